@@ -1,0 +1,46 @@
+//! Says in words how each output was modelled.
+
+use indexmap::IndexMap;
+
+use crate::event::Warning;
+use crate::flow::{Flow, Omission};
+
+/// Longer lists of names are cut short.
+const MOST_RANGES: usize = 12;
+
+/// Columns in increasing order, as in "`x[1..3]`, `y`".
+pub fn name_ranges(names: &[String], columns: &[usize]) -> String {
+    let stem = |column: usize| names[column].rsplit_once('[').map(|(stem, _)| stem);
+    let runs: Vec<&[usize]> = columns.chunk_by(|a, b| a + 1 == *b && stem(*a).is_some() && stem(*a) == stem(*b)).collect();
+    let show = |run: &&[usize]| match run {
+        [first, _, .., last] => {
+            format!("`{}..{}`", names[*first].trim_end_matches(']'), names[*last].rsplit('[').next().unwrap_or_default())
+        }
+        few => few.iter().map(|column| format!("`{}`", names[*column])).collect::<Vec<_>>().join(", "),
+    };
+    let shown = runs.iter().take(MOST_RANGES).map(show).collect::<Vec<_>>().join(", ");
+    match runs.iter().skip(MOST_RANGES).map(|run| run.len()).sum() {
+        0_usize => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+pub fn notes(flow: &Flow, names: &[String], observed: &[f64], focused: bool) -> Vec<Warning> {
+    let mut groups: IndexMap<(&str, String), Vec<usize>> = IndexMap::new();
+    for (column, kind) in flow.kinds() {
+        groups.entry(("kind", format!("Modelled as {kind}"))).or_default().push(column);
+    }
+    let place = if focused { " near the posterior" } else { "" };
+    for (column, omission) in flow.omissions() {
+        let (code, why) = match omission {
+            Omission::Constant(value) => ("constant", format!("constant ({value}){place}")),
+            Omission::AlmostConstant(value) => ("almost_constant", format!("almost always {value}{place}")),
+            Omission::Copy(original) => ("copy", format!("a copy of `{}`, or following from it and others", names[*original])),
+            Omission::Uninformative => ("unrelated", "showing no dependence on the parameters".to_owned()),
+            Omission::Ignored if observed[*column].is_nan() => ("missing", "missing from the observation".to_owned()),
+            Omission::Ignored => ("ignored", "of the kind `ignored`".to_owned()),
+        };
+        groups.entry((code, format!("Left out, as {why}"))).or_default().push(*column);
+    }
+    groups.iter().map(|((code, what), columns)| Warning::new(code, format!("{what}: {}.", name_ranges(names, columns)))).collect()
+}

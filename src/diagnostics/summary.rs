@@ -1,0 +1,78 @@
+//! The contents of summary.json.
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::Failures;
+use crate::event::Warning;
+use crate::matrix::Matrix;
+use crate::mcmc::Convergence;
+use crate::stats;
+
+/// A finished run in brief.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Simulations, failed ones included.
+    pub simulations: usize,
+    /// How many of them the folder already held.
+    #[serde(skip)]
+    pub reused: usize,
+    /// Rounds of simulation and training.
+    pub rounds: usize,
+    /// Independent trials in the observation.
+    pub trials: usize,
+    /// Posterior draws, over all chains.
+    pub draws: usize,
+    /// Markov chains, all of one length.
+    pub chains: usize,
+    /// Steps of a chain between its draws.
+    pub thinning: usize,
+    /// The posterior of each parameter.
+    pub parameters: Vec<Estimate>,
+    /// The posterior of each derived value.
+    pub derived: Vec<Estimate>,
+    /// The simulations that failed.
+    pub failures: Failures,
+    /// How each output was modelled, or why it was left out.
+    pub notes: Vec<Warning>,
+    /// Reasons to doubt the posterior.
+    pub warnings: Vec<Warning>,
+}
+
+/// The posterior of one quantity.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// Its column in posterior.csv.
+    pub name: String,
+    /// The mean.
+    pub mean: f64,
+    /// The standard deviation.
+    pub sd: f64,
+    /// The 5% quantile.
+    pub q05: f64,
+    /// The median.
+    pub q50: f64,
+    /// The 95% quantile.
+    pub q95: f64,
+    /// The effective sample size in the bulk.
+    pub ess_bulk: f64,
+    /// The effective sample size in the tails.
+    pub ess_tail: f64,
+    /// The rank-normalised split R-hat.
+    pub r_hat: f64,
+}
+
+impl Estimate {
+    pub(crate) fn of_columns(names: &[&String], draws: &Matrix, chains: usize) -> Vec<Self> {
+        let estimate = |(column, name): (usize, &&String)| {
+            let values = draws.column(column);
+            let Convergence { r_hat, ess_bulk, ess_tail } = Convergence::of(&values, chains);
+            let sorted = stats::sorted(&values);
+            let [q05, q50, q95] = [0.05, 0.5, 0.95].map(|probability| stats::quantile(&sorted, probability));
+            Self { name: (*name).clone(), mean: stats::mean(&values), sd: stats::sd(&values), q05, q50, q95, ess_bulk, ess_tail, r_hat }
+        };
+        names.par_iter().enumerate().map(estimate).collect()
+    }
+}

@@ -1,0 +1,194 @@
+//! Trains each round's likelihood, focused on where the last one put the posterior, and proposes from it.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::Study;
+use super::campaign::{Campaign, draw_from_prior};
+use super::dataset::Dataset;
+use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::flow::{Effort, Flow, HasFlows, Kind, Omission, Training, TrainingSet};
+use crate::knob;
+use crate::matrix::Matrix;
+use crate::mcmc::Population;
+use crate::posterior::{Likelihood, Posterior, Region};
+use crate::simulator::digest;
+use crate::stats;
+use crate::workflow::Observation;
+
+/// With fewer successes than this there is nothing to train on.
+const FEWEST_SUCCESSES: usize = 10;
+
+/// What a round saves.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Model {
+    pub likelihood: Likelihood,
+    /// The log likelihood that 99% of the posterior exceeds.
+    pub floor: f64,
+    /// A digest of all that went into it, by which a resumed run knows it.
+    fingerprint: String,
+}
+
+impl HasFlows for Model {
+    fn flows(&mut self) -> Vec<&mut Flow> {
+        [Some(&mut self.likelihood.flow), self.likelihood.success.as_mut()].into_iter().flatten().collect()
+    }
+}
+
+/// A population on its way to the posterior, and the same one there.
+pub struct Exploration {
+    wide: Population,
+    pub posterior: Population,
+}
+
+pub struct Learner<'a> {
+    study: Study<'a>,
+    observation: &'a Observation,
+    /// The kind imposed on each column of x.
+    kinds: Vec<Option<Kind>>,
+    pub round: usize,
+    model: Option<Model>,
+    /// Kept from training, since it follows from the model and would only be worked out again.
+    exploration: Option<Exploration>,
+    is_last: bool,
+}
+
+impl<'a> Learner<'a> {
+    pub fn new(study: Study<'a>, observation: &'a Observation) -> Self {
+        let imposed = study.plan.kinds.iter().zip(&observation.lengths).flat_map(|(kind, length)| vec![*kind; *length]);
+        let kinds = imposed.zip(observation.trials.row(0)).map(|(kind, value)| if value.is_nan() { Some(Kind::Ignored) } else { kind });
+        Self { study, observation, kinds: kinds.collect(), round: 0, model: None, exploration: None, is_last: false }
+    }
+
+    pub fn posterior<'b>(&'b self, likelihood: &'b Likelihood) -> Posterior<'b> {
+        Posterior::new(&self.study.plan.prior, likelihood, &self.observation.trials)
+    }
+
+    fn is_amortized(&self) -> bool {
+        self.study.plan.settings.rounds == 1
+    }
+
+    /// θ for the next round: from the prior at first, then from the posterior and a little beyond it.
+    pub fn propose(&mut self, ids: Range<usize>) -> Result<Vec<Vec<f64>>> {
+        let Study { plan, seed, stop, .. } = self.study;
+        let Some(model) = &self.model else { return Ok(draw_from_prior(plan, seed, ids)) };
+        let mut exploration = self.exploration.take().map_or_else(|| self.explore(&model.likelihood), Ok)?;
+        let target = self.posterior(&model.likelihood);
+        let wide = (ids.len() as f64 * knob!("WIDE", 0.5)) as usize;
+        let mut points = exploration.wide.draw(&target, wide, stop)?;
+        points.extend(exploration.posterior.draw(&target, ids.len() - wide, stop)?);
+        Ok(points.iter().map(|free| plan.prior.to_own(free)).collect())
+    }
+
+    /// The last model, and a population at its posterior.
+    pub fn finish(&mut self) -> Result<(Model, Population)> {
+        let model = self.model.take().ok_or_else(|| Error::Inference("no model was trained".to_owned()))?;
+        let exploration = self.exploration.take().map_or_else(|| self.explore(&model.likelihood), Ok)?;
+        Ok((model, exploration.posterior))
+    }
+
+    fn explore(&self, likelihood: &Likelihood) -> Result<Exploration> {
+        let Study { plan, seed, stop, .. } = self.study;
+        let target = self.posterior(likelihood);
+        let size = (if self.is_last { knob!("POPLAST", 2048.0) } else { knob!("POP", 1024.0) } as usize).max(32 * plan.parameters.len());
+        let mut wide = Population::from_prior(&target, size, seed.child("population", self.round));
+        // A flow learns how x depends on θ only from θ far enough apart to change one trial.
+        wide.temper(&target, knob!("POWER", 0.5) / self.observation.trials.height() as f64, stop)?;
+        let mut posterior = wide.clone();
+        posterior.temper(&target, 1.0, stop)?;
+        Ok(Exploration { wide, posterior })
+    }
+
+    /// Trains on the first `count` simulations, unless the folder holds that model already.
+    pub fn learn(&mut self, round: usize, campaign: &Campaign, count: usize, is_last: bool) -> Result<()> {
+        (self.round, self.is_last, self.exploration) = (round, is_last, None);
+        if self.is_amortized() && !is_last {
+            return Ok(());
+        }
+        let data = Dataset::new(campaign, count, &self.study.plan.prior, self.kinds.len());
+        if data.successes.groups.len() < FEWEST_SUCCESSES {
+            let headline = format!("only {} of {count} simulations succeeded, too few to learn from", data.successes.groups.len());
+            return campaign.example_failure(count).filter(|_| is_last).map_or(Ok(()), |example| Err(campaign.blame(example, &headline)));
+        }
+        let fingerprint = self.fingerprint(&data);
+        let saved = self.study.folder.load_model::<Model>(round).filter(|saved| saved.fingerprint == fingerprint);
+        if saved.is_some() {
+            self.model = saved;
+            return Ok(());
+        }
+        let (likelihood, exploration) = self.train(&data)?;
+        let floor = stats::quantile(&stats::sorted(&exploration.posterior.log_likelihoods()), 0.01).max(f64::MIN);
+        let model = Model { likelihood, floor, fingerprint };
+        self.study.folder.save_model(round, &model)?;
+        (self.model, self.exploration) = (Some(model), Some(exploration));
+        Ok(())
+    }
+
+    fn fingerprint(&self, data: &Dataset) -> String {
+        let settings = &self.study.plan.settings;
+        let earlier = self.model.as_ref().map(|model| &model.fingerprint);
+        let checksum = crc32fast::hash(bytemuck::cast_slice(data.successes.x.values()));
+        let inputs = (env!("CARGO_PKG_VERSION"), earlier, self.is_last, self.may_focus(), data.causes.len(), checksum);
+        let choices = (self.effort().members, settings.failures_inform, &self.study.plan.measuring, self.observation.trials.values());
+        digest(format!("{inputs:?} {choices:?}").as_bytes()).unwrap_or_default()
+    }
+
+    fn effort(&self) -> Effort {
+        let members = self.study.plan.settings.members;
+        if self.is_last { Effort { members, length: 1.0 } } else { Effort { members: members.min(knob!("EARLY", 2.0) as usize), length: knob!("EARLYLEN", 0.5) } }
+    }
+
+    /// One round in the middle trains on everything again, so that a mode that was lost early can come back.
+    fn may_focus(&self) -> bool {
+        let looks_again = self.round == knob!("AGAIN", 5.0) as usize && !self.is_last;
+        self.round >= knob!("FOCUSFROM", 3.0) as usize && !looks_again
+    }
+
+    /// Focuses as tightly as it can without the posterior leaving the region that it trained on.
+    fn train(&self, data: &Dataset) -> Result<(Likelihood, Exploration)> {
+        let success = self.study.plan.settings.failures_inform && data.failures() > 0;
+        let label = ([Some(Kind::Label)], Matrix::from_rows(1, [[1.0]]));
+        let success = success.then(|| self.fit(&data.outcomes(), &label.0, &[None], &label.1, "success")).transpose()?;
+        let omissions = data.successes.screen(&self.kinds);
+        let all: Vec<usize> = (0..data.successes.groups.len()).collect();
+        let attempt = |rows: &[usize]| {
+            let set = data.training_set(rows);
+            let flow = self.fit(&set, &self.kinds, &omissions, &self.observation.trials, "flow")?;
+            let region = Region::of(&set.context, rows.len(), rows.len() < all.len());
+            let likelihood = Likelihood { flow, success: success.clone(), region };
+            let started = std::time::Instant::now();
+            let r = self.explore(&likelihood).map(|exploration| (likelihood, exploration));
+            if knob!("DEBUG", 0.0) > 0.0 { eprintln!("round {} rows {}/{} explore {:?}", self.round, rows.len(), all.len(), started.elapsed()); }
+            r
+        };
+        let Some(earlier) = self.model.as_ref().filter(|_| self.may_focus()) else { return attempt(&all) };
+        let guide = self.posterior(&earlier.likelihood);
+        let scores = guide.log_likelihood_in_parallel(&data.successes.context);
+        let fewest = (knob!("FEWEST", 200.0) as usize).max(20 * self.study.plan.parameters.len());
+        let enough = stats::quantile(&stats::sorted(&scores), 1.0 - fewest as f64 / scores.len() as f64);
+        for margin in [knob!("MARGIN", 15.0), 4.0 * knob!("MARGIN", 15.0)] {
+            let threshold = (earlier.floor - margin * self.observation.trials.height() as f64).min(enough);
+            let rows: Vec<usize> = all.iter().copied().filter(|row| scores[*row] >= threshold).collect();
+            if rows.len() < FEWEST_SUCCESSES {
+                break;
+            }
+            let (likelihood, exploration) = attempt(&rows)?;
+            let reached = guide.log_likelihood_in_parallel(&guide.contexts(&exploration.posterior.points()));
+            let escaped = reached.iter().filter(|score| **score < threshold).count() as f64 / reached.len() as f64;
+            if knob!("DEBUG", 0.0) > 0.0 { eprintln!("  escaped {escaped}"); }
+            if rows.len() == all.len() || escaped <= if self.is_last { knob!("ESCLAST", 0.02) } else { knob!("ESC", 0.2) } {
+                return Ok((likelihood, exploration));
+            }
+        }
+        attempt(&all)
+    }
+
+    fn fit(&self, set: &TrainingSet, kinds: &[Option<Kind>], omissions: &[Option<Omission>], expected: &Matrix, purpose: &str) -> Result<Flow> {
+        let Study { seed, stop, report, .. } = self.study;
+        let progress = |done, total| report(Event::Trained { round: self.round, done, total });
+        let seed = seed.child(purpose, self.round);
+        Flow::fit(set, Training { kinds, omissions, expected, effort: self.effort(), seed, stop, progress: &progress })
+    }
+}

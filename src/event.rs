@@ -1,0 +1,80 @@
+//! What passes between a running engine and its caller: progress outwards, a stop request inwards.
+
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use crate::error::{Error, Result};
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A simulation has ended.
+    #[non_exhaustive]
+    Simulated {
+        /// The round, from 1.
+        round: usize,
+        /// Simulations so far in the whole run, failed ones included.
+        done: usize,
+        /// The simulation budget.
+        total: usize,
+    },
+    /// Training has begun, or one more output has been learnt.
+    #[non_exhaustive]
+    Trained {
+        /// The round, from 1.
+        round: usize,
+        /// Outputs learnt so far in this round.
+        done: usize,
+        /// Outputs to learn.
+        total: usize,
+    },
+    /// The final chains have advanced. `total` grows when they have to run longer.
+    #[non_exhaustive]
+    Sampled {
+        /// Steps taken by each chain.
+        done: usize,
+        /// Steps planned.
+        total: usize,
+    },
+}
+
+/// A reason to doubt a result, or a fact about how it was reached.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Warning {
+    /// A stable name, such as `misspecified`.
+    pub code: String,
+    /// What it means and what to do.
+    pub message: String,
+}
+
+impl Warning {
+    pub(crate) fn new(code: &str, message: String) -> Self {
+        Self { code: code.to_owned(), message }
+    }
+}
+
+/// Asks a run to stop, from any thread. Clones share one request.
+#[derive(Clone, Debug, Default)]
+pub struct Stop(CancellationToken);
+
+impl Stop {
+    /// A handle on which no stop has been requested.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Makes the run end its simulators and return [`Error::Stopped`].
+    pub fn request(&self) {
+        self.0.cancel();
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.0.is_cancelled() { Err(Error::Stopped) } else { Ok(()) }
+    }
+
+    pub(crate) async fn requested(&self) {
+        self.0.cancelled().await;
+    }
+}

@@ -1,0 +1,137 @@
+//! The flow as a map: z_d = Φ⁻¹(F(x_d | θ, earlier x)), with F the CDF of the ensemble's mixture.
+//!
+//! Members are averaged output by output, so the ensemble is itself one bijection. A discrete value
+//! maps to the middle of its cell's probability, and every z in that cell maps back to it.
+
+use candle_core::{DType, Device, Tensor};
+
+use super::definition::Conditioner;
+use super::whitening::{Column, Source, Whitened};
+use super::{Conditional, Flow};
+use crate::error::{Error, Result};
+use crate::matrix::Matrix;
+use crate::stats::{normal_cdf, normal_log_density, normal_quantile};
+
+/// Past this a normal tail underflows.
+const FARTHEST: f64 = 37.0;
+
+struct Component {
+    weight: f64,
+    mean: f64,
+    scale: f64,
+}
+
+struct Mixture(Vec<Component>);
+
+impl Mixture {
+    /// The mass below `u` if `side` is 1, and above it if `side` is -1.
+    fn tail(&self, u: f64, side: f64) -> f64 {
+        self.0.iter().map(|part| part.weight * normal_cdf(side * (u - part.mean) / part.scale)).sum()
+    }
+
+    /// The normal score of a cell, from its nearer tail so that no precision is lost.
+    fn score(&self, low: f64, high: f64) -> f64 {
+        let middle = |side: f64| if low == high { self.tail(low, side) } else { 0.5 * (self.tail(low, side) + self.tail(high, side)) };
+        let below = middle(1.0);
+        let z = if below < 0.999 { normal_quantile(below) } else { -normal_quantile(middle(-1.0)) };
+        z.clamp(-FARTHEST, FARTHEST)
+    }
+
+    /// Newton's method, kept between the components' own quantiles, which enclose the answer.
+    fn invert(&self, z: f64) -> f64 {
+        let z = z.clamp(-FARTHEST, FARTHEST);
+        let quantiles: Vec<f64> = self.0.iter().map(|part| part.mean + part.scale * z).collect();
+        let (mut low, mut high) = crate::stats::range(&quantiles);
+        let mut u: f64 = self.0.iter().zip(&quantiles).map(|(part, quantile)| part.weight * quantile).sum();
+        for step in 0..200 {
+            let reached = self.score(u, u);
+            if (reached - z).abs() < 1e-10 || high - low <= 1e-15 * u.abs() {
+                break;
+            }
+            *(if reached < z { &mut low } else { &mut high }) = u;
+            let density = self.0.iter().map(|p| p.weight * normal_log_density((u - p.mean) / p.scale).exp() / p.scale);
+            let newton = u + (z - reached) * normal_log_density(reached).exp() / density.sum::<f64>();
+            // Newton can crawl between narrow components, so later steps alternate with halving.
+            let trusted = low < newton && newton < high && (step < 8 || step % 2 == 0);
+            u = if trusted { newton } else { 0.5 * (low + high) };
+        }
+        u
+    }
+}
+
+impl Conditional {
+    fn mixtures(&self, column: &Column, table: &Whitened, rows: usize) -> candle_core::Result<Vec<Mixture>> {
+        let width = self.members[0].shape.inputs;
+        let mut lines: Vec<f32> = column.inputs.iter().flat_map(|input| table.inputs(*input)).copied().collect();
+        lines.resize(width * rows, 0.0);
+        let inputs = Tensor::from_vec(lines, (width, rows), &Device::Cpu)?.t()?.contiguous()?;
+        let mut mixtures: Vec<Mixture> = (0..rows).map(|_| Mixture(Vec::new())).collect();
+        for member in &self.members {
+            let parts = Conditioner::of(member)?.mixtures(&inputs)?;
+            let table = |tensor: &Tensor| tensor.to_dtype(DType::F64)?.to_vec2::<f64>();
+            let (weights, means, scales) = (table(&parts.log_weights.exp()?)?, table(&parts.means)?, table(&parts.log_scales)?);
+            for (row, mixture) in mixtures.iter_mut().enumerate() {
+                let total = weights[row].iter().sum::<f64>() * self.members.len() as f64;
+                mixture.0.extend((0..weights[row].len()).map(|k| Component {
+                    weight: weights[row][k] / total,
+                    mean: means[row][k],
+                    scale: scales[row][k].exp(),
+                }));
+            }
+        }
+        Ok(mixtures)
+    }
+}
+
+impl Flow {
+    /// z for each row of (context, x); it has one column for each modelled output.
+    pub fn forward(&self, context: &Matrix, x: &Matrix) -> Result<Matrix> {
+        self.traverse(context, |row, _, conditional, column, prediction, mixture| {
+            let cell = conditional.encoding.encode(x.row(row)[conditional.output]);
+            (mixture.score(column.residual(cell.low, prediction), column.residual(cell.high, prediction)), cell.centre)
+        })
+    }
+
+    /// The modelled outputs that `forward` maps to `z`. For standard normal z, they are draws from the flow.
+    pub fn inverse(&self, context: &Matrix, z: &Matrix) -> Result<Matrix> {
+        self.traverse(context, |row, position, conditional, column, prediction, mixture| {
+            let x = conditional.encoding.decode(column.raw(mixture.invert(z.row(row)[position]), prediction));
+            (x, conditional.encoding.encode(x).centre)
+        })
+    }
+
+    /// Visits the outputs in order; `map` gives a row's result and the encoded value that later outputs see.
+    fn traverse(
+        &self,
+        context: &Matrix,
+        map: impl Fn(usize, usize, &Conditional, &Column, f64, &Mixture) -> (f64, f64) + Sync,
+    ) -> Result<Matrix> {
+        use rayon::prelude::*;
+        const ROWS: usize = 1024;
+        let width = self.conditionals.len();
+        let chunk = |start: usize| {
+            let rows = ROWS.min(context.height() - start);
+            let (mut table, mut results) = (Whitened::new(rows), vec![0.0; rows * width]);
+            for column in &self.columns {
+                let prediction = table.predict(column);
+                let mut raw = vec![0.0; rows];
+                match column.source {
+                    Source::Context(index) => raw = (0..rows).map(|row| context.row(start + row)[index]).collect(),
+                    Source::Pool => {}
+                    Source::Output(position) => {
+                        let conditional = &self.conditionals[position];
+                        for (row, mixture) in conditional.mixtures(column, &table, rows)?.iter().enumerate() {
+                            (results[row * width + position], raw[row]) =
+                                map(start + row, position, conditional, column, prediction[row], mixture);
+                        }
+                    }
+                }
+                table.push(column, &prediction, |row| raw[row]);
+            }
+            Ok(results)
+        };
+        let chunks: candle_core::Result<Vec<Vec<f64>>> = (0..context.height()).into_par_iter().step_by(ROWS).map(chunk).collect();
+        let chunks = chunks.map_err(|error| Error::Inference(format!("the flow could not be evaluated: {error}")))?;
+        Ok(Matrix::from_rows(width, chunks.iter().flat_map(|chunk| chunk.chunks(width.max(1)))))
+    }
+}

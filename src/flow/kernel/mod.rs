@@ -1,0 +1,132 @@
+//! Fused CPU kernels for the default flow. `flow::definition` states the same functions in candle.
+
+pub mod mixture;
+mod optimiser;
+mod pass;
+mod product;
+mod transpose;
+mod vector;
+
+use std::ops::{Deref, DerefMut};
+
+use pulp::{Arch, Simd, WithSimd};
+
+pub use optimiser::{Optimiser, Step};
+pub use pass::Block;
+pub use product::TILE_ROWS;
+use vector::Vector;
+
+use super::network::Network;
+
+/// Rows that go through a network together.
+pub const LANES: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([f32; 16]);
+
+/// Numbers aligned for the widest registers, a multiple of 16 long.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Buffer(Vec<CacheLine>);
+
+impl Buffer {
+    pub fn zeros(length: usize) -> Self {
+        Self(vec![CacheLine([0.0; 16]); length.div_ceil(16)])
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [f32];
+    #[inline(always)]
+    fn deref(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.0)
+    }
+}
+
+impl DerefMut for Buffer {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [f32] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+}
+
+/// The kernels, compiled for one instruction set.
+#[derive(Clone, Copy)]
+pub struct Kernels(Arch);
+
+/// Defines a method of `Kernels` whose body is compiled once for each instruction set.
+macro_rules! dispatched {
+    ($(#[$doc:meta])* fn $name:ident($simd:ident, $($argument:ident: $type:ty),*) -> $output:ty $body:block) => {
+        $(#[$doc])*
+        pub fn $name<'a>(self, $($argument: $type),*) -> $output {
+            struct Call<'a>($($type),*);
+            impl<'a> WithSimd for Call<'a> {
+                type Output = $output;
+                #[inline(always)]
+                fn with_simd<S: Simd>(self, $simd: S) -> $output {
+                    let Call($($argument),*) = self;
+                    $body
+                }
+            }
+            self.0.dispatch(Call($($argument),*))
+        }
+    };
+}
+
+impl Kernels {
+    /// The widest instruction set that this processor has.
+    pub fn best() -> Self {
+        Self(Arch::new())
+    }
+
+    /// Every instruction set that this processor has, by name.
+    pub fn available() -> Vec<(&'static str, Self)> {
+        let mut sets = vec![("scalar", Self(Arch::Scalar))];
+        #[cfg(target_arch = "x86_64")]
+        {
+            sets.extend(pulp::x86::V3::try_new().map(|simd| ("AVX2", Self(Arch::V3(simd)))));
+            sets.extend(pulp::x86::V4::try_new().map(|simd| ("AVX-512", Self(Arch::V4(simd)))));
+        }
+        #[cfg(target_arch = "aarch64")]
+        sets.push(("NEON", Self::best()));
+        sets
+    }
+
+    /// Runs any SIMD code with this instruction set.
+    pub fn dispatch<T: WithSimd>(self, code: T) -> T::Output {
+        self.0.dispatch(code)
+    }
+
+    dispatched! {
+        /// The log of the members' mean probability of each lane's target.
+        fn evaluate(simd, members: &'a [Network], block: &'a mut Block) -> [f32; LANES] {
+            let mut total = block.forward::<S, false>(simd, &members[0].weights);
+            for (counted, member) in members.iter().enumerate().skip(1) {
+                let next = block.forward::<S, false>(simd, &member.weights);
+                let share = 1.0 / (counted + 1) as f32;
+                for at in (0..LANES).step_by(S::F32_LANES) {
+                    let (old, new) = (Vector::load(simd, &total, at), Vector::load(simd, &next, at));
+                    let larger = old.max(new);
+                    let mean = (old - larger).exp() * (1.0 - share) + (new - larger).exp() * share;
+                    (larger + mean.ln()).store(&mut total, at);
+                }
+            }
+            total
+        }
+    }
+
+    dispatched! {
+        /// Adds the gradient of the block's negative log probability to the optimiser's.
+        fn add_gradient(simd, optimiser: &'a mut Optimiser, block: &'a mut Block) -> () {
+            block.forward::<S, true>(simd, &optimiser.weights);
+            block.backward(simd, &optimiser.weights, &mut optimiser.gradient);
+        }
+    }
+
+    dispatched! {
+        /// Takes one step along the gradient, and clears it.
+        fn update(simd, optimiser: &'a mut Optimiser, step: Step) -> () {
+            optimiser.update(simd, step);
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The contract that a flow must meet, and the kernels against their definition in candle.
+
+use candle_core::{Device, Tensor, Var};
+use rand::RngExt;
+use rand_distr::{Poisson, StandardNormal};
+
+use super::definition::Conditioner;
+use super::kernel::{Buffer, Optimiser};
+use super::*;
+use crate::event::Stop;
+use crate::seed::{Rng, Seed};
+use crate::stats;
+
+impl HasFlows for Flow {
+    fn flows(&mut self) -> Vec<&mut Flow> {
+        vec![self]
+    }
+}
+
+fn normal(rng: &mut Rng) -> f64 {
+    rng.sample(StandardNormal)
+}
+
+fn normals(rows: usize, width: usize, seed: u64) -> Matrix {
+    let mut rng = Seed::new(seed).rng();
+    Matrix::from_rows(width, (0..rows).map(|_| (0..width).map(|_| normal(&mut rng)).collect::<Vec<_>>()))
+}
+
+fn trained(rows: usize, length: f64, simulate: impl Fn(&[f64], &mut Rng) -> Vec<f64>) -> (Flow, TrainingSet) {
+    let (context, mut rng) = (normals(rows, 2, 1), Seed::new(2).rng());
+    let x: Vec<Vec<f64>> = context.rows().map(|theta| simulate(theta, &mut rng)).collect();
+    let data = TrainingSet { context, x: Matrix::from_rows(x[0].len(), &x), groups: (0..rows).collect() };
+    let kinds = vec![None; data.x.width()];
+    let training = Training {
+        kinds: &kinds,
+        omissions: &data.screen(&kinds),
+        expected: &Matrix::with_width(kinds.len()),
+        effort: Effort { members: 2, length },
+        seed: Seed::new(3),
+        stop: &Stop::new(),
+        progress: &|_, _| {},
+    };
+    (Flow::fit(&data, training).unwrap(), data)
+}
+
+/// Two bumps, then a positive output that depends on the first, then one with a varying scale.
+fn curved(theta: &[f64], rng: &mut Rng) -> Vec<f64> {
+    let first = theta[0] + if rng.random() { 2.0 } else { -2.0 } + 0.3 * normal(rng);
+    vec![first, (first.sin() + theta[1] + 0.2 * normal(rng)).exp(), (0.5 * theta[0]).exp() * normal(rng)]
+}
+
+fn log_density(flow: &Flow, context: &Matrix, x: &Matrix) -> Vec<f64> {
+    let encoded: Vec<Encoded> = x.rows().map(|row| flow.encode(row)).collect();
+    flow.log_density(context, |row| &encoded[row])
+}
+
+#[test]
+fn the_inverse_undoes_the_forward_map() {
+    let (flow, data) = trained(1000, 0.5, curved);
+    let back = flow.inverse(&data.context, &flow.forward(&data.context, &data.x).unwrap()).unwrap();
+    for (x, back) in data.x.values().iter().zip(back.values()) {
+        assert!((x - back).abs() < 1e-4 * (1.0 + x.abs()), "{x} came back as {back}");
+    }
+}
+
+#[test]
+fn the_log_density_is_the_normal_density_times_the_jacobian() {
+    let (flow, data) = trained(1000, 0.5, curved);
+    let data = data.select(&(0..200).collect::<Vec<_>>());
+    let z = flow.forward(&data.context, &data.x).unwrap();
+    let mut expected: Vec<f64> = z.rows().map(|z| z.iter().copied().map(stats::normal_log_density).sum()).collect();
+    for output in 0..3 {
+        let moved = |step: f64| {
+            let mut x = data.x.clone();
+            (0..x.height()).for_each(|row| x.row_mut(row)[output] += step);
+            flow.forward(&data.context, &x).unwrap()
+        };
+        let (below, above) = (moved(-1e-6), moved(1e-6));
+        for (row, total) in expected.iter_mut().enumerate() {
+            // Earlier z do not move, so the Jacobian is triangular and its diagonal gives the determinant.
+            assert_eq!(below.row(row)[..output], above.row(row)[..output]);
+            *total += ((above.row(row)[output] - below.row(row)[output]) / 2e-6).ln();
+        }
+    }
+    for (actual, expected) in log_density(&flow, &data.context, &data.x).iter().zip(expected) {
+        assert!((actual - expected).abs() < 2e-3, "{actual} against {expected}");
+    }
+}
+
+#[test]
+fn saving_and_loading_keeps_the_flow_and_notices_damage() {
+    let (flow, _) = trained(300, 0.2, curved);
+    let mut bytes = to_bytes(&flow).unwrap();
+    assert_eq!(from_bytes::<Flow>(&bytes).unwrap(), flow);
+    let last = bytes.len() - 9;
+    bytes[last] ^= 1;
+    assert!(from_bytes::<Flow>(&bytes).is_err());
+}
+
+#[test]
+fn the_probabilities_of_counts_and_labels_sum_to_one() {
+    let (flow, _) = trained(1000, 0.3, |theta, rng| {
+        vec![rng.sample(Poisson::new(theta[0].exp()).unwrap()), f64::from(normal(rng) < theta[1])]
+    });
+    let x = Matrix::from_rows(2, (0..4000).map(|index| [f64::from(index / 2), f64::from(index % 2)]));
+    for theta in [[-1.5, 0.0], [0.0, 1.0], [2.0, -1.0]] {
+        let context = Matrix::from_rows(2, vec![theta; x.height()]);
+        let total: f64 = log_density(&flow, &context, &x).iter().map(|log| log.exp()).sum();
+        assert!((total - 1.0).abs() < 1e-3, "{total} at {theta:?}");
+    }
+}
+
+#[test]
+fn a_million_draws_from_a_barely_trained_steep_flow_are_finite_and_round_trip() {
+    let (flow, _) = trained(200, 0.1, |theta, rng| vec![theta[0].signum() * 5.0 + (2.0 * theta[1]).exp() * 1e-2 * normal(rng)]);
+    let (context, z) = (normals(1_000_000, 2, 7), normals(1_000_000, 1, 8));
+    let x = flow.inverse(&context, &z).unwrap();
+    assert!(x.values().iter().all(|value| value.is_finite()));
+    let back = flow.forward(&context, &x).unwrap();
+    assert!(z.values().iter().zip(back.values()).all(|(z, back)| (z - back).abs() < 1e-5));
+}
+
+#[test]
+fn screening_drops_copies_and_distractors_and_keeps_what_tells_jointly() {
+    let (flow, _) = trained(2000, 0.05, |theta, rng| {
+        let (level, shared) = (theta[0] + normal(rng), normal(rng));
+        let spread = theta[1].exp() * normal(rng);
+        let mut x = vec![level, level.exp(), spread, level - 2.0 * spread, shared, theta[1] + shared + 0.1 * normal(rng)];
+        x.extend((0..60).map(|_| normal(rng).powi(3)));
+        x
+    });
+    assert_eq!(flow.outputs().collect::<Vec<_>>(), [0, 2, 4, 5]);
+    assert_eq!(flow.omissions()[0], (1, Omission::Copy(0)));
+    assert!(matches!(flow.omissions()[1], (3, Omission::Copy(_))));
+}
+
+#[test]
+fn kernels_agree_with_candle_in_values_and_gradients() -> candle_core::Result<()> {
+    let mut rng = Seed::new(4).rng();
+    for (shape, cells) in [(Shape::new(8, 32, 3), false), (Shape::new(4, 48, 2), true), (Shape::new(12, 16, 0), true)] {
+        let mut network = Network::initial(shape, Seed::new(5));
+        network.weights.iter_mut().for_each(|weight| *weight += 0.05 * normal(&mut rng) as f32);
+        let row = |lane: usize| {
+            let mut row: Vec<f32> = (0..=shape.inputs).map(|_| normal(&mut rng) as f32).collect();
+            let (low, width) = (row[shape.inputs], if cells { [1e-3, 0.3, 2.0, 1e7][lane % 4] } else { 0.0 });
+            row.extend([low + width, (low + width) - low]);
+            row
+        };
+        let rows: Vec<Vec<f32>> = (0..LANES).map(row).collect();
+
+        let exact = |values: Vec<f32>| Tensor::new(values, &Device::Cpu)?.to_dtype(candle_core::DType::F64);
+        let table = exact(rows.concat())?.reshape((LANES, ()))?;
+        let weights = Var::from_tensor(&exact(network.weights.to_vec())?)?;
+        let mixtures = Conditioner::new(shape, &weights)?.mixtures(&table.narrow(1, 0, shape.inputs)?.contiguous()?)?;
+        let (low, high) = (table.narrow(1, shape.inputs, 1)?, table.narrow(1, shape.inputs + 1, 1)?);
+        let values = if cells { mixtures.log_mass(&low, &high)? } else { mixtures.log_density(&low)? };
+        let gradient: Vec<f64> = values.sum_all()?.neg()?.backward()?.get(&weights).unwrap().to_vec1()?;
+        assert!(gradient.iter().all(|slope| *slope != 0.0), "a weight has no gradient");
+
+        for (name, kernels) in Kernels::available() {
+            let mut block = Block::new(shape);
+            block.gather(rows.iter().map(Vec::as_slice));
+            let fused = kernels.evaluate(std::slice::from_ref(&network), &mut block);
+            for (fused, exact) in fused.iter().zip(values.to_vec1::<f64>()?) {
+                assert!((f64::from(*fused) - exact).abs() < 5e-4, "{name}: value {fused} against {exact}");
+            }
+            let mut optimiser = Optimiser::new(network.clone(), Buffer::zeros(shape.weight_count()));
+            kernels.add_gradient(&mut optimiser, &mut block);
+            for (fused, exact) in optimiser.gradient.iter().zip(&gradient) {
+                assert!((f64::from(*fused) - exact).abs() < 2e-3 * (1.0 + exact.abs()), "{name}: {fused} against {exact}");
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,65 @@
+//! Bayesian inference for simulators that have no likelihood.
+//!
+//! A [`Workflow`] holds the priors, the observation and the budget. A [`Run`] draws parameters, runs the
+//! simulator, learns its likelihood with a normalizing flow, and samples the posterior.
+//!
+//! ```
+//! use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
+//! use simfer::{Run, Workflow};
+//!
+//! let workflow = Workflow::from_yaml(
+//!     "parameters: {centre: {uniform: {min: -5, max: 5}}}\n\
+//!      observed: {x: 1.5}\n\
+//!      inference: {simulations: 500}",
+//! )?;
+//! let simulator = |theta: &[f64], seed: u32| {
+//!     let mut rng = ChaCha8Rng::seed_from_u64(seed.into());
+//!     Ok(vec![theta[0] + rng.random_range(-1.0..1.0)])
+//! };
+//! # let folder = tempfile::tempdir().unwrap();
+//! let inference = Run::new(workflow).simulator(simulator).out(folder.path()).execute()?;
+//! assert!((inference.summary().parameters[0].mean - 1.5).abs() < 0.3);
+//! # Ok::<(), simfer::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod diagnostics;
+mod engine;
+mod error;
+mod event;
+mod executor;
+mod export;
+mod expression;
+mod flow;
+mod limits;
+mod matrix;
+mod mcmc;
+mod posterior;
+mod prior;
+mod run;
+mod seed;
+mod simulator;
+mod stats;
+mod store;
+#[cfg(test)]
+mod testing;
+mod workflow;
+
+pub use diagnostics::{Estimate, FailureCause, FailureRegion, Failures, Summary};
+pub use engine::Check;
+pub use error::{Error, Result};
+pub use event::{Event, Stop, Warning};
+pub use run::{Inference, Run};
+pub use simulator::Simulator;
+pub use store::{State, Status};
+pub use workflow::Workflow;
+
+macro_rules! knob {
+    ($name:literal, $default:expr) => {{
+        static VALUE: std::sync::LazyLock<f64> =
+            std::sync::LazyLock::new(|| std::env::var(concat!("K_", $name)).map_or($default, |v| v.parse().unwrap()));
+        *VALUE
+    }};
+}
+pub(crate) use knob;

@@ -1,0 +1,23 @@
+//! Sizes past which input is refused. docs/workflow.md lists them.
+
+pub const WORKFLOW_BYTES: usize = 4 << 20;
+/// Levels of YAML, and of brackets in an expression.
+pub const NESTING: usize = 32;
+/// Terms in an expression, with the derived values that it uses written out.
+pub const EXPRESSION_TERMS: usize = 1_000;
+pub const PARAMETERS: usize = 200;
+pub const DERIVED: usize = 1_000;
+pub const NAMED_OUTPUTS: usize = 2_000;
+/// Values that the flow models, after summaries.
+pub const OUTPUTS: usize = 20_000;
+/// Values read from one simulation or one table.
+pub const VALUES: usize = 5_000_000;
+pub const TRIALS: usize = 100_000;
+pub const SIMULATIONS: usize = 100_000_000;
+pub const ROUNDS: usize = 1_000;
+pub const DRAWS: usize = 10_000_000;
+pub const MEMBERS: usize = 50;
+pub const WORKERS: usize = 4_096;
+pub const THREADS: usize = 1_024;
+/// An observed table or a template.
+pub const FILE_BYTES: usize = 64 << 20;

@@ -1,0 +1,59 @@
+//! A table of numbers, stored row by row.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Matrix {
+    width: usize,
+    values: Vec<f64>,
+}
+
+impl Matrix {
+    /// A table with no rows yet.
+    pub fn with_width(width: usize) -> Self {
+        Self { width, values: Vec::new() }
+    }
+
+    pub fn from_rows<R: AsRef<[f64]>>(width: usize, rows: impl IntoIterator<Item = R>) -> Self {
+        let mut matrix = Self::with_width(width);
+        rows.into_iter().for_each(|row| matrix.push(row.as_ref()));
+        matrix
+    }
+
+    pub fn push(&mut self, row: &[f64]) {
+        assert_eq!(row.len(), self.width, "a row of the wrong width");
+        self.values.extend_from_slice(row);
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    pub fn height(&self) -> usize {
+        self.values.len().checked_div(self.width).unwrap_or(0)
+    }
+
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    pub fn row(&self, index: usize) -> &[f64] {
+        &self.values[index * self.width..][..self.width]
+    }
+
+    pub fn row_mut(&mut self, index: usize) -> &mut [f64] {
+        &mut self.values[index * self.width..][..self.width]
+    }
+
+    pub fn rows(&self) -> std::slice::ChunksExact<'_, f64> {
+        self.values.chunks_exact(self.width.max(1))
+    }
+
+    pub fn column(&self, index: usize) -> Vec<f64> {
+        self.rows().map(|row| row[index]).collect()
+    }
+
+    pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
+        Self::from_rows(self.width, rows.into_iter().map(|index| self.row(index)))
+    }
+}

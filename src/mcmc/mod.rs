@@ -1,0 +1,25 @@
+//! Samplers: a tempered population that finds and weighs the modes, then Markov chains.
+
+mod chains;
+mod convergence;
+mod mixture;
+mod moves;
+mod population;
+#[cfg(test)]
+mod tests;
+
+pub use chains::{Chains, sample};
+pub use convergence::Convergence;
+pub use population::Population;
+
+use crate::matrix::Matrix;
+use crate::seed::Rng;
+
+/// A density on all of ℝⁿ, as prior × likelihood.
+pub trait Target: Sync {
+    fn dimension(&self) -> usize;
+    fn draw_prior(&self, rng: &mut Rng) -> Vec<f64>;
+    fn log_prior(&self, point: &[f64]) -> f64;
+    /// One value for each row. NaN counts as impossible.
+    fn log_likelihood(&self, points: &Matrix) -> Vec<f64>;
+}

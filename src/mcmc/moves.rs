@@ -1,0 +1,134 @@
+//! Metropolis-Hastings moves for many walkers at once, built from a frozen population.
+
+use rand::RngExt;
+use rand_distr::Exp1;
+
+use super::Target;
+use super::mixture::Mixture;
+use crate::matrix::Matrix;
+use crate::seed::Rng;
+
+/// Walkers that move together: one batch of the likelihood, and one thread's task.
+pub const GROUP: usize = 64;
+
+#[derive(Clone)]
+pub struct Walker {
+    pub point: Vec<f64>,
+    pub log_prior: f64,
+    pub log_likelihood: f64,
+}
+
+pub fn walkers_at(target: &impl Target, points: &Matrix) -> Vec<Walker> {
+    let walker = |(point, log_likelihood): (&[f64], f64)| Walker {
+        point: point.to_vec(),
+        log_prior: target.log_prior(point),
+        log_likelihood: if log_likelihood.is_finite() { log_likelihood } else { f64::NEG_INFINITY },
+    };
+    points.rows().zip(target.log_likelihood(points)).map(walker).collect()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Move {
+    /// A fresh draw from the mixture, which crosses between modes.
+    Independent,
+    /// A step within one component of the mixture, for where it fits only locally.
+    Local,
+    /// A step along the difference of two members of the population (differential evolution), which
+    /// needs no fit at all.
+    Difference,
+}
+
+/// What a run of steps achieved.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    independent_tried: usize,
+    independent_accepted: usize,
+    /// Accepted moves, each weighted by how much of the old position it forgets.
+    pub renewal: f64,
+}
+
+impl std::iter::Sum for Tally {
+    fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
+        tallies.fold(Self::default(), |a, b| Self {
+            independent_tried: a.independent_tried + b.independent_tried,
+            independent_accepted: a.independent_accepted + b.independent_accepted,
+            renewal: a.renewal + b.renewal,
+        })
+    }
+}
+
+/// A kernel that leaves prior × likelihood^`power` invariant.
+pub struct Moves {
+    population: Matrix,
+    mixture: Mixture,
+    power: f64,
+    cycle: &'static [Move],
+}
+
+impl Moves {
+    pub fn new(population: Matrix, power: f64, rng: &mut Rng) -> Self {
+        let cycle = &[Move::Independent, Move::Local, Move::Independent, Move::Difference];
+        Self { mixture: Mixture::fit(&population, rng), population, power, cycle }
+    }
+
+    /// Favours independent draws if they are often accepted, and the other moves if not.
+    pub fn adapt(&mut self, tally: Tally) {
+        use Move::{Difference, Independent, Local};
+        match tally.independent_accepted as f64 / tally.independent_tried as f64 {
+            0.3.. => self.cycle = &[Independent, Independent, Independent, Local, Independent, Independent, Difference],
+            ..0.05 => self.cycle = &[Independent, Local, Difference, Local, Difference],
+            _ => {}
+        }
+    }
+
+    /// Takes the steps numbered `steps`; the number selects the move.
+    pub fn advance(&self, target: &impl Target, walkers: &mut [Walker], steps: std::ops::Range<usize>, rng: &mut Rng) -> Tally {
+        let size = self.population.width();
+        let mut proposals = Matrix::from_rows(size, walkers.iter().map(|walker| &walker.point));
+        // Each walker's density under the mixture, where it is known.
+        let mut fitted: Vec<Option<f64>> = vec![None; walkers.len()];
+        let mut renewals = vec![0.0; walkers.len()];
+        let mut tally = Tally::default();
+        for step in steps {
+            let kind = self.cycle[step % self.cycle.len()];
+            for (row, walker) in walkers.iter().enumerate() {
+                renewals[row] = self.propose(kind, &walker.point, rng, proposals.row_mut(row));
+            }
+            let log_likelihoods = target.log_likelihood(&proposals);
+            for (row, walker) in walkers.iter_mut().enumerate() {
+                let (point, log_likelihood) = (proposals.row(row), log_likelihoods[row]);
+                let log_prior = target.log_prior(point);
+                let mut log_ratio = log_prior - walker.log_prior + self.power * (log_likelihood - walker.log_likelihood);
+                let fitted_there = (kind != Move::Difference).then(|| self.mixture.log_density(point));
+                if let Some(there) = fitted_there {
+                    log_ratio += *fitted[row].get_or_insert_with(|| self.mixture.log_density(&walker.point)) - there;
+                }
+                let accepted = -rng.sample::<f64, _>(Exp1) < log_ratio && log_likelihood.is_finite();
+                if accepted {
+                    walker.point.copy_from_slice(point);
+                    (walker.log_prior, walker.log_likelihood, fitted[row]) = (log_prior, log_likelihood, fitted_there);
+                    tally.renewal += renewals[row];
+                }
+                tally.independent_tried += usize::from(kind == Move::Independent);
+                tally.independent_accepted += usize::from(kind == Move::Independent && accepted);
+            }
+        }
+        tally
+    }
+
+    /// Writes the proposal, and returns roughly what share of the old position it forgets.
+    fn propose(&self, kind: Move, point: &[f64], rng: &mut Rng, proposal: &mut [f64]) -> f64 {
+        if kind != Move::Difference {
+            let renewal = if kind == Move::Local { 0.6 * (-3.0 * rng.random::<f64>()).exp() } else { 1.0 };
+            self.mixture.step(point, 1.0 - renewal, rng, proposal);
+            return renewal;
+        }
+        let mut member = || self.population.row(rng.random_range(0..self.population.height()));
+        let (from, to) = (member(), member());
+        // The whole difference jumps between modes; the rest are spread below ter Braak's optimal scale.
+        let optimal = 2.38 / (2.0 * point.len() as f64).sqrt();
+        let scale = if rng.random_bool(0.1) { 1.0 } else { optimal * (-4.0 * rng.random::<f64>().powi(2)).exp() };
+        (0..point.len()).for_each(|i| proposal[i] = point[i] + scale * (to[i] - from[i]));
+        (scale * scale).min(1.0)
+    }
+}

@@ -1,0 +1,162 @@
+//! The prior over θ, and the three coordinates in which a θ is written.
+//!
+//! - *Own units* are what the user and the simulator see.
+//! - *Standard units* are what the flow sees: of order 1, and logarithmic where the prior is.
+//! - *Free coordinates* are what the samplers see: every point is inside the prior's bounds.
+
+mod scalar;
+
+use nalgebra::{DMatrix, DVector};
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+pub use scalar::{Family, Scalar};
+
+use crate::seed::Rng;
+use crate::stats;
+
+/// The prior of one named parameter.
+#[derive(Clone, Debug)]
+pub enum Factor {
+    Scalar(Scalar),
+    /// θ = mean + cholesky × a standard normal vector, which is its free coordinates.
+    MultivariateNormal { mean: DVector<f64>, cholesky: DMatrix<f64> },
+}
+
+impl Factor {
+    pub fn multivariate_normal(mean: Vec<f64>, covariance: &[Vec<f64>]) -> Result<Self, String> {
+        let size = mean.len();
+        if size == 0 || covariance.len() != size || covariance.iter().any(|row| row.len() != size) {
+            return Err(format!("`mean` has {size} values, so `covariance` must have {size} rows of {size}"));
+        }
+        if !mean.iter().chain(covariance.iter().flatten()).all(|value| value.is_finite()) {
+            return Err("`mean` and `covariance` must be finite".to_owned());
+        }
+        let matrix = DMatrix::from_fn(size, size, |row, column| covariance[row][column]);
+        let lopsided = |(i, j): (usize, usize)| {
+            (matrix[(i, j)] - matrix[(j, i)]).abs() > 1e-6 * (matrix[(i, i)] * matrix[(j, j)]).abs().sqrt()
+        };
+        if let Some((i, j)) = (0..size).flat_map(|i| (0..i).map(move |j| (i, j))).find(|&pair| lopsided(pair)) {
+            return Err(format!("`covariance` is not symmetric in row {}, column {}", i + 1, j + 1));
+        }
+        let cholesky = matrix.cholesky().ok_or("`covariance` is not positive definite")?.unpack();
+        Ok(Self::MultivariateNormal { mean: mean.into(), cholesky })
+    }
+
+    pub fn dimension(&self) -> usize {
+        match self {
+            Self::Scalar(_) => 1,
+            Self::MultivariateNormal { mean, .. } => mean.len(),
+        }
+    }
+}
+
+/// Independent factors, in the workflow's order.
+#[derive(Clone, Debug)]
+pub struct Prior {
+    factors: Vec<Factor>,
+    /// Each column's own distribution.
+    marginals: Vec<Scalar>,
+}
+
+impl Prior {
+    pub fn new(factors: Vec<Factor>) -> Self {
+        let mut marginals = Vec::new();
+        for factor in &factors {
+            match factor {
+                Factor::Scalar(scalar) => marginals.push(scalar.clone()),
+                Factor::MultivariateNormal { mean, cholesky } => marginals
+                    .extend(mean.iter().zip(cholesky.row_iter()).map(|(mean, row)| Scalar::normal(*mean, row.norm()))),
+            }
+        }
+        Self { factors, marginals }
+    }
+
+    pub fn dimension(&self) -> usize {
+        self.marginals.len()
+    }
+
+    pub fn marginals(&self) -> &[Scalar] {
+        &self.marginals
+    }
+
+    pub fn median(&self) -> Vec<f64> {
+        self.marginals.iter().map(|marginal| marginal.quantile(0.5)).collect()
+    }
+
+    /// A draw in own units.
+    pub fn draw(&self, rng: &mut Rng) -> Vec<f64> {
+        self.to_own(&self.draw_free(rng))
+    }
+
+    pub fn draw_free(&self, rng: &mut Rng) -> Vec<f64> {
+        let mut free = Vec::with_capacity(self.dimension());
+        for factor in &self.factors {
+            match factor {
+                Factor::Scalar(scalar) => free.push(scalar.draw_free(rng)),
+                vector => free.extend((0..vector.dimension()).map(|_| rng.sample::<f64, _>(StandardNormal))),
+            }
+        }
+        free
+    }
+
+    fn split<'a>(&'a self, mut point: &'a [f64]) -> impl Iterator<Item = (&'a Factor, &'a [f64])> {
+        self.factors.iter().map(move |factor| {
+            let (part, rest) = point.split_at(factor.dimension());
+            point = rest;
+            (factor, part)
+        })
+    }
+
+    /// The normalised log density of the free coordinates.
+    pub fn free_log_density(&self, free: &[f64]) -> f64 {
+        let terms = self.split(free).map(|(factor, part)| match factor {
+            Factor::Scalar(scalar) => scalar.free_log_density(part[0]),
+            Factor::MultivariateNormal { .. } => part.iter().copied().map(stats::normal_log_density).sum(),
+        });
+        terms.sum()
+    }
+
+    /// From free coordinates to own units.
+    pub fn to_own(&self, free: &[f64]) -> Vec<f64> {
+        let mut theta = Vec::with_capacity(free.len());
+        for (factor, part) in self.split(free) {
+            match factor {
+                Factor::Scalar(scalar) => theta.push(scalar.to_own(part[0])),
+                Factor::MultivariateNormal { mean, cholesky } => theta.extend(
+                    (0..part.len()).map(|i| mean[i] + (0..=i).map(|j| cholesky[(i, j)] * part[j]).sum::<f64>()),
+                ),
+            }
+        }
+        theta
+    }
+
+    /// From own units to standard units.
+    pub fn to_standard(&self, theta: &[f64]) -> Vec<f64> {
+        self.marginals.iter().zip(theta).map(|(marginal, value)| marginal.to_standard(*value)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::seed::Seed;
+
+    #[test]
+    fn a_multivariate_normal_has_its_covariance() {
+        let factor = Factor::multivariate_normal(vec![1.0, -1.0], &[vec![4.0, 1.2], vec![1.2, 1.0]]).unwrap();
+        let prior = Prior::new(vec![factor]);
+        let mut rng = Seed::new(1).rng();
+        let products: Vec<f64> =
+            (0..40_000).map(|_| prior.draw(&mut rng)).map(|theta| (theta[0] - 1.0) * (theta[1] + 1.0)).collect();
+        assert!((stats::mean(&products) - 1.2).abs() < 4.0 * stats::sd(&products) / 200.0);
+    }
+
+    #[test]
+    fn a_bad_covariance_is_refused() {
+        let refusal = |rows: &[Vec<f64>]| Factor::multivariate_normal(vec![0.0; 2], rows).unwrap_err();
+        assert!(refusal(&[vec![1.0, 2.0], vec![2.0, 1.0]]).contains("positive definite"));
+        assert!(refusal(&[vec![1.0, 0.1], vec![0.2, 1.0]]).contains("symmetric"));
+        assert!(refusal(&[vec![1.0, 0.0]]).contains("2 rows"));
+    }
+}

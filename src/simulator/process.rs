@@ -1,0 +1,144 @@
+//! One process for one job, and the verdict on how it ended.
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use rustix::io::Errno;
+use rustix::process::Signal;
+
+use super::child::{self, Ended, Ending};
+use super::program::Rendered;
+use super::read::{self, Output, Source, Sources};
+use super::{Cause, Failure, Guardian, Job, Outcome, Program, Scratch};
+
+/// What a program prints when the machine, and not θ, has let it down.
+const MACHINE_FAULTS: [&str; 4] =
+    ["No space left on device", "Disk quota exceeded", "Too many open files", "Stale file handle"];
+pub(super) const LINES_SHOWN: usize = 4;
+
+impl Program {
+    /// Runs a job in `scratch`, and returns what it printed too. An error means that no job could run as this is written.
+    pub async fn run(
+        &self,
+        job: &Job,
+        outputs: &[Output],
+        scratch: &Scratch,
+        guardian: &Guardian,
+    ) -> Result<(Outcome, Sources), String> {
+        let rendered = self.render(job)?;
+        let mut sources = Sources::in_directory(scratch.path(), self.most_bytes);
+        let outcome = match self.execute(&rendered, scratch, guardian, &mut sources).await {
+            Ok(Some(outcome)) => outcome,
+            Ok(None) => match self.obeys_rules(&mut sources).and_then(|()| read::read_all(outputs, &mut sources)) {
+                Ok(readings) => Outcome::Done(readings, String::new()),
+                Err(failure) => Outcome::Failed(failure),
+            },
+            Err(error) => return Ok((lost(&error)?, sources)),
+        };
+        Ok((conclude(outcome, &sources.stdout, &sources.stderr, scratch), sources))
+    }
+
+    /// The outcome, if a command ended badly.
+    async fn execute(
+        &self,
+        rendered: &Rendered,
+        scratch: &Scratch,
+        guardian: &Guardian,
+        sources: &mut Sources,
+    ) -> io::Result<Option<Outcome>> {
+        if self.staged.is_empty() {
+            self.fill(scratch, rendered)?;
+        } else {
+            tokio::task::block_in_place(|| self.fill(scratch, rendered))?;
+        }
+        let run = |words, input| child::run(rendered.launch(words, scratch), input, self.timeout, self.most_bytes, guardian);
+        let Ended { ending, stdout, stderr } = run(&rendered.command, rendered.stdin.as_deref()).await?;
+        let mut outcome = self.judge(&ending, &self.exit_codes, "the program");
+        sources.stderr = stderr;
+        if outcome.is_none() && !rendered.post.is_empty() {
+            let post = run(&rendered.post, Some(&stdout)).await?;
+            outcome = self.judge(&post.ending, &[0], "the `post` command");
+            sources.post = post.stdout;
+            sources.stderr.extend(post.stderr);
+        }
+        sources.stdout = stdout;
+        Ok(outcome)
+    }
+
+    pub(super) fn judge(&self, ending: &Ending, accepted: &[i32], who: &str) -> Option<Outcome> {
+        let failed = |cause: Cause, detail: String| Some(Outcome::Failed(cause.because(format!("{who} {detail}"))));
+        match ending {
+            Ending::TooLarge => failed(Cause::TooLarge, format!("printed more than {} bytes (`max_output`)", self.most_bytes)),
+            Ending::TimedOut => {
+                let limit = self.timeout.unwrap_or_default();
+                let detail = format!("was still running after {}", humantime::format_duration(limit));
+                let advice = "raise `timeout`, or set `on_timeout: fail` if some θ never finish";
+                let lost = self.retry_timeouts.then(|| Outcome::Lost(format!("{who} {detail}; {advice}")));
+                lost.or_else(|| failed(Cause::Timeout(limit), detail))
+            }
+            Ending::Exited(status) => match status.code() {
+                Some(code) if accepted.contains(&code) => None,
+                _ if self.retry_kills && killed_from_outside(*status) => Some(Outcome::Lost(format!(
+                    "{who} was killed from outside ({status}); if some θ run out of memory, set `on_kill: fail`"
+                ))),
+                Some(code) => failed(Cause::Exit, format!("exited with code {code}")),
+                None => failed(Cause::Crash, format!("died ({status})")),
+            },
+        }
+    }
+
+    fn obeys_rules(&self, sources: &mut Sources) -> Result<(), Failure> {
+        for rule in &self.rules {
+            let mut found = None;
+            for source in &rule.sources {
+                let text = match sources.bytes(source) {
+                    Err(absent) if absent.cause == Cause::Missing && !rule.required => continue,
+                    bytes => String::from_utf8_lossy(bytes?),
+                };
+                let line = text.lines().position(|line| rule.pattern.is_in(line));
+                found = found.or(line.map(|line| format!("{source}, line {}", line + 1)));
+            }
+            let places = || rule.sources.iter().map(Source::to_string).collect::<Vec<_>>().join(" or ");
+            match (rule.required, found) {
+                (true, None) => return Err(Cause::Pattern.because(format!("{} is not in {}", rule.pattern, places()))),
+                (false, Some(place)) => return Err(Cause::Pattern.because(format!("{} is in {place}", rule.pattern))),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Adds what was printed, and tells a failure that the machine caused from one that θ did.
+pub(super) fn conclude(outcome: Outcome, stdout: &[u8], stderr: &[u8], scratch: &Scratch) -> Outcome {
+    let printed = child::printed(stdout, stderr, LINES_SHOWN);
+    let end = String::from_utf8_lossy(&stderr[stderr.len().saturating_sub(4096)..]);
+    match outcome {
+        Outcome::Done(readings, _) => Outcome::Done(readings, printed),
+        Outcome::Failed(_) if scratch.is_full() => Outcome::Lost(format!("the disk of {} is full", scratch.path().display())),
+        Outcome::Failed(failure) => match MACHINE_FAULTS.iter().find(|fault| end.contains(*fault) || printed.contains(*fault)) {
+            Some(fault) => Outcome::Lost(format!("the program reported \"{fault}\"")),
+            None => Outcome::Failed(Failure { printed, ..failure }),
+        },
+        lost => lost,
+    }
+}
+
+fn killed_from_outside(status: ExitStatus) -> bool {
+    // A launcher script passes its child's signal on as 128 + its number.
+    let signal = status.signal().or(status.code().map(|code| code - 128));
+    [Signal::KILL, Signal::TERM, Signal::HUP, Signal::INT, Signal::XFSZ].iter().any(|known| Some(known.as_raw()) == signal)
+}
+
+/// A shortage may pass; any other failure to start would recur in every run.
+pub(super) fn lost(error: &io::Error) -> Result<Outcome, String> {
+    let shortages = [Errno::NOSPC, Errno::DQUOT, Errno::MFILE, Errno::NFILE, Errno::AGAIN, Errno::NOMEM, Errno::FBIG];
+    let passing = [Errno::TXTBSY, Errno::IO, Errno::STALE, Errno::NOTEMPTY];
+    let message = format!("the program could not be started: {error}");
+    match Errno::from_io_error(error) {
+        Some(errno) if shortages.contains(&errno) || passing.contains(&errno) => Ok(Outcome::Unstarted(message)),
+        Some(Errno::NOEXEC | Errno::NOENT) => Err(format!("{message}; a script needs a valid `#!` line, with Unix line ends")),
+        _ => Err(message),
+    }
+}

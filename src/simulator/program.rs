@@ -1,0 +1,181 @@
+//! An external simulator: its command, the files that it is given, and what counts as a good run.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use indexmap::IndexMap;
+use tokio::process::Command;
+
+use super::format::Format;
+use super::read::{Pattern, Source};
+use super::{Build, Job, Scratch, Template, child, copy_tree, digest};
+use crate::error::{During, Error, Result};
+use crate::expression::Inputs;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Process,
+    Stream,
+}
+
+/// A file or directory that every run finds in its own directory.
+#[derive(Clone, Debug)]
+pub struct Staged {
+    pub source: PathBuf,
+    pub name: PathBuf,
+    pub linked: bool,
+}
+
+/// Text that must, or must not, appear.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub pattern: Pattern,
+    pub sources: Vec<Source>,
+    pub required: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// The workflow's directory, as an absolute path.
+    pub directory: PathBuf,
+    pub mode: Mode,
+    pub build: Option<Build>,
+    pub command: Vec<Template>,
+    /// Run after the command, which it reads on stdin; empty for none.
+    pub post: Vec<Template>,
+    pub stdin: Option<Template>,
+    pub templates: Vec<(PathBuf, Template)>,
+    pub staged: Vec<Staged>,
+    pub env: Vec<(String, Template)>,
+    pub timeout: Option<Duration>,
+    pub retry_timeouts: bool,
+    pub retry_kills: bool,
+    pub exit_codes: Vec<i32>,
+    pub rules: Vec<Rule>,
+    pub most_bytes: usize,
+}
+
+/// What one run is given.
+pub struct Rendered {
+    pub command: Vec<OsString>,
+    pub post: Vec<OsString>,
+    pub stdin: Option<Vec<u8>>,
+    pub files: Vec<(PathBuf, Vec<u8>)>,
+    pub env: Vec<(String, OsString)>,
+}
+
+impl Program {
+    /// The program's own file, if the workflow names it by a path.
+    pub fn named_path(&self) -> PathBuf {
+        self.directory.join(OsString::from_vec(self.command[0].constant().unwrap_or_default()))
+    }
+
+    /// Makes the programs, and arguments that name files beside the workflow, absolute: a run has its own
+    /// directory. `written` are the files that a run makes. Returns a digest of each file that runs depend on.
+    pub fn locate(&mut self, written: &[&Path]) -> Result<IndexMap<String, String>> {
+        let mut files = Vec::new();
+        let given = self.templates.iter().map(|entry| &*entry.0).chain(self.staged.iter().map(|staged| &*staged.name));
+        let own: Vec<&Path> = given.chain(written.iter().copied()).collect();
+        for command in [&mut self.command, &mut self.post] {
+            let typed: Vec<_> = command.iter().map(|word| word.constant().and_then(|w| String::from_utf8(w).ok())).collect();
+            for (position, word) in typed.iter().enumerate() {
+                let Some(word) = word else { continue };
+                let relative = Path::new(word.strip_prefix("./").unwrap_or(word));
+                let path = match position {
+                    _ if own.iter().any(|own| relative.starts_with(own)) && (position > 0 || word.contains('/')) => continue,
+                    0 => child::find_program(word, &self.directory).map_err(|cause| {
+                        let shown: Vec<&str> = typed.iter().map(|word| word.as_deref().unwrap_or("...")).collect();
+                        Error::Simulator(format!("{cause}\n  command: {}", child::shown(&shown)))
+                    })?,
+                    _ if self.directory.join(word).is_file() => self.directory.join(relative),
+                    _ => continue,
+                };
+                command[position] = Template::literal(path.as_os_str().as_encoded_bytes());
+                // An absolute argument may be a log that the runs write to.
+                if position == 0 || relative.is_relative() {
+                    files.push((word.clone(), path));
+                }
+            }
+        }
+        for staged in &self.staged {
+            let inside = walkdir::WalkDir::new(&staged.source).sort_by_file_name().into_iter().flatten();
+            for entry in inside.filter(|entry| entry.path().is_file()) {
+                let name = entry.path().strip_prefix(&staged.source).into_iter().flat_map(Path::components);
+                files.push((staged.name.components().chain(name).collect::<PathBuf>().display().to_string(), entry.into_path()));
+            }
+        }
+        let entry = |(name, path): (String, PathBuf)| {
+            Ok((format!("the file `{name}`"), fs::File::open(&path).and_then(digest).during("read", &path)?))
+        };
+        files.into_iter().map(entry).collect()
+    }
+
+    fn all_templates(&self) -> impl Iterator<Item = &Template> {
+        let files = self.templates.iter().map(|entry| &entry.1).chain(self.env.iter().map(|entry| &entry.1));
+        self.command.iter().chain(&self.post).chain(&self.stdin).chain(files)
+    }
+
+    pub fn receives_seed(&self) -> bool {
+        self.mode == Mode::Stream || self.all_templates().flat_map(Template::placeholders).any(|entry| entry.0.uses_seed())
+    }
+
+    pub fn receives_parameter(&self, column: usize) -> bool {
+        let mut placeholders = self.all_templates().flat_map(Template::placeholders);
+        self.mode == Mode::Stream || placeholders.any(|entry| entry.0.uses_parameter(column))
+    }
+
+    /// A parameter's value as the program will read it. A value that does not fit is left for `render` to report.
+    pub fn as_written(&self, column: usize, value: f64) -> f64 {
+        let direct = self.all_templates().flat_map(Template::placeholders);
+        let direct = direct.filter(|entry| entry.0.as_parameters().is_some_and(|columns| columns.contains(&column)));
+        let formats = direct.map(|entry| entry.1).chain((self.mode == Mode::Stream).then(Format::default));
+        formats.fold(value, |value, format| format.rounded(value).unwrap_or(value))
+    }
+
+    pub fn render(&self, job: &Job) -> Result<Rendered, String> {
+        let inputs = Inputs { theta: &job.theta, seed: job.seed, outputs: &[] };
+        let word = |template: &Template| template.render(inputs).map(OsString::from_vec);
+        let in_file = |name: &Path, cause: String| format!("in {}: {cause}", name.display());
+        let file = |(name, template): &(PathBuf, Template)| {
+            Ok((name.clone(), template.render(inputs).map_err(|cause| in_file(name, cause))?))
+        };
+        Ok(Rendered {
+            command: self.command.iter().map(word).collect::<Result<_, _>>()?,
+            post: self.post.iter().map(word).collect::<Result<_, _>>()?,
+            stdin: self.stdin.as_ref().map(|template| template.render(inputs)).transpose()?,
+            files: self.templates.iter().map(file).collect::<Result<_, String>>()?,
+            env: self.env.iter().map(|(name, value)| Ok((name.clone(), word(value)?))).collect::<Result<_, String>>()?,
+        })
+    }
+
+    pub(super) fn fill(&self, scratch: &Scratch, rendered: &Rendered) -> io::Result<()> {
+        scratch.clear()?;
+        for Staged { source, name, linked } in &self.staged {
+            let target = scratch.path().join(name);
+            if *linked { std::os::unix::fs::symlink(source, target)? } else { copy_tree(source, &target)? }
+        }
+        for (name, bytes) in &rendered.files {
+            let target = scratch.path().join(name);
+            target.parent().map(fs::create_dir_all).transpose()?;
+            // A copy of the same name may be read-only, or a link to the user's own file.
+            fs::remove_file(&target).ok();
+            fs::write(target, bytes)?;
+        }
+        Ok(())
+    }
+}
+
+impl Rendered {
+    pub fn shown_command(&self) -> String {
+        child::shown(&self.command.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>())
+    }
+
+    pub(super) fn launch(&self, words: &[OsString], scratch: &Scratch) -> Command {
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).current_dir(scratch.path()).envs(self.env.iter().map(|(name, value)| (name, value)));
+        command
+    }
+}

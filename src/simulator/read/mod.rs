@@ -1,0 +1,162 @@
+//! Finds a named output's numbers in what a run has left behind.
+
+mod binary;
+mod fields;
+mod interpolate;
+mod json;
+mod namelist;
+mod pattern;
+mod sources;
+mod table;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub use binary::{Binary, Element};
+pub use fields::Splitter;
+pub use interpolate::Interpolation;
+pub use json::JsonQuery;
+pub use pattern::{Pattern, Which};
+pub use sources::{Source, Sources};
+pub use table::{Column, Key};
+pub use text::Text;
+
+use super::{Cause, Failure};
+use crate::limits;
+
+/// Numbers, each with the line of text that it came from, or 0.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reading {
+    pub values: Vec<f64>,
+    pub lines: Vec<usize>,
+}
+
+impl Reading {
+    pub fn without_lines(values: Vec<f64>) -> Self {
+        Self { lines: vec![0; values.len()], values }
+    }
+
+    fn push(&mut self, value: f64, line: usize) -> Result<(), Failure> {
+        within_limit(self.values.len() + 1)?;
+        self.values.push(value);
+        self.lines.push(line);
+        Ok(())
+    }
+}
+
+fn within_limit(count: usize) -> Result<(), Failure> {
+    if count <= limits::VALUES { Ok(()) } else { Err(Cause::TooLarge.because(format!("more than {} values", limits::VALUES))) }
+}
+
+#[derive(Clone, Debug)]
+pub enum Selector {
+    Text(Box<Text>),
+    Json(JsonQuery),
+    Namelist { name: String, which: Which, decimal_comma: bool },
+    Binary(Binary),
+}
+
+#[derive(Clone, Debug)]
+pub struct Reader {
+    pub source: Source,
+    pub selector: Selector,
+}
+
+impl Reader {
+    fn read(&self, sources: &mut Sources) -> Result<Reading, Failure> {
+        let bytes = sources.bytes(&self.source)?;
+        let text = || String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
+        let reading = match &self.selector {
+            Selector::Text(selector) => selector.read(&text()),
+            Selector::Json(query) => query.read(&text()),
+            Selector::Namelist { name, which, decimal_comma } => namelist::read(&text(), name, *which, *decimal_comma),
+            Selector::Binary(layout) => layout.read(bytes),
+        };
+        let checked = reading.and_then(|reading| match reading.values.iter().position(|value| !value.is_finite()) {
+            Some(index) => Err(Cause::Range.because(format!("{} is not finite", describe(&reading, index)))),
+            None => Ok(reading),
+        });
+        checked.map_err(|failure| failure.cause.because(format!("{}: {}", self.source, failure.detail)))
+    }
+}
+
+fn describe(reading: &Reading, index: usize) -> String {
+    let place = if reading.lines[index] == 0 { String::new() } else { format!(", on line {}", reading.lines[index]) };
+    format!("value {} ({}{place})", index + 1, crate::stats::rounded(reading.values[index], 6))
+}
+
+#[derive(Clone, Debug)]
+pub struct Output {
+    pub name: String,
+    pub reader: Reader,
+    pub interpolation: Option<Interpolation>,
+    pub length: Option<usize>,
+    /// The least and the greatest good value.
+    pub range: (f64, f64),
+    /// Values by which the program means "no result".
+    pub sentinels: Vec<f64>,
+}
+
+impl Output {
+    /// All the numbers on stdout, as they are.
+    pub fn plain(name: &str) -> Self {
+        let reader = Reader { source: Source::Stdout, selector: Selector::Text(Box::default()) };
+        Self { name: name.to_owned(), reader, interpolation: None, length: None, range: (f64::MIN, f64::MAX), sentinels: Vec::new() }
+    }
+
+    pub fn is_plain(&self) -> bool {
+        let selects = !matches!(&self.reader.selector, Selector::Text(text) if text.columns.is_empty());
+        !selects && self.interpolation.is_none()
+    }
+
+    fn read(&self, sources: &mut Sources) -> Result<Reading, Failure> {
+        let reading = self.reader.read(sources)?;
+        self.check_values(&reading)?;
+        let reading = match &self.interpolation {
+            Some(interpolation) => interpolation.apply(&interpolation.times.read(sources)?.values, &reading)?,
+            None => reading,
+        };
+        self.check_length(reading)
+    }
+
+    /// Checks numbers that need no reading.
+    pub fn accept(&self, values: Vec<f64>) -> Result<Reading, Failure> {
+        let reading = Reading::without_lines(values);
+        self.check_values(&reading).and_then(|()| self.check_length(reading)).map_err(|failure| self.named(&failure))
+    }
+
+    fn check_values(&self, reading: &Reading) -> Result<(), Failure> {
+        for (index, value) in reading.values.iter().enumerate() {
+            // A sentinel that has been through single precision is no longer exact.
+            let fault = if self.sentinels.iter().any(|sentinel| (value - sentinel).abs() <= 1e-7 * sentinel.abs()) {
+                "is a sentinel"
+            } else if !value.is_finite() {
+                "is not finite"
+            } else if *value < self.range.0 {
+                "is below `min`"
+            } else if *value > self.range.1 {
+                "is above `max`"
+            } else {
+                continue;
+            };
+            return Err(Cause::Range.because(format!("{} {fault}", describe(reading, index))));
+        }
+        Ok(())
+    }
+
+    fn check_length(&self, reading: Reading) -> Result<Reading, Failure> {
+        match (reading.values.len(), self.length) {
+            (0, _) => Err(Cause::Missing.because(format!("there are no numbers in {}", self.reader.source))),
+            (found, Some(length)) if found != length => Err(Cause::Length.because(format!("{found} values, and `length` is {length}"))),
+            _ => Ok(reading),
+        }
+    }
+
+    fn named(&self, failure: &Failure) -> Failure {
+        failure.cause.because(format!("output `{}`: {}", self.name, failure.detail))
+    }
+}
+
+pub fn read_all(outputs: &[Output], sources: &mut Sources) -> Result<Vec<Reading>, Failure> {
+    outputs.iter().map(|output| output.read(sources).map_err(|failure| output.named(&failure))).collect()
+}

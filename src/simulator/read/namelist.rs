@@ -1,0 +1,84 @@
+//! Reads one variable from Fortran namelist output.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Reading, Splitter, Which};
+use crate::simulator::{Cause, Failure};
+
+/// A string, a comment, the start or end of a group, or a name with its subscripts and `=`.
+static MARKS: LazyLock<Regex> = LazyLock::new(|| {
+    let marks = r#"'[^']*'|"[^"]*"|(?<comment>!.*)|[&$](?<group>\w*)|(?<end>/)|(?<name>[A-Za-z](?:[\w%]|\([^()=]*\))*)\s*="#;
+    Regex::new(marks).unwrap_or_else(|error| unreachable!("{error}"))
+});
+
+struct Assignment {
+    group: String,
+    /// Which group of the text it is in, from 1.
+    block: usize,
+    name: String,
+    /// Its values, line by line.
+    lines: Vec<(usize, String)>,
+}
+
+/// `wanted` is `name` or `group.name`, in any letter case.
+pub(super) fn read(text: &str, wanted: &str, which: Which, decimal_comma: bool) -> Result<Reading, Failure> {
+    let lowered = wanted.to_lowercase();
+    let (group, name) = lowered.split_once('.').map_or((None, &*lowered), |(group, name)| (Some(group), name));
+    let is_wanted = |found: &Assignment| {
+        let rest = found.name.strip_prefix(name);
+        group.is_none_or(|group| group == found.group) && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
+    };
+    let found = assignments(text, is_wanted);
+    let blocks: Vec<&[Assignment]> = found.chunk_by(|a, b| a.block == b.block).collect();
+    let (splitter, mut reading) = (Splitter { decimal_comma, ..Splitter::default() }, Reading::default());
+    for block in &blocks[which.take(blocks.len(), &format!("the namelist variable `{wanted}`"))?] {
+        let start = reading.values.len();
+        for assignment in *block {
+            let subscript = assignment.name[name.len()..].trim_start_matches('(').split([':', ')']).next();
+            let first = subscript.and_then(|first| first.parse::<usize>().ok());
+            if block.len() > 1 && first.is_some_and(|first| first != reading.values.len() - start + 1) {
+                return Err(Cause::Unreadable.because(format!("the elements of `{wanted}` are not in order from 1")));
+            }
+            for (number, line) in &assignment.lines {
+                // Some compilers carry a line's last comma over to the next.
+                let line = line.trim().trim_start_matches([',', ';']);
+                splitter.fields(line, *number)?.iter().try_for_each(|field| reading.push(field.number(*number)?, *number))?;
+            }
+        }
+    }
+    Ok(reading)
+}
+
+fn assignments(text: &str, is_wanted: impl Fn(&Assignment) -> bool) -> Vec<Assignment> {
+    let (mut found, mut group, mut block) = (Vec::<Assignment>::new(), None, 0);
+    let mut collecting = false;
+    for (number, line) in (1..).zip(text.lines()) {
+        let mut done = 0;
+        for marks in MARKS.captures_iter(line).map(Some).chain([None]) {
+            let named = |name| marks.as_ref().and_then(|marks| marks.name(name)).map(|found| found.as_str().to_lowercase());
+            let (opened, name, ended) = (named("group"), named("name"), named("end").is_some());
+            let is_string = opened.is_none() && name.is_none() && !ended && named("comment").is_none();
+            let span = match &marks {
+                Some(_) if is_string => continue,
+                Some(marks) => marks.get_match().range(),
+                None => line.len()..line.len(),
+            };
+            if let Some(current) = found.last_mut().filter(|_| collecting) {
+                current.lines.push((number, line[done..span.start].to_owned()));
+            }
+            done = span.end;
+            if ended || opened.is_some() {
+                (group, block, collecting) = (opened.filter(|name| !["", "end"].contains(&&**name)), block + 1, false);
+            } else if let Some((group, name)) = group.clone().zip(name) {
+                let assignment = Assignment { group, block, name: name.replace(' ', ""), lines: Vec::new() };
+                collecting = is_wanted(&assignment);
+                found.extend(collecting.then_some(assignment));
+            }
+        }
+    }
+    // A group that never ends was cut off, perhaps within a number.
+    found.retain(|assignment| group.is_none() || assignment.block != block);
+    found
+}

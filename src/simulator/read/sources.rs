@@ -1,0 +1,68 @@
+//! What a run has left behind: its streams, and the files in its directory.
+
+use std::collections::HashMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use crate::simulator::{Cause, Failure};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    Stdout,
+    Stderr,
+    /// The stdout of the `post` command.
+    Post,
+    File(PathBuf),
+}
+
+impl std::fmt::Display for Source {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Stdout => formatter.write_str("stdout"),
+            Self::Stderr => formatter.write_str("stderr"),
+            Self::Post => formatter.write_str("post"),
+            Self::File(path) => path.display().fmt(formatter),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Sources {
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    pub post: Vec<u8>,
+    directory: PathBuf,
+    most_bytes: usize,
+    files: HashMap<PathBuf, Vec<u8>>,
+}
+
+impl Sources {
+    pub fn in_directory(directory: &Path, most_bytes: usize) -> Self {
+        Self { directory: directory.to_owned(), most_bytes, ..Self::default() }
+    }
+
+    pub fn of_text(stdout: Vec<u8>) -> Self {
+        Self { stdout, ..Self::default() }
+    }
+
+    pub fn bytes(&mut self, source: &Source) -> Result<&[u8], Failure> {
+        let name = match source {
+            Source::Stdout => return Ok(&self.stdout),
+            Source::Stderr => return Ok(&self.stderr),
+            Source::Post => return Ok(&self.post),
+            Source::File(name) => name,
+        };
+        if !self.files.contains_key(name) {
+            let (path, mut bytes) = (self.directory.join(name), Vec::new());
+            if !path.is_file() {
+                return Err(Cause::Missing.because(format!("the program wrote no file {source}")));
+            }
+            let read = std::fs::File::open(path).and_then(|file| file.take(self.most_bytes as u64 + 1).read_to_end(&mut bytes));
+            if read.map_err(|error| Cause::Unreadable.because(format!("cannot read {source}: {error}")))? > self.most_bytes {
+                return Err(Cause::TooLarge.because(format!("{source} has more than {} bytes (`max_output`)", self.most_bytes)));
+            }
+            self.files.insert(name.clone(), bytes);
+        }
+        Ok(&self.files[name])
+    }
+}

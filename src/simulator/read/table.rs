@@ -1,0 +1,143 @@
+//! Takes columns from rows of text, by number or by name, and rows by key.
+
+use super::fields::Field;
+use super::text::Line;
+use super::{Reading, Splitter, Text, pattern};
+use crate::simulator::{Cause, Failure, number};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Column {
+    /// From 1, or back from -1.
+    Numbered(isize),
+    Named(String),
+}
+
+/// The rows whose `column` holds these values, in this order.
+#[derive(Clone, Debug)]
+pub struct Key {
+    pub column: Column,
+    pub values: Vec<String>,
+}
+
+/// One way to read a header line, and the rows below it.
+struct Header {
+    names: Vec<String>,
+    splitter: Splitter,
+}
+
+pub(super) struct Table<'a> {
+    text: &'a Text,
+    header_line: Option<String>,
+    /// Spaces may divide names or lie within them; each row's number of fields decides.
+    headers: Vec<Header>,
+    keyed: Vec<Option<Reading>>,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(text: &'a Text) -> Self {
+        let keyed = vec![None; text.key.as_ref().map_or(0, |key| key.values.len())];
+        Self { text, header_line: None, headers: Vec::new(), keyed }
+    }
+
+    fn names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let columns = self.text.columns.iter().chain(self.text.key.as_ref().map(|key| &key.column));
+        columns.filter_map(|column| match column {
+            Column::Named(name) => Some(name.as_str()),
+            Column::Numbered(_) => None,
+        })
+    }
+
+    /// Whether the line is the header, comes before it, or repeats it after a page break.
+    pub fn takes_as_header(&mut self, line: &str) -> bool {
+        match &self.header_line {
+            _ if !self.text.has_named_columns() => return false,
+            Some(header) => return header == line.trim(),
+            None => {}
+        }
+        let (own, bare) = (&self.text.splitter, line.trim().trim_start_matches(['#', '%', '!', '|']));
+        let mut readings: Vec<(Vec<&str>, Splitter)> = Vec::new();
+        if let Some(cells) = own.cells(line) {
+            readings.push((cells, own.clone()));
+        } else {
+            for separator in [',', ';', '\t'].into_iter().filter(|separator| bare.contains(*separator)) {
+                let splitter = Splitter { separator: Some(separator), ..own.clone() };
+                readings.extend(splitter.cells(line.trim_start_matches(['#', '%', '!'])).map(|cells| (cells, splitter)));
+            }
+            for gap in ["|", "\t", "  ", " "] {
+                let names = bare.split(gap).flat_map(|part| part.split('\t')).map(|name| name.trim().trim_matches('"'));
+                readings.push((names.filter(|name| !name.is_empty()).collect(), own.clone()));
+            }
+        }
+        let headers = readings.into_iter().map(|(names, splitter)| Header { names: names.into_iter().map(str::to_owned).collect(), splitter });
+        self.headers = headers.filter(|header| self.names().all(|name| !header.positions(name).is_empty())).collect();
+        self.header_line = (!self.headers.is_empty()).then(|| line.trim().to_owned());
+        true
+    }
+
+    pub fn add(&mut self, (number, line): Line, reading: &mut Reading) -> Result<(), Failure> {
+        let unreadable = |cause: String| Cause::Unreadable.because(format!("line {number}: {cause}"));
+        let fitting = |header: &'_ Header| header.splitter.fields(line, number).ok().filter(|fields| fields.len() == header.names.len());
+        let (header, fields) = match self.headers.iter().find_map(|header| Some((header, fitting(header)?))) {
+            Some((header, fields)) => (Some(header), fields),
+            None if self.headers.is_empty() => (None, self.text.splitter.fields(line, number)?),
+            None => {
+                let advice = "end the table with `until` or `rows`, pass over lines with `ignore`, or number the columns";
+                return Err(unreadable(format!("`{}` does not line up with the header; {advice}", crate::error::excerpt(line.trim()))));
+            }
+        };
+        let field = |column: &Column| match column {
+            Column::Numbered(position) => pattern::offset(*position, fields.len())
+                .map(|offset| fields[offset])
+                .ok_or_else(|| unreadable(format!("there is no column {position} among {}", fields.len()))),
+            Column::Named(name) => match header.map(|header| header.positions(name)).unwrap_or_default()[..] {
+                [only] => Ok(fields[only]),
+                _ => Err(unreadable(format!("more than one column is named `{name}`; give its number"))),
+            },
+        };
+        let target = match &self.text.key {
+            None => reading,
+            Some(key) => {
+                let found = field(&key.column)?;
+                let Some(index) = key.values.iter().position(|value| is_key(found, value)) else { return Ok(()) };
+                if self.keyed[index].is_some() {
+                    return Err(unreadable(format!("a second row has the key `{}`", key.values[index])));
+                }
+                self.keyed[index].insert(Reading::default())
+            }
+        };
+        if self.text.columns.is_empty() {
+            return fields.iter().try_for_each(|field| target.push(field.number(number)?, number));
+        }
+        self.text.columns.iter().try_for_each(|column| target.push(field(column)?.number(number)?, number))
+    }
+
+    pub fn finish(self, reading: &mut Reading) -> Result<(), Failure> {
+        if self.text.has_named_columns() && self.header_line.is_none() {
+            let names = self.names().collect::<Vec<_>>().join("` and `");
+            return Err(Cause::Missing.because(format!("no line is a header with `{names}`")));
+        }
+        for (row, key) in self.keyed.into_iter().zip(self.text.key.iter().flat_map(|key| &key.values)) {
+            let row = row.ok_or_else(|| Cause::Missing.because(format!("no row has the key `{key}`")))?;
+            row.values.into_iter().zip(row.lines).try_for_each(|(value, line)| reading.push(value, line))?;
+        }
+        Ok(())
+    }
+}
+
+impl Header {
+    /// Letter case counts only where it tells columns apart.
+    fn positions(&self, name: &str) -> Vec<usize> {
+        let matching = |test: &dyn Fn(&str) -> bool| (0..self.names.len()).filter(|at| test(&self.names[*at])).collect::<Vec<_>>();
+        Some(matching(&|own| own == name)).filter(|exact| !exact.is_empty()).unwrap_or_else(|| matching(&|own| own.eq_ignore_ascii_case(name)))
+    }
+}
+
+fn is_key(field: Field, key: &str) -> bool {
+    match field {
+        Field::Word(word) => word.trim_matches(['"', '\'']).eq_ignore_ascii_case(key),
+        // A time that was summed in single precision is off in its seventh digit.
+        Field::Number(value) => number::parse(key, false).is_some_and(|key| {
+            value == key || ((value - key).abs() <= 1e-6 * key.abs() && (value.fract() != 0.0 || key.fract() != 0.0))
+        }),
+    }
+}

@@ -1,0 +1,123 @@
+//! Text with `{{expression}}` or `{{expression:format}}` placeholders. Every other byte is kept.
+
+use indexmap::IndexMap;
+use memchr::memmem;
+
+use super::format::Format;
+use crate::error::excerpt;
+use crate::expression::{Expression, Inputs, Scope};
+
+#[derive(Clone, Debug)]
+enum Part {
+    Bytes(Vec<u8>),
+    Placeholder { typed: String, expression: Expression, format: Format },
+}
+
+#[derive(Clone, Debug)]
+pub struct Template(Vec<Part>);
+
+impl Template {
+    pub fn literal(bytes: impl Into<Vec<u8>>) -> Self {
+        Self(vec![Part::Bytes(bytes.into())])
+    }
+
+    /// `verbatim` holds the constants as they were typed. An error comes with its line, from 1.
+    pub fn parse(source: &[u8], scope: &Scope, verbatim: &IndexMap<String, String>) -> Result<Self, (usize, String)> {
+        let (mut parts, mut done) = (Vec::new(), 0);
+        while let Some(found) = memmem::find(&source[done..], b"{{") {
+            // In `{{{x}}}` the outer braces are the program's own.
+            let start = done + found + source[done + found + 2..].iter().take_while(|byte| **byte == b'{').count();
+            let located = |cause: String| (1 + memchr::memchr_iter(b'\n', &source[..start]).count(), cause);
+            let unclosed = || located("`{{` is never closed; for the braces themselves write `{{\"{{\"}}`".to_owned());
+            let end = start + 2 + memmem::find(&source[start + 2..], b"}}").ok_or_else(unclosed)?;
+            let typed = String::from_utf8_lossy(&source[start + 2..end]);
+            let part = placeholder(typed.trim(), scope, verbatim);
+            parts.push(Part::Bytes(source[done..start].to_vec()));
+            parts.push(part.map_err(|cause| located(format!("in `{{{{{}}}}}`: {cause}", excerpt(&typed))))?);
+            done = end + 2;
+        }
+        parts.push(Part::Bytes(source[done..].to_vec()));
+        Ok(Self(parts))
+    }
+
+    /// The text, if it is the same in every run.
+    pub fn constant(&self) -> Option<Vec<u8>> {
+        let parts = self.0.iter().map(|part| match part {
+            Part::Bytes(bytes) => Some(&bytes[..]),
+            Part::Placeholder { .. } => None,
+        });
+        Some(parts.collect::<Option<Vec<_>>>()?.concat())
+    }
+
+    pub(super) fn placeholders(&self) -> impl Iterator<Item = (&Expression, Format)> {
+        self.0.iter().filter_map(|part| match part {
+            Part::Bytes(_) => None,
+            Part::Placeholder { expression, format, .. } => Some((expression, *format)),
+        })
+    }
+
+    /// A vector's values are separated by spaces.
+    pub fn render(&self, inputs: Inputs) -> Result<Vec<u8>, String> {
+        let mut text = Vec::new();
+        for part in &self.0 {
+            match part {
+                Part::Bytes(bytes) => text.extend(bytes),
+                Part::Placeholder { typed, expression, format } => {
+                    let written = expression.evaluate(inputs).and_then(|values| write(&values, *format));
+                    text.extend(written.map_err(|cause| format!("cannot write `{{{{{typed}}}}}`: {cause}"))?.bytes());
+                }
+            }
+        }
+        Ok(text)
+    }
+}
+
+pub(super) fn write(values: &[f64], format: Format) -> Result<String, String> {
+    Ok(values.iter().map(|value| format.write(*value)).collect::<Result<Vec<_>, _>>()?.join(" "))
+}
+
+fn placeholder(typed: &str, scope: &Scope, verbatim: &IndexMap<String, String>) -> Result<Part, String> {
+    let quoted = typed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    if let Some(text) = quoted.or(verbatim.get(typed).map(String::as_str)) {
+        return Ok(Part::Bytes(text.into()));
+    }
+    // A colon inside brackets belongs to a slice.
+    let (text, format) = match typed.rsplit_once(':').filter(|(_, format)| !format.contains(']')) {
+        Some((text, format)) => (text, Some(Format::parse(format.trim())?)),
+        None => (typed, None),
+    };
+    let expression = Expression::parse(text, scope)?;
+    let format = format.unwrap_or(if expression.is_seed() { Format::INTEGER } else { Format::default() });
+    if expression.is_constant() {
+        return Ok(Part::Bytes(write(&expression.evaluate(Inputs::default())?, format)?.into()));
+    }
+    Ok(Part::Placeholder { typed: typed.to_owned(), expression, format })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn render(source: &[u8]) -> Result<Vec<u8>, (usize, String)> {
+        let scope = Scope::from([
+            ("v".to_owned(), Expression::parameters(0..2)),
+            ("n".to_owned(), Expression::numbers(vec![7.0])),
+            ("seed".to_owned(), Expression::seed()),
+        ]);
+        let template = Template::parse(source, &scope, &IndexMap::from([("n".to_owned(), "007".to_owned())]))?;
+        Ok(template.render(Inputs { theta: &[0.5, 2.0], seed: 42, outputs: &[] }).unwrap())
+    }
+
+    #[test]
+    fn only_the_placeholders_change() {
+        let source = b"\xe9 {rs} {% x %}\r\n{{ v[1:2] }}|{{v[2]*n:6.1f}}|{{seed}}|{{n}}|{{{n:d}}}|{{\"{{\"}} }}\t";
+        assert_eq!(render(source).unwrap(), b"\xe9 {rs} {% x %}\r\n5.0e-01 2.0e+00|  14.0|42|007|{7}|{{ }}\t");
+    }
+
+    #[test]
+    fn a_mistake_has_its_line() {
+        let (line, cause) = render(b"a\nb {{sead}}").unwrap_err();
+        assert!(line == 2 && cause.contains("did you mean `seed`"), "{cause}");
+        assert!(render(b"{{v").unwrap_err().1.contains("never closed"));
+    }
+}

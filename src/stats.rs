@@ -1,0 +1,99 @@
+//! Statistics of a slice, and the standard normal distribution.
+
+use std::f64::consts::SQRT_2;
+
+pub use statrs::consts::LN_SQRT_2PI;
+
+pub fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// With n - 1 in the denominator.
+pub fn variance(values: &[f64]) -> f64 {
+    let centre = mean(values);
+    values.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / (values.len() as f64 - 1.0)
+}
+
+pub fn sd(values: &[f64]) -> f64 {
+    variance(values).sqrt()
+}
+
+/// The smallest and the largest value.
+pub fn range(values: &[f64]) -> (f64, f64) {
+    values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &v| (low.min(v), high.max(v)))
+}
+
+pub fn sorted(values: &[f64]) -> Vec<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    sorted
+}
+
+/// Linear interpolation between order statistics, as in NumPy and R.
+pub fn quantile(sorted: &[f64], probability: f64) -> f64 {
+    let Some(last) = sorted.len().checked_sub(1) else { return f64::NAN };
+    let position = probability.clamp(0.0, 1.0) * last as f64;
+    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    if below == above { below } else { below + (above - below) * position.fract() }
+}
+
+/// Ranks from 1, ties sharing their mean.
+pub fn ranks(values: &[f64]) -> Vec<f64> {
+    let mut order: Vec<(f64, usize)> = values.iter().copied().zip(0..).collect();
+    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut ranks = vec![0.0; values.len()];
+    let mut below = 0;
+    for ties in order.chunk_by(|a, b| a.0 == b.0) {
+        ties.iter().for_each(|&(_, index)| ranks[index] = below as f64 + (ties.len() as f64 + 1.0) / 2.0);
+        below += ties.len();
+    }
+    ranks
+}
+
+/// The values shifted and scaled to mean 0 and sd 1; all zero if they are constant.
+pub fn standardised(values: &[f64]) -> Vec<f64> {
+    let (centre, spread) = (mean(values), sd(values));
+    values.iter().map(|value| if spread > 0.0 { (value - centre) / spread } else { 0.0 }).collect()
+}
+
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    // Separate partial sums let the compiler vectorise the loop.
+    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
+    }
+    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+}
+
+pub fn log_sum_exp(values: &[f64]) -> f64 {
+    let largest = range(values).1;
+    if !largest.is_finite() {
+        return largest;
+    }
+    largest + values.iter().map(|value| (value - largest).exp()).sum::<f64>().ln()
+}
+
+pub fn normal_cdf(z: f64) -> f64 {
+    0.5 * libm::erfc(-z / SQRT_2)
+}
+
+pub fn normal_quantile(probability: f64) -> f64 {
+    -SQRT_2 * statrs::function::erf::erfc_inv(2.0 * probability)
+}
+
+pub fn normal_log_density(z: f64) -> f64 {
+    -0.5 * z * z - LN_SQRT_2PI
+}
+
+/// A number for people to read: about `digits` significant digits, with an exponent only where needed.
+pub fn rounded(value: f64, digits: usize) -> String {
+    let magnitude = value.abs().log10().floor();
+    if value == 0.0 || !value.is_finite() {
+        value.to_string()
+    } else if (-4.0..7.0).contains(&magnitude) {
+        format!("{value:.*}", (digits as f64 - 1.0 - magnitude).max(0.0) as usize)
+    } else {
+        format!("{value:.*e}", digits.saturating_sub(1))
+    }
+}

@@ -1,0 +1,58 @@
+//! run.json: the folder's format, and what its simulations are simulations of.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{During, Error, Result, excerpt};
+
+pub const NAME: &str = "run.json";
+pub const FORMAT: u64 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u64,
+    pub seed: u64,
+    pub budget: usize,
+    /// The directory that the workflow's paths are relative to.
+    pub directory: String,
+    pub parameters: Vec<String>,
+    pub outputs: Vec<String>,
+    /// Everything that a simulation's result depends on, by name.
+    pub identity: IndexMap<String, String>,
+    /// A digest of everything else that the posterior depends on.
+    pub settings: String,
+}
+
+impl Manifest {
+    pub fn read(folder: &Path) -> Result<Option<Self>> {
+        let path = folder.join(NAME);
+        let bytes = match std::fs::read(&path) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+            bytes => bytes.during("read", &path)?,
+        };
+        let damaged = |error: serde_json::Error| Error::folder(folder, format!("{NAME} is damaged: {error}"));
+        let fields: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
+        if let Some(newer) = fields["format"].as_u64().filter(|format| *format > FORMAT) {
+            let cause = format!("it has format version {newer}, and this simfer reads up to {FORMAT}; use a newer simfer");
+            return Err(Error::folder(folder, cause));
+        }
+        serde_json::from_value(fields).map_err(damaged)
+    }
+
+    /// Why this run's simulations cannot serve `new`.
+    pub(super) fn differences(&self, new: &Self) -> Vec<String> {
+        let added = new.identity.keys().filter(|name| !self.identity.contains_key(*name));
+        let describe = |name: &String| match (self.identity.get(name), new.identity.get(name)) {
+            (old, new) if old == new => None,
+            (Some(_), Some(_)) if !name.starts_with('`') => Some(format!("{name} has changed")),
+            (Some(old), Some(new)) => Some(format!("{name} was {}, and is now {}", excerpt(old), excerpt(new))),
+            (Some(_), None) => Some(format!("{name} is gone")),
+            (None, _) => Some(format!("{name} is new")),
+        };
+        let seed = (self.seed != new.seed).then(|| format!("the seed was {}, and is now {}", self.seed, new.seed));
+        self.identity.keys().chain(added).filter_map(describe).chain(seed).collect()
+    }
+}

@@ -1,0 +1,144 @@
+//! The run folder. docs/run-folder.md describes its format.
+
+mod journal;
+mod lock;
+mod manifest;
+mod status;
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+pub use journal::{Batch, History, Journal};
+pub use manifest::{FORMAT, Manifest};
+pub use status::{State, Status};
+
+use crate::error::{During, Error, Result};
+use crate::flow::{self, HasFlows};
+use lock::Lock;
+
+pub const POSTERIOR: &str = "posterior.csv";
+pub const SUMMARY: &str = "summary.json";
+const WORKFLOW: &str = "resolved.yaml";
+const JOURNAL: &str = "journal.bin";
+const MODELS: &str = "models";
+const FAILED: &str = "failed";
+const SCRATCH: &str = "scratch";
+const EARLIER: &str = "earlier";
+const PARTIAL: &str = "partial.tmp";
+
+/// A run folder that this process alone may write to.
+pub struct Folder {
+    path: PathBuf,
+    _lock: Lock,
+}
+
+impl Folder {
+    /// Creates the folder if need be, and returns the manifest of the run that it holds.
+    pub fn open(path: &Path) -> Result<(Self, Option<Manifest>)> {
+        if path.exists() && !path.is_dir() {
+            return Err(Error::folder(path, "this is a file, and a run needs a directory"));
+        }
+        // Looked at before the lock is taken, so that a folder that is refused stays untouched.
+        if Manifest::read(path)?.is_none() {
+            let ours = [POSTERIOR, SUMMARY, WORKFLOW, JOURNAL, MODELS, FAILED, SCRATCH, EARLIER];
+            if let Some(name) = ours.iter().find(|name| path.join(name).exists()) {
+                return Err(Error::folder(path, format!("it holds `{name}` but no run.json; choose another folder with `--out`")));
+            }
+        }
+        fs::create_dir_all(path).during("create", path)?;
+        let folder = Self { path: path.to_owned(), _lock: Lock::take(path)? };
+        fs::remove_dir_all(folder.scratch()).ok();
+        Ok((folder, Manifest::read(path)?))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn scratch(&self) -> PathBuf {
+        self.path.join(SCRATCH)
+    }
+
+    pub fn failed(&self) -> PathBuf {
+        self.path.join(FAILED)
+    }
+
+    /// Makes the folder serve the run that `manifest` describes, and returns what it has of that run.
+    pub fn begin(&self, earlier: Option<&Manifest>, manifest: &Manifest, workflow: &str) -> Result<(Journal, History)> {
+        let mut history = History::read(&self.path.join(JOURNAL))?;
+        if let Some(earlier) = earlier {
+            let differences = earlier.differences(manifest);
+            if history.abandoned || (!differences.is_empty() && !history.is_past_opening()) {
+                // These are the first runs of a simulator that has since been mended.
+                self.set_aside(&[JOURNAL, FAILED, WORKFLOW])?;
+                history = History::default();
+            } else if !differences.is_empty() {
+                return Err(Error::folder(&self.path, format!(
+                    "its {} simulations are from another simulator or prior, and nothing was changed:\n  {}\n  \
+                     undo the change to go on with them, or choose a new folder with `--out`",
+                    history.simulations.len(),
+                    differences.join("\n  ")
+                )));
+            } else if earlier.settings != manifest.settings && self.path.join(POSTERIOR).exists() {
+                self.set_aside(&[SUMMARY, POSTERIOR, WORKFLOW])?;
+            }
+        }
+        self.write(manifest::NAME, |file| serde_json::to_writer_pretty(file, manifest).map_err(Into::into))?;
+        self.write(WORKFLOW, |file| file.write_all(workflow.as_bytes()))?;
+        Ok((Journal::open(&self.path.join(JOURNAL), history.intact_bytes)?, history))
+    }
+
+    /// Moves files that a new run would overwrite to `earlier/N`, beside a copy of their manifest and models.
+    fn set_aside(&self, names: &[&str]) -> Result<()> {
+        let shelf = |number: usize| self.path.join(EARLIER).join(number.to_string());
+        let shelf = shelf((1..).find(|number| !shelf(*number).exists()).unwrap_or_default());
+        fs::create_dir_all(&shelf).during("create", &shelf)?;
+        let existing = |names: &[&str]| -> Vec<_> {
+            names.iter().map(|name| (self.path.join(name), shelf.join(name))).filter(|(from, _)| from.exists()).collect()
+        };
+        for (from, to) in existing(&[manifest::NAME, MODELS]) {
+            crate::simulator::copy_tree(&from, &to).during("copy", &from)?;
+        }
+        for (from, to) in existing(names) {
+            fs::rename(&from, to).during("move", &from)?;
+        }
+        tracing::info!("the earlier results are kept in {}", shelf.display());
+        Ok(())
+    }
+
+    /// The file appears whole or not at all.
+    pub fn write(&self, name: &str, fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
+        let (partial, path) = (self.path.join(PARTIAL), self.path.join(name));
+        let write = || {
+            path.parent().map(fs::create_dir_all).transpose()?;
+            let mut file = std::io::BufWriter::new(fs::File::create(&partial)?);
+            fill(&mut file)?;
+            file.into_inner()?.sync_data()?;
+            fs::rename(&partial, &path)
+        };
+        write().inspect_err(|_| drop(fs::remove_file(&partial))).during("write", &path)
+    }
+
+    pub fn save_model(&self, round: usize, model: &impl HasFlows) -> Result<()> {
+        let bytes = flow::to_bytes(model).map_err(|error| Error::Inference(format!("cannot save the model: {error}")))?;
+        self.write(&model_name(round), |file| file.write_all(&bytes))
+    }
+
+    /// Nothing if the model is absent or damaged.
+    pub fn load_model<T: HasFlows>(&self, round: usize) -> Option<T> {
+        let path = self.path.join(model_name(round));
+        let damaged = |cause| tracing::warn!("{} is damaged ({cause}), and will be trained again", path.display());
+        flow::from_bytes(&fs::read(&path).ok()?).map_err(damaged).ok()
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        fs::remove_dir(self.scratch()).ok();
+    }
+}
+
+fn model_name(round: usize) -> String {
+    format!("{MODELS}/round-{round}.safetensors")
+}

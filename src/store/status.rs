@@ -1,0 +1,67 @@
+//! How far a run has come, read without disturbing it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::lock::Lock;
+use super::{History, JOURNAL, Manifest, SUMMARY};
+use crate::error::{Error, Result};
+
+/// Whether a run is going on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum State {
+    /// A process is working in the folder.
+    Running,
+    /// It was stopped or it failed; the same command resumes it.
+    Stopped,
+    /// The folder holds a posterior for its workflow.
+    Finished,
+}
+
+/// The state of a run folder.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Status {
+    /// Whether the run is going on.
+    pub state: State,
+    /// Simulations that have ended, failed ones included.
+    pub simulations: usize,
+    /// The number of simulations that the run may make.
+    pub budget: usize,
+    /// The latest round that has begun, from 1.
+    pub round: usize,
+    /// The number of failed simulations for each cause.
+    pub failures: BTreeMap<String, usize>,
+    /// The simulator's time, summed over all simulations.
+    pub simulator_seconds: f64,
+    /// Records of the journal that cannot be read.
+    pub damaged_records: usize,
+}
+
+impl Status {
+    /// Reads a run folder, during its run or after it.
+    pub fn of(folder: impl AsRef<Path>) -> Result<Self> {
+        let folder = folder.as_ref();
+        let manifest = Manifest::read(folder)?.ok_or_else(|| Error::folder(folder, "this is not a run folder: it has no run.json"))?;
+        let history = History::read(&folder.join(JOURNAL))?;
+        let mut failures = BTreeMap::new();
+        for failure in history.simulations.values().filter_map(|simulation| simulation.failure.as_ref()) {
+            *failures.entry(failure.cause.describe().to_owned()).or_default() += 1;
+        }
+        let state = match (Lock::is_taken(folder), folder.join(SUMMARY).exists()) {
+            (true, _) => State::Running,
+            (false, true) => State::Finished,
+            (false, false) => State::Stopped,
+        };
+        Ok(Self {
+            state,
+            simulations: history.simulations.len(),
+            budget: manifest.budget,
+            round: history.batches.values().map(|batch| batch.round).fold(1, usize::max),
+            failures,
+            simulator_seconds: history.simulations.values().fold(0.0, |total, simulation| total + f64::from(simulation.seconds)),
+            damaged_records: history.damaged.len(),
+        })
+    }
+}

@@ -1,0 +1,189 @@
+//! YAML as a tree in which every scalar is the text that was typed, so that `007` and `1.10` reach a command unchanged.
+
+use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+use serde_yaml::Value as Shape;
+
+use super::entry::Entry;
+use super::locate::{self, Step};
+use crate::error::{Error, Result, excerpt};
+use crate::limits;
+
+const QUOTE_PLACEHOLDERS: &str = "a value with a placeholder needs quotes, as in \"{{beta}}\"";
+
+#[derive(Clone, Debug)]
+pub struct Document {
+    name: String,
+    text: String,
+    /// Only nulls, strings, lists and maps.
+    pub tree: Value,
+    /// The keys that `set` has replaced.
+    changed: Vec<(String, Vec<Step>)>,
+}
+
+impl Document {
+    pub fn parse(name: String, text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}');
+        let tree = tree_of(text).map_err(|(line, cause)| match line {
+            Some(line) => Error::input(format!("{name}:{line}"), cause),
+            None => Error::input(&name, cause),
+        })?;
+        Ok(Self { name, text: text.to_owned(), tree, changed: Vec::new() })
+    }
+
+    pub fn root(&self) -> Entry<'_> {
+        Entry::root(self)
+    }
+
+    pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        let fail = |cause: String| Error::input(format!("--set {}", excerpt(key)), cause);
+        let (mut node, mut path) = (&mut self.tree, Vec::new());
+        for part in key.trim().split('.') {
+            if node.is_null() {
+                *node = Value::Object(Map::new());
+            }
+            node = match node {
+                _ if path.len() == limits::NESTING => return Err(fail(too_deep())),
+                Value::Object(map) if !part.is_empty() => {
+                    path.push(Step::Key(part.to_owned()));
+                    map.entry(part).or_insert(Value::Null)
+                }
+                Value::Array(items) => {
+                    let index = part.parse().ok().filter(|position| (1..=items.len()).contains(position));
+                    let index = index.ok_or_else(|| fail(format!("expected a position from 1 to {} in this list", items.len())))? - 1;
+                    path.push(Step::Index(index));
+                    &mut items[index]
+                }
+                _ => return Err(fail(format!("there can be no key `{}` there", excerpt(part)))),
+            };
+        }
+        *node = tree_of(value).map_err(|(_, cause)| fail(cause))?;
+        self.changed.push((key.to_owned(), path));
+        Ok(())
+    }
+
+    /// The file and line of an entry, or the option that set it.
+    pub fn place(&self, path: &[Step]) -> String {
+        let (line, exact) = locate::line(&self.text, path);
+        let responsible = |changed: &[Step]| path.starts_with(changed) || (!exact && changed.starts_with(path));
+        match (self.changed.iter().rev().find(|(_, changed)| responsible(changed)), line) {
+            (Some((key, _)), _) => format!("--set {}", excerpt(key)),
+            (None, Some(line)) => format!("{}:{line}", self.name),
+            (None, None) => self.name.clone(),
+        }
+    }
+}
+
+/// A tree as YAML, with numbers unquoted where that keeps their text.
+pub fn to_yaml(tree: &Value) -> String {
+    fn shape(value: &Value) -> Shape {
+        match value {
+            Value::String(text) => {
+                let number = text.parse::<serde_yaml::Number>().ok().filter(|number| number.to_string() == *text);
+                number.map_or_else(|| text.as_str().into(), Shape::Number)
+            }
+            Value::Array(items) => items.iter().map(shape).collect(),
+            Value::Object(map) => Shape::Mapping(map.iter().map(|(key, value)| (key.as_str().into(), shape(value))).collect()),
+            _ => Shape::Null,
+        }
+    }
+    serde_yaml::to_string(&shape(tree)).unwrap_or_default()
+}
+
+fn too_deep() -> String {
+    format!("it is nested deeper than the limit of {} levels", limits::NESTING)
+}
+
+/// An error comes with its line, if that is known.
+fn tree_of(text: &str) -> Result<Value, (Option<usize>, String)> {
+    if text.len() > limits::WORKFLOW_BYTES {
+        return Err((None, format!("it is larger than the limit of {} MiB", limits::WORKFLOW_BYTES >> 20)));
+    } else if text.contains('\0') {
+        return Err((None, "it is not UTF-8 text; save it as UTF-8".to_owned()));
+    }
+    // The parser's time grows with the square of the depth, so a hopeless depth is refused first.
+    let mut depth = 0_usize;
+    for (number, line) in (1..).zip(text.lines()) {
+        for byte in line.bytes() {
+            depth = (depth + usize::from(b"[{".contains(&byte))).saturating_sub(usize::from(b"]}".contains(&byte)));
+            if depth > 10 * limits::NESTING {
+                return Err((Some(number), too_deep()));
+            }
+        }
+    }
+    let explain = |error: serde_yaml::Error| {
+        let line = error.location().map(|location| location.line());
+        let typed = line.and_then(|line| text.lines().nth(line.saturating_sub(1))).unwrap_or_default();
+        let cause = match error.to_string() {
+            cause if cause.contains("recursion limit") => too_deep(),
+            cause if typed.starts_with('\t') => format!("{cause}; YAML is indented with spaces, not tabs"),
+            cause if typed.contains("{{") && !cause.contains("duplicate") && !cause.contains(QUOTE_PLACEHOLDERS) => {
+                format!("{cause}; {QUOTE_PLACEHOLDERS}")
+            }
+            cause => cause,
+        };
+        (line, cause)
+    };
+    // The first pass says where the scalars are; only then can the second ask for each as text.
+    let shape: Shape = serde_yaml::from_str(text).map_err(explain)?;
+    if shape.is_null() {
+        return Ok(Value::Null);
+    }
+    AsTyped { shape: &shape, depth: 0 }.deserialize(serde_yaml::Deserializer::from_str(text)).map_err(explain)
+}
+
+#[derive(Clone, Copy)]
+struct AsTyped<'a> {
+    shape: &'a Shape,
+    depth: usize,
+}
+
+impl<'de> DeserializeSeed<'de> for AsTyped<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        match self.shape {
+            Shape::Null => de::IgnoredAny::deserialize(deserializer).map(|_| Value::Null),
+            Shape::Sequence(_) | Shape::Mapping(_) | Shape::Tagged(_) => deserializer.deserialize_any(self),
+            _ => String::deserialize(deserializer).map(Value::String),
+        }
+    }
+}
+
+impl AsTyped<'_> {
+    fn inner<'a, E: de::Error>(self, shape: &'a Shape) -> Result<AsTyped<'a>, E> {
+        if self.depth < limits::NESTING { Ok(AsTyped { shape, depth: self.depth + 1 }) } else { Err(E::custom(too_deep())) }
+    }
+}
+
+impl<'de> Visitor<'de> for AsTyped<'_> {
+    type Value = Value;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("a value without a `!` tag")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        let shapes = self.shape.as_sequence().into_iter().flatten();
+        shapes.map(|shape| Ok(items.next_element_seed(self.inner(shape)?)?.unwrap_or_default())).collect()
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        let mut map = Map::new();
+        for (key, shape) in self.shape.as_mapping().into_iter().flatten() {
+            if key.is_mapping() || key.is_sequence() {
+                return Err(de::Error::custom(QUOTE_PLACEHOLDERS));
+            }
+            let key = entries.next_key::<String>()?.unwrap_or_default();
+            match entries.next_value_seed(self.inner(shape)?)? {
+                // YAML's merge key.
+                Value::Object(merged) if key == "<<" => {
+                    merged.into_iter().for_each(|(key, value)| drop(map.entry(key).or_insert(value)));
+                }
+                value => drop(map.insert(key, value)),
+            }
+        }
+        Ok(Value::Object(map))
+    }
+}

@@ -1,0 +1,83 @@
+//! What a simulation's result depends on. A run folder compares it before it reuses anything.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::{outputs, selectors};
+use crate::simulator::digest;
+use crate::simulator::read::Output;
+
+/// Keys under `simulator` that change what a run gives.
+const DECISIVE: [&str; 10] =
+    ["command", "mode", "stdin", "templates", "env", "post", "exit_codes", "require", "forbid", "version"];
+
+/// `templates` holds the text of each, with the file that it came from.
+pub fn identity(tree: &Value, outputs: &[Output], templates: &[(Option<String>, Vec<u8>)]) -> IndexMap<String, String> {
+    let mut identity = IndexMap::new();
+    let mut add = |name: String, value: String| identity.insert(name, value);
+    let parameters = tree["parameters"].as_object().into_iter().flatten();
+    add("`parameters`".to_owned(), parameters.clone().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "));
+    for (name, prior) in parameters {
+        add(format!("`parameters.{name}`"), canonical(prior, true));
+    }
+    for key in DECISIVE.iter().filter(|key| !tree["simulator"][**key].is_null()) {
+        add(format!("`simulator.{key}`"), canonical(&tree["simulator"][*key], false));
+    }
+
+    let mut used = HashSet::new();
+    for (file, text) in templates {
+        if let Some(file) = file {
+            add(format!("the template `{file}`"), digest(&text[..]).unwrap_or_default());
+        }
+        let text = String::from_utf8_lossy(text);
+        used.extend(text.split("{{").skip(1).flat_map(|rest| words(rest.split("}}").next().unwrap_or_default())));
+    }
+    // A derived value uses only names that come before it.
+    for section in ["derived", "constants"] {
+        for (name, value) in tree[section].as_object().into_iter().flatten().rev() {
+            if used.contains(name) {
+                used.extend(words(&canonical(value, false)));
+                add(format!("`{section}.{name}`"), canonical(value, false));
+            }
+        }
+    }
+
+    add("`outputs`".to_owned(), outputs.iter().map(|output| output.name.as_str()).collect::<Vec<_>>().join(", "));
+    for Output { name, interpolation, .. } in outputs {
+        for key in selectors::KEYS.iter().chain(&outputs::CHECKS) {
+            let mut value = tree["outputs"][name][*key].clone();
+            value.as_object_mut().and_then(|settings| settings.remove("at"));
+            if !(value.is_null() || *key == "from" && value == "stdout") {
+                add(format!("`outputs.{name}.{key}`"), canonical(&value, outputs::CHECKS.contains(key)));
+            }
+        }
+        if let Some(interpolation) = interpolation {
+            let times: Vec<u8> = interpolation.at.iter().flat_map(|time| time.to_le_bytes()).collect();
+            add(format!("the list of times for `{name}`"), digest(&times[..]).unwrap_or_default());
+        }
+    }
+    identity
+}
+
+fn words(text: &str) -> Vec<String> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned).collect()
+}
+
+/// One spelling for a value, whatever its layout, the order of its keys and, if `numeric`, the spelling of its numbers.
+fn canonical(value: &Value, numeric: bool) -> String {
+    match value {
+        Value::String(text) => match text.parse::<f64>() {
+            Ok(number) if numeric => format!("{number:?}"),
+            _ => format!("{value}"),
+        },
+        Value::Array(items) => format!("[{}]", items.iter().map(|item| canonical(item, numeric)).collect::<Vec<_>>().join(", ")),
+        Value::Object(map) => {
+            let mut entries: Vec<String> = map.iter().map(|(key, value)| format!("{key}: {}", canonical(value, numeric))).collect();
+            entries.sort();
+            format!("{{{}}}", entries.join(", "))
+        }
+        _ => "null".to_owned(),
+    }
+}

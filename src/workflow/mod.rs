@@ -1,0 +1,80 @@
+//! The workflow file: first as it was typed, then as a checked plan.
+
+mod document;
+mod entry;
+mod identity;
+mod locate;
+mod observed;
+mod outputs;
+mod parameters;
+mod plan;
+mod selectors;
+mod simulator;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+pub use observed::Observation;
+pub use plan::Plan;
+
+use crate::error::{Error, Result};
+use crate::limits;
+use document::Document;
+
+/// A workflow as it was typed, with any changes. docs/workflow.md lists its keys.
+///
+/// Its syntax is checked when it is made, and its meaning when it is run.
+#[derive(Clone, Debug)]
+pub struct Workflow {
+    document: Document,
+    /// What its paths are relative to.
+    directory: PathBuf,
+    name: String,
+}
+
+impl Workflow {
+    /// Reads a workflow file. Paths in it are relative to that file.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let unreadable = |cause: String| Error::input(path.display(), cause);
+        let bytes = read_up_to(path, limits::WORKFLOW_BYTES).map_err(unreadable)?;
+        let document = Document::parse(path.display().to_string(), &String::from_utf8_lossy(&bytes))?;
+        let absolute = std::path::absolute(path).map_err(|error| unreadable(error.to_string()))?;
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Self { document, directory: absolute.parent().unwrap_or(&absolute).to_owned(), name })
+    }
+
+    /// Reads a workflow from text. Paths in it are relative to the current directory.
+    pub fn from_yaml(text: &str) -> Result<Self> {
+        let name = "workflow".to_owned();
+        let directory = std::env::current_dir().map_err(|error| Error::input("the current directory", error))?;
+        Ok(Self { document: Document::parse(name.clone(), text)?, directory, name })
+    }
+
+    /// Replaces the value at a dotted key, such as `inference.simulations`, with a value in YAML.
+    pub fn set(mut self, key: &str, value: &str) -> Result<Self> {
+        self.document.set(key, value)?;
+        Ok(self)
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// `in_rust` says that the caller brings the simulator.
+    pub(crate) fn plan(&self, in_rust: bool) -> Result<Plan> {
+        Plan::new(&self.document, &self.directory, in_rust)
+    }
+}
+
+fn read_up_to(path: &Path, most_bytes: usize) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(most_bytes as u64 + 1).read_to_end(&mut bytes));
+    match read.map_err(|error| format!("cannot read {}: {error}", path.display()))? {
+        size if size > most_bytes => Err(format!("{} is larger than the limit of {} MiB", path.display(), most_bytes >> 20)),
+        _ => Ok(bytes),
+    }
+}

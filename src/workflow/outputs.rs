@@ -1,0 +1,145 @@
+//! `outputs` and `summaries`: what is read from a run, and how it becomes x.
+
+use std::path::Path;
+
+use super::entry::Entry;
+use super::observed;
+use super::parameters::Names;
+use super::selectors::{self, Keys};
+use crate::error::Result;
+use crate::expression::{Expression, Inputs, Scope};
+use crate::flow::Kind;
+use crate::limits;
+use crate::simulator::read::{Interpolation, Output, Source};
+use crate::simulator::{Measurement, Mode, Noise, Piece, Program};
+
+pub const CHECKS: [&str; 5] = ["interpolate", "length", "min", "max", "sentinel"];
+
+pub struct Outputs {
+    pub outputs: Vec<Output>,
+    pub measurement: Measurement,
+    /// The kind imposed on each piece of x.
+    pub kinds: Vec<Option<Kind>>,
+}
+
+impl Outputs {
+    pub fn new(root: &Entry, names: &Names, program: Option<&Program>, directory: &Path) -> Result<Self> {
+        let section = root.get("outputs");
+        let entries = section.as_ref().map(Entry::all_entries).transpose()?.unwrap_or_default();
+        if let Some(section) = section.filter(|_| entries.len() > limits::NAMED_OUTPUTS) {
+            return Err(section.fail(format!("there are more named outputs than the limit of {}", limits::NAMED_OUTPUTS)));
+        }
+        let mut outputs = Vec::new();
+        for (name, entry) in &entries {
+            outputs.push(if entry.value.is_null() { Output::plain(name) } else { output(name, entry, names, program, directory)? });
+        }
+        if outputs.is_empty() {
+            let observed = root.get("observed").and_then(|observed| observed.entries().ok()).unwrap_or_default();
+            let has_summaries = root.get("summaries").is_some();
+            outputs.push(Output::plain(match &observed[..] {
+                [(only, _)] if !has_summaries => only,
+                _ => "x",
+            }));
+        }
+        let own: Scope = outputs.iter().enumerate().map(|(index, output)| (output.name.clone(), Expression::output(index))).collect();
+
+        let noise_scope: Scope = own.clone().into_iter().chain(names.scope.clone()).collect();
+        let mut noises: Vec<_> = outputs.iter().map(|output| (output.name.clone(), None)).collect();
+        for ((_, entry), slot) in entries.iter().zip(&mut noises) {
+            slot.1 = entry.optional("noise", |entry| noise(entry, &noise_scope))?;
+        }
+
+        let mut scope: Scope = names.constants.clone().into_iter().chain(own).collect();
+        let mut summaries = Vec::new();
+        for (name, entry) in root.optional("summaries", Entry::entries)?.unwrap_or_default() {
+            let typed = if entry.value.is_object() { entry.allow(&["expression", "kind"])?.require("expression")? } else { entry.clone() };
+            let expression = typed.expression(&scope)?;
+            scope.insert(name.to_owned(), expression.clone());
+            summaries.push((Piece { name: name.to_owned(), expression, length: None }, entry.optional("kind", kind)?));
+        }
+
+        let mut pieces = Vec::new();
+        for (index, output) in outputs.iter().enumerate() {
+            let imposed = entries.get(index).and_then(|(_, entry)| entry.get("kind"));
+            if !summaries.iter().any(|(summary, _)| summary.expression.uses_output(index)) {
+                let piece = Piece { name: output.name.clone(), expression: Expression::output(index), length: None };
+                pieces.push((piece, imposed.as_ref().map(kind).transpose()?));
+            } else if let Some(imposed) = imposed {
+                return Err(imposed.fail("this output is replaced by its summaries, so give the `kind` there"));
+            }
+        }
+        let (pieces, kinds) = pieces.into_iter().chain(summaries).unzip();
+        Ok(Self { outputs, measurement: Measurement { noises, pieces }, kinds })
+    }
+}
+
+fn output(name: &str, entry: &Entry, names: &Names, program: Option<&Program>, directory: &Path) -> Result<Output> {
+    entry.allow(&[&selectors::KEYS[..], &CHECKS, &["noise", "kind"]].concat())?;
+    let reader = Keys(&[entry]).reader()?;
+    if reader.source != Source::Stdout && program.is_none_or(|program| program.mode == Mode::Stream) {
+        return Err(entry.require("from")?.fail("this simulator answers with one line of numbers, so the source must be `stdout`"));
+    } else if reader.source == Source::Post && program.is_some_and(|program| program.post.is_empty()) {
+        return Err(entry.require("from")?.fail("there is no `simulator.post` command"));
+    }
+    let interpolation = |settings: &Entry| {
+        settings.allow(&[&selectors::KEYS[..], &["at", "reach"]].concat())?;
+        if !selectors::KEYS.iter().any(|key| settings.get(key).is_some()) {
+            return Err(settings.fail("say where the simulated times are, as in `column: time`"));
+        }
+        let at = settings.require("at")?;
+        let times = if at.value.is_object() {
+            observed::from_file(&at, "time", directory)?
+        } else {
+            at.expression(&names.constants)?.evaluate(Inputs::default()).map_err(|cause| at.fail(cause))?
+        };
+        if !times.iter().all(|time| time.is_finite()) {
+            return Err(at.fail("a time is missing"));
+        }
+        let reach = settings.optional("reach", Entry::number)?.unwrap_or(0.0).abs();
+        Ok(Interpolation { times: Keys(&[settings, entry]).reader()?, at: times, reach })
+    };
+    let bound = |key, default: f64| Ok(entry.optional(key, Entry::bound)?.unwrap_or(default));
+    Ok(Output {
+        name: name.to_owned(),
+        reader,
+        interpolation: entry.optional("interpolate", interpolation)?,
+        length: entry.optional("length", |length| length.count(1..=limits::VALUES))?,
+        range: (bound("min", f64::MIN)?, bound("max", f64::MAX)?),
+        sentinels: entry.list("sentinel", Entry::number)?,
+    })
+}
+
+fn noise(entry: &Entry, scope: &Scope) -> Result<Noise> {
+    if entry.value == "poisson" {
+        return Ok(Noise::Poisson);
+    }
+    let (family, settings) = entry.variant(&["normal", "lognormal", "student_t", "poisson", "negative_binomial"])?;
+    let setting = |key: &str, keys: &[&str]| {
+        let typed = settings.allow(keys)?.require(key)?;
+        let expression = typed.expression(scope)?;
+        if expression.is_constant() {
+            let values = expression.evaluate(Inputs::default()).map_err(|cause| typed.fail(cause))?;
+            if !values.iter().all(|value| *value > 0.0 && value.is_finite()) {
+                return Err(typed.fail("this must be above 0"));
+            }
+        }
+        Ok(expression)
+    };
+    let only = |key: &str| setting(key, &[key]);
+    Ok(match family {
+        "normal" => Noise::Normal { sd: only("sd")? },
+        "lognormal" => Noise::LogNormal { sigma: only("sigma")? },
+        "student_t" => Noise::StudentT { df: setting("df", &["df", "scale"])?, scale: setting("scale", &["df", "scale"])? },
+        "negative_binomial" => Noise::NegativeBinomial { dispersion: only("dispersion")? },
+        _ if settings.value.is_null() || settings.all_entries()?.is_empty() => Noise::Poisson,
+        _ => return Err(settings.fail("Poisson noise has no settings; write `noise: poisson`")),
+    })
+}
+
+fn kind(entry: &Entry) -> Result<Kind> {
+    use Kind::{Count, HeavyTailed, Ignored, Label, Positive, Real, ZeroInflated};
+    entry.choice(&[
+        ("real", Real), ("positive", Positive), ("heavy_tailed", HeavyTailed), ("count", Count), ("binary", Label),
+        ("label", Label), ("zero_inflated", ZeroInflated), ("ignored", Ignored),
+    ])
+}

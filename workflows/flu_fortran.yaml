@@ -1,0 +1,19 @@
+# The study in flu.yaml, which credits the data, with a Fortran 90 program that reads a namelist and prints a table.
+parameters:
+  beta:    {normal: {mean: 2, sd: 1, min: 0}}
+  gamma:   {normal: {mean: 0.4, sd: 0.5, min: 0}}
+  phi_inv: {exponential: {rate: 5}}
+simulator:
+  build: [gfortran, -O2, -o, ../simulators/flu/sir_fortran, ../simulators/flu/sir.f90]
+  command: [../simulators/flu/sir_fortran]
+  stdin: |
+    &epidemic beta={{beta}}, gamma={{gamma}}, phi_inv={{phi_inv}}, seed={{seed}} /
+  timeout: 10s
+outputs:
+  in_bed: {from: stdout, column: in_bed}
+observed:
+  in_bed: [3, 8, 26, 76, 225, 298, 258, 233, 189, 128, 68, 29, 14, 4]
+derived:
+  R0: beta / gamma
+inference:
+  simulations: 4000
