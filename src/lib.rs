@@ -50,16 +50,9 @@ pub use diagnostics::{Estimate, FailureCause, FailureRegion, Failures, Summary};
 pub use engine::Check;
 pub use error::{Error, Result};
 pub use event::{Event, Stop, Warning};
+#[doc(hidden)]
+pub use flow::workloads;
 pub use run::{Inference, Run};
 pub use simulator::Simulator;
 pub use store::{State, Status};
 pub use workflow::Workflow;
-
-macro_rules! knob {
-    ($name:literal, $default:expr) => {{
-        static VALUE: std::sync::LazyLock<f64> =
-            std::sync::LazyLock::new(|| std::env::var(concat!("K_", $name)).map_or($default, |v| v.parse().unwrap()));
-        *VALUE
-    }};
-}
-pub(crate) use knob;

@@ -4,13 +4,16 @@ use rayon::prelude::*;
 
 use super::Campaign;
 use crate::flow::TrainingSet;
-use crate::knob;
 use crate::matrix::Matrix;
 use crate::prior::Prior;
 use crate::simulator::{Cause, Simulation};
 
 /// Simulations measured at once, which bounds the memory that their rows take before they are packed.
 const CHUNK: usize = 16_384;
+/// Copies of a simulation with fresh noise are added until one of these is reached.
+const MOST_COPIES: usize = 16;
+const ROWS_WITH_COPIES: usize = 40_000;
+const VALUES_WITH_COPIES: usize = 4_000_000;
 
 pub struct Dataset<'a> {
     campaign: &'a Campaign<'a>,
@@ -51,8 +54,8 @@ impl<'a> Dataset<'a> {
 
     /// These rows of `successes`. Noise that the engine adds costs no simulation, so each is drawn several times.
     pub fn training_set(&self, rows: &[usize]) -> TrainingSet {
-        let wanted = (knob!("COPYROWS", 40000.0) as usize).min(4_000_000 / self.successes.x.width());
-        let copies = if self.campaign.measurement.adds_noise() { (wanted / rows.len()).clamp(1, knob!("COPIES", 16.0) as usize) } else { 1 };
+        let wanted = ROWS_WITH_COPIES.min(VALUES_WITH_COPIES / self.successes.x.width());
+        let copies = if self.campaign.measurement.adds_noise() { (wanted / rows.len()).clamp(1, MOST_COPIES) } else { 1 };
         if copies == 1 {
             return self.successes.select(rows);
         }

@@ -10,7 +10,6 @@ use super::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::flow::{Effort, Flow, HasFlows, Kind, Omission, Training, TrainingSet};
-use crate::knob;
 use crate::matrix::Matrix;
 use crate::mcmc::Population;
 use crate::posterior::{Likelihood, Posterior, Region};
@@ -20,6 +19,19 @@ use crate::workflow::Observation;
 
 /// With fewer successes than this there is nothing to train on.
 const FEWEST_SUCCESSES: usize = 10;
+/// The population of an early round. The last has twice as many, since its modes' weights are final.
+const WALKERS: usize = 1024;
+/// Half of the proposals come from the prior times this power of the likelihood.
+const WIDE_POWER: f64 = 0.5;
+/// An early model only guides the proposals, and has this share of the full training schedule.
+const EARLY_LENGTH: f64 = 0.4;
+const FIRST_FOCUSED_ROUND: usize = 3;
+const UNFOCUSED_ROUND: usize = 5;
+/// Focusing keeps the θ whose log likelihood is within one of these of the posterior's floor.
+const MARGINS: [f64; 2] = [15.0, 60.0];
+const FEWEST_FOCUSED: usize = 200;
+/// The share of the posterior that may lie outside the focus, in an early round and in the last.
+const MOST_ESCAPED: [f64; 2] = [0.2, 0.02];
 
 /// What a round saves.
 #[derive(Clone, Serialize, Deserialize)]
@@ -76,7 +88,7 @@ impl<'a> Learner<'a> {
         let Some(model) = &self.model else { return Ok(draw_from_prior(plan, seed, ids)) };
         let mut exploration = self.exploration.take().map_or_else(|| self.explore(&model.likelihood), Ok)?;
         let target = self.posterior(&model.likelihood);
-        let wide = (ids.len() as f64 * knob!("WIDE", 0.5)) as usize;
+        let wide = ids.len() / 2;
         let mut points = exploration.wide.draw(&target, wide, stop)?;
         points.extend(exploration.posterior.draw(&target, ids.len() - wide, stop)?);
         Ok(points.iter().map(|free| plan.prior.to_own(free)).collect())
@@ -92,10 +104,10 @@ impl<'a> Learner<'a> {
     fn explore(&self, likelihood: &Likelihood) -> Result<Exploration> {
         let Study { plan, seed, stop, .. } = self.study;
         let target = self.posterior(likelihood);
-        let size = (if self.is_last { knob!("POPLAST", 2048.0) } else { knob!("POP", 1024.0) } as usize).max(32 * plan.parameters.len());
+        let size = (WALKERS * (1 + usize::from(self.is_last))).max(32 * plan.parameters.len());
         let mut wide = Population::from_prior(&target, size, seed.child("population", self.round));
         // A flow learns how x depends on θ only from θ far enough apart to change one trial.
-        wide.temper(&target, knob!("POWER", 0.5) / self.observation.trials.height() as f64, stop)?;
+        wide.temper(&target, WIDE_POWER / self.observation.trials.height() as f64, stop)?;
         let mut posterior = wide.clone();
         posterior.temper(&target, 1.0, stop)?;
         Ok(Exploration { wide, posterior })
@@ -137,13 +149,13 @@ impl<'a> Learner<'a> {
 
     fn effort(&self) -> Effort {
         let members = self.study.plan.settings.members;
-        if self.is_last { Effort { members, length: 1.0 } } else { Effort { members: members.min(knob!("EARLY", 2.0) as usize), length: knob!("EARLYLEN", 0.5) } }
+        if self.is_last { Effort { members, length: 1.0 } } else { Effort { members: members.div_ceil(2).max(2).min(members), length: EARLY_LENGTH } }
     }
 
     /// One round in the middle trains on everything again, so that a mode that was lost early can come back.
     fn may_focus(&self) -> bool {
-        let looks_again = self.round == knob!("AGAIN", 5.0) as usize && !self.is_last;
-        self.round >= knob!("FOCUSFROM", 3.0) as usize && !looks_again
+        let looks_again = self.round == UNFOCUSED_ROUND && !self.is_last;
+        self.round >= FIRST_FOCUSED_ROUND && !looks_again
     }
 
     /// Focuses as tightly as it can without the posterior leaving the region that it trained on.
@@ -158,17 +170,14 @@ impl<'a> Learner<'a> {
             let flow = self.fit(&set, &self.kinds, &omissions, &self.observation.trials, "flow")?;
             let region = Region::of(&set.context, rows.len(), rows.len() < all.len());
             let likelihood = Likelihood { flow, success: success.clone(), region };
-            let started = std::time::Instant::now();
-            let r = self.explore(&likelihood).map(|exploration| (likelihood, exploration));
-            if knob!("DEBUG", 0.0) > 0.0 { eprintln!("round {} rows {}/{} explore {:?}", self.round, rows.len(), all.len(), started.elapsed()); }
-            r
+            self.explore(&likelihood).map(|exploration| (likelihood, exploration))
         };
         let Some(earlier) = self.model.as_ref().filter(|_| self.may_focus()) else { return attempt(&all) };
         let guide = self.posterior(&earlier.likelihood);
         let scores = guide.log_likelihood_in_parallel(&data.successes.context);
-        let fewest = (knob!("FEWEST", 200.0) as usize).max(20 * self.study.plan.parameters.len());
+        let fewest = FEWEST_FOCUSED.max(20 * self.study.plan.parameters.len());
         let enough = stats::quantile(&stats::sorted(&scores), 1.0 - fewest as f64 / scores.len() as f64);
-        for margin in [knob!("MARGIN", 15.0), 4.0 * knob!("MARGIN", 15.0)] {
+        for margin in MARGINS {
             let threshold = (earlier.floor - margin * self.observation.trials.height() as f64).min(enough);
             let rows: Vec<usize> = all.iter().copied().filter(|row| scores[*row] >= threshold).collect();
             if rows.len() < FEWEST_SUCCESSES {
@@ -177,8 +186,7 @@ impl<'a> Learner<'a> {
             let (likelihood, exploration) = attempt(&rows)?;
             let reached = guide.log_likelihood_in_parallel(&guide.contexts(&exploration.posterior.points()));
             let escaped = reached.iter().filter(|score| **score < threshold).count() as f64 / reached.len() as f64;
-            if knob!("DEBUG", 0.0) > 0.0 { eprintln!("  escaped {escaped}"); }
-            if rows.len() == all.len() || escaped <= if self.is_last { knob!("ESCLAST", 0.02) } else { knob!("ESC", 0.2) } {
+            if rows.len() == all.len() || escaped <= MOST_ESCAPED[usize::from(self.is_last)] {
                 return Ok((likelihood, exploration));
             }
         }

@@ -6,6 +6,7 @@
 use candle_core::{DType, Device, Tensor};
 
 use super::definition::Conditioner;
+use super::kernel::mixture::COMPONENTS;
 use super::whitening::{Column, Source, Whitened};
 use super::{Conditional, Flow};
 use crate::error::{Error, Result};
@@ -37,6 +38,17 @@ impl Mixture {
         z.clamp(-FARTHEST, FARTHEST)
     }
 
+    /// The members' mean of the distance of `u` from their mean, in units of their sd.
+    fn standardised(&self, u: f64) -> f64 {
+        let of_member = |parts: &[Component]| {
+            let share: f64 = parts.iter().map(|part| part.weight).sum();
+            let mean = parts.iter().map(|part| part.weight * part.mean).sum::<f64>() / share;
+            let squares = parts.iter().map(|part| part.weight * ((part.mean - mean).powi(2) + part.scale.powi(2)));
+            share * (u - mean) / (squares.sum::<f64>() / share).sqrt()
+        };
+        self.0.chunks(COMPONENTS).map(of_member).sum()
+    }
+
     /// Newton's method, kept between the components' own quantiles, which enclose the answer.
     fn invert(&self, z: f64) -> f64 {
         let z = z.clamp(-FARTHEST, FARTHEST);
@@ -62,7 +74,7 @@ impl Mixture {
 impl Conditional {
     fn mixtures(&self, column: &Column, table: &Whitened, rows: usize) -> candle_core::Result<Vec<Mixture>> {
         let width = self.members[0].shape.inputs;
-        let mut lines: Vec<f32> = column.inputs.iter().flat_map(|input| table.inputs(*input)).copied().collect();
+        let mut lines: Vec<f32> = table.lines(column).flatten().copied().collect();
         lines.resize(width * rows, 0.0);
         let inputs = Tensor::from_vec(lines, (width, rows), &Device::Cpu)?.t()?.contiguous()?;
         let mut mixtures: Vec<Mixture> = (0..rows).map(|_| Mixture(Vec::new())).collect();
@@ -93,6 +105,7 @@ impl Flow {
     }
 
     /// The modelled outputs that `forward` maps to `z`. For standard normal z, they are draws from the flow.
+    #[cfg_attr(not(test), expect(dead_code, reason = "inference itself only maps forwards"))]
     pub fn inverse(&self, context: &Matrix, z: &Matrix) -> Result<Matrix> {
         self.traverse(context, |row, position, conditional, column, prediction, mixture| {
             let x = conditional.encoding.decode(column.raw(mixture.invert(z.row(row)[position]), prediction));
@@ -120,9 +133,14 @@ impl Flow {
                     Source::Pool => {}
                     Source::Output(position) => {
                         let conditional = &self.conditionals[position];
-                        for (row, mixture) in conditional.mixtures(column, &table, rows)?.iter().enumerate() {
+                        let mixtures = conditional.mixtures(column, &table, rows)?;
+                        for (row, mixture) in mixtures.iter().enumerate() {
                             (results[row * width + position], raw[row]) =
                                 map(start + row, position, conditional, column, prediction[row], mixture);
+                        }
+                        if conditional.scored {
+                            let score = |row: usize| mixtures[row].standardised(column.residual(raw[row], prediction[row]));
+                            table.push_scores((0..rows).map(score));
                         }
                     }
                 }

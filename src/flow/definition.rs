@@ -72,6 +72,7 @@ impl Mixtures {
     }
 
     /// The log probability between `low` and `high`, each rows × 1.
+    #[cfg(test)]
     pub fn log_mass(&self, low: &Tensor, high: &Tensor) -> Result<Tensor> {
         let erf = |edge: &Tensor| (self.standardise(edge)? * std::f64::consts::FRAC_1_SQRT_2)?.erf();
         (((erf(high)? - erf(low)?)? * 0.5)? * self.log_weights.exp()?)?.sum(1)?.log()

@@ -10,13 +10,19 @@ use super::kind::{self, Kind, Omission};
 use super::network::Network;
 use super::regression::LeastSquares;
 use super::train::{self, Effort, Examples};
-use super::whitening::{self, Source};
+use super::whitening::{self, Column, Source, Whitened};
 use super::{Conditional, Flow, screen, target};
 use crate::error::Result;
 use crate::event::Stop;
 use crate::matrix::Matrix;
 use crate::seed::Seed;
 use crate::stats;
+
+/// Up to this many outputs are learnt in turn, so that each can read the scores of those before it. More are
+/// learnt side by side, which keeps many cores busy.
+const MOST_IN_TURN: usize = 16;
+/// An output whose networks gain fewer nats than this has nearly its linear residual for a score.
+const SCORED_GAIN: f64 = 0.2;
 
 /// Rows to learn from.
 #[derive(Clone, Debug, Default)]
@@ -84,7 +90,7 @@ impl Flow {
         let (mut conditionals, mut omissions) = (Vec::new(), Vec::new());
         for (output, found) in (0..data.x.width()).into_par_iter().map(detect).collect::<Vec<_>>().into_iter().enumerate() {
             match found {
-                Ok(encoding) => conditionals.push(Conditional { output, encoding, members: Vec::new(), diverged: 0 }),
+                Ok(encoding) => conditionals.push(Conditional { output, encoding, members: Vec::new(), diverged: 0, scored: false }),
                 Err(omission) => omissions.push((output, omission)),
             }
         }
@@ -92,29 +98,49 @@ impl Flow {
         let (centres, floors): (Vec<Vec<f64>>, Vec<f64>) =
             conditionals.par_iter().map(|conditional| centres(&conditional.encoding, data, conditional.output)).unzip();
         let independent = data.groups.chunk_by(|a, b| a == b).count();
-        let (columns, table) = whitening::fit(&data.context, &centres, &floors, independent);
+        let (columns, mut table) = whitening::fit(&data.context, &centres, &floors, independent);
         drop(centres);
 
         let (done, total) = (AtomicUsize::new(0), conditionals.len());
         (training.progress)(0, total);
         let outputs: Vec<_> = columns.iter().filter(|column| matches!(column.source, Source::Output(_))).collect();
-        conditionals.par_iter_mut().zip(outputs).with_max_len(1).try_for_each(|(conditional, column)| {
-            let inputs = Network::standard_normal(column.inputs.len()).shape.inputs;
-            let mut values = vec![0.0; data.groups.len() * (inputs + TARGET)];
-            let rows = values.chunks_exact_mut(inputs + TARGET).zip(table.predict(column));
-            for (row, (example, prediction)) in rows.enumerate() {
-                example.iter_mut().zip(&column.inputs).for_each(|(slot, input)| *slot = table.inputs(*input)[row]);
-                let cell = conditional.encoding.encode(data.x.row(row)[conditional.output]);
-                example[inputs..].copy_from_slice(&target(column, cell, prediction));
-            }
-            let examples = Examples { inputs, values, groups: &data.groups };
-            let seed = training.seed.child("output", conditional.output);
-            let ensemble = train::train(&examples, training.effort, seed, training.stop)?;
-            (conditional.members, conditional.diverged) = (ensemble.members, ensemble.diverged);
+        let learn = |conditional: &mut Conditional, column: &Column, table: &Whitened| {
+            let gain = conditional.learn(column, table, data, training)?;
             (training.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
-            Ok(())
-        })?;
+            Ok(gain)
+        };
+        if total > MOST_IN_TURN {
+            let pairs = conditionals.par_iter_mut().zip(outputs).with_max_len(1);
+            pairs.try_for_each(|(conditional, column)| learn(conditional, column, &table).map(drop))?;
+        } else {
+            for (position, (conditional, column)) in conditionals.iter_mut().zip(outputs).enumerate() {
+                conditional.scored = learn(conditional, column, &table)? > SCORED_GAIN && position + 1 < total;
+                if conditional.scored {
+                    let (encoding, prediction) = (&conditional.encoding, table.predict(column));
+                    let cell = |row: usize| encoding.encode(data.x.row(row)[conditional.output]);
+                    conditional.add_log_density(column, &mut table, &prediction, cell, &mut vec![0.0; prediction.len()]);
+                }
+            }
+        }
         Ok(Self { columns, conditionals, omissions })
+    }
+}
+
+impl Conditional {
+    /// Trains the members, and returns what they gain on the linear fit.
+    fn learn(&mut self, column: &Column, table: &Whitened, data: &TrainingSet, training: Training) -> Result<f64> {
+        let lines: Vec<&[f32]> = table.lines(column).collect();
+        let inputs = Network::standard_normal(lines.len()).shape.inputs;
+        let mut values = vec![0.0; data.groups.len() * (inputs + TARGET)];
+        for (row, (example, prediction)) in values.chunks_exact_mut(inputs + TARGET).zip(table.predict(column)).enumerate() {
+            example.iter_mut().zip(&lines).for_each(|(slot, line)| *slot = line[row]);
+            let cell = self.encoding.encode(data.x.row(row)[self.output]);
+            example[inputs..].copy_from_slice(&target(column, cell, prediction));
+        }
+        let (examples, seed) = (Examples { inputs, values, groups: &data.groups }, training.seed.child("output", self.output));
+        let ensemble = train::train(&examples, training.effort, seed, training.stop)?;
+        (self.members, self.diverged) = (ensemble.members, ensemble.diverged);
+        Ok(ensemble.gain)
     }
 }
 

@@ -33,7 +33,9 @@ pub enum Omission {
 const MOST_LEVELS: usize = 12;
 const MOST_ATOMS: usize = 3;
 /// A warp bends what may have been linear, so it must gain this many nats a row.
-const WARP_MARGIN: f64 = 0.1;
+const WARP_MARGIN: f64 = 0.01;
+/// This warp has a fitted centre and scale, and the mixture copes with mild tails by itself.
+const ASINH_MARGIN: f64 = 0.25;
 
 /// The distinct values in increasing order, each with its count.
 struct Tally(Vec<(f64, usize)>);
@@ -140,8 +142,8 @@ fn best_warp(warps: &[Warp], values: &[f64], atoms: &[f64], context: &LeastSquar
         let log_slope = points.iter().map(|value| warp.log_slope(*value)).sum::<f64>() / points.len() as f64;
         let margin = match warp {
             Warp::Identity => 0.0,
-            Warp::Asinh { .. } => crate::knob!("ASINH", 0.25),
-            Warp::Log | Warp::Root { .. } => crate::knob!("LOGM", 0.1) * WARP_MARGIN,
+            Warp::Asinh { .. } => ASINH_MARGIN,
+            Warp::Log | Warp::Root { .. } => WARP_MARGIN,
         };
         let score = log_slope - spread.ln() - margin;
         if score.is_nan() { f64::NEG_INFINITY } else { score }

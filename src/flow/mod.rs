@@ -4,19 +4,21 @@
 //! removed (`whitening`), and then follows a Gaussian mixture given by an ensemble of small networks.
 
 mod bijection;
-pub mod definition;
+mod definition;
 mod encoding;
 mod file;
 mod fit;
-pub mod kernel;
+mod kernel;
 mod kind;
-pub mod network;
+mod network;
 mod regression;
+mod schedule;
 mod screen;
 #[cfg(test)]
 mod tests;
 mod train;
 mod whitening;
+mod workloads;
 
 use std::cell::RefCell;
 
@@ -31,6 +33,7 @@ pub use kind::{Kind, Omission};
 use network::{Network, Shape};
 pub use train::Effort;
 use whitening::{Column, Source, Whitened};
+pub use workloads::workloads;
 
 use crate::matrix::Matrix;
 
@@ -49,6 +52,8 @@ struct Conditional {
     encoding: Encoding,
     members: Vec<Network>,
     diverged: usize,
+    /// Whether later outputs read this one in units of its learnt mean and sd.
+    scored: bool,
 }
 
 /// One row of x, encoded once so that it can be asked about under many contexts.
@@ -106,7 +111,7 @@ impl Flow {
                     Source::Pool => table.push(column, &prediction, |_| 0.0),
                     Source::Output(position) => {
                         let cell = |row: usize| x(first + row).0[position];
-                        self.conditionals[position].add_log_density(column, &table, &prediction, cell, totals);
+                        self.conditionals[position].add_log_density(column, &mut table, &prediction, cell, totals);
                         table.push(column, &prediction, |row| cell(row).centre);
                     }
                 }
@@ -117,46 +122,47 @@ impl Flow {
 }
 
 impl Conditional {
-    fn add_log_density(
-        &self,
-        column: &Column,
-        table: &Whitened,
-        prediction: &[f64],
-        cell: impl Fn(usize) -> Cell,
-        totals: &mut [f64],
-    ) {
-        let shape = self.members[0].shape;
-        let log_densities = BLOCKS.with_borrow_mut(|blocks| {
+    /// Adds this output's term to each row's total, and its scores to the table.
+    fn add_log_density(&self, column: &Column, table: &mut Whitened, prediction: &[f64], cell: impl Fn(usize) -> Cell, totals: &mut [f64]) {
+        let (shape, log_unit) = (self.members[0].shape, column.unit().ln());
+        let mut scores = Vec::new();
+        BLOCKS.with_borrow_mut(|blocks| {
             let known = blocks.iter().position(|block| block.0 == shape).unwrap_or_else(|| {
                 blocks.push((shape, Block::new(shape)));
                 blocks.len() - 1
             });
             let block = &mut blocks[known].1;
-            let (inputs, targets) = block.lines();
-            inputs.fill(0.0);
-            targets.fill(0.0);
-            for (line, input) in inputs.chunks_mut(LANES).zip(&column.inputs) {
-                line[..totals.len()].copy_from_slice(table.inputs(*input));
-            }
-            for (lane, predicted) in prediction.iter().enumerate() {
-                for (line, value) in target(column, cell(lane), *predicted).into_iter().enumerate() {
-                    targets[line * LANES + lane] = value;
+            for (first, totals) in (0..).step_by(LANES).zip(totals.chunks_mut(LANES)) {
+                let (rows, (inputs, targets), mut points) = (first..first + totals.len(), block.lines(), [0.0; LANES]);
+                inputs.fill(0.0);
+                targets.fill(0.0);
+                for (line, values) in inputs.chunks_mut(LANES).zip(table.lines(column)) {
+                    line[..rows.len()].copy_from_slice(&values[rows.clone()]);
                 }
+                for (lane, row) in rows.enumerate() {
+                    let cell = cell(row);
+                    for (line, value) in target(column, cell, prediction[row]).into_iter().enumerate() {
+                        targets[line * LANES + lane] = value;
+                    }
+                    if self.scored {
+                        points[lane] = column.residual(cell.centre, prediction[row]).clamp(-FAR, FAR) as f32;
+                    }
+                    totals[lane] += if cell.width == 0.0 { cell.log_slope - log_unit } else { 0.0 };
+                }
+                let log_densities = Kernels::best().evaluate(&self.members, block, self.scored.then_some(&mut points));
+                totals.iter_mut().zip(log_densities).for_each(|(total, term)| *total += f64::from(term));
+                scores.extend(&points[..if self.scored { totals.len() } else { 0 }]);
             }
-            Kernels::best().evaluate(&self.members, block)
         });
-        let log_unit = column.unit().ln();
-        for (lane, total) in totals.iter_mut().enumerate() {
-            let cell = cell(lane);
-            *total += f64::from(log_densities[lane]) + if cell.width == 0.0 { cell.log_slope - log_unit } else { 0.0 };
-        }
+        table.push_scores(scores.into_iter().map(f32::into));
     }
 }
 
+/// Stands for infinity, and leaves room to square a standardised value in `f32`.
+const FAR: f64 = 1e7;
+
 /// A cell in units of the residual, as the kernels take it.
 fn target(column: &Column, cell: Cell, prediction: f64) -> [f32; TARGET] {
-    /// Stands for infinity, and leaves room to square a standardised value in `f32`.
-    const FAR: f64 = 1e7;
     let low = column.residual(cell.low, prediction);
     if cell.width == 0.0 {
         let point = low.clamp(-FAR, FAR) as f32;

@@ -89,7 +89,7 @@ impl Network {
         let mut weights = Buffer::zeros(shape.weight_count());
         for index in 0..=shape.depth {
             let layer = shape.layer(index);
-            let gain = if index == shape.depth { 0.05 } else if index == 0 { crate::knob!("GAIN0", 1.0) as f32 } else { crate::knob!("GAIN", 1.5) as f32 };
+            let gain = if index == shape.depth { 0.05 } else { [0.8, 1.4][index.min(1)] };
             let bound = gain * (3.0 / layer.inputs as f32).sqrt();
             weights[layer.start..layer.bias().end].fill_with(|| rng.random_range(-bound..bound));
         }

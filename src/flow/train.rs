@@ -6,19 +6,27 @@
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::kernel::mixture::{HEAD, LOG_SCALE, TARGET};
-use super::kernel::{Block, Buffer, Kernels, LANES, Optimiser, Step};
+use super::kernel::mixture::TARGET;
+use super::kernel::{Block, Kernels, LANES, Optimiser};
 use super::network::{Network, Shape};
+use super::schedule::{CHECKS, Schedule};
 use crate::error::Result;
 use crate::event::Stop;
-use crate::knob;
 use crate::seed::{Rng, Seed};
+use crate::stats;
 
+pub const WIDTH: usize = 32;
+pub const DEPTH: usize = 3;
+const RATE: f32 = 6e-3;
 const FOLDS: usize = 10;
-/// How often the held-out loss is measured over a full schedule.
-const CHECKS: usize = 40;
-/// More held-out rows than this for a member add cost and no certainty.
+/// More rows than these for a member add cost and no certainty.
 const MOST_HELD_OUT: usize = 4096;
+const MOST_WATCHED: usize = 512;
+/// Training ends when this many checks have not added this many nats to the held-out gain.
+const PATIENCE: usize = 8;
+const PROGRESS: f64 = 0.003;
+/// Networks that have not beaten the linear fit after this many steps, and a few checks, never do.
+const STEPS_OF_HOPE: usize = 600;
 
 /// How much work to spend on training.
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +53,7 @@ impl Examples<'_> {
         let mut losses = Vec::with_capacity(rows.len());
         for chunk in rows.chunks(LANES) {
             block.gather(chunk.iter().map(|row| self.row(*row)));
-            let log_probabilities = Kernels::best().evaluate(std::slice::from_ref(network), block);
+            let log_probabilities = Kernels::best().evaluate(std::slice::from_ref(network), block, None);
             losses.extend(log_probabilities[..chunk.len()].iter().map(|value| -f64::from(*value)));
         }
         losses
@@ -56,49 +64,8 @@ pub struct Ensemble {
     pub members: Vec<Network>,
     /// Members that diverged and were restarted or left out.
     pub diverged: usize,
-}
-
-struct Schedule {
-    steps_between_checks: usize,
-    blocks_in_batch: usize,
-    sparsity: f32,
-    decay: f32,
-}
-
-impl Schedule {
-    fn new(rows: usize, independent: usize, length: f64) -> Self {
-        let visits = knob!("VISITS", 200.0) * 1000.0 * (rows as f64 / 1000.0).powf(knob!("VPOW", 0.65)) * length;
-        let blocks_in_batch = (rows / knob!("BROWS", 4000.0) as usize).clamp(1, 4);
-        let scarcity = (1000.0 / independent.max(250) as f32).sqrt();
-        Self {
-            steps_between_checks: (visits as usize / (CHECKS * LANES * blocks_in_batch)).max(8),
-            blocks_in_batch,
-            sparsity: knob!("SPARSE", 0.3) as f32 * scarcity * (blocks_in_batch as f32).sqrt(),
-            decay: knob!("DECAY", 0.05) as f32 * scarcity,
-        }
-    }
-
-    fn step(&self, check: usize, within: usize, rate: f32) -> Step {
-        let progress = (check as f32 + within as f32 / self.steps_between_checks as f32) / CHECKS as f32;
-        let taken = (check * self.steps_between_checks + within) as f32;
-        Step {
-            rate: rate * 0.5 * (1.0 + (std::f32::consts::PI * progress).cos()) * ((taken + 1.0) / 16.0).min(1.0),
-            rows: self.blocks_in_batch * LANES,
-            sparsity: self.sparsity,
-            averaging: 1.0 / (1.0 + (taken * knob!("AVG", 0.1) as f32)),
-        }
-    }
-
-    /// The mixture's shape is held back harder than its location and scale, as it usually varies less.
-    fn decays(&self, shape: Shape) -> Buffer {
-        let mut decays = Buffer::zeros(shape.weight_count());
-        (0..shape.depth).for_each(|index| decays[shape.layer(index).weights()].fill(self.decay));
-        for row in decays[shape.layer(shape.depth).weights()].chunks_mut(HEAD) {
-            row.fill(self.decay * knob!("SHAPE", 10.0) as f32);
-            row[..=LOG_SCALE].fill(self.decay);
-        }
-        decays
-    }
+    /// Held-out log probability above that of the linear fit, for each row.
+    pub gain: f64,
 }
 
 struct Member {
@@ -108,23 +75,27 @@ struct Member {
     /// Training rows left in this epoch.
     unseen: usize,
     held_out: Vec<u32>,
+    /// Some of the training rows, to tell overfitting from underfitting.
+    watched: Vec<u32>,
     rng: Rng,
     rate: f32,
 }
 
 impl Member {
     fn new(examples: &Examples, shape: Shape, schedule: &Schedule, fold: usize, seed: Seed, rate: f32) -> Self {
-        let (mut held_out, training): (Vec<u32>, Vec<u32>) =
+        let (mut held_out, mut training): (Vec<u32>, Vec<u32>) =
             (0..examples.groups.len() as u32).partition(|row| examples.groups[*row as usize] % FOLDS == fold % FOLDS);
         let mut rng = seed.child("order", 0).rng();
         held_out.shuffle(&mut rng);
         held_out.truncate(MOST_HELD_OUT);
+        training.shuffle(&mut rng);
+        let watched = training[..training.len().min(MOST_WATCHED)].to_vec();
         let optimiser = Optimiser::new(Network::initial(shape, seed), schedule.decays(shape));
-        Self { optimiser, block: Block::new(shape), training, unseen: 0, held_out, rng, rate }
+        Self { optimiser, block: Block::new(shape), training, unseen: 0, held_out, watched, rng, rate }
     }
 
-    /// Trains up to the next check, and returns the held-out losses there.
-    fn advance(&mut self, examples: &Examples, schedule: &Schedule, check: usize) -> Vec<f64> {
+    /// Trains up to the next check, and returns the held-out losses there and the sum of the watched ones.
+    fn advance(&mut self, examples: &Examples, schedule: &Schedule, check: usize) -> (Vec<f64>, f64) {
         let kernels = Kernels::best();
         for within in 0..schedule.steps_between_checks {
             for _ in 0..schedule.blocks_in_batch {
@@ -138,33 +109,34 @@ impl Member {
             }
             kernels.update(&mut self.optimiser, schedule.step(check, within, self.rate));
         }
-        examples.losses(&self.optimiser.average, &self.held_out, &mut self.block)
+        let mut losses = |rows: &[u32]| examples.losses(&self.optimiser.average, rows, &mut self.block);
+        (losses(&self.held_out), losses(&self.watched).iter().sum())
     }
 }
 
 /// Trains networks for one output. If they do no better than the linear fit, that fit is the ensemble.
 pub fn train(examples: &Examples, effort: Effort, seed: Seed, stop: &Stop) -> Result<Ensemble> {
-    train_at(knob!("RATE", 6e-3) as f32, examples, effort, seed, stop)
+    train_at(RATE, examples, effort, seed, stop)
 }
 
 fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &Stop) -> Result<Ensemble> {
     let linear = Network::standard_normal(examples.inputs);
     let independent = examples.groups.chunk_by(|a, b| a == b).count();
-    let mut ensemble = Ensemble { members: vec![linear.clone()], diverged: 0 };
+    let mut ensemble = Ensemble { members: vec![linear.clone()], diverged: 0, gain: 0.0 };
     if independent < 2 * FOLDS {
         return Ok(ensemble);
     }
-    let shape = Shape::new(examples.inputs, knob!("WIDTH", 32.0) as usize, knob!("DEPTH", 3.0) as usize);
-    let schedule = Schedule::new(examples.groups.len(), independent, effort.length);
-    let start = |fold: usize, rate: f32| Member::new(examples, shape, &schedule, fold, seed.child("member", fold), rate);
-    let mut members: Vec<Member> = (0..effort.members).map(|fold| start(fold, rate)).collect();
+    let shape = Shape::new(examples.inputs, WIDTH, DEPTH);
+    let mut schedule = Schedule::new(examples.groups.len(), independent, effort.length);
+    let start = |schedule: &Schedule, fold: usize, rate: f32| Member::new(examples, shape, schedule, fold, seed.child("member", fold), rate);
+    let mut members: Vec<Member> = (0..effort.members).map(|fold| start(&schedule, fold, rate)).collect();
     let mut block = Block::new(linear.shape);
     let linear_losses: Vec<Vec<f64>> = members.iter().map(|m| examples.losses(&linear, &m.held_out, &mut block)).collect();
 
-    let (mut best_gain, mut best_check) = (f64::NEG_INFINITY, 0);
+    let (mut best_gain, mut milestone) = (f64::NEG_INFINITY, (f64::NEG_INFINITY, 0));
     for check in 0..CHECKS {
         stop.check()?;
-        let losses: Vec<Vec<f64>> = members.par_iter_mut().map(|m| m.advance(examples, &schedule, check)).collect();
+        let (losses, watched): (Vec<Vec<f64>>, Vec<f64>) = members.par_iter_mut().map(|m| m.advance(examples, &schedule, check)).unzip();
         let (mut gains, mut sound) = (Vec::new(), Vec::new());
         for (fold, losses) in losses.iter().enumerate() {
             if losses.iter().all(|loss| loss.is_finite()) && members[fold].optimiser.average.weights.iter().all(|w| w.is_finite()) {
@@ -172,23 +144,24 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
                 sound.push(fold);
             } else {
                 ensemble.diverged += 1;
-                members[fold] = start(fold, members[fold].rate.min(1.0) / 4.0);
+                members[fold] = start(&schedule, fold, members[fold].rate.min(1.0) / 4.0);
             }
         }
-        let gain = crate::stats::mean(&gains);
-        if gain > best_gain {
-            (best_gain, best_check) = (gain, check);
-            let error = crate::stats::sd(&gains) / (gains.len() as f64).sqrt();
-            if gain > knob!("TSTAT", 1.0) * error {
-                ensemble.members = sound.iter().map(|fold| members[*fold].optimiser.average.clone()).collect();
-            }
+        let gain = stats::mean(&gains);
+        schedule.adapt(gain, watched.iter().sum());
+        if gain > best_gain && gain > stats::sd(&gains) / (gains.len() as f64).sqrt() {
+            ensemble.members = sound.iter().map(|fold| members[*fold].optimiser.average.clone()).collect();
+            ensemble.gain = gain;
         }
-        let hopeless = ensemble.members[0].shape.depth == 0 && (check + 1) * schedule.steps_between_checks >= knob!("HOPE", 600.0) as usize && check >= 3;
-        if hopeless || check >= best_check + knob!("PATIENCE", 8.0) as usize {
+        best_gain = best_gain.max(gain);
+        if gain > milestone.0 + PROGRESS {
+            milestone = (gain, check);
+        }
+        let hopeless = ensemble.gain == 0.0 && check >= 3 && (check + 1) * schedule.steps_between_checks >= STEPS_OF_HOPE;
+        if hopeless || check >= milestone.1 + PATIENCE {
             break;
         }
     }
-    if knob!("DEBUG", 0.0) > 1.0 { eprintln!("rows {} gain {best_gain:.4} at {best_check} members {}", examples.groups.len(), ensemble.members.len()); }
     Ok(ensemble)
 }
 

@@ -19,6 +19,7 @@ const MOST_POOLS: usize = 4;
 const POOL_SPAN: usize = 8;
 /// Earlier columns, apart from θ, that one output's networks may read.
 const MOST_PARENTS: usize = 10;
+const MOST_SCORES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Source {
@@ -63,19 +64,31 @@ pub struct Whitened {
     values: Vec<f64>,
     /// The residuals as the networks read them.
     inputs: Vec<f32>,
+    /// The latest outputs in units of their own learnt mean and sd, which the networks read too.
+    scores: Vec<f32>,
 }
 
 impl Whitened {
     pub fn new(rows: usize) -> Self {
-        Self { rows, values: Vec::new(), inputs: Vec::new() }
+        Self { rows, values: Vec::new(), inputs: Vec::new(), scores: Vec::new() }
     }
 
     fn values(&self, column: usize) -> &[f64] {
         &self.values[column * self.rows..][..self.rows]
     }
 
-    pub fn inputs(&self, column: usize) -> &[f32] {
+    fn inputs(&self, column: usize) -> &[f32] {
         &self.inputs[column * self.rows..][..self.rows]
+    }
+
+    /// Each input of a column's networks, with a value for each row.
+    pub fn lines(&self, column: &Column) -> impl Iterator<Item = &[f32]> {
+        column.inputs.iter().map(|input| self.inputs(*input)).chain(self.scores.chunks(self.rows))
+    }
+
+    pub fn push_scores(&mut self, scores: impl Iterator<Item = f64>) {
+        self.scores.extend(scores.map(squash));
+        self.scores.drain(..self.scores.len().saturating_sub(MOST_SCORES * self.rows));
     }
 
     pub fn predict(&self, column: &Column) -> Vec<f64> {

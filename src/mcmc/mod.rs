@@ -8,7 +8,7 @@ mod population;
 #[cfg(test)]
 mod tests;
 
-pub use chains::{Chains, sample};
+pub use chains::sample;
 pub use convergence::Convergence;
 pub use population::Population;
 

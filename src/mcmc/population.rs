@@ -122,7 +122,7 @@ impl Population {
             let tally: Tally = tallies.into_iter().sum();
             moves.adapt(tally);
             renewal += tally.renewal / self.walkers.len() as f64;
-            if renewal >= crate::knob!("RENEW", 1.0) {
+            if renewal >= 1.0 {
                 break;
             }
         }

@@ -52,10 +52,6 @@ impl Folder {
         Ok((folder, Manifest::read(path)?))
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
     pub fn scratch(&self) -> PathBuf {
         self.path.join(SCRATCH)
     }

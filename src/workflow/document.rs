@@ -179,7 +179,7 @@ impl<'de> Visitor<'de> for AsTyped<'_> {
             match entries.next_value_seed(self.inner(shape)?)? {
                 // YAML's merge key.
                 Value::Object(merged) if key == "<<" => {
-                    merged.into_iter().for_each(|(key, value)| drop(map.entry(key).or_insert(value)));
+                    merged.into_iter().for_each(|(key, value)| _ = map.entry(key).or_insert(value));
                 }
                 value => drop(map.insert(key, value)),
             }

@@ -8,6 +8,8 @@ mod observed;
 mod outputs;
 mod parameters;
 mod plan;
+#[cfg(test)]
+mod reading_tests;
 mod selectors;
 mod simulator;
 mod table;

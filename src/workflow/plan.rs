@@ -21,6 +21,9 @@ use crate::simulator::{Measurement, Program};
 const SECTIONS: [&str; 9] =
     ["parameters", "constants", "derived", "simulator", "outputs", "summaries", "observed", "inference", "executor"];
 const FEWEST_SIMULATIONS: usize = 20;
+/// By default there are this many rounds, unless they would be smaller than this.
+const ROUNDS: usize = 8;
+const FEWEST_IN_ROUND: usize = 100;
 
 pub struct Plan {
     pub prior: Prior,
@@ -127,9 +130,14 @@ impl Settings {
         Ok(Self {
             simulations,
             rounds: count("rounds", 1..=limits::ROUNDS.min(simulations / 10))?
-                .unwrap_or((simulations / crate::knob!("PERROUND", 100.0) as usize).clamp(1, crate::knob!("ROUNDS", 8.0) as usize)),
+                .unwrap_or((simulations / FEWEST_IN_ROUND).clamp(1, ROUNDS)),
             draws: count("draws", 100..=limits::DRAWS)?.unwrap_or(10_000),
-            members: count("members", 1..=limits::MEMBERS)?.unwrap_or(crate::knob!("MEMBERS", 5.0) as usize),
+            members: count("members", 1..=limits::MEMBERS)?.unwrap_or(match simulations {
+                // Averaging matters most where each member has little to learn from.
+                ..=2000 => 8,
+                2001..10_000 => 6,
+                _ => 4,
+            }),
             failures_inform: failures.unwrap_or(true),
             patience: of_simulator("patience").map(|entry| entry.count(1..=limits::SIMULATIONS)).transpose()?,
             workers: root.optional("executor", workers)?.flatten(),

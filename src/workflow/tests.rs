@@ -1,0 +1,63 @@
+//! No workflow or observed file causes a panic.
+
+use proptest::prelude::*;
+
+use super::Workflow;
+use super::table::Table;
+use crate::simulator::read::Column;
+use crate::testing::seeded_cases;
+
+const EVERY_SECTION: &str = r#"
+parameters:
+  a: {student_t: {df: 3, loc: 0, scale: 1, min: -1, max: 5}}
+  b: {gamma: {shape: 2, rate: 1}}
+  c: {beta: {alpha: 2, beta: 2}}
+  v: {multivariate_normal: {mean: [0, 1], covariance: [[1, 0], [0, 1]]}}
+constants: {n: 2, times: [1, 2]}
+derived: {d: "max(a, 0) * v[n] ^ 2"}
+simulator:
+  command: [model, "{{a:8.3f}}", "{{d}}", "{{seed:010d}}"]
+  stdin: "{{v}} {{n}}"
+  env: {A: "{{b}}"}
+  exit_codes: [0, 1]
+  require: {regex: ok, in: stderr}
+  timeout: 10s
+  max_output: 1MB
+outputs:
+  x: {find: a, match: 2, rows: 2, column: 2, interpolate: {column: 1, at: times}, noise: {normal: {sd: b}}}
+  y: {from: y.bin, binary: {type: f32, skip: 4, count: 4}, length: 4}
+summaries: {s: "quantile(diff(blocks(y, n)), [0.5])", r: "autocorr(y[1:3], 1) + range(1, n, 1)"}
+observed: {x: [1, 2], y: [1, 2, 4, 8]}
+inference: {simulations: 100, rounds: 2, draws: 100}
+executor: {local: {workers: 2}}
+"#;
+
+#[test]
+fn a_mangled_workflow_gives_a_plan_or_an_error() {
+    let plan = |text: &str| Workflow::from_yaml(text).and_then(|workflow| workflow.plan(false));
+    assert_eq!(plan(EVERY_SECTION).unwrap().parameters, ["a", "b", "c", "v[1]", "v[2]"]);
+    let tokens: Vec<&str> = regex::Regex::new(r"[\w.]+|\W").unwrap().find_iter(EVERY_SECTION).map(|token| token.as_str()).collect();
+    let odd = r#"|0|-1|1e308|1e-320|1e18|\.inf|\.nan|~|\[\]|\{\}|""|é|x|y|v|[-:,*&!|>{}\[\]"'\n\t]"#;
+    proptest!(seeded_cases(4000), |(changes in proptest::collection::vec((0..tokens.len(), odd), 1..3))| {
+        let mut mangled = tokens.clone();
+        changes.iter().for_each(|(at, token)| mangled[*at] = token);
+        if let Err(error) = plan(&mangled.concat()) {
+            prop_assert!(error.is_bad_input() && error.to_string().starts_with("workflow"), "{}", error);
+        }
+    });
+}
+
+#[test]
+fn a_mangled_table_gives_numbers_or_an_error() {
+    let text = r##"(x|y|Total|NA|é|\u{feff}|[0-9]{1,3}|[0-9],[0-9]|[-.,;"#|]|,|\t| |\n|\n|\r\n){0,40}"##;
+    proptest!(seeded_cases(10_000), |(text in text, decimal in any::<Option<bool>>())| {
+        if let Ok(table) = Table::parse("t".to_owned(), &text, decimal, &["x"]) {
+            let selected = [table.only_series("x"), table.select(&[Column::Named("y".to_owned()), Column::Numbered(-2)])];
+            prop_assert!(selected.iter().flatten().flatten().all(|value| !value.is_infinite()));
+            for lengths in [[1, 1], [2, 1]].iter().filter(|_| table.check_gaps(&["x", "y"]).is_ok()) {
+                let trials = table.trials(&["x", "y"], lengths).unwrap_or_default();
+                prop_assert!(trials.iter().all(|trial| trial.iter().map(Vec::len).eq(*lengths)));
+            }
+        }
+    });
+}

@@ -147,3 +147,30 @@ pub fn log_probability<S: Simd, const GRADIENT: bool>(
         }
     }
 }
+
+/// Adds `share` of each lane's point, less its mixture's mean and divided by its sd, to `scores`.
+#[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "the index also selects rows of the head")]
+pub fn add_scores<S: Simd>(simd: S, head: &[f32], points: &[f32; LANES], share: f32, scores: &mut [f32; LANES]) {
+    let zero = Vector::splat(simd, 0.0);
+    for lane in (0..LANES).step_by(S::F32_LANES) {
+        let (mut logits, mut offsets) = ([zero; COMPONENTS], [zero; COMPONENTS]);
+        for k in 0..COMPONENTS {
+            logits[k] = if k == 0 { zero } else { Vector::load(simd, head, (LOGITS + k) * LANES + lane) };
+            offsets[k] = Vector::load(simd, head, (OFFSETS + k) * LANES + lane);
+        }
+        let (weights, mut mean, mut variance) = (softmax(logits).0, zero, zero);
+        for k in 0..COMPONENTS {
+            mean = weights[k].mul_add(offsets[k], mean);
+        }
+        for k in 0..COMPONENTS {
+            let log_width = Vector::load(simd, head, (LOG_WIDTHS + k) * LANES + lane).clamp(-LOG_WIDTH_LIMIT, LOG_WIDTH_LIMIT);
+            let distance = offsets[k] - mean;
+            variance = weights[k].mul_add(distance.mul_add(distance, (log_width * 2.0).exp()), variance);
+        }
+        let log_scale = Vector::load(simd, head, LOG_SCALE * LANES + lane).clamp(-LOG_SCALE_LIMIT, LOG_SCALE_LIMIT);
+        let shifted = Vector::load(simd, points, lane) - Vector::load(simd, head, LOCATION * LANES + lane);
+        let score = (shifted * (-log_scale).exp() - mean) / variance.sqrt();
+        (Vector::load(simd, scores, lane) + score * share).store(scores, lane);
+    }
+}

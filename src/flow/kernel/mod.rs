@@ -98,11 +98,19 @@ impl Kernels {
     }
 
     dispatched! {
-        /// The log of the members' mean probability of each lane's target.
-        fn evaluate(simd, members: &'a [Network], block: &'a mut Block) -> [f32; LANES] {
-            let mut total = block.forward::<S, false>(simd, &members[0].weights);
-            for (counted, member) in members.iter().enumerate().skip(1) {
+        /// The log of the members' mean probability of each lane's target. Each of `points`, if they are
+        /// given, is replaced by the members' mean of its distance from their mean, in units of their sd.
+        fn evaluate(simd, members: &'a [Network], block: &'a mut Block, points: Option<&'a mut [f32; LANES]>) -> [f32; LANES] {
+            let (mut total, mut scores) = ([0.0; LANES], [0.0; LANES]);
+            for (counted, member) in members.iter().enumerate() {
                 let next = block.forward::<S, false>(simd, &member.weights);
+                if let Some(points) = &points {
+                    mixture::add_scores(simd, block.head(), points, 1.0 / members.len() as f32, &mut scores);
+                }
+                if counted == 0 {
+                    total = next;
+                    continue;
+                }
                 let share = 1.0 / (counted + 1) as f32;
                 for at in (0..LANES).step_by(S::F32_LANES) {
                     let (old, new) = (Vector::load(simd, &total, at), Vector::load(simd, &next, at));
@@ -110,6 +118,9 @@ impl Kernels {
                     let mean = (old - larger).exp() * (1.0 - share) + (new - larger).exp() * share;
                     (larger + mean.ln()).store(&mut total, at);
                 }
+            }
+            if let Some(points) = points {
+                *points = scores;
             }
             total
         }

@@ -18,6 +18,8 @@ pub struct Step {
     pub rows: usize,
     /// The pull of each input's first-layer weights, as a group, towards zero.
     pub sparsity: f32,
+    /// What each weight's decay is multiplied by.
+    pub restraint: f32,
     /// The new weights' share of the moving average.
     pub averaging: f32,
 }
@@ -59,7 +61,7 @@ impl Optimiser {
             let latest = gradient.mul_add(gradient, zero.constant(1e-14));
             let square = (Vector::load(simd, squares, at) - latest).mul_add(zero.constant(SQUARE_MOMENTUM), latest);
             let weight = Vector::load(simd, weights, at);
-            let change = weight.mul_add(Vector::load(simd, decay, at), mean * unbiased / square.sqrt());
+            let change = weight.mul_add(Vector::load(simd, decay, at) * step.restraint, mean * unbiased / square.sqrt());
             let average = Vector::load(simd, averages, at);
             (weight - average).mul_add(zero.constant(step.averaging), average).flushed().store(averages, at);
             change.mul_add(zero.constant(-step.rate), weight).flushed().store(weights, at);
@@ -78,7 +80,7 @@ impl Optimiser {
             let direct = head.fan_out(head.inputs - self.shape.inputs + input);
             let hidden = if self.shape.depth == 0 { 0..0 } else { first.fan_out(input) };
             let size = norm(simd, &self.weights[direct.clone()]).hypot(norm(simd, &self.weights[hidden.clone()]));
-            let kept = (1.0 - pull / (size * (1.0 + crate::knob!("EASE", 1.0) as f32 * size) + 1e-12)).max(0.0);
+            let kept = (1.0 - pull / (size * (1.0 + size) + 1e-12)).max(0.0);
             for group in [direct, hidden] {
                 for weight in &mut self.weights[group] {
                     *weight *= kept;

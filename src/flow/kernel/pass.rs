@@ -73,6 +73,12 @@ impl Block {
         result
     }
 
+    /// The head, after `forward::<_, false>`.
+    #[inline(always)]
+    pub(super) fn head(&self) -> &[f32] {
+        &self.upstream
+    }
+
     /// Adds the gradient of the block's summed loss to `gradient`; follows `forward::<_, true>`.
     #[inline(always)]
     pub(super) fn backward<S: Simd>(&mut self, simd: S, weights: &[f32], gradient: &mut [f32]) {

@@ -8,8 +8,6 @@ mod namelist;
 mod pattern;
 mod sources;
 mod table;
-#[cfg(test)]
-mod tests;
 mod text;
 
 pub use binary::{Binary, Element};

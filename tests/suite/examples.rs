@@ -1,0 +1,90 @@
+//! The workflows in workflows/, with their real programs.
+
+use crate::exact::{assert_follows, bell, share, tolerance};
+use crate::study::Study;
+
+/// Runs a copy of an example, so that its build leaves the repository alone.
+fn example(name: &str, options: &[&str]) -> Study {
+    let study = Study::new("");
+    study.copy("workflows", "workflows");
+    study.copy("simulators", "simulators");
+    let workflow = format!("workflows/{name}.yaml");
+    study.simfer(&[&["run", &workflow, "--out", "out"], options].concat()).is(0, &["ESS bulk", "out/posterior.csv"]);
+    study
+}
+
+fn mean_and_sd(study: &Study, name: &str) -> (f64, f64) {
+    let summary = study.summary();
+    let mut estimates = ["parameters", "derived"].iter().flat_map(|key| summary[key].as_array().unwrap());
+    let estimate = estimates.find(|estimate| estimate["name"] == name).unwrap();
+    (estimate["mean"].as_f64().unwrap(), estimate["sd"].as_f64().unwrap())
+}
+
+/// The reference is quadrature of the exact likelihood.
+fn assert_influenza(study: &Study) {
+    for (name, exact_mean, exact_sd) in [("beta", 1.7349, 0.0528), ("gamma", 0.5420, 0.0454), ("phi_inv", 0.1375, 0.0748), ("R0", 3.2224, 0.2758)] {
+        let (mean, sd) = mean_and_sd(study, name);
+        assert!((mean - exact_mean).abs() < 0.3 * exact_sd && (0.75..1.35).contains(&(sd / exact_sd)), "{name}: {mean} ± {sd}");
+    }
+    assert_eq!(study.warnings(), [""; 0]);
+}
+
+/// The truth lies within four posterior sd, and that sd is below the stated share of it.
+fn assert_recovers(study: &Study, truths: &[(&str, f64, f64)]) {
+    for (name, truth, precision) in truths {
+        let (mean, sd) = mean_and_sd(study, name);
+        assert!((mean - truth).abs() < 4.0 * sd && sd < precision * truth, "{name}: {mean} ± {sd}");
+    }
+}
+
+#[test]
+fn influenza_in_cpp() {
+    let study = example("flu", &[]);
+    assert_influenza(&study);
+    assert!(study.read("out/posterior.csv").starts_with(b"chain,draw,beta,gamma,phi_inv,R0\n0,0,"));
+    assert_eq!(study.draws("R0").len(), 10_000);
+}
+
+#[test]
+#[ignore = "needs gfortran"]
+fn influenza_in_fortran() {
+    assert_influenza(&example("flu_fortran", &[]));
+}
+
+#[test]
+fn two_moons_from_a_stream_worker() {
+    let study = example("two_moons", &[]);
+    let (first, second) = (study.draws("theta1"), study.draws("theta2"));
+    let sums: Vec<f64> = first.iter().zip(&second).map(|(a, b)| a + b).collect();
+    assert!((share(&sums, |sum| sum > 0.0) - 0.5).abs() < tolerance(sums.len(), 1000));
+    // Each θ implies the radius that the simulator drew.
+    let radius = |(a, b): (&f64, &f64)| ((a + b).abs() / 2_f64.sqrt() - 0.25).hypot((a - b) / 2_f64.sqrt());
+    let radii: Vec<f64> = first.iter().zip(&second).map(radius).collect();
+    assert_follows(&radii, 1000, (0.0, 0.2), |radius| bell(radius, 0.1, 0.01));
+    assert_eq!(study.warnings(), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs ngspice"]
+fn lynx_and_hare_in_ngspice() {
+    let study = example("lynx_hare", &["--set", "inference={simulations: 1200, members: 2, draws: 1000}"]);
+    // Stan's posterior means.
+    assert_recovers(&study, &[("alpha", 0.547, 0.3), ("gamma", 0.800, 0.3), ("hare0", 34.0, 0.3), ("lynx0", 5.94, 0.3)]);
+}
+
+#[test]
+#[ignore = "needs MODFLOW 6"]
+fn an_aquifer_in_modflow() {
+    let study = example("aquifer", &["--set", "inference={simulations: 400, members: 2, draws: 1000}"]);
+    assert_recovers(&study, &[("K", 5.0, 0.1), ("Sy", 0.1, 0.2), ("recharge", 0.001, 0.2)]);
+    let failures = &study.summary()["failures"];
+    assert!(failures["causes"][0]["example"].as_str().unwrap().contains("sentinel"));
+    assert_eq!(failures["regions"][0]["parameter"], "K");
+}
+
+#[test]
+#[ignore = "needs scrm"]
+fn a_bottleneck_in_scrm() {
+    let study = example("bottleneck", &["--set", "inference.simulations=600"]);
+    assert_recovers(&study, &[("theta", 6.0, 0.2), ("size", 0.3, 0.5)]);
+}
