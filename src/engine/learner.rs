@@ -149,7 +149,8 @@ impl<'a> Learner<'a> {
 
     fn effort(&self) -> Effort {
         let members = self.study.plan.settings.members;
-        if self.is_last { Effort { members, length: 1.0 } } else { Effort { members: members.div_ceil(2).max(2).min(members), length: EARLY_LENGTH } }
+        let (members, length) = if self.is_last { (members, 1.0) } else { (members.div_ceil(2).max(2).min(members), EARLY_LENGTH) };
+        Effort { members, length, tests_dependence: self.is_last }
     }
 
     /// One round in the middle trains on everything again, so that a mode that was lost early can come back.

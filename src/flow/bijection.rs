@@ -98,7 +98,7 @@ impl Conditional {
 impl Flow {
     /// z for each row of (context, x); it has one column for each modelled output.
     pub fn forward(&self, context: &Matrix, x: &Matrix) -> Result<Matrix> {
-        self.traverse(context, |row, _, conditional, column, prediction, mixture| {
+        self.map(context, |row, _, conditional, column, prediction, mixture| {
             let cell = conditional.encoding.encode(x.row(row)[conditional.output]);
             (mixture.score(column.residual(cell.low, prediction), column.residual(cell.high, prediction)), cell.centre)
         })
@@ -107,24 +107,39 @@ impl Flow {
     /// The modelled outputs that `forward` maps to `z`. For standard normal z, they are draws from the flow.
     #[cfg_attr(not(test), expect(dead_code, reason = "inference itself only maps forwards"))]
     pub fn inverse(&self, context: &Matrix, z: &Matrix) -> Result<Matrix> {
-        self.traverse(context, |row, position, conditional, column, prediction, mixture| {
+        self.map(context, |row, position, conditional, column, prediction, mixture| {
             let x = conditional.encoding.decode(column.raw(mixture.invert(z.row(row)[position]), prediction));
             (x, conditional.encoding.encode(x).centre)
         })
     }
 
+    /// Row by row, each output's probability below its cell and up to the cell's top.
+    pub(super) fn probabilities(&self, context: &Matrix, x: &Matrix) -> Result<Vec<(f64, f64)>> {
+        self.traverse(context, |row, _, conditional, column, prediction, mixture| {
+            let cell = conditional.encoding.encode(x.row(row)[conditional.output]);
+            let below = |edge: f64| mixture.tail(column.residual(edge, prediction), 1.0);
+            let low = below(cell.low);
+            ((low, if cell.width == 0.0 { low } else { below(cell.high) }), cell.centre)
+        })
+    }
+
+    fn map(&self, context: &Matrix, map: impl Fn(usize, usize, &Conditional, &Column, f64, &Mixture) -> (f64, f64) + Sync) -> Result<Matrix> {
+        let width = self.conditionals.len();
+        Ok(Matrix::from_rows(width, self.traverse(context, map)?.chunks(width.max(1))))
+    }
+
     /// Visits the outputs in order; `map` gives a row's result and the encoded value that later outputs see.
-    fn traverse(
+    fn traverse<T: Copy + Default + Send>(
         &self,
         context: &Matrix,
-        map: impl Fn(usize, usize, &Conditional, &Column, f64, &Mixture) -> (f64, f64) + Sync,
-    ) -> Result<Matrix> {
+        map: impl Fn(usize, usize, &Conditional, &Column, f64, &Mixture) -> (T, f64) + Sync,
+    ) -> Result<Vec<T>> {
         use rayon::prelude::*;
         const ROWS: usize = 1024;
         let width = self.conditionals.len();
         let chunk = |start: usize| {
             let rows = ROWS.min(context.height() - start);
-            let (mut table, mut results) = (Whitened::new(rows), vec![0.0; rows * width]);
+            let (mut table, mut results) = (Whitened::new(rows), vec![T::default(); rows * width]);
             for column in &self.columns {
                 let prediction = table.predict(column);
                 let mut raw = vec![0.0; rows];
@@ -140,7 +155,7 @@ impl Flow {
                         }
                         if conditional.scored {
                             let score = |row: usize| mixtures[row].standardised(column.residual(raw[row], prediction[row]));
-                            table.push_scores((0..rows).map(score));
+                            table.push_scores(column, (0..rows).map(score));
                         }
                     }
                 }
@@ -148,8 +163,8 @@ impl Flow {
             }
             Ok(results)
         };
-        let chunks: candle_core::Result<Vec<Vec<f64>>> = (0..context.height()).into_par_iter().step_by(ROWS).map(chunk).collect();
+        let chunks: candle_core::Result<Vec<Vec<T>>> = (0..context.height()).into_par_iter().step_by(ROWS).map(chunk).collect();
         let chunks = chunks.map_err(|error| Error::Inference(format!("the flow could not be evaluated: {error}")))?;
-        Ok(Matrix::from_rows(width, chunks.iter().flat_map(|chunk| chunk.chunks(width.max(1)))))
+        Ok(chunks.concat())
     }
 }

@@ -10,8 +10,8 @@ use super::kind::{self, Kind, Omission};
 use super::network::Network;
 use super::regression::LeastSquares;
 use super::train::{self, Effort, Examples};
-use super::whitening::{self, Column, Source, Whitened};
-use super::{Conditional, Flow, screen, target};
+use super::whitening::{self, Column, MOST_PARENTS, Source, Whitened};
+use super::{Conditional, Flow, dependence, screen, target};
 use crate::error::Result;
 use crate::event::Stop;
 use crate::matrix::Matrix;
@@ -23,6 +23,10 @@ use crate::stats;
 const MOST_IN_TURN: usize = 16;
 /// An output whose networks gain fewer nats than this has nearly its linear residual for a score.
 const SCORED_GAIN: f64 = 0.2;
+
+/// The flow that tests for dependence has a brief training, and is tried on at most this many rows.
+const PROBE: Effort = Effort { members: 2, length: 0.5, tests_dependence: false };
+const MOST_PROBED: usize = 8192;
 
 /// Rows to learn from.
 #[derive(Clone, Debug, Default)]
@@ -94,11 +98,28 @@ impl Flow {
                 Err(omission) => omissions.push((output, omission)),
             }
         }
+        let untrained = Self { columns: Vec::new(), conditionals, omissions };
+        let outputs = untrained.conditionals.len();
+        let parents = if training.effort.tests_dependence && outputs > 1 {
+            let brief = Training { effort: PROBE, seed: training.seed.child("probe", 0), progress: &|_, _| {}, ..training };
+            (training.progress)(0, outputs);
+            let probe = untrained.clone().train(data, &vec![Vec::new(); outputs], brief)?;
+            let rows = data.groups.len();
+            let sample = data.select(&(0..rows).step_by(rows.div_ceil(MOST_PROBED)).collect::<Vec<_>>());
+            dependence::parents(&sample.context, &probe.probabilities(&sample.context, &sample.x)?)
+        } else {
+            let neighbours = if outputs > MOST_PARENTS + 1 { 2 } else { MOST_PARENTS };
+            (0..outputs).map(|output| (output.saturating_sub(neighbours)..output).collect()).collect()
+        };
+        untrained.train(data, &parents, training)
+    }
 
+    fn train(self, data: &TrainingSet, parents: &[Vec<usize>], training: Training) -> Result<Self> {
+        let Self { mut conditionals, omissions, .. } = self;
         let (centres, floors): (Vec<Vec<f64>>, Vec<f64>) =
             conditionals.par_iter().map(|conditional| centres(&conditional.encoding, data, conditional.output)).unzip();
         let independent = data.groups.chunk_by(|a, b| a == b).count();
-        let (columns, mut table) = whitening::fit(&data.context, &centres, &floors, independent);
+        let (columns, mut table) = whitening::fit(&data.context, &centres, &floors, parents, independent);
         drop(centres);
 
         let (done, total) = (AtomicUsize::new(0), conditionals.len());
@@ -109,12 +130,13 @@ impl Flow {
             (training.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
             Ok(gain)
         };
-        if total > MOST_IN_TURN {
+        if total > MOST_IN_TURN || parents.iter().all(Vec::is_empty) {
             let pairs = conditionals.par_iter_mut().zip(outputs).with_max_len(1);
             pairs.try_for_each(|(conditional, column)| learn(conditional, column, &table).map(drop))?;
         } else {
-            for (position, (conditional, column)) in conditionals.iter_mut().zip(outputs).enumerate() {
-                conditional.scored = learn(conditional, column, &table)? > SCORED_GAIN && position + 1 < total;
+            for (conditional, column) in conditionals.iter_mut().zip(outputs) {
+ let is_read = columns.iter().any(|later| later.inputs.contains(&column.index));
+                conditional.scored = learn(conditional, column, &table)? > SCORED_GAIN && is_read;
                 if conditional.scored {
                     let (encoding, prediction) = (&conditional.encoding, table.predict(column));
                     let cell = |row: usize| encoding.encode(data.x.row(row)[conditional.output]);

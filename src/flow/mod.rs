@@ -5,6 +5,7 @@
 
 mod bijection;
 mod definition;
+mod dependence;
 mod encoding;
 mod file;
 mod fit;
@@ -151,10 +152,12 @@ impl Conditional {
                 }
                 let log_densities = Kernels::best().evaluate(&self.members, block, self.scored.then_some(&mut points));
                 totals.iter_mut().zip(log_densities).for_each(|(total, term)| *total += f64::from(term));
-                scores.extend(&points[..if self.scored { totals.len() } else { 0 }]);
+                scores.extend(&points[..totals.len()]);
             }
         });
-        table.push_scores(scores.into_iter().map(f32::into));
+        if self.scored {
+ table.push_scores(column, scores.into_iter().map(f32::into));
+}
     }
 }
 

@@ -81,3 +81,9 @@ pub fn sparse_coefficients(gram: &DMatrix<f64>, cross: &DVector<f64>, rows: usiz
     }
     coefficients.zip_map(&penalties, |coefficient, penalty| if penalty < 1e3 { coefficient } else { 0.0 })
 }
+
+/// A sum of squared standard normals as one normal score (Wilson and Hilferty).
+pub fn chi_squared_score(squares: &[f64]) -> f64 {
+    let variance = 2.0 / (9.0 * squares.len() as f64);
+    (stats::mean(squares).cbrt() - 1.0 + variance) / variance.sqrt()
+}

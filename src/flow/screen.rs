@@ -8,7 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use rayon::prelude::*;
 
 use super::kind::Omission;
-use super::regression::LeastSquares;
+use super::regression::{LeastSquares, chi_squared_score};
 use crate::matrix::Matrix;
 use crate::stats;
 
@@ -140,10 +140,4 @@ fn informative(outputs: &[Vec<f64>], thetas: &[Vec<f64>], mut design: LeastSquar
         near.any(|noise| stats::dot(noise, &outputs[output]).abs() > (SIGNIFICANT + 0.5) * (rows as f64).sqrt())
     };
     (0..outputs.len()).into_par_iter().map(|output| informative[output] || shares_noise(output)).collect()
-}
-
-/// A sum of squared standard normals as one normal score (Wilson and Hilferty).
-fn chi_squared_score(squares: &[f64]) -> f64 {
-    let variance = 2.0 / (9.0 * squares.len() as f64);
-    (stats::mean(squares).cbrt() - 1.0 + variance) / variance.sqrt()
 }

@@ -35,7 +35,7 @@ fn trained(rows: usize, length: f64, simulate: impl Fn(&[f64], &mut Rng) -> Vec<
         kinds: &kinds,
         omissions: &data.screen(&kinds),
         expected: &Matrix::with_width(kinds.len()),
-        effort: Effort { members: 2, length },
+        effort: Effort { members: 2, length, tests_dependence: true },
         seed: Seed::new(3),
         stop: &Stop::new(),
         progress: &|_, _| {},
@@ -132,6 +132,29 @@ fn screening_drops_copies_and_distractors_and_keeps_what_tells_jointly() {
     assert_eq!(flow.outputs().collect::<Vec<_>>(), [0, 2, 4, 5]);
     assert_eq!(flow.omissions()[0], (1, Omission::Copy(0)));
     assert!(matches!(flow.omissions()[1], (3, Omission::Copy(_))));
+}
+
+#[test]
+fn an_output_reads_the_earlier_ones_that_it_depends_on_however_it_does() {
+    let (flow, _) = trained(3000, 0.1, |theta, rng| {
+        let shared = [(); 4].map(|()| normal(rng));
+        let mut x: Vec<f64> = shared.iter().map(|noise| theta[0].sin() + noise).collect();
+        x.push(theta[1] + 0.3 * shared[0] + normal(rng));
+        x.push(theta[1] + shared[1].abs() * normal(rng));
+        x.push(theta[1] + 0.5 * theta[0].tanh() * shared[2] + normal(rng));
+        x.extend((0..40).map(|_| rng.sample(Poisson::new(theta[0].tanh() + 1.2).unwrap())));
+        x.push(theta[1] + shared[3] + normal(rng));
+        x
+    });
+    let read = |position: usize| -> Vec<Source> {
+        let column = flow.columns.iter().find(|column| column.source == Source::Output(position)).unwrap();
+        column.inputs.iter().map(|input| flow.columns[*input].source).filter(|source| matches!(source, Source::Output(_))).collect()
+    };
+    for (output, parent) in [(4, 0), (5, 1), (6, 2), (47, 3)] {
+        assert_eq!(read(output).first(), Some(&Source::Output(parent)), "output {output}");
+    }
+    // Each of the counts has about one chance in twenty of a false alarm.
+    assert!((7..47).filter(|output| !read(*output).is_empty()).count() <= 8);
 }
 
 #[test]

@@ -34,6 +34,8 @@ pub struct Effort {
     pub members: usize,
     /// The schedule's length, relative to the full one.
     pub length: f64,
+    /// Whether to find out first which outputs depend on which.
+    pub tests_dependence: bool,
 }
 
 /// One output's training rows: the network's inputs, then the target.
@@ -180,7 +182,7 @@ mod tests {
             [input, 0.0, 0.0, 0.0, target, target, 0.0]
         });
         let examples = Examples { inputs: 4, values: rows.collect(), groups: &groups };
-        let effort = Effort { members: 2, length: 1.0 };
+        let effort = Effort { members: 2, length: 1.0, tests_dependence: false };
         let ensemble = train_at(f32::MAX, &examples, effort, Seed::new(2), &Stop::new()).unwrap();
         assert!(ensemble.diverged >= 2);
         assert!(ensemble.members.iter().all(|member| member.weights.iter().all(|weight| weight.is_finite())));

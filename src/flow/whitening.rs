@@ -18,7 +18,7 @@ const MOST_POOLS: usize = 4;
 /// Outputs between updates of the pools.
 const POOL_SPAN: usize = 8;
 /// Earlier columns, apart from θ, that one output's networks may read.
-const MOST_PARENTS: usize = 10;
+pub const MOST_PARENTS: usize = 10;
 const MOST_SCORES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +33,8 @@ pub enum Source {
 /// value = (source - centre) / spread; residual = (value - Σ coefficient × earlier value) / scale.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Column {
+    /// Its position among the columns.
+    pub index: usize,
     pub source: Source,
     centre: f64,
     spread: f64,
@@ -64,8 +66,8 @@ pub struct Whitened {
     values: Vec<f64>,
     /// The residuals as the networks read them.
     inputs: Vec<f32>,
-    /// The latest outputs in units of their own learnt mean and sd, which the networks read too.
-    scores: Vec<f32>,
+    /// Some columns in units of their own learnt mean and sd, which the networks read too.
+    scores: Vec<(usize, Vec<f32>)>,
 }
 
 impl Whitened {
@@ -83,12 +85,12 @@ impl Whitened {
 
     /// Each input of a column's networks, with a value for each row.
     pub fn lines(&self, column: &Column) -> impl Iterator<Item = &[f32]> {
-        column.inputs.iter().map(|input| self.inputs(*input)).chain(self.scores.chunks(self.rows))
+        let scores = self.scores.iter().rev().filter(|(scored, _)| column.inputs.contains(scored)).take(MOST_SCORES);
+        column.inputs.iter().map(|input| self.inputs(*input)).chain(scores.map(|(_, scores)| &scores[..]))
     }
 
-    pub fn push_scores(&mut self, scores: impl Iterator<Item = f64>) {
-        self.scores.extend(scores.map(squash));
-        self.scores.drain(..self.scores.len().saturating_sub(MOST_SCORES * self.rows));
+    pub fn push_scores(&mut self, column: &Column, scores: impl Iterator<Item = f64>) {
+        self.scores.push((column.index, scores.map(squash).collect()));
     }
 
     pub fn predict(&self, column: &Column) -> Vec<f64> {
@@ -122,13 +124,14 @@ fn squash(residual: f64) -> f32 {
 /// Fits the columns to the context and to the centres of the outputs' cells.
 ///
 /// `floors` holds each output's least residual variance, which keeps a discrete one from being fitted exactly.
-pub fn fit(context: &Matrix, outputs: &[Vec<f64>], floors: &[f64], independent: usize) -> (Vec<Column>, Whitened) {
+/// `parents` holds the earlier outputs that each one's networks read; one that has none depends on θ alone.
+pub fn fit(context: &Matrix, outputs: &[Vec<f64>], floors: &[f64], parents: &[Vec<usize>], independent: usize) -> (Vec<Column>, Whitened) {
     let mut fit = Fit { columns: Vec::new(), table: Whitened::new(context.height()), products: HashMap::new(), independent };
     let thetas: Vec<usize> = (0..context.width()).collect();
     for &theta in &thetas {
         fit.regress(Source::Context(theta), &context.column(theta), &thetas[..theta], 0.0);
     }
-    let directions = if outputs.len() > MOST_PARENTS + 1 { shared_noise(context, outputs) } else { Vec::new() };
+    let directions = if outputs.len() > MOST_PARENTS + 1 && parents.iter().any(|parents| !parents.is_empty()) { shared_noise(context, outputs) } else { Vec::new() };
     let (mut earlier, mut pools): (Vec<usize>, Vec<usize>) = (Vec::new(), Vec::new());
     for (output, values) in outputs.iter().enumerate() {
         if output > 0 && output.is_multiple_of(POOL_SPAN) {
@@ -137,9 +140,11 @@ pub fn fit(context: &Matrix, outputs: &[Vec<f64>], floors: &[f64], independent: 
                 .map(|(k, weights)| fit.pool(pools.get(k).copied(), &earlier[span.clone()], &weights[span.clone()], &thetas))
                 .collect();
         }
-        let window = &earlier[output.saturating_sub(WINDOW)..];
-        let index = fit.regress(Source::Output(output), values, &[&thetas, &pools, window].concat(), floors[output]);
-        fit.columns[index].inputs = [&thetas[..], &pools, &fit.parents(index, window)].concat();
+        let read: Vec<usize> = parents[output].iter().take(MOST_PARENTS).map(|parent| earlier[*parent]).collect();
+        let (pools, window) = if read.is_empty() { (&[][..], &[][..]) } else { (&pools[..], &earlier[output.saturating_sub(WINDOW)..]) };
+        let distant: Vec<usize> = read.iter().copied().filter(|column| !window.contains(column)).collect();
+        let index = fit.regress(Source::Output(output), values, &[&thetas, pools, &distant, window].concat(), floors[output]);
+        fit.columns[index].inputs = [&thetas, pools, &read].concat();
         earlier.push(index);
     }
     (fit.columns, fit.table)
@@ -172,7 +177,7 @@ impl Fit {
         let (centre, spread) = (stats::mean(raw), Some(stats::sd(raw)).filter(|sd| sd.is_normal()).unwrap_or(1.0));
         let values: Vec<f64> = raw.iter().map(|value| (value - centre) / spread).collect();
         let terms = self.terms(&values, predictors);
-        let mut column = Column { source, centre, spread, terms, scale: 1.0, inputs: Vec::new() };
+        let mut column = Column { index: self.columns.len(), source, centre, spread, terms, scale: 1.0, inputs: Vec::new() };
         let prediction = self.table.predict(&column);
         let squares = values.iter().zip(&prediction).map(|(value, predicted)| (value - predicted).powi(2));
         // The fit's own error adds to the noise that a new row will show.
@@ -188,7 +193,7 @@ impl Fit {
     fn pool(&mut self, before: Option<usize>, outputs: &[usize], weights: &[f64], thetas: &[usize]) -> usize {
         let carried = before.map(|pool| (pool, 1.0));
         let terms = outputs.iter().copied().zip(weights.iter().copied()).chain(carried).collect();
-        let mut column = Column { source: Source::Pool, centre: 0.0, spread: 1.0, terms, scale: 1.0, inputs: Vec::new() };
+        let mut column = Column { index: self.columns.len(), source: Source::Pool, centre: 0.0, spread: 1.0, terms, scale: 1.0, inputs: Vec::new() };
         let sum = self.table.predict(&column);
         let spread = stats::sd(&sum).max(1e-12);
         let explained = self.terms(&stats::standardised(&sum), thetas);
@@ -198,31 +203,6 @@ impl Fit {
         self.table.push(&column, &values, |_| 0.0);
         self.columns.push(column);
         self.columns.len() - 1
-    }
-
-    /// The earlier outputs that a network should read: all if they are few, else those that show a dependence.
-    fn parents(&self, column: usize, window: &[usize]) -> Vec<usize> {
-        if window.len() <= MOST_PARENTS {
-            return window.to_vec();
-        }
-        let stride = self.table.rows.div_ceil(4000);
-        let level_and_size = |column: usize| {
-            let level: Vec<f64> = self.table.inputs(column).iter().step_by(stride).map(|v| f64::from(*v)).collect();
-            [stats::standardised(&level.iter().map(|v| v.abs()).collect::<Vec<_>>()), stats::standardised(&level)]
-        };
-        let own = level_and_size(column);
-        let strength = |other: usize| {
-            let in_regression = self.columns[column].terms.iter().find(|term| term.0 == other);
-            let linear = in_regression.map_or(0.0, |term| term.1 * self.columns[other].scale / self.columns[column].scale);
-            let others = level_and_size(other);
-            let pairs = own.iter().flat_map(|a| others.iter().map(|b| stats::dot(a, b) / a.len() as f64));
-            pairs.fold(linear.abs(), |strongest, correlation| strongest.max(correlation.abs()))
-        };
-        let (older, latest) = window.split_at(window.len() - 2);
-        let chance = 3.0 / (own[0].len().min(self.independent) as f64).sqrt();
-        let mut ranked: Vec<(f64, usize)> = older.iter().map(|other| (strength(*other), *other)).filter(|e| e.0 > chance).collect();
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        latest.iter().copied().chain(ranked.iter().map(|entry| entry.1)).take(MOST_PARENTS).collect()
     }
 }
 

@@ -1,0 +1,75 @@
+//! Finds which outputs still depend on which, once θ is known.
+//!
+//! A network that reads outputs which tell it nothing learns a little from them all the same, and the posterior
+//! pays for it. Under a flow that reads θ alone, each output's probability integral is uniform whatever θ is,
+//! so any correlation between two of those is a dependence of their own.
+
+use rayon::prelude::*;
+
+use super::regression::chi_squared_score;
+use crate::matrix::Matrix;
+use crate::stats;
+
+/// Earlier outputs that are tested in every way, and those that are tested for plain correlation.
+const NEAR: usize = 32;
+const FAR: usize = 512;
+/// The normal scores past which a dependence is real: for one near pair, one far pair, and all near pairs
+/// together. They are low, because a dependence that is missed can make the posterior too narrow.
+const SIGNIFICANT_NEAR: f64 = 3.5;
+const SIGNIFICANT_FAR: f64 = 4.5;
+const SIGNIFICANT_TOGETHER: f64 = 2.5;
+
+/// An output's probability integral and its square, each with mean zero whatever θ is.
+struct Noise {
+    level: Vec<f64>,
+    size: Vec<f64>,
+}
+
+impl Noise {
+    /// A discrete value spans a range of probability, over which both are averaged.
+    fn of(spans: impl Iterator<Item = (f64, f64)>) -> Self {
+        let moments = |(low, high): (f64, f64)| {
+            let level = 0.5 * (low + high - 1.0);
+            (level, level * level + ((high - low).powi(2) - 1.0) / 12.0)
+        };
+        let (level, size) = spans.map(moments).unzip();
+        Self { level, size }
+    }
+}
+
+/// The normal score of the mean of a × b, by the products' own spread, which may vary with θ.
+fn score(a: &[f64], b: &[f64]) -> f64 {
+    let (sum, squares) = a.iter().zip(b).fold((0.0, 1e-300), |(sum, squares), (a, b)| (sum + a * b, squares + (a * b).powi(2)));
+    sum / squares.sqrt()
+}
+
+/// For each output, the earlier ones that it depends on, the strongest first.
+///
+/// `spans` holds, row by row, each output's probability below its cell and up to the cell's top.
+pub fn parents(context: &Matrix, spans: &[(f64, f64)]) -> Vec<Vec<usize>> {
+    let outputs = spans.len() / context.height();
+    let noises: Vec<Noise> = (0..outputs).map(|output| Noise::of(spans.iter().skip(output).step_by(outputs).copied())).collect();
+    let thetas: Vec<Vec<f64>> = (0..context.width()).map(|column| stats::standardised(&stats::ranks(&context.column(column)))).collect();
+    let of_output = |(output, own): (usize, &Noise)| {
+        let (mut candidates, mut squares) = (Vec::new(), Vec::new());
+        for (earlier, other) in noises.iter().enumerate().take(output).skip(output.saturating_sub(FAR)) {
+            let plain = score(&own.level, &other.level);
+            if output - earlier > NEAR {
+                candidates.push((plain.abs() - SIGNIFICANT_FAR, earlier));
+                continue;
+            }
+            // A correlation whose sign changes with θ has a mean of zero.
+            let product: Vec<f64> = own.level.iter().zip(&other.level).map(|(a, b)| a * b).collect();
+            let turning = chi_squared_score(&thetas.iter().map(|theta| score(&product, theta).powi(2)).collect::<Vec<_>>());
+            let curved = [score(&own.size, &other.size), score(&own.size, &other.level), score(&own.level, &other.size)];
+            let strongest = curved.iter().fold(plain.abs().max(turning), |strongest, score| strongest.max(score.abs()));
+            candidates.push((strongest - SIGNIFICANT_NEAR, earlier));
+            squares.push(plain * plain);
+        }
+        candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let fewest = usize::from(!squares.is_empty() && chi_squared_score(&squares) > SIGNIFICANT_TOGETHER);
+        let count = candidates.partition_point(|candidate| candidate.0 > 0.0).max(fewest);
+        candidates[..count].iter().map(|candidate| candidate.1).collect()
+    };
+    noises.par_iter().enumerate().map(of_output).collect()
+}
