@@ -25,7 +25,9 @@ struct Counter {
 
 impl Simulator for Counter {
     fn simulate(&self, theta: &[f64], seed: u32) -> Result<Vec<f64>, String> {
-        let &[activity, half_life, background] = theta else { return Err("expected three parameters".into()) };
+        let &[activity, half_life, background] = theta else {
+            return Err("expected three parameters".into());
+        };
         let mut rng = ChaCha8Rng::seed_from_u64(seed.into());
         let count = |minute: u32| {
             let mean = activity * (-f64::from(minute) / half_life).exp2() + background;

@@ -29,7 +29,10 @@ pub fn write(folder: &Folder, Conclusion { draws, summary }: &Conclusion, seed: 
         table.flush()
     })?;
     folder.write(SUMMARY, |file| {
-        serde_json::to_writer_pretty(&mut *file, &Stamped { format: FORMAT, simfer: env!("CARGO_PKG_VERSION"), seed, summary })?;
+        serde_json::to_writer_pretty(
+            &mut *file,
+            &Stamped { format: FORMAT, simfer: env!("CARGO_PKG_VERSION"), seed, summary },
+        )?;
         writeln!(file)
     })
 }

@@ -40,7 +40,16 @@ impl Run {
     /// A run with every option at its default.
     pub fn new(workflow: Workflow) -> Self {
         let out = Path::new("runs").join(workflow.name());
-        Self { workflow, simulator: None, out, seed: None, workers: None, threads: None, stop: Stop::new(), report: Box::new(drop) }
+        Self {
+            workflow,
+            simulator: None,
+            out,
+            seed: None,
+            workers: None,
+            threads: None,
+            stop: Stop::new(),
+            report: Box::new(drop),
+        }
     }
 
     /// Uses a simulator in Rust. The workflow then needs no `simulator` section.
@@ -100,12 +109,23 @@ impl Run {
                 parameters: plan.parameters.clone(),
                 outputs: plan.outputs.iter().map(|output| output.name.clone()).collect(),
                 identity,
-                settings: digest(format!("{}{}", plan.resolved, plan.observed.contents()).as_bytes()).unwrap_or_default(),
+                settings: digest(format!("{}{}", plan.resolved, plan.observed.contents()).as_bytes())
+                    .unwrap_or_default(),
             };
             let (journal, history) = folder.begin(earlier.as_ref(), &manifest, &plan.resolved)?;
-            let places = Places { scratch: &plan.settings.scratch.clone().unwrap_or(folder.scratch()), failed: folder.failed() };
-            let executor = Executor::new(backend, &plan.outputs, &plan.parameters, workers, places, &self.stop)?;
-            let study = Study { plan: &plan, folder: &folder, seed: Seed::new(seed), stop: &self.stop, report: &*self.report };
+            let places = Places {
+                scratch: &plan.settings.scratch.clone().unwrap_or(folder.scratch()),
+                failed: folder.failed(),
+            };
+            let executor =
+                Executor::new(backend, &plan.outputs, &plan.parameters, workers, places, &self.stop)?;
+            let study = Study {
+                plan: &plan,
+                folder: &folder,
+                seed: Seed::new(seed),
+                stop: &self.stop,
+                report: &*self.report,
+            };
             let conclusion = engine::infer(study, Campaign::new(study, executor, journal, history))?;
             export::write(&folder, &conclusion, seed)?;
             Ok(Inference { conclusion, folder: self.out.clone() })
@@ -120,7 +140,8 @@ impl Run {
             let temporary = tempfile::tempdir().during("create a directory in", &std::env::temp_dir())?;
             let scratch = plan.settings.scratch.as_deref().unwrap_or(temporary.path());
             let places = Places { scratch, failed: temporary.path().join("failed") };
-            let executor = Executor::new(backend, &plan.outputs, &plan.parameters, workers, places, &self.stop)?;
+            let executor =
+                Executor::new(backend, &plan.outputs, &plan.parameters, workers, places, &self.stop)?;
             engine::check(&plan, &executor, Seed::new(self.seed.unwrap_or(DEFAULT_SEED)), workers)
         })
     }
@@ -134,7 +155,9 @@ impl Run {
 
     /// The caller's thread may belong to a tokio runtime, on which the executor could not wait.
     fn on_own_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(bounded("threads", self.threads, limits::THREADS)?).build();
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(bounded("threads", self.threads, limits::THREADS)?)
+            .build();
         pool.map_err(|error| Error::Inference(format!("cannot start the threads: {error}")))?.install(work)
     }
 
@@ -147,7 +170,8 @@ impl Run {
                 Backend::Rust(simulator.clone())
             }
             (None, program) => {
-                let program = program.clone().ok_or_else(|| Error::input("the workflow", "`simulator` is missing"))?;
+                let program =
+                    program.clone().ok_or_else(|| Error::input("the workflow", "`simulator` is missing"))?;
                 let (backend, files) = Backend::prepare(program, &plan.outputs, &self.stop)?;
                 identity.extend(files.into_iter().filter(|_| !plan.versioned));
                 backend
@@ -162,7 +186,10 @@ fn bounded(what: &str, asked: Option<usize>, limit: usize) -> Result<usize> {
     match asked {
         None => Ok(std::thread::available_parallelism().map_or(1, usize::from).min(limit)),
         Some(count) if (1..=limit).contains(&count) => Ok(count),
-        Some(count) => Err(Error::input(format!("--{what}"), format!("expected from 1 up to the limit of {limit}, found {count}"))),
+        Some(count) => Err(Error::input(
+            format!("--{what}"),
+            format!("expected from 1 up to the limit of {limit}, found {count}"),
+        )),
     }
 }
 
@@ -175,7 +202,12 @@ impl Inference {
     /// The posterior draws of a parameter or derived value, named as in posterior.csv.
     pub fn draws(&self, name: &str) -> Option<Vec<f64>> {
         let Conclusion { draws, summary } = &self.conclusion;
-        summary.parameters.iter().chain(&summary.derived).position(|estimate| estimate.name == name).map(|column| draws.column(column))
+        summary
+            .parameters
+            .iter()
+            .chain(&summary.derived)
+            .position(|estimate| estimate.name == name)
+            .map(|column| draws.column(column))
     }
 
     /// The run folder.

@@ -61,11 +61,15 @@ fn main() -> Fallible<()> {
     }
     let published = Published::read(&options.folder)?;
     for &budget in &options.budgets {
-        println!("\n{budget} simulations\n{:24} {:>6} {:>9} {:>8}  each observation", "task", "C2ST", "published", "seconds");
+        println!(
+            "\n{budget} simulations\n{:24} {:>6} {:>9} {:>8}  each observation",
+            "task", "C2ST", "published", "seconds"
+        );
         let (mut small, mut speed_ups) = ([Vec::new(), Vec::new()], Vec::new());
         for task in &options.tasks {
             let best = published.best(task, budget, &options.observations);
-            let (score, seconds) = options.row(task, best, |observation, out| options.run_simfer(task, observation, budget, out))?;
+            let (score, seconds) = options
+                .row(task, best, |observation, out| options.run_simfer(task, observation, budget, out))?;
             if tasks::SMALL.contains(&task.as_str()) {
                 small.iter_mut().zip([score, best]).for_each(|(scores, score)| scores.push(score));
             }
@@ -74,7 +78,17 @@ fn main() -> Fallible<()> {
                 speed_ups.push((options.row("  the peer", best, run)?.1 / seconds).ln());
             }
         }
-        println!("{:24} {:6.3} {:9.3}", format!("mean of {} small", small[0].len()), mean(&small[0]), mean(&small[1]));
+        println!(
+            "{:24} {:6.3} {:9.3}",
+            format!("mean of {} small", small[0].len()),
+            mean(&small[0]),
+            mean(&small[1])
+        );
+        // Linux alone reports it.
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        if let Some(peak) = status.lines().find_map(|line| line.strip_prefix("VmHWM:")) {
+            println!("peak memory so far: {}", peak.trim());
+        }
         if !speed_ups.is_empty() {
             println!("{:.0} times faster than the peer (geometric mean)", mean(&speed_ups).exp());
         }
@@ -84,14 +98,27 @@ fn main() -> Fallible<()> {
 
 impl Options {
     /// Prints one method's row of the table, and returns its mean score and seconds.
-    fn row(&self, label: &str, best: f64, run: impl Fn(usize, &Path) -> Fallible<Trial>) -> Fallible<(f64, f64)> {
+    fn row(
+        &self,
+        label: &str,
+        best: f64,
+        run: impl Fn(usize, &Path) -> Fallible<Trial>,
+    ) -> Fallible<(f64, f64)> {
         let scratch = tempfile::tempdir()?;
-        let trials = self.observations.iter().map(|observation| run(*observation, &scratch.path().join(observation.to_string())));
+        let trials = self
+            .observations
+            .iter()
+            .map(|observation| run(*observation, &scratch.path().join(observation.to_string())));
         let trials: Vec<Trial> = trials.collect::<Fallible<_>>()?;
         let scores: Vec<f64> = trials.par_iter().map(|trial| self.score(trial)).collect::<Fallible<_>>()?;
         let seconds = mean(&trials.iter().map(|trial| trial.seconds).collect::<Vec<_>>());
-        let warnings: Vec<&str> = trials.iter().flat_map(|trial| &trial.warnings).map(String::as_str).collect();
-        println!("{label:24} {:6.3} {best:9.3} {seconds:8.2}  {scores:.3?} {}", mean(&scores), warnings.join(" "));
+        let warnings: Vec<&str> =
+            trials.iter().flat_map(|trial| &trial.warnings).map(String::as_str).collect();
+        println!(
+            "{label:24} {:6.3} {best:9.3} {seconds:8.2}  {scores:.3?} {}",
+            mean(&scores),
+            warnings.join(" ")
+        );
         Ok((mean(&scores), seconds))
     }
 
@@ -101,11 +128,17 @@ impl Options {
 
     fn run_simfer(&self, name: &str, observation: usize, budget: usize, out: &Path) -> Fallible<Trial> {
         let task = Task::named(name, &self.folder)?;
-        let priors: String = task.priors.iter().enumerate().map(|(index, prior)| format!("  theta{index}: {prior}\n")).collect();
+        let priors: String = task
+            .priors
+            .iter()
+            .enumerate()
+            .map(|(index, prior)| format!("  theta{index}: {prior}\n"))
+            .collect();
         let observed = serde_json::to_string(&self.file(name, observation, "observation.csv"))?;
         let text = format!("parameters:\n{priors}observed: {observed}\ninference: {{simulations: {budget}}}");
         let started = Instant::now();
-        let inference = Run::new(Workflow::from_yaml(&text)?).simulator(task).seed(self.seed).out(out).execute()?;
+        let inference =
+            Run::new(Workflow::from_yaml(&text)?).simulator(task).seed(self.seed).out(out).execute()?;
         Ok(Trial {
             seconds: started.elapsed().as_secs_f64(),
             reference: self.file(name, observation, "reference_posterior.csv"),
@@ -114,9 +147,24 @@ impl Options {
         })
     }
 
-    fn run_peer(&self, peer: &str, task: &str, observation: usize, budget: usize, out: &Path) -> Fallible<Trial> {
-        let (observed, threads) = (self.file(task, observation, "observation.csv"), rayon::current_num_threads().to_string());
-        let arguments = [task, &observed.to_string_lossy(), &budget.to_string(), PEER_ROUNDS, &out.to_string_lossy(), &threads];
+    fn run_peer(
+        &self,
+        peer: &str,
+        task: &str,
+        observation: usize,
+        budget: usize,
+        out: &Path,
+    ) -> Fallible<Trial> {
+        let (observed, threads) =
+            (self.file(task, observation, "observation.csv"), rayon::current_num_threads().to_string());
+        let arguments = [
+            task,
+            &observed.to_string_lossy(),
+            &budget.to_string(),
+            PEER_ROUNDS,
+            &out.to_string_lossy(),
+            &threads,
+        ];
         let report: serde_json::Value = serde_json::from_str(&last_line(peer, &arguments)?)?;
         Ok(Trial {
             seconds: report["total"].as_f64().ok_or("the peer reported no `total`")?,
@@ -128,7 +176,9 @@ impl Options {
 
     fn score(&self, Trial { reference, draws, .. }: &Trial) -> Fallible<f64> {
         match &self.judge {
-            Some(judge) => Ok(last_line(judge, &[&reference.to_string_lossy(), &draws.to_string_lossy()])?.parse()?),
+            Some(judge) => {
+                Ok(last_line(judge, &[&reference.to_string_lossy(), &draws.to_string_lossy()])?.parse()?)
+            }
             None => {
                 let (reference, draws) = (read_table(reference, true)?, read_table(draws, true)?);
                 // The parameters follow `chain` and `draw`.
@@ -141,13 +191,21 @@ impl Options {
 /// The last line that a command prints. Its words are divided by spaces.
 fn last_line(command: &str, arguments: &[&str]) -> Fallible<String> {
     let mut words = command.split_whitespace();
-    let output = Command::new(words.next().ok_or("the command is empty")?).args(words).args(arguments).output()?;
-    let line = String::from_utf8_lossy(&output.stdout).lines().last().filter(|_| output.status.success()).map(str::to_owned);
+    let output =
+        Command::new(words.next().ok_or("the command is empty")?).args(words).args(arguments).output()?;
+    let line = String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .last()
+        .filter(|_| output.status.success())
+        .map(str::to_owned);
     Ok(line.ok_or_else(|| format!("`{command}` failed: {}", String::from_utf8_lossy(&output.stderr)))?)
 }
 
 fn read_table(path: &Path, has_header: bool) -> Fallible<DMatrix<f64>> {
-    let mut reader = csv::ReaderBuilder::new().has_headers(has_header).from_path(path).map_err(|error| format!("{}: {error}", path.display()))?;
+    let mut reader = csv::ReaderBuilder::new()
+        .has_headers(has_header)
+        .from_path(path)
+        .map_err(|error| format!("{}: {error}", path.display()))?;
     let rows: Vec<Vec<f64>> = reader.deserialize().collect::<Result<_, _>>()?;
     Ok(DMatrix::from_row_slice(rows.len(), rows.first().map_or(0, Vec::len), &rows.concat()))
 }

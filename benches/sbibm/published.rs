@@ -17,7 +17,9 @@ impl Published {
     /// The best algorithm's mean over these observations; NaN for a budget that the paper did not try.
     pub fn best(&self, task: &str, budget: usize, observations: &[usize]) -> f64 {
         let mut by_algorithm: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
-        for row in self.0.iter().filter(|row| row.0 == task && row.1 == budget && observations.contains(&row.3)) {
+        for row in
+            self.0.iter().filter(|row| row.0 == task && row.1 == budget && observations.contains(&row.3))
+        {
             by_algorithm.entry(&row.2).or_default().push(row.4);
         }
         by_algorithm.values().map(|scores| mean(scores)).fold(f64::NAN, f64::min)

@@ -32,7 +32,8 @@ fn forward(layers: &[Layer], points: DMatrix<f32>) -> (Vec<DMatrix<f32>>, DMatri
 
 /// The held-out accuracy with which a network tells `draws` from `reference`; both have a row for each draw.
 pub fn c2st(reference: &DMatrix<f64>, draws: &DMatrix<f64>) -> f64 {
-    let (mean, variance, count) = (reference.row_mean(), reference.row_variance(), reference.nrows().min(draws.nrows()));
+    let (mean, variance, count) =
+        (reference.row_mean(), reference.row_variance(), reference.nrows().min(draws.nrows()));
     // Odd points are draws, and even ones are from the reference.
     let points = DMatrix::from_fn(reference.ncols(), 2 * count, |parameter, point| {
         let value = [reference, draws][point % 2][(point / 2, parameter)];
@@ -52,17 +53,24 @@ pub fn c2st(reference: &DMatrix<f64>, draws: &DMatrix<f64>) -> f64 {
         let rate = 1e-2 * (1.0 - epoch as f32 / EPOCHS as f32);
         for batch in training.chunks(BATCH) {
             let (inputs, logits) = forward(&layers, points.select_columns(batch));
-            let mut slopes = logits.map_with_location(|_, at, logit| 1.0 / (1.0 + (-logit).exp()) - (batch[at] % 2) as f32);
+            let mut slopes = logits
+                .map_with_location(|_, at, logit| 1.0 / (1.0 + (-logit).exp()) - (batch[at] % 2) as f32);
             for (layer, input) in layers.iter_mut().zip(inputs).rev() {
                 let gradient = &slopes * input.transpose();
-                slopes = (layer.weights.transpose() * slopes).zip_map(&input, |slope, unit| slope * f32::from(unit > 0.0));
+                slopes = (layer.weights.transpose() * slopes)
+                    .zip_map(&input, |slope, unit| slope * f32::from(unit > 0.0));
                 slopes = slopes.remove_row(input.nrows() - 1);
                 layer.mean.zip_apply(&gradient, |mean, new| *mean = 0.9 * *mean + 0.1 * new + 1e-20);
-                layer.square.zip_apply(&gradient, |square, new| *square = 0.99 * *square + 0.01 * new * new + 1e-16);
-                layer.weights.zip_zip_apply(&layer.mean, &layer.square, |weight, mean, square| *weight -= rate * mean / square.sqrt());
+                layer
+                    .square
+                    .zip_apply(&gradient, |square, new| *square = 0.99 * *square + 0.01 * new * new + 1e-16);
+                layer.weights.zip_zip_apply(&layer.mean, &layer.square, |weight, mean, square| {
+                    *weight -= rate * mean / square.sqrt()
+                });
             }
         }
     }
     let logits = forward(&layers, points.select_columns(&*held_out)).1;
-    logits.iter().zip(&*held_out).filter(|(logit, point)| (**logit > 0.0) == (*point % 2 == 1)).count() as f64 / held_out.len() as f64
+    logits.iter().zip(&*held_out).filter(|(logit, point)| (**logit > 0.0) == (*point % 2 == 1)).count() as f64
+        / held_out.len() as f64
 }

@@ -39,7 +39,8 @@ impl simfer::Simulator for Task {
 impl Task {
     /// `folder` holds the benchmark's data.
     pub fn named(name: &str, folder: &Path) -> Fallible<Self> {
-        let uniform = |count: usize, bound: f64| vec![format!("{{uniform: {{min: -{bound}, max: {bound}}}}}"); count];
+        let uniform =
+            |count: usize, bound: f64| vec![format!("{{uniform: {{min: -{bound}, max: {bound}}}}}"); count];
         let lognormal = |(mu, sigma): (f64, f64)| format!("{{lognormal: {{mu: {mu}, sigma: {sigma}}}}}");
         let normal = format!("{{normal: {{mean: 0, sd: {}}}}}", 0.1_f64.sqrt());
         let (priors, model): (Vec<String>, Model) = match name {
@@ -49,7 +50,9 @@ impl Task {
             "gaussian_linear_uniform" => (uniform(10, 1.0), Box::new(gaussian_linear)),
             "slcp" => (uniform(5, 3.0), Box::new(slcp)),
             "slcp_distractors" => (uniform(5, 3.0), slcp_distractors(&folder.join(name))?),
-            "bernoulli_glm" | "bernoulli_glm_raw" => bernoulli_glm(&folder.join("bernoulli_glm"), name.ends_with("raw"))?,
+            "bernoulli_glm" | "bernoulli_glm_raw" => {
+                bernoulli_glm(&folder.join("bernoulli_glm"), name.ends_with("raw"))?
+            }
             "sir" => ([(0.4_f64.ln(), 0.5), (0.125_f64.ln(), 0.2)].map(lognormal).into(), Box::new(sir)),
             "lotka_volterra" => {
                 ([-0.125, -3.0, -0.125, -3.0].map(|mu| lognormal((mu, 0.5))).into(), Box::new(lotka_volterra))
@@ -94,13 +97,15 @@ fn slcp(theta: &[f64], rng: &mut Rng) -> Vec<f64> {
 
 fn slcp_distractors(folder: &Path) -> Fallible<Model> {
     let table = |name: &str| read_table(&folder.join(name), false);
-    let (centres, factors, order) = (table("noise_loc.csv")?, table("noise_scale_tril.csv")?, table("permutation.csv")?);
+    let (centres, factors, order) =
+        (table("noise_loc.csv")?, table("noise_scale_tril.csv")?, table("permutation.csv")?);
     Ok(Box::new(move |theta, rng| {
         let (mut values, width) = (slcp(theta, rng), centres.ncols());
         let component = rng.random_range(0..centres.nrows());
         // Half of a chi-squared variable with two degrees of freedom is exponential.
         let divisor = rng.sample::<f64, _>(Exp1).sqrt();
-        let noise = factors.rows(component * width, width) * DVector::from_fn(width, |_, _| normal(rng) / divisor);
+        let noise =
+            factors.rows(component * width, width) * DVector::from_fn(width, |_, _| normal(rng) / divisor);
         values.extend(noise.iter().zip(&centres.row(component)).map(|(noise, centre)| noise + centre));
         order.iter().map(|index| values[*index as usize]).collect()
     }))
@@ -110,7 +115,8 @@ fn bernoulli_glm(folder: &Path, raw: bool) -> Fallible<(Vec<String>, Model)> {
     let design = read_table(&folder.join("design_matrix.csv"), false)?;
     let covariance: DMatrix<f64> = read_table(&folder.join("prior_covariance.csv"), false)?;
     let rows: Vec<Vec<f64>> = covariance.row_iter().map(|row| row.iter().copied().collect()).collect();
-    let prior = format!("{{multivariate_normal: {{mean: {:?}, covariance: {rows:?}}}}}", vec![0.0; rows.len()]);
+    let prior =
+        format!("{{multivariate_normal: {{mean: {:?}, covariance: {rows:?}}}}}", vec![0.0; rows.len()]);
     let model = move |theta: &[f64], rng: &mut Rng| {
         let drive = &design * DVector::from_column_slice(theta);
         let spikes = drive.map(|drive| f64::from(rng.random_bool(1.0 / (1.0 + (-drive).exp()))));
@@ -137,12 +143,16 @@ fn sir(theta: &[f64], rng: &mut Rng) -> Vec<f64> {
     let rate = |[susceptible, infected]: [f64; 2]| {
         [-theta[0] * susceptible * infected, (theta[0] * susceptible - theta[1]) * infected]
     };
-    let count = |state: &[f64; 2]| Binomial::new(1000, state[1].clamp(0.0, 1.0)).map_or(f64::NAN, |law| rng.sample(law) as f64);
+    let count = |state: &[f64; 2]| {
+        Binomial::new(1000, state[1].clamp(0.0, 1.0)).map_or(f64::NAN, |law| rng.sample(law) as f64)
+    };
     solve([1.0 - 1e-6, 1e-6], 17.0, 68, rate).iter().map(count).collect()
 }
 
 fn lotka_volterra(theta: &[f64], rng: &mut Rng) -> Vec<f64> {
-    let rate = |[prey, predators]: [f64; 2]| [(theta[0] - theta[1] * predators) * prey, (theta[3] * prey - theta[2]) * predators];
+    let rate = |[prey, predators]: [f64; 2]| {
+        [(theta[0] - theta[1] * predators) * prey, (theta[3] * prey - theta[2]) * predators]
+    };
     let states = solve([30.0, 1.0], 2.1, 84, rate);
     let values = [0, 1].into_iter().flat_map(|species| states.iter().map(move |state| state[species]));
     values.map(|value| value.clamp(1e-10, 1e4) * (0.1 * normal(rng)).exp()).collect()

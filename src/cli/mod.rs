@@ -26,7 +26,11 @@ pub fn main() -> ExitCode {
     progress.clear();
     // A closed pipe is the reader's choice, and the results are in the folder.
     let say = |text: String| drop(writeln!(std::io::stderr(), "{text}"));
-    let resume = if resumes { "Every finished simulation is kept. To resume, run the same command again." } else { "" };
+    let resume = if resumes {
+        "Every finished simulation is kept. To resume, run the same command again."
+    } else {
+        ""
+    };
     ExitCode::from(match result {
         Ok((text, code)) => {
             std::io::stdout().write_all(text.as_bytes()).ok();
@@ -69,7 +73,9 @@ fn perform(command: Command, progress: &Progress, signals: &Signals) -> simfer::
 }
 
 fn configure(Common { workflow, seed, workers, set }: Common, signals: &Signals) -> simfer::Result<Run> {
-    let workflow = set.iter().try_fold(Workflow::from_file(workflow)?, |workflow, (key, value)| workflow.set(key, value))?;
+    let workflow = set
+        .iter()
+        .try_fold(Workflow::from_file(workflow)?, |workflow, (key, value)| workflow.set(key, value))?;
     let mut run = Run::new(workflow).stop(signals.stop());
     if let Some(seed) = seed {
         run = run.seed(seed);

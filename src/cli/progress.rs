@@ -33,14 +33,21 @@ impl Write for Log {
 impl Progress {
     pub fn install() -> Self {
         let bar = ProgressBar::no_length().with_style(style(""));
-        let (shared, coloured) = (bar.clone(), std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none());
-        tracing_subscriber::fmt().with_target(false).with_ansi(coloured).with_writer(move || Log(shared.clone())).init();
+        let (shared, coloured) =
+            (bar.clone(), std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none());
+        tracing_subscriber::fmt()
+            .with_target(false)
+            .with_ansi(coloured)
+            .with_writer(move || Log(shared.clone()))
+            .init();
         Self { bar, stage: Arc::new(Mutex::new((String::new(), Instant::now()))) }
     }
 
     pub fn show(&self, event: Event) {
         let (name, done, total) = match event {
-            Event::Simulated { round, done, total, .. } => (format!("round {round}: simulating"), done, total),
+            Event::Simulated { round, done, total, .. } => {
+                (format!("round {round}: simulating"), done, total)
+            }
             Event::Trained { round, done, total, .. } => (format!("round {round}: training"), done, total),
             Event::Sampled { done, total, .. } => ("sampling the posterior".to_owned(), done, total),
             _ => return,
@@ -59,7 +66,11 @@ impl Progress {
         }
         if is_new || stage.1.elapsed() > LOG_INTERVAL {
             if self.bar.is_hidden() {
-                let left = if is_new { String::new() } else { format!(", about {} left", indicatif::HumanDuration(self.bar.eta())) };
+                let left = if is_new {
+                    String::new()
+                } else {
+                    format!(", about {} left", indicatif::HumanDuration(self.bar.eta()))
+                };
                 tracing::info!("{name}, {done} of {total}{left}");
             }
             *stage = (name, Instant::now());
@@ -72,5 +83,7 @@ impl Progress {
 }
 
 fn style(template: &str) -> ProgressStyle {
-    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> ")
+    ProgressStyle::with_template(template)
+        .unwrap_or_else(|_| ProgressStyle::default_bar())
+        .progress_chars("=> ")
 }

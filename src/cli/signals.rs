@@ -14,12 +14,17 @@ impl Signals {
     /// If no handler can be installed, a signal kills the process, which a run survives too.
     pub fn listen() -> Self {
         let signals = Self { stop: Stop::new(), received: Arc::default() };
-        let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_io().build() else { return signals };
+        let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_io().build() else {
+            return signals;
+        };
         let _inside = runtime.enter();
         // A handler turns a file that is too large from a death into an error.
         signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).ok();
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-            let (Ok(mut arrivals), stop, received) = (signal(kind), signals.stop(), signals.received.clone()) else { continue };
+            let (Ok(mut arrivals), stop, received) = (signal(kind), signals.stop(), signals.received.clone())
+            else {
+                continue;
+            };
             runtime.spawn(async move {
                 arrivals.recv().await;
                 received.get_or_init(|| kind.as_raw_value());

@@ -54,24 +54,45 @@ pub struct FailureRegion {
 
 impl Failures {
     /// `nearby` says which simulations lie within the posterior.
-    pub(crate) fn of(simulations: &[&Simulation], causes: &[Option<Cause>], nearby: &[bool], parameters: &[String]) -> Self {
+    pub(crate) fn of(
+        simulations: &[&Simulation],
+        causes: &[Option<Cause>],
+        nearby: &[bool],
+        parameters: &[String],
+    ) -> Self {
         let mut by_cause: IndexMap<&str, FailureCause> = IndexMap::new();
-        for (simulation, cause) in simulations.iter().zip(causes).filter_map(|(simulation, cause)| Some((simulation, cause.as_ref()?.describe()))) {
+        for (simulation, cause) in simulations
+            .iter()
+            .zip(causes)
+            .filter_map(|(simulation, cause)| Some((simulation, cause.as_ref()?.describe())))
+        {
             let detail = simulation.failure.as_ref().map_or(cause, |failure| &failure.detail);
-            let first = || FailureCause { cause: cause.to_owned(), count: 0, example: format!("simulation {}: {detail}", simulation.job.id) };
+            let first = || FailureCause {
+                cause: cause.to_owned(),
+                count: 0,
+                example: format!("simulation {}: {detail}", simulation.job.id),
+            };
             by_cause.entry(cause).or_insert_with(first).count += 1;
         }
         by_cause.sort_by_cached_key(|_, cause| std::cmp::Reverse(cause.count));
         let count = causes.iter().flatten().count();
         let region = |(column, name): (usize, &String)| {
-            worst_range(name, simulations.iter().zip(causes).map(|(simulation, cause)| (simulation.job.theta[column], cause.is_some())).collect())
+            worst_range(
+                name,
+                simulations
+                    .iter()
+                    .zip(causes)
+                    .map(|(simulation, cause)| (simulation.job.theta[column], cause.is_some()))
+                    .collect(),
+            )
         };
         let near = || causes.iter().zip(nearby).filter(|(_, near)| **near);
         Self {
             count,
             causes: by_cause.into_values().collect(),
             regions: parameters.iter().enumerate().filter(|_| count > 0).filter_map(region).collect(),
-            rate_in_posterior: near().filter(|(cause, _)| cause.is_some()).count() as f64 / near().count().max(1) as f64,
+            rate_in_posterior: near().filter(|(cause, _)| cause.is_some()).count() as f64
+                / near().count().max(1) as f64,
         }
     }
 
@@ -82,7 +103,10 @@ impl Failures {
         } else {
             "They are taken for accidents and left out, so the posterior is biased if failure depends on the outcome."
         };
-        let message = format!("{:.0}% of the simulations within the posterior failed. {consequence}", 100.0 * self.rate_in_posterior);
+        let message = format!(
+            "{:.0}% of the simulations within the posterior failed. {consequence}",
+            100.0 * self.rate_in_posterior
+        );
         (self.rate_in_posterior >= OVERLAP).then(|| Warning::new("failures_overlap", message))
     }
 }

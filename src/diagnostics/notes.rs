@@ -11,10 +11,15 @@ const MOST_RANGES: usize = 12;
 /// Columns in increasing order, as in "`x[1..3]`, `y`".
 pub fn name_ranges(names: &[String], columns: &[usize]) -> String {
     let stem = |column: usize| names[column].rsplit_once('[').map(|(stem, _)| stem);
-    let runs: Vec<&[usize]> = columns.chunk_by(|a, b| a + 1 == *b && stem(*a).is_some() && stem(*a) == stem(*b)).collect();
+    let runs: Vec<&[usize]> =
+        columns.chunk_by(|a, b| a + 1 == *b && stem(*a).is_some() && stem(*a) == stem(*b)).collect();
     let show = |run: &&[usize]| match run {
         [first, _, .., last] => {
-            format!("`{}..{}`", names[*first].trim_end_matches(']'), names[*last].rsplit('[').next().unwrap_or_default())
+            format!(
+                "`{}..{}`",
+                names[*first].trim_end_matches(']'),
+                names[*last].rsplit('[').next().unwrap_or_default()
+            )
         }
         few => few.iter().map(|column| format!("`{}`", names[*column])).collect::<Vec<_>>().join(", "),
     };
@@ -35,12 +40,21 @@ pub fn notes(flow: &Flow, names: &[String], observed: &[f64], focused: bool) -> 
         let (code, why) = match omission {
             Omission::Constant(value) => ("constant", format!("constant ({value}){place}")),
             Omission::AlmostConstant(value) => ("almost_constant", format!("almost always {value}{place}")),
-            Omission::Copy(original) => ("copy", format!("a copy of `{}`, or following from it and others", names[*original])),
+            Omission::Copy(original) => {
+                ("copy", format!("a copy of `{}`, or following from it and others", names[*original]))
+            }
             Omission::Uninformative => ("unrelated", "showing no dependence on the parameters".to_owned()),
-            Omission::Ignored if observed[*column].is_nan() => ("missing", "missing from the observation".to_owned()),
+            Omission::Ignored if observed[*column].is_nan() => {
+                ("missing", "missing from the observation".to_owned())
+            }
             Omission::Ignored => ("ignored", "of the kind `ignored`".to_owned()),
         };
         groups.entry((code, format!("Left out, as {why}"))).or_default().push(*column);
     }
-    groups.iter().map(|((code, what), columns)| Warning::new(code, format!("{what}: {}.", name_ranges(names, columns)))).collect()
+    groups
+        .iter()
+        .map(|((code, what), columns)| {
+            Warning::new(code, format!("{what}: {}.", name_ranges(names, columns)))
+        })
+        .collect()
 }

@@ -71,7 +71,17 @@ impl Estimate {
             let Convergence { r_hat, ess_bulk, ess_tail } = Convergence::of(&values, chains);
             let sorted = stats::sorted(&values);
             let [q05, q50, q95] = [0.05, 0.5, 0.95].map(|probability| stats::quantile(&sorted, probability));
-            Self { name: (*name).clone(), mean: stats::mean(&values), sd: stats::sd(&values), q05, q50, q95, ess_bulk, ess_tail, r_hat }
+            Self {
+                name: (*name).clone(),
+                mean: stats::mean(&values),
+                sd: stats::sd(&values),
+                q05,
+                q50,
+                q95,
+                ess_bulk,
+                ess_tail,
+                r_hat,
+            }
         };
         names.par_iter().enumerate().map(estimate).collect()
     }

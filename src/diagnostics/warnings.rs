@@ -16,10 +16,17 @@ fn warn(applies: bool, code: &str, message: impl FnOnce() -> String) -> Option<W
 }
 
 /// Whether the observation is one that the simulator can produce. `contexts` are draws from the posterior.
-pub fn misspecified(flow: &Flow, contexts: &Matrix, observed: &Matrix, simulated: &Matrix, names: &[String]) -> Result<Option<Warning>> {
+pub fn misspecified(
+    flow: &Flow,
+    contexts: &Matrix,
+    observed: &Matrix,
+    simulated: &Matrix,
+    names: &[String],
+) -> Result<Option<Warning>> {
     let is_compared = |column: &usize| !flow.omissions().contains(&(*column, Omission::Ignored));
     let is_beyond = |column: &usize| {
-        let ((low, high), (least, most)) = (stats::range(&simulated.column(*column)), stats::range(&observed.column(*column)));
+        let ((low, high), (least, most)) =
+            (stats::range(&simulated.column(*column)), stats::range(&observed.column(*column)));
         high > low && (least < low - (high - low) || most > high + (high - low))
     };
     let mut columns: Vec<usize> = (0..observed.width()).filter(is_compared).filter(is_beyond).collect();
@@ -49,11 +56,17 @@ fn surprising(flow: &Flow, contexts: &Matrix, observed: &Matrix) -> Result<Vec<u
         let scores = z.column(position);
         let extreme = |scores: &&[f64]| {
             let mean_square = stats::dot(scores, scores) / trials as f64;
-            scores.iter().any(|score| score.abs() > limit) || mean_square > 1.5 + limit * limit / (trials as f64).sqrt()
+            scores.iter().any(|score| score.abs() > limit)
+                || mean_square > 1.5 + limit * limit / (trials as f64).sqrt()
         };
         2 * scores.chunks(trials).filter(extreme).count() > contexts.height()
     };
-    Ok(flow.outputs().enumerate().filter(|(position, _)| is_surprising(*position)).map(|(_, column)| column).collect())
+    Ok(flow
+        .outputs()
+        .enumerate()
+        .filter(|(position, _)| is_surprising(*position))
+        .map(|(_, column)| column)
+        .collect())
 }
 
 pub fn uninformative(flow: &Flow) -> Option<Warning> {
@@ -67,13 +80,17 @@ pub fn uninformative(flow: &Flow) -> Option<Warning> {
 pub fn unconverged(parameters: &[Estimate], draws: usize, chains: usize) -> Option<Warning> {
     // R-hat is above 1 by about this much even for independent draws, in chains this short.
     let limit = 1.01 + 3.0 * (chains as f64).sqrt() / draws as f64 + if draws < 1000 { 0.03 } else { 0.0 };
-    let is_poor = |estimate: &&Estimate| estimate.r_hat > limit || estimate.ess_bulk.min(estimate.ess_tail) < (0.1 * draws as f64).min(400.0);
+    let is_poor = |estimate: &&Estimate| {
+        estimate.r_hat > limit || estimate.ess_bulk.min(estimate.ess_tail) < (0.1 * draws as f64).min(400.0)
+    };
     let worst = parameters.iter().filter(is_poor).max_by(|a, b| a.r_hat.total_cmp(&b.r_hat))?;
     warn(true, "not_converged", || {
         format!(
             "The Markov chains did not mix, even when run much longer: `{}` has R-hat {:.3} and ESS {:.0}. The weights of \
              separate modes may be wrong. More simulations give a smoother likelihood; parameters that are less correlated help too.",
-            worst.name, worst.r_hat, worst.ess_bulk.min(worst.ess_tail)
+            worst.name,
+            worst.r_hat,
+            worst.ess_bulk.min(worst.ess_tail)
         )
     })
 }
@@ -99,13 +116,18 @@ pub fn many_trials(trials: usize) -> Option<Warning> {
 
 pub fn diverged(count: usize) -> Option<Warning> {
     warn(count > 0, "member_diverged", || {
-        format!("Training diverged {count} time(s); each such member of the ensemble was restarted or left out. Look for extreme outputs.")
+        format!(
+            "Training diverged {count} time(s); each such member of the ensemble was restarted or left out. Look for extreme outputs."
+        )
     })
 }
 
 pub fn unused(parameters: &[&str]) -> Option<Warning> {
     warn(!parameters.is_empty(), "unused_parameter", || {
-        format!("Neither the program nor the noise is given `{}`, so the data cannot inform it.", parameters.join("`, `"))
+        format!(
+            "Neither the program nor the noise is given `{}`, so the data cannot inform it.",
+            parameters.join("`, `")
+        )
     })
 }
 
@@ -121,7 +143,8 @@ pub fn damaged(offsets: &[usize]) -> Option<Warning> {
     warn(!offsets.is_empty(), "journal_damaged", || {
         format!(
             "The journal is damaged in {} place(s), first at byte {}. What was lost has been made again; check the disk.",
-            offsets.len(), offsets[0]
+            offsets.len(),
+            offsets[0]
         )
     })
 }

@@ -31,7 +31,9 @@ impl<'a> Campaign<'a> {
         // A run that was cut short may finish now that it has longer.
         let timeout = study.plan.program.as_ref().and_then(|program| program.timeout);
         let deserves_longer = |failure: &Failure| matches!(failure.cause, Cause::Timeout(limit) if timeout.is_none_or(|now| now > limit));
-        history.simulations.retain(|_, simulation| !simulation.failure.as_deref().is_some_and(deserves_longer));
+        history
+            .simulations
+            .retain(|_, simulation| !simulation.failure.as_deref().is_some_and(deserves_longer));
         // Simulations past a lowered budget are used up to the first gap, which could otherwise favour fast runs.
         let asked = study.plan.settings.simulations;
         let budget = (asked..).find(|id| !history.simulations.contains_key(id)).unwrap_or(asked);
@@ -61,7 +63,8 @@ impl<'a> Campaign<'a> {
     pub fn next_round(&self, round: usize, simulated: usize) -> Range<usize> {
         let rounds = self.study.plan.settings.rounds;
         let half_a_round = if round == 1 { 0 } else { self.budget / (2 * rounds) };
-        let scheduled = (1..=rounds).map(|k| k * self.budget / rounds).find(|end| *end > simulated + half_a_round);
+        let scheduled =
+            (1..=rounds).map(|k| k * self.budget / rounds).find(|end| *end > simulated + half_a_round);
         let end = match self.batch_from(simulated) {
             Some(batch) if batch.first == simulated => batch.ids().end,
             later => scheduled.unwrap_or(self.budget).min(later.map_or(usize::MAX, |batch| batch.first)),
@@ -86,7 +89,9 @@ impl<'a> Campaign<'a> {
     pub fn simulate(&mut self, round: usize, ids: Range<usize>) -> Result<()> {
         let Self { study, executor, journal, history, budget, measurement, .. } = self;
         let (mut jobs, mut finished) = (Vec::new(), Vec::new());
-        for (id, theta) in ids.clone().zip(history.batches.get(&ids.start).iter().flat_map(|batch| batch.thetas.rows())) {
+        for (id, theta) in
+            ids.clone().zip(history.batches.get(&ids.start).iter().flat_map(|batch| batch.thetas.rows()))
+        {
             match history.simulations.get(&id) {
                 Some(simulation) => finished.push(&simulation.job),
                 None => jobs.push(Job { id, seed: study.seed.for_simulation(id), theta: theta.to_vec() }),
@@ -95,12 +100,16 @@ impl<'a> Campaign<'a> {
         if jobs.is_empty() {
             return Ok(());
         }
-        let report = |done: usize| (study.report)(Event::Simulated { round: round.max(1), done: done.min(*budget), total: *budget });
+        let report = |done: usize| {
+            (study.report)(Event::Simulated { round: round.max(1), done: done.min(*budget), total: *budget })
+        };
         report(history.simulations.len());
         let interrupted = finished.into_iter().cloned().collect();
         let ran = executor.run(jobs, interrupted, measurement, |arrived: Vec<Finished>| {
             journal.finish(arrived.iter().map(|finished| &finished.simulation))?;
-            history.simulations.extend(arrived.into_iter().map(|finished| (finished.simulation.job.id, finished.simulation)));
+            history.simulations.extend(
+                arrived.into_iter().map(|finished| (finished.simulation.job.id, finished.simulation)),
+            );
             report(history.simulations.len());
             Ok(())
         });
@@ -125,12 +134,17 @@ impl<'a> Campaign<'a> {
     pub fn blame(&self, simulation: &Simulation, headline: &str) -> Error {
         let Simulation { job, failure, .. } = simulation;
         let mut lines = vec![headline.to_owned()];
-        lines.extend(self.measure(simulation, 0).err().map(|failure| format!("  simulation {}: {}", job.id, failure.detail)));
+        lines.extend(
+            self.measure(simulation, 0)
+                .err()
+                .map(|failure| format!("  simulation {}: {}", job.id, failure.detail)),
+        );
         lines.push(self.executor.backend.describe(job, &self.study.plan.parameters));
         match failure {
             Some(failure) if !failure.printed.is_empty() => lines.push(failure.printed.clone()),
             _ if simulation.outputs.is_empty() => {}
-            _ => lines.push(format!("  it gave: {}", crate::error::excerpt(&format!("{:?}", simulation.outputs)))),
+            _ => lines
+                .push(format!("  it gave: {}", crate::error::excerpt(&format!("{:?}", simulation.outputs)))),
         }
         let kept = self.study.folder.failed().join(job.id.to_string());
         lines.extend(kept.is_dir().then(|| format!("  its files are kept in {}", kept.display())));
@@ -139,8 +153,15 @@ impl<'a> Campaign<'a> {
 
     /// The failed simulation that is best to show: one whose files were kept, if there is any.
     pub fn example_failure(&self, count: usize) -> Option<&Simulation> {
-        let failed = self.history.simulations.range(..count).map(|entry| entry.1).filter(|simulation| self.measure(simulation, 0).is_err());
-        failed.take(1000).min_by_key(|simulation| !self.study.folder.failed().join(simulation.job.id.to_string()).is_dir())
+        let failed = self
+            .history
+            .simulations
+            .range(..count)
+            .map(|entry| entry.1)
+            .filter(|simulation| self.measure(simulation, 0).is_err());
+        failed
+            .take(1000)
+            .min_by_key(|simulation| !self.study.folder.failed().join(simulation.job.id.to_string()).is_dir())
     }
 }
 
@@ -151,12 +172,14 @@ pub fn draw_from_prior(plan: &Plan, seed: Seed, ids: Range<usize>) -> Vec<Vec<f6
 /// θ as the simulator will read it, so that the θ recorded is the one that was used.
 pub fn as_written(plan: &Plan, mut theta: Vec<f64>) -> Vec<f64> {
     for (column, (value, marginal)) in theta.iter_mut().zip(plan.prior.marginals()).enumerate() {
-        let write = |value: f64| plan.program.as_ref().map_or(value, |program| program.as_written(column, value));
+        let write =
+            |value: f64| plan.program.as_ref().map_or(value, |program| program.as_written(column, value));
         let drawn = std::mem::replace(value, write(*value));
         if !marginal.contains(*value) {
             // Rounding crossed a bound, so the nearest value inside it is sought.
             let centre = marginal.quantile(0.5);
-            let mut nudged = (0..=56).rev().map(|halvings| write(drawn + (centre - drawn) * 0.5_f64.powi(halvings)));
+            let mut nudged =
+                (0..=56).rev().map(|halvings| write(drawn + (centre - drawn) * 0.5_f64.powi(halvings)));
             *value = nudged.find(|nudged| marginal.contains(*nudged)).unwrap_or(*value);
         }
     }

@@ -51,10 +51,15 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
     let thetas = [plan.prior.median()].into_iter().chain(draw_from_prior(plan, seed, 0..PRIOR_DRAWS));
     let job = |(id, theta)| Job { id, seed: seed.for_simulation(id), theta: as_written(plan, theta) };
     let runs = run(thetas.enumerate().map(job).collect(), &measurement)?;
-    let run_time = Duration::from_secs_f32(runs.iter().map(|run| run.simulation.seconds).sum::<f32>() / runs.len() as f32);
+    let run_time = Duration::from_secs_f32(
+        runs.iter().map(|run| run.simulation.seconds).sum::<f32>() / runs.len() as f32,
+    );
     let mut check = Check { problems: Vec::new(), run_time, lines: Vec::new() };
 
-    let shown = runs.iter().min_by_key(|run| (run.simulation.failure.is_some(), run.simulation.outputs.is_empty())).unwrap_or(&runs[0]);
+    let shown = runs
+        .iter()
+        .min_by_key(|run| (run.simulation.failure.is_some(), run.simulation.outputs.is_empty()))
+        .unwrap_or(&runs[0]);
     check.show_inputs(plan, &executor.backend, &shown.simulation.job);
     check.show_outputs(plan, shown);
     check.show_failures(plan, &executor.backend, &runs);
@@ -64,8 +69,10 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
             Ok(observation) => check.show_observation(&mut measurement, &observation, shown),
             Err(error) => check.problems.push(error.to_string()),
         }
-        let good: Vec<&Finished> = runs.iter().filter(|run| run.simulation.failure.is_none()).take(3).collect();
-        let reseeded = good.iter().zip(runs.len()..).map(|(run, id)| job((id, run.simulation.job.theta.clone())));
+        let good: Vec<&Finished> =
+            runs.iter().filter(|run| run.simulation.failure.is_none()).take(3).collect();
+        let reseeded =
+            good.iter().zip(runs.len()..).map(|(run, id)| job((id, run.simulation.job.theta.clone())));
         let repeated = Job { id: 2 * runs.len(), ..shown.simulation.job.clone() };
         check.show_seed(plan, &good, &run(reseeded.chain([repeated]).collect(), &measurement)?);
     }
@@ -88,24 +95,46 @@ impl Check {
         let text = String::from_utf8_lossy(bytes);
         self.lines.push(format!("\n{title}:"));
         self.lines.extend(text.lines().take(LINES_SHOWN).map(|line| format!("  {}", excerpt(line))));
-        self.lines.extend(text.lines().count().checked_sub(LINES_SHOWN + 1).map(|more| format!("  ... and {} more lines", more + 1)));
+        self.lines.extend(
+            text.lines()
+                .count()
+                .checked_sub(LINES_SHOWN + 1)
+                .map(|more| format!("  ... and {} more lines", more + 1)),
+        );
     }
 
     fn show_inputs(&mut self, plan: &Plan, backend: &Backend, job: &Job) {
         self.lines.push(format!("A run:\n{}", backend.describe(job, &plan.parameters)));
         let Backend::Program(program) = backend else { return };
         let Ok(rendered) = program.render(job) else { return };
-        self.lines.extend(rendered.env.iter().map(|(name, value)| format!("  environment: {name}={}", value.display())));
+        self.lines.extend(
+            rendered.env.iter().map(|(name, value)| format!("  environment: {name}={}", value.display())),
+        );
         let how = |linked: bool| if linked { "linked" } else { "copied" };
-        self.lines.extend(program.staged.iter().map(|staged| format!("  {}: {}", how(staged.linked), staged.name.display())));
+        self.lines.extend(
+            program
+                .staged
+                .iter()
+                .map(|staged| format!("  {}: {}", how(staged.linked), staged.name.display())),
+        );
         if program.mode == Mode::Stream {
-            self.show_text("Its line on stdin".to_owned(), Worker::request(job).unwrap_or_default().as_bytes());
+            self.show_text(
+                "Its line on stdin".to_owned(),
+                Worker::request(job).unwrap_or_default().as_bytes(),
+            );
         }
         if let Some(stdin) = &rendered.stdin {
-            let ending = if stdin.ends_with(b"\n") { "" } else { " (with no final newline, which a Fortran namelist needs)" };
+            let ending = if stdin.ends_with(b"\n") {
+                ""
+            } else {
+                " (with no final newline, which a Fortran namelist needs)"
+            };
             self.show_text(format!("Its stdin{ending}"), stdin);
         }
-        rendered.files.iter().for_each(|(name, bytes)| self.show_text(format!("Its file {}", name.display()), bytes));
+        rendered
+            .files
+            .iter()
+            .for_each(|(name, bytes)| self.show_text(format!("Its file {}", name.display()), bytes));
     }
 
     fn show_outputs(&mut self, plan: &Plan, run: &Finished) {
@@ -114,15 +143,27 @@ impl Check {
             self.lines.push(format!("\nOutput `{}`, {} value(s){how}:", output.name, values.len()));
             for (position, (value, line)) in (1..).zip(values.iter().zip(lines)).take(VALUES_SHOWN) {
                 let line = if *line == 0 { String::new() } else { format!(", line {line}") };
-                self.lines.push(format!("  {position:>4}  {:<24} {}{line}", format!("{value:?}"), output.reader.source));
+                self.lines.push(format!(
+                    "  {position:>4}  {:<24} {}{line}",
+                    format!("{value:?}"),
+                    output.reader.source
+                ));
             }
-            self.lines.extend((values.len() > VALUES_SHOWN).then(|| format!("  ... and {} more", values.len() - VALUES_SHOWN)));
+            self.lines.extend(
+                (values.len() > VALUES_SHOWN)
+                    .then(|| format!("  ... and {} more", values.len() - VALUES_SHOWN)),
+            );
         }
     }
 
     fn show_failures(&mut self, plan: &Plan, backend: &Backend, runs: &[Finished]) {
-        let failed: Vec<_> = runs.iter().filter_map(|run| Some((run, run.simulation.failure.as_ref()?))).collect();
-        self.lines.push(format!("\n{} of {} runs succeeded, at the prior's median and at draws from it.", runs.len() - failed.len(), runs.len()));
+        let failed: Vec<_> =
+            runs.iter().filter_map(|run| Some((run, run.simulation.failure.as_ref()?))).collect();
+        self.lines.push(format!(
+            "\n{} of {} runs succeeded, at the prior's median and at draws from it.",
+            runs.len() - failed.len(),
+            runs.len()
+        ));
         for (index, (run, failure)) in failed.iter().enumerate() {
             if failed[..index].iter().all(|(_, earlier)| earlier.cause != failure.cause) {
                 let how = backend.describe(&run.simulation.job, &plan.parameters);
@@ -141,20 +182,30 @@ impl Check {
             Err(failure) => return self.problems.push(failure.detail),
         };
         let trials = observation.trials.height();
-        let which = if trials > 1 { format!("the first of {trials} observed trials") } else { "the observation".to_owned() };
+        let which = if trials > 1 {
+            format!("the first of {trials} observed trials")
+        } else {
+            "the observation".to_owned()
+        };
         self.lines.push(format!("\nThat run after noise and summaries, beside {which}:"));
-        for ((name, simulated), observed) in measurement.column_names().iter().zip(&x).zip(observation.trials.row(0)).take(VALUES_SHOWN) {
+        for ((name, simulated), observed) in
+            measurement.column_names().iter().zip(&x).zip(observation.trials.row(0)).take(VALUES_SHOWN)
+        {
             let observed = if observed.is_nan() { "missing".to_owned() } else { format!("{observed:?}") };
             self.lines.push(format!("  {name:<20} {:>14} {observed:>24}", rounded(*simulated, 6)));
         }
-        self.lines.extend((x.len() > VALUES_SHOWN).then(|| format!("  ... and {} more", x.len() - VALUES_SHOWN)));
+        self.lines
+            .extend((x.len() > VALUES_SHOWN).then(|| format!("  ... and {} more", x.len() - VALUES_SHOWN)));
     }
 
     /// `again` holds each of `first` with another seed, then the first of them with the same seed.
     fn show_seed(&mut self, plan: &Plan, first: &[&Finished], again: &[Finished]) {
         let same = |a: &Finished, b: &Finished| a.simulation.outputs == b.simulation.outputs;
         let seed_matters = first.iter().zip(again).any(|(first, again)| !same(first, again));
-        let is_coarse = first.iter().flat_map(|run| run.simulation.outputs.iter().flatten()).all(|value| value.fract() == 0.0 && value.abs() < 10.0);
+        let is_coarse = first
+            .iter()
+            .flat_map(|run| run.simulation.outputs.iter().flatten())
+            .all(|value| value.fract() == 0.0 && value.abs() < 10.0);
         let finding = if !again.last().is_some_and(|repeated| same(first[0], repeated)) {
             "The same seed gave a different output, so runs cannot be reproduced; have the program use \"{{seed}}\"."
         } else if seed_matters {

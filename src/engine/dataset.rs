@@ -30,9 +30,14 @@ impl<'a> Dataset<'a> {
     pub fn new(campaign: &'a Campaign<'a>, count: usize, prior: &Prior, width: usize) -> Self {
         let simulations = campaign.simulations(count);
         let (mut contexts, mut causes) = (Matrix::with_width(prior.dimension()), Vec::new());
-        let mut successes = TrainingSet { context: contexts.clone(), x: Matrix::with_width(width), groups: Vec::new() };
-        let measure = |simulation: &&Simulation| (prior.to_standard(&simulation.job.theta), campaign.measure(simulation, 0));
-        for (context, x) in simulations.chunks(CHUNK).flat_map(|chunk| chunk.par_iter().map(measure).collect::<Vec<_>>()) {
+        let mut successes =
+            TrainingSet { context: contexts.clone(), x: Matrix::with_width(width), groups: Vec::new() };
+        let measure = |simulation: &&Simulation| {
+            (prior.to_standard(&simulation.job.theta), campaign.measure(simulation, 0))
+        };
+        for (context, x) in
+            simulations.chunks(CHUNK).flat_map(|chunk| chunk.par_iter().map(measure).collect::<Vec<_>>())
+        {
             if let Ok(x) = &x {
                 successes.push(&context, x, causes.len());
             }
@@ -55,7 +60,11 @@ impl<'a> Dataset<'a> {
     /// These rows of `successes`. Noise that the engine adds costs no simulation, so each is drawn several times.
     pub fn training_set(&self, rows: &[usize]) -> TrainingSet {
         let wanted = ROWS_WITH_COPIES.min(VALUES_WITH_COPIES / self.successes.x.width());
-        let copies = if self.campaign.measurement.adds_noise() { (wanted / rows.len()).clamp(1, MOST_COPIES) } else { 1 };
+        let copies = if self.campaign.measurement.adds_noise() {
+            (wanted / rows.len()).clamp(1, MOST_COPIES)
+        } else {
+            1
+        };
         if copies == 1 {
             return self.successes.select(rows);
         }
@@ -65,7 +74,9 @@ impl<'a> Dataset<'a> {
         };
         let mut set = self.successes.select(&[]);
         for (row, copies) in rows.iter().zip(rows.par_iter().map(noisy).collect::<Vec<_>>()) {
-            copies.iter().for_each(|x| set.push(self.successes.context.row(*row), x, self.successes.groups[*row]));
+            copies
+                .iter()
+                .for_each(|x| set.push(self.successes.context.row(*row), x, self.successes.groups[*row]));
         }
         set
     }

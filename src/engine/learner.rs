@@ -69,9 +69,20 @@ pub struct Learner<'a> {
 
 impl<'a> Learner<'a> {
     pub fn new(study: Study<'a>, observation: &'a Observation) -> Self {
-        let imposed = study.plan.kinds.iter().zip(&observation.lengths).flat_map(|(kind, length)| vec![*kind; *length]);
-        let kinds = imposed.zip(observation.trials.row(0)).map(|(kind, value)| if value.is_nan() { Some(Kind::Ignored) } else { kind });
-        Self { study, observation, kinds: kinds.collect(), round: 0, model: None, exploration: None, is_last: false }
+        let imposed =
+            study.plan.kinds.iter().zip(&observation.lengths).flat_map(|(kind, length)| vec![*kind; *length]);
+        let kinds = imposed
+            .zip(observation.trials.row(0))
+            .map(|(kind, value)| if value.is_nan() { Some(Kind::Ignored) } else { kind });
+        Self {
+            study,
+            observation,
+            kinds: kinds.collect(),
+            round: 0,
+            model: None,
+            exploration: None,
+            is_last: false,
+        }
     }
 
     pub fn posterior<'b>(&'b self, likelihood: &'b Likelihood) -> Posterior<'b> {
@@ -121,17 +132,25 @@ impl<'a> Learner<'a> {
         }
         let data = Dataset::new(campaign, count, &self.study.plan.prior, self.kinds.len());
         if data.successes.groups.len() < FEWEST_SUCCESSES {
-            let headline = format!("only {} of {count} simulations succeeded, too few to learn from", data.successes.groups.len());
-            return campaign.example_failure(count).filter(|_| is_last).map_or(Ok(()), |example| Err(campaign.blame(example, &headline)));
+            let headline = format!(
+                "only {} of {count} simulations succeeded, too few to learn from",
+                data.successes.groups.len()
+            );
+            return campaign
+                .example_failure(count)
+                .filter(|_| is_last)
+                .map_or(Ok(()), |example| Err(campaign.blame(example, &headline)));
         }
         let fingerprint = self.fingerprint(&data);
-        let saved = self.study.folder.load_model::<Model>(round).filter(|saved| saved.fingerprint == fingerprint);
+        let saved =
+            self.study.folder.load_model::<Model>(round).filter(|saved| saved.fingerprint == fingerprint);
         if saved.is_some() {
             self.model = saved;
             return Ok(());
         }
         let (likelihood, exploration) = self.train(&data)?;
-        let floor = stats::quantile(&stats::sorted(&exploration.posterior.log_likelihoods()), 0.01).max(f64::MIN);
+        let floor =
+            stats::quantile(&stats::sorted(&exploration.posterior.log_likelihoods()), 0.01).max(f64::MIN);
         let model = Model { likelihood, floor, fingerprint };
         self.study.folder.save_model(round, &model)?;
         (self.model, self.exploration) = (Some(model), Some(exploration));
@@ -142,14 +161,24 @@ impl<'a> Learner<'a> {
         let settings = &self.study.plan.settings;
         let earlier = self.model.as_ref().map(|model| &model.fingerprint);
         let checksum = crc32fast::hash(bytemuck::cast_slice(data.successes.x.values()));
-        let inputs = (env!("CARGO_PKG_VERSION"), earlier, self.is_last, self.may_focus(), data.causes.len(), checksum);
-        let choices = (self.effort().members, settings.failures_inform, &self.study.plan.measuring, self.observation.trials.values());
+        let inputs =
+            (env!("CARGO_PKG_VERSION"), earlier, self.is_last, self.may_focus(), data.causes.len(), checksum);
+        let choices = (
+            self.effort().members,
+            settings.failures_inform,
+            &self.study.plan.measuring,
+            self.observation.trials.values(),
+        );
         digest(format!("{inputs:?} {choices:?}").as_bytes()).unwrap_or_default()
     }
 
     fn effort(&self) -> Effort {
         let members = self.study.plan.settings.members;
-        let (members, length) = if self.is_last { (members, 1.0) } else { (members.div_ceil(2).max(2).min(members), EARLY_LENGTH) };
+        let (members, length) = if self.is_last {
+            (members, 1.0)
+        } else {
+            (members.div_ceil(2).max(2).min(members), EARLY_LENGTH)
+        };
         Effort { members, length, tests_dependence: self.is_last }
     }
 
@@ -163,7 +192,9 @@ impl<'a> Learner<'a> {
     fn train(&self, data: &Dataset) -> Result<(Likelihood, Exploration)> {
         let success = self.study.plan.settings.failures_inform && data.failures() > 0;
         let label = ([Some(Kind::Label)], Matrix::from_rows(1, [[1.0]]));
-        let success = success.then(|| self.fit(&data.outcomes(), &label.0, &[None], &label.1, "success")).transpose()?;
+        let success = success
+            .then(|| self.fit(&data.outcomes(), &label.0, &[None], &label.1, "success"))
+            .transpose()?;
         let omissions = data.successes.screen(&self.kinds);
         let all: Vec<usize> = (0..data.successes.groups.len()).collect();
         let attempt = |rows: &[usize]| {
@@ -186,7 +217,8 @@ impl<'a> Learner<'a> {
             }
             let (likelihood, exploration) = attempt(&rows)?;
             let reached = guide.log_likelihood_in_parallel(&guide.contexts(&exploration.posterior.points()));
-            let escaped = reached.iter().filter(|score| **score < threshold).count() as f64 / reached.len() as f64;
+            let escaped =
+                reached.iter().filter(|score| **score < threshold).count() as f64 / reached.len() as f64;
             if rows.len() == all.len() || escaped <= MOST_ESCAPED[usize::from(self.is_last)] {
                 return Ok((likelihood, exploration));
             }
@@ -194,10 +226,20 @@ impl<'a> Learner<'a> {
         attempt(&all)
     }
 
-    fn fit(&self, set: &TrainingSet, kinds: &[Option<Kind>], omissions: &[Option<Omission>], expected: &Matrix, purpose: &str) -> Result<Flow> {
+    fn fit(
+        &self,
+        set: &TrainingSet,
+        kinds: &[Option<Kind>],
+        omissions: &[Option<Omission>],
+        expected: &Matrix,
+        purpose: &str,
+    ) -> Result<Flow> {
         let Study { seed, stop, report, .. } = self.study;
         let progress = |done, total| report(Event::Trained { round: self.round, done, total });
         let seed = seed.child(purpose, self.round);
-        Flow::fit(set, Training { kinds, omissions, expected, effort: self.effort(), seed, stop, progress: &progress })
+        Flow::fit(
+            set,
+            Training { kinds, omissions, expected, effort: self.effort(), seed, stop, progress: &progress },
+        )
     }
 }

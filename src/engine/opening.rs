@@ -48,7 +48,8 @@ pub fn open(study: Study, campaign: &mut Campaign) -> Result<Opening> {
                     campaign.record(0, simulated, thetas)?;
                 }
                 Verdict::Ready(mut warnings) => {
-                    let observation = observation.ok_or_else(|| Error::Simulator("no simulation gave any output".to_owned()))?;
+                    let observation = observation
+                        .ok_or_else(|| Error::Simulator("no simulation gave any output".to_owned()))?;
                     warnings.extend(length_warning(campaign, simulated, &observation));
                     return Ok(Opening { simulations: simulated, observation, warnings });
                 }
@@ -67,11 +68,16 @@ fn usual_lengths<'a>(simulations: &[&'a Simulation]) -> Option<(Vec<usize>, &'a 
         alike.entry(simulation.outputs.iter().map(Vec::len).collect()).or_default().push(simulation);
     }
     let unanimous = alike.len() == 1;
-    alike.into_iter().max_by_key(|(_, group)| group.len()).map(|(lengths, group)| (lengths, group[0], unanimous))
+    alike
+        .into_iter()
+        .max_by_key(|(_, group)| group.len())
+        .map(|(lengths, group)| (lengths, group[0], unanimous))
 }
 
 fn resolve(study: Study, campaign: &Campaign, simulated: usize) -> Result<Option<Observation>> {
-    let Some((lengths, example, _)) = usual_lengths(&campaign.simulations(simulated)) else { return Ok(None) };
+    let Some((lengths, example, _)) = usual_lengths(&campaign.simulations(simulated)) else {
+        return Ok(None);
+    };
     study.plan.observed.resolve(&lengths, &campaign.measurement).map(Some).map_err(|error| match error {
         Error::Input { place, cause } => Error::input(place, campaign.blame(example, &cause)),
         other => other,
@@ -80,8 +86,10 @@ fn resolve(study: Study, campaign: &Campaign, simulated: usize) -> Result<Option
 
 /// Summaries hide an output's length, though their spread depends on it.
 fn length_warning(campaign: &Campaign, simulated: usize, observation: &Observation) -> Option<Warning> {
-    let (lengths, ..) = usual_lengths(&campaign.simulations(simulated)).filter(|(.., unanimous)| *unanimous)?;
-    let index = (0..lengths.len()).find(|index| ![0, lengths[*index]].contains(&observation.output_lengths[*index]))?;
+    let (lengths, ..) =
+        usual_lengths(&campaign.simulations(simulated)).filter(|(.., unanimous)| *unanimous)?;
+    let index = (0..lengths.len())
+        .find(|index| ![0, lengths[*index]].contains(&observation.output_lengths[*index]))?;
     let message = format!(
         "The simulator gives {} values for `{}`, and the observation has {}. Their summaries are comparable only if \
          both are made in the same way.",
@@ -107,8 +115,12 @@ fn review(study: Study, campaign: &mut Campaign, simulated: usize, room: usize) 
     }
     if by_theta.is_empty() {
         return match give_up(study, campaign, &simulations, room) {
-            None => Ok(Verdict::TryThese(fresh(simulated.min(study.plan.settings.patience.unwrap_or(PATIENCE) - simulated)))),
-            Some(error) if simulations.iter().all(|simulation| simulation.outputs.is_empty()) => campaign.abandon().and(Err(error)),
+            None => Ok(Verdict::TryThese(fresh(
+                simulated.min(study.plan.settings.patience.unwrap_or(PATIENCE) - simulated),
+            ))),
+            Some(error) if simulations.iter().all(|simulation| simulation.outputs.is_empty()) => {
+                campaign.abandon().and(Err(error))
+            }
             Some(error) => Err(error),
         };
     }
@@ -116,10 +128,18 @@ fn review(study: Study, campaign: &mut Campaign, simulated: usize, room: usize) 
     let pairs: Vec<_> = by_theta.values().filter(|(_, rows)| rows.len() > 1).collect();
     let rows: Vec<&Vec<f64>> = by_theta.values().map(|(_, rows)| &rows[0]).collect();
     if pairs.iter().any(|(_, rows)| rows[0] != rows[1]) {
-        let repeats = |column: &usize| pairs.iter().all(|(_, rows)| rows[0][*column] == rows[1][*column] && rows[0][*column].fract() != 0.0);
-        let varies = |column: &usize| rows.iter().map(|x| x[*column].to_bits()).collect::<BTreeSet<_>>().len() == rows.len().max(5);
+        let repeats = |column: &usize| {
+            pairs
+                .iter()
+                .all(|(_, rows)| rows[0][*column] == rows[1][*column] && rows[0][*column].fract() != 0.0)
+        };
+        let varies = |column: &usize| {
+            rows.iter().map(|x| x[*column].to_bits()).collect::<BTreeSet<_>>().len() == rows.len().max(5)
+        };
         let exact: Vec<usize> = (0..rows[0].len()).filter(repeats).filter(varies).collect();
-        return Ok(Verdict::Ready((!exact.is_empty()).then(|| repeats_itself(campaign, &exact)).into_iter().collect()));
+        return Ok(Verdict::Ready(
+            (!exact.is_empty()).then(|| repeats_itself(campaign, &exact)).into_iter().collect(),
+        ));
     }
     let distinct = rows.iter().map(|x| bits(x)).collect::<BTreeSet<_>>().len();
     let exhausted = pairs.len() >= MOST_PAIRS || room == 0 || simulated >= 4 * PATIENCE;
@@ -134,10 +154,13 @@ fn review(study: Study, campaign: &mut Campaign, simulated: usize, room: usize) 
             pairs.len()
         )));
     }
-    let singles: Vec<Vec<f64>> = by_theta.values().filter(|(_, rows)| rows.len() == 1).map(|(one, _)| one.job.theta.clone()).collect();
+    let singles: Vec<Vec<f64>> =
+        by_theta.values().filter(|(_, rows)| rows.len() == 1).map(|(one, _)| one.job.theta.clone()).collect();
     Ok(match () {
         () if exhausted && pairs.len() < 4 => Verdict::Ready(Vec::new()),
-        () if exhausted => Verdict::Ready(vec![repeats_itself(campaign, &(0..rows[0].len()).collect::<Vec<_>>())]),
+        () if exhausted => {
+            Verdict::Ready(vec![repeats_itself(campaign, &(0..rows[0].len()).collect::<Vec<_>>())])
+        }
         () if singles.is_empty() => Verdict::TryThese(fresh(FIRST_RUNS)),
         () => Verdict::TryThese(singles),
     })
@@ -158,8 +181,10 @@ fn repeats_itself(campaign: &Campaign, columns: &[usize]) -> Warning {
 
 /// The error to stop with, when no run has succeeded and more are not worth trying.
 fn give_up(study: Study, campaign: &Campaign, simulations: &[&Simulation], room: usize) -> Option<Error> {
-    let failures: Vec<_> = simulations.iter().filter_map(|simulation| campaign.measure(simulation, 0).err()).collect();
-    let same_length = failures.iter().all(|failure| failure.cause == Cause::Length && failure.detail == failures[0].detail);
+    let failures: Vec<_> =
+        simulations.iter().filter_map(|simulation| campaign.measure(simulation, 0).err()).collect();
+    let same_length =
+        failures.iter().all(|failure| failure.cause == Cause::Length && failure.detail == failures[0].detail);
     let seconds: f32 = simulations.iter().map(|simulation| simulation.seconds).sum();
     let patient = match study.plan.settings.patience {
         Some(patience) => simulations.len() < patience,

@@ -22,7 +22,14 @@ impl Evidence {
     }
 
     /// `how` says how the job was run.
-    pub fn keep(&self, job: &Job, failure: &Failure, how: impl Fn() -> String, scratch: &Scratch, sources: &Sources) {
+    pub fn keep(
+        &self,
+        job: &Job,
+        failure: &Failure,
+        how: impl Fn() -> String,
+        scratch: &Scratch,
+        sources: &Sources,
+    ) {
         let earlier = {
             let mut counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
             let count = counts.entry(failure.cause).or_default();
@@ -32,7 +39,9 @@ impl Evidence {
         let copy = || -> io::Result<()> {
             fs::remove_dir_all(&kept).ok();
             copy_tree(scratch.path(), &kept)?;
-            for (name, bytes) in [("simfer-stdout.txt", &sources.stdout), ("simfer-stderr.txt", &sources.stderr)] {
+            for (name, bytes) in
+                [("simfer-stdout.txt", &sources.stdout), ("simfer-stderr.txt", &sources.stderr)]
+            {
                 fs::write(kept.join(name), &bytes[bytes.len().saturating_sub(STREAM_BYTES_KEPT)..])?;
             }
             fs::write(kept.join("simfer-failure.txt"), format!("{}\n{}\n", failure.detail, how()))

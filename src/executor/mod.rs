@@ -29,7 +29,11 @@ pub enum Backend {
 
 impl Backend {
     /// Builds and finds a program. Returns it with a digest of each file that its results depend on.
-    pub fn prepare(mut program: Program, outputs: &[Output], stop: &Stop) -> Result<(Self, IndexMap<String, String>)> {
+    pub fn prepare(
+        mut program: Program,
+        outputs: &[Output],
+        stop: &Stop,
+    ) -> Result<(Self, IndexMap<String, String>)> {
         if let Some(build) = &program.build {
             runtime(1)?.block_on(build.run(&program.named_path(), &Guardian::start(), stop))?;
         }
@@ -37,17 +41,21 @@ impl Backend {
             [Some(&output.reader), output.interpolation.as_ref().map(|interpolation| &interpolation.times)]
         });
         let ruled: Vec<Source> = program.rules.iter().flat_map(|rule| rule.sources.clone()).collect();
-        let written = readers.flatten().map(|reader| &reader.source).chain(&ruled).filter_map(|source| match source {
-            Source::File(path) => Some(&**path),
-            _ => None,
-        });
+        let written =
+            readers.flatten().map(|reader| &reader.source).chain(&ruled).filter_map(|source| match source {
+                Source::File(path) => Some(&**path),
+                _ => None,
+            });
         let files = program.locate(&written.collect::<Vec<_>>())?;
         Ok((Self::Program(Arc::new(program)), files))
     }
 
     /// The lines of a message that say how a job was run.
     pub fn describe(&self, job: &Job, names: &[String]) -> String {
-        let values = names.iter().zip(&job.theta).map(|(name, value)| format!("{name} = {}", crate::stats::rounded(*value, 6)));
+        let values = names
+            .iter()
+            .zip(&job.theta)
+            .map(|(name, value)| format!("{name} = {}", crate::stats::rounded(*value, 6)));
         let mut text = format!("  at {}, seed {}", values.collect::<Vec<_>>().join(", "), job.seed);
         if let Self::Program(program) = self
             && let Ok(rendered) = program.render(job)
@@ -107,7 +115,14 @@ fn runtime(threads: usize) -> Result<Runtime> {
 
 impl Executor {
     /// `names` are the parameters', for messages.
-    pub fn new(backend: Backend, outputs: &[Output], names: &[String], workers: usize, places: Places, stop: &Stop) -> Result<Self> {
+    pub fn new(
+        backend: Backend,
+        outputs: &[Output],
+        names: &[String],
+        workers: usize,
+        places: Places,
+        stop: &Stop,
+    ) -> Result<Self> {
         let scratch = std::path::absolute(places.scratch).and_then(|scratch| {
             std::fs::create_dir_all(&scratch)?;
             tempfile::Builder::new().prefix("s").tempdir_in(scratch)
@@ -177,7 +192,8 @@ impl Executor {
     /// False if there is no work for them.
     fn start_workers(&self, shared: &Arc<Shared>, tasks: &mut JoinSet<Result<()>>) -> bool {
         for worker in 0..shared.queue.staff(self.workers) {
-            let (shared, scratch) = (shared.clone(), Scratch::at(self.scratch.path().join(worker.to_string())));
+            let (shared, scratch) =
+                (shared.clone(), Scratch::at(self.scratch.path().join(worker.to_string())));
             match self.backend.clone() {
                 Backend::Rust(simulator) => tasks.spawn_blocking(move || workers::call(&shared, &*simulator)),
                 Backend::Program(program) => tasks.spawn(async move {

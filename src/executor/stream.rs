@@ -40,7 +40,8 @@ enum End {
 }
 
 pub async fn converse(shared: &Shared, program: &Program, scratch: &Scratch) -> Result<()> {
-    let mut conversation = Conversation { shared, program, scratch, answered: Vec::new(), longest: Duration::ZERO };
+    let mut conversation =
+        Conversation { shared, program, scratch, answered: Vec::new(), longest: Duration::ZERO };
     let mut silent_workers = 0;
     while let Some(first) = shared.queue.take_one() {
         let end = match Worker::start(program, &first, scratch, &shared.guardian) {
@@ -51,16 +52,25 @@ pub async fn converse(shared: &Shared, program: &Program, scratch: &Scratch) -> 
         let mut shifted = matches!(end, End::Surplus);
         if let End::Upset(job, hung) = &end {
             let answer = conversation.run_alone(job, None).await?;
-            silent_workers = if *hung && conversation.answered.is_empty() && answer.is_some() { silent_workers + 1 } else { 0 };
+            silent_workers = if *hung && conversation.answered.is_empty() && answer.is_some() {
+                silent_workers + 1
+            } else {
+                0
+            };
             if silent_workers == 3 {
-                return Err(shared.broken(job, "the worker answers only once its input is closed; it must flush after each line"));
+                return Err(shared.broken(
+                    job,
+                    "the worker answers only once its input is closed; it must flush after each line",
+                ));
             }
         }
         if !matches!(end, End::Clean) {
             shifted |= conversation.verify().await?;
         }
         if shifted {
-            tracing::warn!("a worker's answers were out of step; it is replaced, and those runs are repeated");
+            tracing::warn!(
+                "a worker's answers were out of step; it is replaced, and those runs are repeated"
+            );
             shared.queue.distrust_interrupted();
         }
         conversation.answered.clear();
@@ -82,12 +92,15 @@ impl Conversation<'_> {
         let hint = (first.id == 0 && program.timeout.is_none()).then(|| {
             tokio_util::task::AbortOnDropHandle::new(tokio::spawn(async {
                 tokio::time::sleep(FLUSH_HINT_AFTER).await;
-                tracing::warn!("the worker has not answered yet; if it should have, see that it flushes after each line");
+                tracing::warn!(
+                    "the worker has not answered yet; if it should have, see that it flushes after each line"
+                );
             }))
         });
         let (mut chunk, mut hint, mut busy) = (VecDeque::from([first]), hint, Duration::ZERO);
         while !chunk.is_empty() {
-            let requests = chunk.iter().map(|job| Worker::request(job).map_err(|cause| shared.broken(job, &cause)));
+            let requests =
+                chunk.iter().map(|job| Worker::request(job).map_err(|cause| shared.broken(job, &cause)));
             let mut started = Instant::now();
             worker.send(&requests.collect::<Result<String>>()?).await;
             while let Some(job) = chunk.pop_front() {
@@ -141,9 +154,16 @@ impl Conversation<'_> {
                     let (mut outcome, mut lines) = (reply.outcome(program, &shared.outputs), Vec::new());
                     if let Reply::Line(line) = reply {
                         (answer, lines) = (Some(hash(&line)), line);
-                        if let Some(extra) = worker.surplus(self.longest.max(started.elapsed()), program.most_bytes).await {
+                        if let Some(extra) =
+                            worker.surplus(self.longest.max(started.elapsed()), program.most_bytes).await
+                        {
                             lines.extend(extra);
-                            (answer, outcome) = (None, Outcome::Failed(Cause::Unreadable.because("the worker answered with more than one line")));
+                            (answer, outcome) = (
+                                None,
+                                Outcome::Failed(
+                                    Cause::Unreadable.because("the worker answered with more than one line"),
+                                ),
+                            );
                         }
                     }
                     worker.conclude(outcome, &lines, scratch).await

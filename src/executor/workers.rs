@@ -22,7 +22,11 @@ pub enum Next {
 
 impl Shared {
     pub fn broken(&self, job: &Job, cause: &str) -> Error {
-        Error::Simulator(format!("simulation {}: {cause}\n{}", job.id, self.backend.describe(job, &self.names)))
+        Error::Simulator(format!(
+            "simulation {}: {cause}\n{}",
+            job.id,
+            self.backend.describe(job, &self.names)
+        ))
     }
 
     /// `losses` counts the attempts at this job that were lost.
@@ -49,11 +53,17 @@ impl Shared {
             Outcome::Failed(failure) => (Vec::new(), failure.printed.clone(), Some(failure)),
             Outcome::Lost(why) | Outcome::Unstarted(why) => unreachable!("a lost job was reported: {why}"),
         };
-        let (outputs, lines): (Vec<_>, Vec<_>) = readings.into_iter().map(|reading| (reading.values, reading.lines)).unzip();
+        let (outputs, lines): (Vec<_>, Vec<_>) =
+            readings.into_iter().map(|reading| (reading.values, reading.lines)).unzip();
         if failure.is_none() {
-            failure = self.measurement.measure(&job, &outputs, 0).err().map(|unfit| Failure { printed: printed.clone(), ..unfit });
+            failure = self
+                .measurement
+                .measure(&job, &outputs, 0)
+                .err()
+                .map(|unfit| Failure { printed: printed.clone(), ..unfit });
         }
-        let simulation = Simulation { job, seconds: took.as_secs_f32(), outputs, failure: failure.map(Box::new) };
+        let simulation =
+            Simulation { job, seconds: took.as_secs_f32(), outputs, failure: failure.map(Box::new) };
         Finished { simulation, lines, printed }
     }
 
@@ -76,7 +86,13 @@ pub async fn launch(shared: &Shared, program: &Program, scratch: &Scratch) -> Re
                 Next::Report => {
                     let finished = shared.finish(job, outcome, started.elapsed());
                     if let Simulation { job, failure: Some(failure), .. } = &finished.simulation {
-                        shared.evidence.keep(job, failure, || shared.backend.describe(job, &shared.names), scratch, &sources);
+                        shared.evidence.keep(
+                            job,
+                            failure,
+                            || shared.backend.describe(job, &shared.names),
+                            scratch,
+                            &sources,
+                        );
                     }
                     break shared.report(finished).await?;
                 }
@@ -101,8 +117,12 @@ pub fn call(shared: &Shared, simulator: &dyn Simulator) -> Result<()> {
                 }
             },
         };
-        let outcome = readings.map_or_else(Outcome::Failed, |readings| Outcome::Done(readings, String::new()));
-        shared.results.blocking_send(shared.finish(job, outcome, started.elapsed())).map_err(|_| Error::Stopped)?;
+        let outcome =
+            readings.map_or_else(Outcome::Failed, |readings| Outcome::Done(readings, String::new()));
+        shared
+            .results
+            .blocking_send(shared.finish(job, outcome, started.elapsed()))
+            .map_err(|_| Error::Stopped)?;
     }
     Ok(())
 }

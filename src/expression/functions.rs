@@ -152,7 +152,8 @@ impl Function {
     pub fn apply(&self, arguments: &[Value]) -> Result<Value, String> {
         let x = &arguments[0];
         // A missing value must spoil a reduction, also one such as `max` that would pass over it.
-        let whole = |column: &[f64], result: f64| if column.iter().any(|v| v.is_nan()) { f64::NAN } else { result };
+        let whole =
+            |column: &[f64], result: f64| if column.iter().any(|v| v.is_nan()) { f64::NAN } else { result };
         match self {
             Each(map) => Ok(Value { numbers: x.numbers.iter().copied().map(map).collect(), width: x.width }),
             Pairwise(operator) => x.combine(&arguments[1], *operator),
@@ -160,7 +161,9 @@ impl Function {
             ReduceAt(reduce) => {
                 let points = &arguments[1].numbers;
                 within_limit((points.len() * x.width) as f64)?;
-                Ok(x.down_columns(|column| points.iter().map(|at| whole(column, reduce(column, *at))).collect()))
+                Ok(x.down_columns(|column| {
+                    points.iter().map(|at| whole(column, reduce(column, *at))).collect()
+                }))
             }
             Sequence(map) => Ok(x.down_columns(map)),
             Other(_, apply) => apply(arguments),
@@ -173,7 +176,11 @@ fn position_of(x: &[f64], value: f64) -> f64 {
 }
 
 fn quantile(x: &[f64], probability: f64) -> f64 {
-    if (0.0..=1.0).contains(&probability) { stats::quantile(&stats::sorted(x), probability) } else { f64::NAN }
+    if (0.0..=1.0).contains(&probability) {
+        stats::quantile(&stats::sorted(x), probability)
+    } else {
+        f64::NAN
+    }
 }
 
 fn autocorrelation(x: &[f64], lag: f64) -> f64 {
@@ -195,7 +202,10 @@ fn cumulative_sum(x: &[f64]) -> Vec<f64> {
 
 fn blocks(arguments: &[Value]) -> Result<Value, String> {
     let (numbers, width) = (&arguments[0].numbers, arguments[1].scalar()?);
-    if width.fract() != 0.0 || !(1.0..=numbers.len() as f64).contains(&width) || numbers.len() as f64 % width != 0.0 {
+    if width.fract() != 0.0
+        || !(1.0..=numbers.len() as f64).contains(&width)
+        || numbers.len() as f64 % width != 0.0
+    {
         return Err(format!("{} values do not divide into blocks of {width}", numbers.len()));
     }
     Ok(Value { numbers: numbers.clone(), width: width as usize })

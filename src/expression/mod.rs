@@ -148,7 +148,11 @@ mod tests {
             ("x".to_owned(), Expression::output(0)),
         ]);
         let outputs = [vec![1.0, 4.0, 2.0, 8.0, 3.0, 0.0]];
-        Expression::parse(text, &scope)?.evaluate(Inputs { theta: &[2.0, 5.0, 7.0], seed: 1, outputs: &outputs })
+        Expression::parse(text, &scope)?.evaluate(Inputs {
+            theta: &[2.0, 5.0, 7.0],
+            seed: 1,
+            outputs: &outputs,
+        })
     }
 
     #[test]

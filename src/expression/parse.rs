@@ -10,7 +10,8 @@ use crate::error::{excerpt, suggest};
 use crate::limits;
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eEdD][+-]?[0-9]+)?|\w+|\*\*|[<>=!]=|\S").expect("a valid pattern")
+    Regex::new(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eEdD][+-]?[0-9]+)?|\w+|\*\*|[<>=!]=|\S")
+        .expect("a valid pattern")
 });
 
 /// Unary minus binds tighter than a product and looser than a power.
@@ -83,7 +84,10 @@ impl<'a> Parser<'a> {
     fn expression(&mut self, loosest: u8) -> Result<Expression, String> {
         self.depth += 1;
         if self.depth > limits::NESTING {
-            return Err(format!("the expression is nested more than {} deep", limits::NESTING));
+            return Err(format!(
+                "the expression is nested deeper than the limit of {} levels",
+                limits::NESTING
+            ));
         }
         let mut left = self.operand()?;
         while let Some((precedence, operator)) = infix(self.peek()).filter(|found| found.0 >= loosest) {

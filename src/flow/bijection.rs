@@ -32,7 +32,13 @@ impl Mixture {
 
     /// The normal score of a cell, from its nearer tail so that no precision is lost.
     fn score(&self, low: f64, high: f64) -> f64 {
-        let middle = |side: f64| if low == high { self.tail(low, side) } else { 0.5 * (self.tail(low, side) + self.tail(high, side)) };
+        let middle = |side: f64| {
+            if low == high {
+                self.tail(low, side)
+            } else {
+                0.5 * (self.tail(low, side) + self.tail(high, side))
+            }
+        };
         let below = middle(1.0);
         let z = if below < 0.999 { normal_quantile(below) } else { -normal_quantile(middle(-1.0)) };
         z.clamp(-FARTHEST, FARTHEST)
@@ -43,7 +49,8 @@ impl Mixture {
         let of_member = |parts: &[Component]| {
             let share: f64 = parts.iter().map(|part| part.weight).sum();
             let mean = parts.iter().map(|part| part.weight * part.mean).sum::<f64>() / share;
-            let squares = parts.iter().map(|part| part.weight * ((part.mean - mean).powi(2) + part.scale.powi(2)));
+            let squares =
+                parts.iter().map(|part| part.weight * ((part.mean - mean).powi(2) + part.scale.powi(2)));
             share * (u - mean) / (squares.sum::<f64>() / share).sqrt()
         };
         self.0.chunks(COMPONENTS).map(of_member).sum()
@@ -61,7 +68,8 @@ impl Mixture {
                 break;
             }
             *(if reached < z { &mut low } else { &mut high }) = u;
-            let density = self.0.iter().map(|p| p.weight * normal_log_density((u - p.mean) / p.scale).exp() / p.scale);
+            let density =
+                self.0.iter().map(|p| p.weight * normal_log_density((u - p.mean) / p.scale).exp() / p.scale);
             let newton = u + (z - reached) * normal_log_density(reached).exp() / density.sum::<f64>();
             // Newton can crawl between narrow components, so later steps alternate with halving.
             let trusted = low < newton && newton < high && (step < 8 || step % 2 == 0);
@@ -81,7 +89,8 @@ impl Conditional {
         for member in &self.members {
             let parts = Conditioner::of(member)?.mixtures(&inputs)?;
             let table = |tensor: &Tensor| tensor.to_dtype(DType::F64)?.to_vec2::<f64>();
-            let (weights, means, scales) = (table(&parts.log_weights.exp()?)?, table(&parts.means)?, table(&parts.log_scales)?);
+            let (weights, means, scales) =
+                (table(&parts.log_weights.exp()?)?, table(&parts.means)?, table(&parts.log_scales)?);
             for (row, mixture) in mixtures.iter_mut().enumerate() {
                 let total = weights[row].iter().sum::<f64>() * self.members.len() as f64;
                 mixture.0.extend((0..weights[row].len()).map(|k| Component {
@@ -100,7 +109,10 @@ impl Flow {
     pub fn forward(&self, context: &Matrix, x: &Matrix) -> Result<Matrix> {
         self.map(context, |row, _, conditional, column, prediction, mixture| {
             let cell = conditional.encoding.encode(x.row(row)[conditional.output]);
-            (mixture.score(column.residual(cell.low, prediction), column.residual(cell.high, prediction)), cell.centre)
+            (
+                mixture.score(column.residual(cell.low, prediction), column.residual(cell.high, prediction)),
+                cell.centre,
+            )
         })
     }
 
@@ -123,7 +135,11 @@ impl Flow {
         })
     }
 
-    fn map(&self, context: &Matrix, map: impl Fn(usize, usize, &Conditional, &Column, f64, &Mixture) -> (f64, f64) + Sync) -> Result<Matrix> {
+    fn map(
+        &self,
+        context: &Matrix,
+        map: impl Fn(usize, usize, &Conditional, &Column, f64, &Mixture) -> (f64, f64) + Sync,
+    ) -> Result<Matrix> {
         let width = self.conditionals.len();
         Ok(Matrix::from_rows(width, self.traverse(context, map)?.chunks(width.max(1))))
     }
@@ -144,7 +160,9 @@ impl Flow {
                 let prediction = table.predict(column);
                 let mut raw = vec![0.0; rows];
                 match column.source {
-                    Source::Context(index) => raw = (0..rows).map(|row| context.row(start + row)[index]).collect(),
+                    Source::Context(index) => {
+                        raw = (0..rows).map(|row| context.row(start + row)[index]).collect()
+                    }
                     Source::Pool => {}
                     Source::Output(position) => {
                         let conditional = &self.conditionals[position];
@@ -154,7 +172,9 @@ impl Flow {
                                 map(start + row, position, conditional, column, prediction[row], mixture);
                         }
                         if conditional.scored {
-                            let score = |row: usize| mixtures[row].standardised(column.residual(raw[row], prediction[row]));
+                            let score = |row: usize| {
+                                mixtures[row].standardised(column.residual(raw[row], prediction[row]))
+                            };
                             table.push_scores(column, (0..rows).map(score));
                         }
                     }
@@ -163,8 +183,10 @@ impl Flow {
             }
             Ok(results)
         };
-        let chunks: candle_core::Result<Vec<Vec<T>>> = (0..context.height()).into_par_iter().step_by(ROWS).map(chunk).collect();
-        let chunks = chunks.map_err(|error| Error::Inference(format!("the flow could not be evaluated: {error}")))?;
+        let chunks: candle_core::Result<Vec<Vec<T>>> =
+            (0..context.height()).into_par_iter().step_by(ROWS).map(chunk).collect();
+        let chunks =
+            chunks.map_err(|error| Error::Inference(format!("the flow could not be evaluated: {error}")))?;
         Ok(chunks.concat())
     }
 }

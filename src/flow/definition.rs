@@ -6,7 +6,9 @@
 use candle_core::{D, Device, Result, Tensor};
 use candle_nn::{Linear, Module};
 
-use super::kernel::mixture::{COMPONENTS, LOCATION, LOG_SCALE, LOG_SCALE_LIMIT, LOG_WIDTH_LIMIT, LOG_WIDTHS, LOGITS, OFFSETS};
+use super::kernel::mixture::{
+    COMPONENTS, LOCATION, LOG_SCALE, LOG_SCALE_LIMIT, LOG_WIDTH_LIMIT, LOG_WIDTHS, LOGITS, OFFSETS,
+};
 use super::network::{Network, Shape};
 use crate::stats::LN_SQRT_2PI;
 
@@ -54,7 +56,9 @@ impl Conditioner {
         let logits = Tensor::cat(&[log_scale.zeros_like()?, rows(LOGITS + 1, COMPONENTS - 1)?], 1)?;
         Ok(Mixtures {
             log_weights: candle_nn::ops::log_softmax(&logits, D::Minus1)?,
-            means: rows(OFFSETS, COMPONENTS)?.broadcast_mul(&log_scale.exp()?)?.broadcast_add(&rows(LOCATION, 1)?)?,
+            means: rows(OFFSETS, COMPONENTS)?
+                .broadcast_mul(&log_scale.exp()?)?
+                .broadcast_add(&rows(LOCATION, 1)?)?,
             log_scales: log_widths.broadcast_add(&log_scale)?,
         })
     }

@@ -39,7 +39,10 @@ impl Noise {
 
 /// The normal score of the mean of a × b, by the products' own spread, which may vary with θ.
 fn score(a: &[f64], b: &[f64]) -> f64 {
-    let (sum, squares) = a.iter().zip(b).fold((0.0, 1e-300), |(sum, squares), (a, b)| (sum + a * b, squares + (a * b).powi(2)));
+    let (sum, squares) = a
+        .iter()
+        .zip(b)
+        .fold((0.0, 1e-300), |(sum, squares), (a, b)| (sum + a * b, squares + (a * b).powi(2)));
     sum / squares.sqrt()
 }
 
@@ -48,8 +51,11 @@ fn score(a: &[f64], b: &[f64]) -> f64 {
 /// `spans` holds, row by row, each output's probability below its cell and up to the cell's top.
 pub fn parents(context: &Matrix, spans: &[(f64, f64)]) -> Vec<Vec<usize>> {
     let outputs = spans.len() / context.height();
-    let noises: Vec<Noise> = (0..outputs).map(|output| Noise::of(spans.iter().skip(output).step_by(outputs).copied())).collect();
-    let thetas: Vec<Vec<f64>> = (0..context.width()).map(|column| stats::standardised(&stats::ranks(&context.column(column)))).collect();
+    let noises: Vec<Noise> =
+        (0..outputs).map(|output| Noise::of(spans.iter().skip(output).step_by(outputs).copied())).collect();
+    let thetas: Vec<Vec<f64>> = (0..context.width())
+        .map(|column| stats::standardised(&stats::ranks(&context.column(column))))
+        .collect();
     let of_output = |(output, own): (usize, &Noise)| {
         let (mut candidates, mut squares) = (Vec::new(), Vec::new());
         for (earlier, other) in noises.iter().enumerate().take(output).skip(output.saturating_sub(FAR)) {
@@ -60,9 +66,16 @@ pub fn parents(context: &Matrix, spans: &[(f64, f64)]) -> Vec<Vec<usize>> {
             }
             // A correlation whose sign changes with θ has a mean of zero.
             let product: Vec<f64> = own.level.iter().zip(&other.level).map(|(a, b)| a * b).collect();
-            let turning = chi_squared_score(&thetas.iter().map(|theta| score(&product, theta).powi(2)).collect::<Vec<_>>());
-            let curved = [score(&own.size, &other.size), score(&own.size, &other.level), score(&own.level, &other.size)];
-            let strongest = curved.iter().fold(plain.abs().max(turning), |strongest, score| strongest.max(score.abs()));
+            let turning = chi_squared_score(
+                &thetas.iter().map(|theta| score(&product, theta).powi(2)).collect::<Vec<_>>(),
+            );
+            let curved = [
+                score(&own.size, &other.size),
+                score(&own.size, &other.level),
+                score(&own.level, &other.size),
+            ];
+            let strongest =
+                curved.iter().fold(plain.abs().max(turning), |strongest, score| strongest.max(score.abs()));
             candidates.push((strongest - SIGNIFICANT_NEAR, earlier));
             squares.push(plain * plain);
         }

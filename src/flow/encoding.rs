@@ -11,9 +11,14 @@ pub enum Warp {
     Identity,
     Log,
     /// √(x + offset), which steadies the variance of a Poisson count.
-    Root { offset: f64 },
+    Root {
+        offset: f64,
+    },
     /// Linear within `scale` of `centre` and logarithmic beyond.
-    Asinh { centre: f64, scale: f64 },
+    Asinh {
+        centre: f64,
+        scale: f64,
+    },
 }
 
 impl Warp {
@@ -92,7 +97,8 @@ impl Encoding {
                 let below = atoms.partition_point(|atom| *atom < x);
                 let t = warp.apply(x) + gap * below as f64;
                 if atoms.get(below) == Some(&x) {
-                    return Cell::between(t, t + gap).opened(*floored && below == 0, *capped && below + 1 == atoms.len());
+                    return Cell::between(t, t + gap)
+                        .opened(*floored && below == 0, *capped && below + 1 == atoms.len());
                 }
                 Cell { centre: t, low: t, high: t, width: 0.0, log_slope: warp.log_slope(x) }
             }
@@ -105,7 +111,8 @@ impl Encoding {
             }
             Self::Label { levels } => {
                 let level = levels.windows(2).filter(|pair| x > 0.5 * (pair[0] + pair[1])).count();
-                Cell::between(level as f64 - 0.5, level as f64 + 0.5).opened(level == 0, level + 1 == levels.len())
+                Cell::between(level as f64 - 0.5, level as f64 + 0.5)
+                    .opened(level == 0, level + 1 == levels.len())
             }
         }
     }
@@ -136,7 +143,9 @@ impl Encoding {
     pub fn admits(&self, x: f64) -> bool {
         match self {
             Self::Continuous { warp, atoms, floored, capped, .. } => {
-                !(*warp == Warp::Log && x <= 0.0 || *floored && x < atoms[0] || *capped && x > atoms[atoms.len() - 1])
+                !(*warp == Warp::Log && x <= 0.0
+                    || *floored && x < atoms[0]
+                    || *capped && x > atoms[atoms.len() - 1])
             }
             Self::Count { floored, .. } => !(*floored && x < 0.0),
             Self::Label { levels } => {
@@ -150,7 +159,9 @@ impl Encoding {
     pub fn describe(&self) -> String {
         match self {
             Self::Continuous { atoms, .. } if atoms[..] == [0.0] => "zero-inflated".to_owned(),
-            Self::Continuous { atoms, .. } if !atoms.is_empty() => format!("real, and often exactly {atoms:?}"),
+            Self::Continuous { atoms, .. } if !atoms.is_empty() => {
+                format!("real, and often exactly {atoms:?}")
+            }
             Self::Continuous { warp: Warp::Log, .. } => "positive".to_owned(),
             Self::Continuous { warp: Warp::Asinh { .. }, .. } => "heavy-tailed".to_owned(),
             Self::Continuous { .. } => "real".to_owned(),

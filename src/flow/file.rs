@@ -21,7 +21,13 @@ fn networks<T: HasFlows>(holder: &mut T) -> Vec<(String, &mut Network)> {
     for (index, flow) in holder.flows().into_iter().enumerate() {
         for conditional in &mut flow.conditionals {
             let prefix = format!("flow{index}.output{}", conditional.output);
-            named.extend(conditional.members.iter_mut().enumerate().map(|(k, member)| (format!("{prefix}.member{k}"), member)));
+            named.extend(
+                conditional
+                    .members
+                    .iter_mut()
+                    .enumerate()
+                    .map(|(k, member)| (format!("{prefix}.member{k}"), member)),
+            );
         }
     }
     named
@@ -38,21 +44,36 @@ fn checksum(description: &str, networks: &[(String, &mut Network)]) -> String {
 pub fn to_bytes<T: HasFlows>(holder: &T) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
     let (description, mut holder) = (serde_json::to_string(holder)?, holder.clone());
     let networks = networks(&mut holder);
-    let metadata = HashMap::from([("crc32".to_owned(), checksum(&description, &networks)), ("model".to_owned(), description)]);
+    let metadata = HashMap::from([
+        ("crc32".to_owned(), checksum(&description, &networks)),
+        ("model".to_owned(), description),
+    ]);
     let mut tensors = Vec::new();
     for (name, network) in &networks {
-        tensors.push((name, TensorView::new(Dtype::F32, vec![network.weights.len()], bytemuck::cast_slice(&network.weights))?));
+        tensors.push((
+            name,
+            TensorView::new(Dtype::F32, vec![network.weights.len()], bytemuck::cast_slice(&network.weights))?,
+        ));
     }
     Ok(safetensors::serialize(tensors, Some(metadata))?)
 }
 
 pub fn from_bytes<T: HasFlows>(bytes: &[u8]) -> Result<T, Box<dyn std::error::Error>> {
     let (header, tensors) = (SafeTensors::read_metadata(bytes)?.1, SafeTensors::deserialize(bytes)?);
-    let entry = |key: &str| header.metadata().as_ref().and_then(|entries| entries.get(key)).ok_or("its metadata is incomplete");
+    let entry = |key: &str| {
+        header.metadata().as_ref().and_then(|entries| entries.get(key)).ok_or("its metadata is incomplete")
+    };
     let mut holder: T = serde_json::from_str(entry("model")?)?;
     let mut networks = networks(&mut holder);
     for (name, network) in &mut networks {
-        let values: Vec<f32> = tensors.tensor(name)?.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect();
+        let values: Vec<f32> = tensors
+            .tensor(name)?
+            .data()
+            .as_chunks()
+            .0
+            .iter()
+            .map(|bytes| f32::from_le_bytes(*bytes))
+            .collect();
         network.weights = Buffer::zeros(values.len());
         network.weights[..values.len()].copy_from_slice(&values);
     }

@@ -57,7 +57,8 @@ impl TrainingSet {
 
     /// The outputs to leave out because they are ignored, copy another or tell nothing about the context.
     pub fn screen(&self, kinds: &[Option<Kind>]) -> Vec<Option<Omission>> {
-        let mut omissions: Vec<_> = kinds.iter().map(|kind| (*kind == Some(Kind::Ignored)).then_some(Omission::Ignored)).collect();
+        let mut omissions: Vec<_> =
+            kinds.iter().map(|kind| (*kind == Some(Kind::Ignored)).then_some(Omission::Ignored)).collect();
         let independent = self.independent();
         screen::screen(&independent.context, &independent.x, &mut omissions);
         for (omission, kind) in omissions.iter_mut().zip(kinds) {
@@ -92,16 +93,29 @@ impl Flow {
             kind::detect(&data.x.column(output), &expected, training.kinds[output], &design)
         };
         let (mut conditionals, mut omissions) = (Vec::new(), Vec::new());
-        for (output, found) in (0..data.x.width()).into_par_iter().map(detect).collect::<Vec<_>>().into_iter().enumerate() {
+        for (output, found) in
+            (0..data.x.width()).into_par_iter().map(detect).collect::<Vec<_>>().into_iter().enumerate()
+        {
             match found {
-                Ok(encoding) => conditionals.push(Conditional { output, encoding, members: Vec::new(), diverged: 0, scored: false }),
+                Ok(encoding) => conditionals.push(Conditional {
+                    output,
+                    encoding,
+                    members: Vec::new(),
+                    diverged: 0,
+                    scored: false,
+                }),
                 Err(omission) => omissions.push((output, omission)),
             }
         }
         let untrained = Self { columns: Vec::new(), conditionals, omissions };
         let outputs = untrained.conditionals.len();
         let parents = if training.effort.tests_dependence && outputs > 1 {
-            let brief = Training { effort: PROBE, seed: training.seed.child("probe", 0), progress: &|_, _| {}, ..training };
+            let brief = Training {
+                effort: PROBE,
+                seed: training.seed.child("probe", 0),
+                progress: &|_, _| {},
+                ..training
+            };
             (training.progress)(0, outputs);
             let probe = untrained.clone().train(data, &vec![Vec::new(); outputs], brief)?;
             let rows = data.groups.len();
@@ -116,15 +130,18 @@ impl Flow {
 
     fn train(self, data: &TrainingSet, parents: &[Vec<usize>], training: Training) -> Result<Self> {
         let Self { mut conditionals, omissions, .. } = self;
-        let (centres, floors): (Vec<Vec<f64>>, Vec<f64>) =
-            conditionals.par_iter().map(|conditional| centres(&conditional.encoding, data, conditional.output)).unzip();
+        let (centres, floors): (Vec<Vec<f64>>, Vec<f64>) = conditionals
+            .par_iter()
+            .map(|conditional| centres(&conditional.encoding, data, conditional.output))
+            .unzip();
         let independent = data.groups.chunk_by(|a, b| a == b).count();
         let (columns, mut table) = whitening::fit(&data.context, &centres, &floors, parents, independent);
         drop(centres);
 
         let (done, total) = (AtomicUsize::new(0), conditionals.len());
         (training.progress)(0, total);
-        let outputs: Vec<_> = columns.iter().filter(|column| matches!(column.source, Source::Output(_))).collect();
+        let outputs: Vec<_> =
+            columns.iter().filter(|column| matches!(column.source, Source::Output(_))).collect();
         let learn = |conditional: &mut Conditional, column: &Column, table: &Whitened| {
             let gain = conditional.learn(column, table, data, training)?;
             (training.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
@@ -135,12 +152,18 @@ impl Flow {
             pairs.try_for_each(|(conditional, column)| learn(conditional, column, &table).map(drop))?;
         } else {
             for (conditional, column) in conditionals.iter_mut().zip(outputs) {
- let is_read = columns.iter().any(|later| later.inputs.contains(&column.index));
+                let is_read = columns.iter().any(|later| later.inputs.contains(&column.index));
                 conditional.scored = learn(conditional, column, &table)? > SCORED_GAIN && is_read;
                 if conditional.scored {
                     let (encoding, prediction) = (&conditional.encoding, table.predict(column));
                     let cell = |row: usize| encoding.encode(data.x.row(row)[conditional.output]);
-                    conditional.add_log_density(column, &mut table, &prediction, cell, &mut vec![0.0; prediction.len()]);
+                    conditional.add_log_density(
+                        column,
+                        &mut table,
+                        &prediction,
+                        cell,
+                        &mut vec![0.0; prediction.len()],
+                    );
                 }
             }
         }
@@ -150,16 +173,25 @@ impl Flow {
 
 impl Conditional {
     /// Trains the members, and returns what they gain on the linear fit.
-    fn learn(&mut self, column: &Column, table: &Whitened, data: &TrainingSet, training: Training) -> Result<f64> {
+    fn learn(
+        &mut self,
+        column: &Column,
+        table: &Whitened,
+        data: &TrainingSet,
+        training: Training,
+    ) -> Result<f64> {
         let lines: Vec<&[f32]> = table.lines(column).collect();
         let inputs = Network::standard_normal(lines.len()).shape.inputs;
         let mut values = vec![0.0; data.groups.len() * (inputs + TARGET)];
-        for (row, (example, prediction)) in values.chunks_exact_mut(inputs + TARGET).zip(table.predict(column)).enumerate() {
+        for (row, (example, prediction)) in
+            values.chunks_exact_mut(inputs + TARGET).zip(table.predict(column)).enumerate()
+        {
             example.iter_mut().zip(&lines).for_each(|(slot, line)| *slot = line[row]);
             let cell = self.encoding.encode(data.x.row(row)[self.output]);
             example[inputs..].copy_from_slice(&target(column, cell, prediction));
         }
-        let (examples, seed) = (Examples { inputs, values, groups: &data.groups }, training.seed.child("output", self.output));
+        let (examples, seed) =
+            (Examples { inputs, values, groups: &data.groups }, training.seed.child("output", self.output));
         let ensemble = train::train(&examples, training.effort, seed, training.stop)?;
         (self.members, self.diverged) = (ensemble.members, ensemble.diverged);
         Ok(ensemble.gain)

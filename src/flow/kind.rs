@@ -52,7 +52,8 @@ impl Tally {
         let whole = typical < 1e13 && self.values().all(|value| value.fract() == 0.0);
         let smallest = self.0.windows(2).map(|pair| pair[1].0 - pair[0].0).fold(f64::INFINITY, f64::min);
         let fits = self.values().all(|value| (value / smallest - (value / smallest).round()).abs() < 0.02);
-        let tied = self.0.iter().filter(|entry| entry.1 > 1).count() * 3 > self.0.len() && self.0.len() * 2 < rows;
+        let tied =
+            self.0.iter().filter(|entry| entry.1 > 1).count() * 3 > self.0.len() && self.0.len() * 2 < rows;
         if fits && tied { Some(smallest) } else { whole.then_some(1.0) }
     }
 
@@ -99,7 +100,11 @@ pub fn detect(
     let count = |step: f64| {
         let mut warps = vec![Warp::Identity, heavy];
         if low >= 0.0 {
-            warps = vec![Warp::Identity, Warp::Root { offset: 0.5 * step }, Warp::Asinh { centre: 0.0, scale: step }];
+            warps = vec![
+                Warp::Identity,
+                Warp::Root { offset: 0.5 * step },
+                Warp::Asinh { centre: 0.0, scale: step },
+            ];
         }
         Encoding::Count { warp: best(&warps, &[]), step, floored: low >= 0.0 }
     };
@@ -111,12 +116,15 @@ pub fn detect(
     };
     // With zeros or both signs, the nearest thing to a logarithm turns linear below the small values.
     let sizes = stats::sorted(&tally.values().map(f64::abs).filter(|size| *size > 0.0).collect::<Vec<_>>());
-    let logarithm = if low > 0.0 { Warp::Log } else { Warp::Asinh { centre: 0.0, scale: stats::quantile(&sizes, 0.05) } };
+    let logarithm =
+        if low > 0.0 { Warp::Log } else { Warp::Asinh { centre: 0.0, scale: stats::quantile(&sizes, 0.05) } };
     let any = [Warp::Identity, heavy, logarithm];
     Ok(match (imposed, step) {
         (None, _) if is_label => label,
         (None, Some(step)) => count(step),
-        (None | Some(Kind::Ignored), None) | (Some(Kind::Ignored), _) => continuous(tally.atoms(values.len()), &any),
+        (None | Some(Kind::Ignored), None) | (Some(Kind::Ignored), _) => {
+            continuous(tally.atoms(values.len()), &any)
+        }
         (Some(Kind::Real), _) => continuous(Vec::new(), &[Warp::Identity]),
         (Some(Kind::Positive), _) => continuous(Vec::new(), &[logarithm]),
         (Some(Kind::HeavyTailed), _) => continuous(Vec::new(), &[heavy]),
@@ -138,7 +146,11 @@ fn best_warp(warps: &[Warp], values: &[f64], atoms: &[f64], context: &LeastSquar
     let points: Vec<f64> = sample.iter().copied().filter(|value| !atoms.contains(value)).collect();
     let score = |warp: Warp| {
         let warped = |values: &[f64]| values.iter().map(|value| warp.apply(*value)).collect::<Vec<_>>();
-        let spread = if atoms.is_empty() { context.residual_sd(&warped(&sample)) } else { stats::sd(&warped(&points)) };
+        let spread = if atoms.is_empty() {
+            context.residual_sd(&warped(&sample))
+        } else {
+            stats::sd(&warped(&points))
+        };
         let log_slope = points.iter().map(|value| warp.log_slope(*value)).sum::<f64>() / points.len() as f64;
         let margin = match warp {
             Warp::Identity => 0.0,
@@ -188,7 +200,10 @@ mod tests {
             assert_eq!(encoding.describe(), name);
             for value in values {
                 let decoded = encoding.decode(encoding.encode(value).centre);
-                assert!((decoded - value).abs() <= 1e-9 * (1.0 + value.abs()), "{name}: {value} became {decoded}");
+                assert!(
+                    (decoded - value).abs() <= 1e-9 * (1.0 + value.abs()),
+                    "{name}: {value} became {decoded}"
+                );
             }
         }
     }

@@ -96,7 +96,12 @@ impl Flow {
     }
 
     pub fn encode(&self, x: &[f64]) -> Encoded {
-        Encoded(self.conditionals.iter().map(|conditional| conditional.encoding.encode(x[conditional.output])).collect())
+        Encoded(
+            self.conditionals
+                .iter()
+                .map(|conditional| conditional.encoding.encode(x[conditional.output]))
+                .collect(),
+        )
     }
 
     /// log p(x | context) for each row of `context`, where `x(row)` gives that row's x.
@@ -108,11 +113,19 @@ impl Flow {
             for column in &self.columns {
                 let prediction = table.predict(column);
                 match column.source {
-                    Source::Context(index) => table.push(column, &prediction, |row| context.row(first + row)[index]),
+                    Source::Context(index) => {
+                        table.push(column, &prediction, |row| context.row(first + row)[index])
+                    }
                     Source::Pool => table.push(column, &prediction, |_| 0.0),
                     Source::Output(position) => {
                         let cell = |row: usize| x(first + row).0[position];
-                        self.conditionals[position].add_log_density(column, &mut table, &prediction, cell, totals);
+                        self.conditionals[position].add_log_density(
+                            column,
+                            &mut table,
+                            &prediction,
+                            cell,
+                            totals,
+                        );
                         table.push(column, &prediction, |row| cell(row).centre);
                     }
                 }
@@ -124,7 +137,14 @@ impl Flow {
 
 impl Conditional {
     /// Adds this output's term to each row's total, and its scores to the table.
-    fn add_log_density(&self, column: &Column, table: &mut Whitened, prediction: &[f64], cell: impl Fn(usize) -> Cell, totals: &mut [f64]) {
+    fn add_log_density(
+        &self,
+        column: &Column,
+        table: &mut Whitened,
+        prediction: &[f64],
+        cell: impl Fn(usize) -> Cell,
+        totals: &mut [f64],
+    ) {
         let (shape, log_unit) = (self.members[0].shape, column.unit().ln());
         let mut scores = Vec::new();
         BLOCKS.with_borrow_mut(|blocks| {
@@ -134,7 +154,8 @@ impl Conditional {
             });
             let block = &mut blocks[known].1;
             for (first, totals) in (0..).step_by(LANES).zip(totals.chunks_mut(LANES)) {
-                let (rows, (inputs, targets), mut points) = (first..first + totals.len(), block.lines(), [0.0; LANES]);
+                let (rows, (inputs, targets), mut points) =
+                    (first..first + totals.len(), block.lines(), [0.0; LANES]);
                 inputs.fill(0.0);
                 targets.fill(0.0);
                 for (line, values) in inputs.chunks_mut(LANES).zip(table.lines(column)) {
@@ -150,14 +171,15 @@ impl Conditional {
                     }
                     totals[lane] += if cell.width == 0.0 { cell.log_slope - log_unit } else { 0.0 };
                 }
-                let log_densities = Kernels::best().evaluate(&self.members, block, self.scored.then_some(&mut points));
+                let log_densities =
+                    Kernels::best().evaluate(&self.members, block, self.scored.then_some(&mut points));
                 totals.iter_mut().zip(log_densities).for_each(|(total, term)| *total += f64::from(term));
                 scores.extend(&points[..totals.len()]);
             }
         });
         if self.scored {
- table.push_scores(column, scores.into_iter().map(f32::into));
-}
+            table.push_scores(column, scores.into_iter().map(f32::into));
+        }
     }
 }
 

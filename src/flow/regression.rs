@@ -75,7 +75,8 @@ pub fn sparse_coefficients(gram: &DMatrix<f64>, cross: &DVector<f64>, rows: usiz
             continue;
         };
         coefficients = factor.solve(cross);
-        let unexplained = (1.0 - 2.0 * coefficients.dot(cross) + coefficients.dot(&(gram * &coefficients))).max(1e-14);
+        let unexplained =
+            (1.0 - 2.0 * coefficients.dot(cross) + coefficients.dot(&(gram * &coefficients))).max(1e-14);
         let noise = unexplained / rows.saturating_sub(size).max(1) as f64;
         penalties = coefficients.map(|coefficient| (noise / (coefficient * coefficient)).min(1e12) + 1e-14);
     }

@@ -21,7 +21,8 @@ const IDENTITY_WINDOW: usize = 64;
 
 pub fn screen(context: &Matrix, x: &Matrix, omissions: &mut [Option<Omission>]) {
     let empty = LeastSquares::new(&Matrix::from_rows(1, context.rows().map(|_| [0.0])));
-    let sample = |matrix: &Matrix, column: usize| empty.rows().map(|row| matrix.row(row)[column]).collect::<Vec<_>>();
+    let sample =
+        |matrix: &Matrix, column: usize| empty.rows().map(|row| matrix.row(row)[column]).collect::<Vec<_>>();
     let varies = |values: &[f64]| values.iter().any(|value| *value != values[0]);
     let mut outputs: Vec<(usize, Vec<f64>)> = (0..x.width())
         .filter(|output| omissions[*output].is_none())
@@ -34,7 +35,8 @@ pub fn screen(context: &Matrix, x: &Matrix, omissions: &mut [Option<Omission>]) 
     outputs.retain(|(output, _)| omissions[*output].is_none());
     if outputs.len() > FEW_OUTPUTS {
         let scores: Vec<Vec<f64>> = outputs.par_iter().map(|(_, values)| rank_scores(values)).collect();
-        let thetas: Vec<Vec<f64>> = (0..context.width()).map(|column| rank_scores(&sample(context, column))).collect();
+        let thetas: Vec<Vec<f64>> =
+            (0..context.width()).map(|column| rank_scores(&sample(context, column))).collect();
         let informative = informative(&scores, &thetas, empty);
         if informative.contains(&true) {
             for ((output, _), _) in outputs.iter().zip(informative).filter(|(_, informative)| !informative) {
@@ -67,9 +69,15 @@ fn copies(outputs: &[(usize, Vec<f64>)], empty: &LeastSquares) -> Vec<(usize, us
         // The typical residual, since one huge value would make the rest look exact. Six printed digits pass.
         let typical = |values: &[f64]| {
             let centre = stats::quantile(&stats::sorted(values), 0.5);
-            stats::quantile(&stats::sorted(&values.iter().map(|v| (v - centre).abs()).collect::<Vec<_>>()), 0.75)
+            stats::quantile(
+                &stats::sorted(&values.iter().map(|v| (v - centre).abs()).collect::<Vec<_>>()),
+                0.75,
+            )
         };
-        if telling && values.len() > 2 * members.len() + 20 && typical(&earlier.residuals(values)) < 2e-5 * typical(values) {
+        if telling
+            && values.len() > 2 * members.len() + 20
+            && typical(&earlier.residuals(values)) < 2e-5 * typical(values)
+        {
             let scaled = stats::standardised(values);
             let likeness = |other: &[f64]| stats::dot(&scaled, &stats::standardised(other)).abs();
             let closest = members.iter().max_by(|a, b| likeness(&a.1).total_cmp(&likeness(&b.1)));
@@ -105,27 +113,37 @@ fn informative(outputs: &[Vec<f64>], thetas: &[Vec<f64>], mut design: LeastSquar
     }
     let depends = |response: &[f64]| {
         let response = stats::standardised(response);
-        let squares: Vec<f64> = design.basis().iter().map(|along| stats::dot(along, &response).powi(2)).collect();
+        let squares: Vec<f64> =
+            design.basis().iter().map(|along| stats::dot(along, &response).powi(2)).collect();
         let strongest = stats::range(&squares).1.sqrt();
-        [strongest, chi_squared_score(&squares), chi_squared_score(&squares[..linear_terms])].iter().any(|score| *score > SIGNIFICANT)
+        [strongest, chi_squared_score(&squares), chi_squared_score(&squares[..linear_terms])]
+            .iter()
+            .any(|score| *score > SIGNIFICANT)
     };
-    let mut informative: Vec<bool> = outputs.par_iter().map(|x| depends(x) || depends(&product(x, x))).collect();
+    let mut informative: Vec<bool> =
+        outputs.par_iter().map(|x| depends(x) || depends(&product(x, x))).collect();
     let pairs: Vec<bool> = outputs.par_windows(2).map(|pair| depends(&product(&pair[0], &pair[1]))).collect();
     for first in (0..pairs.len()).filter(|first| pairs[*first]) {
         informative[first..first + 2].fill(true);
     }
 
     // Many outputs, each too weak to pass alone, show as an excess over what chance gives.
-    let weak: Vec<&Vec<f64>> = outputs.iter().zip(&informative).filter(|(_, kept)| !**kept).map(|(x, _)| x).collect();
+    let weak: Vec<&Vec<f64>> =
+        outputs.iter().zip(&informative).filter(|(_, kept)| !**kept).map(|(x, _)| x).collect();
     let excess = |power: i32| {
-        let responses: Vec<Vec<f64>> =
-            weak.par_iter().map(|x| stats::standardised(&x.iter().map(|v| v.powi(power)).collect::<Vec<_>>())).collect();
+        let responses: Vec<Vec<f64>> = weak
+            .par_iter()
+            .map(|x| stats::standardised(&x.iter().map(|v| v.powi(power)).collect::<Vec<_>>()))
+            .collect();
         // Shifting θ by some rows keeps the outputs' dependence on each other and breaks that on θ.
         let strength = |shift: usize| -> f64 {
-            let shifted = design.basis()[..linear_terms].iter().map(|along| [&along[shift..], &along[..shift]].concat());
+            let shifted = design.basis()[..linear_terms]
+                .iter()
+                .map(|along| [&along[shift..], &along[..shift]].concat());
             shifted.map(|along| responses.iter().map(|x| stats::dot(&along, x).powi(2)).sum::<f64>()).sum()
         };
-        let chance: Vec<f64> = (1..=24).into_par_iter().map(|step| strength(step * rows / 25).cbrt()).collect();
+        let chance: Vec<f64> =
+            (1..=24).into_par_iter().map(|step| strength(step * rows / 25).cbrt()).collect();
         (strength(0).cbrt() - stats::mean(&chance)) / stats::sd(&chance) > SIGNIFICANT
     };
     if !weak.is_empty() && (excess(1) || excess(2)) {
@@ -133,11 +151,14 @@ fn informative(outputs: &[Vec<f64>], thetas: &[Vec<f64>], mut design: LeastSquar
     }
 
     let kept: Vec<usize> = (0..outputs.len()).filter(|output| informative[*output]).collect();
-    let noise: Vec<Vec<f64>> = kept.par_iter().map(|output| stats::standardised(&design.residuals(&outputs[*output]))).collect();
+    let noise: Vec<Vec<f64>> =
+        kept.par_iter().map(|output| stats::standardised(&design.residuals(&outputs[*output]))).collect();
     let shares_noise = |output: usize| {
         let nearest = kept.partition_point(|other| *other < output).saturating_sub(FEW_OUTPUTS);
         let mut near = noise.iter().skip(nearest).take(2 * FEW_OUTPUTS);
-        near.any(|noise| stats::dot(noise, &outputs[output]).abs() > (SIGNIFICANT + 0.5) * (rows as f64).sqrt())
+        near.any(|noise| {
+            stats::dot(noise, &outputs[output]).abs() > (SIGNIFICANT + 0.5) * (rows as f64).sqrt()
+        })
     };
     (0..outputs.len()).into_par_iter().map(|output| informative[output] || shares_noise(output)).collect()
 }

@@ -68,7 +68,8 @@ fn the_log_density_is_the_normal_density_times_the_jacobian() {
     let (flow, data) = trained(1000, 0.5, curved);
     let data = data.select(&(0..200).collect::<Vec<_>>());
     let z = flow.forward(&data.context, &data.x).unwrap();
-    let mut expected: Vec<f64> = z.rows().map(|z| z.iter().copied().map(stats::normal_log_density).sum()).collect();
+    let mut expected: Vec<f64> =
+        z.rows().map(|z| z.iter().copied().map(stats::normal_log_density).sum()).collect();
     for output in 0..3 {
         let moved = |step: f64| {
             let mut x = data.x.clone();
@@ -112,7 +113,9 @@ fn the_probabilities_of_counts_and_labels_sum_to_one() {
 
 #[test]
 fn a_million_draws_from_a_barely_trained_steep_flow_are_finite_and_round_trip() {
-    let (flow, _) = trained(200, 0.1, |theta, rng| vec![theta[0].signum() * 5.0 + (2.0 * theta[1]).exp() * 1e-2 * normal(rng)]);
+    let (flow, _) = trained(200, 0.1, |theta, rng| {
+        vec![theta[0].signum() * 5.0 + (2.0 * theta[1]).exp() * 1e-2 * normal(rng)]
+    });
     let (context, z) = (normals(1_000_000, 2, 7), normals(1_000_000, 1, 8));
     let x = flow.inverse(&context, &z).unwrap();
     assert!(x.values().iter().all(|value| value.is_finite()));
@@ -125,7 +128,14 @@ fn screening_drops_copies_and_distractors_and_keeps_what_tells_jointly() {
     let (flow, _) = trained(2000, 0.05, |theta, rng| {
         let (level, shared) = (theta[0] + normal(rng), normal(rng));
         let spread = theta[1].exp() * normal(rng);
-        let mut x = vec![level, level.exp(), spread, level - 2.0 * spread, shared, theta[1] + shared + 0.1 * normal(rng)];
+        let mut x = vec![
+            level,
+            level.exp(),
+            spread,
+            level - 2.0 * spread,
+            shared,
+            theta[1] + shared + 0.1 * normal(rng),
+        ];
         x.extend((0..60).map(|_| normal(rng).powi(3)));
         x
     });
@@ -148,7 +158,12 @@ fn an_output_reads_the_earlier_ones_that_it_depends_on_however_it_does() {
     });
     let read = |position: usize| -> Vec<Source> {
         let column = flow.columns.iter().find(|column| column.source == Source::Output(position)).unwrap();
-        column.inputs.iter().map(|input| flow.columns[*input].source).filter(|source| matches!(source, Source::Output(_))).collect()
+        column
+            .inputs
+            .iter()
+            .map(|input| flow.columns[*input].source)
+            .filter(|source| matches!(source, Source::Output(_)))
+            .collect()
     };
     for (output, parent) in [(4, 0), (5, 1), (6, 2), (47, 3)] {
         assert_eq!(read(output).first(), Some(&Source::Output(parent)), "output {output}");
@@ -160,7 +175,9 @@ fn an_output_reads_the_earlier_ones_that_it_depends_on_however_it_does() {
 #[test]
 fn kernels_agree_with_candle_in_values_and_gradients() -> candle_core::Result<()> {
     let mut rng = Seed::new(4).rng();
-    for (shape, cells) in [(Shape::new(8, 32, 3), false), (Shape::new(4, 48, 2), true), (Shape::new(12, 16, 0), true)] {
+    for (shape, cells) in
+        [(Shape::new(8, 32, 3), false), (Shape::new(4, 48, 2), true), (Shape::new(12, 16, 0), true)]
+    {
         let mut network = Network::initial(shape, Seed::new(5));
         network.weights.iter_mut().for_each(|weight| *weight += 0.05 * normal(&mut rng) as f32);
         let row = |lane: usize| {
@@ -174,7 +191,8 @@ fn kernels_agree_with_candle_in_values_and_gradients() -> candle_core::Result<()
         let exact = |values: Vec<f32>| Tensor::new(values, &Device::Cpu)?.to_dtype(candle_core::DType::F64);
         let table = exact(rows.concat())?.reshape((LANES, ()))?;
         let weights = Var::from_tensor(&exact(network.weights.to_vec())?)?;
-        let mixtures = Conditioner::new(shape, &weights)?.mixtures(&table.narrow(1, 0, shape.inputs)?.contiguous()?)?;
+        let mixtures =
+            Conditioner::new(shape, &weights)?.mixtures(&table.narrow(1, 0, shape.inputs)?.contiguous()?)?;
         let (low, high) = (table.narrow(1, shape.inputs, 1)?, table.narrow(1, shape.inputs + 1, 1)?);
         let values = if cells { mixtures.log_mass(&low, &high)? } else { mixtures.log_density(&low)? };
         let gradient: Vec<f64> = values.sum_all()?.neg()?.backward()?.get(&weights).unwrap().to_vec1()?;
@@ -190,7 +208,10 @@ fn kernels_agree_with_candle_in_values_and_gradients() -> candle_core::Result<()
             let mut optimiser = Optimiser::new(network.clone(), Buffer::zeros(shape.weight_count()));
             kernels.add_gradient(&mut optimiser, &mut block);
             for (fused, exact) in optimiser.gradient.iter().zip(&gradient) {
-                assert!((f64::from(*fused) - exact).abs() < 2e-3 * (1.0 + exact.abs()), "{name}: {fused} against {exact}");
+                assert!(
+                    (f64::from(*fused) - exact).abs() < 2e-3 * (1.0 + exact.abs()),
+                    "{name}: {fused} against {exact}"
+                );
             }
         }
     }

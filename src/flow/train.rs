@@ -84,9 +84,16 @@ struct Member {
 }
 
 impl Member {
-    fn new(examples: &Examples, shape: Shape, schedule: &Schedule, fold: usize, seed: Seed, rate: f32) -> Self {
-        let (mut held_out, mut training): (Vec<u32>, Vec<u32>) =
-            (0..examples.groups.len() as u32).partition(|row| examples.groups[*row as usize] % FOLDS == fold % FOLDS);
+    fn new(
+        examples: &Examples,
+        shape: Shape,
+        schedule: &Schedule,
+        fold: usize,
+        seed: Seed,
+        rate: f32,
+    ) -> Self {
+        let (mut held_out, mut training): (Vec<u32>, Vec<u32>) = (0..examples.groups.len() as u32)
+            .partition(|row| examples.groups[*row as usize] % FOLDS == fold % FOLDS);
         let mut rng = seed.child("order", 0).rng();
         held_out.shuffle(&mut rng);
         held_out.truncate(MOST_HELD_OUT);
@@ -130,19 +137,30 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
     }
     let shape = Shape::new(examples.inputs, WIDTH, DEPTH);
     let mut schedule = Schedule::new(examples.groups.len(), independent, effort.length);
-    let start = |schedule: &Schedule, fold: usize, rate: f32| Member::new(examples, shape, schedule, fold, seed.child("member", fold), rate);
+    let start = |schedule: &Schedule, fold: usize, rate: f32| {
+        Member::new(examples, shape, schedule, fold, seed.child("member", fold), rate)
+    };
     let mut members: Vec<Member> = (0..effort.members).map(|fold| start(&schedule, fold, rate)).collect();
     let mut block = Block::new(linear.shape);
-    let linear_losses: Vec<Vec<f64>> = members.iter().map(|m| examples.losses(&linear, &m.held_out, &mut block)).collect();
+    let linear_losses: Vec<Vec<f64>> =
+        members.iter().map(|m| examples.losses(&linear, &m.held_out, &mut block)).collect();
 
     let (mut best_gain, mut milestone) = (f64::NEG_INFINITY, (f64::NEG_INFINITY, 0));
     for check in 0..CHECKS {
         stop.check()?;
-        let (losses, watched): (Vec<Vec<f64>>, Vec<f64>) = members.par_iter_mut().map(|m| m.advance(examples, &schedule, check)).unzip();
+        let (losses, watched): (Vec<Vec<f64>>, Vec<f64>) =
+            members.par_iter_mut().map(|m| m.advance(examples, &schedule, check)).unzip();
         let (mut gains, mut sound) = (Vec::new(), Vec::new());
         for (fold, losses) in losses.iter().enumerate() {
-            if losses.iter().all(|loss| loss.is_finite()) && members[fold].optimiser.average.weights.iter().all(|w| w.is_finite()) {
-                gains.extend(linear_losses[fold].iter().zip(losses).map(|(linear, own)| (linear - own).clamp(-20.0, 20.0)));
+            if losses.iter().all(|loss| loss.is_finite())
+                && members[fold].optimiser.average.weights.iter().all(|w| w.is_finite())
+            {
+                gains.extend(
+                    linear_losses[fold]
+                        .iter()
+                        .zip(losses)
+                        .map(|(linear, own)| (linear - own).clamp(-20.0, 20.0)),
+                );
                 sound.push(fold);
             } else {
                 ensemble.diverged += 1;
@@ -159,7 +177,9 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
         if gain > milestone.0 + PROGRESS {
             milestone = (gain, check);
         }
-        let hopeless = ensemble.gain == 0.0 && check >= 3 && (check + 1) * schedule.steps_between_checks >= STEPS_OF_HOPE;
+        let hopeless = ensemble.gain == 0.0
+            && check >= 3
+            && (check + 1) * schedule.steps_between_checks >= STEPS_OF_HOPE;
         if hopeless || check >= milestone.1 + PATIENCE {
             break;
         }

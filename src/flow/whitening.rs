@@ -85,7 +85,8 @@ impl Whitened {
 
     /// Each input of a column's networks, with a value for each row.
     pub fn lines(&self, column: &Column) -> impl Iterator<Item = &[f32]> {
-        let scores = self.scores.iter().rev().filter(|(scored, _)| column.inputs.contains(scored)).take(MOST_SCORES);
+        let scores =
+            self.scores.iter().rev().filter(|(scored, _)| column.inputs.contains(scored)).take(MOST_SCORES);
         column.inputs.iter().map(|input| self.inputs(*input)).chain(scores.map(|(_, scores)| &scores[..]))
     }
 
@@ -96,7 +97,10 @@ impl Whitened {
     pub fn predict(&self, column: &Column) -> Vec<f64> {
         let mut prediction = vec![0.0; self.rows];
         for &(earlier, coefficient) in &column.terms {
-            prediction.iter_mut().zip(self.values(earlier)).for_each(|(sum, value)| *sum += coefficient * value);
+            prediction
+                .iter_mut()
+                .zip(self.values(earlier))
+                .for_each(|(sum, value)| *sum += coefficient * value);
         }
         prediction
     }
@@ -109,8 +113,12 @@ impl Whitened {
             self.values.extend(prediction);
             self.inputs.extend(prediction.iter().map(|value| squash(value * per_scale)));
         } else {
-            self.values.extend((0..self.rows).map(|row| ((raw(row) - column.centre) * per_spread).clamp(-1e12, 1e12)));
-            self.inputs.extend(self.values[start..].iter().zip(prediction).map(|(v, p)| squash((v - p) * per_scale)));
+            self.values.extend(
+                (0..self.rows).map(|row| ((raw(row) - column.centre) * per_spread).clamp(-1e12, 1e12)),
+            );
+            self.inputs.extend(
+                self.values[start..].iter().zip(prediction).map(|(v, p)| squash((v - p) * per_scale)),
+            );
         }
     }
 }
@@ -125,25 +133,53 @@ fn squash(residual: f64) -> f32 {
 ///
 /// `floors` holds each output's least residual variance, which keeps a discrete one from being fitted exactly.
 /// `parents` holds the earlier outputs that each one's networks read; one that has none depends on θ alone.
-pub fn fit(context: &Matrix, outputs: &[Vec<f64>], floors: &[f64], parents: &[Vec<usize>], independent: usize) -> (Vec<Column>, Whitened) {
-    let mut fit = Fit { columns: Vec::new(), table: Whitened::new(context.height()), products: HashMap::new(), independent };
+pub fn fit(
+    context: &Matrix,
+    outputs: &[Vec<f64>],
+    floors: &[f64],
+    parents: &[Vec<usize>],
+    independent: usize,
+) -> (Vec<Column>, Whitened) {
+    let mut fit = Fit {
+        columns: Vec::new(),
+        table: Whitened::new(context.height()),
+        products: HashMap::new(),
+        independent,
+    };
     let thetas: Vec<usize> = (0..context.width()).collect();
     for &theta in &thetas {
         fit.regress(Source::Context(theta), &context.column(theta), &thetas[..theta], 0.0);
     }
-    let directions = if outputs.len() > MOST_PARENTS + 1 && parents.iter().any(|parents| !parents.is_empty()) { shared_noise(context, outputs) } else { Vec::new() };
+    let directions = if outputs.len() > MOST_PARENTS + 1 && parents.iter().any(|parents| !parents.is_empty())
+    {
+        shared_noise(context, outputs)
+    } else {
+        Vec::new()
+    };
     let (mut earlier, mut pools): (Vec<usize>, Vec<usize>) = (Vec::new(), Vec::new());
     for (output, values) in outputs.iter().enumerate() {
         if output > 0 && output.is_multiple_of(POOL_SPAN) {
             let span = output - POOL_SPAN..output;
             pools = (directions.iter().enumerate())
-                .map(|(k, weights)| fit.pool(pools.get(k).copied(), &earlier[span.clone()], &weights[span.clone()], &thetas))
+                .map(|(k, weights)| {
+                    fit.pool(pools.get(k).copied(), &earlier[span.clone()], &weights[span.clone()], &thetas)
+                })
                 .collect();
         }
-        let read: Vec<usize> = parents[output].iter().take(MOST_PARENTS).map(|parent| earlier[*parent]).collect();
-        let (pools, window) = if read.is_empty() { (&[][..], &[][..]) } else { (&pools[..], &earlier[output.saturating_sub(WINDOW)..]) };
+        let read: Vec<usize> =
+            parents[output].iter().take(MOST_PARENTS).map(|parent| earlier[*parent]).collect();
+        let (pools, window) = if read.is_empty() {
+            (&[][..], &[][..])
+        } else {
+            (&pools[..], &earlier[output.saturating_sub(WINDOW)..])
+        };
         let distant: Vec<usize> = read.iter().copied().filter(|column| !window.contains(column)).collect();
-        let index = fit.regress(Source::Output(output), values, &[&thetas, pools, &distant, window].concat(), floors[output]);
+        let index = fit.regress(
+            Source::Output(output),
+            values,
+            &[&thetas, pools, &distant, window].concat(),
+            floors[output],
+        );
         fit.columns[index].inputs = [&thetas, pools, &read].concat();
         earlier.push(index);
     }
@@ -168,16 +204,27 @@ impl Fit {
     fn terms(&mut self, response: &[f64], predictors: &[usize]) -> Vec<(usize, f64)> {
         let size = predictors.len();
         let gram = DMatrix::from_fn(size, size, |a, b| self.product(predictors[a], predictors[b]));
-        let cross = DVector::from_fn(size, |a, _| stats::dot(self.table.values(predictors[a]), response) / response.len() as f64);
+        let cross = DVector::from_fn(size, |a, _| {
+            stats::dot(self.table.values(predictors[a]), response) / response.len() as f64
+        });
         let coefficients = sparse_coefficients(&gram, &cross, self.independent);
         predictors.iter().copied().zip(coefficients.iter().copied()).filter(|term| term.1 != 0.0).collect()
     }
 
     fn regress(&mut self, source: Source, raw: &[f64], predictors: &[usize], floor: f64) -> usize {
-        let (centre, spread) = (stats::mean(raw), Some(stats::sd(raw)).filter(|sd| sd.is_normal()).unwrap_or(1.0));
+        let (centre, spread) =
+            (stats::mean(raw), Some(stats::sd(raw)).filter(|sd| sd.is_normal()).unwrap_or(1.0));
         let values: Vec<f64> = raw.iter().map(|value| (value - centre) / spread).collect();
         let terms = self.terms(&values, predictors);
-        let mut column = Column { index: self.columns.len(), source, centre, spread, terms, scale: 1.0, inputs: Vec::new() };
+        let mut column = Column {
+            index: self.columns.len(),
+            source,
+            centre,
+            spread,
+            terms,
+            scale: 1.0,
+            inputs: Vec::new(),
+        };
         let prediction = self.table.predict(&column);
         let squares = values.iter().zip(&prediction).map(|(value, predicted)| (value - predicted).powi(2));
         // The fit's own error adds to the noise that a new row will show.
@@ -193,7 +240,15 @@ impl Fit {
     fn pool(&mut self, before: Option<usize>, outputs: &[usize], weights: &[f64], thetas: &[usize]) -> usize {
         let carried = before.map(|pool| (pool, 1.0));
         let terms = outputs.iter().copied().zip(weights.iter().copied()).chain(carried).collect();
-        let mut column = Column { index: self.columns.len(), source: Source::Pool, centre: 0.0, spread: 1.0, terms, scale: 1.0, inputs: Vec::new() };
+        let mut column = Column {
+            index: self.columns.len(),
+            source: Source::Pool,
+            centre: 0.0,
+            spread: 1.0,
+            terms,
+            scale: 1.0,
+            inputs: Vec::new(),
+        };
         let sum = self.table.predict(&column);
         let spread = stats::sd(&sum).max(1e-12);
         let explained = self.terms(&stats::standardised(&sum), thetas);
@@ -209,7 +264,9 @@ impl Fit {
 /// Weights on the standardised outputs for each principal direction of their noise that chance does not explain.
 fn shared_noise(context: &Matrix, outputs: &[Vec<f64>]) -> Vec<Vec<f64>> {
     let design = LeastSquares::new(context);
-    let residuals = |values: &Vec<f64>| design.residuals(&stats::standardised(&design.rows().map(|row| values[row]).collect::<Vec<_>>()));
+    let residuals = |values: &Vec<f64>| {
+        design.residuals(&stats::standardised(&design.rows().map(|row| values[row]).collect::<Vec<_>>()))
+    };
     let mut noise: Vec<Vec<f64>> = outputs.iter().map(residuals).collect();
     let spreads: Vec<f64> = noise.iter().map(|values| stats::sd(values).max(1e-9)).collect();
     noise.iter_mut().for_each(|values| *values = stats::standardised(values));
@@ -235,7 +292,8 @@ fn shared_noise(context: &Matrix, outputs: &[Vec<f64>]) -> Vec<Vec<f64>> {
             values.iter_mut().zip(&scores).for_each(|(value, score)| *value -= loading * score);
         }
         let norm = stats::dot(&loadings, &loadings);
-        directions.push(loadings.iter().zip(&spreads).map(|(loading, spread)| loading / (norm * spread)).collect());
+        directions
+            .push(loadings.iter().zip(&spreads).map(|(loading, spread)| loading / (norm * spread)).collect());
     }
     directions
 }

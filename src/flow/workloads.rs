@@ -62,7 +62,8 @@ pub fn workloads(inputs: usize) -> candle_core::Result<Vec<Workload>> {
     }
     let forward = 2 * LANES * (0..=DEPTH).map(|layer| shape.layer(layer).weights().len()).sum::<usize>();
     // The gradient by the weights costs the same again, and so does that by the hidden units.
-    let training = 2 * forward + 2 * LANES * (1..=DEPTH).map(|layer| WIDTH * shape.layer(layer).outputs).sum::<usize>();
+    let training =
+        2 * forward + 2 * LANES * (1..=DEPTH).map(|layer| WIDTH * shape.layer(layer).outputs).sum::<usize>();
 
     let mut workloads = Vec::new();
     let mut add = |path, task, operations, call| workloads.push(Workload { path, task, operations, call });
@@ -74,18 +75,35 @@ pub fn workloads(inputs: usize) -> candle_core::Result<Vec<Workload>> {
         };
         let (mut evaluated, mut trained, members) = (filled(), filled(), [network.clone()]);
         let mut optimiser = Optimiser::new(network.clone(), Buffer::zeros(shape.weight_count()));
-        add(path, "peak", kernels.dispatch(Peak), Box::new(move || _ = kernels.dispatch(Peak)) as Box<dyn FnMut()>);
-        add(path, "evaluation", forward, Box::new(move || _ = black_box(kernels.evaluate(&members, &mut evaluated, None))));
+        add(
+            path,
+            "peak",
+            kernels.dispatch(Peak),
+            Box::new(move || _ = kernels.dispatch(Peak)) as Box<dyn FnMut()>,
+        );
+        add(
+            path,
+            "evaluation",
+            forward,
+            Box::new(move || _ = black_box(kernels.evaluate(&members, &mut evaluated, None))),
+        );
         add(path, "training", training, Box::new(move || kernels.add_gradient(&mut optimiser, &mut trained)));
     }
 
     let table = Tensor::from_vec(rows, (LANES, shape.inputs + TARGET), &Device::Cpu)?;
-    let (inputs, points) = (table.narrow(1, 0, shape.inputs)?.contiguous()?, table.narrow(1, shape.inputs, 1)?);
-    let loss = move |conditioner: &Conditioner| conditioner.mixtures(&inputs)?.log_density(&points)?.sum_all();
+    let (inputs, points) =
+        (table.narrow(1, 0, shape.inputs)?.contiguous()?, table.narrow(1, shape.inputs, 1)?);
+    let loss =
+        move |conditioner: &Conditioner| conditioner.mixtures(&inputs)?.log_density(&points)?.sum_all();
     let (fixed, same_loss) = (Conditioner::of(&network)?, loss.clone());
     let variable = Conditioner::new(shape, Var::new(&network.weights[..], &Device::Cpu)?.as_tensor())?;
     loss(&variable)?.backward()?;
     add("candle", "evaluation", forward, Box::new(move || _ = black_box(loss(&fixed))));
-    add("candle", "training", training, Box::new(move || _ = black_box(same_loss(&variable).and_then(|loss| loss.backward()))));
+    add(
+        "candle",
+        "training",
+        training,
+        Box::new(move || _ = black_box(same_loss(&variable).and_then(|loss| loss.backward()))),
+    );
     Ok(workloads)
 }

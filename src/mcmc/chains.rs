@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::convergence::Convergence;
-use super::moves::{GROUP, Walker};
+use super::moves::{GROUP, Moves, Walker};
 use super::{Population, Target};
 use crate::error::Result;
 use crate::event::Stop;
@@ -40,8 +40,10 @@ pub fn sample(
     progress: &(dyn Fn(usize, usize) + Sync),
 ) -> Result<Chains> {
     population.refresh(target, stop)?;
-    let moves = population.refresh(target, stop)?;
-    let count = chain_count(draws);
+    let (tally, count) = (population.refresh(target, stop)?, chain_count(draws));
+    let others = population.points().select(count..population.walkers.len());
+    let mut moves = Moves::new(others, 1.0, &mut seed.child("fit", 0).rng());
+    moves.adapt(tally);
     let length = draws.div_ceil(count);
     let mut walkers = population.walkers[..count].to_vec();
     let mut steps = 0;

@@ -19,7 +19,12 @@ impl Convergence {
         if half < 2 || values.iter().any(|value| !value.is_finite()) {
             return Self { r_hat: f64::NAN, ess_bulk: f64::NAN, ess_tail: f64::NAN };
         }
-        let split: Vec<f64> = values.chunks(length).flat_map(|chain| [&chain[..half], &chain[length - half..]]).flatten().copied().collect();
+        let split: Vec<f64> = values
+            .chunks(length)
+            .flat_map(|chain| [&chain[..half], &chain[length - half..]])
+            .flatten()
+            .copied()
+            .collect();
         let median = stats::quantile(&stats::sorted(&split), 0.5);
         let bulk = normal_scores(&split);
         let folded = normal_scores(&split.iter().map(|value| (value - median).abs()).collect::<Vec<_>>());
@@ -28,7 +33,11 @@ impl Convergence {
             let edge = stats::quantile(&sorted, probability);
             ess(&split.iter().map(|value| f64::from(*value <= edge)).collect::<Vec<_>>(), half)
         };
-        Self { r_hat: r_hat(&bulk, half).max(r_hat(&folded, half)), ess_bulk: ess(&bulk, half), ess_tail: tail(0.05).min(tail(0.95)) }
+        Self {
+            r_hat: r_hat(&bulk, half).max(r_hat(&folded, half)),
+            ess_bulk: ess(&bulk, half),
+            ess_tail: tail(0.05).min(tail(0.95)),
+        }
     }
 }
 
@@ -62,7 +71,8 @@ fn ess(values: &[f64], length: usize) -> f64 {
     };
     let chains: Vec<Vec<f64>> = values.chunks(length).map(centred).collect();
     let correlation = |lag: usize| {
-        let covariance = chains.iter().map(|chain| stats::dot(&chain[lag..], &chain[..length - lag])).sum::<f64>() / count;
+        let covariance =
+            chains.iter().map(|chain| stats::dot(&chain[lag..], &chain[..length - lag])).sum::<f64>() / count;
         1.0 - (within - covariance) / whole
     };
     let (mut even, mut odd) = (1.0, correlation(1));

@@ -75,14 +75,23 @@ impl Moves {
     pub fn adapt(&mut self, tally: Tally) {
         use Move::{Difference, Independent, Local};
         match tally.independent_accepted as f64 / tally.independent_tried as f64 {
-            0.3.. => self.cycle = &[Independent, Independent, Independent, Local, Independent, Independent, Difference],
+            0.3.. => {
+                self.cycle =
+                    &[Independent, Independent, Independent, Local, Independent, Independent, Difference]
+            }
             ..0.05 => self.cycle = &[Independent, Local, Difference, Local, Difference],
             _ => {}
         }
     }
 
     /// Takes the steps numbered `steps`; the number selects the move.
-    pub fn advance(&self, target: &impl Target, walkers: &mut [Walker], steps: std::ops::Range<usize>, rng: &mut Rng) -> Tally {
+    pub fn advance(
+        &self,
+        target: &impl Target,
+        walkers: &mut [Walker],
+        steps: std::ops::Range<usize>,
+        rng: &mut Rng,
+    ) -> Tally {
         let size = self.population.width();
         let mut proposals = Matrix::from_rows(size, walkers.iter().map(|walker| &walker.point));
         // Each walker's density under the mixture, where it is known.
@@ -98,15 +107,18 @@ impl Moves {
             for (row, walker) in walkers.iter_mut().enumerate() {
                 let (point, log_likelihood) = (proposals.row(row), log_likelihoods[row]);
                 let log_prior = target.log_prior(point);
-                let mut log_ratio = log_prior - walker.log_prior + self.power * (log_likelihood - walker.log_likelihood);
+                let mut log_ratio =
+                    log_prior - walker.log_prior + self.power * (log_likelihood - walker.log_likelihood);
                 let fitted_there = (kind != Move::Difference).then(|| self.mixture.log_density(point));
                 if let Some(there) = fitted_there {
-                    log_ratio += *fitted[row].get_or_insert_with(|| self.mixture.log_density(&walker.point)) - there;
+                    log_ratio +=
+                        *fitted[row].get_or_insert_with(|| self.mixture.log_density(&walker.point)) - there;
                 }
                 let accepted = -rng.sample::<f64, _>(Exp1) < log_ratio && log_likelihood.is_finite();
                 if accepted {
                     walker.point.copy_from_slice(point);
-                    (walker.log_prior, walker.log_likelihood, fitted[row]) = (log_prior, log_likelihood, fitted_there);
+                    (walker.log_prior, walker.log_likelihood, fitted[row]) =
+                        (log_prior, log_likelihood, fitted_there);
                     tally.renewal += renewals[row];
                 }
                 tally.independent_tried += usize::from(kind == Move::Independent);
@@ -127,7 +139,8 @@ impl Moves {
         let (from, to) = (member(), member());
         // The whole difference jumps between modes; the rest are spread below ter Braak's optimal scale.
         let optimal = 2.38 / (2.0 * point.len() as f64).sqrt();
-        let scale = if rng.random_bool(0.1) { 1.0 } else { optimal * (-4.0 * rng.random::<f64>().powi(2)).exp() };
+        let scale =
+            if rng.random_bool(0.1) { 1.0 } else { optimal * (-4.0 * rng.random::<f64>().powi(2)).exp() };
         (0..point.len()).for_each(|i| proposal[i] = point[i] + scale * (to[i] - from[i]));
         (scale * scale).min(1.0)
     }

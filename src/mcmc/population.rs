@@ -32,7 +32,10 @@ impl Population {
     pub fn from_prior(target: &impl Target, size: usize, seed: Seed) -> Self {
         let group = |index: usize| {
             let mut rng = seed.child("prior", index).rng();
-            walkers_at(target, &Matrix::from_rows(target.dimension(), (0..GROUP).map(|_| target.draw_prior(&mut rng))))
+            walkers_at(
+                target,
+                &Matrix::from_rows(target.dimension(), (0..GROUP).map(|_| target.draw_prior(&mut rng))),
+            )
         };
         let walkers = (0..size.div_ceil(GROUP)).into_par_iter().flat_map_iter(group).collect();
         Self { walkers, power: 0.0, seed, stages: 0 }
@@ -52,9 +55,12 @@ impl Population {
             let log_likelihoods = self.log_likelihoods();
             let best = stats::range(&log_likelihoods).1;
             if !best.is_finite() {
-                return Err(Error::Inference("the learnt likelihood is zero wherever the prior was sampled".to_owned()));
+                return Err(Error::Inference(
+                    "the learnt likelihood is zero wherever the prior was sampled".to_owned(),
+                ));
             }
-            let weights = |rise: f64| log_likelihoods.iter().map(|log| (rise * (log - best)).exp()).collect::<Vec<_>>();
+            let weights =
+                |rise: f64| log_likelihoods.iter().map(|log| (rise * (log - best)).exp()).collect::<Vec<_>>();
             let possible = log_likelihoods.iter().filter(|log| log.is_finite()).count() as f64;
             let survives = |rise: f64| {
                 let weights = weights(rise);
@@ -90,7 +96,7 @@ impl Population {
         }
     }
 
-    /// Systematic resampling, then a shuffle so that any prefix is a fair sample.
+    /// Systematic resampling, which leaves the copies of a walker side by side.
     fn resample(&mut self, weights: &[f64]) {
         let mut rng = self.seed.child("resample", self.stages).rng();
         let spacing = weights.iter().sum::<f64>() / weights.len() as f64;
@@ -103,29 +109,44 @@ impl Population {
             self.walkers[source].clone()
         };
         self.walkers = (0..weights.len()).map(survivor).collect();
-        self.walkers.shuffle(&mut rng);
     }
 
-    /// Moves the walkers until they have mostly forgotten where they were, and returns the kernel.
-    pub(super) fn refresh(&mut self, target: &impl Target, stop: &Stop) -> Result<Moves> {
+    /// Moves the walkers until they have mostly forgotten where they were, and returns the last sweep's tally.
+    ///
+    /// Each half is moved by a kernel fitted to the other. One fitted to the walkers that it moves would draw
+    /// those in the tails inwards, and the population would be too narrow.
+    pub(super) fn refresh(&mut self, target: &impl Target, stop: &Stop) -> Result<Tally> {
         let seed = self.seed.child("stage", self.stages);
         self.stages += 1;
-        let mut moves = Moves::new(self.points(), self.power, &mut seed.rng());
+        let (points, groups) = (self.points(), self.walkers.len() / GROUP);
+        let halves = [groups / 2 * GROUP..groups * GROUP, 0..groups / 2 * GROUP];
+        let fit = |half: usize| {
+            Moves::new(points.select(halves[half].clone()), self.power, &mut seed.child("fit", half).rng())
+        };
+        let mut kernels: [Moves; 2] = rayon::join(|| fit(0), || fit(1)).into();
+        let mut tally = Tally::default();
         let mut renewal = 0.0;
         for sweep in 0..MOST_SWEEPS {
             stop.check()?;
             let advance = |(group, walkers): (usize, &mut [Walker])| {
                 let steps = sweep * STEPS_IN_SWEEP..(sweep + 1) * STEPS_IN_SWEEP;
-                moves.advance(target, walkers, steps, &mut seed.child("sweep", sweep).child("group", group).rng())
+                kernels[usize::from(group >= groups / 2)].advance(
+                    target,
+                    walkers,
+                    steps,
+                    &mut seed.child("sweep", sweep).child("group", group).rng(),
+                )
             };
             let tallies: Vec<Tally> = self.walkers.par_chunks_mut(GROUP).enumerate().map(advance).collect();
-            let tally: Tally = tallies.into_iter().sum();
-            moves.adapt(tally);
+            tally = tallies.into_iter().sum();
+            kernels.iter_mut().for_each(|moves| moves.adapt(tally));
             renewal += tally.renewal / self.walkers.len() as f64;
             if renewal >= 1.0 {
                 break;
             }
         }
-        Ok(moves)
+        // So that any prefix is a fair sample.
+        self.walkers.shuffle(&mut seed.rng());
+        Ok(tally)
     }
 }

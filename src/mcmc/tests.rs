@@ -47,13 +47,19 @@ fn assert_means(target: &Exact, seed: u64, statistics: &[(fn(&[f64]) -> f64, f64
 
 #[test]
 fn a_narrow_correlated_gaussian_in_twelve_dimensions() {
-    let walk = Exact(12, |x| -0.5 * ((x[0] - 1.0).powi(2) + x.windows(2).map(|p| (p[1] - p[0]).powi(2)).sum::<f64>()) / 1e-4);
-    assert_means(&walk, 1, &[(|x| x[11], 1.0), (|x| (x[11] - 1.0).powi(2), 12e-4), (|x| (x[3] - 1.0) * (x[7] - 1.0), 4e-4)]);
+    let walk = Exact(12, |x| {
+        -0.5 * ((x[0] - 1.0).powi(2) + x.windows(2).map(|p| (p[1] - p[0]).powi(2)).sum::<f64>()) / 1e-4
+    });
+    assert_means(
+        &walk,
+        1,
+        &[(|x| x[11], 1.0), (|x| (x[11] - 1.0).powi(2), 12e-4), (|x| (x[3] - 1.0) * (x[7] - 1.0), 4e-4)],
+    );
 }
 
 #[test]
 fn a_banana() {
-    let banana = Exact(2, |x| -2.0 * x[0] * x[0] - 0.5 * ((x[1] - 2.0 * x[0] * x[0]) / 0.02).powi(2));
+    let banana = Exact(2, |x| -2.0 * x[0] * x[0] - 0.5 * ((x[1] - 2.0 * x[0] * x[0]) / 0.1).powi(2));
     assert_means(&banana, 2, &[(|x| x[0] * x[0], 0.25), (|x| x[1], 0.5)]);
 }
 

@@ -24,19 +24,27 @@ impl<'a> Posterior<'a> {
     pub fn new(prior: &'a Prior, likelihood: &'a Likelihood, observation: &Matrix) -> Self {
         let mut rows: Vec<&[f64]> = observation.rows().collect();
         rows.sort_by_cached_key(|row| row.iter().map(|value| value.to_bits()).collect::<Vec<_>>());
-        let trials = rows.chunk_by(|a, b| a == b).map(|same| (likelihood.flow.encode(same[0]), same.len() as f64)).collect();
+        let trials = rows
+            .chunk_by(|a, b| a == b)
+            .map(|same| (likelihood.flow.encode(same[0]), same.len() as f64))
+            .collect();
         Self { prior, likelihood, trials }
     }
 
     /// From the samplers' free coordinates to the flow's standard units.
     pub fn contexts(&self, points: &Matrix) -> Matrix {
-        Matrix::from_rows(points.width(), points.rows().map(|free| self.prior.to_standard(&self.prior.to_own(free))))
+        Matrix::from_rows(
+            points.width(),
+            points.rows().map(|free| self.prior.to_standard(&self.prior.to_own(free))),
+        )
     }
 
     /// The log likelihood at θ in standard units.
     fn log_likelihood_at(&self, contexts: &Matrix) -> Vec<f64> {
         let mut totals = vec![0.0; contexts.height()];
-        let mut add = |terms: Vec<f64>, times: f64| totals.iter_mut().zip(terms).for_each(|(total, term)| *total += times * term);
+        let mut add = |terms: Vec<f64>, times: f64| {
+            totals.iter_mut().zip(terms).for_each(|(total, term)| *total += times * term)
+        };
         for (trial, count) in &self.trials {
             add(self.likelihood.flow.log_density(contexts, |_| trial), *count);
         }
@@ -51,7 +59,9 @@ impl<'a> Posterior<'a> {
     pub fn log_likelihood_in_parallel(&self, contexts: &Matrix) -> Vec<f64> {
         let width = contexts.width();
         let chunks = contexts.values().par_chunks(256 * width);
-        chunks.flat_map_iter(|chunk| self.log_likelihood_at(&Matrix::from_rows(width, chunk.chunks(width)))).collect()
+        chunks
+            .flat_map_iter(|chunk| self.log_likelihood_at(&Matrix::from_rows(width, chunk.chunks(width))))
+            .collect()
     }
 }
 

@@ -20,7 +20,10 @@ use crate::stats;
 pub enum Factor {
     Scalar(Scalar),
     /// θ = mean + cholesky × a standard normal vector, which is its free coordinates.
-    MultivariateNormal { mean: DVector<f64>, cholesky: DMatrix<f64> },
+    MultivariateNormal {
+        mean: DVector<f64>,
+        cholesky: DMatrix<f64>,
+    },
 }
 
 impl Factor {
@@ -36,7 +39,8 @@ impl Factor {
         let lopsided = |(i, j): (usize, usize)| {
             (matrix[(i, j)] - matrix[(j, i)]).abs() > 1e-6 * (matrix[(i, i)] * matrix[(j, j)]).abs().sqrt()
         };
-        if let Some((i, j)) = (0..size).flat_map(|i| (0..i).map(move |j| (i, j))).find(|&pair| lopsided(pair)) {
+        if let Some((i, j)) = (0..size).flat_map(|i| (0..i).map(move |j| (i, j))).find(|&pair| lopsided(pair))
+        {
             return Err(format!("`covariance` is not symmetric in row {}, column {}", i + 1, j + 1));
         }
         let cholesky = matrix.cholesky().ok_or("`covariance` is not positive definite")?.unpack();
@@ -65,8 +69,9 @@ impl Prior {
         for factor in &factors {
             match factor {
                 Factor::Scalar(scalar) => marginals.push(scalar.clone()),
-                Factor::MultivariateNormal { mean, cholesky } => marginals
-                    .extend(mean.iter().zip(cholesky.row_iter()).map(|(mean, row)| Scalar::normal(*mean, row.norm()))),
+                Factor::MultivariateNormal { mean, cholesky } => marginals.extend(
+                    mean.iter().zip(cholesky.row_iter()).map(|(mean, row)| Scalar::normal(*mean, row.norm())),
+                ),
             }
         }
         Self { factors, marginals }
@@ -124,7 +129,8 @@ impl Prior {
             match factor {
                 Factor::Scalar(scalar) => theta.push(scalar.to_own(part[0])),
                 Factor::MultivariateNormal { mean, cholesky } => theta.extend(
-                    (0..part.len()).map(|i| mean[i] + (0..=i).map(|j| cholesky[(i, j)] * part[j]).sum::<f64>()),
+                    (0..part.len())
+                        .map(|i| mean[i] + (0..=i).map(|j| cholesky[(i, j)] * part[j]).sum::<f64>()),
                 ),
             }
         }
@@ -147,8 +153,10 @@ mod tests {
         let factor = Factor::multivariate_normal(vec![1.0, -1.0], &[vec![4.0, 1.2], vec![1.2, 1.0]]).unwrap();
         let prior = Prior::new(vec![factor]);
         let mut rng = Seed::new(1).rng();
-        let products: Vec<f64> =
-            (0..40_000).map(|_| prior.draw(&mut rng)).map(|theta| (theta[0] - 1.0) * (theta[1] + 1.0)).collect();
+        let products: Vec<f64> = (0..40_000)
+            .map(|_| prior.draw(&mut rng))
+            .map(|theta| (theta[0] - 1.0) * (theta[1] + 1.0))
+            .collect();
         assert!((stats::mean(&products) - 1.2).abs() < 4.0 * stats::sd(&products) / 200.0);
     }
 

@@ -76,7 +76,11 @@ pub struct Scalar {
 }
 
 fn positive(name: &str, value: f64) -> Result<f64, String> {
-    if value > 0.0 && value.is_finite() { Ok(value) } else { Err(format!("`{name}` must be above 0, not {value}")) }
+    if value > 0.0 && value.is_finite() {
+        Ok(value)
+    } else {
+        Err(format!("`{name}` must be above 0, not {value}"))
+    }
 }
 
 impl Scalar {
@@ -99,7 +103,8 @@ impl Scalar {
                 (Base::Gamma(gamma), 0.0, positive("rate", rate)?.recip())
             }
             Family::Beta { alpha, beta } => {
-                let beta = Beta::new(positive("alpha", alpha)?, positive("beta", beta)?).map_err(|e| text(&e))?;
+                let beta =
+                    Beta::new(positive("alpha", alpha)?, positive("beta", beta)?).map_err(|e| text(&e))?;
                 (Base::Beta(beta), 0.0, 1.0)
             }
             Family::StudentT { df, loc, scale } => {
@@ -111,7 +116,8 @@ impl Scalar {
             return Err("the prior's centre and scale must be finite".to_owned());
         }
         let logarithmic = matches!(family, Family::LogUniform | Family::LogNormal { .. });
-        let mut scalar = Self { base, shift, scale, logarithmic, bounds: (min, max), ..Self::normal(0.0, 1.0) };
+        let mut scalar =
+            Self { base, shift, scale, logarithmic, bounds: (min, max), ..Self::normal(0.0, 1.0) };
         let (lowest, highest) = scalar.base.support();
         let (low, high) = (scalar.to_base(min).max(lowest), scalar.to_base(max).min(highest));
         scalar.base_bounds = (low, high);
@@ -125,7 +131,16 @@ impl Scalar {
 
     pub(super) fn normal(mean: f64, sd: f64) -> Self {
         let (base, bounds) = (Base::Normal, (f64::NEG_INFINITY, f64::INFINITY));
-        Self { base, shift: mean, scale: sd, logarithmic: false, bounds, base_bounds: bounds, below: 0.0, mass: 1.0 }
+        Self {
+            base,
+            shift: mean,
+            scale: sd,
+            logarithmic: false,
+            bounds,
+            base_bounds: bounds,
+            below: 0.0,
+            mass: 1.0,
+        }
     }
 
     /// Whether a simulator may be given this value.
@@ -154,7 +169,8 @@ impl Scalar {
                 let (mut low, mut high) = (-700.0, 700.0);
                 for _ in 0..52 {
                     let middle = 0.5 * (low + high);
-                    *(if self.base.cdf(self.unfree(middle).0) < target { &mut low } else { &mut high }) = middle;
+                    *(if self.base.cdf(self.unfree(middle).0) < target { &mut low } else { &mut high }) =
+                        middle;
                 }
                 0.5 * (low + high)
             }
@@ -245,7 +261,10 @@ mod tests {
             let grid = (-60_000..20_000).map(|step| f64::from(step) * 1e-3);
             let weighted = grid.map(|free| (prior.free_log_density(free).exp() * 1e-3, prior.to_own(free)));
             let (mass, moment) = weighted.fold((0.0, 0.0), |(m0, m1), (w, theta)| (m0 + w, m1 + w * theta));
-            assert!((mass - 1.0).abs() < 1e-6 && (moment / mean - 1.0).abs() < 1e-5, "{prior:?}: {mass} {moment}");
+            assert!(
+                (mass - 1.0).abs() < 1e-6 && (moment / mean - 1.0).abs() < 1e-5,
+                "{prior:?}: {mass} {moment}"
+            );
         }
     }
 }

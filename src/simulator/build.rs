@@ -14,8 +14,8 @@ use crate::event::Stop;
 
 /// A compiler reads headers and modules that its command does not name.
 const SOURCE_ENDINGS: [&str; 20] = [
-    "c", "cc", "cpp", "cxx", "cu", "h", "hh", "hpp", "hxx", "inc", "f", "for", "f77", "f90", "f95", "f03", "f08", "fi",
-    "rs", "go",
+    "c", "cc", "cpp", "cxx", "cu", "h", "hh", "hpp", "hxx", "inc", "f", "for", "f77", "f90", "f95", "f03",
+    "f08", "fi", "rs", "go",
 ];
 const MOST_SOURCES: usize = 20_000;
 
@@ -41,8 +41,10 @@ impl Build {
     pub async fn run(&self, program: &Path, guardian: &Guardian, stop: &Stop) -> Result<()> {
         let stamps = self.directory.join(".simfer");
         fs::create_dir_all(&stamps).during("create", &stamps)?;
-        let path = stamps.join(format!("build-{}", digest(self.command.join("\0").as_bytes()).unwrap_or_default()));
-        let mut stamp = File::options().read(true).append(true).create(true).open(&path).during("open", &path)?;
+        let path =
+            stamps.join(format!("build-{}", digest(self.command.join("\0").as_bytes()).unwrap_or_default()));
+        let mut stamp =
+            File::options().read(true).append(true).create(true).open(&path).during("open", &path)?;
         // Runs that start together must not build over each other. A file system without locks gets no such care.
         while matches!(stamp.try_lock(), Err(fs::TryLockError::WouldBlock)) {
             stop.check()?;
@@ -58,8 +60,10 @@ impl Build {
 
         let shown = child::shown(&self.command);
         tracing::info!("building: {shown}");
-        let failed = |cause: String| Error::Simulator(format!("the build failed: {cause}\n  command: {shown}"));
-        let mut command = Command::new(child::find_program(&self.command[0], &self.directory).map_err(failed)?);
+        let failed =
+            |cause: String| Error::Simulator(format!("the build failed: {cause}\n  command: {shown}"));
+        let mut command =
+            Command::new(child::find_program(&self.command[0], &self.directory).map_err(failed)?);
         command.args(&self.command[1..]).current_dir(&self.directory);
         let ended = tokio::select! {
             ended = child::run(command, None, None, crate::limits::FILE_BYTES, guardian) => ended,
@@ -88,12 +92,14 @@ impl Build {
         directories.dedup();
         let worth_a_look = |entry: &walkdir::DirEntry| {
             let hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-            entry.depth() == 0 || !(hidden || entry.file_type().is_dir() && entry.path().join("run.json").exists())
+            entry.depth() == 0
+                || !(hidden || entry.file_type().is_dir() && entry.path().join("run.json").exists())
         };
         let walk = |directory| WalkDir::new(directory).max_depth(3).into_iter().filter_entry(worth_a_look);
         let nearby = directories.into_iter().flat_map(walk).flatten().take(MOST_SOURCES);
         let is_source = |path: &PathBuf| {
-            path.extension().is_some_and(|ending| SOURCE_ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known)))
+            path.extension()
+                .is_some_and(|ending| SOURCE_ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known)))
         };
         let sources: Vec<PathBuf> = nearby.map(walkdir::DirEntry::into_path).filter(is_source).collect();
         files.extend(sources);

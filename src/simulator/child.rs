@@ -36,7 +36,10 @@ impl Guardian {
         let start = || -> io::Result<_> {
             let list = tempfile::tempfile()?;
             let mut shell = std::process::Command::new("/bin/sh");
-            shell.args(["-c", "read -r _; for group in $(cat <&2); do kill -s KILL -- \"-$group\" 2>&-; done"]);
+            shell.args([
+                "-c",
+                "read -r _; for group in $(cat <&2); do kill -s KILL -- \"-$group\" 2>&-; done",
+            ]);
             shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(list.try_clone()?).process_group(0);
             Ok((shell.spawn()?, list))
         };
@@ -46,7 +49,11 @@ impl Guardian {
     fn enlist(&self, group: Pid) -> usize {
         let mut taken = self.0.taken.lock().unwrap_or_else(PoisonError::into_inner);
         let slot = taken.iter().position(|taken| !taken).unwrap_or(taken.len());
-        if slot == taken.len() { taken.push(true) } else { taken[slot] = true }
+        if slot == taken.len() {
+            taken.push(true)
+        } else {
+            taken[slot] = true
+        }
         self.write(slot, &group.as_raw_nonzero().to_string());
         slot
     }
@@ -86,7 +93,8 @@ impl Drop for Group {
 }
 
 pub fn spawn(mut command: Command, stdin: Stdio, guardian: &Guardian) -> io::Result<(Child, Group)> {
-    let child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
+    let child =
+        command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
     let leader = child.id().and_then(|id| Pid::from_raw(id as i32)).ok_or(io::ErrorKind::NotFound)?;
     Ok((child, Group { leader, slot: guardian.enlist(leader), guardian: guardian.clone() }))
 }
@@ -157,7 +165,11 @@ pub async fn after(timeout: Option<Duration>) {
 
 struct Overflow;
 
-async fn drain(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>, most: usize) -> Result<(), Overflow> {
+async fn drain(
+    pipe: Option<impl AsyncRead + Unpin>,
+    bytes: &mut Vec<u8>,
+    most: usize,
+) -> Result<(), Overflow> {
     if let Some(pipe) = pipe {
         bytes.reserve(4096);
         pipe.take(most as u64 + 1).read_to_end(bytes).await.ok();
@@ -171,9 +183,13 @@ pub fn find_program(name: &str, directory: &Path) -> Result<PathBuf, String> {
         let (path, name) = (directory.join(name), excerpt(name));
         match (path.is_file(), name.contains('/')) {
             (true, true) => format!("{} is not executable; try `chmod +x`", path.display()),
-            (true, false) => format!("`{name}` is not on the PATH; for the file beside the workflow, write `./{name}`"),
+            (true, false) => {
+                format!("`{name}` is not on the PATH; for the file beside the workflow, write `./{name}`")
+            }
             (false, _) if name.contains(' ') => {
-                format!("there is no program `{name}`; give the program and each argument as separate list items")
+                format!(
+                    "there is no program `{name}`; give the program and each argument as separate list items"
+                )
             }
             (false, true) => format!("there is no program `{name}` in {}", directory.display()),
             (false, false) => format!("there is no program `{name}` on the PATH"),
@@ -185,7 +201,11 @@ pub fn find_program(name: &str, directory: &Path) -> Result<PathBuf, String> {
 pub fn shown(arguments: &[impl AsRef<str>]) -> String {
     let plain = |c: char| c.is_alphanumeric() || "+-./:=_,@%".contains(c);
     let quote = |word: &str| {
-        if !word.is_empty() && word.chars().all(plain) { word.to_owned() } else { format!("'{}'", word.replace('\'', "'\\''")) }
+        if !word.is_empty() && word.chars().all(plain) {
+            word.to_owned()
+        } else {
+            format!("'{}'", word.replace('\'', "'\\''"))
+        }
     };
     arguments.iter().map(|argument| quote(argument.as_ref())).collect::<Vec<_>>().join(" ")
 }
@@ -198,7 +218,11 @@ pub fn printed(stdout: &[u8], stderr: &[u8], count: usize) -> String {
         let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
         if !lines.is_empty() {
             shown.push(format!("  {name} ends:"));
-            shown.extend(lines[lines.len().saturating_sub(count)..].iter().map(|line| format!("    {}", excerpt(line))));
+            shown.extend(
+                lines[lines.len().saturating_sub(count)..]
+                    .iter()
+                    .map(|line| format!("    {}", excerpt(line))),
+            );
         }
     }
     if shown.is_empty() { "  it printed nothing".to_owned() } else { shown.join("\n") }

@@ -26,7 +26,8 @@ impl Format {
     pub const INTEGER: Self = Self { style: Style::Integer, width: None, zeros: false };
 
     pub fn parse(text: &str) -> Result<Self, String> {
-        let wrong = || format!("`{text}` is not a format; use one like `10.3f`, `.6e`, `5d` or a width alone");
+        let wrong =
+            || format!("`{text}` is not a format; use one like `10.3f`, `.6e`, `5d` or a width alone");
         let count = |digits: &str| digits.parse().ok().filter(|count| *count <= WIDEST).ok_or_else(wrong);
         let numbers = text.trim_end_matches(char::is_alphabetic);
         let (width, digits) = numbers.split_once('.').map_or((numbers, None), |(w, d)| (w, Some(d)));

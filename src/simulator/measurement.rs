@@ -31,8 +31,10 @@ impl Measurement {
         if self.adds_noise() {
             let (theta, rng) = (&job.theta[..], &mut Seed::new(job.seed.into()).child("noise", copy).rng());
             for ((name, noise), clean) in self.noises.iter().zip(outputs) {
-                let added = noise.as_ref().map(|noise| noise.add(clean, Inputs { theta, seed: 0, outputs }, rng));
-                let failed = |cause| Cause::Measurement.because(format!("cannot add noise to `{name}`: {cause}"));
+                let added =
+                    noise.as_ref().map(|noise| noise.add(clean, Inputs { theta, seed: 0, outputs }, rng));
+                let failed =
+                    |cause| Cause::Measurement.because(format!("cannot add noise to `{name}`: {cause}"));
                 noisy.push(added.transpose().map_err(failed)?.unwrap_or_else(|| clean.clone()));
             }
         }
@@ -42,7 +44,8 @@ impl Measurement {
             let failed = |cause| Cause::Measurement.because(format!("cannot work out `{name}`: {cause}"));
             let values = expression.evaluate(inputs).map_err(failed)?;
             if let Some(length) = length.filter(|length| *length != values.len()) {
-                let detail = format!("gave {} values for `{name}`, and the observation has {length}", values.len());
+                let detail =
+                    format!("gave {} values for `{name}`, and the observation has {length}", values.len());
                 return Err(Cause::Length.because(detail));
             }
             if let Some(bad) = values.iter().find(|value| !value.is_finite()) {

@@ -9,12 +9,21 @@ use crate::seed::Rng;
 /// Each setting has one value, or one for each value of the output.
 #[derive(Clone, Debug)]
 pub enum Noise {
-    Normal { sd: Expression },
-    LogNormal { sigma: Expression },
-    StudentT { df: Expression, scale: Expression },
+    Normal {
+        sd: Expression,
+    },
+    LogNormal {
+        sigma: Expression,
+    },
+    StudentT {
+        df: Expression,
+        scale: Expression,
+    },
     Poisson,
     /// Variance = mean + dispersion × mean².
-    NegativeBinomial { dispersion: Expression },
+    NegativeBinomial {
+        dispersion: Expression,
+    },
 }
 
 impl Noise {
@@ -28,7 +37,8 @@ impl Noise {
     }
 
     pub fn add(&self, clean: &[f64], inputs: Inputs, rng: &mut Rng) -> Result<Vec<f64>, String> {
-        let settings: Vec<Vec<f64>> = self.settings().iter().map(|s| s.evaluate(inputs)).collect::<Result<_, _>>()?;
+        let settings: Vec<Vec<f64>> =
+            self.settings().iter().map(|s| s.evaluate(inputs)).collect::<Result<_, _>>()?;
         if let Some(misfit) = settings.iter().find(|values| ![1, clean.len()].contains(&values.len())) {
             return Err(format!("its scale has {} values, and the output has {}", misfit.len(), clean.len()));
         }
@@ -37,7 +47,8 @@ impl Noise {
         }
         let noisy = |(index, &value): (usize, &f64)| {
             let setting = |which: usize| settings[which][index % settings[which].len()];
-            self.draw(value, setting, rng).ok_or_else(|| format!("it is not defined around the value {value}"))
+            self.draw(value, setting, rng)
+                .ok_or_else(|| format!("it is not defined around the value {value}"))
         };
         clean.iter().enumerate().map(noisy).collect()
     }
@@ -83,7 +94,10 @@ mod tests {
             let draws = noise.add(&[10.0; 40_000], inputs, &mut Seed::new(1).rng()).unwrap();
             let squares: Vec<f64> = draws.iter().map(|draw| (draw - mean).powi(2)).collect();
             assert!((stats::mean(&draws) - mean).abs() < 4.0 * stats::sd(&draws) / 200.0, "{noise:?}");
-            assert!((stats::mean(&squares) - variance).abs() < 4.0 * stats::sd(&squares) / 200.0, "{noise:?}");
+            assert!(
+                (stats::mean(&squares) - variance).abs() < 4.0 * stats::sd(&squares) / 200.0,
+                "{noise:?}"
+            );
         }
     }
 }

@@ -67,7 +67,10 @@ fn leading(text: &str, decimal_comma: bool) -> Option<(f64, &str)> {
 }
 
 fn is_letterless_exponent(rest: &str, decimal_comma: bool) -> bool {
-    rest.starts_with(['-', '+']) && digits(&rest[1..]) == 3 && !rest[1..].starts_with('0') && !has_point(rest, decimal_comma)
+    rest.starts_with(['-', '+'])
+        && digits(&rest[1..]) == 3
+        && !rest[1..].starts_with('0')
+        && !has_point(rest, decimal_comma)
 }
 
 #[cfg(test)]
@@ -86,7 +89,9 @@ mod tests {
         assert_eq!(run("-1.500-200.250"), Some(vec![-1.5, -200.25]));
         assert_eq!(run("12-3.5"), Some(vec![12.0, -3.5]));
         assert_eq!(run("2*1.5"), Some(vec![1.5, 1.5]));
-        for word in ["1978-01-22", "1.2.3", "*****", "1.5****", "3*", "1e", "1e+", "-", ".", "0x1p3", "1.0f", ""] {
+        for word in
+            ["1978-01-22", "1.2.3", "*****", "1.5****", "3*", "1e", "1e+", "-", ".", "0x1p3", "1.0f", ""]
+        {
             assert_eq!(run(word), None, "{word}");
         }
     }

@@ -30,10 +30,12 @@ impl Program {
         let mut sources = Sources::in_directory(scratch.path(), self.most_bytes);
         let outcome = match self.execute(&rendered, scratch, guardian, &mut sources).await {
             Ok(Some(outcome)) => outcome,
-            Ok(None) => match self.obeys_rules(&mut sources).and_then(|()| read::read_all(outputs, &mut sources)) {
-                Ok(readings) => Outcome::Done(readings, String::new()),
-                Err(failure) => Outcome::Failed(failure),
-            },
+            Ok(None) => {
+                match self.obeys_rules(&mut sources).and_then(|()| read::read_all(outputs, &mut sources)) {
+                    Ok(readings) => Outcome::Done(readings, String::new()),
+                    Err(failure) => Outcome::Failed(failure),
+                }
+            }
             Err(error) => return Ok((lost(&error)?, sources)),
         };
         Ok((conclude(outcome, &sources.stdout, &sources.stderr, scratch), sources))
@@ -52,7 +54,9 @@ impl Program {
         } else {
             tokio::task::block_in_place(|| self.fill(scratch, rendered))?;
         }
-        let run = |words, input| child::run(rendered.launch(words, scratch), input, self.timeout, self.most_bytes, guardian);
+        let run = |words, input| {
+            child::run(rendered.launch(words, scratch), input, self.timeout, self.most_bytes, guardian)
+        };
         let Ended { ending, stdout, stderr } = run(&rendered.command, rendered.stdin.as_deref()).await?;
         let mut outcome = self.judge(&ending, &self.exit_codes, "the program");
         sources.stderr = stderr;
@@ -67,9 +71,12 @@ impl Program {
     }
 
     pub(super) fn judge(&self, ending: &Ending, accepted: &[i32], who: &str) -> Option<Outcome> {
-        let failed = |cause: Cause, detail: String| Some(Outcome::Failed(cause.because(format!("{who} {detail}"))));
+        let failed =
+            |cause: Cause, detail: String| Some(Outcome::Failed(cause.because(format!("{who} {detail}"))));
         match ending {
-            Ending::TooLarge => failed(Cause::TooLarge, format!("printed more than {} bytes (`max_output`)", self.most_bytes)),
+            Ending::TooLarge => {
+                failed(Cause::TooLarge, format!("printed more than {} bytes (`max_output`)", self.most_bytes))
+            }
             Ending::TimedOut => {
                 let limit = self.timeout.unwrap_or_default();
                 let detail = format!("was still running after {}", humantime::format_duration(limit));
@@ -101,8 +108,12 @@ impl Program {
             }
             let places = || rule.sources.iter().map(Source::to_string).collect::<Vec<_>>().join(" or ");
             match (rule.required, found) {
-                (true, None) => return Err(Cause::Pattern.because(format!("{} is not in {}", rule.pattern, places()))),
-                (false, Some(place)) => return Err(Cause::Pattern.because(format!("{} is in {place}", rule.pattern))),
+                (true, None) => {
+                    return Err(Cause::Pattern.because(format!("{} is not in {}", rule.pattern, places())));
+                }
+                (false, Some(place)) => {
+                    return Err(Cause::Pattern.because(format!("{} is in {place}", rule.pattern)));
+                }
                 _ => {}
             }
         }
@@ -116,11 +127,15 @@ pub(super) fn conclude(outcome: Outcome, stdout: &[u8], stderr: &[u8], scratch: 
     let end = String::from_utf8_lossy(&stderr[stderr.len().saturating_sub(4096)..]);
     match outcome {
         Outcome::Done(readings, _) => Outcome::Done(readings, printed),
-        Outcome::Failed(_) if scratch.is_full() => Outcome::Lost(format!("the disk of {} is full", scratch.path().display())),
-        Outcome::Failed(failure) => match MACHINE_FAULTS.iter().find(|fault| end.contains(*fault) || printed.contains(*fault)) {
-            Some(fault) => Outcome::Lost(format!("the program reported \"{fault}\"")),
-            None => Outcome::Failed(Failure { printed, ..failure }),
-        },
+        Outcome::Failed(_) if scratch.is_full() => {
+            Outcome::Lost(format!("the disk of {} is full", scratch.path().display()))
+        }
+        Outcome::Failed(failure) => {
+            match MACHINE_FAULTS.iter().find(|fault| end.contains(*fault) || printed.contains(*fault)) {
+                Some(fault) => Outcome::Lost(format!("the program reported \"{fault}\"")),
+                None => Outcome::Failed(Failure { printed, ..failure }),
+            }
+        }
         lost => lost,
     }
 }
@@ -128,17 +143,24 @@ pub(super) fn conclude(outcome: Outcome, stdout: &[u8], stderr: &[u8], scratch: 
 fn killed_from_outside(status: ExitStatus) -> bool {
     // A launcher script passes its child's signal on as 128 + its number.
     let signal = status.signal().or(status.code().map(|code| code - 128));
-    [Signal::KILL, Signal::TERM, Signal::HUP, Signal::INT, Signal::XFSZ].iter().any(|known| Some(known.as_raw()) == signal)
+    [Signal::KILL, Signal::TERM, Signal::HUP, Signal::INT, Signal::XFSZ]
+        .iter()
+        .any(|known| Some(known.as_raw()) == signal)
 }
 
 /// A shortage may pass; any other failure to start would recur in every run.
 pub(super) fn lost(error: &io::Error) -> Result<Outcome, String> {
-    let shortages = [Errno::NOSPC, Errno::DQUOT, Errno::MFILE, Errno::NFILE, Errno::AGAIN, Errno::NOMEM, Errno::FBIG];
+    let shortages =
+        [Errno::NOSPC, Errno::DQUOT, Errno::MFILE, Errno::NFILE, Errno::AGAIN, Errno::NOMEM, Errno::FBIG];
     let passing = [Errno::TXTBSY, Errno::IO, Errno::STALE, Errno::NOTEMPTY];
     let message = format!("the program could not be started: {error}");
     match Errno::from_io_error(error) {
-        Some(errno) if shortages.contains(&errno) || passing.contains(&errno) => Ok(Outcome::Unstarted(message)),
-        Some(Errno::NOEXEC | Errno::NOENT) => Err(format!("{message}; a script needs a valid `#!` line, with Unix line ends")),
+        Some(errno) if shortages.contains(&errno) || passing.contains(&errno) => {
+            Ok(Outcome::Unstarted(message))
+        }
+        Some(Errno::NOEXEC | Errno::NOENT) => {
+            Err(format!("{message}; a script needs a valid `#!` line, with Unix line ends"))
+        }
         _ => Err(message),
     }
 }

@@ -77,17 +77,27 @@ impl Program {
     /// directory. `written` are the files that a run makes. Returns a digest of each file that runs depend on.
     pub fn locate(&mut self, written: &[&Path]) -> Result<IndexMap<String, String>> {
         let mut files = Vec::new();
-        let given = self.templates.iter().map(|entry| &*entry.0).chain(self.staged.iter().map(|staged| &*staged.name));
+        let given = self
+            .templates
+            .iter()
+            .map(|entry| &*entry.0)
+            .chain(self.staged.iter().map(|staged| &*staged.name));
         let own: Vec<&Path> = given.chain(written.iter().copied()).collect();
         for command in [&mut self.command, &mut self.post] {
-            let typed: Vec<_> = command.iter().map(|word| word.constant().and_then(|w| String::from_utf8(w).ok())).collect();
+            let typed: Vec<_> =
+                command.iter().map(|word| word.constant().and_then(|w| String::from_utf8(w).ok())).collect();
             for (position, word) in typed.iter().enumerate() {
                 let Some(word) = word else { continue };
                 let relative = Path::new(word.strip_prefix("./").unwrap_or(word));
                 let path = match position {
-                    _ if own.iter().any(|own| relative.starts_with(own)) && (position > 0 || word.contains('/')) => continue,
+                    _ if own.iter().any(|own| relative.starts_with(own))
+                        && (position > 0 || word.contains('/')) =>
+                    {
+                        continue;
+                    }
                     0 => child::find_program(word, &self.directory).map_err(|cause| {
-                        let shown: Vec<&str> = typed.iter().map(|word| word.as_deref().unwrap_or("...")).collect();
+                        let shown: Vec<&str> =
+                            typed.iter().map(|word| word.as_deref().unwrap_or("...")).collect();
                         Error::Simulator(format!("{cause}\n  command: {}", child::shown(&shown)))
                     })?,
                     _ if self.directory.join(word).is_file() => self.directory.join(relative),
@@ -104,7 +114,10 @@ impl Program {
             let inside = walkdir::WalkDir::new(&staged.source).sort_by_file_name().into_iter().flatten();
             for entry in inside.filter(|entry| entry.path().is_file()) {
                 let name = entry.path().strip_prefix(&staged.source).into_iter().flat_map(Path::components);
-                files.push((staged.name.components().chain(name).collect::<PathBuf>().display().to_string(), entry.into_path()));
+                files.push((
+                    staged.name.components().chain(name).collect::<PathBuf>().display().to_string(),
+                    entry.into_path(),
+                ));
             }
         }
         let entry = |(name, path): (String, PathBuf)| {
@@ -119,7 +132,8 @@ impl Program {
     }
 
     pub fn receives_seed(&self) -> bool {
-        self.mode == Mode::Stream || self.all_templates().flat_map(Template::placeholders).any(|entry| entry.0.uses_seed())
+        self.mode == Mode::Stream
+            || self.all_templates().flat_map(Template::placeholders).any(|entry| entry.0.uses_seed())
     }
 
     pub fn receives_parameter(&self, column: usize) -> bool {
@@ -130,7 +144,8 @@ impl Program {
     /// A parameter's value as the program will read it. A value that does not fit is left for `render` to report.
     pub fn as_written(&self, column: usize, value: f64) -> f64 {
         let direct = self.all_templates().flat_map(Template::placeholders);
-        let direct = direct.filter(|entry| entry.0.as_parameters().is_some_and(|columns| columns.contains(&column)));
+        let direct =
+            direct.filter(|entry| entry.0.as_parameters().is_some_and(|columns| columns.contains(&column)));
         let formats = direct.map(|entry| entry.1).chain((self.mode == Mode::Stream).then(Format::default));
         formats.fold(value, |value, format| format.rounded(value).unwrap_or(value))
     }
@@ -147,7 +162,11 @@ impl Program {
             post: self.post.iter().map(word).collect::<Result<_, _>>()?,
             stdin: self.stdin.as_ref().map(|template| template.render(inputs)).transpose()?,
             files: self.templates.iter().map(file).collect::<Result<_, String>>()?,
-            env: self.env.iter().map(|(name, value)| Ok((name.clone(), word(value)?))).collect::<Result<_, String>>()?,
+            env: self
+                .env
+                .iter()
+                .map(|(name, value)| Ok((name.clone(), word(value)?)))
+                .collect::<Result<_, String>>()?,
         })
     }
 
@@ -175,7 +194,10 @@ impl Rendered {
 
     pub(super) fn launch(&self, words: &[OsString], scratch: &Scratch) -> Command {
         let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).current_dir(scratch.path()).envs(self.env.iter().map(|(name, value)| (name, value)));
+        command
+            .args(&words[1..])
+            .current_dir(scratch.path())
+            .envs(self.env.iter().map(|(name, value)| (name, value)));
         command
     }
 }

@@ -30,7 +30,8 @@ impl Scratch {
 
     pub fn is_full(&self) -> bool {
         rustix::fs::statvfs(&self.0).is_ok_and(|disk| {
-            let no_room = disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < NEARLY_FULL_BYTES;
+            let no_room =
+                disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < NEARLY_FULL_BYTES;
             no_room || (disk.f_files > 0 && disk.f_favail == 0)
         })
     }

@@ -39,15 +39,22 @@ impl Worker {
     }
 
     /// The inner error is the outcome for a job that no worker could be started for.
-    pub fn start(program: &Program, job: &Job, scratch: &Scratch, guardian: &Guardian) -> Result<Result<Self, Outcome>, String> {
+    pub fn start(
+        program: &Program,
+        job: &Job,
+        scratch: &Scratch,
+        guardian: &Guardian,
+    ) -> Result<Result<Self, Outcome>, String> {
         let rendered = program.render(job)?;
         let launch = || child::spawn(rendered.launch(&rendered.command, scratch), Stdio::piped(), guardian);
         let (mut child, group) = match program.fill(scratch, &rendered).and_then(|()| launch()) {
             Ok(started) => started,
             Err(error) => return process::lost(&error).map(Err),
         };
-        let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).ok_or("the worker has no pipes")?;
-        let (stdin, stdout, stderr) = (child.stdin.take(), BufReader::new(stdout), tokio::spawn(keep_end(stderr)));
+        let (stdout, stderr) =
+            child.stdout.take().zip(child.stderr.take()).ok_or("the worker has no pipes")?;
+        let (stdin, stdout, stderr) =
+            (child.stdin.take(), BufReader::new(stdout), tokio::spawn(keep_end(stderr)));
         Ok(Ok(Self { child, group, stdin, stdout, stderr }))
     }
 
@@ -68,16 +75,19 @@ impl Worker {
     }
 
     pub async fn reply(&mut self, limit: Option<Duration>, most_bytes: usize) -> Reply {
-        let read = async {
-            let mut line = Vec::new();
-            (&mut self.stdout).take(most_bytes as u64 + 1).read_until(b'\n', &mut line).await.ok();
-            match line.last() {
-                _ if line.len() > most_bytes => Reply::Broke(Ending::TooLarge),
-                Some(b'\n') => Reply::Line(line),
-                // Half a line may be half a number.
-                _ => self.child.wait().await.map_or(Reply::Broke(Ending::TimedOut), |status| Reply::Broke(Ending::Exited(status))),
-            }
-        };
+        let read =
+            async {
+                let mut line = Vec::new();
+                (&mut self.stdout).take(most_bytes as u64 + 1).read_until(b'\n', &mut line).await.ok();
+                match line.last() {
+                    _ if line.len() > most_bytes => Reply::Broke(Ending::TooLarge),
+                    Some(b'\n') => Reply::Line(line),
+                    // Half a line may be half a number.
+                    _ => self.child.wait().await.map_or(Reply::Broke(Ending::TimedOut), |status| {
+                        Reply::Broke(Ending::Exited(status))
+                    }),
+                }
+            };
         tokio::select! {
             biased;
             reply = read => reply,
@@ -116,9 +126,13 @@ impl Reply {
                 return program.judge(ending, &[0], "the worker").unwrap_or_else(silent);
             }
         };
-        let declared = line.trim_ascii_start().get(..4).is_some_and(|start| start.eq_ignore_ascii_case(b"fail"));
+        let declared =
+            line.trim_ascii_start().get(..4).is_some_and(|start| start.eq_ignore_ascii_case(b"fail"));
         let readings = if declared {
-            Err(Cause::Declared.because(format!("the worker answered \"{}\"", excerpt(String::from_utf8_lossy(line).trim()))))
+            Err(Cause::Declared.because(format!(
+                "the worker answered \"{}\"",
+                excerpt(String::from_utf8_lossy(line).trim())
+            )))
         } else {
             read::read_all(outputs, &mut Sources::of_text(line.clone()))
         };

@@ -22,13 +22,19 @@ impl Template {
     }
 
     /// `verbatim` holds the constants as they were typed. An error comes with its line, from 1.
-    pub fn parse(source: &[u8], scope: &Scope, verbatim: &IndexMap<String, String>) -> Result<Self, (usize, String)> {
+    pub fn parse(
+        source: &[u8],
+        scope: &Scope,
+        verbatim: &IndexMap<String, String>,
+    ) -> Result<Self, (usize, String)> {
         let (mut parts, mut done) = (Vec::new(), 0);
         while let Some(found) = memmem::find(&source[done..], b"{{") {
             // In `{{{x}}}` the outer braces are the program's own.
-            let start = done + found + source[done + found + 2..].iter().take_while(|byte| **byte == b'{').count();
+            let start =
+                done + found + source[done + found + 2..].iter().take_while(|byte| **byte == b'{').count();
             let located = |cause: String| (1 + memchr::memchr_iter(b'\n', &source[..start]).count(), cause);
-            let unclosed = || located("`{{` is never closed; for the braces themselves write `{{\"{{\"}}`".to_owned());
+            let unclosed =
+                || located("`{{` is never closed; for the braces themselves write `{{\"{{\"}}`".to_owned());
             let end = start + 2 + memmem::find(&source[start + 2..], b"}}").ok_or_else(unclosed)?;
             let typed = String::from_utf8_lossy(&source[start + 2..end]);
             let part = placeholder(typed.trim(), scope, verbatim);
@@ -64,7 +70,9 @@ impl Template {
                 Part::Bytes(bytes) => text.extend(bytes),
                 Part::Placeholder { typed, expression, format } => {
                     let written = expression.evaluate(inputs).and_then(|values| write(&values, *format));
-                    text.extend(written.map_err(|cause| format!("cannot write `{{{{{typed}}}}}`: {cause}"))?.bytes());
+                    text.extend(
+                        written.map_err(|cause| format!("cannot write `{{{{{typed}}}}}`: {cause}"))?.bytes(),
+                    );
                 }
             }
         }
@@ -104,14 +112,19 @@ mod tests {
             ("n".to_owned(), Expression::numbers(vec![7.0])),
             ("seed".to_owned(), Expression::seed()),
         ]);
-        let template = Template::parse(source, &scope, &IndexMap::from([("n".to_owned(), "007".to_owned())]))?;
+        let template =
+            Template::parse(source, &scope, &IndexMap::from([("n".to_owned(), "007".to_owned())]))?;
         Ok(template.render(Inputs { theta: &[0.5, 2.0], seed: 42, outputs: &[] }).unwrap())
     }
 
     #[test]
     fn only_the_placeholders_change() {
-        let source = b"\xe9 {rs} {% x %}\r\n{{ v[1:2] }}|{{v[2]*n:6.1f}}|{{seed}}|{{n}}|{{{n:d}}}|{{\"{{\"}} }}\t";
-        assert_eq!(render(source).unwrap(), b"\xe9 {rs} {% x %}\r\n5.0e-01 2.0e+00|  14.0|42|007|{7}|{{ }}\t");
+        let source =
+            b"\xe9 {rs} {% x %}\r\n{{ v[1:2] }}|{{v[2]*n:6.1f}}|{{seed}}|{{n}}|{{{n:d}}}|{{\"{{\"}} }}\t";
+        assert_eq!(
+            render(source).unwrap(),
+            b"\xe9 {rs} {% x %}\r\n5.0e-01 2.0e+00|  14.0|42|007|{7}|{{ }}\t"
+        );
     }
 
     #[test]

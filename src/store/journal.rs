@@ -71,14 +71,17 @@ impl History {
             let Some((record, size)) = unframe(&bytes[at..]) else {
                 let marks = memchr::memmem::find_iter(&bytes[at + 1..], &MARK).map(|found| at + 1 + found);
                 let next = { marks }.find(|next| unframe(&bytes[*next..]).is_some());
-                let is_torn = next.is_none() && frame_size(&bytes[at..]).is_none_or(|size| at + size > bytes.len());
+                let is_torn =
+                    next.is_none() && frame_size(&bytes[at..]).is_none_or(|size| at + size > bytes.len());
                 history.damaged.extend((!is_torn).then_some(at));
                 at = next.unwrap_or(bytes.len());
                 continue;
             };
             match record {
                 Record::Proposed(batch) => drop(history.batches.insert(batch.first, batch.into_owned())),
-                Record::Finished(simulation) => drop(history.simulations.insert(simulation.job.id, simulation.into_owned())),
+                Record::Finished(simulation) => {
+                    drop(history.simulations.insert(simulation.job.id, simulation.into_owned()))
+                }
                 Record::Abandoned => history.abandoned = true,
             }
             at += size;
@@ -88,8 +91,10 @@ impl History {
     }
 
     pub fn is_past_opening(&self) -> bool {
-        let opened = self.batches.values().filter(|batch| batch.round == 0).map(|batch| batch.ids().end).max();
-        self.batches.values().any(|batch| batch.round > 0) || self.simulations.range(opened.unwrap_or(0)..).next().is_some()
+        let opened =
+            self.batches.values().filter(|batch| batch.round == 0).map(|batch| batch.ids().end).max();
+        self.batches.values().any(|batch| batch.round > 0)
+            || self.simulations.range(opened.unwrap_or(0)..).next().is_some()
     }
 }
 
@@ -103,13 +108,15 @@ fn frame_size(bytes: &[u8]) -> Option<usize> {
 
 fn unframe(bytes: &[u8]) -> Option<(Record<'static>, usize)> {
     let size = frame_size(bytes).filter(|_| bytes.starts_with(&MARK))?;
-    let payload = bytes.get(HEADER_BYTES..size).filter(|payload| Some(crc32fast::hash(payload)) == word(bytes, 8))?;
+    let payload =
+        bytes.get(HEADER_BYTES..size).filter(|payload| Some(crc32fast::hash(payload)) == word(bytes, 8))?;
     Some((postcard::from_bytes(payload).ok()?, size))
 }
 
 fn frame(record: &Record, bytes: &mut Vec<u8>) -> std::io::Result<()> {
     let payload = postcard::to_stdvec(record).map_err(std::io::Error::other)?;
-    let length = u32::try_from(payload.len()).map_err(|_| std::io::Error::other("a round is too large; use more `rounds`"))?;
+    let length = u32::try_from(payload.len())
+        .map_err(|_| std::io::Error::other("a round is too large; use more `rounds`"))?;
     bytes.extend([MARK, length.to_le_bytes(), crc32fast::hash(&payload).to_le_bytes()].as_flattened());
     bytes.extend(payload);
     Ok(())

@@ -27,10 +27,14 @@ impl Lock {
                 Ok(()) => return Ok(Self { _file: file }),
             }
         }
-        Err(Error::folder(folder, "another simfer is running in this folder; wait for it, or choose another with `--out`"))
+        Err(Error::folder(
+            folder,
+            "another simfer is running in this folder; wait for it, or choose another with `--out`",
+        ))
     }
 
     pub fn is_taken(folder: &Path) -> bool {
-        File::open(folder.join(NAME)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        File::open(folder.join(NAME))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 }

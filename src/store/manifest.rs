@@ -30,13 +30,17 @@ impl Manifest {
     pub fn read(folder: &Path) -> Result<Option<Self>> {
         let path = folder.join(NAME);
         let bytes = match std::fs::read(&path) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                return Ok(None);
+            }
             bytes => bytes.during("read", &path)?,
         };
         let damaged = |error: serde_json::Error| Error::folder(folder, format!("{NAME} is damaged: {error}"));
         let fields: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
         if let Some(newer) = fields["format"].as_u64().filter(|format| *format > FORMAT) {
-            let cause = format!("it has format version {newer}, and this simfer reads up to {FORMAT}; use a newer simfer");
+            let cause = format!(
+                "it has format version {newer}, and this simfer reads up to {FORMAT}; use a newer simfer"
+            );
             return Err(Error::folder(folder, cause));
         }
         serde_json::from_value(fields).map_err(damaged)
@@ -48,11 +52,14 @@ impl Manifest {
         let describe = |name: &String| match (self.identity.get(name), new.identity.get(name)) {
             (old, new) if old == new => None,
             (Some(_), Some(_)) if !name.starts_with('`') => Some(format!("{name} has changed")),
-            (Some(old), Some(new)) => Some(format!("{name} was {}, and is now {}", excerpt(old), excerpt(new))),
+            (Some(old), Some(new)) => {
+                Some(format!("{name} was {}, and is now {}", excerpt(old), excerpt(new)))
+            }
             (Some(_), None) => Some(format!("{name} is gone")),
             (None, _) => Some(format!("{name} is new")),
         };
-        let seed = (self.seed != new.seed).then(|| format!("the seed was {}, and is now {}", self.seed, new.seed));
+        let seed =
+            (self.seed != new.seed).then(|| format!("the seed was {}, and is now {}", self.seed, new.seed));
         self.identity.keys().chain(added).filter_map(describe).chain(seed).collect()
     }
 }

@@ -43,7 +43,10 @@ impl Folder {
         if Manifest::read(path)?.is_none() {
             let ours = [POSTERIOR, SUMMARY, WORKFLOW, JOURNAL, MODELS, FAILED, SCRATCH, EARLIER];
             if let Some(name) = ours.iter().find(|name| path.join(name).exists()) {
-                return Err(Error::folder(path, format!("it holds `{name}` but no run.json; choose another folder with `--out`")));
+                return Err(Error::folder(
+                    path,
+                    format!("it holds `{name}` but no run.json; choose another folder with `--out`"),
+                ));
             }
         }
         fs::create_dir_all(path).during("create", path)?;
@@ -61,7 +64,12 @@ impl Folder {
     }
 
     /// Makes the folder serve the run that `manifest` describes, and returns what it has of that run.
-    pub fn begin(&self, earlier: Option<&Manifest>, manifest: &Manifest, workflow: &str) -> Result<(Journal, History)> {
+    pub fn begin(
+        &self,
+        earlier: Option<&Manifest>,
+        manifest: &Manifest,
+        workflow: &str,
+    ) -> Result<(Journal, History)> {
         let mut history = History::read(&self.path.join(JOURNAL))?;
         if let Some(earlier) = earlier {
             let differences = earlier.differences(manifest);
@@ -70,12 +78,15 @@ impl Folder {
                 self.set_aside(&[JOURNAL, FAILED, WORKFLOW])?;
                 history = History::default();
             } else if !differences.is_empty() {
-                return Err(Error::folder(&self.path, format!(
-                    "its {} simulations are from another simulator or prior, and nothing was changed:\n  {}\n  \
+                return Err(Error::folder(
+                    &self.path,
+                    format!(
+                        "its {} simulations are from another simulator or prior, and nothing was changed:\n  {}\n  \
                      undo the change to go on with them, or choose a new folder with `--out`",
-                    history.simulations.len(),
-                    differences.join("\n  ")
-                )));
+                        history.simulations.len(),
+                        differences.join("\n  ")
+                    ),
+                ));
             } else if earlier.settings != manifest.settings && self.path.join(POSTERIOR).exists() {
                 self.set_aside(&[SUMMARY, POSTERIOR, WORKFLOW])?;
             }
@@ -91,7 +102,11 @@ impl Folder {
         let shelf = shelf((1..).find(|number| !shelf(*number).exists()).unwrap_or_default());
         fs::create_dir_all(&shelf).during("create", &shelf)?;
         let existing = |names: &[&str]| -> Vec<_> {
-            names.iter().map(|name| (self.path.join(name), shelf.join(name))).filter(|(from, _)| from.exists()).collect()
+            names
+                .iter()
+                .map(|name| (self.path.join(name), shelf.join(name)))
+                .filter(|(from, _)| from.exists())
+                .collect()
         };
         for (from, to) in existing(&[manifest::NAME, MODELS]) {
             crate::simulator::copy_tree(&from, &to).during("copy", &from)?;
@@ -117,14 +132,16 @@ impl Folder {
     }
 
     pub fn save_model(&self, round: usize, model: &impl HasFlows) -> Result<()> {
-        let bytes = flow::to_bytes(model).map_err(|error| Error::Inference(format!("cannot save the model: {error}")))?;
+        let bytes = flow::to_bytes(model)
+            .map_err(|error| Error::Inference(format!("cannot save the model: {error}")))?;
         self.write(&model_name(round), |file| file.write_all(&bytes))
     }
 
     /// Nothing if the model is absent or damaged.
     pub fn load_model<T: HasFlows>(&self, round: usize) -> Option<T> {
         let path = self.path.join(model_name(round));
-        let damaged = |cause| tracing::warn!("{} is damaged ({cause}), and will be trained again", path.display());
+        let damaged =
+            |cause| tracing::warn!("{} is damaged ({cause}), and will be trained again", path.display());
         flow::from_bytes(&fs::read(&path).ok()?).map_err(damaged).ok()
     }
 }

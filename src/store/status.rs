@@ -43,7 +43,8 @@ impl Status {
     /// Reads a run folder, during its run or after it.
     pub fn of(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
-        let manifest = Manifest::read(folder)?.ok_or_else(|| Error::folder(folder, "this is not a run folder: it has no run.json"))?;
+        let manifest = Manifest::read(folder)?
+            .ok_or_else(|| Error::folder(folder, "this is not a run folder: it has no run.json"))?;
         let history = History::read(&folder.join(JOURNAL))?;
         let mut failures = BTreeMap::new();
         for failure in history.simulations.values().filter_map(|simulation| simulation.failure.as_ref()) {
@@ -60,7 +61,10 @@ impl Status {
             budget: manifest.budget,
             round: history.batches.values().map(|batch| batch.round).fold(1, usize::max),
             failures,
-            simulator_seconds: history.simulations.values().fold(0.0, |total, simulation| total + f64::from(simulation.seconds)),
+            simulator_seconds: history
+                .simulations
+                .values()
+                .fold(0.0, |total, simulation| total + f64::from(simulation.seconds)),
             damaged_records: history.damaged.len(),
         })
     }

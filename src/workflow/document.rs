@@ -51,7 +51,9 @@ impl Document {
                 }
                 Value::Array(items) => {
                     let index = part.parse().ok().filter(|position| (1..=items.len()).contains(position));
-                    let index = index.ok_or_else(|| fail(format!("expected a position from 1 to {} in this list", items.len())))? - 1;
+                    let index = index.ok_or_else(|| {
+                        fail(format!("expected a position from 1 to {} in this list", items.len()))
+                    })? - 1;
                     path.push(Step::Index(index));
                     &mut items[index]
                 }
@@ -66,7 +68,8 @@ impl Document {
     /// The file and line of an entry, or the option that set it.
     pub fn place(&self, path: &[Step]) -> String {
         let (line, exact) = locate::line(&self.text, path);
-        let responsible = |changed: &[Step]| path.starts_with(changed) || (!exact && changed.starts_with(path));
+        let responsible =
+            |changed: &[Step]| path.starts_with(changed) || (!exact && changed.starts_with(path));
         match (self.changed.iter().rev().find(|(_, changed)| responsible(changed)), line) {
             (Some((key, _)), _) => format!("--set {}", excerpt(key)),
             (None, Some(line)) => format!("{}:{line}", self.name),
@@ -80,11 +83,14 @@ pub fn to_yaml(tree: &Value) -> String {
     fn shape(value: &Value) -> Shape {
         match value {
             Value::String(text) => {
-                let number = text.parse::<serde_yaml::Number>().ok().filter(|number| number.to_string() == *text);
+                let number =
+                    text.parse::<serde_yaml::Number>().ok().filter(|number| number.to_string() == *text);
                 number.map_or_else(|| text.as_str().into(), Shape::Number)
             }
             Value::Array(items) => items.iter().map(shape).collect(),
-            Value::Object(map) => Shape::Mapping(map.iter().map(|(key, value)| (key.as_str().into(), shape(value))).collect()),
+            Value::Object(map) => {
+                Shape::Mapping(map.iter().map(|(key, value)| (key.as_str().into(), shape(value))).collect())
+            }
             _ => Shape::Null,
         }
     }
@@ -106,7 +112,8 @@ fn tree_of(text: &str) -> Result<Value, (Option<usize>, String)> {
     let mut depth = 0_usize;
     for (number, line) in (1..).zip(text.lines()) {
         for byte in line.bytes() {
-            depth = (depth + usize::from(b"[{".contains(&byte))).saturating_sub(usize::from(b"]}".contains(&byte)));
+            depth = (depth + usize::from(b"[{".contains(&byte)))
+                .saturating_sub(usize::from(b"]}".contains(&byte)));
             if depth > 10 * limits::NESTING {
                 return Err((Some(number), too_deep()));
             }
@@ -118,7 +125,11 @@ fn tree_of(text: &str) -> Result<Value, (Option<usize>, String)> {
         let cause = match error.to_string() {
             cause if cause.contains("recursion limit") => too_deep(),
             cause if typed.starts_with('\t') => format!("{cause}; YAML is indented with spaces, not tabs"),
-            cause if typed.contains("{{") && !cause.contains("duplicate") && !cause.contains(QUOTE_PLACEHOLDERS) => {
+            cause
+                if typed.contains("{{")
+                    && !cause.contains("duplicate")
+                    && !cause.contains(QUOTE_PLACEHOLDERS) =>
+            {
                 format!("{cause}; {QUOTE_PLACEHOLDERS}")
             }
             cause => cause,
@@ -153,7 +164,11 @@ impl<'de> DeserializeSeed<'de> for AsTyped<'_> {
 
 impl AsTyped<'_> {
     fn inner<'a, E: de::Error>(self, shape: &'a Shape) -> Result<AsTyped<'a>, E> {
-        if self.depth < limits::NESTING { Ok(AsTyped { shape, depth: self.depth + 1 }) } else { Err(E::custom(too_deep())) }
+        if self.depth < limits::NESTING {
+            Ok(AsTyped { shape, depth: self.depth + 1 })
+        } else {
+            Err(E::custom(too_deep()))
+        }
     }
 }
 

@@ -34,7 +34,11 @@ impl<'a> Entry<'a> {
             Step::Index(_) => None,
         });
         let (place, keys) = (self.document.place(&self.path), keys.collect::<Vec<_>>().join("."));
-        if keys.is_empty() || place.ends_with(&format!(" {keys}")) { place } else { format!("{place}: {keys}") }
+        if keys.is_empty() || place.ends_with(&format!(" {keys}")) {
+            place
+        } else {
+            format!("{place}: {keys}")
+        }
     }
 
     pub fn fail(&self, cause: impl ToString) -> Error {
@@ -64,14 +68,23 @@ impl<'a> Entry<'a> {
     /// Checks that this is a map with none but these keys.
     pub fn allow(&self, known: &[&str]) -> Result<&Self> {
         match self.all_entries()?.into_iter().find(|(key, _)| !known.contains(key)) {
-            Some((key, entry)) if key.contains(':') => Err(entry.fail("unknown key; a colon needs a space after it")),
-            Some((key, entry)) => Err(entry.fail(format!("unknown key `{}`; {}", excerpt(key), suggest(key, known.iter().copied())))),
+            Some((key, entry)) if key.contains(':') => {
+                Err(entry.fail("unknown key; a colon needs a space after it"))
+            }
+            Some((key, entry)) => Err(entry.fail(format!(
+                "unknown key `{}`; {}",
+                excerpt(key),
+                suggest(key, known.iter().copied())
+            ))),
             None => Ok(self),
         }
     }
 
     pub fn get(&self, key: &str) -> Option<Self> {
-        self.value.get(key).filter(|value| !value.is_null()).map(|value| self.child(Step::Key(key.to_owned()), value))
+        self.value
+            .get(key)
+            .filter(|value| !value.is_null())
+            .map(|value| self.child(Step::Key(key.to_owned()), value))
     }
 
     pub fn require(&self, key: &str) -> Result<Self> {
@@ -97,7 +110,9 @@ impl<'a> Entry<'a> {
     /// A list's items, or else this one value.
     pub fn items(&self) -> Vec<Self> {
         match self.value {
-            Value::Array(items) => items.iter().enumerate().map(|(index, item)| self.child(Step::Index(index), item)).collect(),
+            Value::Array(items) => {
+                items.iter().enumerate().map(|(index, item)| self.child(Step::Index(index), item)).collect()
+            }
             _ => vec![self.clone()],
         }
     }
@@ -117,8 +132,10 @@ impl<'a> Entry<'a> {
 
     /// May be infinite.
     pub fn bound(&self) -> Result<f64> {
-        let spelled = self.value.as_str().map(|text| text.to_lowercase().replace(".inf", "inf").replace('_', ""));
-        let value = spelled.and_then(|text| number::parse(text.trim(), false)).filter(|value| !value.is_nan());
+        let spelled =
+            self.value.as_str().map(|text| text.to_lowercase().replace(".inf", "inf").replace('_', ""));
+        let value =
+            spelled.and_then(|text| number::parse(text.trim(), false)).filter(|value| !value.is_nan());
         value.ok_or_else(|| self.expected("a number"))
     }
 
@@ -127,8 +144,16 @@ impl<'a> Entry<'a> {
     }
 
     pub fn integer(&self, range: RangeInclusive<isize>) -> Result<isize> {
-        let fits = |value: &f64| value.fract() == 0.0 && (*range.start() as f64..=*range.end() as f64).contains(value);
-        let wanted = || self.expected(&format!("a whole number from {} up to the limit of {}", range.start(), range.end()));
+        let fits = |value: &f64| {
+            value.fract() == 0.0 && (*range.start() as f64..=*range.end() as f64).contains(value)
+        };
+        let wanted = || {
+            self.expected(&format!(
+                "a whole number from {} up to the limit of {}",
+                range.start(),
+                range.end()
+            ))
+        };
         Ok(self.bound().ok().filter(fits).ok_or_else(wanted)? as isize)
     }
 
@@ -138,9 +163,16 @@ impl<'a> Entry<'a> {
 
     pub fn choice<T: Copy>(&self, options: &[(&str, T)]) -> Result<T> {
         let names = || options.iter().map(|option| option.0);
-        let text = self.value.as_str().ok_or_else(|| self.expected(&format!("`{}`", names().collect::<Vec<_>>().join("` or `"))))?;
+        let text = self
+            .value
+            .as_str()
+            .ok_or_else(|| self.expected(&format!("`{}`", names().collect::<Vec<_>>().join("` or `"))))?;
         let chosen = options.iter().find(|option| option.0.eq_ignore_ascii_case(text));
-        Ok(chosen.ok_or_else(|| self.fail(format!("unknown value `{}`; {}", excerpt(text), suggest(text, names()))))?.1)
+        Ok(chosen
+            .ok_or_else(|| {
+                self.fail(format!("unknown value `{}`; {}", excerpt(text), suggest(text, names())))
+            })?
+            .1)
     }
 
     pub fn flag(&self) -> Result<bool> {
@@ -151,13 +183,19 @@ impl<'a> Entry<'a> {
     pub fn duration(&self) -> Result<Duration> {
         let seconds = self.number().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let duration = seconds.or_else(|| humantime::parse_duration(self.value.as_str()?).ok());
-        duration.filter(|duration| !duration.is_zero()).ok_or_else(|| self.expected("a time such as `500ms`, `10s` or `2h`"))
+        duration
+            .filter(|duration| !duration.is_zero())
+            .ok_or_else(|| self.expected("a time such as `500ms`, `10s` or `2h`"))
     }
 
     /// An expression, or a list of them.
     pub fn expression(&self, scope: &Scope) -> Result<Expression> {
         if let Ok(numbers) = self.each(Self::number) {
-            return if numbers.is_empty() { Err(self.fail("the list is empty")) } else { Ok(Expression::numbers(numbers)) };
+            return if numbers.is_empty() {
+                Err(self.fail("the list is empty"))
+            } else {
+                Ok(Expression::numbers(numbers))
+            };
         }
         let parts = self.each(|item| item.value.as_str().ok_or_else(|| item.expected("an expression")))?;
         let text = if self.value.is_array() { format!("[{}]", parts.join(", ")) } else { parts.concat() };

@@ -14,11 +14,18 @@ const DECISIVE: [&str; 10] =
     ["command", "mode", "stdin", "templates", "env", "post", "exit_codes", "require", "forbid", "version"];
 
 /// `templates` holds the text of each, with the file that it came from.
-pub fn identity(tree: &Value, outputs: &[Output], templates: &[(Option<String>, Vec<u8>)]) -> IndexMap<String, String> {
+pub fn identity(
+    tree: &Value,
+    outputs: &[Output],
+    templates: &[(Option<String>, Vec<u8>)],
+) -> IndexMap<String, String> {
     let mut identity = IndexMap::new();
     let mut add = |name: String, value: String| identity.insert(name, value);
     let parameters = tree["parameters"].as_object().into_iter().flatten();
-    add("`parameters`".to_owned(), parameters.clone().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "));
+    add(
+        "`parameters`".to_owned(),
+        parameters.clone().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "),
+    );
     for (name, prior) in parameters {
         add(format!("`parameters.{name}`"), canonical(prior, true));
     }
@@ -32,7 +39,9 @@ pub fn identity(tree: &Value, outputs: &[Output], templates: &[(Option<String>, 
             add(format!("the template `{file}`"), digest(&text[..]).unwrap_or_default());
         }
         let text = String::from_utf8_lossy(text);
-        used.extend(text.split("{{").skip(1).flat_map(|rest| words(rest.split("}}").next().unwrap_or_default())));
+        used.extend(
+            text.split("{{").skip(1).flat_map(|rest| words(rest.split("}}").next().unwrap_or_default())),
+        );
     }
     // A derived value uses only names that come before it.
     for section in ["derived", "constants"] {
@@ -44,7 +53,10 @@ pub fn identity(tree: &Value, outputs: &[Output], templates: &[(Option<String>, 
         }
     }
 
-    add("`outputs`".to_owned(), outputs.iter().map(|output| output.name.as_str()).collect::<Vec<_>>().join(", "));
+    add(
+        "`outputs`".to_owned(),
+        outputs.iter().map(|output| output.name.as_str()).collect::<Vec<_>>().join(", "),
+    );
     for Output { name, interpolation, .. } in outputs {
         for key in selectors::KEYS.iter().chain(&outputs::CHECKS) {
             let mut value = tree["outputs"][name][*key].clone();
@@ -72,9 +84,12 @@ fn canonical(value: &Value, numeric: bool) -> String {
             Ok(number) if numeric => format!("{number:?}"),
             _ => format!("{value}"),
         },
-        Value::Array(items) => format!("[{}]", items.iter().map(|item| canonical(item, numeric)).collect::<Vec<_>>().join(", ")),
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(|item| canonical(item, numeric)).collect::<Vec<_>>().join(", "))
+        }
         Value::Object(map) => {
-            let mut entries: Vec<String> = map.iter().map(|(key, value)| format!("{key}: {}", canonical(value, numeric))).collect();
+            let mut entries: Vec<String> =
+                map.iter().map(|(key, value)| format!("{key}: {}", canonical(value, numeric))).collect();
             entries.sort();
             format!("{{{}}}", entries.join(", "))
         }

@@ -52,7 +52,8 @@ impl Workflow {
     /// Reads a workflow from text. Paths in it are relative to the current directory.
     pub fn from_yaml(text: &str) -> Result<Self> {
         let name = "workflow".to_owned();
-        let directory = std::env::current_dir().map_err(|error| Error::input("the current directory", error))?;
+        let directory =
+            std::env::current_dir().map_err(|error| Error::input("the current directory", error))?;
         Ok(Self { document: Document::parse(name.clone(), text)?, directory, name })
     }
 
@@ -74,9 +75,12 @@ impl Workflow {
 
 fn read_up_to(path: &Path, most_bytes: usize) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(most_bytes as u64 + 1).read_to_end(&mut bytes));
+    let read =
+        std::fs::File::open(path).and_then(|file| file.take(most_bytes as u64 + 1).read_to_end(&mut bytes));
     match read.map_err(|error| format!("cannot read {}: {error}", path.display()))? {
-        size if size > most_bytes => Err(format!("{} is larger than the limit of {} MiB", path.display(), most_bytes >> 20)),
+        size if size > most_bytes => {
+            Err(format!("{} is larger than the limit of {} MiB", path.display(), most_bytes >> 20))
+        }
         _ => Ok(bytes),
     }
 }

@@ -27,21 +27,31 @@ impl Outputs {
         let section = root.get("outputs");
         let entries = section.as_ref().map(Entry::all_entries).transpose()?.unwrap_or_default();
         if let Some(section) = section.filter(|_| entries.len() > limits::NAMED_OUTPUTS) {
-            return Err(section.fail(format!("there are more named outputs than the limit of {}", limits::NAMED_OUTPUTS)));
+            return Err(section
+                .fail(format!("there are more named outputs than the limit of {}", limits::NAMED_OUTPUTS)));
         }
         let mut outputs = Vec::new();
         for (name, entry) in &entries {
-            outputs.push(if entry.value.is_null() { Output::plain(name) } else { output(name, entry, names, program, directory)? });
+            outputs.push(if entry.value.is_null() {
+                Output::plain(name)
+            } else {
+                output(name, entry, names, program, directory)?
+            });
         }
         if outputs.is_empty() {
-            let observed = root.get("observed").and_then(|observed| observed.entries().ok()).unwrap_or_default();
+            let observed =
+                root.get("observed").and_then(|observed| observed.entries().ok()).unwrap_or_default();
             let has_summaries = root.get("summaries").is_some();
             outputs.push(Output::plain(match &observed[..] {
                 [(only, _)] if !has_summaries => only,
                 _ => "x",
             }));
         }
-        let own: Scope = outputs.iter().enumerate().map(|(index, output)| (output.name.clone(), Expression::output(index))).collect();
+        let own: Scope = outputs
+            .iter()
+            .enumerate()
+            .map(|(index, output)| (output.name.clone(), Expression::output(index)))
+            .collect();
 
         let noise_scope: Scope = own.clone().into_iter().chain(names.scope.clone()).collect();
         let mut noises: Vec<_> = outputs.iter().map(|output| (output.name.clone(), None)).collect();
@@ -52,20 +62,30 @@ impl Outputs {
         let mut scope: Scope = names.constants.clone().into_iter().chain(own).collect();
         let mut summaries = Vec::new();
         for (name, entry) in root.optional("summaries", Entry::entries)?.unwrap_or_default() {
-            let typed = if entry.value.is_object() { entry.allow(&["expression", "kind"])?.require("expression")? } else { entry.clone() };
+            let typed = if entry.value.is_object() {
+                entry.allow(&["expression", "kind"])?.require("expression")?
+            } else {
+                entry.clone()
+            };
             let expression = typed.expression(&scope)?;
             scope.insert(name.to_owned(), expression.clone());
-            summaries.push((Piece { name: name.to_owned(), expression, length: None }, entry.optional("kind", kind)?));
+            summaries.push((
+                Piece { name: name.to_owned(), expression, length: None },
+                entry.optional("kind", kind)?,
+            ));
         }
 
         let mut pieces = Vec::new();
         for (index, output) in outputs.iter().enumerate() {
             let imposed = entries.get(index).and_then(|(_, entry)| entry.get("kind"));
             if !summaries.iter().any(|(summary, _)| summary.expression.uses_output(index)) {
-                let piece = Piece { name: output.name.clone(), expression: Expression::output(index), length: None };
+                let piece =
+                    Piece { name: output.name.clone(), expression: Expression::output(index), length: None };
                 pieces.push((piece, imposed.as_ref().map(kind).transpose()?));
             } else if let Some(imposed) = imposed {
-                return Err(imposed.fail("this output is replaced by its summaries, so give the `kind` there"));
+                return Err(
+                    imposed.fail("this output is replaced by its summaries, so give the `kind` there")
+                );
             }
         }
         let (pieces, kinds) = pieces.into_iter().chain(summaries).unzip();
@@ -73,11 +93,19 @@ impl Outputs {
     }
 }
 
-fn output(name: &str, entry: &Entry, names: &Names, program: Option<&Program>, directory: &Path) -> Result<Output> {
+fn output(
+    name: &str,
+    entry: &Entry,
+    names: &Names,
+    program: Option<&Program>,
+    directory: &Path,
+) -> Result<Output> {
     entry.allow(&[&selectors::KEYS[..], &CHECKS, &["noise", "kind"]].concat())?;
     let reader = Keys(&[entry]).reader()?;
     if reader.source != Source::Stdout && program.is_none_or(|program| program.mode == Mode::Stream) {
-        return Err(entry.require("from")?.fail("this simulator answers with one line of numbers, so the source must be `stdout`"));
+        return Err(entry
+            .require("from")?
+            .fail("this simulator answers with one line of numbers, so the source must be `stdout`"));
     } else if reader.source == Source::Post && program.is_some_and(|program| program.post.is_empty()) {
         return Err(entry.require("from")?.fail("there is no `simulator.post` command"));
     }
@@ -113,7 +141,8 @@ fn noise(entry: &Entry, scope: &Scope) -> Result<Noise> {
     if entry.value == "poisson" {
         return Ok(Noise::Poisson);
     }
-    let (family, settings) = entry.variant(&["normal", "lognormal", "student_t", "poisson", "negative_binomial"])?;
+    let (family, settings) =
+        entry.variant(&["normal", "lognormal", "student_t", "poisson", "negative_binomial"])?;
     let setting = |key: &str, keys: &[&str]| {
         let typed = settings.allow(keys)?.require(key)?;
         let expression = typed.expression(scope)?;
@@ -129,7 +158,10 @@ fn noise(entry: &Entry, scope: &Scope) -> Result<Noise> {
     Ok(match family {
         "normal" => Noise::Normal { sd: only("sd")? },
         "lognormal" => Noise::LogNormal { sigma: only("sigma")? },
-        "student_t" => Noise::StudentT { df: setting("df", &["df", "scale"])?, scale: setting("scale", &["df", "scale"])? },
+        "student_t" => Noise::StudentT {
+            df: setting("df", &["df", "scale"])?,
+            scale: setting("scale", &["df", "scale"])?,
+        },
         "negative_binomial" => Noise::NegativeBinomial { dispersion: only("dispersion")? },
         _ if settings.value.is_null() || settings.all_entries()?.is_empty() => Noise::Poisson,
         _ => return Err(settings.fail("Poisson noise has no settings; write `noise: poisson`")),
@@ -139,7 +171,13 @@ fn noise(entry: &Entry, scope: &Scope) -> Result<Noise> {
 fn kind(entry: &Entry) -> Result<Kind> {
     use Kind::{Count, HeavyTailed, Ignored, Label, Positive, Real, ZeroInflated};
     entry.choice(&[
-        ("real", Real), ("positive", Positive), ("heavy_tailed", HeavyTailed), ("count", Count), ("binary", Label),
-        ("label", Label), ("zero_inflated", ZeroInflated), ("ignored", Ignored),
+        ("real", Real),
+        ("positive", Positive),
+        ("heavy_tailed", HeavyTailed),
+        ("count", Count),
+        ("binary", Label),
+        ("label", Label),
+        ("zero_inflated", ZeroInflated),
+        ("ignored", Ignored),
     ])
 }

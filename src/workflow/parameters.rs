@@ -8,8 +8,17 @@ use crate::expression::{Expression, Inputs, Scope};
 use crate::limits;
 use crate::prior::{Factor, Family, Prior, Scalar};
 
-const FAMILIES: [&str; 9] =
-    ["uniform", "loguniform", "normal", "lognormal", "exponential", "gamma", "beta", "student_t", "multivariate_normal"];
+const FAMILIES: [&str; 9] = [
+    "uniform",
+    "loguniform",
+    "normal",
+    "lognormal",
+    "exponential",
+    "gamma",
+    "beta",
+    "student_t",
+    "multivariate_normal",
+];
 
 pub struct Names {
     pub prior: Prior,
@@ -32,9 +41,15 @@ impl Names {
             check_name(name, &entry, scope.contains_key(name))?;
             let factor = factor(&entry)?;
             let first = parameters.len();
-            parameters.extend(columns(name, factor.dimension(), matches!(factor, Factor::MultivariateNormal { .. })));
+            parameters.extend(columns(
+                name,
+                factor.dimension(),
+                matches!(factor, Factor::MultivariateNormal { .. }),
+            ));
             if parameters.len() > limits::PARAMETERS {
-                return Err(entry.fail(format!("there are more parameters than the limit of {}", limits::PARAMETERS)));
+                return Err(
+                    entry.fail(format!("there are more parameters than the limit of {}", limits::PARAMETERS))
+                );
             }
             scope.insert(name.to_owned(), Expression::parameters(first..parameters.len()));
             factors.push(factor);
@@ -59,10 +74,14 @@ impl Names {
         for (name, entry) in root.optional("derived", Entry::entries)?.unwrap_or_default() {
             check_name(name, &entry, scope.contains_key(name) || verbatim.contains_key(name))?;
             let expression = entry.expression(&scope)?;
-            let length = expression.evaluate(Inputs { theta: &median, ..Inputs::default() }).map_err(|cause| entry.fail(cause))?.len();
+            let length = expression
+                .evaluate(Inputs { theta: &median, ..Inputs::default() })
+                .map_err(|cause| entry.fail(cause))?
+                .len();
             derived.push((expression.clone(), columns(name, length, length > 1)));
             if derived.iter().map(|(_, columns)| columns.len()).sum::<usize>() > limits::DERIVED {
-                return Err(entry.fail(format!("there are more derived values than the limit of {}", limits::DERIVED)));
+                return Err(entry
+                    .fail(format!("there are more derived values than the limit of {}", limits::DERIVED)));
             }
             scope.insert(name.to_owned(), expression);
         }
@@ -71,11 +90,14 @@ impl Names {
 }
 
 fn columns(name: &str, length: usize, is_vector: bool) -> Vec<String> {
-    (1..=length).map(|position| if is_vector { format!("{name}[{position}]") } else { name.to_owned() }).collect()
+    (1..=length)
+        .map(|position| if is_vector { format!("{name}[{position}]") } else { name.to_owned() })
+        .collect()
 }
 
 fn check_name(name: &str, entry: &Entry, taken: bool) -> Result<()> {
-    let is_word = name.starts_with(|c: char| c.is_alphabetic() || c == '_') && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let is_word = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_alphanumeric() || c == '_');
     if !is_word {
         Err(entry.fail("a name must start with a letter, and hold only letters, digits and `_`"))
     } else if taken || ["seed", "chain", "draw"].contains(&name) {
@@ -91,7 +113,9 @@ fn factor(entry: &Entry) -> Result<Factor> {
         settings.allow(&["mean", "covariance"])?;
         let mean = settings.require("mean")?.each(Entry::number)?;
         if mean.len() > limits::PARAMETERS {
-            return Err(settings.fail(format!("there are more parameters than the limit of {}", limits::PARAMETERS)));
+            return Err(
+                settings.fail(format!("there are more parameters than the limit of {}", limits::PARAMETERS))
+            );
         }
         let covariance = settings.require("covariance")?.each(|row| row.each(Entry::number))?;
         return Factor::multivariate_normal(mean, &covariance).map_err(|cause| settings.fail(cause));
@@ -108,6 +132,10 @@ fn factor(entry: &Entry) -> Result<Factor> {
     };
     settings.allow(&[keys, &["min", "max"]].concat())?;
     let values: Vec<f64> = keys.iter().map(|key| settings.require(key)?.number()).collect::<Result<_>>()?;
-    let scalar = Scalar::new(make(&values), settings.optional("min", Entry::bound)?, settings.optional("max", Entry::bound)?);
+    let scalar = Scalar::new(
+        make(&values),
+        settings.optional("min", Entry::bound)?,
+        settings.optional("max", Entry::bound)?,
+    );
     scalar.map(Factor::Scalar).map_err(|cause| settings.fail(cause))
 }

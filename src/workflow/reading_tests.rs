@@ -53,11 +53,21 @@ fn text_is_selected_by_pattern_position_column_and_key() {
         ("{find: END, match: every, offset: -1, column: -2}", &[4.5, 7.0]),
         ("{find: CASE, match: first, offset: 3, rows: 2, column: 2}", &[1.5, 2.5]),
         ("{find: CASE, match: every, until: END, column: LIFT}", &[1.5, 2.5, 4.5, 7.0]),
-        ("{until: END, column: [drag coeff, lift], key: {column: time, values: [2, 0]}}", &[-0.03, 4.5, -0.01, 1.5]),
-        ("{until: END, column: lift, interpolate: {column: time, at: 'range(0.5, 2, 0.5)'}}", &[2.0, 2.5, 3.5, 4.5]),
+        (
+            "{until: END, column: [drag coeff, lift], key: {column: time, values: [2, 0]}}",
+            &[-0.03, 4.5, -0.01, 1.5],
+        ),
+        (
+            "{until: END, column: lift, interpolate: {column: time, at: 'range(0.5, 2, 0.5)'}}",
+            &[2.0, 2.5, 3.5, 4.5],
+        ),
     ] {
         assert_eq!(read(selector, REPORT).as_deref(), Ok(expected), "{selector}");
-        assert_eq!(read(selector, REPORT.replace('\n', "\r\n")).as_deref(), Ok(expected), "{selector} with CRLF");
+        assert_eq!(
+            read(selector, REPORT.replace('\n', "\r\n")).as_deref(),
+            Ok(expected),
+            "{selector} with CRLF"
+        );
     }
 }
 
@@ -70,9 +80,16 @@ fn what_is_absent_or_doubtful_fails_the_run() {
         ("{find: vmax}", "`at=` is not a number"),
         ("{find: CASE, match: 2, until: STOP, column: lift}", "does not line up"),
         ("{until: END, column: lift, key: {column: time, values: [3]}}", "no row has the key `3`"),
-        ("{until: END, column: lift, interpolate: {column: time, at: [-0.1]}}", "outside the simulated range"),
+        (
+            "{until: END, column: lift, interpolate: {column: time, at: [-0.1]}}",
+            "outside the simulated range",
+        ),
     ] {
-        assert!(read(selector, REPORT).is_err_and(|found| found.contains(reason)), "{selector}: {:?}", read(selector, REPORT));
+        assert!(
+            read(selector, REPORT).is_err_and(|found| found.contains(reason)),
+            "{selector}: {:?}",
+            read(selector, REPORT)
+        );
     }
 }
 
@@ -118,7 +135,11 @@ fn every_form_that_gfortran_prints_is_read_rightly_or_fails() {
         };
         // Whole numbers that touch look like one, and only their count shows it.
         if selectors != ["{}"] {
-            assert!(read("{}", &bytes).map_or(true, |values| file == "run_together_integers.txt" && values.len() < 4), "{file}");
+            assert!(
+                read("{}", &bytes)
+                    .map_or(true, |values| file == "run_together_integers.txt" && values.len() < 4),
+                "{file}"
+            );
         }
         if selectors.is_empty() {
             assert!(read("{widths: 8}", &bytes).is_err(), "{file}");
@@ -129,7 +150,10 @@ fn every_form_that_gfortran_prints_is_read_rightly_or_fails() {
         }
         let found: Vec<f64> = selectors.iter().flat_map(|selector| read(selector, &bytes).unwrap()).collect();
         assert_eq!(found.len(), expected.len(), "{file}");
-        let printed_precision = |(found, expected): (&f64, &f64)| (found - expected).abs() <= 1e-4 * expected.abs() || (*found == 0.0 && file == "bare_point.txt" && expected.abs() < 5e-4);
+        let printed_precision = |(found, expected): (&f64, &f64)| {
+            (found - expected).abs() <= 1e-4 * expected.abs()
+                || (*found == 0.0 && file == "bare_point.txt" && expected.abs() < 5e-4)
+        };
         assert!(found.iter().zip(&expected).all(printed_precision), "{file}: {found:?} against {expected:?}");
     }
 }
@@ -154,7 +178,9 @@ fn no_output_causes_a_panic_or_a_value_that_is_not_finite() {
     let outputs = SELECTORS.map(output);
     let words = r#"(t|x|x\(|\)|&g |/|=|é|\*|[0-9]{1,3}|[-+.,;eD"'{}\[\]:!]|nan| |  |\n|\r\n){0,60}"#;
     let npy = r"\{'descr': '[<>|][fiub][1248]', 'fortran_order': (True|False), 'shape': \(([0-9]{1,20}, ){0,3}\), \}\n.{0,40}";
-    let framed = |rest: String| [b"\x93NUMPY\x01\x00", &[rest.find('\n').unwrap_or(0) as u8 + 1, 0][..], rest.as_bytes()].concat();
+    let framed = |rest: String| {
+        [b"\x93NUMPY\x01\x00", &[rest.find('\n').unwrap_or(0) as u8 + 1, 0][..], rest.as_bytes()].concat()
+    };
     let small_bytes = proptest::collection::vec(prop_oneof![0..6_u8, any::<u8>()], 0..60);
     proptest!(crate::testing::seeded_cases(3000), |(printed in prop_oneof![4 => words.prop_map(String::into_bytes), 1 => small_bytes, 1 => npy.prop_map(framed)])| {
         for output in &outputs {

@@ -4,11 +4,26 @@ use super::entry::Entry;
 use super::simulator::inside_run;
 use crate::error::Result;
 use crate::limits;
-use crate::simulator::read::{Binary, Column, Element, JsonQuery, Key, Pattern, Reader, Selector, Source, Splitter, Text, Which};
+use crate::simulator::read::{
+    Binary, Column, Element, JsonQuery, Key, Pattern, Reader, Selector, Source, Splitter, Text, Which,
+};
 
 pub const KEYS: [&str; 15] = [
-    "from", "find", "match", "offset", "rows", "until", "ignore", "column", "key", "widths", "separator", "decimal", "json",
-    "namelist", "binary",
+    "from",
+    "find",
+    "match",
+    "offset",
+    "rows",
+    "until",
+    "ignore",
+    "column",
+    "key",
+    "widths",
+    "separator",
+    "decimal",
+    "json",
+    "namelist",
+    "binary",
 ];
 const FARTHEST: isize = i32::MAX as isize;
 
@@ -57,7 +72,9 @@ impl<'b> Keys<'_, 'b> {
 
     fn text(&self, which: Which, decimal_comma: bool) -> Result<Text> {
         if let Some(stray) = self.get("match").filter(|_| self.get("find").is_none()) {
-            return Err(stray.fail("`match` chooses among the lines that `find` finds, and there is no `find`"));
+            return Err(
+                stray.fail("`match` chooses among the lines that `find` finds, and there is no `find`")
+            );
         }
         let separator = |entry: &Entry| match entry.text()?.chars().collect::<Vec<_>>()[..] {
             [only] => Ok(only),
@@ -65,7 +82,10 @@ impl<'b> Keys<'_, 'b> {
             _ => Err(entry.expected("one character, or `tab`")),
         };
         let key = |entry: &Entry| {
-            let values = entry.allow(&["column", "values"])?.require("values")?.each(|value| Ok(value.text()?.to_owned()))?;
+            let values = entry
+                .allow(&["column", "values"])?
+                .require("values")?
+                .each(|value| Ok(value.text()?.to_owned()))?;
             Ok(Key { column: column(&entry.require("column")?)?, values })
         };
         let widths = self.list("widths", |width| width.count(1..=1000))?;
@@ -124,7 +144,11 @@ pub fn column(entry: &Entry) -> Result<Column> {
         return Ok(Column::Named(entry.allow(&["name"])?.require("name")?.text()?.to_owned()));
     }
     let text = entry.text()?;
-    if text.parse::<isize>().is_ok() { position(entry).map(Column::Numbered) } else { Ok(Column::Named(text.to_owned())) }
+    if text.parse::<isize>().is_ok() {
+        position(entry).map(Column::Numbered)
+    } else {
+        Ok(Column::Named(text.to_owned()))
+    }
 }
 
 fn which(entry: &Entry) -> Result<Which> {
@@ -138,8 +162,17 @@ fn binary(entry: &Entry, columns: Vec<isize>) -> Result<Binary> {
     use Element::{Float, Npy, Signed, Unsigned};
     let element = |entry: &Entry| {
         entry.choice(&[
-            ("f64", Float(8)), ("f32", Float(4)), ("i64", Signed(8)), ("i32", Signed(4)), ("i16", Signed(2)), ("i8", Signed(1)),
-            ("u64", Unsigned(8)), ("u32", Unsigned(4)), ("u16", Unsigned(2)), ("u8", Unsigned(1)), ("npy", Npy),
+            ("f64", Float(8)),
+            ("f32", Float(4)),
+            ("i64", Signed(8)),
+            ("i32", Signed(4)),
+            ("i16", Signed(2)),
+            ("i8", Signed(1)),
+            ("u64", Unsigned(8)),
+            ("u32", Unsigned(4)),
+            ("u16", Unsigned(2)),
+            ("u8", Unsigned(1)),
+            ("npy", Npy),
         ])
     };
     let element = if entry.value.is_object() { element(&entry.require("type")?)? } else { element(entry)? };
@@ -149,7 +182,9 @@ fn binary(entry: &Entry, columns: Vec<isize>) -> Result<Binary> {
     }
     let layout = Binary {
         element,
-        big_endian: entry.optional("endian", |order| order.choice(&[("little", false), ("big", true)]))?.unwrap_or(false),
+        big_endian: entry
+            .optional("endian", |order| order.choice(&[("little", false), ("big", true)]))?
+            .unwrap_or(false),
         after: entry.optional("after", |marker| Ok(marker.text()?.to_owned()))?,
         record: entry.optional("record", which)?,
         skip: entry.optional("skip", |bytes| bytes.count(0..=FARTHEST.unsigned_abs()))?.unwrap_or(0),

@@ -12,8 +12,25 @@ use crate::simulator::read::Source;
 use crate::simulator::{Build, Job, Mode, Program, Rule, Staged, Template};
 
 pub const KEYS: [&str; 19] = [
-    "command", "build", "mode", "stdin", "templates", "files", "links", "env", "post", "exit_codes", "require", "forbid",
-    "timeout", "on_timeout", "on_kill", "max_output", "patience", "scratch", "version",
+    "command",
+    "build",
+    "mode",
+    "stdin",
+    "templates",
+    "files",
+    "links",
+    "env",
+    "post",
+    "exit_codes",
+    "require",
+    "forbid",
+    "timeout",
+    "on_timeout",
+    "on_kill",
+    "max_output",
+    "patience",
+    "scratch",
+    "version",
 ];
 
 /// Parses templates, and remembers their text.
@@ -28,19 +45,32 @@ struct Templates<'a> {
 }
 
 /// The program, and the text of each of its templates.
-pub fn program(section: &Entry, names: &Names, directory: &Path) -> Result<(Program, Vec<(Option<String>, Vec<u8>)>)> {
-    let mode = section.optional("mode", |mode| mode.choice(&[("process", Mode::Process), ("stream", Mode::Stream)]))?;
+pub fn program(
+    section: &Entry,
+    names: &Names,
+    directory: &Path,
+) -> Result<(Program, Vec<(Option<String>, Vec<u8>)>)> {
+    let mode = section
+        .optional("mode", |mode| mode.choice(&[("process", Mode::Process), ("stream", Mode::Stream)]))?;
     let mode = mode.unwrap_or(Mode::Process);
     let for_processes = ["stdin", "post", "exit_codes", "require", "forbid"];
-    if let Some(entry) = for_processes.iter().find_map(|key| section.get(key)).filter(|_| mode == Mode::Stream) {
+    if let Some(entry) =
+        for_processes.iter().find_map(|key| section.get(key)).filter(|_| mode == Mode::Stream)
+    {
         return Err(entry.fail("this has no meaning with `mode: stream`"));
     }
     let mut scope = names.scope.clone();
     scope.insert("seed".to_owned(), Expression::seed());
-    let mut templates = Templates { names, scope, directory, constant: mode == Mode::Stream, sources: Vec::new() };
+    let mut templates =
+        Templates { names, scope, directory, constant: mode == Mode::Stream, sources: Vec::new() };
 
     let retries = |key| section.optional(key, |entry| entry.choice(&[("fail", false), ("retry", true)]));
-    let build = |entry: &Entry| Ok(Build { command: words(entry)?.each(|word| Ok(word.text()?.to_owned()))?, directory: directory.to_owned() });
+    let build = |entry: &Entry| {
+        Ok(Build {
+            command: words(entry)?.each(|word| Ok(word.text()?.to_owned()))?,
+            directory: directory.to_owned(),
+        })
+    };
     let rules = |key, required| section.list(key, |entry| rule(entry, required));
     let staged = |key, linked| Ok(section.list(key, |entry| stage(entry, directory, linked))?.concat());
     let program = Program {
@@ -56,18 +86,26 @@ pub fn program(section: &Entry, names: &Names, directory: &Path) -> Result<(Prog
         timeout: section.optional("timeout", Entry::duration)?,
         retry_timeouts: retries("on_timeout")?.unwrap_or(false),
         retry_kills: retries("on_kill")?.unwrap_or(true),
-        exit_codes: section.optional("exit_codes", |codes| codes.each(|code| Ok(code.count(0..=255)? as i32)))?.unwrap_or(vec![0]),
+        exit_codes: section
+            .optional("exit_codes", |codes| codes.each(|code| Ok(code.count(0..=255)? as i32)))?
+            .unwrap_or(vec![0]),
         rules: [rules("require", true)?, rules("forbid", false)?].concat(),
         most_bytes: section.optional("max_output", size)?.unwrap_or(limits::FILE_BYTES),
     };
     for (index, staged) in program.staged.iter().enumerate() {
         if program.staged[..index].iter().any(|earlier| earlier.name == staged.name) {
-            return Err(section.fail(format!("two of `files` and `links` are both named `{}`", staged.name.display())));
+            return Err(section
+                .fail(format!("two of `files` and `links` are both named `{}`", staged.name.display())));
         } else if staged.linked && program.templates.iter().any(|(name, _)| name.starts_with(&staged.name)) {
-            return Err(section.fail(format!("a template would be written through the link `{}`; list it in `files`", staged.name.display())));
+            return Err(section.fail(format!(
+                "a template would be written through the link `{}`; list it in `files`",
+                staged.name.display()
+            )));
         }
     }
-    program.render(&Job { id: 0, seed: 1, theta: names.prior.median() }).map_err(|cause| section.fail(cause))?;
+    program
+        .render(&Job { id: 0, seed: 1, theta: names.prior.median() })
+        .map_err(|cause| section.fail(cause))?;
     Ok((program, templates.sources))
 }
 
@@ -75,18 +113,26 @@ fn words<'a, 'b>(entry: &'a Entry<'b>) -> Result<&'a Entry<'b>> {
     match entry.value {
         serde_json::Value::Array(words) if !words.is_empty() => Ok(entry),
         serde_json::Value::String(word) if !word.contains(' ') => Ok(entry),
-        _ => Err(entry.expected("a list of the program and its arguments, such as `[./model, -n, \"{{n}}\"]` (no shell reads it)")),
+        _ => Err(entry.expected(
+            "a list of the program and its arguments, such as `[./model, -n, \"{{n}}\"]` (no shell reads it)",
+        )),
     }
 }
 
 impl Templates<'_> {
     fn parse(&mut self, entry: &Entry, file: Option<&str>, source: Vec<u8>) -> Result<Template> {
-        let template = Template::parse(&source, &self.scope, &self.names.verbatim).map_err(|(line, cause)| match file {
-            Some(file) => crate::Error::input(format!("{}:{line}", self.directory.join(file).display()), cause),
-            None => entry.fail(cause),
-        })?;
+        let template = Template::parse(&source, &self.scope, &self.names.verbatim).map_err(
+            |(line, cause)| match file {
+                Some(file) => {
+                    crate::Error::input(format!("{}:{line}", self.directory.join(file).display()), cause)
+                }
+                None => entry.fail(cause),
+            },
+        )?;
         if self.constant && template.constant().is_none() {
-            return Err(entry.fail("with `mode: stream`, θ and the seed arrive on stdin, and only constants can be placeholders"));
+            return Err(entry.fail(
+                "with `mode: stream`, θ and the seed arrive on stdin, and only constants can be placeholders",
+            ));
         }
         self.sources.push((file.map(str::to_owned), source));
         Ok(template)
@@ -97,7 +143,8 @@ impl Templates<'_> {
     }
 
     fn file(&mut self, entry: &Entry) -> Result<Template> {
-        let source = read_up_to(&self.directory.join(entry.text()?), limits::FILE_BYTES).map_err(|cause| entry.fail(cause))?;
+        let source = read_up_to(&self.directory.join(entry.text()?), limits::FILE_BYTES)
+            .map_err(|cause| entry.fail(cause))?;
         self.parse(entry, Some(entry.text()?), source)
     }
 
@@ -110,7 +157,11 @@ impl Templates<'_> {
     }
 
     fn stdin(&mut self, entry: &Entry) -> Result<Template> {
-        if entry.value.is_object() { self.file(&entry.allow(&["file"])?.require("file")?) } else { self.inline(entry) }
+        if entry.value.is_object() {
+            self.file(&entry.allow(&["file"])?.require("file")?)
+        } else {
+            self.inline(entry)
+        }
     }
 
     /// A map from the name that the program expects to the template's file, or a list of files.
@@ -124,7 +175,8 @@ impl Templates<'_> {
         }
         let one = |(name, source): (&str, Entry)| {
             if !self.directory.join(source.text()?).exists() && self.directory.join(name).is_file() {
-                return Err(source.fail("the name that the program expects comes first, and then the template's file"));
+                return Err(source
+                    .fail("the name that the program expects comes first, and then the template's file"));
             }
             Ok((inside_run(&source, name)?, self.file(&source)?))
         };
@@ -153,7 +205,9 @@ pub fn inside_run(entry: &Entry, name: &str) -> Result<PathBuf> {
     let path: PathBuf = parts.collect();
     if name.contains("{{") {
         Err(entry.fail("a file's name cannot hold a placeholder; each run has a directory of its own"))
-    } else if path.as_os_str().is_empty() || !path.components().all(|part| matches!(part, Component::Normal(_))) {
+    } else if path.as_os_str().is_empty()
+        || !path.components().all(|part| matches!(part, Component::Normal(_)))
+    {
         Err(entry.fail("this must be a relative path inside the run's own directory"))
     } else {
         Ok(path)
@@ -165,14 +219,17 @@ fn stage(entry: &Entry, directory: &Path, linked: bool) -> Result<Vec<Staged>> {
     let mut sources = vec![directory.join(typed)];
     if !sources[0].exists() {
         let pattern = Path::new(&glob::Pattern::escape(&directory.to_string_lossy())).join(typed);
-        sources = glob::glob(&pattern.to_string_lossy()).map_err(|error| entry.fail(error))?.flatten().collect();
+        sources =
+            glob::glob(&pattern.to_string_lossy()).map_err(|error| entry.fail(error))?.flatten().collect();
     }
     if sources.is_empty() {
         return Err(entry.fail(format!("there is no file {}", directory.join(typed).display())));
     }
     let staged = |source: PathBuf| match source.file_name().filter(|_| !directory.starts_with(&source)) {
         Some(name) => Ok(Staged { name: name.into(), source, linked }),
-        None => Err(entry.fail("name the files, or a directory below the workflow's; `model/*` takes all that are in `model`")),
+        None => Err(entry.fail(
+            "name the files, or a directory below the workflow's; `model/*` takes all that are in `model`",
+        )),
     };
     sources.into_iter().map(staged).collect()
 }
@@ -193,6 +250,9 @@ fn size(entry: &Entry) -> Result<usize> {
         "g" | "gb" | "gib" => Some(30),
         _ => None,
     };
-    let bytes = digits.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * f64::from(1 << power));
-    Ok(bytes.filter(|bytes| (1.0..1e11).contains(bytes)).ok_or_else(|| entry.expected("a size such as `500KB` or `200MB`"))? as usize)
+    let bytes =
+        digits.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * f64::from(1 << power));
+    Ok(bytes
+        .filter(|bytes| (1.0..1e11).contains(bytes))
+        .ok_or_else(|| entry.expected("a size such as `500KB` or `200MB`"))? as usize)
 }

@@ -36,7 +36,11 @@ executor: {local: {workers: 2}}
 fn a_mangled_workflow_gives_a_plan_or_an_error() {
     let plan = |text: &str| Workflow::from_yaml(text).and_then(|workflow| workflow.plan(false));
     assert_eq!(plan(EVERY_SECTION).unwrap().parameters, ["a", "b", "c", "v[1]", "v[2]"]);
-    let tokens: Vec<&str> = regex::Regex::new(r"[\w.]+|\W").unwrap().find_iter(EVERY_SECTION).map(|token| token.as_str()).collect();
+    let tokens: Vec<&str> = regex::Regex::new(r"[\w.]+|\W")
+        .unwrap()
+        .find_iter(EVERY_SECTION)
+        .map(|token| token.as_str())
+        .collect();
     let odd = r#"|0|-1|1e308|1e-320|1e18|\.inf|\.nan|~|\[\]|\{\}|""|é|x|y|v|[-:,*&!|>{}\[\]"'\n\t]"#;
     proptest!(seeded_cases(4000), |(changes in proptest::collection::vec((0..tokens.len(), odd), 1..3))| {
         let mut mangled = tokens.clone();

@@ -10,7 +10,12 @@ fn a_mistake_has_its_line_and_cause() {
         ("max: 2", "max: -3", 2, "must be below `max`"),
         ("max: 2", "max: two", 2, "expected a number, found `two`"),
         ("{uniform: {min: -2, max: 2}}", "{normal: {mean: 0}}", 2, "`sd` is missing"),
-        ("{uniform: {min: -2, max: 2}}", "{multivariate_normal: {mean: [0, 0], covariance: [[1, 2], [2, 1]]}}", 2, "positive definite"),
+        (
+            "{uniform: {min: -2, max: 2}}",
+            "{multivariate_normal: {mean: [0, 0], covariance: [[1, 2], [2, 1]]}}",
+            2,
+            "positive definite",
+        ),
         ("\"{{theta}}\"", "\"{{thetta}}\"", 4, "did you mean `theta`?"),
         ("\"{{theta}}\"", "{{theta}}", 4, "needs quotes"),
         ("[./toy, \"{{theta}}\", \"{{seed}}\"]", "./toy 1 2", 4, "no shell reads it"),
@@ -32,7 +37,9 @@ fn a_mistake_has_its_line_and_cause() {
 #[test]
 fn a_mistake_in_an_option_names_the_option() {
     let study = Study::toy();
-    study.run(&["--set", "inference.simulatons=50"]).is(2, &["--set inference.simulatons", "did you mean `simulations`?"]);
+    study
+        .run(&["--set", "inference.simulatons=50"])
+        .is(2, &["--set inference.simulatons", "did you mean `simulations`?"]);
     study.run(&["--set", "inference"]).is(2, &["KEY=VALUE"]);
     study.run(&["--workers", "0"]).is(2, &["--workers"]);
     study.simfer(&["run", "absent.yaml"]).is(2, &["absent.yaml"]);
@@ -65,7 +72,10 @@ fn a_workflow_saved_in_another_way_gives_the_same_draws() {
     let expected = Study::toy().posterior(&[]);
     for saved in [
         format!("\u{feff}{}", TOY.replace('\n', "\r\n")),
-        format!("# A title\n---\n{}", TOY.replace('\n', "  # a note\n\n").replace("200", "2e2").replace("[0]", "0")),
+        format!(
+            "# A title\n---\n{}",
+            TOY.replace('\n', "  # a note\n\n").replace("200", "2e2").replace("[0]", "0")
+        ),
     ] {
         let study = Study::toy();
         study.write("workflow.yaml", saved);

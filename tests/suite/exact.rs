@@ -24,7 +24,10 @@ pub fn assert_follows(draws: &[f64], simulations: usize, range: (f64, f64), dens
         gap = gap.max((below as f64 / draws.len() as f64 - exact).abs());
     }
     let tolerance = tolerance(draws.len(), simulations);
-    assert!(total > 0.0 && gap < tolerance, "the distribution is off by {gap:.3}, and {tolerance:.3} is allowed");
+    assert!(
+        total > 0.0 && gap < tolerance,
+        "the distribution is off by {gap:.3}, and {tolerance:.3} is allowed"
+    );
 }
 
 /// A normal density, up to a factor that depends on nothing.

@@ -9,7 +9,9 @@ fn example(name: &str, options: &[&str]) -> Study {
     study.copy("workflows", "workflows");
     study.copy("simulators", "simulators");
     let workflow = format!("workflows/{name}.yaml");
-    study.simfer(&[&["run", &workflow, "--out", "out"], options].concat()).is(0, &["ESS bulk", "out/posterior.csv"]);
+    study
+        .simfer(&[&["run", &workflow, "--out", "out"], options].concat())
+        .is(0, &["ESS bulk", "out/posterior.csv"]);
     study
 }
 
@@ -22,9 +24,17 @@ fn mean_and_sd(study: &Study, name: &str) -> (f64, f64) {
 
 /// The reference is quadrature of the exact likelihood.
 fn assert_influenza(study: &Study) {
-    for (name, exact_mean, exact_sd) in [("beta", 1.7349, 0.0528), ("gamma", 0.5420, 0.0454), ("phi_inv", 0.1375, 0.0748), ("R0", 3.2224, 0.2758)] {
+    for (name, exact_mean, exact_sd) in [
+        ("beta", 1.7349, 0.0528),
+        ("gamma", 0.5420, 0.0454),
+        ("phi_inv", 0.1375, 0.0748),
+        ("R0", 3.2224, 0.2758),
+    ] {
         let (mean, sd) = mean_and_sd(study, name);
-        assert!((mean - exact_mean).abs() < 0.3 * exact_sd && (0.75..1.35).contains(&(sd / exact_sd)), "{name}: {mean} ± {sd}");
+        assert!(
+            (mean - exact_mean).abs() < 0.3 * exact_sd && (0.75..1.35).contains(&(sd / exact_sd)),
+            "{name}: {mean} ± {sd}"
+        );
     }
     assert_eq!(study.warnings(), [""; 0]);
 }
@@ -69,7 +79,10 @@ fn two_moons_from_a_stream_worker() {
 fn lynx_and_hare_in_ngspice() {
     let study = example("lynx_hare", &["--set", "inference={simulations: 1200, members: 2, draws: 1000}"]);
     // Stan's posterior means.
-    assert_recovers(&study, &[("alpha", 0.547, 0.3), ("gamma", 0.800, 0.3), ("hare0", 34.0, 0.3), ("lynx0", 5.94, 0.3)]);
+    assert_recovers(
+        &study,
+        &[("alpha", 0.547, 0.3), ("gamma", 0.800, 0.3), ("hare0", 34.0, 0.3), ("lynx0", 5.94, 0.3)],
+    );
 }
 
 #[test]

@@ -19,7 +19,9 @@ fn failures_that_depend_on_theta_are_part_of_the_likelihood_unless_they_are_acci
     study.run(&LARGER).is(0, &["by exit code", "of those with theta from", "failures_overlap"]);
     let draws = study.draws("theta");
     assert!((share(&draws, |draw| draw > 0.0) - 1.0 / 6.0).abs() < tolerance(draws.len(), 4000));
-    assert_follows(&draws, 4000, (-2.0, 2.0), |theta| bell(0.0, theta, 1.0) * if theta > 0.0 { 0.2 } else { 1.0 });
+    assert_follows(&draws, 4000, (-2.0, 2.0), |theta| {
+        bell(0.0, theta, 1.0) * if theta > 0.0 { 0.2 } else { 1.0 }
+    });
     assert_eq!(std::fs::read_dir(study.path("out/failed")).unwrap().count(), 3);
 
     study.run(&[&LARGER[..], &["--set", "inference.failures=accidental"]].concat()).is(0, &["4000 reused"]);
@@ -40,7 +42,9 @@ fn later_rounds_avoid_a_region_that_always_fails() {
 #[test]
 fn a_timeout_ends_a_hanging_run_and_its_child() {
     let study = Study::faulty("hang", 100);
-    study.run(&["--set", "simulator.timeout=2s", "--set", "inference.simulations=400", "--workers", "4"]).is(0, &["by timeout"]);
+    study
+        .run(&["--set", "simulator.timeout=2s", "--set", "inference.simulations=400", "--workers", "4"])
+        .is(0, &["by timeout"]);
     assert_eq!(failures(&study) as usize + study.calls().len(), 400);
     study.assert_nothing_hangs();
 }
@@ -49,7 +53,9 @@ fn a_timeout_ends_a_hanging_run_and_its_child() {
 fn a_lost_run_is_repeated_with_its_seed_and_is_no_failure() {
     let expected = Study::toy().posterior(&[]);
     let retried = ["--set", "simulator.timeout=2s", "--set", "simulator.on_timeout=retry", "--workers", "4"];
-    for (study, options) in [(Study::faulty("killed_once", 10), &[][..]), (Study::faulty("hang_once", 50), &retried)] {
+    for (study, options) in
+        [(Study::faulty("killed_once", 10), &[][..]), (Study::faulty("hang_once", 50), &retried)]
+    {
         study.run(options).is(0, &["will run again with the same seed"]);
         assert_eq!(failures(&study), 0);
         assert!(study.read("out/posterior.csv") == expected.as_bytes());
@@ -59,7 +65,8 @@ fn a_lost_run_is_repeated_with_its_seed_and_is_no_failure() {
 #[test]
 fn too_many_open_files_cost_workers_and_no_simulation() {
     let study = Study::faulty("slow_above_zero", 1);
-    let limited = ["-c", "ulimit -n 48; exec \"$0\" run workflow.yaml --out out --workers 64", crate::study::SIMFER];
+    let limited =
+        ["-c", "ulimit -n 48; exec \"$0\" run workflow.yaml --out out --workers 64", crate::study::SIMFER];
     crate::study::Ended::from(study.command("sh", &limited).output().unwrap()).is(0, &[]);
     assert!(study.read("out/posterior.csv") == Study::toy().posterior(&[]).as_bytes());
 }
@@ -91,25 +98,33 @@ fn a_faulty_stream_worker_is_replaced_and_no_answer_changes_its_theta() {
 
 #[test]
 fn endless_output_is_cut_off_and_fails_that_run() {
-    Study::faulty("flood", 20).run(&["--set", "simulator.max_output=1MB"]).is(0, &["by too much output", "max_output"]);
+    Study::faulty("flood", 20)
+        .run(&["--set", "simulator.max_output=1MB"])
+        .is(0, &["by too much output", "max_output"]);
 }
 
 #[test]
 fn a_missing_program_is_named() {
-    Study::toy().run(&["--set", "simulator.command.1=./absent"]).is(1, &["there is no program `./absent`", "command: ./absent"]);
+    Study::toy()
+        .run(&["--set", "simulator.command.1=./absent"])
+        .is(1, &["there is no program `./absent`", "command: ./absent"]);
 }
 
 #[test]
 fn a_failed_build_shows_the_compilers_words() {
     let study = Study::toy();
     study.write("broken.cpp", "int main() { return undeclared; }");
-    study.run(&["--set", "simulator.build=[c++, broken.cpp]"]).is(1, &["the build failed", "c++ broken.cpp", "undeclared"]);
+    study
+        .run(&["--set", "simulator.build=[c++, broken.cpp]"])
+        .is(1, &["the build failed", "c++ broken.cpp", "undeclared"]);
 }
 
 #[test]
 fn a_wrong_length_stops_after_the_first_runs() {
     let study = Study::toy();
-    study.run(&["--set", "observed.x=[0, 1]"]).is(1, &["1 values for `x`, and the observation has 2", "at theta = ", "command: ", "stdout ends"]);
+    study
+        .run(&["--set", "observed.x=[0, 1]"])
+        .is(1, &["1 values for `x`, and the observation has 2", "at theta = ", "command: ", "stdout ends"]);
     assert!(study.calls().len() <= 8);
 }
 
@@ -117,7 +132,17 @@ fn a_wrong_length_stops_after_the_first_runs() {
 fn a_simulator_that_always_fails_stops_early_and_can_be_mended() {
     let study = Study::toy();
     let failing = shell("echo step size underflow >&2; exit 7");
-    study.run(&["--set", &failing]).is(1, &["the first 64 simulations all failed", "code 7", "at theta = ", "command: ", "underflow", "kept in"]);
+    study.run(&["--set", &failing]).is(
+        1,
+        &[
+            "the first 64 simulations all failed",
+            "code 7",
+            "at theta = ",
+            "command: ",
+            "underflow",
+            "kept in",
+        ],
+    );
     assert!(study.posterior(&[]) == Study::toy().posterior(&[]));
 }
 

@@ -45,6 +45,9 @@ fn a_folder_of_format_1_opens_whole() {
     assert_eq!(study.summary()["failures"]["count"], written["failures"]["count"]);
     let estimate = |summary: &serde_json::Value, key: &str| summary["parameters"][0][key].as_f64().unwrap();
     // Another processor or release may train again, and then differs by the error of learning from 200 runs.
-    assert!((estimate(&study.summary(), "mean") - estimate(&written, "mean")).abs() < 0.5 * estimate(&written, "sd"));
+    assert!(
+        (estimate(&study.summary(), "mean") - estimate(&written, "mean")).abs()
+            < 0.5 * estimate(&written, "sd")
+    );
     study.run(&["--set", "inference.simulations=240"]).is(0, &["240 simulations (200 reused)"]);
 }

@@ -23,7 +23,11 @@ fn check(contents: &str, options: &[&str]) -> Ended {
 #[track_caller]
 fn assert_read(contents: &str, options: &[&str]) {
     let text = check(contents, options).is(0, &["beside the observation"]).text;
-    let values: Vec<&str> = text.lines().filter(|line| line.starts_with("  level[")).filter_map(|line| line.split(' ').next_back()).collect();
+    let values: Vec<&str> = text
+        .lines()
+        .filter(|line| line.starts_with("  level["))
+        .filter_map(|line| line.split(' ').next_back())
+        .collect();
     assert_eq!(values, ["1.5", "-20.0", "3.25"], "{contents:?}");
 }
 
@@ -79,7 +83,12 @@ fn a_doubtful_file_is_refused_with_the_reason() {
 fn the_rows_of_a_table_are_independent_trials() {
     let study = Study::toy();
     study.write("trials.csv", "x\n0.3\n1.9\n-0.4\n0.8\n1.1\n0.2\n-0.9\n1.4\n0.6\n0.0\n");
-    study.run(&[&STREAM[..], &["--set", "observed=trials.csv", "--set", "inference={simulations: 10000}"]].concat()).is(0, &["10 independent trials"]);
+    study
+        .run(
+            &[&STREAM[..], &["--set", "observed=trials.csv", "--set", "inference={simulations: 10000}"]]
+                .concat(),
+        )
+        .is(0, &["10 independent trials"]);
     // The error of the learnt likelihood counts once for each trial.
     assert_follows(&study.draws("theta"), 10_000 / 10, (-2.0, 2.0), |theta| bell(theta, 0.5, 0.1_f64.sqrt()));
 }

@@ -11,7 +11,14 @@ use crate::study::{Ended, SIMFER, STREAM, Study};
 
 #[test]
 fn a_linear_gaussian_posterior_is_exact_with_one_worker_or_eight() {
-    let problem = ["--set", "parameters.theta={normal: {mean: 1, sd: 2}}", "--set", "observed.x=[3]", "--set", "inference={simulations: 2000}"];
+    let problem = [
+        "--set",
+        "parameters.theta={normal: {mean: 1, sd: 2}}",
+        "--set",
+        "observed.x=[3]",
+        "--set",
+        "inference={simulations: 2000}",
+    ];
     let (alone, crowded) = (Study::toy(), Study::toy());
     let expected = alone.posterior(&[&problem[..], &["--workers", "1", "--threads", "1"]].concat());
     assert!(crowded.posterior(&[&problem[..], &["--workers", "8", "--threads", "5"]].concat()) == expected);
@@ -48,7 +55,9 @@ fn a_journal_cut_at_any_byte_resumes() {
     let whole = Study::toy();
     let (expected, journal) = (whole.posterior(&STREAM), whole.read("out/journal.bin"));
     let mut rng = ChaCha8Rng::seed_from_u64(2);
-    for cut in [0, 1, journal.len() - 1].into_iter().chain((0..12).map(|_| rng.random_range(0..journal.len()))) {
+    for cut in
+        [0, 1, journal.len() - 1].into_iter().chain((0..12).map(|_| rng.random_range(0..journal.len())))
+    {
         whole.write("out/journal.bin", &journal[..cut]);
         whole.write("calls", "");
         let kept = simfer::Status::of(whole.path("out")).unwrap().simulations;
@@ -92,8 +101,11 @@ fn a_write_that_finds_no_room_is_an_error_and_the_run_resumes() {
     let study = Study::toy();
     // Room for part of the journal, and then for all but the draws. The toy's own traces go nowhere.
     for (blocks, file) in [(8, "journal.bin"), (44, "posterior.csv")] {
-        let script = format!("ulimit -f {blocks}; TRACES=/nowhere exec \"$0\" run workflow.yaml --out out --set inference.draws=4000");
-        Ended::from(study.command("sh", &["-c", &script, SIMFER]).output().unwrap()).is(1, &["cannot write", file, "To resume"]);
+        let script = format!(
+            "ulimit -f {blocks}; TRACES=/nowhere exec \"$0\" run workflow.yaml --out out --set inference.draws=4000"
+        );
+        Ended::from(study.command("sh", &["-c", &script, SIMFER]).output().unwrap())
+            .is(1, &["cannot write", file, "To resume"]);
     }
     assert!(study.posterior(&[]) == Study::toy().posterior(&[]));
     assert_eq!(study.calls(), []);
@@ -112,7 +124,14 @@ fn a_larger_budget_extends_a_finished_run_and_keeps_its_results() {
 fn a_change_that_leaves_the_simulator_alone_reuses_every_simulation() {
     let study = Study::toy();
     let mut posteriors = HashSet::from([study.posterior(&[])]);
-    for change in ["observed.x=[1]", "inference.members=3", "inference.draws=500", "outputs.x.noise={normal: {sd: 1}}", "summaries.y=abs(x - 1)", "derived.twice=2 * theta"] {
+    for change in [
+        "observed.x=[1]",
+        "outputs.x.kind=heavy_tailed",
+        "inference.draws=500",
+        "outputs.x.noise={normal: {sd: 1}}",
+        "summaries.y=abs(x - 1)",
+        "derived.twice=2 * theta",
+    ] {
         assert!(posteriors.insert(study.posterior(&["--set", change])), "{change} had no effect");
     }
     assert_eq!(study.calls().len(), 200);
@@ -124,7 +143,8 @@ fn a_change_to_the_simulator_or_prior_is_named_and_nothing_is_mixed() {
     study.write("deck.tpl", "first {{theta}}");
     let base = ["--set", "simulator.templates=[deck.tpl]"];
     let (expected, journal) = (study.posterior(&base), study.read("out/journal.bin"));
-    let refuses = |options: &[&str], what: &str| _ = study.run(&[&base, options].concat()).is(2, &[what, "--out"]);
+    let refuses =
+        |options: &[&str], what: &str| _ = study.run(&[&base, options].concat()).is(2, &[what, "--out"]);
     refuses(&["--set", "parameters.theta.uniform.max=3"], "`parameters.theta` was");
     refuses(&["--set", "simulator.command.2='{{theta * 2}}'"], "`simulator.command` was");
     refuses(&["--seed", "2"], "the seed was 1");
@@ -133,5 +153,7 @@ fn a_change_to_the_simulator_or_prior_is_named_and_nothing_is_mixed() {
     std::fs::remove_file(study.path("toy")).unwrap();
     std::os::unix::fs::symlink("/bin/echo", study.path("toy")).unwrap();
     refuses(&[], "the file `./toy` has changed");
-    assert!(study.read("out/journal.bin") == journal && study.read("out/posterior.csv") == expected.as_bytes());
+    assert!(
+        study.read("out/journal.bin") == journal && study.read("out/posterior.csv") == expected.as_bytes()
+    );
 }

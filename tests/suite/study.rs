@@ -53,7 +53,10 @@ pub struct Ended {
 
 impl From<Output> for Ended {
     fn from(output: Output) -> Self {
-        Self { code: output.status.code(), text: String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into() }
+        Self {
+            code: output.status.code(),
+            text: String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into(),
+        }
     }
 }
 
@@ -108,7 +111,9 @@ impl Study {
     /// Copies a directory of the repository here.
     pub fn copy(&self, from: &str, to: &str) {
         let from = Path::new(ROOT).join(from);
-        for file in walkdir::WalkDir::new(&from).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+        for file in
+            walkdir::WalkDir::new(&from).into_iter().flatten().filter(|entry| entry.file_type().is_file())
+        {
             let name = Path::new(to).join(file.path().strip_prefix(&from).unwrap());
             self.write(name.to_str().unwrap(), fs::read(file.path()).unwrap());
         }
@@ -116,7 +121,11 @@ impl Study {
 
     pub fn command(&self, program: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(self.path("")).env("TRACES", self.path("")).envs(self.env.clone());
+        command
+            .args(arguments)
+            .current_dir(self.path(""))
+            .env("TRACES", self.path(""))
+            .envs(self.env.clone());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -151,7 +160,12 @@ impl Study {
 
     pub fn warnings(&self) -> Vec<String> {
         let summary = self.summary();
-        summary["warnings"].as_array().unwrap().iter().map(|warning| warning["code"].as_str().unwrap().to_owned()).collect()
+        summary["warnings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|warning| warning["code"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     /// One column of posterior.csv.

@@ -36,7 +36,12 @@ exit 4
 
 fn deck() -> Study {
     let study = Study::new(DECK).env("OMP_NUM_THREADS", "3");
-    for (name, text) in [("model.sh", MODEL), ("deck.tpl", "CELLS {{cells}} {x}\r\nRATE{{rate:8.3f}}\r\n"), ("copied.txt", "11\n"), ("linked.txt", "12\n")] {
+    for (name, text) in [
+        ("model.sh", MODEL),
+        ("deck.tpl", "CELLS {{cells}} {x}\r\nRATE{{rate:8.3f}}\r\n"),
+        ("copied.txt", "11\n"),
+        ("linked.txt", "12\n"),
+    ] {
         study.write(name, text);
     }
     study
@@ -45,7 +50,10 @@ fn deck() -> Study {
 #[test]
 fn check_shows_the_inputs_and_where_each_value_came_from() {
     let study = deck();
-    let text = study.check(&[]).is(0, &["6 of 6 runs succeeded", "The seed has an effect", "100 simulations on", "ready to run"]).text;
+    let text = study
+        .check(&[])
+        .is(0, &["6 of 6 runs succeeded", "The seed has an effect", "100 simulations on", "ready to run"])
+        .text;
     let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
     for expected in [
         "Its file input/deck: CELLS 007 {x} RATE 2.000",
@@ -84,13 +92,16 @@ fn the_theta_recorded_is_the_value_as_written() {
     let study = Study::toy();
     let failing = r#"simulator.command=[sh, -c, 'echo "given $0" >&2; exit 1', '{{theta:.1f}}']"#;
     let text = study.run(&["--set", failing]).is(1, &[]).text;
-    let after = |mark: &str| text.rsplit(mark).next().unwrap().split([',', '\n']).next().unwrap().parse::<f64>().unwrap();
+    let after = |mark: &str| {
+        text.rsplit(mark).next().unwrap().split([',', '\n']).next().unwrap().parse::<f64>().unwrap()
+    };
     assert_eq!(after("at theta = "), after("given "));
 }
 
 #[test]
 fn a_post_command_reads_the_programs_stdout() {
-    let post = ["--set", "simulator.post=[sed, 's/^/value = /']", "--set", "outputs.x={from: post, find: value}"];
+    let post =
+        ["--set", "simulator.post=[sed, 's/^/value = /']", "--set", "outputs.x={from: post, find: value}"];
     assert!(Study::toy().posterior(&post) == Study::toy().posterior(&[]));
 }
 
@@ -119,5 +130,7 @@ fn noise_with_an_unknown_scale_and_summaries_give_the_exact_posterior() {
     ];
     study.posterior(&changes.iter().flat_map(|change| ["--set", change]).collect::<Vec<_>>());
     // Six deviations of 1 from their own mean, which leaves five degrees of freedom.
-    assert_follows(&study.draws("sigma"), 1000, (0.2, 4.0), |sigma| bell(6_f64.sqrt(), 0.0, sigma) / sigma.powi(4));
+    assert_follows(&study.draws("sigma"), 1000, (0.2, 4.0), |sigma| {
+        bell(6_f64.sqrt(), 0.0, sigma) / sigma.powi(4)
+    });
 }

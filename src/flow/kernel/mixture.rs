@@ -53,7 +53,8 @@ fn interval<S: Simd>(low: Vector<S>, high: Vector<S>, width: Vector<S>) -> Term<
     let (near_tail, far_tail) = (near.abs().mills_ratio(), far_over_near * far.abs().mills_ratio());
     let (straddles, near_density) = (near.below(0.0), log_near.exp().flushed());
     // The probability, divided by φ(near) unless the cell contains 0.
-    let mass = (one - near_density * (near_tail + far_tail)).when(straddles, near_tail - far_tail).clamp(1e-30, 2.0);
+    let mass =
+        (one - near_density * (near_tail + far_tail)).when(straddles, near_tail - far_tail).clamp(1e-30, 2.0);
     let near_ratio = near_density.when(straddles, one) / mass;
     let by_mean = near_ratio * (one - far_over_near);
     Term {
@@ -116,7 +117,8 @@ pub fn log_probability<S: Simd, const GRADIENT: bool>(
             let mut term = point(middle, log_scale + own_log_width - log_width);
             if has_cells {
                 let width = width * precision * sharpness;
-                let (narrow, cell) = ((width * (middle.abs() + 1.0)).below(NARROW), interval(low, high, width));
+                let (narrow, cell) =
+                    ((width * (middle.abs() + 1.0)).below(NARROW), interval(low, high, width));
                 term = Term {
                     log_probability: term.log_probability.when(narrow, cell.log_probability),
                     by_mean: term.by_mean.when(narrow, cell.by_mean),
@@ -133,7 +135,8 @@ pub fn log_probability<S: Simd, const GRADIENT: bool>(
         if GRADIENT {
             let (mut by_location, mut by_log_scale) = (zero, zero);
             for k in 0..COMPONENTS {
-                let (offset, log_width) = (-responsibilities[k] * by_offset[k], -responsibilities[k] * by_log_width[k]);
+                let (offset, log_width) =
+                    (-responsibilities[k] * by_offset[k], -responsibilities[k] * by_log_width[k]);
                 by_location = by_location + offset;
                 by_log_scale = by_log_scale + offset.mul_add(raw[OFFSETS + k], log_width);
                 (weights[k] - responsibilities[k]).store(head, (LOGITS + k) * LANES + lane);
@@ -151,7 +154,13 @@ pub fn log_probability<S: Simd, const GRADIENT: bool>(
 /// Adds `share` of each lane's point, less its mixture's mean and divided by its sd, to `scores`.
 #[inline(always)]
 #[allow(clippy::needless_range_loop, reason = "the index also selects rows of the head")]
-pub fn add_scores<S: Simd>(simd: S, head: &[f32], points: &[f32; LANES], share: f32, scores: &mut [f32; LANES]) {
+pub fn add_scores<S: Simd>(
+    simd: S,
+    head: &[f32],
+    points: &[f32; LANES],
+    share: f32,
+    scores: &mut [f32; LANES],
+) {
     let zero = Vector::splat(simd, 0.0);
     for lane in (0..LANES).step_by(S::F32_LANES) {
         let (mut logits, mut offsets) = ([zero; COMPONENTS], [zero; COMPONENTS]);
@@ -164,11 +173,13 @@ pub fn add_scores<S: Simd>(simd: S, head: &[f32], points: &[f32; LANES], share: 
             mean = weights[k].mul_add(offsets[k], mean);
         }
         for k in 0..COMPONENTS {
-            let log_width = Vector::load(simd, head, (LOG_WIDTHS + k) * LANES + lane).clamp(-LOG_WIDTH_LIMIT, LOG_WIDTH_LIMIT);
+            let log_width = Vector::load(simd, head, (LOG_WIDTHS + k) * LANES + lane)
+                .clamp(-LOG_WIDTH_LIMIT, LOG_WIDTH_LIMIT);
             let distance = offsets[k] - mean;
             variance = weights[k].mul_add(distance.mul_add(distance, (log_width * 2.0).exp()), variance);
         }
-        let log_scale = Vector::load(simd, head, LOG_SCALE * LANES + lane).clamp(-LOG_SCALE_LIMIT, LOG_SCALE_LIMIT);
+        let log_scale =
+            Vector::load(simd, head, LOG_SCALE * LANES + lane).clamp(-LOG_SCALE_LIMIT, LOG_SCALE_LIMIT);
         let shifted = Vector::load(simd, points, lane) - Vector::load(simd, head, LOCATION * LANES + lane);
         let score = (shifted * (-log_scale).exp() - mean) / variance.sqrt();
         (Vector::load(simd, scores, lane) + score * share).store(scores, lane);

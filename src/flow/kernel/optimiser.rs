@@ -40,7 +40,16 @@ impl Optimiser {
     pub fn new(network: Network, decay: Buffer) -> Self {
         let zeros = || Buffer::zeros(network.weights.len());
         let (shape, weights) = (network.shape, network.weights.clone());
-        Self { shape, weights, gradient: zeros(), decay, mean: zeros(), square: zeros(), steps: 0, average: network }
+        Self {
+            shape,
+            weights,
+            gradient: zeros(),
+            decay,
+            mean: zeros(),
+            square: zeros(),
+            steps: 0,
+            average: network,
+        }
     }
 
     /// Applies the gradient and clears it.
@@ -52,16 +61,21 @@ impl Optimiser {
         let unbiased = (1.0 - SQUARE_MOMENTUM.powi(self.steps)).sqrt() / (1.0 - MOMENTUM.powi(self.steps));
         let zero = Vector::splat(simd, 0.0);
         let length = self.weights.len();
-        let (weights, gradients, decay) = (&mut self.weights[..length], &mut self.gradient[..length], &self.decay[..length]);
+        let (weights, gradients, decay) =
+            (&mut self.weights[..length], &mut self.gradient[..length], &self.decay[..length]);
         let (means, squares) = (&mut self.mean[..length], &mut self.square[..length]);
         let averages = &mut self.average.weights[..length];
         for at in (0..length).step_by(S::F32_LANES) {
             let gradient = (Vector::load(simd, gradients, at) * scale).flushed();
-            let mean = (Vector::load(simd, means, at) - gradient).mul_add(zero.constant(MOMENTUM), gradient).flushed();
+            let mean = (Vector::load(simd, means, at) - gradient)
+                .mul_add(zero.constant(MOMENTUM), gradient)
+                .flushed();
             let latest = gradient.mul_add(gradient, zero.constant(1e-14));
-            let square = (Vector::load(simd, squares, at) - latest).mul_add(zero.constant(SQUARE_MOMENTUM), latest);
+            let square =
+                (Vector::load(simd, squares, at) - latest).mul_add(zero.constant(SQUARE_MOMENTUM), latest);
             let weight = Vector::load(simd, weights, at);
-            let change = weight.mul_add(Vector::load(simd, decay, at) * step.restraint, mean * unbiased / square.sqrt());
+            let change = weight
+                .mul_add(Vector::load(simd, decay, at) * step.restraint, mean * unbiased / square.sqrt());
             let average = Vector::load(simd, averages, at);
             (weight - average).mul_add(zero.constant(step.averaging), average).flushed().store(averages, at);
             change.mul_add(zero.constant(-step.rate), weight).flushed().store(weights, at);
@@ -79,7 +93,8 @@ impl Optimiser {
         for input in 0..self.shape.inputs {
             let direct = head.fan_out(head.inputs - self.shape.inputs + input);
             let hidden = if self.shape.depth == 0 { 0..0 } else { first.fan_out(input) };
-            let size = norm(simd, &self.weights[direct.clone()]).hypot(norm(simd, &self.weights[hidden.clone()]));
+            let size =
+                norm(simd, &self.weights[direct.clone()]).hypot(norm(simd, &self.weights[hidden.clone()]));
             let kept = (1.0 - pull / (size * (1.0 + size) + 1e-12)).max(0.0);
             for group in [direct, hidden] {
                 for weight in &mut self.weights[group] {

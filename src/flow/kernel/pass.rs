@@ -56,13 +56,26 @@ impl Block {
     }
 
     #[inline(always)]
-    pub(super) fn forward<S: Simd, const GRADIENT: bool>(&mut self, simd: S, weights: &[f32]) -> [f32; LANES] {
+    pub(super) fn forward<S: Simd, const GRADIENT: bool>(
+        &mut self,
+        simd: S,
+        weights: &[f32],
+    ) -> [f32; LANES] {
         let Shape { width, depth, .. } = self.shape;
         for index in 0..=depth {
             let layer = self.shape.layer(index);
-            let left = Strided { values: &weights[layer.weights()], row_stride: 1, depth_stride: layer.outputs };
-            let (bias, sums) = (Start::Bias(&weights[layer.bias()]), &mut self.upstream[..layer.outputs * LANES]);
-            multiply(simd, left, &self.features[layer.reads * LANES..][..layer.inputs * LANES], LANES, bias, sums);
+            let left =
+                Strided { values: &weights[layer.weights()], row_stride: 1, depth_stride: layer.outputs };
+            let (bias, sums) =
+                (Start::Bias(&weights[layer.bias()]), &mut self.upstream[..layer.outputs * LANES]);
+            multiply(
+                simd,
+                left,
+                &self.features[layer.reads * LANES..][..layer.inputs * LANES],
+                LANES,
+                bias,
+                sums,
+            );
             if index < depth {
                 let units = index * width * LANES..(index + 1) * width * LANES;
                 silu::<S, GRADIENT>(simd, sums, &mut self.features[units.clone()], &mut self.slopes[units]);
@@ -89,10 +102,12 @@ impl Block {
             if index == 0 {
                 break;
             }
-            let left = Strided { values: &weights[layer.weights()], row_stride: layer.outputs, depth_stride: 1 };
+            let left =
+                Strided { values: &weights[layer.weights()], row_stride: layer.outputs, depth_stride: 1 };
             let downstream = &mut self.downstream[..units];
             multiply(simd, left, &self.upstream[..layer.outputs * LANES], LANES, Start::Zero, downstream);
-            let (slopes, upstream) = (&self.slopes[(index - 1) * units..][..units], &mut self.upstream[..units]);
+            let (slopes, upstream) =
+                (&self.slopes[(index - 1) * units..][..units], &mut self.upstream[..units]);
             for ((result, incoming), slope) in upstream.iter_mut().zip(&*downstream).zip(slopes) {
                 *result = incoming * slope;
             }
@@ -103,7 +118,8 @@ impl Block {
     fn add_layer_gradient<S: Simd>(&mut self, simd: S, layer: &Layer, gradient: &mut [f32]) {
         let by_row = &mut self.transposed[..layer.outputs * LANES];
         transpose::<S>(&self.upstream[..layer.outputs * LANES], by_row);
-        let left = Strided { values: &self.features[layer.reads * LANES..], row_stride: LANES, depth_stride: 1 };
+        let left =
+            Strided { values: &self.features[layer.reads * LANES..], row_stride: LANES, depth_stride: 1 };
         multiply(simd, left, by_row, layer.outputs, Start::Kept, &mut gradient[layer.weights()]);
         let bias = &mut gradient[layer.bias()];
         for at in (0..layer.outputs).step_by(S::F32_LANES) {

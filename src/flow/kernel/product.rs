@@ -26,7 +26,14 @@ pub const TILE_ROWS: usize = 4;
 
 /// `result = start + left × right`, where `right` and `result` have rows of `width`, a multiple of 16.
 #[inline(always)]
-pub fn multiply<S: Simd>(simd: S, left: Strided, right: &[f32], width: usize, start: Start, result: &mut [f32]) {
+pub fn multiply<S: Simd>(
+    simd: S,
+    left: Strided,
+    right: &[f32],
+    width: usize,
+    start: Start,
+    result: &mut [f32],
+) {
     let (rows, depth) = (result.len() / width, right.len() / width);
     assert!(rows > 0 && depth > 0 && rows.is_multiple_of(TILE_ROWS) && width.is_multiple_of(S::F32_LANES));
     assert!((rows - 1) * left.row_stride + (depth - 1) * left.depth_stride < left.values.len());
@@ -69,7 +76,9 @@ unsafe fn tiles<S: Simd, const VECTORS: usize>(
                         match start {
                             Start::Zero => {}
                             Start::Bias(bias) => sums[r][v] = simd.splat_f32s(bias[row + r]),
-                            Start::Kept => sums[r][v] = corner.add(r * width).cast::<S::f32s>().add(v).read_unaligned(),
+                            Start::Kept => {
+                                sums[r][v] = corner.add(r * width).cast::<S::f32s>().add(v).read_unaligned()
+                            }
                         }
                     }
                 }

@@ -139,7 +139,8 @@ impl<S: Simd> Vector<S> {
         let shifted = x.mul_add(self.constant(std::f32::consts::LOG2_E), self.constant(ROUNDER));
         let rest = (shifted - ROUNDER).mul_add(self.constant(-std::f32::consts::LN_2), x);
         let power = simd.wrapping_dyn_shl_u32s(simd.transmute_u32s_f32s(shifted.raw), simd.splat_u32s(23));
-        rest.polynomial([1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0]) * self.with(simd.transmute_f32s_u32s(power))
+        rest.polynomial([1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0])
+            * self.with(simd.transmute_f32s_u32s(power))
     }
 
     /// For positive, normal arguments; keeps NaN.
@@ -151,7 +152,8 @@ impl<S: Simd> Vector<S> {
         let biased = simd.wrapping_dyn_shr_u32s(bits, simd.splat_u32s(23));
         let exponent = simd.transmute_f32s_u32s(simd.or_u32s(biased, simd.splat_u32s(TWO_TO_23.to_bits())));
         let fraction = simd.and_u32s(bits, simd.splat_u32s(0x007f_ffff));
-        let mantissa = self.with(simd.transmute_f32s_u32s(simd.or_u32s(fraction, simd.splat_u32s(1_f32.to_bits()))));
+        let mantissa =
+            self.with(simd.transmute_f32s_u32s(simd.or_u32s(fraction, simd.splat_u32s(1_f32.to_bits()))));
         // ln(m / √2) = 2 atanh(s), whose series is short because |s| < 0.18.
         let s = (mantissa - std::f32::consts::SQRT_2) / (mantissa + std::f32::consts::SQRT_2);
         let series = (s * s).polynomial([2.0 / 7.0, 2.0 / 5.0, 2.0 / 3.0, 2.0]) * s;
@@ -167,7 +169,18 @@ impl<S: Simd> Vector<S> {
 }
 
 /// A least-squares fit of Mills' ratio / t as a polynomial in t = 1 / (1 + x / 4).
-const MILLS: [f32; 10] = [0.050289817, -0.20560314, 0.24446858, -0.0838541, 0.16191767, 0.14715704, 0.20465939, 0.23427646, 0.25000244, 0.24999999];
+const MILLS: [f32; 10] = [
+    0.050289817,
+    -0.20560314,
+    0.24446858,
+    -0.0838541,
+    0.16191767,
+    0.14715704,
+    0.20465939,
+    0.23427646,
+    0.25000244,
+    0.24999999,
+];
 
 #[cfg(test)]
 mod tests {

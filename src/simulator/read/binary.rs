@@ -39,19 +39,24 @@ fn unreadable(cause: impl Into<String>) -> Failure {
 impl Binary {
     pub(super) fn read(&self, mut bytes: &[u8]) -> Result<Reading, Failure> {
         if let Some(marker) = &self.after {
-            let absent = || Cause::Missing.because(format!("`{}` is not there", crate::error::excerpt(marker)));
-            bytes = &bytes[memchr::memmem::find(bytes, marker.as_bytes()).ok_or_else(absent)? + marker.len()..];
+            let absent =
+                || Cause::Missing.because(format!("`{}` is not there", crate::error::excerpt(marker)));
+            bytes =
+                &bytes[memchr::memmem::find(bytes, marker.as_bytes()).ok_or_else(absent)? + marker.len()..];
         }
         let (mut values, mut width) = (Vec::new(), self.width);
         match (self.element, self.record) {
             (Element::Npy, _) => {
-                let (read, last_axis) = npy(bytes).map_err(|error| unreadable(format!("not a .npy file of numbers: {error}")))?;
+                let (read, last_axis) =
+                    npy(bytes).map_err(|error| unreadable(format!("not a .npy file of numbers: {error}")))?;
                 (values, width) = (read, width.or(last_axis));
             }
             (_, None) => self.decode_blocks(bytes, &mut values)?,
             (_, Some(which)) => {
                 let records = self.records(bytes)?;
-                records[which.take(records.len(), &"a record")?].iter().try_for_each(|record| self.decode_blocks(record, &mut values))?;
+                records[which.take(records.len(), &"a record")?]
+                    .iter()
+                    .try_for_each(|record| self.decode_blocks(record, &mut values))?;
             }
         }
         super::within_limit(values.len())?;
@@ -63,8 +68,11 @@ impl Binary {
             return Err(unreadable(format!("{} values do not make rows of {width}", values.len())));
         }
         let mut reading = Reading::default();
-        for (row, column) in values.chunks(width).flat_map(|row| self.columns.iter().map(move |column| (row, *column))) {
-            let offset = pattern::offset(column, width).ok_or_else(|| unreadable(format!("there is no column {column} among {width}")))?;
+        for (row, column) in
+            values.chunks(width).flat_map(|row| self.columns.iter().map(move |column| (row, *column)))
+        {
+            let offset = pattern::offset(column, width)
+                .ok_or_else(|| unreadable(format!("there is no column {column} among {width}")))?;
             reading.push(row[offset], 0)?;
         }
         Ok(reading)
@@ -79,7 +87,12 @@ impl Binary {
                 let (record, rest) = rest.split_at_checked(self.bits(marker) as usize)?;
                 Some((record, rest.strip_prefix(marker)?))
             };
-            let broken = || unreadable(format!("record {} is cut off or not a Fortran record; is `endian` right?", records.len() + 1));
+            let broken = || {
+                unreadable(format!(
+                    "record {} is cut off or not a Fortran record; is `endian` right?",
+                    records.len() + 1
+                ))
+            };
             let (record, rest) = split().ok_or_else(broken)?;
             records.push(record);
             bytes = rest;
@@ -88,13 +101,22 @@ impl Binary {
     }
 
     fn decode_blocks(&self, mut bytes: &[u8], values: &mut Vec<f64>) -> Result<(), Failure> {
-        let (Element::Float(size) | Element::Signed(size) | Element::Unsigned(size)) = self.element else { return Ok(()) };
+        let (Element::Float(size) | Element::Signed(size) | Element::Unsigned(size)) = self.element else {
+            return Ok(());
+        };
         loop {
-            let short = || Cause::Missing.because(format!("only {} bytes are left for `skip` and `count`", bytes.len()));
+            let short = || {
+                Cause::Missing.because(format!("only {} bytes are left for `skip` and `count`", bytes.len()))
+            };
             let body = bytes.get(self.skip..).ok_or_else(short)?;
-            let (block, rest) = body.split_at_checked(self.count.map_or(body.len(), |count| count * size)).ok_or_else(short)?;
+            let (block, rest) = body
+                .split_at_checked(self.count.map_or(body.len(), |count| count * size))
+                .ok_or_else(short)?;
             if !block.len().is_multiple_of(size) {
-                return Err(unreadable(format!("{} bytes are not a whole number of {size}-byte values", block.len())));
+                return Err(unreadable(format!(
+                    "{} bytes are not a whole number of {size}-byte values",
+                    block.len()
+                )));
             }
             super::within_limit(values.len() + block.len() / size)?;
             values.extend(block.chunks(size).map(|value| self.decode(value)));

@@ -14,8 +14,12 @@ impl Field<'_> {
         let cause = match self {
             Self::Number(value) => return Ok(value),
             Self::Word("") => "a field is empty".to_owned(),
-            Self::Word(word) if word.contains("**") => format!("`{}` is a value too wide for its Fortran field", excerpt(word)),
-            Self::Word(word) if word.matches('.').count() > 1 && word.ends_with(|c: char| c.is_ascii_digit()) => {
+            Self::Word(word) if word.contains("**") => {
+                format!("`{}` is a value too wide for its Fortran field", excerpt(word))
+            }
+            Self::Word(word)
+                if word.matches('.').count() > 1 && word.ends_with(|c: char| c.is_ascii_digit()) =>
+            {
                 format!("`{}` is not a number; if numbers run together, give their `widths`", excerpt(word))
             }
             Self::Word(word) => format!("`{}` is not a number", excerpt(word)),
@@ -39,7 +43,8 @@ impl Splitter {
         if let Some(last) = self.widths.last() {
             let (mut rest, mut widths) = (line.trim_end(), self.widths.iter());
             while !rest.is_empty() {
-                let end = rest.char_indices().nth(*widths.next().unwrap_or(last)).map_or(rest.len(), |(at, _)| at);
+                let end =
+                    rest.char_indices().nth(*widths.next().unwrap_or(last)).map_or(rest.len(), |(at, _)| at);
                 cells.push(rest[..end].trim());
                 rest = &rest[end..];
             }
@@ -91,6 +96,7 @@ impl Splitter {
 /// Whether spaces or semicolons divide the line, and a word such as `1,5` stands between them.
 fn may_have_decimal_commas(line: &str) -> bool {
     let words = || line.split([' ', '\t', ';']).filter(|word| !word.is_empty());
-    let suspect = |word: &str| word.contains(',') && !word.ends_with(',') && number::parse(word, true).is_some();
+    let suspect =
+        |word: &str| word.contains(',') && !word.ends_with(',') && number::parse(word, true).is_some();
     line.contains(',') && words().nth(1).is_some() && words().any(suspect)
 }

@@ -16,11 +16,13 @@ impl Interpolation {
     pub(super) fn apply(&self, times: &[f64], reading: &Reading) -> Result<Reading, Failure> {
         let rows = times.len();
         if rows < 2 || reading.values.is_empty() || !reading.values.len().is_multiple_of(rows) {
-            return Err(Cause::Missing.because(format!("cannot interpolate {} values over {rows} times", reading.values.len())));
+            return Err(Cause::Missing
+                .because(format!("cannot interpolate {} values over {rows} times", reading.values.len())));
         }
         let (width, direction) = (reading.values.len() / rows, (times[rows - 1] - times[0]).signum());
         if let Some(pair) = times.windows(2).find(|pair| direction * (pair[1] - pair[0]) < 0.0) {
-            return Err(Cause::Unreadable.because(format!("the times are out of order: {} follows {}", pair[1], pair[0])));
+            return Err(Cause::Unreadable
+                .because(format!("the times are out of order: {} follows {}", pair[1], pair[0])));
         }
         let (low, high) = crate::stats::range(times);
         // The slack covers a last time that was printed as 19.99999.
@@ -28,7 +30,8 @@ impl Interpolation {
         let mut result = Reading::default();
         for &time in &self.at {
             if !(low - reach..=high + reach).contains(&time) {
-                return Err(Cause::Range.because(format!("the time {time} is outside the simulated range, {low} to {high}")));
+                return Err(Cause::Range
+                    .because(format!("the time {time} is outside the simulated range, {low} to {high}")));
             }
             let after = times.partition_point(|known| direction * (known - time) <= 0.0).clamp(1, rows - 1);
             let span = times[after] - times[after - 1];

@@ -20,8 +20,15 @@ impl JsonQuery {
         if typed.matches(['[', '(']).count() > crate::limits::NESTING {
             return Err(format!("the path has more than {} brackets", crate::limits::NESTING));
         }
-        let root = if typed.starts_with('$') { "" } else if typed.starts_with(['[', '.']) { "$" } else { "$." };
-        let path = JsonPath::parse(&format!("{root}{typed}")).map_err(|error| format!("not a JSONPath: {error}"))?;
+        let root = if typed.starts_with('$') {
+            ""
+        } else if typed.starts_with(['[', '.']) {
+            "$"
+        } else {
+            "$."
+        };
+        let path =
+            JsonPath::parse(&format!("{root}{typed}")).map_err(|error| format!("not a JSONPath: {error}"))?;
         Ok(Self { typed: typed.to_owned(), path })
     }
 
@@ -29,7 +36,8 @@ impl JsonQuery {
     pub(super) fn read(&self, text: &str) -> Result<Reading, Failure> {
         let mut reading = Reading::default();
         for document in serde_json::Deserializer::from_str(text).into_iter::<Value>() {
-            let document = document.map_err(|error| Cause::Unreadable.because(format!("not JSON: {error}")))?;
+            let document =
+                document.map_err(|error| Cause::Unreadable.because(format!("not JSON: {error}")))?;
             self.path.query(&document).iter().try_for_each(|value| self.collect(value, &mut reading))?;
         }
         if reading.values.is_empty() {
@@ -43,7 +51,13 @@ impl JsonQuery {
             Value::Array(items) => items.iter().try_for_each(|item| self.collect(item, reading)),
             Value::Bool(flag) => reading.push(f64::from(*flag), 0),
             other => {
-                let wrong = || Cause::Unreadable.because(format!("`{}` holds {}", self.typed, excerpt(&other.to_string())));
+                let wrong = || {
+                    Cause::Unreadable.because(format!(
+                        "`{}` holds {}",
+                        self.typed,
+                        excerpt(&other.to_string())
+                    ))
+                };
                 reading.push(other.as_f64().ok_or_else(wrong)?, 0)
             }
         }

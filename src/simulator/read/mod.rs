@@ -43,7 +43,11 @@ impl Reading {
 }
 
 fn within_limit(count: usize) -> Result<(), Failure> {
-    if count <= limits::VALUES { Ok(()) } else { Err(Cause::TooLarge.because(format!("more than {} values", limits::VALUES))) }
+    if count <= limits::VALUES {
+        Ok(())
+    } else {
+        Err(Cause::TooLarge.because(format!("more than {} values", limits::VALUES)))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -67,19 +71,25 @@ impl Reader {
         let reading = match &self.selector {
             Selector::Text(selector) => selector.read(&text()),
             Selector::Json(query) => query.read(&text()),
-            Selector::Namelist { name, which, decimal_comma } => namelist::read(&text(), name, *which, *decimal_comma),
+            Selector::Namelist { name, which, decimal_comma } => {
+                namelist::read(&text(), name, *which, *decimal_comma)
+            }
             Selector::Binary(layout) => layout.read(bytes),
         };
-        let checked = reading.and_then(|reading| match reading.values.iter().position(|value| !value.is_finite()) {
-            Some(index) => Err(Cause::Range.because(format!("{} is not finite", describe(&reading, index)))),
-            None => Ok(reading),
-        });
+        let checked =
+            reading.and_then(|reading| match reading.values.iter().position(|value| !value.is_finite()) {
+                Some(index) => {
+                    Err(Cause::Range.because(format!("{} is not finite", describe(&reading, index))))
+                }
+                None => Ok(reading),
+            });
         checked.map_err(|failure| failure.cause.because(format!("{}: {}", self.source, failure.detail)))
     }
 }
 
 fn describe(reading: &Reading, index: usize) -> String {
-    let place = if reading.lines[index] == 0 { String::new() } else { format!(", on line {}", reading.lines[index]) };
+    let place =
+        if reading.lines[index] == 0 { String::new() } else { format!(", on line {}", reading.lines[index]) };
     format!("value {} ({}{place})", index + 1, crate::stats::rounded(reading.values[index], 6))
 }
 
@@ -99,7 +109,14 @@ impl Output {
     /// All the numbers on stdout, as they are.
     pub fn plain(name: &str) -> Self {
         let reader = Reader { source: Source::Stdout, selector: Selector::Text(Box::default()) };
-        Self { name: name.to_owned(), reader, interpolation: None, length: None, range: (f64::MIN, f64::MAX), sentinels: Vec::new() }
+        Self {
+            name: name.to_owned(),
+            reader,
+            interpolation: None,
+            length: None,
+            range: (f64::MIN, f64::MAX),
+            sentinels: Vec::new(),
+        }
     }
 
     pub fn is_plain(&self) -> bool {
@@ -111,7 +128,9 @@ impl Output {
         let reading = self.reader.read(sources)?;
         self.check_values(&reading)?;
         let reading = match &self.interpolation {
-            Some(interpolation) => interpolation.apply(&interpolation.times.read(sources)?.values, &reading)?,
+            Some(interpolation) => {
+                interpolation.apply(&interpolation.times.read(sources)?.values, &reading)?
+            }
             None => reading,
         };
         self.check_length(reading)
@@ -120,23 +139,26 @@ impl Output {
     /// Checks numbers that need no reading.
     pub fn accept(&self, values: Vec<f64>) -> Result<Reading, Failure> {
         let reading = Reading::without_lines(values);
-        self.check_values(&reading).and_then(|()| self.check_length(reading)).map_err(|failure| self.named(&failure))
+        self.check_values(&reading)
+            .and_then(|()| self.check_length(reading))
+            .map_err(|failure| self.named(&failure))
     }
 
     fn check_values(&self, reading: &Reading) -> Result<(), Failure> {
         for (index, value) in reading.values.iter().enumerate() {
             // A sentinel that has been through single precision is no longer exact.
-            let fault = if self.sentinels.iter().any(|sentinel| (value - sentinel).abs() <= 1e-7 * sentinel.abs()) {
-                "is a sentinel"
-            } else if !value.is_finite() {
-                "is not finite"
-            } else if *value < self.range.0 {
-                "is below `min`"
-            } else if *value > self.range.1 {
-                "is above `max`"
-            } else {
-                continue;
-            };
+            let fault =
+                if self.sentinels.iter().any(|sentinel| (value - sentinel).abs() <= 1e-7 * sentinel.abs()) {
+                    "is a sentinel"
+                } else if !value.is_finite() {
+                    "is not finite"
+                } else if *value < self.range.0 {
+                    "is below `min`"
+                } else if *value > self.range.1 {
+                    "is above `max`"
+                } else {
+                    continue;
+                };
             return Err(Cause::Range.because(format!("{} {fault}", describe(reading, index))));
         }
         Ok(())
@@ -145,7 +167,9 @@ impl Output {
     fn check_length(&self, reading: Reading) -> Result<Reading, Failure> {
         match (reading.values.len(), self.length) {
             (0, _) => Err(Cause::Missing.because(format!("there are no numbers in {}", self.reader.source))),
-            (found, Some(length)) if found != length => Err(Cause::Length.because(format!("{found} values, and `length` is {length}"))),
+            (found, Some(length)) if found != length => {
+                Err(Cause::Length.because(format!("{found} values, and `length` is {length}")))
+            }
             _ => Ok(reading),
         }
     }

@@ -25,10 +25,12 @@ struct Assignment {
 /// `wanted` is `name` or `group.name`, in any letter case.
 pub(super) fn read(text: &str, wanted: &str, which: Which, decimal_comma: bool) -> Result<Reading, Failure> {
     let lowered = wanted.to_lowercase();
-    let (group, name) = lowered.split_once('.').map_or((None, &*lowered), |(group, name)| (Some(group), name));
+    let (group, name) =
+        lowered.split_once('.').map_or((None, &*lowered), |(group, name)| (Some(group), name));
     let is_wanted = |found: &Assignment| {
         let rest = found.name.strip_prefix(name);
-        group.is_none_or(|group| group == found.group) && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
+        group.is_none_or(|group| group == found.group)
+            && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
     };
     let found = assignments(text, is_wanted);
     let blocks: Vec<&[Assignment]> = found.chunk_by(|a, b| a.block == b.block).collect();
@@ -39,12 +41,17 @@ pub(super) fn read(text: &str, wanted: &str, which: Which, decimal_comma: bool) 
             let subscript = assignment.name[name.len()..].trim_start_matches('(').split([':', ')']).next();
             let first = subscript.and_then(|first| first.parse::<usize>().ok());
             if block.len() > 1 && first.is_some_and(|first| first != reading.values.len() - start + 1) {
-                return Err(Cause::Unreadable.because(format!("the elements of `{wanted}` are not in order from 1")));
+                return Err(
+                    Cause::Unreadable.because(format!("the elements of `{wanted}` are not in order from 1"))
+                );
             }
             for (number, line) in &assignment.lines {
                 // Some compilers carry a line's last comma over to the next.
                 let line = line.trim().trim_start_matches([',', ';']);
-                splitter.fields(line, *number)?.iter().try_for_each(|field| reading.push(field.number(*number)?, *number))?;
+                splitter
+                    .fields(line, *number)?
+                    .iter()
+                    .try_for_each(|field| reading.push(field.number(*number)?, *number))?;
             }
         }
     }
@@ -57,7 +64,9 @@ fn assignments(text: &str, is_wanted: impl Fn(&Assignment) -> bool) -> Vec<Assig
     for (number, line) in (1..).zip(text.lines()) {
         let mut done = 0;
         for marks in MARKS.captures_iter(line).map(Some).chain([None]) {
-            let named = |name| marks.as_ref().and_then(|marks| marks.name(name)).map(|found| found.as_str().to_lowercase());
+            let named = |name| {
+                marks.as_ref().and_then(|marks| marks.name(name)).map(|found| found.as_str().to_lowercase())
+            };
             let (opened, name, ended) = (named("group"), named("name"), named("end").is_some());
             let is_string = opened.is_none() && name.is_none() && !ended && named("comment").is_none();
             let span = match &marks {
@@ -70,7 +79,8 @@ fn assignments(text: &str, is_wanted: impl Fn(&Assignment) -> bool) -> Vec<Assig
             }
             done = span.end;
             if ended || opened.is_some() {
-                (group, block, collecting) = (opened.filter(|name| !["", "end"].contains(&&**name)), block + 1, false);
+                (group, block, collecting) =
+                    (opened.filter(|name| !["", "end"].contains(&&**name)), block + 1, false);
             } else if let Some((group, name)) = group.clone().zip(name) {
                 let assignment = Assignment { group, block, name: name.replace(' ', ""), lines: Vec::new() };
                 collecting = is_wanted(&assignment);

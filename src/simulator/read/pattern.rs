@@ -50,15 +50,21 @@ pub enum Which {
 
 impl Which {
     /// The positions taken, among `count` matches of `what`.
-    pub(super) fn take(self, count: usize, what: &dyn std::fmt::Display) -> Result<std::ops::Range<usize>, Failure> {
+    pub(super) fn take(
+        self,
+        count: usize,
+        what: &dyn std::fmt::Display,
+    ) -> Result<std::ops::Range<usize>, Failure> {
         match self {
             _ if count == 0 => Err(Cause::Missing.because(format!("{what} is not there"))),
-            Self::Only if count > 1 => Err(Cause::Unreadable
-                .because(format!("{what} is there {count} times; say which with `match: first`, `last`, `every` or a number"))),
+            Self::Only if count > 1 => Err(Cause::Unreadable.because(format!(
+                "{what} is there {count} times; say which with `match: first`, `last`, `every` or a number"
+            ))),
             Self::Only | Self::Every => Ok(0..count),
             Self::Nth(nth) => match offset(nth, count) {
                 Some(offset) => Ok(offset..offset + 1),
-                None => Err(Cause::Missing.because(format!("{what} is there {count} times, and number {nth} is wanted"))),
+                None => Err(Cause::Missing
+                    .because(format!("{what} is there {count} times, and number {nth} is wanted"))),
             },
         }
     }
@@ -66,6 +72,10 @@ impl Which {
 
 /// Where a position that counts from 1, or back from -1, lies among `count` things.
 pub(super) fn offset(position: isize, count: usize) -> Option<usize> {
-    let offset = if position < 0 { count.checked_add_signed(position) } else { position.unsigned_abs().checked_sub(1) };
+    let offset = if position < 0 {
+        count.checked_add_signed(position)
+    } else {
+        position.unsigned_abs().checked_sub(1)
+    };
     offset.filter(|offset| *offset < count)
 }

@@ -57,9 +57,13 @@ impl Sources {
             if !path.is_file() {
                 return Err(Cause::Missing.because(format!("the program wrote no file {source}")));
             }
-            let read = std::fs::File::open(path).and_then(|file| file.take(self.most_bytes as u64 + 1).read_to_end(&mut bytes));
-            if read.map_err(|error| Cause::Unreadable.because(format!("cannot read {source}: {error}")))? > self.most_bytes {
-                return Err(Cause::TooLarge.because(format!("{source} has more than {} bytes (`max_output`)", self.most_bytes)));
+            let read = std::fs::File::open(path)
+                .and_then(|file| file.take(self.most_bytes as u64 + 1).read_to_end(&mut bytes));
+            if read.map_err(|error| Cause::Unreadable.because(format!("cannot read {source}: {error}")))?
+                > self.most_bytes
+            {
+                return Err(Cause::TooLarge
+                    .because(format!("{source} has more than {} bytes (`max_output`)", self.most_bytes)));
             }
             self.files.insert(name.clone(), bytes);
         }

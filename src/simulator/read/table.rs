@@ -61,44 +61,62 @@ impl<'a> Table<'a> {
         } else {
             for separator in [',', ';', '\t'].into_iter().filter(|separator| bare.contains(*separator)) {
                 let splitter = Splitter { separator: Some(separator), ..own.clone() };
-                readings.extend(splitter.cells(line.trim_start_matches(['#', '%', '!'])).map(|cells| (cells, splitter)));
+                readings.extend(
+                    splitter.cells(line.trim_start_matches(['#', '%', '!'])).map(|cells| (cells, splitter)),
+                );
             }
             for gap in ["|", "\t", "  ", " "] {
-                let names = bare.split(gap).flat_map(|part| part.split('\t')).map(|name| name.trim().trim_matches('"'));
+                let names = bare
+                    .split(gap)
+                    .flat_map(|part| part.split('\t'))
+                    .map(|name| name.trim().trim_matches('"'));
                 readings.push((names.filter(|name| !name.is_empty()).collect(), own.clone()));
             }
         }
-        let headers = readings.into_iter().map(|(names, splitter)| Header { names: names.into_iter().map(str::to_owned).collect(), splitter });
-        self.headers = headers.filter(|header| self.names().all(|name| !header.positions(name).is_empty())).collect();
+        let headers = readings.into_iter().map(|(names, splitter)| Header {
+            names: names.into_iter().map(str::to_owned).collect(),
+            splitter,
+        });
+        self.headers =
+            headers.filter(|header| self.names().all(|name| !header.positions(name).is_empty())).collect();
         self.header_line = (!self.headers.is_empty()).then(|| line.trim().to_owned());
         true
     }
 
     pub fn add(&mut self, (number, line): Line, reading: &mut Reading) -> Result<(), Failure> {
         let unreadable = |cause: String| Cause::Unreadable.because(format!("line {number}: {cause}"));
-        let fitting = |header: &'_ Header| header.splitter.fields(line, number).ok().filter(|fields| fields.len() == header.names.len());
+        let fitting = |header: &'_ Header| {
+            header.splitter.fields(line, number).ok().filter(|fields| fields.len() == header.names.len())
+        };
         let (header, fields) = match self.headers.iter().find_map(|header| Some((header, fitting(header)?))) {
             Some((header, fields)) => (Some(header), fields),
             None if self.headers.is_empty() => (None, self.text.splitter.fields(line, number)?),
             None => {
                 let advice = "end the table with `until` or `rows`, pass over lines with `ignore`, or number the columns";
-                return Err(unreadable(format!("`{}` does not line up with the header; {advice}", crate::error::excerpt(line.trim()))));
+                return Err(unreadable(format!(
+                    "`{}` does not line up with the header; {advice}",
+                    crate::error::excerpt(line.trim())
+                )));
             }
         };
         let field = |column: &Column| match column {
             Column::Numbered(position) => pattern::offset(*position, fields.len())
                 .map(|offset| fields[offset])
                 .ok_or_else(|| unreadable(format!("there is no column {position} among {}", fields.len()))),
-            Column::Named(name) => match header.map(|header| header.positions(name)).unwrap_or_default()[..] {
-                [only] => Ok(fields[only]),
-                _ => Err(unreadable(format!("more than one column is named `{name}`; give its number"))),
-            },
+            Column::Named(name) => {
+                match header.map(|header| header.positions(name)).unwrap_or_default()[..] {
+                    [only] => Ok(fields[only]),
+                    _ => Err(unreadable(format!("more than one column is named `{name}`; give its number"))),
+                }
+            }
         };
         let target = match &self.text.key {
             None => reading,
             Some(key) => {
                 let found = field(&key.column)?;
-                let Some(index) = key.values.iter().position(|value| is_key(found, value)) else { return Ok(()) };
+                let Some(index) = key.values.iter().position(|value| is_key(found, value)) else {
+                    return Ok(());
+                };
                 if self.keyed[index].is_some() {
                     return Err(unreadable(format!("a second row has the key `{}`", key.values[index])));
                 }
@@ -127,8 +145,12 @@ impl<'a> Table<'a> {
 impl Header {
     /// Letter case counts only where it tells columns apart.
     fn positions(&self, name: &str) -> Vec<usize> {
-        let matching = |test: &dyn Fn(&str) -> bool| (0..self.names.len()).filter(|at| test(&self.names[*at])).collect::<Vec<_>>();
-        Some(matching(&|own| own == name)).filter(|exact| !exact.is_empty()).unwrap_or_else(|| matching(&|own| own.eq_ignore_ascii_case(name)))
+        let matching = |test: &dyn Fn(&str) -> bool| {
+            (0..self.names.len()).filter(|at| test(&self.names[*at])).collect::<Vec<_>>()
+        };
+        Some(matching(&|own| own == name))
+            .filter(|exact| !exact.is_empty())
+            .unwrap_or_else(|| matching(&|own| own.eq_ignore_ascii_case(name)))
     }
 }
 
@@ -137,7 +159,8 @@ fn is_key(field: Field, key: &str) -> bool {
         Field::Word(word) => word.trim_matches(['"', '\'']).eq_ignore_ascii_case(key),
         // A time that was summed in single precision is off in its seventh digit.
         Field::Number(value) => number::parse(key, false).is_some_and(|key| {
-            value == key || ((value - key).abs() <= 1e-6 * key.abs() && (value.fract() != 0.0 || key.fract() != 0.0))
+            value == key
+                || ((value - key).abs() <= 1e-6 * key.abs() && (value.fract() != 0.0 || key.fract() != 0.0))
         }),
     }
 }

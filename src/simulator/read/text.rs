@@ -26,14 +26,20 @@ impl Text {
         let mut reading = Reading::default();
         let Some(find) = &self.find else {
             let skipped = self.offset.unwrap_or(0);
-            let skipped = if skipped < 0 { text.lines().count().saturating_add_signed(skipped) } else { skipped.unsigned_abs() };
+            let skipped = if skipped < 0 {
+                text.lines().count().saturating_add_signed(skipped)
+            } else {
+                skipped.unsigned_abs()
+            };
             self.read_rows((1..).zip(text.lines()), skipped + 1, self.rows, &mut reading)?;
             return Ok(reading);
         };
         super::within_limit(text.lines().count())?;
         let lines: Vec<Line> = (1..).zip(text.lines()).collect();
-        let matches: Vec<Line> = lines.iter().copied().filter(|line| find.is_in(line.1) && !self.ignores(line.1)).collect();
-        let is_table = self.rows.is_some() || self.until.is_some() || self.key.is_some() || self.has_named_columns();
+        let matches: Vec<Line> =
+            lines.iter().copied().filter(|line| find.is_in(line.1) && !self.ignores(line.1)).collect();
+        let is_table =
+            self.rows.is_some() || self.until.is_some() || self.key.is_some() || self.has_named_columns();
         for index in self.which.take(matches.len(), find)? {
             let (number, line) = matches[index];
             let offset = self.offset.unwrap_or(isize::from(is_table));
@@ -41,18 +47,30 @@ impl Text {
                 self.read_match(find, (number, line), &mut reading)?;
                 continue;
             }
-            let above_the_top = || Cause::Missing.because(format!("there is no line {} above line {number}", -offset));
-            let first = number.checked_add_signed(offset).filter(|first| *first > 0).ok_or_else(above_the_top)?;
+            let above_the_top =
+                || Cause::Missing.because(format!("there is no line {} above line {number}", -offset));
+            let first =
+                number.checked_add_signed(offset).filter(|first| *first > 0).ok_or_else(above_the_top)?;
             // With every match taken, one block ends where the next begins.
-            let next = matches.get(index + 1).filter(|next| self.which == Which::Every && next.0 > first && self.until.is_none());
+            let next = matches
+                .get(index + 1)
+                .filter(|next| self.which == Which::Every && next.0 > first && self.until.is_none());
             let block = &lines[first.min(number) - 1..next.map_or(lines.len(), |next| next.0 - 1)];
-            self.read_rows(block.iter().copied(), first, self.rows.or((!is_table).then_some(1)), &mut reading)?;
+            self.read_rows(
+                block.iter().copied(),
+                first,
+                self.rows.or((!is_table).then_some(1)),
+                &mut reading,
+            )?;
         }
         Ok(reading)
     }
 
     pub(super) fn has_named_columns(&self) -> bool {
-        self.columns.iter().chain(self.key.as_ref().map(|key| &key.column)).any(|column| matches!(column, Column::Named(_)))
+        self.columns
+            .iter()
+            .chain(self.key.as_ref().map(|key| &key.column))
+            .any(|column| matches!(column, Column::Named(_)))
     }
 
     fn ignores(&self, line: &str) -> bool {
@@ -72,7 +90,9 @@ impl Text {
             let rest = rest.trim_start().trim_start_matches(['=', ':', ',', ';']);
             if rest.trim().is_empty() {
                 let advice = "for the lines below it, add `offset`, `rows` or `until`";
-                return Err(Cause::Missing.because(format!("line {number}: nothing follows {find}; {advice}")));
+                return Err(
+                    Cause::Missing.because(format!("line {number}: nothing follows {find}; {advice}"))
+                );
             }
             table.add((number, rest), reading)?;
         } else {
@@ -94,9 +114,11 @@ impl Text {
             if table.takes_as_header(line) || number < first {
                 continue;
             }
-            let is_decoration = line.chars().all(|character| character.is_whitespace() || "-=_+|".contains(character));
+            let is_decoration =
+                line.chars().all(|character| character.is_whitespace() || "-=_+|".contains(character));
             // Blank lines and rules above the first row do not end a table.
-            ended = self.until.as_ref().is_some_and(|until| until.is_in(line)) && (rows > 0 || !is_decoration);
+            ended =
+                self.until.as_ref().is_some_and(|until| until.is_in(line)) && (rows > 0 || !is_decoration);
             if !ended && !is_decoration && !self.ignores(line) {
                 table.add((number, line), reading)?;
                 rows += 1;
@@ -107,8 +129,12 @@ impl Text {
         }
         table.finish(reading)?;
         match (count, &self.until) {
-            (Some(count), _) if rows < count => Err(Cause::Missing.because(format!("{rows} rows from line {first} on, not {count}"))),
-            (None, Some(until)) if !ended && !until.is_in("") => Err(Cause::Missing.because(format!("the end marker {until} is not there"))),
+            (Some(count), _) if rows < count => {
+                Err(Cause::Missing.because(format!("{rows} rows from line {first} on, not {count}")))
+            }
+            (None, Some(until)) if !ended && !until.is_in("") => {
+                Err(Cause::Missing.because(format!("the end marker {until} is not there")))
+            }
             _ => Ok(()),
         }
     }

@@ -40,8 +40,12 @@ pub fn split(text: &str, decimal_comma: Option<bool>, names: &[&str]) -> Result<
     let mut lines = Vec::new();
     for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
         let start = line.trim_start();
-        let comment = ["#", "%", "!", "//"].iter().find_map(|mark| start.strip_prefix(mark)).filter(|rest| !rest.starts_with("N/A"));
-        let content = comment.unwrap_or_else(|| line.split(" #").next().filter(|_| !line.contains('"')).unwrap_or(line));
+        let comment = ["#", "%", "!", "//"]
+            .iter()
+            .find_map(|mark| start.strip_prefix(mark))
+            .filter(|rest| !rest.starts_with("N/A"));
+        let content = comment
+            .unwrap_or_else(|| line.split(" #").next().filter(|_| !line.contains('"')).unwrap_or(line));
         if !content.chars().all(|c| c.is_whitespace() || ",;|\"".contains(c)) && !start.starts_with("sep=") {
             lines.push((number, comment.is_some(), content));
         }
@@ -49,23 +53,41 @@ pub fn split(text: &str, decimal_comma: Option<bool>, names: &[&str]) -> Result<
             return Err((number, format!("there are more values than the limit of {}", limits::VALUES)));
         }
     }
-    let data = lines.iter().filter(|line| !line.1).map(|line| &line.2[..line.2.floor_char_boundary(SAMPLE * 50)]);
+    let data =
+        lines.iter().filter(|line| !line.1).map(|line| &line.2[..line.2.floor_char_boundary(SAMPLE * 50)]);
     let separator = separator(&data.take(SAMPLE).collect::<Vec<_>>(), decimal_comma, names);
     let mut count = 0;
     for &(line, _, content) in &lines {
-        count += if separator == ' ' { content.split_whitespace().count() } else { content.split(separator).count() };
+        count += if separator == ' ' {
+            content.split_whitespace().count()
+        } else {
+            content.split(separator).count()
+        };
         if count > limits::VALUES {
             return Err((line, format!("there are more values than the limit of {}", limits::VALUES)));
         }
     }
-    Ok(lines.into_iter().map(|(line, is_comment, content)| Row { line, is_comment, cells: cells(content, separator) }).collect())
+    Ok(lines
+        .into_iter()
+        .map(|(line, is_comment, content)| Row { line, is_comment, cells: cells(content, separator) })
+        .collect())
 }
 
 fn cells(line: &str, separator: char) -> Vec<String> {
     let line = if separator == ' ' { line.trim().replace('\t', " ") } else { line.to_owned() };
     let cells: Vec<String> = if line.contains('"') {
-        let mut reader = csv::ReaderBuilder::new().has_headers(false).delimiter(separator as u8).from_reader(line.as_bytes());
-        reader.records().flatten().next().iter().flatten().map(|cell| cell.trim().trim_matches('"').to_owned()).collect()
+        let mut reader = csv::ReaderBuilder::new()
+            .has_headers(false)
+            .delimiter(separator as u8)
+            .from_reader(line.as_bytes());
+        reader
+            .records()
+            .flatten()
+            .next()
+            .iter()
+            .flatten()
+            .map(|cell| cell.trim().trim_matches('"').to_owned())
+            .collect()
     } else {
         line.split(separator).map(|cell| cell.trim().to_owned()).collect()
     };
@@ -76,15 +98,20 @@ fn cells(line: &str, separator: char) -> Vec<String> {
 fn separator(lines: &[&str], decimal_comma: Option<bool>, names: &[&str]) -> char {
     let with_digits = || lines.iter().filter(|line| line.contains(|c: char| c.is_ascii_digit()));
     let divides = |separator: char| {
-        let divided = with_digits().map(|line| cells(line, separator)).filter(|cells| cells.len() > 1 && cells.iter().any(|cell| is_number(cell)));
+        let divided = with_digits()
+            .map(|line| cells(line, separator))
+            .filter(|cells| cells.len() > 1 && cells.iter().any(|cell| is_number(cell)));
         divided.count()
     };
     let commas = divides(',');
     // `1,5 2,5` is two numbers, and `1, 5, 2` is three.
-    let is_decimal = |word: &str| word.contains(',') && !word.ends_with(',') && parse_number(word, true).is_some();
-    let spaced = with_digits().filter(|line| line.split_whitespace().count() > 1 && line.split_whitespace().any(is_decimal));
-    let is_one_column = lines.iter().any(|line| names.iter().any(|name| name.eq_ignore_ascii_case(line.trim())))
-        && with_digits().all(|line| line.matches(',').count() < 2 && !line.contains('.'));
+    let is_decimal =
+        |word: &str| word.contains(',') && !word.ends_with(',') && parse_number(word, true).is_some();
+    let spaced = with_digits()
+        .filter(|line| line.split_whitespace().count() > 1 && line.split_whitespace().any(is_decimal));
+    let is_one_column =
+        lines.iter().any(|line| names.iter().any(|name| name.eq_ignore_ascii_case(line.trim())))
+            && with_digits().all(|line| line.matches(',').count() < 2 && !line.contains('.'));
     let has_decimal_commas = decimal_comma.unwrap_or(is_one_column || 2 * spaced.count() > commas);
     let most = with_digits().count().div_ceil(2).max(1);
     match [';', '\t', '|'].into_iter().find(|separator| divides(*separator) >= most.min(commas.max(1))) {
@@ -97,14 +124,28 @@ fn separator(lines: &[&str], decimal_comma: Option<bool>, names: &[&str]) -> cha
 
 /// Whether the comma is the decimal mark, which it is if any cell can be read in no other way.
 pub fn has_decimal_commas(rows: &[Row], text: &str) -> Result<bool, Fault> {
-    let cells = || rows.iter().filter(|row| !row.is_comment).flat_map(|row| row.cells.iter().map(|cell| (row.line, cell.as_str())));
-    let marked = |mark: char| cells().filter(move |(_, cell)| cell.contains(mark) && parse_number(cell, mark == ',').is_some());
+    let cells = || {
+        rows.iter()
+            .filter(|row| !row.is_comment)
+            .flat_map(|row| row.cells.iter().map(|cell| (row.line, cell.as_str())))
+    };
+    let marked = |mark: char| {
+        cells().filter(move |(_, cell)| cell.contains(mark) && parse_number(cell, mark == ',').is_some())
+    };
     let may_be_thousands = |cell: &str| {
         let parts = cell.trim_start_matches('-').split_once([',', '.']);
-        parts.is_some_and(|(whole, part)| (1..=3).contains(&whole.len()) && !whole.starts_with('0') && part.len() == 3)
+        parts.is_some_and(|(whole, part)| {
+            (1..=3).contains(&whole.len()) && !whole.starts_with('0') && part.len() == 3
+        })
     };
     let ambiguous = |(line, cell): (usize, &str), why: &str| {
-        Err((line, format!("`{}` is ambiguous: {why}; remove any thousands marks, or set `decimal` to `comma` or `point`", excerpt(cell))))
+        Err((
+            line,
+            format!(
+                "`{}` is ambiguous: {why}; remove any thousands marks, or set `decimal` to `comma` or `point`",
+                excerpt(cell)
+            ),
+        ))
     };
     match (marked(',').next(), marked('.').next()) {
         (None, _) => Ok(false),

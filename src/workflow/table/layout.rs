@@ -23,47 +23,81 @@ impl Layout {
         let mut votes: BTreeMap<usize, usize> = BTreeMap::new();
         for row in rows.iter().filter(|row| has_numbers(row)) {
             let is_pure = row.cells.iter().all(|cell| is_number(cell) || is_missing(cell));
-            *votes.entry(row.cells.len()).or_default() += if is_pure { 4 } else { 2 + usize::from(is_number(&row.cells[used(row) - 1])) };
+            *votes.entry(row.cells.len()).or_default() +=
+                if is_pure { 4 } else { 2 + usize::from(is_number(&row.cells[used(row) - 1])) };
         }
-        let (width, _) = votes.into_iter().max_by_key(|vote| vote.1).ok_or((1, "there are no numbers in it".to_owned()))?;
+        let (width, _) = votes
+            .into_iter()
+            .max_by_key(|vote| vote.1)
+            .ok_or((1, "there are no numbers in it".to_owned()))?;
         // Spreadsheets pad short rows with separators, or leave them off.
         rows.iter_mut().filter(|row| used(row) <= width).for_each(|row| row.cells.truncate(width));
 
         let full = || rows.iter().filter(|row| has_numbers(row) && row.cells.len() == width);
         let is_numeric = |column: usize| {
-            let count = |test: &dyn Fn(&String) -> bool| full().filter(|row| test(&row.cells[column])).count();
+            let count =
+                |test: &dyn Fn(&String) -> bool| full().filter(|row| test(&row.cells[column])).count();
             count(&is_number) >= count(&|cell| !is_number(cell) && !is_missing(cell))
         };
         let numeric: Vec<bool> = (0..width).map(is_numeric).collect();
-        let in_numeric = |row: &Row, test: &dyn Fn(&String) -> bool| row.cells.iter().zip(&numeric).any(|(cell, numeric)| *numeric && test(cell));
+        let in_numeric = |row: &Row, test: &dyn Fn(&String) -> bool| {
+            row.cells.iter().zip(&numeric).any(|(cell, numeric)| *numeric && test(cell))
+        };
         let is_word = |cell: &String| !is_number(cell) && !is_missing(cell);
-        let is_clean = |row: &Row| has_numbers(row) && !in_numeric(row, &is_word) && (row.cells.len() == width || row.cells.iter().all(is_number));
+        let is_clean = |row: &Row| {
+            has_numbers(row)
+                && !in_numeric(row, &is_word)
+                && (row.cells.len() == width || row.cells.iter().all(is_number))
+        };
         let is_gap = |row: &Row| {
-            !row.is_comment && row.cells.len() == width && !in_numeric(row, &|cell| !is_missing(cell)) && (numeric[0] || !is_title(row))
+            !row.is_comment
+                && row.cells.len() == width
+                && !in_numeric(row, &|cell| !is_missing(cell))
+                && (numeric[0] || !is_title(row))
         };
         let mut first = rows.iter().position(is_clean).ok_or((1, "no row is all numbers".to_owned()))?;
         while first > 0 && is_gap(&rows[first - 1]) {
             first -= 1;
         }
-        let last = rows.iter().rposition(|row| (has_numbers(row) && (row.cells.len() == width || is_number(&row.cells[0]))) || is_gap(row));
+        let last = rows.iter().rposition(|row| {
+            (has_numbers(row) && (row.cells.len() == width || is_number(&row.cells[0]))) || is_gap(row)
+        });
         let last = last.unwrap_or(first).max(first);
 
         let looks_like_data = |row: &&Row| {
-            !row.is_comment && row.cells.len() == width && in_numeric(row, &|cell| cell.starts_with(|c: char| c.is_ascii_digit() || c == '-'))
+            !row.is_comment
+                && row.cells.len() == width
+                && in_numeric(row, &|cell| cell.starts_with(|c: char| c.is_ascii_digit() || c == '-'))
         };
         let neighbours = rows[..first].last().into_iter().chain(rows.get(last + 1));
         if let Some(row) = { neighbours }.find(looks_like_data) {
             let word = row.cells.iter().zip(&numeric).find(|(cell, numeric)| **numeric && is_word(cell));
             let word = excerpt(word.map_or("", |(word, _)| word));
-            return Err((row.line, format!("`{word}` is not a number; if this line is a title or a note, start it with `#`")));
+            return Err((
+                row.line,
+                format!("`{word}` is not a number; if this line is a title or a note, start it with `#`"),
+            ));
         }
         let headers = rows[..first].iter().rev().filter_map(|row| header(row, width)).collect();
         let rows: Vec<Row> = rows.drain(first..=last).filter(|row| !row.is_comment).collect();
         for row in &rows {
             if row.cells.len() != width {
-                return Err((row.line, format!("this row has {} cells, and most have {width}", row.cells.len())));
-            } else if rows.len() > 1 && ["total", "sum", "mean", "average"].iter().any(|label| row.cells[0].eq_ignore_ascii_case(label)) {
-                return Err((row.line, format!("`{}` looks like a spreadsheet's own row; remove it, or start it with `#`", row.cells[0])));
+                return Err((
+                    row.line,
+                    format!("this row has {} cells, and most have {width}", row.cells.len()),
+                ));
+            } else if rows.len() > 1
+                && ["total", "sum", "mean", "average"]
+                    .iter()
+                    .any(|label| row.cells[0].eq_ignore_ascii_case(label))
+            {
+                return Err((
+                    row.line,
+                    format!(
+                        "`{}` looks like a spreadsheet's own row; remove it, or start it with `#`",
+                        row.cells[0]
+                    ),
+                ));
             }
         }
         Ok(Self { headers, rows, numeric })

@@ -11,7 +11,8 @@ use crate::simulator::read::Column;
 use dialect::Row;
 use layout::Layout;
 
-pub const SAME_GAPS: &str = "a value can be left out of all trials or of none, so remove those rows or that column";
+pub const SAME_GAPS: &str =
+    "a value can be left out of all trials or of none, so remove those rows or that column";
 
 pub struct Table {
     pub name: String,
@@ -28,12 +29,23 @@ impl Table {
         let located = |(line, cause): dialect::Fault| Error::input(format!("{name}:{line}"), cause);
         let stated = decimal_comma.is_some();
         let rows = dialect::split(text, decimal_comma, names).map_err(located)?;
-        let decimal_comma = decimal_comma.map_or_else(|| dialect::has_decimal_commas(&rows, text), Ok).map_err(located)?;
+        let decimal_comma =
+            decimal_comma.map_or_else(|| dialect::has_decimal_commas(&rows, text), Ok).map_err(located)?;
         let layout = Layout::of(rows, decimal_comma).map_err(located)?;
-        let is_pair = |row: &Row| row.cells.len() == 2 && text.contains(&row.cells.join(",")) && dialect::parse_number(&row.cells.join(","), true).is_some();
+        let is_pair = |row: &Row| {
+            row.cells.len() == 2
+                && text.contains(&row.cells.join(","))
+                && dialect::parse_number(&row.cells.join(","), true).is_some()
+        };
         let has_header = layout.headers.iter().any(|header| !header.contains(&String::new()));
         let could_be_one_column = !stated && !has_header && layout.rows.iter().take(100).all(is_pair);
-        Ok(Self { name, digest: digest(text.as_bytes()).unwrap_or_default(), layout, decimal_comma, could_be_one_column })
+        Ok(Self {
+            name,
+            digest: digest(text.as_bytes()).unwrap_or_default(),
+            layout,
+            decimal_comma,
+            could_be_one_column,
+        })
     }
 
     fn fail(&self, cause: String) -> Error {
@@ -42,8 +54,17 @@ impl Table {
 
     fn value(&self, row: &Row, column: usize) -> Result<f64> {
         let cell = &row.cells[column];
-        let wrong = || Error::input(format!("{}:{}", self.name, row.line), format!("`{}` in column {} is not a number", excerpt(cell), column + 1));
-        if is_missing(cell) { Ok(f64::NAN) } else { dialect::parse_number(cell, self.decimal_comma).ok_or_else(wrong) }
+        let wrong = || {
+            Error::input(
+                format!("{}:{}", self.name, row.line),
+                format!("`{}` in column {} is not a number", excerpt(cell), column + 1),
+            )
+        };
+        if is_missing(cell) {
+            Ok(f64::NAN)
+        } else {
+            dialect::parse_number(cell, self.decimal_comma).ok_or_else(wrong)
+        }
     }
 
     /// The cells of these rows and columns, row by row.
@@ -54,22 +75,36 @@ impl Table {
     /// The columns of numbers, without empty ones and the row index that pandas and R add.
     fn data_columns(&self) -> Vec<usize> {
         let Layout { headers, rows, numeric } = &self.layout;
-        let counts_up = |from: usize| rows.iter().zip(from..).all(|(row, index)| row.cells[0] == index.to_string());
-        let is_index = numeric.len() > 1 && headers.first().is_some_and(|header| header[0].is_empty()) && (counts_up(0) || counts_up(1));
+        let counts_up =
+            |from: usize| rows.iter().zip(from..).all(|(row, index)| row.cells[0] == index.to_string());
+        let is_index = numeric.len() > 1
+            && headers.first().is_some_and(|header| header[0].is_empty())
+            && (counts_up(0) || counts_up(1));
         let heading = |column: usize| headers.first().is_some_and(|header| !header[column].is_empty());
-        let is_filled = |column: usize| heading(column) || rows.iter().any(|row| !row.cells[column].is_empty()) || (column > 0 && column + 1 < numeric.len());
-        (usize::from(is_index)..numeric.len()).filter(|column| numeric[*column] && is_filled(*column)).collect()
+        let is_filled = |column: usize| {
+            heading(column)
+                || rows.iter().any(|row| !row.cells[column].is_empty())
+                || (column > 0 && column + 1 < numeric.len())
+        };
+        (usize::from(is_index)..numeric.len())
+            .filter(|column| numeric[*column] && is_filled(*column))
+            .collect()
     }
 
     /// Letter case, and spaces for underscores, count only where they tell columns apart.
     fn column_named(&self, name: &str) -> Result<Option<usize>> {
         let loose = |name: &str| name.to_lowercase().replace([' ', '-'], "_");
         let tests: [&dyn Fn(&str) -> bool; 2] = [&|own| own == name, &|own| loose(own) == loose(name)];
-        for (test, header) in tests.iter().flat_map(|test| self.layout.headers.iter().map(move |header| (test, header))) {
+        for (test, header) in
+            tests.iter().flat_map(|test| self.layout.headers.iter().map(move |header| (test, header)))
+        {
             match (0..header.len()).filter(|column| test(&header[*column])).collect::<Vec<_>>()[..] {
                 [] => {}
                 [only] => return Ok(Some(only)),
-                _ => return Err(self.fail(format!("more than one column is named `{}`; give its number", excerpt(name)))),
+                _ => {
+                    return Err(self
+                        .fail(format!("more than one column is named `{}`; give its number", excerpt(name))));
+                }
             }
         }
         Ok(None)
@@ -80,7 +115,8 @@ impl Table {
         if let Some(column) = self.column_named(name)? {
             return self.values(&self.layout.rows, &[column]).map(Some);
         }
-        let labelled: Vec<Row> = self.layout.rows.iter().filter(|row| row.cells[0].eq_ignore_ascii_case(name)).cloned().collect();
+        let labelled: Vec<Row> =
+            self.layout.rows.iter().filter(|row| row.cells[0].eq_ignore_ascii_case(name)).cloned().collect();
         (!labelled.is_empty()).then(|| self.values(&labelled, &self.data_columns())).transpose()
     }
 
@@ -88,13 +124,22 @@ impl Table {
     pub fn select(&self, columns: &[Column]) -> Result<Vec<f64>> {
         let width = self.layout.numeric.len();
         let series = |column: &Column| match column {
-            Column::Numbered(_) if self.could_be_one_column => {
-                Err(self.fail("its commas may divide two columns or mark decimals; set `decimal` to `point` or `comma`".to_owned()))
-            }
+            Column::Numbered(_) if self.could_be_one_column => Err(self.fail(
+                "its commas may divide two columns or mark decimals; set `decimal` to `point` or `comma`"
+                    .to_owned(),
+            )),
             Column::Numbered(position) => {
-                let offset = if *position < 0 { width.checked_add_signed(*position) } else { position.unsigned_abs().checked_sub(1) };
+                let offset = if *position < 0 {
+                    width.checked_add_signed(*position)
+                } else {
+                    position.unsigned_abs().checked_sub(1)
+                };
                 let offset = offset.filter(|offset| *offset < width);
-                self.values(&self.layout.rows, &[offset.ok_or_else(|| self.fail(format!("there is no column {position} among {width}")))?])
+                self.values(
+                    &self.layout.rows,
+                    &[offset
+                        .ok_or_else(|| self.fail(format!("there is no column {position} among {width}")))?],
+                )
             }
             Column::Named(name) => self.series_named(name)?.ok_or_else(|| {
                 let advice = match self.layout.headers.first() {
@@ -105,7 +150,9 @@ impl Table {
             }),
         };
         let series: Vec<Vec<f64>> = columns.iter().map(series).collect::<Result<_>>()?;
-        Ok((0..series[0].len()).flat_map(|row| series.iter().filter_map(move |values| values.get(row).copied())).collect())
+        Ok((0..series[0].len())
+            .flat_map(|row| series.iter().filter_map(move |values| values.get(row).copied()))
+            .collect())
     }
 
     /// The series called `name`, or else the file's one column or one row of numbers.
@@ -114,7 +161,11 @@ impl Table {
         match self.series_named(name)? {
             Some(values) => Ok(values),
             None if rows.len() == 1 || columns.len() == 1 => self.values(rows, &columns),
-            None => Err(self.fail(format!("it has {} columns of numbers; say which with `column`{}", columns.len(), self.comma_hint()))),
+            None => Err(self.fail(format!(
+                "it has {} columns of numbers; say which with `column`{}",
+                columns.len(),
+                self.comma_hint()
+            ))),
         }
     }
 
@@ -132,11 +183,19 @@ impl Table {
         let named = self.output_columns(names)?;
         let columns = named.clone().unwrap_or_else(|| self.data_columns());
         let values = self.values(&self.layout.rows, &columns)?;
-        let gaps = values.chunks(columns.len().max(1)).map(|row| row.iter().map(|value| value.is_nan()).collect::<Vec<_>>());
+        let gaps = values
+            .chunks(columns.len().max(1))
+            .map(|row| row.iter().map(|value| value.is_nan()).collect::<Vec<_>>());
         let mut gaps = gaps.zip(&self.layout.rows).filter(|(gaps, _)| gaps.contains(&false));
         let first = gaps.next();
-        match gaps.find(|(gaps, _)| first.as_ref().is_some_and(|first| first.0 != *gaps)).filter(|_| named.is_none()) {
-            Some((_, row)) => Err(Error::input(format!("{}:{}", self.name, row.line), format!("the trials lack different values; {SAME_GAPS}"))),
+        match gaps
+            .find(|(gaps, _)| first.as_ref().is_some_and(|first| first.0 != *gaps))
+            .filter(|_| named.is_none())
+        {
+            Some((_, row)) => Err(Error::input(
+                format!("{}:{}", self.name, row.line),
+                format!("the trials lack different values; {SAME_GAPS}"),
+            )),
             None => Ok(()),
         }
     }
@@ -144,11 +203,16 @@ impl Table {
     /// Each trial's outputs, which have these names and lengths.
     pub fn trials(&self, names: &[&str], lengths: &[usize]) -> Result<Vec<Vec<Vec<f64>>>> {
         let (rows, total) = (&self.layout.rows, lengths.iter().sum::<usize>());
-        let series: Option<Vec<Vec<f64>>> = names.iter().map(|name| self.series_named(name)).collect::<Result<_>>()?;
-        if let Some(series) = series.filter(|series| series.iter().map(Vec::len).eq(lengths.iter().copied())) {
+        let series: Option<Vec<Vec<f64>>> =
+            names.iter().map(|name| self.series_named(name)).collect::<Result<_>>()?;
+        if let Some(series) = series.filter(|series| series.iter().map(Vec::len).eq(lengths.iter().copied()))
+        {
             return Ok(vec![series]);
         }
-        let columns = self.output_columns(names)?.filter(|columns| columns.len() == total).unwrap_or_else(|| self.data_columns());
+        let columns = self
+            .output_columns(names)?
+            .filter(|columns| columns.len() == total)
+            .unwrap_or_else(|| self.data_columns());
         if columns.len() != total && (columns.len() != 1 || rows.len() != total) {
             return Err(self.fail(format!(
                 "it has {} row(s) of {} number(s), and the simulator gave {total}; each row must hold all outputs in order{}. \
@@ -157,18 +221,29 @@ impl Table {
             )));
         }
         let values = self.values(rows, &columns)?;
-        let mut trials: Vec<&[f64]> = values.chunks(total).filter(|trial| !trial.iter().all(|value| value.is_nan())).collect();
+        let mut trials: Vec<&[f64]> =
+            values.chunks(total).filter(|trial| !trial.iter().all(|value| value.is_nan())).collect();
         // pandas heads unnamed columns 0, 1, 2, ...
-        let is_numbering = |trial: &[f64]| trial.iter().zip(0..).all(|(value, index)| *value == f64::from(index));
+        let is_numbering =
+            |trial: &[f64]| trial.iter().zip(0..).all(|(value, index)| *value == f64::from(index));
         if trials.len() > 1 && total > 1 && self.layout.headers.is_empty() && is_numbering(trials[0]) {
             let fractional = trials[1..].iter().copied().flatten().any(|value| value.fract() != 0.0);
             if fractional {
                 trials.remove(0);
             } else if total > 2 {
-                return Err(self.fail("its first row, 0, 1, 2, ..., may be a header or a trial; add a header of names".to_owned()));
+                return Err(self.fail(
+                    "its first row, 0, 1, 2, ..., may be a header or a trial; add a header of names"
+                        .to_owned(),
+                ));
             }
         }
-        let divide = |mut trial: &[f64]| lengths.iter().map(|length| trial.split_off(..*length).unwrap_or_default().to_vec()).collect();
-        if trials.is_empty() { Err(self.fail("every value is missing".to_owned())) } else { Ok(trials.into_iter().map(divide).collect()) }
+        let divide = |mut trial: &[f64]| {
+            lengths.iter().map(|length| trial.split_off(..*length).unwrap_or_default().to_vec()).collect()
+        };
+        if trials.is_empty() {
+            Err(self.fail("every value is missing".to_owned()))
+        } else {
+            Ok(trials.into_iter().map(divide).collect())
+        }
     }
 }
