@@ -37,6 +37,14 @@ pub enum Event {
         /// Steps planned.
         total: usize,
     },
+    /// One more row of a table has its posterior.
+    #[non_exhaustive]
+    Inferred {
+        /// Rows so far.
+        done: usize,
+        /// Rows in the table.
+        total: usize,
+    },
 }
 
 /// A reason to doubt a result, or a fact about how it was reached.

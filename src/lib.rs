@@ -1,7 +1,8 @@
 //! Bayesian inference for simulators that have no likelihood.
 //!
 //! A [`Workflow`] holds the priors, the observation and the budget. A [`Run`] draws parameters, runs the
-//! simulator, learns its likelihood with a normalizing flow, and samples the posterior.
+//! simulator, learns its likelihood with a normalizing flow, and samples the posterior. A [`Model`] puts what
+//! it has learnt to further use: new observations, new priors, draws of x and their density.
 //!
 //! ```
 //! use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
@@ -35,6 +36,7 @@ mod flow;
 mod limits;
 mod matrix;
 mod mcmc;
+mod model;
 mod posterior;
 mod prior;
 mod run;
@@ -46,13 +48,14 @@ mod store;
 mod testing;
 mod workflow;
 
-pub use diagnostics::{Estimate, FailureCause, FailureRegion, Failures, Summary};
+pub use diagnostics::{Estimate, Evidence, FailureCause, FailureRegion, Failures, Summary};
 pub use engine::Check;
 pub use error::{Error, Result};
 pub use event::{Event, Stop, Warning};
 #[doc(hidden)]
 pub use flow::workloads;
+pub use model::{At, Frame, Model};
 pub use run::{Inference, Run};
 pub use simulator::Simulator;
 pub use store::{State, Status};
-pub use workflow::Workflow;
+pub use workflow::{Data, Workflow};

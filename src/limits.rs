@@ -13,6 +13,8 @@ pub const OUTPUTS: usize = 20_000;
 /// Values read from one simulation or one table.
 pub const VALUES: usize = 5_000_000;
 pub const TRIALS: usize = 100_000;
+/// Different sets of missing values among the trials, each of which may need a flow of its own.
+pub const GAP_PATTERNS: usize = 32;
 pub const SIMULATIONS: usize = 100_000_000;
 pub const ROUNDS: usize = 1_000;
 pub const DRAWS: usize = 10_000_000;

@@ -53,6 +53,18 @@ impl Matrix {
         self.rows().map(|row| row[index]).collect()
     }
 
+    /// Each row, followed by the same further values.
+    pub fn beside(&self, further: &[f64]) -> Self {
+        let mut joined = Self::with_width(self.width + further.len());
+        self.rows().for_each(|row| joined.values.extend(row.iter().chain(further)));
+        joined
+    }
+
+    /// The first `width` columns, and the rest.
+    pub fn split(&self, width: usize) -> (Self, Self) {
+        (Self::from_rows(width, self.rows().map(|row| &row[..width])), Self::from_rows(self.width - width, self.rows().map(|row| &row[width..])))
+    }
+
     pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
         Self::from_rows(self.width, rows.into_iter().map(|index| self.row(index)))
     }

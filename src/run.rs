@@ -32,8 +32,8 @@ pub struct Run {
 
 /// The result of a run.
 pub struct Inference {
-    conclusion: Conclusion,
-    folder: PathBuf,
+    pub(crate) conclusion: Conclusion,
+    pub(crate) folder: PathBuf,
 }
 
 impl Run {
@@ -97,7 +97,7 @@ impl Run {
     /// Runs to the end, resuming from whatever the folder holds. Blocks the calling thread.
     pub fn execute(&self) -> Result<Inference> {
         let (plan, workers) = self.plan()?;
-        self.on_own_threads(|| {
+        on_own_threads(self.threads, || {
             let (backend, identity) = self.prepare(&plan)?;
             let (folder, earlier) = Folder::open(&self.out)?;
             let seed = self.seed.or(earlier.as_ref().map(|earlier| earlier.seed)).unwrap_or(DEFAULT_SEED);
@@ -107,6 +107,7 @@ impl Run {
                 budget: plan.settings.simulations,
                 directory: plan.directory.display().to_string(),
                 parameters: plan.parameters.clone(),
+conditions: plan.conditions.clone(),
                 outputs: plan.outputs.iter().map(|output| output.name.clone()).collect(),
                 identity,
                 settings: digest(format!("{}{}", plan.resolved, plan.observed.contents()).as_bytes())
@@ -118,7 +119,7 @@ impl Run {
                 failed: folder.failed(),
             };
             let executor =
-                Executor::new(backend, &plan.outputs, &plan.parameters, workers, places, &self.stop)?;
+                Executor::new(backend, &plan.outputs, &plan.inputs(), workers, places, &self.stop)?;
             let study = Study {
                 plan: &plan,
                 folder: &folder,
@@ -127,7 +128,7 @@ impl Run {
                 report: &*self.report,
             };
             let conclusion = engine::infer(study, Campaign::new(study, executor, journal, history))?;
-            export::write(&folder, &conclusion, seed)?;
+            export::write(&self.out, &conclusion, seed)?;
             Ok(Inference { conclusion, folder: self.out.clone() })
         })
     }
@@ -135,13 +136,13 @@ impl Run {
     /// Validates the workflow and makes a few simulations, which are not kept.
     pub fn check(&self) -> Result<Check> {
         let (plan, workers) = self.plan()?;
-        self.on_own_threads(|| {
+        on_own_threads(self.threads, || {
             let (backend, _) = self.prepare(&plan)?;
             let temporary = tempfile::tempdir().during("create a directory in", &std::env::temp_dir())?;
             let scratch = plan.settings.scratch.as_deref().unwrap_or(temporary.path());
             let places = Places { scratch, failed: temporary.path().join("failed") };
             let executor =
-                Executor::new(backend, &plan.outputs, &plan.parameters, workers, places, &self.stop)?;
+                Executor::new(backend, &plan.outputs, &plan.inputs(), workers, places, &self.stop)?;
             engine::check(&plan, &executor, Seed::new(self.seed.unwrap_or(DEFAULT_SEED)), workers)
         })
     }
@@ -153,14 +154,6 @@ impl Run {
         Ok((plan, workers))
     }
 
-    /// The caller's thread may belong to a tokio runtime, on which the executor could not wait.
-    fn on_own_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(bounded("threads", self.threads, limits::THREADS)?)
-            .build();
-        pool.map_err(|error| Error::Inference(format!("cannot start the threads: {error}")))?.install(work)
-    }
-
     /// The simulator, ready to run, and everything that its results depend on.
     fn prepare(&self, plan: &Plan) -> Result<(Backend, IndexMap<String, String>)> {
         let mut identity = plan.identity.clone();
@@ -169,16 +162,21 @@ impl Run {
                 identity.insert("`Simulator::version`".to_owned(), format!("\"{}\"", simulator.version()));
                 Backend::Rust(simulator.clone())
             }
-            (None, program) => {
-                let program =
-                    program.clone().ok_or_else(|| Error::input("the workflow", "`simulator` is missing"))?;
-                let (backend, files) = Backend::prepare(program, &plan.outputs, &self.stop)?;
+            (None, None) => Backend::Absent,
+            (None, Some(program)) => {
+                let (backend, files) = Backend::prepare(program.clone(), &plan.outputs, &self.stop)?;
                 identity.extend(files.into_iter().filter(|_| !plan.versioned));
                 backend
             }
         };
         Ok((backend, identity))
     }
+}
+
+/// The caller's thread may belong to a tokio runtime, on which the executor could not wait.
+pub(crate) fn on_own_threads<T: Send>(threads: Option<usize>, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(bounded("threads", threads, limits::THREADS)?).build();
+    pool.map_err(|error| Error::Inference(format!("cannot start the threads: {error}")))?.install(work)
 }
 
 /// One for each core, unless a number was asked for.
@@ -210,7 +208,7 @@ impl Inference {
             .map(|column| draws.column(column))
     }
 
-    /// The run folder.
+    /// The folder that holds posterior.csv and summary.json.
     pub fn folder(&self) -> &Path {
         &self.folder
     }

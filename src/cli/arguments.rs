@@ -9,7 +9,9 @@ Examples:
   simfer check workflows/flu.yaml
   simfer run workflows/flu.yaml
   simfer run workflows/flu.yaml --set inference.simulations=8000
-  simfer status runs/flu";
+  simfer status runs/flu
+  simfer infer runs/flu --observed other.csv --out runs/other
+  simfer sample runs/flu --at posterior";
 
 /// Bayesian inference for simulators that have no likelihood, from one YAML file.
 #[derive(Parser)]
@@ -43,6 +45,82 @@ pub enum Command {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
+    /// A posterior for a new observation or under a new prior, with no simulator call
+    Infer {
+        #[command(flatten)]
+        trained: Trained,
+        /// A table with a row for each trial [default: the run's own observation]
+        #[arg(long, value_name = "FILE")]
+        observed: Option<PathBuf>,
+        /// The folder for the results
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        /// Give each row a posterior of its own
+        #[arg(long, requires = "observed")]
+        each: bool,
+        /// Draws for each posterior [default: as many as the run had]
+        #[arg(long, value_name = "N")]
+        draws: Option<String>,
+    },
+    /// Draw x from the learnt p(x | θ)
+    Sample {
+        #[command(flatten)]
+        trained: Trained,
+        /// `prior`, `posterior`, or a table of θ [default: posterior]
+        #[arg(long, value_name = "WHERE", group = "source")]
+        at: Option<PathBuf>,
+        /// One θ, as in beta=1.7,gamma=0.5
+        #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = assignment, group = "source")]
+        theta: Vec<(String, String)>,
+        /// A table of θ and z, as `density` writes it, to map back to x
+        #[arg(long, value_name = "FILE", group = "source", conflicts_with = "count")]
+        z: Option<PathBuf>,
+        /// Draws [default: 1000, or 1 for each row of a table]
+        #[arg(long, short = 'n', value_name = "N")]
+        count: Option<usize>,
+        #[command(flatten)]
+        out: Out,
+    },
+    /// The exact log p(x | θ), and the normal scores z, for each row of a table of θ and x
+    Density {
+        #[command(flatten)]
+        trained: Trained,
+        /// The table
+        table: PathBuf,
+        #[command(flatten)]
+        out: Out,
+    },
+    /// Write a run's simulations as a table of θ and outputs
+    Export {
+        /// The run folder
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        #[command(flatten)]
+        out: Out,
+    },
+}
+
+#[derive(Args)]
+pub struct Trained {
+    /// The folder of a finished run
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+    /// The root of all randomness [default: the run's own]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Threads to work on [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<usize>,
+    /// Change a prior or a derived value, as in 'parameters.beta={normal: {mean: 2, sd: 0.1}}'
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+}
+
+#[derive(Args)]
+pub struct Out {
+    /// A .csv or .npy file to write [default: CSV on stdout]
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -61,6 +139,6 @@ pub struct Common {
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE, as in inference.simulations=8000")?;
+    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE, with an equals sign")?;
     Ok((key.to_owned(), value.to_owned()))
 }

@@ -50,6 +50,7 @@ impl Progress {
             }
             Event::Trained { round, done, total, .. } => (format!("round {round}: training"), done, total),
             Event::Sampled { done, total, .. } => ("sampling the posterior".to_owned(), done, total),
+            Event::Inferred { done, total, .. } => ("inferring each row".to_owned(), done, total),
             _ => return,
         };
         let mut stage = self.stage.lock().unwrap_or_else(PoisonError::into_inner);

@@ -1,16 +1,17 @@
 //! Results as text for people.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use simfer::{Estimate, Failures, Inference, State, Status};
+use simfer::{Estimate, Failures, Inference, State, Status, Summary};
 
 pub fn inference(inference: &Inference) -> String {
     let summary = inference.summary();
-    let header = ["", "mean", "sd", "5%", "95%", "ESS bulk", "ESS tail", "R-hat"].map(str::to_owned);
-    let rows: Vec<[String; 8]> =
+    let header = ["", "mean", "sd", "5%", "95%", "MAP", "MLE", "ESS bulk", "ESS tail", "R-hat"].map(str::to_owned);
+    let rows: Vec<[String; 10]> =
         [header].into_iter().chain(summary.parameters.iter().chain(&summary.derived).map(row)).collect();
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let aligned = |row: &[String; 8]| {
+    let aligned = |row: &[String; 10]| {
         let numbers: String =
             (1..row.len()).map(|column| format!("  {:>1$}", row[column], width(column))).collect();
         format!("{:<1$}{numbers}", row[0], width(0))
@@ -27,6 +28,8 @@ pub fn inference(inference: &Inference) -> String {
         "\n{} draws from {} simulations{reused} in {} round(s){trials}.",
         summary.draws, summary.simulations, summary.rounds
     ));
+    let (evidence, caution) = (&summary.evidence, summary.evidence.caution.as_deref().unwrap_or_default());
+    lines.push(format!("The log evidence is {:.2} ± {:.2}. {caution}", evidence.log_evidence, evidence.error).trim_end().to_owned());
     lines.extend(summary.notes.iter().map(|note| note.message.clone()));
     lines.extend(failures(&summary.failures));
     lines.extend(
@@ -41,16 +44,25 @@ pub fn inference(inference: &Inference) -> String {
     lines.join("\n")
 }
 
-fn row(estimate: &Estimate) -> [String; 8] {
-    let Estimate { name, mean, sd, q05, q95, ess_bulk, ess_tail, r_hat, .. } = estimate;
-    let [mean, spread, low, high] = [mean, sd, q05, q95].map(|value| resolving(*value, *sd));
+pub fn each(summaries: &[Summary], folder: &Path) -> String {
+    let mut warned: BTreeMap<&str, (usize, usize, &str)> = BTreeMap::new();
+    for (row, warning) in (1..).zip(summaries).flat_map(|(row, summary)| summary.warnings.iter().map(move |warning| (row, warning))) {
+        warned.entry(&warning.code).or_insert((0, row, &warning.message)).0 += 1;
+    }
+    let warnings = warned.iter().map(|(code, (count, row, message))| format!("warning ({code}) for {count} row(s), first for row {row}: {message}\n"));
+    let (table, first) = (folder.join("summary.csv"), folder.join("1"));
+    let files = format!("{} posteriors are summarised in {}; the draws are in {} and so on.\n", summaries.len(), table.display(), first.display());
+    warnings.chain([files]).collect()
+}
+
+fn row(estimate: &Estimate) -> [String; 10] {
+    let Estimate { name, mean, sd, q05, q95, ess_bulk, ess_tail, r_hat, map, mle, .. } = estimate;
+    let [mean, spread, low, high, map, mle] = [mean, sd, q05, q95, map, mle].map(|value| resolving(*value, *sd));
     [
         name.clone(),
         mean,
         spread,
-        low,
-        high,
-        format!("{ess_bulk:.0}"),
+        low, high, map, mle, format!("{ess_bulk:.0}"),
         format!("{ess_tail:.0}"),
         format!("{r_hat:.3}"),
     ]

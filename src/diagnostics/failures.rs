@@ -11,7 +11,7 @@ const SIGNIFICANT: f64 = 4.5;
 const OVERLAP: f64 = 0.05;
 
 /// The simulations that failed.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Failures {
     /// How many.

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::Failures;
+use super::{Evidence, Failures};
 use crate::event::Warning;
 use crate::matrix::Matrix;
 use crate::mcmc::Convergence;
@@ -32,6 +32,8 @@ pub struct Summary {
     pub parameters: Vec<Estimate>,
     /// The posterior of each derived value.
     pub derived: Vec<Estimate>,
+    /// How probable the observation is under the model and its prior.
+    pub evidence: Evidence,
     /// The simulations that failed.
     pub failures: Failures,
     /// How each output was modelled, or why it was left out.
@@ -62,10 +64,15 @@ pub struct Estimate {
     pub ess_tail: f64,
     /// The rank-normalised split R-hat.
     pub r_hat: f64,
+    /// Its value where the likelihood is highest, within the prior and the region that was trained on.
+    pub mle: f64,
+    /// Its value where the joint posterior density of the parameters, in their own units, is highest.
+    pub map: f64,
 }
 
 impl Estimate {
-    pub(crate) fn of_columns(names: &[&String], draws: &Matrix, chains: usize) -> Vec<Self> {
+    /// `peaks` are the rows of the highest likelihood and posterior.
+    pub(crate) fn of_columns(names: &[&String], draws: &Matrix, chains: usize, peaks: &[Vec<f64>; 2]) -> Vec<Self> {
         let estimate = |(column, name): (usize, &&String)| {
             let values = draws.column(column);
             let Convergence { r_hat, ess_bulk, ess_tail } = Convergence::of(&values, chains);
@@ -79,9 +86,7 @@ impl Estimate {
                 q50,
                 q95,
                 ess_bulk,
-                ess_tail,
-                r_hat,
-            }
+                ess_tail, r_hat, mle: peaks[0][column], map: peaks[1][column] }
         };
         names.par_iter().enumerate().map(estimate).collect()
     }

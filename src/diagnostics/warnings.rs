@@ -5,35 +5,32 @@ use crate::error::Result;
 use crate::event::Warning;
 use crate::flow::{Flow, Omission};
 use crate::matrix::Matrix;
+use crate::posterior::Posterior;
 use crate::stats;
 
 /// The chance of a false alarm that a well-specified model runs, over all outputs and trials.
 const FALSE_ALARM: f64 = 1e-5;
+const MOST_OUTSIDE: f64 = 0.05;
 const MANY_TRIALS: usize = 20;
 
 fn warn(applies: bool, code: &str, message: impl FnOnce() -> String) -> Option<Warning> {
     applies.then(|| Warning::new(code, message()))
 }
 
-/// Whether the observation is one that the simulator can produce. `contexts` are draws from the posterior.
-pub fn misspecified(
-    flow: &Flow,
-    contexts: &Matrix,
-    observed: &Matrix,
-    simulated: &Matrix,
-    names: &[String],
-) -> Result<Option<Warning>> {
-    let is_compared = |column: &usize| !flow.omissions().contains(&(*column, Omission::Ignored));
-    let is_beyond = |column: &usize| {
-        let ((low, high), (least, most)) =
-            (stats::range(&simulated.column(*column)), stats::range(&observed.column(*column)));
-        high > low && (least < low - (high - low) || most > high + (high - low))
-    };
-    let mut columns: Vec<usize> = (0..observed.width()).filter(is_compared).filter(is_beyond).collect();
-    columns.extend(observed.rows().flat_map(|trial| flow.impossible(trial)));
+/// Whether the observation is one that the simulator can produce. `thetas` are draws from the posterior.
+pub fn misspecified(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Result<Option<Warning>> {
+    let mut columns = Vec::new();
+    for (_, trial) in posterior.trials() {
+        let is_beyond = |(column, (low, high)): &(usize, &(f64, f64))| {
+            let is_far = high > low && (trial.x[*column] < low - (high - low) || trial.x[*column] > high + (high - low));
+            is_far && !trial.flow.omissions().contains(&(*column, Omission::Ignored))
+        };
+        columns.extend(posterior.likelihood.region.outputs.iter().enumerate().filter(is_beyond).map(|(column, _)| column));
+        columns.extend(trial.flow.impossible(trial.x));
+    }
     // One absurd value makes all that are conditioned on it look odd, so it is named alone.
-    if columns.is_empty() && flow.outputs().next().is_some() {
-        columns = surprising(flow, contexts, observed)?;
+    if columns.is_empty() {
+        columns = surprising(posterior, thetas)?;
     }
     columns.sort_unstable();
     columns.dedup();
@@ -47,10 +44,14 @@ pub fn misspecified(
 }
 
 /// The outputs whose normal scores are extreme, singly or on average over trials, at most of the posterior.
-fn surprising(flow: &Flow, contexts: &Matrix, observed: &Matrix) -> Result<Vec<usize>> {
-    let trials = observed.height().min(1000);
-    let repeated = contexts.select((0..contexts.height()).flat_map(|row| std::iter::repeat_n(row, trials)));
-    let z = flow.forward(&repeated, &observed.select((0..contexts.height()).flat_map(|_| 0..trials)))?;
+fn surprising(posterior: &Posterior, thetas: &Matrix) -> Result<Vec<usize>> {
+    let flow = &posterior.likelihood.flow;
+    let served: Vec<_> = posterior.trials().filter(|(_, trial)| std::ptr::eq(trial.flow, flow)).take(1000).collect();
+    let Some((conditions, first)) = served.first().filter(|_| flow.outputs().next().is_some()) else { return Ok(Vec::new()) };
+    let contexts = thetas.rows().flat_map(|theta| served.iter().map(move |(conditions, _)| [theta, conditions].concat()));
+    let x = thetas.rows().flat_map(|_| served.iter().map(|(_, trial)| trial.x));
+    let z = flow.forward(&Matrix::from_rows(thetas.width() + conditions.len(), contexts), &Matrix::from_rows(first.x.len(), x))?;
+    let trials = served.len();
     let limit = -stats::normal_quantile(0.5 * FALSE_ALARM / (z.width() * trials) as f64);
     let is_surprising = |position: usize| {
         let scores = z.column(position);
@@ -59,7 +60,7 @@ fn surprising(flow: &Flow, contexts: &Matrix, observed: &Matrix) -> Result<Vec<u
             scores.iter().any(|score| score.abs() > limit)
                 || mean_square > 1.5 + limit * limit / (trials as f64).sqrt()
         };
-        2 * scores.chunks(trials).filter(extreme).count() > contexts.height()
+        2 * scores.chunks(trials).filter(extreme).count() > thetas.height()
     };
     Ok(flow
         .outputs()
@@ -67,6 +68,24 @@ fn surprising(flow: &Flow, contexts: &Matrix, observed: &Matrix) -> Result<Vec<u
         .filter(|(position, _)| is_surprising(*position))
         .map(|(_, column)| column)
         .collect())
+}
+
+pub fn no_observation(applies: bool) -> Option<Warning> {
+    warn(applies, "no_observation", || {
+        "Nothing is observed, so these draws are the prior's. The model serves `simfer infer`, `sample` and `density`.".to_owned()
+    })
+}
+
+/// `share` of `what` lies where the model has seen no simulations.
+pub fn outside_training(what: &str, share: f64, focused: bool) -> Option<Warning> {
+    warn(share > MOST_OUTSIDE, "outside_training", || {
+        let advice = if focused {
+            "This model was focused on the run's own posterior. Run again for this case, or with `inference.rounds: 1` for a model of the whole prior."
+        } else {
+            "Run again with a prior that covers it."
+        };
+        format!("{:.0}% of the {what} lies outside the region that the model was trained on, where it should not be trusted. {advice}", 100.0 * share)
+    })
 }
 
 pub fn uninformative(flow: &Flow) -> Option<Warning> {

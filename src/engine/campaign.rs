@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
 use super::Study;
@@ -19,6 +20,7 @@ pub struct Campaign<'a> {
     executor: Executor,
     journal: Journal,
     history: History,
+    imported: Vec<Simulation>,
     budget: usize,
     /// The plan's, with the observation's lengths once they are known.
     pub measurement: Measurement,
@@ -38,7 +40,9 @@ impl<'a> Campaign<'a> {
         let asked = study.plan.settings.simulations;
         let budget = (asked..).find(|id| !history.simulations.contains_key(id)).unwrap_or(asked);
         let (measurement, reused) = (study.plan.measurement.clone(), history.simulations.len());
-        Self { study, executor, journal, history, budget, measurement, reused }
+        let mut imported = study.plan.imported.clone();
+        imported.iter_mut().for_each(|row| row.job.seed = study.seed.child("table", 0).for_simulation(row.job.id));
+        Self { study, executor, journal, history, imported, budget, measurement, reused }
     }
 
     pub fn budget(&self) -> usize {
@@ -52,6 +56,10 @@ impl<'a> Campaign<'a> {
     /// The first `count` simulations, in the order of their ids.
     pub fn simulations(&self, count: usize) -> Vec<&Simulation> {
         self.history.simulations.range(..count).map(|(_, simulation)| simulation).collect()
+    }
+
+    pub fn imported(&self) -> &[Simulation] {
+        &self.imported
     }
 
     /// The first batch on record that starts at or after an id.
@@ -78,8 +86,9 @@ impl<'a> Campaign<'a> {
 
     pub fn record(&mut self, round: usize, first: usize, thetas: Vec<Vec<f64>>) -> Result<()> {
         let plan = self.study.plan;
-        let written: Vec<Vec<f64>> = thetas.into_par_iter().map(|theta| as_written(plan, theta)).collect();
-        let batch = Batch { round, first, thetas: Matrix::from_rows(plan.parameters.len(), written) };
+        let (seed, written) = (self.study.seed, thetas.into_par_iter().enumerate());
+        let written: Vec<Vec<f64>> = written.map(|(offset, theta)| as_written(plan, with_conditions(plan, seed, first + offset, theta))).collect();
+        let batch = Batch { round, first, thetas: Matrix::from_rows(plan.inputs().len(), written) };
         self.journal.propose(&batch)?;
         self.history.batches.insert(first, batch);
         Ok(())
@@ -139,7 +148,7 @@ impl<'a> Campaign<'a> {
                 .err()
                 .map(|failure| format!("  simulation {}: {}", job.id, failure.detail)),
         );
-        lines.push(self.executor.backend.describe(job, &self.study.plan.parameters));
+        lines.push(self.executor.backend.describe(job, &self.study.plan.inputs()));
         match failure {
             Some(failure) if !failure.printed.is_empty() => lines.push(failure.printed.clone()),
             _ if simulation.outputs.is_empty() => {}
@@ -153,20 +162,24 @@ impl<'a> Campaign<'a> {
 
     /// The failed simulation that is best to show: one whose files were kept, if there is any.
     pub fn example_failure(&self, count: usize) -> Option<&Simulation> {
-        let failed = self
-            .history
-            .simulations
-            .range(..count)
-            .map(|entry| entry.1)
-            .filter(|simulation| self.measure(simulation, 0).is_err());
-        failed
+        let all = self.history.simulations.range(..count).map(|entry| entry.1).chain(&self.imported);
+        let failed = all.filter(|simulation| self.measure(simulation, 0).is_err());
+failed
             .take(1000)
             .min_by_key(|simulation| !self.study.folder.failed().join(simulation.job.id.to_string()).is_dir())
     }
 }
 
 pub fn draw_from_prior(plan: &Plan, seed: Seed, ids: Range<usize>) -> Vec<Vec<f64>> {
-    ids.into_par_iter().map(|id| plan.prior.draw(&mut seed.child("prior draw", id).rng())).collect()
+    ids.into_par_iter().map(|id| with_conditions(plan, seed, id, plan.prior.draw(&mut seed.child("prior draw", id).rng()))).collect()
+}
+
+/// Adds the conditions of one of the observed trials to θ, unless it has some.
+pub fn with_conditions(plan: &Plan, seed: Seed, id: usize, mut theta: Vec<f64>) -> Vec<f64> {
+    if theta.len() == plan.parameters.len() {
+        theta.extend(plan.observed.conditions().choose(&mut seed.child("conditions", id).rng()).into_iter().flatten());
+    }
+    theta
 }
 
 /// θ as the simulator will read it, so that the θ recorded is the one that was used.

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::campaign::{as_written, draw_from_prior};
+use super::campaign::{as_written, draw_from_prior, with_conditions};
 use crate::error::{Result, excerpt};
 use crate::executor::{Backend, Executor, Finished};
 use crate::seed::Seed;
-use crate::simulator::{Job, Measurement, Mode, Worker};
+use crate::simulator::{Job, Measurement, Mode, Simulation, Worker};
 use crate::stats::rounded;
 use crate::workflow::{Observation, Plan};
 
@@ -39,6 +39,9 @@ impl std::fmt::Display for Check {
 pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Result<Check> {
     let mut measurement = plan.measurement.clone();
     plan.observed.known().inspect(|observation| observation.fix_lengths(&mut measurement));
+    if plan.settings.simulations == 0 {
+        return check_table(plan, measurement);
+    }
     let run = |jobs: Vec<Job>, measurement: &Measurement| -> Result<Vec<Finished>> {
         let mut results = BTreeMap::new();
         let keep = |arrived: Vec<Finished>| {
@@ -49,7 +52,7 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
         Ok(results.into_values().collect())
     };
     let thetas = [plan.prior.median()].into_iter().chain(draw_from_prior(plan, seed, 0..PRIOR_DRAWS));
-    let job = |(id, theta)| Job { id, seed: seed.for_simulation(id), theta: as_written(plan, theta) };
+    let job = |(id, theta)| Job { id, seed: seed.for_simulation(id), theta: as_written(plan, with_conditions(plan, seed, id, theta)) };
     let runs = run(thetas.enumerate().map(job).collect(), &measurement)?;
     let run_time = Duration::from_secs_f32(
         runs.iter().map(|run| run.simulation.seconds).sum::<f32>() / runs.len() as f32,
@@ -66,7 +69,7 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
     if shown.simulation.failure.is_none() {
         let lengths: Vec<usize> = shown.simulation.outputs.iter().map(Vec::len).collect();
         match plan.observed.resolve(&lengths, &measurement) {
-            Ok(observation) => check.show_observation(&mut measurement, &observation, shown),
+            Ok(observation) => check.show_observation(&mut measurement, &observation, &shown.simulation),
             Err(error) => check.problems.push(error.to_string()),
         }
         let good: Vec<&Finished> =
@@ -90,6 +93,22 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
     Ok(check)
 }
 
+/// With no simulator, the first good row of the table stands in for a run.
+fn check_table(plan: &Plan, mut measurement: Measurement) -> Result<Check> {
+    let good: Vec<_> = plan.imported.iter().filter(|row| row.failure.is_none()).collect();
+    let lines = vec![format!("The table has {} rows, of which {} are complete.", plan.imported.len(), good.len())];
+    let mut check = Check { problems: Vec::new(), run_time: Duration::ZERO, lines };
+    match good.first() {
+        Some(row) => {
+            check.lines.push(format!("The first:\n{}", Backend::Absent.describe(&row.job, &plan.inputs())));
+            let observation = plan.observed.resolve(&row.outputs.iter().map(Vec::len).collect::<Vec<_>>(), &measurement)?;
+            check.show_observation(&mut measurement, &observation, row);
+        }
+        None => check.problems.push("every row lacks an output".to_owned()),
+    }
+    Ok(check)
+}
+
 impl Check {
     fn show_text(&mut self, title: String, bytes: &[u8]) {
         let text = String::from_utf8_lossy(bytes);
@@ -104,7 +123,7 @@ impl Check {
     }
 
     fn show_inputs(&mut self, plan: &Plan, backend: &Backend, job: &Job) {
-        self.lines.push(format!("A run:\n{}", backend.describe(job, &plan.parameters)));
+        self.lines.push(format!("A run:\n{}", backend.describe(job, &plan.inputs())));
         let Backend::Program(program) = backend else { return };
         let Ok(rendered) = program.render(job) else { return };
         self.lines.extend(
@@ -166,7 +185,7 @@ impl Check {
         ));
         for (index, (run, failure)) in failed.iter().enumerate() {
             if failed[..index].iter().all(|(_, earlier)| earlier.cause != failure.cause) {
-                let how = backend.describe(&run.simulation.job, &plan.parameters);
+                let how = backend.describe(&run.simulation.job, &plan.inputs());
                 self.lines.push(format!("A failure: {}\n{how}\n{}", failure.detail, run.printed));
             }
         }
@@ -175,9 +194,9 @@ impl Check {
         }
     }
 
-    fn show_observation(&mut self, measurement: &mut Measurement, observation: &Observation, run: &Finished) {
+    fn show_observation(&mut self, measurement: &mut Measurement, observation: &Observation, run: &Simulation) {
         observation.fix_lengths(measurement);
-        let x = match measurement.measure(&run.simulation.job, &run.simulation.outputs, 0) {
+        let x = match measurement.measure(&run.job, &run.outputs, 0) {
             Ok(x) => x,
             Err(failure) => return self.problems.push(failure.detail),
         };

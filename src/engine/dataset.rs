@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use super::Campaign;
 use crate::flow::TrainingSet;
 use crate::matrix::Matrix;
-use crate::prior::Prior;
 use crate::simulator::{Cause, Simulation};
+use crate::workflow::Plan;
 
 /// Simulations measured at once, which bounds the memory that their rows take before they are packed.
 const CHUNK: usize = 16_384;
@@ -18,7 +18,7 @@ const VALUES_WITH_COPIES: usize = 4_000_000;
 pub struct Dataset<'a> {
     campaign: &'a Campaign<'a>,
     pub simulations: Vec<&'a Simulation>,
-    /// Each simulation's θ in standard units.
+    /// Each simulation's θ in standard units, then its conditions.
     pub contexts: Matrix,
     /// Why each simulation failed, if it did.
     pub causes: Vec<Option<Cause>>,
@@ -27,9 +27,9 @@ pub struct Dataset<'a> {
 }
 
 impl<'a> Dataset<'a> {
-    pub fn new(campaign: &'a Campaign<'a>, count: usize, prior: &Prior, width: usize) -> Self {
-        let simulations = campaign.simulations(count);
-        let (mut contexts, mut causes) = (Matrix::with_width(prior.dimension()), Vec::new());
+    pub fn new(campaign: &'a Campaign<'a>, count: usize, plan: &Plan, width: usize) -> Self {
+        let (prior, simulations): (_, Vec<_>) = (&plan.prior, campaign.imported().iter().chain(campaign.simulations(count)).collect());
+        let (mut contexts, mut causes) = (Matrix::with_width(plan.inputs().len()), Vec::new());
         let mut successes =
             TrainingSet { context: contexts.clone(), x: Matrix::with_width(width), groups: Vec::new() };
         let measure = |simulation: &&Simulation| {

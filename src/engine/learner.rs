@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::Study;
 use super::campaign::{Campaign, draw_from_prior};
 use super::dataset::Dataset;
+use super::lesson::Lesson;
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::flow::{Effort, Flow, HasFlows, Kind, Omission, Training, TrainingSet};
-use crate::matrix::Matrix;
+use crate::flow::{Effort, Flow, HasFlows};
 use crate::mcmc::Population;
-use crate::posterior::{Likelihood, Posterior, Region};
+use crate::posterior::{Likelihood, Posterior};
 use crate::simulator::digest;
 use crate::stats;
 use crate::workflow::Observation;
@@ -25,6 +25,7 @@ const WALKERS: usize = 1024;
 const WIDE_POWER: f64 = 0.5;
 /// An early model only guides the proposals, and has this share of the full training schedule.
 const EARLY_LENGTH: f64 = 0.4;
+const MOST_GUIDING_TRIALS: usize = 32;
 const FIRST_FOCUSED_ROUND: usize = 3;
 const UNFOCUSED_ROUND: usize = 5;
 /// Focusing keeps the θ whose log likelihood is within one of these of the posterior's floor.
@@ -35,17 +36,18 @@ const MOST_ESCAPED: [f64; 2] = [0.2, 0.02];
 
 /// What a round saves.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Model {
+pub struct Trained {
     pub likelihood: Likelihood,
-    /// The log likelihood that 99% of the posterior exceeds.
+    /// The log likelihood of the guide that 99% of the posterior exceeds.
     pub floor: f64,
     /// A digest of all that went into it, by which a resumed run knows it.
     fingerprint: String,
 }
 
-impl HasFlows for Model {
+impl HasFlows for Trained {
     fn flows(&mut self) -> Vec<&mut Flow> {
-        [Some(&mut self.likelihood.flow), self.likelihood.success.as_mut()].into_iter().flatten().collect()
+        let Likelihood { flow, partial, success, .. } = &mut self.likelihood;
+        [flow].into_iter().chain(partial).chain(success).collect()
     }
 }
 
@@ -58,10 +60,10 @@ pub struct Exploration {
 pub struct Learner<'a> {
     study: Study<'a>,
     observation: &'a Observation,
-    /// The kind imposed on each column of x.
-    kinds: Vec<Option<Kind>>,
+    /// The trials that guide the rounds. More would cost time, and narrow the proposals to no purpose.
+    pub guide: Observation,
     pub round: usize,
-    model: Option<Model>,
+    model: Option<Trained>,
     /// Kept from training, since it follows from the model and would only be worked out again.
     exploration: Option<Exploration>,
     is_last: bool,
@@ -69,24 +71,18 @@ pub struct Learner<'a> {
 
 impl<'a> Learner<'a> {
     pub fn new(study: Study<'a>, observation: &'a Observation) -> Self {
-        let imposed =
-            study.plan.kinds.iter().zip(&observation.lengths).flat_map(|(kind, length)| vec![*kind; *length]);
-        let kinds = imposed
-            .zip(observation.trials.row(0))
-            .map(|(kind, value)| if value.is_nan() { Some(Kind::Ignored) } else { kind });
-        Self {
-            study,
-            observation,
-            kinds: kinds.collect(),
-            round: 0,
-            model: None,
-            exploration: None,
-            is_last: false,
-        }
+        let trials = observation.trials.height();
+        let guide = observation.select((0..trials).step_by(trials.div_ceil(MOST_GUIDING_TRIALS)));
+        Self { study, observation, guide, round: 0, model: None, exploration: None, is_last: false }
     }
 
-    pub fn posterior<'b>(&'b self, likelihood: &'b Likelihood) -> Posterior<'b> {
-        Posterior::new(&self.study.plan.prior, likelihood, &self.observation.trials)
+    pub fn posterior<'b>(&'b self, likelihood: &'b Likelihood, observation: &'b Observation) -> Result<Posterior<'b>> {
+        Posterior::new(&self.study.plan.prior, likelihood, &observation.trials, &observation.conditions)
+    }
+
+    /// The trials that this round's model must serve.
+    fn asked(&self) -> &Observation {
+        if self.is_last { self.observation } else { &self.guide }
     }
 
     fn is_amortized(&self) -> bool {
@@ -98,7 +94,7 @@ impl<'a> Learner<'a> {
         let Study { plan, seed, stop, .. } = self.study;
         let Some(model) = &self.model else { return Ok(draw_from_prior(plan, seed, ids)) };
         let mut exploration = self.exploration.take().map_or_else(|| self.explore(&model.likelihood), Ok)?;
-        let target = self.posterior(&model.likelihood);
+        let target = self.posterior(&model.likelihood, &self.guide)?;
         let wide = ids.len() / 2;
         let mut points = exploration.wide.draw(&target, wide, stop)?;
         points.extend(exploration.posterior.draw(&target, ids.len() - wide, stop)?);
@@ -106,7 +102,7 @@ impl<'a> Learner<'a> {
     }
 
     /// The last model, and a population at its posterior.
-    pub fn finish(&mut self) -> Result<(Model, Population)> {
+    pub fn finish(&mut self) -> Result<(Trained, Population)> {
         let model = self.model.take().ok_or_else(|| Error::Inference("no model was trained".to_owned()))?;
         let exploration = self.exploration.take().map_or_else(|| self.explore(&model.likelihood), Ok)?;
         Ok((model, exploration.posterior))
@@ -114,11 +110,11 @@ impl<'a> Learner<'a> {
 
     fn explore(&self, likelihood: &Likelihood) -> Result<Exploration> {
         let Study { plan, seed, stop, .. } = self.study;
-        let target = self.posterior(likelihood);
+        let target = self.posterior(likelihood, self.asked())?;
         let size = (WALKERS * (1 + usize::from(self.is_last))).max(32 * plan.parameters.len());
         let mut wide = Population::from_prior(&target, size, seed.child("population", self.round));
         // A flow learns how x depends on θ only from θ far enough apart to change one trial.
-        wide.temper(&target, WIDE_POWER / self.observation.trials.height() as f64, stop)?;
+        wide.temper(&target, WIDE_POWER / self.asked().trials.height() as f64, stop)?;
         let mut posterior = wide.clone();
         posterior.temper(&target, 1.0, stop)?;
         Ok(Exploration { wide, posterior })
@@ -130,28 +126,33 @@ impl<'a> Learner<'a> {
         if self.is_amortized() && !is_last {
             return Ok(());
         }
-        let data = Dataset::new(campaign, count, &self.study.plan.prior, self.kinds.len());
+        let data = Dataset::new(campaign, count, self.study.plan, self.observation.trials.width());
         if data.successes.groups.len() < FEWEST_SUCCESSES {
             let headline = format!(
-                "only {} of {count} simulations succeeded, too few to learn from",
-                data.successes.groups.len()
+                "only {} of {} simulations succeeded, too few to learn from", data.successes.groups.len(), data.causes.len()
             );
-            return campaign
-                .example_failure(count)
-                .filter(|_| is_last)
-                .map_or(Ok(()), |example| Err(campaign.blame(example, &headline)));
+            let error = || campaign.example_failure(count).map_or_else(|| Error::input("`table`", &headline), |example| campaign.blame(example, &headline));
+            return if is_last { Err(error()) } else { Ok(()) };
         }
         let fingerprint = self.fingerprint(&data);
         let saved =
-            self.study.folder.load_model::<Model>(round).filter(|saved| saved.fingerprint == fingerprint);
+            self.study.folder.load_model::<Trained>(round).filter(|saved| saved.fingerprint == fingerprint);
         if saved.is_some() {
             self.model = saved;
             return Ok(());
         }
         let (likelihood, exploration) = self.train(&data)?;
-        let floor =
-            stats::quantile(&stats::sorted(&exploration.posterior.log_likelihoods()), 0.01).max(f64::MIN);
-        let model = Model { likelihood, floor, fingerprint };
+        let guide = self.posterior(&likelihood, &self.guide)?;
+        // The floor is where the guide's own posterior ends, which is wider than that of all trials.
+        let scores = if self.asked().trials.height() == self.guide.trials.height() {
+            exploration.posterior.log_likelihoods()
+        } else {
+            let mut population = Population::from_prior(&guide, WALKERS, self.study.seed.child("floor", round));
+            population.temper(&guide, 1.0, self.study.stop)?;
+            population.log_likelihoods()
+        };
+        let floor = stats::quantile(&stats::sorted(&scores), 0.01).max(f64::MIN);
+        let model = Trained { likelihood, floor, fingerprint };
         self.study.folder.save_model(round, &model)?;
         (self.model, self.exploration) = (Some(model), Some(exploration));
         Ok(())
@@ -160,14 +161,14 @@ impl<'a> Learner<'a> {
     fn fingerprint(&self, data: &Dataset) -> String {
         let settings = &self.study.plan.settings;
         let earlier = self.model.as_ref().map(|model| &model.fingerprint);
-        let checksum = crc32fast::hash(bytemuck::cast_slice(data.successes.x.values()));
+        let checksum = [&data.successes.x, &data.contexts].map(|table| crc32fast::hash(bytemuck::cast_slice(table.values())));
         let inputs =
             (env!("CARGO_PKG_VERSION"), earlier, self.is_last, self.may_focus(), data.causes.len(), checksum);
         let choices = (
             self.effort().members,
             settings.failures_inform,
             &self.study.plan.measuring,
-            self.observation.trials.values(),
+            self.observation, settings.architecture,
         );
         digest(format!("{inputs:?} {choices:?}").as_bytes()).unwrap_or_default()
     }
@@ -190,33 +191,28 @@ impl<'a> Learner<'a> {
 
     /// Focuses as tightly as it can without the posterior leaving the region that it trained on.
     fn train(&self, data: &Dataset) -> Result<(Likelihood, Exploration)> {
-        let success = self.study.plan.settings.failures_inform && data.failures() > 0;
-        let label = ([Some(Kind::Label)], Matrix::from_rows(1, [[1.0]]));
-        let success = success
-            .then(|| self.fit(&data.outcomes(), &label.0, &[None], &label.1, "success"))
-            .transpose()?;
-        let omissions = data.successes.screen(&self.kinds);
+        let Study { plan, seed, stop, report, .. } = self.study;
+        let progress = |done, total| report(Event::Trained { round: self.round, done, total });
+        let lesson = Lesson { plan, data, observation: self.observation, effort: self.effort(), round: self.round, seed, stop, progress: &progress };
+        let lesson = lesson.prepare()?;
         let all: Vec<usize> = (0..data.successes.groups.len()).collect();
         let attempt = |rows: &[usize]| {
-            let set = data.training_set(rows);
-            let flow = self.fit(&set, &self.kinds, &omissions, &self.observation.trials, "flow")?;
-            let region = Region::of(&set.context, rows.len(), rows.len() < all.len());
-            let likelihood = Likelihood { flow, success: success.clone(), region };
+            let likelihood = lesson.likelihood(rows, &self.asked().trials)?;
             self.explore(&likelihood).map(|exploration| (likelihood, exploration))
         };
         let Some(earlier) = self.model.as_ref().filter(|_| self.may_focus()) else { return attempt(&all) };
-        let guide = self.posterior(&earlier.likelihood);
+        let guide = self.posterior(&earlier.likelihood, &self.guide)?;
         let scores = guide.log_likelihood_in_parallel(&data.successes.context);
         let fewest = FEWEST_FOCUSED.max(20 * self.study.plan.parameters.len());
         let enough = stats::quantile(&stats::sorted(&scores), 1.0 - fewest as f64 / scores.len() as f64);
         for margin in MARGINS {
-            let threshold = (earlier.floor - margin * self.observation.trials.height() as f64).min(enough);
+            let threshold = (earlier.floor - margin * self.guide.trials.height() as f64).min(enough);
             let rows: Vec<usize> = all.iter().copied().filter(|row| scores[*row] >= threshold).collect();
             if rows.len() < FEWEST_SUCCESSES {
                 break;
             }
             let (likelihood, exploration) = attempt(&rows)?;
-            let reached = guide.log_likelihood_in_parallel(&guide.contexts(&exploration.posterior.points()));
+            let reached = guide.log_likelihood_in_parallel(&guide.standard(&exploration.posterior.points()));
             let escaped =
                 reached.iter().filter(|score| **score < threshold).count() as f64 / reached.len() as f64;
             if rows.len() == all.len() || escaped <= MOST_ESCAPED[usize::from(self.is_last)] {
@@ -224,22 +220,5 @@ impl<'a> Learner<'a> {
             }
         }
         attempt(&all)
-    }
-
-    fn fit(
-        &self,
-        set: &TrainingSet,
-        kinds: &[Option<Kind>],
-        omissions: &[Option<Omission>],
-        expected: &Matrix,
-        purpose: &str,
-    ) -> Result<Flow> {
-        let Study { seed, stop, report, .. } = self.study;
-        let progress = |done, total| report(Event::Trained { round: self.round, done, total });
-        let seed = seed.child(purpose, self.round);
-        Flow::fit(
-            set,
-            Training { kinds, omissions, expected, effort: self.effort(), seed, stop, progress: &progress },
-        )
     }
 }

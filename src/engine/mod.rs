@@ -1,15 +1,18 @@
 //! The round loop: propose, record, simulate, train, and at the end sample.
 
+mod answer;
 mod campaign;
 mod check;
 mod conclusion;
 mod dataset;
 mod learner;
+mod lesson;
 mod opening;
 
 pub use campaign::Campaign;
 pub use check::{Check, check};
-pub use conclusion::Conclusion;
+pub use answer::{Conclusion, Question};
+pub use learner::Trained;
 
 use crate::error::Result;
 use crate::event::{Event, Stop};
@@ -33,6 +36,10 @@ pub fn infer(study: Study, mut campaign: Campaign) -> Result<Conclusion> {
     let opening = opening::open(study, &mut campaign)?;
     let mut learner = Learner::new(study, &opening.observation);
     let (mut round, mut simulated) = (0, opening.simulations);
+    study.folder.save_observation(&opening.observation)?;
+    if !study.plan.imported.is_empty() {
+        learner.learn(round, &campaign, simulated, false)?;
+    }
     loop {
         round += 1;
         let ids = campaign.next_round(round, simulated);

@@ -32,6 +32,11 @@ enum Verdict {
 pub fn open(study: Study, campaign: &mut Campaign) -> Result<Opening> {
     let mut observation = study.plan.observed.known().cloned();
     let mut simulated = 0;
+    if study.plan.settings.simulations == 0 {
+        let observation = resolve(study, campaign, 0)?.ok_or_else(|| Error::input("`table`", "every row lacks an output"))?;
+        observation.fix_lengths(&mut campaign.measurement);
+        return Ok(Opening { simulations: 0, observation, warnings: Vec::new() });
+    }
     loop {
         if observation.is_none() {
             observation = resolve(study, campaign, simulated)?;
@@ -75,10 +80,10 @@ fn usual_lengths<'a>(simulations: &[&'a Simulation]) -> Option<(Vec<usize>, &'a 
 }
 
 fn resolve(study: Study, campaign: &Campaign, simulated: usize) -> Result<Option<Observation>> {
-    let Some((lengths, example, _)) = usual_lengths(&campaign.simulations(simulated)) else {
-        return Ok(None);
-    };
-    study.plan.observed.resolve(&lengths, &campaign.measurement).map(Some).map_err(|error| match error {
+    let simulations: Vec<&Simulation> = campaign.simulations(simulated).into_iter().chain(campaign.imported()).collect();
+    let Some((lengths, example, _)) = usual_lengths(&simulations) else { return Ok(None) };
+    let observation = study.plan.observed.resolve(&lengths, &campaign.measurement);
+    observation.map(|observation| Some(observation.without_empty_trials())).map_err(|error| match error {
         Error::Input { place, cause } => Error::input(place, campaign.blame(example, &cause)),
         other => other,
     })

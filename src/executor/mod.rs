@@ -25,6 +25,8 @@ use queue::Queue;
 pub enum Backend {
     Program(Arc<Program>),
     Rust(Arc<dyn Simulator>),
+    /// The run learns from a table alone, and has no jobs.
+    Absent,
 }
 
 impl Backend {
@@ -195,6 +197,7 @@ impl Executor {
             let (shared, scratch) =
                 (shared.clone(), Scratch::at(self.scratch.path().join(worker.to_string())));
             match self.backend.clone() {
+                Backend::Absent => break,
                 Backend::Rust(simulator) => tasks.spawn_blocking(move || workers::call(&shared, &*simulator)),
                 Backend::Program(program) => tasks.spawn(async move {
                     match program.mode {

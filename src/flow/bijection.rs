@@ -4,17 +4,25 @@
 //! maps to the middle of its cell's probability, and every z in that cell maps back to it.
 
 use candle_core::{DType, Device, Tensor};
+use rayon::prelude::*;
 
 use super::definition::Conditioner;
 use super::kernel::mixture::COMPONENTS;
+use super::stack::Stack;
 use super::whitening::{Column, Source, Whitened};
 use super::{Conditional, Flow};
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
 use crate::stats::{normal_cdf, normal_log_density, normal_quantile};
 
+/// Rows that are mapped at once.
+const ROWS: usize = 1024;
 /// Past this a normal tail underflows.
-const FARTHEST: f64 = 37.0;
+pub const FARTHEST: f64 = 37.0;
+
+pub fn broken(error: candle_core::Error) -> Error {
+    Error::Inference(format!("the flow could not be evaluated: {error}"))
+}
 
 struct Component {
     weight: f64,
@@ -107,22 +115,31 @@ impl Conditional {
 impl Flow {
     /// z for each row of (context, x); it has one column for each modelled output.
     pub fn forward(&self, context: &Matrix, x: &Matrix) -> Result<Matrix> {
-        self.map(context, |row, _, conditional, column, prediction, mixture| {
+        let x = self.extended(x);
+        let z = self.map(context, |row, _, conditional, column, prediction, mixture| {
             let cell = conditional.encoding.encode(x.row(row)[conditional.output]);
-            (
-                mixture.score(column.residual(cell.low, prediction), column.residual(cell.high, prediction)),
-                cell.centre,
-            )
-        })
+            (mixture.score(column.residual(cell.low, prediction), column.residual(cell.high, prediction)), cell.centre)
+        })?;
+        self.through_stack(context, z, |stack, context, z| Ok(stack.forward(context, z)?.0))
     }
 
     /// The modelled outputs that `forward` maps to `z`. For standard normal z, they are draws from the flow.
-    #[cfg_attr(not(test), expect(dead_code, reason = "inference itself only maps forwards"))]
     pub fn inverse(&self, context: &Matrix, z: &Matrix) -> Result<Matrix> {
+        let z = self.through_stack(context, z.clone(), Stack::inverse)?;
         self.map(context, |row, position, conditional, column, prediction, mixture| {
             let x = conditional.encoding.decode(column.raw(mixture.invert(z.row(row)[position]), prediction));
             (x, conditional.encoding.encode(x).centre)
         })
+    }
+
+    fn through_stack(&self, context: &Matrix, z: Matrix, map: impl Fn(&Stack, &Matrix, &Matrix) -> candle_core::Result<Matrix> + Sync) -> Result<Matrix> {
+        let Some(stack) = &self.stack else { return Ok(z) };
+        let chunk = |start: usize| {
+            let rows = start..z.height().min(start + ROWS);
+            map(stack, &context.select(rows.clone()), &z.select(rows))
+        };
+        let chunks: Vec<Matrix> = (0..z.height()).into_par_iter().step_by(ROWS).map(chunk).collect::<candle_core::Result<_>>().map_err(broken)?;
+        Ok(Matrix::from_rows(z.width(), chunks.iter().flat_map(Matrix::rows)))
     }
 
     /// Row by row, each output's probability below its cell and up to the cell's top.
@@ -150,8 +167,6 @@ impl Flow {
         context: &Matrix,
         map: impl Fn(usize, usize, &Conditional, &Column, f64, &Mixture) -> (T, f64) + Sync,
     ) -> Result<Vec<T>> {
-        use rayon::prelude::*;
-        const ROWS: usize = 1024;
         let width = self.conditionals.len();
         let chunk = |start: usize| {
             let rows = ROWS.min(context.height() - start);
@@ -186,7 +201,7 @@ impl Flow {
         let chunks: candle_core::Result<Vec<Vec<T>>> =
             (0..context.height()).into_par_iter().step_by(ROWS).map(chunk).collect();
         let chunks =
-            chunks.map_err(|error| Error::Inference(format!("the flow could not be evaluated: {error}")))?;
+            chunks.map_err(broken)?;
         Ok(chunks.concat())
     }
 }

@@ -91,8 +91,10 @@ pub enum Encoding {
 }
 
 impl Encoding {
+    /// A missing value's cell is the whole line, whose probability is 1.
     pub fn encode(&self, x: f64) -> Cell {
         match self {
+            _ if x.is_nan() => Cell::between(0.0, 0.0).opened(true, true),
             Self::Continuous { warp, atoms, gap, floored, capped } => {
                 let below = atoms.partition_point(|atom| *atom < x);
                 let t = warp.apply(x) + gap * below as f64;
@@ -142,6 +144,7 @@ impl Encoding {
     /// Whether `x` is a value that this output can take at all.
     pub fn admits(&self, x: f64) -> bool {
         match self {
+            _ if x.is_nan() => true,
             Self::Continuous { warp, atoms, floored, capped, .. } => {
                 !(*warp == Warp::Log && x <= 0.0
                     || *floored && x < atoms[0]

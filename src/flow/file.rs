@@ -7,52 +7,47 @@ use safetensors::tensor::{Dtype, TensorView};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Flow;
+use super::{Conditional, Flow};
 use super::kernel::Buffer;
-use super::network::Network;
 
 /// A value that holds flows, whose weights are saved as tensors.
 pub trait HasFlows: Serialize + DeserializeOwned + Clone {
     fn flows(&mut self) -> Vec<&mut Flow>;
 }
 
-fn networks<T: HasFlows>(holder: &mut T) -> Vec<(String, &mut Network)> {
+fn weights<T: HasFlows>(holder: &mut T) -> Vec<(String, &mut Buffer)> {
     let mut named = Vec::new();
-    for (index, flow) in holder.flows().into_iter().enumerate() {
-        for conditional in &mut flow.conditionals {
-            let prefix = format!("flow{index}.output{}", conditional.output);
-            named.extend(
-                conditional
-                    .members
-                    .iter_mut()
-                    .enumerate()
-                    .map(|(k, member)| (format!("{prefix}.member{k}"), member)),
-            );
+    for (index, Flow { summarisers, conditionals, stack, .. }) in holder.flows().into_iter().enumerate() {
+        for Conditional { output, members, .. } in conditionals {
+            let name = |member: usize| format!("flow{index}.output{output}.member{member}");
+            named.extend(members.iter_mut().enumerate().map(|(member, network)| (name(member), &mut network.weights)));
         }
+        named.extend(summarisers.iter_mut().map(|one| (format!("flow{index}.series{}", one.columns[0]), &mut one.layers.weights)));
+        named.extend(stack.iter_mut().map(|stack| (format!("flow{index}.stack"), &mut stack.layers.weights)));
     }
     named
 }
 
 /// safetensors has no checksum of its own, and a damaged weight would go unseen.
-fn checksum(description: &str, networks: &[(String, &mut Network)]) -> String {
+fn checksum(description: &str, buffers: &[(String, &mut Buffer)]) -> String {
     let mut hasher = crc32fast::Hasher::new();
     hasher.update(description.as_bytes());
-    networks.iter().for_each(|(_, network)| hasher.update(bytemuck::cast_slice(&network.weights)));
+    buffers.iter().for_each(|(_, buffer)| hasher.update(bytemuck::cast_slice(buffer)));
     format!("{:08x}", hasher.finalize())
 }
 
 pub fn to_bytes<T: HasFlows>(holder: &T) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
     let (description, mut holder) = (serde_json::to_string(holder)?, holder.clone());
-    let networks = networks(&mut holder);
+    let buffers = weights(&mut holder);
     let metadata = HashMap::from([
-        ("crc32".to_owned(), checksum(&description, &networks)),
+        ("crc32".to_owned(), checksum(&description, &buffers)),
         ("model".to_owned(), description),
     ]);
     let mut tensors = Vec::new();
-    for (name, network) in &networks {
+    for (name, buffer) in &buffers {
         tensors.push((
             name,
-            TensorView::new(Dtype::F32, vec![network.weights.len()], bytemuck::cast_slice(&network.weights))?,
+            TensorView::new(Dtype::F32, vec![buffer.len()], bytemuck::cast_slice(buffer))?,
         ));
     }
     Ok(safetensors::serialize(tensors, Some(metadata))?)
@@ -64,8 +59,8 @@ pub fn from_bytes<T: HasFlows>(bytes: &[u8]) -> Result<T, Box<dyn std::error::Er
         header.metadata().as_ref().and_then(|entries| entries.get(key)).ok_or("its metadata is incomplete")
     };
     let mut holder: T = serde_json::from_str(entry("model")?)?;
-    let mut networks = networks(&mut holder);
-    for (name, network) in &mut networks {
+    let mut buffers = weights(&mut holder);
+    for (name, buffer) in &mut buffers {
         let values: Vec<f32> = tensors
             .tensor(name)?
             .data()
@@ -74,10 +69,9 @@ pub fn from_bytes<T: HasFlows>(bytes: &[u8]) -> Result<T, Box<dyn std::error::Er
             .iter()
             .map(|bytes| f32::from_le_bytes(*bytes))
             .collect();
-        network.weights = Buffer::zeros(values.len());
-        network.weights[..values.len()].copy_from_slice(&values);
+        **buffer = Buffer::of(&values);
     }
-    if checksum(entry("model")?, &networks) != *entry("crc32")? {
+    if checksum(entry("model")?, &buffers) != *entry("crc32")? {
         return Err("its checksum does not match".into());
     }
     Ok(holder)

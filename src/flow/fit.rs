@@ -11,7 +11,9 @@ use super::network::Network;
 use super::regression::LeastSquares;
 use super::train::{self, Effort, Examples};
 use super::whitening::{self, Column, MOST_PARENTS, Source, Whitened};
-use super::{Conditional, Flow, dependence, screen, target};
+use super::series::Summariser;
+use super::bijection::broken;
+use super::{Architecture, Conditional, Flow, dependence, screen, target};
 use crate::error::Result;
 use crate::event::Stop;
 use crate::matrix::Matrix;
@@ -57,8 +59,12 @@ impl TrainingSet {
 
     /// The outputs to leave out because they are ignored, copy another or tell nothing about the context.
     pub fn screen(&self, kinds: &[Option<Kind>]) -> Vec<Option<Omission>> {
-        let mut omissions: Vec<_> =
-            kinds.iter().map(|kind| (*kind == Some(Kind::Ignored)).then_some(Omission::Ignored)).collect();
+        let imposed = |kind: &Option<Kind>| match kind {
+            Some(Kind::Ignored) => Some(Omission::Ignored),
+            Some(Kind::Series) => Some(Omission::Summarised),
+            _ => None,
+        };
+        let mut omissions: Vec<_> = kinds.iter().map(imposed).collect();
         let independent = self.independent();
         screen::screen(&independent.context, &independent.x, &mut omissions);
         for (omission, kind) in omissions.iter_mut().zip(kinds) {
@@ -76,6 +82,10 @@ pub struct Training<'a> {
     pub omissions: &'a [Option<Omission>],
     /// Rows of x that the flow will be asked about, so that no encoding rules them out; NaN is passed over.
     pub expected: &'a Matrix,
+    /// The columns of each series that is replaced by learnt summaries.
+    pub series: &'a [Vec<usize>],
+    /// A stacked flow to use in place of the default.
+    pub architecture: Option<Architecture>,
     pub effort: Effort,
     pub seed: Seed,
     pub stop: &'a Stop,
@@ -85,6 +95,26 @@ pub struct Training<'a> {
 
 impl Flow {
     pub fn fit(data: &TrainingSet, training: Training) -> Result<Self> {
+        if training.series.is_empty() {
+            return Self::fit_columns(data, training);
+        }
+        // Summaries fit the rows that they were learnt from too well, so the flow is given the others.
+        let (first, second): (Vec<usize>, Vec<usize>) = (0..data.groups.len()).partition(|row| data.groups[*row] / 10 % 5 < 3);
+        let [first, second] = if first.is_empty() || second.len() < 10 { [data.clone(), data.clone()] } else { [data.select(&first), data.select(&second)] };
+        (training.progress)(0, 1);
+        let summarisers = training.series.par_iter().map(|columns| Summariser::fit(&first, columns, training));
+        let summarising = Self { summarisers: summarisers.collect::<candle_core::Result<_>>().map_err(broken)?, ..Self::default() };
+        training.stop.check()?;
+        let extended = TrainingSet { x: summarising.extended(&second.x).into_owned(), ..second };
+        let (mut kinds, mut omissions) = (training.kinds.to_vec(), training.omissions.to_vec());
+        kinds.resize(extended.x.width(), Some(Kind::Real));
+        omissions.resize(extended.x.width(), None);
+        let expected = &summarising.extended(training.expected);
+        let flow = Self::fit_columns(&extended, Training { kinds: &kinds, omissions: &omissions, expected, ..training })?;
+        Ok(Self { summarisers: summarising.summarisers, ..flow })
+    }
+
+    fn fit_columns(data: &TrainingSet, training: Training) -> Result<Self> {
         let design = LeastSquares::new(&data.context);
         let detect = |output: usize| {
             training.omissions[output].clone().map_or(Ok(()), Err)?;
@@ -107,9 +137,9 @@ impl Flow {
                 Err(omission) => omissions.push((output, omission)),
             }
         }
-        let untrained = Self { columns: Vec::new(), conditionals, omissions };
+        let untrained = Self { conditionals, omissions, ..Self::default() };
         let outputs = untrained.conditionals.len();
-        let parents = if training.effort.tests_dependence && outputs > 1 {
+        let parents = if training.effort.tests_dependence && outputs > 1 && training.architecture.is_none() {
             let brief = Training {
                 effort: PROBE,
                 seed: training.seed.child("probe", 0),
@@ -147,7 +177,12 @@ impl Flow {
             (training.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
             Ok(gain)
         };
-        if total > MOST_IN_TURN || parents.iter().all(Vec::is_empty) {
+        if let Some(architecture) = training.architecture.filter(|_| total > 0) {
+            conditionals.iter_mut().for_each(|conditional| conditional.members = vec![Network::standard_normal(1)]);
+            let mut flow = Self { columns, conditionals, omissions, ..Self::default() };
+            flow.train_stack(architecture, data, training)?;
+            return Ok(flow);
+        } else if total > MOST_IN_TURN || parents.iter().all(Vec::is_empty) {
             let pairs = conditionals.par_iter_mut().zip(outputs).with_max_len(1);
             pairs.try_for_each(|(conditional, column)| learn(conditional, column, &table).map(drop))?;
         } else {
@@ -167,7 +202,7 @@ impl Flow {
                 }
             }
         }
-        Ok(Self { columns, conditionals, omissions })
+        Ok(Self { columns, conditionals, omissions, ..Self::default() })
     }
 }
 

@@ -15,6 +15,8 @@ pub enum Kind {
     Count,
     Label,
     ZeroInflated,
+    /// Replaced by learnt summaries.
+    Series,
     Ignored,
 }
 
@@ -27,6 +29,8 @@ pub enum Omission {
     /// Follows from this earlier output, perhaps with others.
     Copy(usize),
     Uninformative,
+    /// Part of a series, whose learnt summaries are modelled in its place.
+    Summarised,
     Ignored,
 }
 
@@ -122,7 +126,7 @@ pub fn detect(
     Ok(match (imposed, step) {
         (None, _) if is_label => label,
         (None, Some(step)) => count(step),
-        (None | Some(Kind::Ignored), None) | (Some(Kind::Ignored), _) => {
+        (None, None) | (Some(Kind::Ignored | Kind::Series), _) => {
             continuous(tally.atoms(values.len()), &any)
         }
         (Some(Kind::Real), _) => continuous(Vec::new(), &[Warp::Identity]),

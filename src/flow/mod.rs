@@ -2,10 +2,12 @@
 //!
 //! It is autoregressive. Each output is put on the real line (`encoding`), has its linear dependence
 //! removed (`whitening`), and then follows a Gaussian mixture given by an ensemble of small networks.
+//! A long series is first reduced to learnt summaries (`series`), and a `stack` may replace the networks.
 
 mod bijection;
 mod definition;
 mod dependence;
+mod descent;
 mod encoding;
 mod file;
 mod fit;
@@ -15,14 +17,19 @@ mod network;
 mod regression;
 mod schedule;
 mod screen;
+mod series;
+mod stack;
+mod stacked;
 #[cfg(test)]
 mod tests;
 mod train;
 mod whitening;
 mod workloads;
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use encoding::{Cell, Encoding};
@@ -32,17 +39,24 @@ use kernel::mixture::TARGET;
 use kernel::{Block, Kernels, LANES};
 pub use kind::{Kind, Omission};
 use network::{Network, Shape};
+pub use series::SHORTEST_SERIES;
+use series::Summariser;
+pub use stack::{Architecture, Map, Mask};
+use stack::Stack;
 pub use train::Effort;
 use whitening::{Column, Source, Whitened};
 pub use workloads::workloads;
 
 use crate::matrix::Matrix;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Flow {
+    /// Their summaries count as further columns of x, after its own.
+    summarisers: Vec<Summariser>,
     columns: Vec<Column>,
     conditionals: Vec<Conditional>,
     omissions: Vec<(usize, Omission)>,
+    stack: Option<Stack>,
 }
 
 /// The distribution of one output, given the context and the outputs before it.
@@ -59,6 +73,13 @@ struct Conditional {
 
 /// One row of x, encoded once so that it can be asked about under many contexts.
 pub struct Encoded(Vec<Cell>);
+
+impl Encoded {
+    /// Whether each value has a probability, and not a density.
+    pub fn discreteness(&self) -> Vec<bool> {
+        self.0.iter().map(|cell| cell.width > 0.0).collect()
+    }
+}
 
 thread_local! {
     /// Evaluation memory for each shape of network met so far.
@@ -87,6 +108,7 @@ impl Flow {
 
     /// The columns in which `x` has a value that no simulation could have had.
     pub fn impossible(&self, x: &[f64]) -> Vec<usize> {
+        let x = &self.extended_row(x);
         let refused = self.conditionals.iter().filter(|c| !c.encoding.admits(x[c.output])).map(|c| c.output);
         let changed = self.omissions.iter().filter_map(|(output, omission)| match omission {
             Omission::Constant(value) if (x[*output] - value).abs() > 1e-4 * value.abs() => Some(*output),
@@ -95,18 +117,73 @@ impl Flow {
         refused.chain(changed).collect()
     }
 
+    /// Whether the values that `x` lacks can be left out exactly, because none that it has depends on them.
+    pub fn serves(&self, x: &[f64]) -> bool {
+        let is_missing = |output: usize| x.get(output).is_some_and(|value| value.is_nan());
+        let mut unknown = Vec::new();
+        for column in &self.columns {
+            let depends = column.sources().any(|earlier| unknown[earlier]);
+            unknown.push(match column.source {
+                Source::Output(position) if is_missing(self.conditionals[position].output) => true,
+                Source::Output(_) if depends => return false,
+                _ => depends,
+            });
+        }
+        let is_joint = self.stack.is_some() && unknown.contains(&true) && !self.outputs().all(is_missing);
+        !is_joint && !self.summarisers.iter().flat_map(|summariser| &summariser.columns).any(|column| is_missing(*column))
+    }
+
+    /// The names of x's own columns, then those of the learnt summaries.
+    pub fn names(&self, own: &[String]) -> Vec<String> {
+        let learnt = self.summarisers.iter().flat_map(|summariser| {
+            let series = own[summariser.columns[0]].rsplit_once('[').map_or("", |(stem, _)| stem);
+            (1..=summariser.count()).map(move |position| format!("{series}_learnt[{position}]"))
+        });
+        own.iter().cloned().chain(learnt).collect()
+    }
+
+    pub fn has_learnt_summaries(&self) -> bool {
+        !self.summarisers.is_empty()
+    }
+
+    /// The rows with their learnt summaries appended.
+    fn extended<'a>(&self, x: &'a Matrix) -> Cow<'a, Matrix> {
+        if self.summarisers.is_empty() {
+            return Cow::Borrowed(x);
+        }
+        let extend = |rows: &[&[f64]]| {
+            let mut extended: Vec<Vec<f64>> = rows.iter().map(|row| row.to_vec()).collect();
+            for summariser in &self.summarisers {
+                let summaries = summariser.apply(rows).unwrap_or_else(|_| vec![vec![f64::NAN; summariser.count()]; rows.len()]);
+                extended.iter_mut().zip(summaries).for_each(|(row, summaries)| row.extend(summaries));
+            }
+            extended
+        };
+        let rows: Vec<Vec<f64>> = x.rows().collect::<Vec<_>>().par_chunks(LANES).flat_map_iter(extend).collect();
+        Cow::Owned(Matrix::from_rows(x.width() + self.summarisers.iter().map(Summariser::count).sum::<usize>(), rows))
+    }
+
+    fn extended_row(&self, x: &[f64]) -> Vec<f64> {
+        self.extended(&Matrix::from_rows(x.len(), [x])).values().to_vec()
+    }
+
+    /// The values of `x` that are modelled.
+    pub fn modelled(&self, x: &[f64]) -> Vec<f64> {
+        let x = self.extended_row(x);
+        self.outputs().map(|output| x[output]).collect()
+    }
+
     pub fn encode(&self, x: &[f64]) -> Encoded {
-        Encoded(
-            self.conditionals
-                .iter()
-                .map(|conditional| conditional.encoding.encode(x[conditional.output]))
-                .collect(),
-        )
+        self.encode_extended(&self.extended_row(x))
+    }
+
+    fn encode_extended(&self, x: &[f64]) -> Encoded {
+        Encoded(self.conditionals.iter().map(|conditional| conditional.encoding.encode(x[conditional.output])).collect())
     }
 
     /// log p(x | context) for each row of `context`, where `x(row)` gives that row's x.
     pub fn log_density<'a>(&self, context: &Matrix, x: impl Fn(usize) -> &'a Encoded) -> Vec<f64> {
-        let mut totals = vec![0.0; context.height()];
+        let mut totals = self.stack.as_ref().map_or_else(|| vec![0.0; context.height()], |stack| self.stack_terms(stack, context, &x));
         for (index, totals) in totals.chunks_mut(LANES).enumerate() {
             let first = index * LANES;
             let mut table = Whitened::new(totals.len());

@@ -35,6 +35,8 @@ fn trained(rows: usize, length: f64, simulate: impl Fn(&[f64], &mut Rng) -> Vec<
         kinds: &kinds,
         omissions: &data.screen(&kinds),
         expected: &Matrix::with_width(kinds.len()),
+        series: &[],
+        architecture: None,
         effort: Effort { members: 2, length, tests_dependence: true },
         seed: Seed::new(3),
         stop: &Stop::new(),

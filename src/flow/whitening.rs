@@ -54,6 +54,11 @@ impl Column {
         (residual * self.scale + prediction) * self.spread + self.centre
     }
 
+    /// The earlier columns that it depends on.
+    pub fn sources(&self) -> impl Iterator<Item = usize> {
+        self.terms.iter().map(|term| term.0).chain(self.inputs.iter().copied())
+    }
+
     /// Raw units in one unit of residual.
     pub fn unit(&self) -> f64 {
         self.spread * self.scale
@@ -124,7 +129,7 @@ impl Whitened {
 }
 
 /// Logarithmic beyond ±3, so that an outlier does not send a network far from where it has been.
-fn squash(residual: f64) -> f32 {
+pub fn squash(residual: f64) -> f32 {
     let (residual, size) = (residual as f32, residual.abs() as f32);
     if size <= 3.0 { residual } else { (3.0 + (size - 2.0).min(1e30).ln()).copysign(residual) }
 }

@@ -102,6 +102,14 @@ impl Mixture {
         stats::log_sum_exp(&logs[..count])
     }
 
+    /// What `log_density` exceeds the true log density by.
+    pub fn log_normaliser(&self) -> f64 {
+        let size = self.0[0].mean.len();
+        let (freedom, half) = (freedom(size), 0.5 * size as f64);
+        let weights: f64 = self.0.iter().map(|component| component.weight).sum();
+        weights.ln() + half * (freedom * std::f64::consts::PI).ln() + libm::lgamma(0.5 * freedom) - libm::lgamma(0.5 * freedom + half)
+    }
+
     fn log_densities(&self, point: &[f64]) -> ([f64; 32], usize) {
         let mut logs = [0.0; 32];
         logs.iter_mut().zip(&self.0).for_each(|(log, component)| *log = component.log_density(point));

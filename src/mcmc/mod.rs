@@ -2,6 +2,8 @@
 
 mod chains;
 mod convergence;
+mod evidence;
+mod maximum;
 mod mixture;
 mod moves;
 mod population;
@@ -10,6 +12,8 @@ mod tests;
 
 pub use chains::sample;
 pub use convergence::Convergence;
+pub use evidence::log_evidence;
+pub use maximum::maximise;
 pub use population::Population;
 
 use crate::matrix::Matrix;

@@ -2,32 +2,32 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Region;
 use crate::flow::Flow;
 use crate::matrix::Matrix;
-use crate::stats;
 
-/// It holds no observation, and takes θ in standard units.
+/// It holds no observation. Its context is θ in standard units, then any conditions.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Likelihood {
     pub flow: Flow,
+    /// Flows without some outputs, for trials that lack ones which `flow` cannot leave out.
+    pub partial: Vec<Flow>,
     /// A flow over one binary output, 1 for success; absent if no run failed, or failures are accidents.
     pub success: Option<Flow>,
     pub region: Region,
 }
 
-/// Where a likelihood was trained.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Region {
-    /// Whether simulations far from one observation's posterior were left out.
-    pub focused: bool,
-    pub simulations: usize,
-    /// The range of each parameter.
-    pub bounds: Vec<(f64, f64)>,
-}
+impl Likelihood {
+    /// The flow that makes the most of a row in which values may be missing.
+    pub fn flow_for(&self, x: &[f64]) -> Option<&Flow> {
+        let used = |flow: &&Flow| flow.outputs().filter(|output| x.get(*output).is_none_or(|value| !value.is_nan())).count();
+        Some(&self.flow).filter(|flow| flow.serves(x)).or_else(|| self.partial.iter().filter(|flow| flow.serves(x)).max_by_key(used))
+    }
 
-impl Region {
-    pub fn of(contexts: &Matrix, simulations: usize, focused: bool) -> Self {
-        let bounds = (0..contexts.width()).map(|column| stats::range(&contexts.column(column))).collect();
-        Self { focused, simulations, bounds }
+    /// log P(success) for each row, if failures are modelled.
+    pub fn log_success(&self, contexts: &Matrix) -> Option<Vec<f64>> {
+        let flow = self.success.as_ref()?;
+        let success = flow.encode(&[1.0]);
+        Some(flow.log_density(contexts, |_| &success))
     }
 }

@@ -115,8 +115,17 @@ impl Prior {
 
     /// The normalised log density of the free coordinates.
     pub fn free_log_density(&self, free: &[f64]) -> f64 {
+        self.log_density_by(free, Scalar::free_log_density)
+    }
+
+    /// The log density in own units, up to a constant, of the θ at these free coordinates.
+    pub fn own_log_density(&self, free: &[f64]) -> f64 {
+        self.log_density_by(free, Scalar::own_log_density)
+    }
+
+    fn log_density_by(&self, free: &[f64], of_scalar: fn(&Scalar, f64) -> f64) -> f64 {
         let terms = self.split(free).map(|(factor, part)| match factor {
-            Factor::Scalar(scalar) => scalar.free_log_density(part[0]),
+            Factor::Scalar(scalar) => of_scalar(scalar, part[0]),
             Factor::MultivariateNormal { .. } => part.iter().copied().map(stats::normal_log_density).sum(),
         });
         terms.sum()
@@ -137,9 +146,10 @@ impl Prior {
         theta
     }
 
-    /// From own units to standard units.
+    /// From own units to standard units. Conditions that follow θ stay as they are.
     pub fn to_standard(&self, theta: &[f64]) -> Vec<f64> {
-        self.marginals.iter().zip(theta).map(|(marginal, value)| marginal.to_standard(*value)).collect()
+        let standard = self.marginals.iter().zip(theta).map(|(marginal, value)| marginal.to_standard(*value));
+        standard.chain(theta[self.dimension()..].iter().copied()).collect()
     }
 }
 

@@ -202,6 +202,12 @@ impl Scalar {
         if density.is_finite() { density } else { f64::NEG_INFINITY }
     }
 
+    /// The log density in own units, up to a constant, of the value at a free coordinate.
+    pub(super) fn own_log_density(&self, free: f64) -> f64 {
+        let base = self.unfree(free).0;
+        self.base.log_density(base) - if self.logarithmic { self.scale * base } else { 0.0 }
+    }
+
     pub(super) fn to_own(&self, free: f64) -> f64 {
         let linear = self.shift + self.scale * self.unfree(free).0;
         (if self.logarithmic { linear.exp() } else { linear }).clamp(self.bounds.0, self.bounds.1)

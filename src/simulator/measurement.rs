@@ -56,12 +56,13 @@ impl Measurement {
         Ok(x)
     }
 
-    /// The name of each column of x, such as `in_bed[3]`.
+    /// The name of each column of x.
     pub fn column_names(&self) -> Vec<String> {
-        let names = self.pieces.iter().flat_map(|piece| match piece.length {
-            None | Some(1) => vec![piece.name.clone()],
-            Some(length) => (1..=length).map(|position| format!("{}[{position}]", piece.name)).collect(),
-        });
-        names.collect()
+        self.pieces.iter().flat_map(|piece| column_names(&piece.name, piece.length.unwrap_or(1))).collect()
     }
+}
+
+/// The name itself for one value, and otherwise `name[1]`, `name[2]` and so on.
+pub fn column_names(name: &str, length: usize) -> Vec<String> {
+    (1..=length).map(|position| if length == 1 { name.to_owned() } else { format!("{name}[{position}]") }).collect()
 }

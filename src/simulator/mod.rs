@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub use build::{Build, digest};
 pub use child::{Guardian, printed};
-pub use measurement::{Measurement, Piece};
+pub use measurement::{Measurement, Piece, column_names};
 pub use noise::Noise;
 pub use program::{Mode, Program, Rule, Staged};
 pub use scratch::{Scratch, copy_tree};
@@ -30,7 +30,7 @@ pub use template::Template;
 ///
 /// Any `Fn(&[f64], u32) -> Result<Vec<f64>, String>` is one.
 pub trait Simulator: Send + Sync + 'static {
-    /// The outputs for `theta`, which holds the workflow's parameters in order.
+    /// The outputs for `theta`, which holds the workflow's parameters in order, then any conditions.
     ///
     /// All randomness must come from `seed`. An `Err`, a panic or a value that is not finite is a failed run.
     fn simulate(&self, theta: &[f64], seed: u32) -> Result<Vec<f64>, String>;
@@ -52,6 +52,7 @@ impl<F: Fn(&[f64], u32) -> Result<Vec<f64>, String> + Send + Sync + 'static> Sim
 pub struct Job {
     pub id: usize,
     pub seed: u32,
+    /// The parameters, then any conditions.
     pub theta: Vec<f64>,
 }
 

@@ -19,6 +19,7 @@ pub struct Manifest {
     /// The directory that the workflow's paths are relative to.
     pub directory: String,
     pub parameters: Vec<String>,
+    pub conditions: Vec<String>,
     pub outputs: Vec<String>,
     /// Everything that a simulation's result depends on, by name.
     pub identity: IndexMap<String, String>,

@@ -1,5 +1,6 @@
 //! The run folder. docs/run-folder.md describes its format.
 
+mod archive;
 mod journal;
 mod lock;
 mod manifest;
@@ -9,6 +10,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+pub use archive::Archive;
 pub use journal::{Batch, History, Journal};
 pub use manifest::{FORMAT, Manifest};
 pub use status::{State, Status};
@@ -20,6 +22,7 @@ use lock::Lock;
 pub const POSTERIOR: &str = "posterior.csv";
 pub const SUMMARY: &str = "summary.json";
 const WORKFLOW: &str = "resolved.yaml";
+const OBSERVATION: &str = "observation.bin";
 const JOURNAL: &str = "journal.bin";
 const MODELS: &str = "models";
 const FAILED: &str = "failed";
@@ -108,7 +111,7 @@ impl Folder {
                 .filter(|(from, _)| from.exists())
                 .collect()
         };
-        for (from, to) in existing(&[manifest::NAME, MODELS]) {
+        for (from, to) in existing(&[manifest::NAME, MODELS, OBSERVATION]) {
             crate::simulator::copy_tree(&from, &to).during("copy", &from)?;
         }
         for (from, to) in existing(names) {
@@ -118,17 +121,12 @@ impl Folder {
         Ok(())
     }
 
-    /// The file appears whole or not at all.
-    pub fn write(&self, name: &str, fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
-        let (partial, path) = (self.path.join(PARTIAL), self.path.join(name));
-        let write = || {
-            path.parent().map(fs::create_dir_all).transpose()?;
-            let mut file = std::io::BufWriter::new(fs::File::create(&partial)?);
-            fill(&mut file)?;
-            file.into_inner()?.sync_data()?;
-            fs::rename(&partial, &path)
-        };
-        write().inspect_err(|_| drop(fs::remove_file(&partial))).during("write", &path)
+    fn write(&self, name: &str, fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
+        write(&self.path, name, fill)
+    }
+
+    pub fn save_observation(&self, observation: &impl serde::Serialize) -> Result<()> {
+        self.write(OBSERVATION, |file| postcard::to_io(observation, file).map(drop).map_err(std::io::Error::other))
     }
 
     pub fn save_model(&self, round: usize, model: &impl HasFlows) -> Result<()> {
@@ -150,6 +148,24 @@ impl Drop for Folder {
     fn drop(&mut self) {
         fs::remove_dir(self.scratch()).ok();
     }
+}
+
+/// The file appears whole or not at all.
+pub fn write(directory: &Path, name: &str, fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
+    let (partial, path) = (directory.join(PARTIAL), directory.join(name));
+    let write = || {
+        path.parent().map(fs::create_dir_all).transpose()?;
+        let mut file = std::io::BufWriter::new(fs::File::create(&partial)?);
+        fill(&mut file)?;
+        file.into_inner()?.sync_data()?;
+        fs::rename(&partial, &path)
+    };
+    write().inspect_err(|_| drop(fs::remove_file(&partial))).during("write", &path)
+}
+
+/// Keeps other results from overwriting a run's own.
+pub fn refuse_run_folder(path: &Path) -> Result<()> {
+    if path.join(manifest::NAME).exists() { Err(Error::folder(path, "this is a run folder; choose another with `--out`")) } else { Ok(()) }
 }
 
 fn model_name(round: usize) -> String {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::lock::Lock;
-use super::{History, JOURNAL, Manifest, SUMMARY};
-use crate::error::{Error, Result};
+use super::Archive;
+use crate::error::Result;
 
 /// Whether a run is going on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,14 +43,13 @@ impl Status {
     /// Reads a run folder, during its run or after it.
     pub fn of(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
-        let manifest = Manifest::read(folder)?
-            .ok_or_else(|| Error::folder(folder, "this is not a run folder: it has no run.json"))?;
-        let history = History::read(&folder.join(JOURNAL))?;
+        let archive = Archive::open(folder.to_owned())?;
+        let history = archive.history()?;
         let mut failures = BTreeMap::new();
         for failure in history.simulations.values().filter_map(|simulation| simulation.failure.as_ref()) {
             *failures.entry(failure.cause.describe().to_owned()).or_default() += 1;
         }
-        let state = match (Lock::is_taken(folder), folder.join(SUMMARY).exists()) {
+        let state = match (Lock::is_taken(folder), archive.is_finished()) {
             (true, _) => State::Running,
             (false, true) => State::Finished,
             (false, false) => State::Stopped,
@@ -58,7 +57,7 @@ impl Status {
         Ok(Self {
             state,
             simulations: history.simulations.len(),
-            budget: manifest.budget,
+            budget: archive.manifest.budget,
             round: history.batches.values().map(|batch| batch.round).fold(1, usize::max),
             failures,
             simulator_seconds: history

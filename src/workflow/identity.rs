@@ -16,7 +16,7 @@ const DECISIVE: [&str; 10] =
 /// `templates` holds the text of each, with the file that it came from.
 pub fn identity(
     tree: &Value,
-    outputs: &[Output],
+    conditions: &[String], outputs: &[Output],
     templates: &[(Option<String>, Vec<u8>)],
 ) -> IndexMap<String, String> {
     let mut identity = IndexMap::new();
@@ -28,6 +28,9 @@ pub fn identity(
     );
     for (name, prior) in parameters {
         add(format!("`parameters.{name}`"), canonical(prior, true));
+    }
+    if !conditions.is_empty() {
+        add("`observed.conditions`".to_owned(), conditions.join(", "));
     }
     for key in DECISIVE.iter().filter(|key| !tree["simulator"][**key].is_null()) {
         add(format!("`simulator.{key}`"), canonical(&tree["simulator"][*key], false));

@@ -1,8 +1,10 @@
 //! The workflow file: first as it was typed, then as a checked plan.
 
+mod data;
 mod document;
 mod entry;
 mod identity;
+mod imported;
 mod locate;
 mod observed;
 mod outputs;
@@ -19,11 +21,13 @@ mod tests;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-pub use observed::Observation;
+pub use data::Data;
+pub use observed::{Observation, Observed};
 pub use plan::Plan;
 
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::store::Archive;
 use document::Document;
 
 /// A workflow as it was typed, with any changes. docs/workflow.md lists its keys.
@@ -61,6 +65,19 @@ impl Workflow {
     pub fn set(mut self, key: &str, value: &str) -> Result<Self> {
         self.document.set(key, value)?;
         Ok(self)
+    }
+
+    /// What a trained model needs of a run's workflow. That names no file, so the folder may have been moved.
+    pub(crate) fn of_archive(archive: &Archive) -> Result<Self> {
+        let (path, text) = archive.workflow()?;
+        let mut document = Document::parse(path.display().to_string(), &text)?;
+        let mut tree = serde_json::json!({"inference": {"simulations": "100", "rounds": "1", "draws": document.tree["inference"]["draws"]}});
+        for section in ["parameters", "constants", "derived", "summaries"] {
+            tree[section] = document.tree[section].clone();
+        }
+        archive.manifest.outputs.iter().for_each(|name| tree["outputs"][name] = serde_json::Value::Null);
+        document.tree = tree;
+        Ok(Self { document, directory: PathBuf::new(), name: String::new() })
     }
 
     pub(crate) fn name(&self) -> &str {

@@ -2,20 +2,24 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::entry::Entry;
 use super::table::{self, Table};
-use super::{read_up_to, selectors};
+use super::{Data, selectors};
 use crate::error::{Error, Result, excerpt, suggest};
 use crate::expression::Inputs;
 use crate::limits;
 use crate::matrix::Matrix;
-use crate::simulator::Measurement;
 use crate::simulator::read::{Column, Output};
+use crate::simulator::{Measurement, column_names};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Observation {
-    /// Trials × the columns of x. A column of NaN is missing.
+    /// Trials × the columns of x. NaN is missing.
     pub trials: Matrix,
+    /// Each trial's conditions, which may be none.
+    pub conditions: Vec<Vec<f64>>,
     /// The length of each piece of x.
     pub lengths: Vec<usize>,
     /// The length of each output, or 0 if only its summaries were given.
@@ -25,36 +29,57 @@ pub struct Observation {
 impl Observation {
     /// Makes a simulation of any other length a failure.
     pub fn fix_lengths(&self, measurement: &mut Measurement) {
-        measurement
-            .pieces
-            .iter_mut()
-            .zip(&self.lengths)
-            .for_each(|(piece, length)| piece.length = Some(*length));
+        measurement.pieces.iter_mut().zip(&self.lengths).for_each(|(piece, length)| piece.length = Some(*length));
+    }
+
+    pub fn column_names(&self, measurement: &Measurement) -> Vec<String> {
+        measurement.pieces.iter().zip(&self.lengths).flat_map(|(piece, length)| column_names(&piece.name, *length)).collect()
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.trials.values().iter().all(|value| value.is_nan())
+    }
+
+    pub fn select(&self, trials: impl IntoIterator<Item = usize> + Clone) -> Self {
+        Self {
+            trials: self.trials.select(trials.clone()),
+            conditions: trials.into_iter().map(|trial| self.conditions[trial].clone()).collect(),
+            lengths: self.lengths.clone(),
+            output_lengths: self.output_lengths.clone(),
+        }
+    }
+
+    pub fn without_empty_trials(self) -> Self {
+        let has_values = |trial: &usize| self.trials.row(*trial).iter().any(|value| !value.is_nan());
+        if self.is_absent() { self } else { self.select((0..self.trials.height()).filter(has_values)) }
     }
 }
 
 pub enum Observed {
+    /// The run only trains a model.
+    Absent,
     Known(Observation),
-    /// Whether a column is one trial or many depends on how many values the simulator gives.
-    Table(Table),
+    /// Whether a column is one trial or many depends on how many values the simulator gives. With it are
+    /// each row's conditions, if it has any.
+    Table(Table, Vec<Vec<f64>>),
+}
+
+/// Whether `observed` points to a table, and is no map from outputs.
+pub(super) fn is_table(root: &Entry) -> bool {
+    let is_output = root.get("outputs").is_some_and(|outputs| outputs.value.get("file").is_some());
+    root.get("observed").is_some_and(|entry| entry.value.is_string() || (entry.get("file").is_some() && !is_output))
 }
 
 impl Observed {
-    pub(super) fn new(
-        entry: &Entry,
-        outputs: &[Output],
-        measurement: &Measurement,
-        directory: &Path,
-    ) -> Result<Self> {
+    pub(super) fn new(root: &Entry, outputs: &[Output], conditions: &[String], measurement: &Measurement, directory: &Path) -> Result<Self> {
         let names: Vec<&str> = outputs.iter().map(|output| output.name.as_str()).collect();
-        let is_file = entry.get("file").is_some() && !names.contains(&"file");
-        if entry.value.is_string() || is_file {
-            let file =
-                if is_file { entry.allow(&["file", "decimal"])?.require("file")? } else { entry.clone() };
-            let table =
-                read_table(&file, entry.optional("decimal", selectors::decimal_comma)?, &names, directory)?;
-            table.check_gaps(&names)?;
-            return Ok(Self::Table(table));
+        let Some(entry) = &root.get("observed") else { return Ok(Self::Absent) };
+        if is_table(root) {
+            let observed = Self::of_table(table_at(entry, &["file", "decimal", "conditions"], &names, directory)?, conditions)?;
+            if let Self::Table(table, _) = &observed {
+                table.check_gaps(&names)?;
+            }
+            return Ok(observed);
         }
         if !entry.value.is_object() {
             return Err(entry.expected("a map from each output to its values, or the path of a table"));
@@ -85,34 +110,83 @@ impl Observed {
                 )));
             }
         }
-        observe(&[given], &summaries, measurement).map(Self::Known).map_err(|cause| entry.fail(cause))
+        observe(&[given], &summaries, measurement).and_then(present).map(Self::Known).map_err(|cause| entry.fail(cause))
+    }
+
+    pub fn of_data(data: &Data, conditions: &[String], measurement: &Measurement) -> Result<Self> {
+        Self::of_table(data.parse(None, &output_names(measurement))?, conditions)
+    }
+
+    fn of_table(mut table: Table, conditions: &[String]) -> Result<Self> {
+        let names: Vec<&str> = conditions.iter().map(String::as_str).collect();
+        let rows = if names.is_empty() { Vec::new() } else { table.take_columns(&names)? };
+        Ok(Self::Table(table, rows))
     }
 
     pub fn known(&self) -> Option<&Observation> {
-        match self {
-            Self::Known(observation) => Some(observation),
-            Self::Table(_) => None,
-        }
+        if let Self::Known(observation) = self { Some(observation) } else { None }
+    }
+
+    /// Each row's conditions; empty if there are none.
+    pub fn conditions(&self) -> &[Vec<f64>] {
+        if let Self::Table(_, conditions) = self { conditions } else { &[] }
     }
 
     /// The data as text, to tell whether they have changed.
     pub fn contents(&self) -> String {
         match self {
+            Self::Absent => String::new(),
             Self::Known(observation) => format!("{:?}", observation.trials.values()),
-            Self::Table(table) => table.digest.clone(),
+            Self::Table(table, _) => table.digest.clone(),
         }
     }
 
     /// `lengths` are those of a simulation's outputs.
     pub fn resolve(&self, lengths: &[usize], measurement: &Measurement) -> Result<Observation> {
-        let table = match self {
-            Self::Known(observation) => return Ok(observation.clone()),
-            Self::Table(table) => table,
+        let nothing = vec![None; measurement.pieces.len()];
+        match self {
+            Self::Absent => {
+                let gaps = lengths.iter().map(|length| vec![f64::NAN; *length]).collect();
+                observe(&[gaps], &nothing, measurement).map_err(|cause| Error::input("`outputs`", cause))
+            }
+            Self::Known(observation) => Ok(observation.clone()),
+            Self::Table(table, conditions) => {
+                let observation = observe(&table.trials(&output_names(measurement), lengths)?, &nothing, measurement);
+                observation.and_then(|observation| with_conditions(observation, conditions)).map_err(|cause| Error::input(&table.name, cause))
+            }
+        }
+    }
+
+    /// In the form of an earlier observation: as outputs, or as the columns of x if that one gave its summaries.
+    pub fn resolve_like(&self, earlier: &Observation, measurement: &Measurement) -> Result<Observation> {
+        let Self::Table(table, conditions) = self else { return Ok(earlier.clone()) };
+        let names: Vec<&str> = measurement.pieces.iter().map(|piece| piece.name.as_str()).collect();
+        let as_x = || {
+            let trials = table.trials(&names, &earlier.lengths)?;
+            let trials = Matrix::from_rows(earlier.trials.width(), trials.iter().map(|pieces| pieces.concat()));
+            let observation = Observation { conditions: vec![Vec::new(); trials.height()], trials, ..earlier.clone() };
+            with_conditions(observation, conditions).map_err(|cause| Error::input(&table.name, cause))
         };
-        let names: Vec<&str> = measurement.noises.iter().map(|(name, _)| name.as_str()).collect();
-        let trials = table.trials(&names, lengths)?;
-        observe(&trials, &vec![None; measurement.pieces.len()], measurement)
-            .map_err(|cause| Error::input(&table.name, cause))
+        if earlier.output_lengths.contains(&0) || names.iter().all(|name| table.length_of(name).is_some()) {
+            return as_x();
+        }
+        self.resolve(&earlier.output_lengths, measurement)
+    }
+}
+
+fn output_names(measurement: &Measurement) -> Vec<&str> {
+    measurement.noises.iter().map(|(name, _)| name.as_str()).collect()
+}
+
+fn present(observation: Observation) -> Result<Observation, String> {
+    if observation.is_absent() { Err("every value is missing".to_owned()) } else { Ok(observation) }
+}
+
+fn with_conditions(observation: Observation, conditions: &[Vec<f64>]) -> Result<Observation, String> {
+    match conditions.len() {
+        0 => present(observation),
+        rows if rows == observation.trials.height() => present(Observation { conditions: conditions.to_vec(), ..observation }),
+        _ => Err("with `conditions`, each row must be one trial and hold all of its outputs".to_owned()),
     }
 }
 
@@ -131,27 +205,22 @@ fn listed(entry: &Entry) -> Result<Vec<f64>> {
         .ok_or_else(|| entry.fail("the list is empty"))
 }
 
-fn read_table(file: &Entry, decimal_comma: Option<bool>, names: &[&str], directory: &Path) -> Result<Table> {
-    let path = directory.join(file.text()?);
-    let bytes = read_up_to(&path, limits::FILE_BYTES).map_err(|cause| file.fail(cause))?;
-    Table::parse(path.display().to_string(), &String::from_utf8_lossy(&bytes), decimal_comma, names)
+/// The table at a path, or at the `file` of a map with these keys. `names` are columns that will be sought in it.
+pub(super) fn table_at(entry: &Entry, keys: &[&str], names: &[&str], directory: &Path) -> Result<Table> {
+    let file = if entry.value.is_object() { entry.allow(keys)?.require("file")? } else { entry.clone() };
+    let data = Data::read(&directory.join(file.text()?)).map_err(|cause| file.fail(cause))?;
+    data.parse(entry.optional("decimal", selectors::decimal_comma)?, names)
 }
 
 /// The values that `{file, column}` points to. `name` is the column to take if the file has several and none is given.
 pub(super) fn from_file(entry: &Entry, name: &str, directory: &Path) -> Result<Vec<f64>> {
-    entry.allow(&["file", "column", "decimal"])?;
     let columns = entry.list("column", selectors::column)?;
     let named = columns.iter().filter_map(|column| match column {
         Column::Named(name) => Some(name.as_str()),
         Column::Numbered(_) => None,
     });
     let names: Vec<&str> = named.chain([name]).collect();
-    let table = read_table(
-        &entry.require("file")?,
-        entry.optional("decimal", selectors::decimal_comma)?,
-        &names,
-        directory,
-    )?;
+    let table = table_at(entry, &["file", "column", "decimal"], &names, directory)?;
     if columns.is_empty() { table.only_series(name) } else { table.select(&columns) }
 }
 
@@ -198,13 +267,7 @@ fn observe(
         ));
     } else if rows.iter().any(|row| row.len() != width) {
         return Err("the summaries' lengths differ between trials".to_owned());
-    } else if rows.iter().flatten().all(|value| value.is_nan()) {
-        return Err("every value is missing".to_owned());
-    } else if let Some(trial) =
-        rows.iter().position(|row| row.iter().zip(&rows[0]).any(|(a, b)| a.is_nan() != b.is_nan()))
-    {
-        return Err(format!("trials 1 and {} lack different values; {}", trial + 1, table::SAME_GAPS));
     }
     let output_lengths = trials[0].iter().map(Vec::len).collect();
-    Ok(Observation { trials: Matrix::from_rows(width, rows), lengths, output_lengths })
+    Ok(Observation { conditions: vec![Vec::new(); rows.len()], trials: Matrix::from_rows(width, rows), lengths, output_lengths })
 }

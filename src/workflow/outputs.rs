@@ -43,7 +43,7 @@ impl Outputs {
                 root.get("observed").and_then(|observed| observed.entries().ok()).unwrap_or_default();
             let has_summaries = root.get("summaries").is_some();
             outputs.push(Output::plain(match &observed[..] {
-                [(only, _)] if !has_summaries => only,
+                [(only, _)] if !has_summaries && !observed::is_table(root) => only,
                 _ => "x",
             }));
         }
@@ -169,7 +169,7 @@ fn noise(entry: &Entry, scope: &Scope) -> Result<Noise> {
 }
 
 fn kind(entry: &Entry) -> Result<Kind> {
-    use Kind::{Count, HeavyTailed, Ignored, Label, Positive, Real, ZeroInflated};
+    use Kind::{Count, HeavyTailed, Ignored, Label, Positive, Real, Series, ZeroInflated};
     entry.choice(&[
         ("real", Real),
         ("positive", Positive),
@@ -178,6 +178,6 @@ fn kind(entry: &Entry) -> Result<Kind> {
         ("binary", Label),
         ("label", Label),
         ("zero_inflated", ZeroInflated),
-        ("ignored", Ignored),
+        ("series", Series), ("ignored", Ignored),
     ])
 }

@@ -24,12 +24,14 @@ pub struct Names {
     pub prior: Prior,
     /// The columns of θ.
     pub parameters: Vec<String>,
+    /// Known values that differ between trials. They follow θ in a job.
+    pub conditions: Vec<String>,
     /// Each derived value, with its columns.
     pub derived: Vec<(Expression, Vec<String>)>,
     pub constants: Scope,
     /// Constants as they were typed.
     pub verbatim: IndexMap<String, String>,
-    /// Parameters, constants and derived values.
+    /// Parameters, constants, derived values and conditions.
     pub scope: Scope,
 }
 
@@ -85,7 +87,18 @@ impl Names {
             }
             scope.insert(name.to_owned(), expression);
         }
-        Ok(Self { prior, parameters, derived, constants, verbatim, scope })
+        let mut conditions = Vec::new();
+        let listed = root.get("observed").filter(|_| super::observed::is_table(root)).and_then(|observed| observed.get("conditions"));
+        for entry in listed.iter().flat_map(Entry::items) {
+            let (name, column) = (entry.text()?, parameters.len() + conditions.len());
+            check_name(name, &entry, scope.contains_key(name) || verbatim.contains_key(name))?;
+            if column >= limits::PARAMETERS {
+                return Err(entry.fail(format!("there are more parameters and conditions than the limit of {}", limits::PARAMETERS)));
+            }
+            scope.insert(name.to_owned(), Expression::parameters(column..column + 1));
+            conditions.push(name.to_owned());
+        }
+        Ok(Self { prior, parameters, conditions, derived, constants, verbatim, scope })
     }
 }
 

@@ -9,24 +9,26 @@ use super::entry::Entry;
 use super::observed::Observed;
 use super::outputs::Outputs;
 use super::parameters::Names;
-use super::{identity, simulator};
+use super::{identity, imported, simulator};
 use crate::error::Result;
 use crate::expression::Expression;
-use crate::flow::Kind;
+use crate::flow::{Architecture, Kind, Map, Mask};
 use crate::limits;
 use crate::prior::Prior;
 use crate::simulator::read::Output;
-use crate::simulator::{Measurement, Program};
+use crate::simulator::{Job, Measurement, Program, Simulation};
 
-const SECTIONS: [&str; 9] = [
+const SECTIONS: [&str; 11] = [
     "parameters",
     "constants",
     "derived",
     "simulator",
+"table",
     "outputs",
     "summaries",
     "observed",
-    "inference",
+    "flow",
+"inference",
     "executor",
 ];
 const FEWEST_SIMULATIONS: usize = 20;
@@ -38,10 +40,14 @@ pub struct Plan {
     pub prior: Prior,
     /// The columns of θ.
     pub parameters: Vec<String>,
+    /// Known values that differ between trials. They follow θ in a job.
+    pub conditions: Vec<String>,
     /// Each derived value, with its columns.
     pub derived: Vec<(Expression, Vec<String>)>,
-    /// Absent if the simulator is in Rust.
+    /// Absent if the simulator is in Rust, or there is none.
     pub program: Option<Program>,
+    /// The rows of `table`.
+    pub imported: Vec<Simulation>,
     pub outputs: Vec<Output>,
     pub measurement: Measurement,
     /// The kind imposed on each piece of x.
@@ -61,10 +67,13 @@ pub struct Plan {
 
 #[derive(Clone, Debug)]
 pub struct Settings {
+    /// 0 if there is no simulator.
     pub simulations: usize,
     pub rounds: usize,
     pub draws: usize,
     pub members: usize,
+    /// A stacked flow to use in place of the default.
+    pub architecture: Option<Architecture>,
     /// Whether P(success | θ) is part of the likelihood.
     pub failures_inform: bool,
     /// How many runs may fail before any has succeeded.
@@ -78,23 +87,31 @@ impl Plan {
         let root = document.root();
         root.allow(&SECTIONS)?;
         let names = Names::new(&root)?;
-        let section = if in_rust { root.get("simulator") } else { Some(root.require("simulator")?) };
+        let section = if in_rust || root.get("table").is_some() { root.get("simulator") } else { Some(root.require("simulator")?) };
         section.as_ref().map(|section| section.allow(&simulator::KEYS)).transpose()?;
         let external = section.as_ref().filter(|_| !in_rust);
         let (program, templates) =
             external.map(|section| simulator::program(section, &names, directory)).transpose()?.unzip();
         let Outputs { outputs, measurement, kinds } =
             Outputs::new(&root, &names, program.as_ref(), directory)?;
-        let observed = Observed::new(&root.require("observed")?, &outputs, &measurement, directory)?;
-        let settings = Settings::new(&root, directory)?;
+        let observed = Observed::new(&root, &outputs, &names.conditions, &measurement, directory)?;
+        if let Some((program, section)) = program.as_ref().zip(external) {
+            let theta = [names.prior.median(), observed.conditions().first().cloned().unwrap_or_default()].concat();
+            program.render(&Job { id: 0, seed: 1, theta }).map_err(|cause| section.fail(cause))?;
+        }
+        let imported = root.optional("table", |table| imported::simulations(table, &names, &outputs, &observed, directory))?.unwrap_or_default();
+        let settings = Settings::new(&root, in_rust || program.is_some(), imported.len(), directory)?;
+        if matches!(observed, Observed::Absent) && settings.rounds > 1 {
+            return Err(root.fail("`observed` is missing; to train a model without it, set `inference.rounds: 1`"));
+        }
 
         let mut tree = document.tree.clone();
         let defaults =
             [("rounds", settings.rounds), ("draws", settings.draws), ("members", settings.members)];
         defaults.into_iter().for_each(|(key, value)| tree["inference"][key] = value.to_string().into());
-        let Names { prior, parameters, derived, .. } = names;
+        let Names { prior, parameters, conditions, derived, .. } = names;
         Ok(Self {
-            identity: identity::identity(&tree, &outputs, &templates.unwrap_or_default()),
+            identity: identity::identity(&tree, &conditions, &outputs, &templates.unwrap_or_default()),
             versioned: !tree["simulator"]["version"].is_null(),
             measuring: ["constants", "derived", "outputs", "summaries"]
                 .map(|section| tree[section].to_string())
@@ -103,7 +120,9 @@ impl Plan {
             directory: directory.to_owned(),
             prior,
             parameters,
+            conditions,
             derived,
+            imported,
             program,
             outputs,
             measurement,
@@ -111,6 +130,11 @@ impl Plan {
             observed,
             settings,
         })
+    }
+
+    /// The columns of a job's θ: the parameters, then the conditions.
+    pub fn inputs(&self) -> Vec<String> {
+        [&self.parameters[..], &self.conditions].concat()
     }
 
     /// The parameters that reach neither the program nor the noise.
@@ -131,16 +155,20 @@ impl Plan {
 }
 
 impl Settings {
-    fn new(root: &Entry, directory: &Path) -> Result<Self> {
-        let missing =
-            || root.fail("`inference` is missing; give the budget, as in `inference: {simulations: 2000}`");
-        let inference = root.get("inference").ok_or_else(missing)?;
-        inference.allow(&["simulations", "rounds", "draws", "members", "failures"])?;
-        let simulations =
-            inference.require("simulations")?.count(FEWEST_SIMULATIONS..=limits::SIMULATIONS)?;
-        let count = |key, range| inference.optional(key, |entry| entry.count(range));
-        let failures = inference
-            .optional("failures", |entry| entry.choice(&[("informative", true), ("accidental", false)]))?;
+    /// `imported` counts the rows of `table`.
+    fn new(root: &Entry, has_simulator: bool, imported: usize, directory: &Path) -> Result<Self> {
+        let inference = root.get("inference");
+        inference.as_ref().map(|section| section.allow(&["simulations", "rounds", "draws", "members", "failures"])).transpose()?;
+        let setting = |key: &str| inference.as_ref().and_then(|section| section.get(key));
+        let count = |key, range| setting(key).map(|entry| entry.count(range)).transpose();
+        let missing = "the budget is missing; give it as in `inference: {simulations: 2000}`";
+        let simulations = match (has_simulator, setting("simulations")) {
+            (true, Some(budget)) => budget.count(FEWEST_SIMULATIONS..=limits::SIMULATIONS)?,
+            (true, None) => return Err(inference.as_ref().unwrap_or(root).fail(missing)),
+            (false, Some(budget)) => return Err(budget.fail("there is no `simulator` to make them; the whole `table` is used")),
+            (false, None) => 0,
+        };
+        let failures = setting("failures").map(|entry| entry.choice(&[("informative", true), ("accidental", false)])).transpose()?;
         let workers = |executor: &Entry| {
             if executor.value.is_string() {
                 return executor.choice(&[("local", None)]);
@@ -154,15 +182,16 @@ impl Settings {
         let of_simulator = |key: &str| root.get("simulator").and_then(|section| section.get(key));
         Ok(Self {
             simulations,
-            rounds: count("rounds", 1..=limits::ROUNDS.min(simulations / 10))?
+            rounds: count("rounds", 1..=(simulations / 10).clamp(1, limits::ROUNDS))?
                 .unwrap_or((simulations / FEWEST_IN_ROUND).clamp(1, ROUNDS)),
             draws: count("draws", 100..=limits::DRAWS)?.unwrap_or(10_000),
-            members: count("members", 1..=limits::MEMBERS)?.unwrap_or(match simulations {
+            members: count("members", 1..=limits::MEMBERS)?.unwrap_or(match simulations + imported {
                 // Averaging matters most where each member has little to learn from.
                 ..=2000 => 8,
                 2001..10_000 => 6,
                 _ => 4,
             }),
+            architecture: root.optional("flow", architecture)?.flatten(),
             failures_inform: failures.unwrap_or(true),
             patience: of_simulator("patience")
                 .map(|entry| entry.count(1..=limits::SIMULATIONS))
@@ -173,4 +202,23 @@ impl Settings {
                 .transpose()?,
         })
     }
+}
+
+/// A family's name, or a map of `family` and changes to it.
+fn architecture(entry: &Entry) -> Result<Option<Architecture>> {
+    use {Map::*, Mask::*};
+    let families = [("default", None), ("maf", Some((Autoregressive, Affine))), ("realnvp", Some((Coupling, Affine))), ("nsf", Some((Coupling, Spline)))];
+    let chosen = match entry.value.is_object() {
+        true => entry.allow(&["family", "layer", "map", "layers", "width"])?.optional("family", |name| name.choice(&families))?.unwrap_or(families[1].1),
+        false => entry.choice(&families)?,
+    };
+    let Some((mask, map)) = chosen else {
+        return if entry.value.is_object() { entry.allow(&["family"]).map(|_| None) } else { Ok(None) };
+    };
+    Ok(Some(Architecture {
+        mask: entry.optional("layer", |layer| layer.choice(&[("autoregressive", Autoregressive), ("coupling", Coupling)]))?.unwrap_or(mask),
+        map: entry.optional("map", |map| map.choice(&[("affine", Affine), ("spline", Spline)]))?.unwrap_or(map),
+        layers: entry.optional("layers", |layers| layers.count(1..=32))?.unwrap_or(4),
+        width: entry.optional("width", |width| width.count(4..=1024))?.unwrap_or(48),
+    }))
 }

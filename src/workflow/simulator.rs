@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::expression::{Expression, Scope};
 use crate::limits;
 use crate::simulator::read::Source;
-use crate::simulator::{Build, Job, Mode, Program, Rule, Staged, Template};
+use crate::simulator::{Build, Mode, Program, Rule, Staged, Template};
 
 pub const KEYS: [&str; 19] = [
     "command",
@@ -103,10 +103,7 @@ pub fn program(
             )));
         }
     }
-    program
-        .render(&Job { id: 0, seed: 1, theta: names.prior.median() })
-        .map_err(|cause| section.fail(cause))?;
-    Ok((program, templates.sources))
+        Ok((program, templates.sources))
 }
 
 fn words<'a, 'b>(entry: &'a Entry<'b>) -> Result<&'a Entry<'b>> {

@@ -33,6 +33,12 @@ impl Buffer {
     pub fn zeros(length: usize) -> Self {
         Self(vec![CacheLine([0.0; 16]); length.div_ceil(16)])
     }
+
+    pub fn of(values: &[f32]) -> Self {
+        let mut buffer = Self::zeros(values.len());
+        buffer[..values.len()].copy_from_slice(values);
+        buffer
+    }
 }
 
 impl Deref for Buffer {

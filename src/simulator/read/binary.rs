@@ -144,7 +144,7 @@ impl Binary {
 }
 
 /// The values row by row, whatever the file's order, and the length of the last axis.
-fn npy(bytes: &[u8]) -> io::Result<(Vec<f64>, Option<usize>)> {
+pub fn npy(bytes: &[u8]) -> io::Result<(Vec<f64>, Option<usize>)> {
     fn typed<T: npyz::Deserialize>(bytes: &[u8], convert: fn(T) -> f64) -> io::Result<Vec<f64>> {
         let data = npyz::NpyFile::new(bytes)?.data::<T>().map_err(io::Error::other)?;
         data.take(crate::limits::VALUES + 1).map(|value| value.map(convert)).collect()

@@ -10,7 +10,7 @@ mod sources;
 mod table;
 mod text;
 
-pub use binary::{Binary, Element};
+pub use binary::{Binary, Element, npy};
 pub use fields::Splitter;
 pub use interpolate::Interpolation;
 pub use json::JsonQuery;

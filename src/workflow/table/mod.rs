@@ -6,13 +6,12 @@ mod layout;
 pub use dialect::is_missing;
 
 use crate::error::{Error, Result, excerpt, suggest};
-use crate::simulator::digest;
+use crate::limits;
+use crate::matrix::Matrix;
+use crate::simulator::{column_names, digest};
 use crate::simulator::read::Column;
 use dialect::Row;
 use layout::Layout;
-
-pub const SAME_GAPS: &str =
-    "a value can be left out of all trials or of none, so remove those rows or that column";
 
 pub struct Table {
     pub name: String,
@@ -175,29 +174,76 @@ impl Table {
 
     /// The column for each output, if the header names them all.
     fn output_columns(&self, names: &[&str]) -> Result<Option<Vec<usize>>> {
-        names.iter().map(|name| self.column_named(name)).collect()
+                if self.layout.headers.is_empty() {
+ return Ok(None);
+ }
+ names.iter().map(|name| self.column_named(name)).collect()
+    }
+
+    /// The file and line of a row.
+    pub fn place(&self, row: usize) -> String {
+        format!("{}:{}", self.name, self.layout.rows[row].line)
+    }
+
+    /// The number of columns of numbers.
+    pub fn width(&self) -> usize {
+        self.data_columns().len()
+    }
+
+    /// How many columns the header gives to a name: one, or `name[1]`, `name[2]` and so on.
+    pub fn length_of(&self, name: &str) -> Option<usize> {
+        let has = |name: &str| self.column_named(name).is_ok_and(|column| column.is_some());
+        let length = (1..).take_while(|position| has(&format!("{name}[{position}]"))).count();
+        Some(length.max(has(name).into())).filter(|length| *length > 0)
+    }
+
+    /// The column for each name. Those that the header lacks take the other columns in order.
+    fn columns_for(&self, names: &[&str], exactly: bool) -> Result<Vec<usize>> {
+        let named: Vec<Option<usize>> = names.iter().map(|name| self.column_named(name)).collect::<Result<_>>()?;
+        let mut others = self.data_columns();
+        others.retain(|column| !named.contains(&Some(*column)));
+        let unnamed = named.iter().filter(|column| column.is_none()).count();
+        let may_guess = if exactly { others.len() == unnamed } else { others.len() > unnamed && self.layout.headers.is_empty() };
+        if let Some(absent) = named.iter().position(Option::is_none).filter(|_| !may_guess) {
+            let wanted = format!("it has {} columns of numbers, and `{}` are wanted", self.width(), excerpt(&names.join("`, `")));
+            return Err(self.fail(format!("no column is named `{}`; {wanted}", excerpt(names[absent]))));
+        }
+        let mut others = others.into_iter();
+        Ok(named.into_iter().filter_map(|column| column.or_else(|| others.next())).collect())
+    }
+
+    /// These columns, of which the first `complete` must have a value in every row.
+    pub fn matrix(&self, names: &[&str], complete: usize) -> Result<Matrix> {
+        self.filled(names, &self.columns_for(names, true)?, complete)
+    }
+
+    fn filled(&self, names: &[&str], columns: &[usize], complete: usize) -> Result<Matrix> {
+        let matrix = Matrix::from_rows(columns.len(), self.values(&self.layout.rows, columns)?.chunks(columns.len()));
+        for (row, values) in matrix.rows().enumerate() {
+            if let Some(gap) = values[..complete].iter().position(|value| value.is_nan()) {
+                return Err(Error::input(self.place(row), format!("`{}` is missing", excerpt(names[gap]))));
+            }
+        }
+        Ok(matrix)
+    }
+
+    /// Each row's values of these columns, which then no longer count as data. With no header, they come first.
+    pub fn take_columns(&mut self, names: &[&str]) -> Result<Vec<Vec<f64>>> {
+        let columns = self.columns_for(names, false)?;
+        let taken = self.filled(names, &columns, names.len())?.rows().map(<[f64]>::to_vec).collect();
+        columns.iter().for_each(|column| self.layout.numeric[*column] = false);
+        Ok(taken)
     }
 
     /// Finds, before any simulation, the cells that no reading of the table could use.
     pub fn check_gaps(&self, names: &[&str]) -> Result<()> {
-        let named = self.output_columns(names)?;
-        let columns = named.clone().unwrap_or_else(|| self.data_columns());
+        let columns = self.output_columns(names)?.unwrap_or_else(|| self.data_columns());
         let values = self.values(&self.layout.rows, &columns)?;
-        let gaps = values
-            .chunks(columns.len().max(1))
-            .map(|row| row.iter().map(|value| value.is_nan()).collect::<Vec<_>>());
-        let mut gaps = gaps.zip(&self.layout.rows).filter(|(gaps, _)| gaps.contains(&false));
-        let first = gaps.next();
-        match gaps
-            .find(|(gaps, _)| first.as_ref().is_some_and(|first| first.0 != *gaps))
-            .filter(|_| named.is_none())
-        {
-            Some((_, row)) => Err(Error::input(
-                format!("{}:{}", self.name, row.line),
-                format!("the trials lack different values; {SAME_GAPS}"),
-            )),
-            None => Ok(()),
+        let gaps = values.chunks(columns.len().max(1)).map(|row| row.iter().map(|value| value.is_nan()).collect::<Vec<_>>());
+        if gaps.collect::<std::collections::HashSet<_>>().len() > limits::GAP_PATTERNS {
+            return Err(self.fail(format!("its rows have more patterns of missing values than the limit of {}", limits::GAP_PATTERNS)));
         }
+        Ok(())
     }
 
     /// Each trial's outputs, which have these names and lengths.
@@ -209,10 +255,8 @@ impl Table {
         {
             return Ok(vec![series]);
         }
-        let columns = self
-            .output_columns(names)?
-            .filter(|columns| columns.len() == total)
-            .unwrap_or_else(|| self.data_columns());
+                let headings: Vec<String> = names.iter().zip(lengths).flat_map(|(name, length)| column_names(name, *length)).collect();
+        let columns = self.output_columns(&headings.iter().map(String::as_str).collect::<Vec<_>>())?.unwrap_or_else(|| self.data_columns());
         if columns.len() != total && (columns.len() != 1 || rows.len() != total) {
             return Err(self.fail(format!(
                 "it has {} row(s) of {} number(s), and the simulator gave {total}; each row must hold all outputs in order{}. \
@@ -222,7 +266,7 @@ impl Table {
         }
         let values = self.values(rows, &columns)?;
         let mut trials: Vec<&[f64]> =
-            values.chunks(total).filter(|trial| !trial.iter().all(|value| value.is_nan())).collect();
+            values.chunks(total).collect();
         // pandas heads unnamed columns 0, 1, 2, ...
         let is_numbering =
             |trial: &[f64]| trial.iter().zip(0..).all(|(value, index)| *value == f64::from(index));
@@ -240,10 +284,6 @@ impl Table {
         let divide = |mut trial: &[f64]| {
             lengths.iter().map(|length| trial.split_off(..*length).unwrap_or_default().to_vec()).collect()
         };
-        if trials.is_empty() {
-            Err(self.fail("every value is missing".to_owned()))
-        } else {
-            Ok(trials.into_iter().map(divide).collect())
-        }
+        Ok(trials.into_iter().map(divide).collect())
     }
 }

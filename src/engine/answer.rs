@@ -1,0 +1,93 @@
+//! From a population at the posterior to the draws, the estimates, and the checks that need no simulations.
+
+use crate::diagnostics::{self, Estimate, Evidence, Failures, Summary, warnings};
+use crate::error::Result;
+use crate::event::{Event, Stop};
+use crate::expression::Inputs;
+use crate::matrix::Matrix;
+use crate::mcmc::{self, Population, Target};
+use crate::posterior::Posterior;
+use crate::seed::Seed;
+use crate::workflow::{Observation, Plan};
+
+pub struct Conclusion {
+    /// Chain after chain: the parameters in their own units, then the derived values.
+    pub draws: Matrix,
+    pub summary: Summary,
+}
+
+/// What is asked of a likelihood.
+pub struct Question<'a> {
+    pub plan: &'a Plan,
+    pub posterior: &'a Posterior<'a>,
+    pub observation: &'a Observation,
+    pub seed: Seed,
+    pub stop: &'a Stop,
+    pub report: &'a (dyn Fn(Event) + Sync),
+}
+
+impl Question<'_> {
+    /// The summary's counts of simulations, rounds and failures are left for the caller.
+    pub fn answer(&self, population: &mut Population) -> Result<Conclusion> {
+        let Self { plan, posterior, observation, seed, stop, report } = *self;
+        let progress = |done, total| report(Event::Sampled { done, total });
+        let chains = mcmc::sample(posterior, population, plan.settings.draws, seed.child("chains", 0), stop, &progress)?;
+
+        let names: Vec<&String> = plan.parameters.iter().chain(plan.derived.iter().flat_map(|(_, columns)| columns)).collect();
+        let row = |free: &[f64]| with_derived(plan, plan.prior.to_own(free));
+        let draws = Matrix::from_rows(names.len(), chains.points.rows().map(row));
+        let peaks = [false, true].map(|with_prior| row(&self.peak(population, with_prior)));
+        let mut parameters = Estimate::of_columns(&names, &draws, chains.count, &peaks);
+        let derived = parameters.split_off(plan.parameters.len());
+
+        let likelihood = posterior.likelihood;
+        let outputs = likelihood.flow.names(&observation.column_names(&plan.measurement));
+        let typical = posterior.standard(&population.points().select(0..32));
+        let found = [
+            warnings::no_observation(observation.is_absent()),
+            warnings::misspecified(posterior, &typical, &outputs)?,
+            warnings::uninformative(&likelihood.flow),
+            warnings::unconverged(&parameters, draws.height(), chains.count),
+            warnings::many_trials(observation.trials.height()),
+        ];
+        let summary = Summary {
+            simulations: 0,
+            reused: 0,
+            rounds: 0,
+            trials: observation.trials.height(),
+            draws: draws.height(),
+            chains: chains.count,
+            thinning: chains.thinning,
+            parameters,
+            derived,
+            evidence: Evidence::new(mcmc::log_evidence(posterior, population, seed.child("evidence", 0)), posterior),
+            failures: Failures::default(),
+            notes: diagnostics::notes(&likelihood.flow, &outputs, observation.trials.row(0), likelihood.region.focused),
+            warnings: found.into_iter().flatten().collect(),
+        };
+        Ok(Conclusion { draws, summary })
+    }
+
+    /// The highest point of the likelihood, or of the posterior in own units, within the region that was trained on.
+    fn peak(&self, population: &Population, with_prior: bool) -> Vec<f64> {
+        let posterior = self.posterior;
+        let heights = |points: &Matrix| {
+            let standard = posterior.standard(points);
+            let height = |(row, log_likelihood): (usize, f64)| match posterior.likelihood.region.spans(standard.row(row)) {
+                true if with_prior => log_likelihood + posterior.prior.own_log_density(points.row(row)),
+                true => log_likelihood,
+                false => f64::NAN,
+            };
+            posterior.log_likelihood(points).into_iter().enumerate().map(height).collect()
+        };
+        mcmc::maximise(&population.points(), heights, self.seed.child("peak", with_prior.into()))
+    }
+}
+
+fn with_derived(plan: &Plan, mut row: Vec<f64>) -> Vec<f64> {
+    for (expression, columns) in &plan.derived {
+        let values = expression.evaluate(Inputs { theta: &row, ..Inputs::default() });
+        row.extend(values.ok().filter(|values| values.len() == columns.len()).unwrap_or_else(|| vec![f64::NAN; columns.len()]));
+    }
+    row
+}

@@ -1,0 +1,129 @@
+//! Dense layers that are trained in candle, op by op: those of the stacked flows and of learnt summaries.
+
+use candle_core::{Device, Result, Tensor, Var};
+use candle_nn::{AdamW, Linear, Optimizer, ParamsAdamW};
+use rand::RngExt;
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+
+use super::kernel::Buffer;
+use super::whitening::squash;
+use crate::event::Stop;
+use crate::matrix::Matrix;
+use crate::seed::Seed;
+use crate::stats;
+
+const CHECKS: usize = 20;
+const PATIENCE: usize = 5;
+const MOST_HELD_OUT: usize = 1024;
+
+/// Puts each column of a table in units of its sd, as a network reads it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Scaling(Vec<(f64, f64)>);
+
+impl Scaling {
+    pub fn of(table: &Matrix) -> Self {
+        let of_column = |values: Vec<f64>| (stats::mean(&values), Some(stats::sd(&values)).filter(|sd| sd.is_normal()).unwrap_or(1.0));
+        Self((0..table.width()).map(|column| of_column(table.column(column))).collect())
+    }
+
+    pub fn apply(&self, row: &[f64]) -> impl Iterator<Item = f32> {
+        row.iter().zip(&self.0).map(|(value, (centre, spread))| squash((value - centre) / spread))
+    }
+
+    pub fn tensor(&self, table: &Matrix) -> Result<Tensor> {
+        let values: Vec<f32> = table.rows().flat_map(|row| self.apply(row)).collect();
+        Tensor::from_vec(values, (table.height(), table.width()), &Device::Cpu)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Layers {
+    /// Each layer's outputs and inputs.
+    shapes: Vec<(usize, usize)>,
+    /// Each layer's matrix, then its bias. Saved as a tensor, apart from the rest.
+    #[serde(skip)]
+    pub weights: Buffer,
+}
+
+/// How to train.
+pub struct Descent<'a> {
+    /// Each row's group; a tenth of the groups is held out.
+    pub groups: &'a [usize],
+    pub steps: usize,
+    pub batch: usize,
+    pub rate: f64,
+    pub seed: Seed,
+    pub stop: &'a Stop,
+}
+
+impl Layers {
+    /// Each layer is given as its outputs, its inputs, and the gain of its random weights.
+    pub fn initial(layers: &[(usize, usize, f32)], seed: Seed) -> Self {
+        let (mut rng, mut values) = (seed.rng(), Vec::new());
+        for &(outputs, inputs, gain) in layers {
+            let bound = gain * (3.0 / inputs as f32).sqrt();
+            values.extend((0..outputs * (inputs + 1)).map(|_| rng.random_range(-bound..bound)));
+        }
+        Self { shapes: layers.iter().map(|layer| (layer.0, layer.1)).collect(), weights: Buffer::of(&values) }
+    }
+
+    fn tensors(&self) -> Result<Vec<Tensor>> {
+        let mut rest = &self.weights[..];
+        let shapes = self.shapes.iter().flat_map(|&(outputs, inputs)| [vec![outputs, inputs], vec![outputs]]);
+        let take = |shape: Vec<usize>| Tensor::from_slice(rest.split_off(..shape.iter().product()).unwrap_or_default(), shape, &Device::Cpu);
+        shapes.map(take).collect()
+    }
+
+    pub fn linears(&self) -> Result<Vec<Linear>> {
+        Ok(paired(&self.tensors()?))
+    }
+
+    /// Minimises `loss`, the mean over the given rows, and keeps the weights that did best on held-out rows.
+    /// It ends early, with no error, if it is asked to stop.
+    pub fn train(&mut self, descent: &Descent, loss: impl Fn(&[Linear], &[u32]) -> Result<Tensor>) -> Result<()> {
+        let Descent { groups, steps, batch, rate, seed, stop } = *descent;
+        let (mut held_out, mut training): (Vec<u32>, Vec<u32>) = (0..groups.len() as u32).partition(|row| groups[*row as usize].is_multiple_of(10));
+        if held_out.is_empty() || training.is_empty() {
+            return Ok(());
+        }
+        let mut rng = seed.rng();
+        held_out.shuffle(&mut rng);
+        held_out.truncate(MOST_HELD_OUT);
+        let held_out_loss = |linears: &[Linear]| -> Result<f32> {
+            held_out.chunks(batch).map(|rows| Ok(loss(linears, rows)?.to_scalar::<f32>()? * rows.len() as f32)).sum()
+        };
+        let variables: Vec<Var> = self.tensors()?.iter().map(Var::from_tensor).collect::<Result<_>>()?;
+        let tensors: Vec<Tensor> = variables.iter().map(|variable| variable.as_tensor().clone()).collect();
+        let mut optimiser = AdamW::new(variables, ParamsAdamW { beta2: 0.99, weight_decay: 0.05, ..ParamsAdamW::default() })?;
+        let (linears, between_checks) = (paired(&tensors), steps.div_ceil(CHECKS));
+        let mut best = (held_out_loss(&linears)?, 0);
+        for check in 0..CHECKS {
+            for step in check * between_checks..(check + 1) * between_checks {
+                if stop.check().is_err() {
+                    return Ok(());
+                }
+                let cosine = 0.5 * (1.0 + (std::f64::consts::PI * step as f64 / (CHECKS * between_checks) as f64).cos());
+                optimiser.set_learning_rate(rate * cosine * ((step + 1) as f64 / 20.0).min(1.0));
+                optimiser.backward_step(&loss(&linears, training.partial_shuffle(&mut rng, batch).0)?)?;
+            }
+            let reached = held_out_loss(&linears)?;
+            if reached < best.0 {
+                best = (reached, check);
+                let flat: Vec<Vec<f32>> = tensors.iter().map(|tensor| tensor.flatten_all()?.to_vec1()).collect::<Result<_>>()?;
+                self.weights = Buffer::of(&flat.concat());
+            } else if check >= best.1 + PATIENCE {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn paired(tensors: &[Tensor]) -> Vec<Linear> {
+    tensors.chunks(2).map(|pair| Linear::new(pair[0].clone(), Some(pair[1].clone()))).collect()
+}
+
+pub fn select(table: &Tensor, rows: &[u32]) -> Result<Tensor> {
+    table.index_select(&Tensor::new(rows, &Device::Cpu)?, 0)
+}

@@ -1,0 +1,155 @@
+//! Stacked flows in candle-nn: MAF, RealNVP and NSF are choices of a conditioner's mask and a scalar map.
+//!
+//! A stack takes the place of the default flow's networks, and maps on from the normal scores of its linear part.
+
+mod map;
+
+use candle_core::{Device, Result, Tensor};
+use candle_nn::{Linear, Module};
+use serde::{Deserialize, Serialize};
+
+pub use map::Map;
+
+use super::descent::{self, Descent, Layers, Scaling};
+use crate::matrix::Matrix;
+use crate::seed::Seed;
+use crate::stats::LN_SQRT_2PI;
+
+/// Dense layers in each conditioner.
+const DENSE: usize = 3;
+
+/// Which values a value's map may depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mask {
+    /// All before it (Papamakarios, Pavlakou and Murray 2017).
+    Autoregressive,
+    /// For one half, the other half (Dinh, Sohl-Dickstein and Bengio 2017).
+    Coupling,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Architecture {
+    pub mask: Mask,
+    pub map: Map,
+    pub layers: usize,
+    pub width: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stack {
+    architecture: Architecture,
+    /// The number of values that it maps.
+    size: usize,
+    scaling: Scaling,
+    pub layers: Layers,
+}
+
+/// One layer's network, masked as in MADE: a value's parameters depend on the context and on values of lower degree.
+struct Conditioner {
+    dense: Vec<Linear>,
+    highest_degree: usize,
+}
+
+impl Conditioner {
+    /// A row of parameters for each value, row after row.
+    fn parameters(&self, context: &Tensor, values: &Tensor) -> Result<Tensor> {
+        // Far out, a network's answer would grow with every layer until it overflowed.
+        let mut features = Tensor::cat(&[context, &values.clamp(-10.0, 10.0)?], 1)?;
+        for layer in &self.dense[..DENSE - 1] {
+            features = layer.forward(&features)?.silu()?;
+        }
+        self.dense[DENSE - 1].forward(&features)?.reshape((values.elem_count(), ()))
+    }
+}
+
+impl Stack {
+    /// A stack that is close to the identity.
+    pub fn new(architecture: Architecture, context: &Matrix, size: usize, seed: Seed) -> Self {
+        let Architecture { map, layers, width, .. } = architecture;
+        let dense = [(width, context.width() + size, 1.0), (width, width, 1.4), (size * map.parameters(), width, 0.01)];
+        Self { architecture, size, scaling: Scaling::of(context), layers: Layers::initial(&dense.repeat(layers), seed) }
+    }
+
+    pub fn train(&mut self, context: &Matrix, values: &Matrix, descent: &Descent) -> Result<()> {
+        let ((context, values), fixed) = (self.tensors(context, values)?, self.clone());
+        let masks = fixed.masks(context.dim(1)?)?;
+        self.layers.train(descent, |linears, rows| {
+            let (context, values) = (descent::select(&context, rows)?, descent::select(&values, rows)?);
+            fixed.transform(&masked(linears, &masks)?, &context, &values)?.1.mean_all()?.neg()
+        })
+    }
+
+    /// Each row's image, and the log density of the row.
+    pub fn forward(&self, context: &Matrix, values: &Matrix) -> Result<(Matrix, Vec<f64>)> {
+        let (context, values) = self.tensors(context, values)?;
+        let (images, log_densities) = self.transform(&self.conditioners(&context)?, &context, &values)?;
+        Ok((self.matrix(&images)?, log_densities.to_vec1::<f32>()?.into_iter().map(f64::from).collect()))
+    }
+
+    pub fn inverse(&self, context: &Matrix, images: &Matrix) -> Result<Matrix> {
+        let (context, mut values) = self.tensors(context, images)?;
+        for conditioner in self.conditioners(&context)?.iter().rev() {
+            let images = values.reshape(((), 1))?;
+            // Each pass gets the values of one more degree right.
+            for _ in 0..conditioner.highest_degree {
+                values = self.architecture.map.inverse(&images, &conditioner.parameters(&context, &values)?)?.reshape(((), self.size))?;
+            }
+        }
+        self.matrix(&values)
+    }
+
+    fn transform(&self, conditioners: &[Conditioner], context: &Tensor, values: &Tensor) -> Result<(Tensor, Tensor)> {
+        let (mut values, mut log_slopes) = (values.clone(), values.zeros_like()?);
+        for conditioner in conditioners {
+            let parameters = conditioner.parameters(context, &values)?;
+            let (images, log_slope) = self.architecture.map.forward(&values.reshape(((), 1))?, &parameters)?;
+            values = images.reshape(((), self.size))?;
+            log_slopes = (log_slopes + log_slope.reshape(((), self.size))?)?;
+        }
+        let log_densities = (values.sqr()?.affine(-0.5, -LN_SQRT_2PI)? + log_slopes)?.sum(1)?;
+        Ok((values, log_densities))
+    }
+
+    fn conditioners(&self, context: &Tensor) -> Result<Vec<Conditioner>> {
+        masked(&self.layers.linears()?, &self.masks(context.dim(1)?)?)
+    }
+
+    /// For each layer, the masks of its dense layers and its highest degree. The order turns from layer to layer.
+    fn masks(&self, context: usize) -> Result<Vec<(Vec<Tensor>, usize)>> {
+        let Architecture { mask, map, layers, width } = self.architecture;
+        let of_layer = |layer: usize| {
+            let degree = |value: usize| match mask {
+                Mask::Autoregressive if layer.is_multiple_of(2) => 1 + value,
+                Mask::Autoregressive => self.size - value,
+                Mask::Coupling => 1 + (value + layer) % 2.min(self.size),
+            };
+            let highest = (0..self.size).map(degree).max().unwrap_or(1);
+            let inputs: Vec<usize> = std::iter::repeat_n(0, context).chain((0..self.size).map(degree)).collect();
+            let hidden: Vec<usize> = (0..width).map(|unit| unit * highest / width).collect();
+            let outputs: Vec<usize> = (0..self.size * map.parameters()).map(|at| degree(at / map.parameters()) - 1).collect();
+            let joining = |(to, from): (&Vec<usize>, &Vec<usize>)| {
+                let allowed = to.iter().flat_map(|to| from.iter().map(move |from| f32::from(from <= to)));
+                Tensor::from_vec(allowed.collect(), (to.len(), from.len()), &Device::Cpu)
+            };
+            Ok(([(&hidden, &inputs), (&hidden, &hidden), (&outputs, &hidden)].map(joining).into_iter().collect::<Result<_>>()?, highest))
+        };
+        (0..layers).map(of_layer).collect()
+    }
+
+    fn tensors(&self, context: &Matrix, values: &Matrix) -> Result<(Tensor, Tensor)> {
+        let singles: Vec<f32> = values.values().iter().map(|value| *value as f32).collect();
+        Ok((self.scaling.tensor(context)?, Tensor::from_vec(singles, (values.height(), self.size), &Device::Cpu)?))
+    }
+
+    fn matrix(&self, tensor: &Tensor) -> Result<Matrix> {
+        Ok(Matrix::from_rows(self.size, tensor.to_dtype(candle_core::DType::F64)?.to_vec2::<f64>()?))
+    }
+}
+
+fn masked(linears: &[Linear], masks: &[(Vec<Tensor>, usize)]) -> Result<Vec<Conditioner>> {
+    let conditioner = |(linears, (masks, highest_degree)): (&[Linear], &(Vec<Tensor>, usize))| {
+        let dense = linears.iter().zip(masks).map(|(linear, mask)| Ok(Linear::new((linear.weight() * mask)?, linear.bias().cloned())));
+        Ok(Conditioner { dense: dense.collect::<Result<_>>()?, highest_degree: *highest_degree })
+    };
+    linears.chunks(DENSE).zip(masks).map(conditioner).collect()
+}

@@ -1,0 +1,73 @@
+//! A table of results.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use npyz::WriterBuilder;
+
+use crate::error::{During, Result};
+use crate::event::Warning;
+use crate::matrix::Matrix;
+
+/// Named columns of numbers, in which NaN is a missing value.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    names: Vec<String>,
+    rows: Matrix,
+    warnings: Vec<Warning>,
+}
+
+impl Frame {
+    pub(super) fn new(names: Vec<String>, rows: impl IntoIterator<Item = Vec<f64>>, warnings: Vec<Warning>) -> Self {
+        Self { rows: Matrix::from_rows(names.len(), rows), names, warnings }
+    }
+
+    /// The columns' names.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// Each row's values.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = &[f64]> {
+        self.rows.rows()
+    }
+
+    /// One column's values.
+    pub fn column(&self, name: &str) -> Option<Vec<f64>> {
+        self.names.iter().position(|own| own == name).map(|column| self.rows.column(column))
+    }
+
+    /// What to know before using the values.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// Writes CSV with a header. Whole numbers have no decimal point, and a missing value is `NA`.
+    pub fn write_csv(&self, writer: impl Write) -> io::Result<()> {
+        let cell = |value: &f64| match value {
+            _ if value.is_nan() => "NA".to_owned(),
+            _ if value.fract() == 0.0 && value.abs() < 1e15 => format!("{}", value + 0.0),
+            _ => format!("{value:?}"),
+        };
+        let mut table = csv::Writer::from_writer(writer);
+        table.write_record(&self.names)?;
+        self.rows().try_for_each(|row| table.write_record(row.iter().map(cell)))?;
+        table.flush()
+    }
+
+    /// Writes a .npy file if the path ends so, and CSV otherwise.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let write = || {
+            let file = io::BufWriter::new(std::fs::File::create(path)?);
+            if !path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy")) {
+                return self.write_csv(file);
+            }
+            let shape = [self.rows.height() as u64, self.names.len() as u64];
+            let mut array = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
+            array.extend(self.rows.values().iter().copied())?;
+            array.finish()
+        };
+        write().during("write", path)
+    }
+}

@@ -1,0 +1,135 @@
+//! A finished run's likelihood, put to further use with no simulator.
+
+mod frame;
+mod generate;
+mod infer;
+
+use std::path::{Path, PathBuf};
+
+pub use frame::Frame;
+pub use generate::At;
+
+use crate::engine::Trained;
+use crate::error::{Error, Result};
+use crate::event::{Event, Stop};
+use crate::posterior::Likelihood;
+use crate::run::on_own_threads;
+use crate::store::Archive;
+use crate::workflow::{Observation, Plan, Workflow};
+
+/// The likelihood that a run has learnt: a generative model p(x | θ), and a tool for further inference.
+///
+/// It needs the run folder alone, and never calls the simulator.
+pub struct Model {
+    archive: Archive,
+    likelihood: Likelihood,
+    /// The run's own.
+    observation: Observation,
+    trained_under: Plan,
+    /// The run's workflow and its plan, with the changes made since.
+    workflow: Workflow,
+    plan: Plan,
+    has_new_prior: bool,
+    seed: u64,
+    threads: Option<usize>,
+    stop: Stop,
+    report: Box<dyn Fn(Event) + Send + Sync>,
+}
+
+impl Model {
+    /// Opens the folder of a finished run.
+    pub fn open(folder: impl Into<PathBuf>) -> Result<Self> {
+        let archive = Archive::open(folder.into())?;
+        let Trained { likelihood, .. } = archive.last_model()?;
+        let workflow = Workflow::of_archive(&archive)?;
+        Ok(Self {
+            observation: archive.observation()?,
+            trained_under: workflow.plan(true)?,
+            plan: workflow.plan(true)?,
+            seed: archive.manifest.seed,
+            archive,
+            likelihood,
+            workflow,
+            has_new_prior: false,
+            threads: None,
+            stop: Stop::new(),
+            report: Box::new(drop),
+        })
+    }
+
+    /// Changes a prior, a derived value or `inference.draws`, as [`Workflow::set`] does.
+    pub fn set(self, key: &str, value: &str) -> Result<Self> {
+        let fail = |cause: String| Error::input(format!("--set {}", crate::error::excerpt(key)), cause);
+        let section = key.trim().split('.').next().unwrap_or_default();
+        if !["parameters", "derived"].contains(&section) && key.trim() != "inference.draws" {
+            return Err(fail("only `parameters`, `derived` and `inference.draws` can change without training; use `simfer run`".to_owned()));
+        }
+        let workflow = self.workflow.set(key, value)?;
+        let plan = workflow.plan(true)?;
+        if plan.parameters != self.plan.parameters {
+            return Err(fail(format!("the model's parameters are `{}`, in that order", self.plan.parameters.join("`, `"))));
+        }
+        Ok(Self { workflow, plan, has_new_prior: self.has_new_prior || section == "parameters", ..self })
+    }
+
+    /// The root of all randomness; by default the run's own.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Threads to work on; by default one for each core.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// A handle by which another thread can stop an inference.
+    #[must_use]
+    pub fn stop(self, stop: Stop) -> Self {
+        Self { stop, ..self }
+    }
+
+    /// Reports the progress of an inference, from any of its threads.
+    #[must_use]
+    pub fn on_event(self, report: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self { report: Box::new(report), ..self }
+    }
+
+    /// The names of the parameters, then of any conditions.
+    pub fn inputs(&self) -> Vec<String> {
+        [&self.plan.parameters[..], &self.archive.manifest.conditions].concat()
+    }
+
+    /// The names of the columns of x, after noise and the workflow's summaries.
+    pub fn outputs(&self) -> Vec<String> {
+        self.observation.column_names(&self.plan.measurement)
+    }
+
+    fn in_pool<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        on_own_threads(self.threads, work)
+    }
+}
+
+impl Frame {
+    /// The simulations in a run folder, finished or not, in the form that `table` reads.
+    ///
+    /// The outputs are those before noise and summaries, and are NaN for a run that failed.
+    pub fn of_simulations(folder: impl AsRef<Path>) -> Result<Self> {
+        let archive = Archive::open(folder.as_ref().to_owned())?;
+        let (manifest, simulations) = (&archive.manifest, archive.history()?.simulations);
+        let lengths_of = |outputs: &[Vec<f64>]| outputs.iter().map(Vec::len).collect::<Vec<_>>();
+        let example = simulations.values().find(|simulation| simulation.failure.is_none());
+        let lengths = lengths_of(&example.ok_or_else(|| Error::folder(folder.as_ref(), "it holds no simulation that succeeded"))?.outputs);
+        let outputs = manifest.outputs.iter().zip(&lengths).flat_map(|(name, length)| crate::simulator::column_names(name, *length));
+        let names: Vec<String> = manifest.parameters.iter().chain(&manifest.conditions).cloned().chain(outputs).collect();
+        if let Some(odd) = simulations.values().find(|simulation| simulation.failure.is_none() && lengths_of(&simulation.outputs) != lengths) {
+            return Err(Error::folder(folder.as_ref(), format!("simulation {} has outputs of other lengths than the first, so they make no table", odd.job.id)));
+        }
+        let rows = simulations.values().map(|simulation| {
+            let outputs = simulation.outputs.iter().flatten().filter(|_| simulation.failure.is_none());
+            simulation.job.theta.iter().chain(outputs).copied().chain(std::iter::repeat(f64::NAN)).take(names.len()).collect::<Vec<_>>()
+        });
+        Ok(Self::new(names.clone(), rows, Vec::new()))
+    }
+}

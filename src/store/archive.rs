@@ -1,0 +1,66 @@
+//! A run folder, opened only to read.
+
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+
+use super::{History, JOURNAL, Manifest, OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW, model_name};
+use crate::error::{During, Error, Result};
+use crate::flow::{self, HasFlows};
+
+pub struct Archive {
+    path: PathBuf,
+    pub manifest: Manifest,
+}
+
+impl Archive {
+    pub fn open(path: PathBuf) -> Result<Self> {
+        let manifest = Manifest::read(&path)?.ok_or_else(|| Error::folder(&path, "this is not a run folder: it has no run.json"))?;
+        Ok(Self { path, manifest })
+    }
+
+    pub fn history(&self) -> Result<History> {
+        History::read(&self.path.join(JOURNAL))
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.path.join(SUMMARY).exists()
+    }
+
+    /// The simulations and the rounds of the finished run.
+    pub fn totals(&self) -> Result<(usize, usize)> {
+        #[derive(serde::Deserialize)]
+        struct Totals {
+            simulations: usize,
+            rounds: usize,
+        }
+        let totals: Totals = self.decode(SUMMARY, |bytes| Ok(serde_json::from_slice(bytes)?))?;
+        Ok((totals.simulations, totals.rounds))
+    }
+
+    pub fn last_model<T: HasFlows>(&self) -> Result<T> {
+        self.decode(&model_name(self.totals()?.1), flow::from_bytes)
+    }
+
+    pub fn observation<T: DeserializeOwned>(&self) -> Result<T> {
+        self.decode(OBSERVATION, |bytes| Ok(postcard::from_bytes(bytes)?))
+    }
+
+    /// The resolved workflow's path and text.
+    pub fn workflow(&self) -> Result<(PathBuf, String)> {
+        Ok((self.path.join(WORKFLOW), self.decode(WORKFLOW, |bytes| Ok(str::from_utf8(bytes)?.to_owned()))?))
+    }
+
+    pub fn posterior(&self) -> PathBuf {
+        self.path.join(POSTERIOR)
+    }
+
+    fn decode<T>(&self, name: &str, decode: impl FnOnce(&[u8]) -> Result<T, Box<dyn std::error::Error>>) -> Result<T> {
+        if !self.is_finished() {
+            return Err(Error::folder(&self.path, "its run has not finished; the command that began it resumes it"));
+        }
+        let path = self.path.join(name);
+        let damaged = |cause| Error::folder(&self.path, format!("{name} is damaged ({cause}); the command that made the folder mends it"));
+        decode(&std::fs::read(&path).during("read", &path)?).map_err(damaged)
+    }
+}
