@@ -14,7 +14,8 @@ fn simulate(simulator: &str, count: usize, workers: usize) -> Fallible<(f64, f64
         "parameters: {{pause: {{loguniform: {{min: 0.02, max: 0.2}}}}}}\nsimulator: {simulator}\n\
          observed: {{x: [1, 1]}}\ninference: {{simulations: {count}, rounds: 1}}"
     ))?;
-    let (folder, stop, times) = (tempfile::tempdir()?, Stop::new(), Arc::new([OnceLock::new(), OnceLock::new()]));
+    let (folder, stop, times) =
+        (tempfile::tempdir()?, Stop::new(), Arc::new([OnceLock::new(), OnceLock::new()]));
     let (stopper, clock) = (stop.clone(), times.clone());
     let watch = move |event| {
         clock[0].get_or_init(Instant::now);
@@ -41,13 +42,23 @@ fn main() -> Fallible<()> {
         Command::new("sh").args(["-c", &script]).stdout(Stdio::null()).status()?;
         xargs = xargs.min(started.elapsed().as_secs_f64());
     }
-    println!("processes: {:.0} runs a second, {:.2} of the rate of xargs -P {cores}", count as f64 / ours, xargs / ours);
+    println!(
+        "processes: {:.0} runs a second, {:.2} of the rate of xargs -P {cores}",
+        count as f64 / ours,
+        xargs / ours
+    );
 
     let count = 500_000;
-    println!("stream workers: {:.0} runs a second", count as f64 / simulate("{command: [cat], mode: stream}", count, cores)?.0);
+    println!(
+        "stream workers: {:.0} runs a second",
+        count as f64 / simulate("{command: [cat], mode: stream}", count, cores)?.0
+    );
 
     let (sleeper, workers) = ("{command: [sh, -c, 'sleep $0; echo $0 $1', '{{pause:.4f}}', '{{seed}}']}", 8);
     let (seconds, busy) = simulate(sleeper, 1000, workers)?;
-    println!("{workers} workers with runs of 20 to 200 ms: busy {:.1}% of the time", 100.0 * busy / (seconds * workers as f64));
+    println!(
+        "{workers} workers with runs of 20 to 200 ms: busy {:.1}% of the time",
+        100.0 * busy / (seconds * workers as f64)
+    );
     Ok(())
 }

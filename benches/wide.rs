@@ -11,7 +11,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("{:>8} {:>8} {:>16} {:>12}", "outputs", "seconds", "ms for an output", "sd / exact");
     for outputs in [50, 200, 800] {
         let workflow = Workflow::from_yaml(&format!(
-            "parameters: {{level: {{uniform: {{min: -3, max: 3}}}}}}\nobserved: {{x: {:?}}}\ninference: {{simulations: 4000}}",
+            "parameters: {{level: {{uniform: {{min: -3, max: 3}}}}}}\noutputs: {{x: {{kind: real}}}}\nobserved: {{x: {:?}}}\ninference: {{simulations: 4000}}",
             (0..outputs).map(|index| f64::from(index % 3 - 1)).collect::<Vec<_>>()
         ))?;
         let simulator = move |theta: &[f64], seed: u32| {

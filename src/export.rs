@@ -55,7 +55,11 @@ pub fn write_estimates(folder: &Path, summaries: &[Summary]) -> Result<()> {
         for (observation, summary) in (1..).zip(summaries) {
             let codes: Vec<&str> = summary.warnings.iter().map(|warning| warning.code.as_str()).collect();
             let context = Context { log_evidence: summary.evidence.log_evidence, warnings: codes.join(" ") };
-            summary.parameters.iter().chain(&summary.derived).try_for_each(|estimate| table.serialize((Number { observation }, estimate, &context)))?;
+            summary
+                .parameters
+                .iter()
+                .chain(&summary.derived)
+                .try_for_each(|estimate| table.serialize((Number { observation }, estimate, &context)))?;
         }
         table.flush()
     })

@@ -62,7 +62,10 @@ impl Matrix {
 
     /// The first `width` columns, and the rest.
     pub fn split(&self, width: usize) -> (Self, Self) {
-        (Self::from_rows(width, self.rows().map(|row| &row[..width])), Self::from_rows(self.width - width, self.rows().map(|row| &row[width..])))
+        (
+            Self::from_rows(width, self.rows().map(|row| &row[..width])),
+            Self::from_rows(self.width - width, self.rows().map(|row| &row[width..])),
+        )
     }
 
     pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {

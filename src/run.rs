@@ -107,7 +107,7 @@ impl Run {
                 budget: plan.settings.simulations,
                 directory: plan.directory.display().to_string(),
                 parameters: plan.parameters.clone(),
-conditions: plan.conditions.clone(),
+                conditions: plan.conditions.clone(),
                 outputs: plan.outputs.iter().map(|output| output.name.clone()).collect(),
                 identity,
                 settings: digest(format!("{}{}", plan.resolved, plan.observed.contents()).as_bytes())
@@ -174,8 +174,12 @@ conditions: plan.conditions.clone(),
 }
 
 /// The caller's thread may belong to a tokio runtime, on which the executor could not wait.
-pub(crate) fn on_own_threads<T: Send>(threads: Option<usize>, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(bounded("threads", threads, limits::THREADS)?).build();
+pub(crate) fn on_own_threads<T: Send>(
+    threads: Option<usize>,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> Result<T> {
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(bounded("threads", threads, limits::THREADS)?).build();
     pool.map_err(|error| Error::Inference(format!("cannot start the threads: {error}")))?.install(work)
 }
 

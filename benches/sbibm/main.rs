@@ -1,22 +1,21 @@
 //! The sbibm benchmark through the real engine, beside the published scores. See docs/benchmarks.md.
 
+mod amortized;
+#[path = "../judge/mod.rs"]
+mod judge;
 mod published;
-mod scorer;
 mod tasks;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Instant;
 
 use clap::Parser;
-use nalgebra::DMatrix;
 use rayon::prelude::*;
 use simfer::{Run, Workflow};
 
+use judge::{Fallible, Judge, last_line, mean, read_table};
 use published::Published;
 use tasks::Task;
-
-type Fallible<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// The rounds in which the benchmark's paper ran sequential methods.
 const PEER_ROUNDS: &str = "10";
@@ -34,16 +33,15 @@ struct Options {
     observations: Vec<usize>,
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// A command that prints the C2ST, given REFERENCE.csv DRAWS.csv [default: a quick scorer]
-    #[arg(long)]
-    judge: Option<String>,
+    #[command(flatten)]
+    judge: Judge,
     /// A command to time beside simfer, given TASK OBSERVATION.csv SIMULATIONS ROUNDS DRAWS.csv THREADS.
     /// Its last line is JSON, with its seconds under `total`
     #[arg(long)]
     peer: Option<String>,
-    /// Passed by `cargo bench`
-    #[arg(long, hide = true)]
-    bench: bool,
+    /// Train one model of the whole prior for each task, and measure its further uses
+    #[arg(long)]
+    amortized: bool,
 }
 
 /// One posterior.
@@ -58,6 +56,9 @@ fn main() -> Fallible<()> {
     let mut options = Options::parse();
     if options.tasks.is_empty() {
         options.tasks = tasks::SMALL.iter().chain(&tasks::WIDE).map(|name| (*name).to_owned()).collect();
+    }
+    if options.amortized {
+        return amortized::measure(&options);
     }
     let published = Published::read(&options.folder)?;
     for &budget in &options.budgets {
@@ -110,7 +111,10 @@ impl Options {
             .iter()
             .map(|observation| run(*observation, &scratch.path().join(observation.to_string())));
         let trials: Vec<Trial> = trials.collect::<Fallible<_>>()?;
-        let scores: Vec<f64> = trials.par_iter().map(|trial| self.score(trial)).collect::<Fallible<_>>()?;
+        let scores: Vec<f64> = trials
+            .par_iter()
+            .map(|trial| self.judge.score(&trial.reference, &trial.draws))
+            .collect::<Fallible<_>>()?;
         let seconds = mean(&trials.iter().map(|trial| trial.seconds).collect::<Vec<_>>());
         let warnings: Vec<&str> =
             trials.iter().flat_map(|trial| &trial.warnings).map(String::as_str).collect();
@@ -126,7 +130,8 @@ impl Options {
         self.folder.join(task).join(observation.to_string()).join(name)
     }
 
-    fn run_simfer(&self, name: &str, observation: usize, budget: usize, out: &Path) -> Fallible<Trial> {
+    /// A task's workflow gives only the priors, the observation and the keys of `inference`.
+    fn run(&self, name: &str, observation: usize, inference: &str) -> Fallible<Run> {
         let task = Task::named(name, &self.folder)?;
         let priors: String = task
             .priors
@@ -135,10 +140,14 @@ impl Options {
             .map(|(index, prior)| format!("  theta{index}: {prior}\n"))
             .collect();
         let observed = serde_json::to_string(&self.file(name, observation, "observation.csv"))?;
-        let text = format!("parameters:\n{priors}observed: {observed}\ninference: {{simulations: {budget}}}");
+        let text = format!("parameters:\n{priors}observed: {observed}\ninference: {{{inference}}}");
+        Ok(Run::new(Workflow::from_yaml(&text)?).simulator(task).seed(self.seed))
+    }
+
+    fn run_simfer(&self, name: &str, observation: usize, budget: usize, out: &Path) -> Fallible<Trial> {
+        let run = self.run(name, observation, &format!("simulations: {budget}"))?.out(out);
         let started = Instant::now();
-        let inference =
-            Run::new(Workflow::from_yaml(&text)?).simulator(task).seed(self.seed).out(out).execute()?;
+        let inference = run.execute()?;
         Ok(Trial {
             seconds: started.elapsed().as_secs_f64(),
             reference: self.file(name, observation, "reference_posterior.csv"),
@@ -173,43 +182,4 @@ impl Options {
             warnings: Vec::new(),
         })
     }
-
-    fn score(&self, Trial { reference, draws, .. }: &Trial) -> Fallible<f64> {
-        match &self.judge {
-            Some(judge) => {
-                Ok(last_line(judge, &[&reference.to_string_lossy(), &draws.to_string_lossy()])?.parse()?)
-            }
-            None => {
-                let (reference, draws) = (read_table(reference, true)?, read_table(draws, true)?);
-                // The parameters follow `chain` and `draw`.
-                Ok(scorer::c2st(&reference, &draws.columns_range(draws.ncols() - reference.ncols()..).into()))
-            }
-        }
-    }
-}
-
-/// The last line that a command prints. Its words are divided by spaces.
-fn last_line(command: &str, arguments: &[&str]) -> Fallible<String> {
-    let mut words = command.split_whitespace();
-    let output =
-        Command::new(words.next().ok_or("the command is empty")?).args(words).args(arguments).output()?;
-    let line = String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .last()
-        .filter(|_| output.status.success())
-        .map(str::to_owned);
-    Ok(line.ok_or_else(|| format!("`{command}` failed: {}", String::from_utf8_lossy(&output.stderr)))?)
-}
-
-fn read_table(path: &Path, has_header: bool) -> Fallible<DMatrix<f64>> {
-    let mut reader = csv::ReaderBuilder::new()
-        .has_headers(has_header)
-        .from_path(path)
-        .map_err(|error| format!("{}: {error}", path.display()))?;
-    let rows: Vec<Vec<f64>> = reader.deserialize().collect::<Result<_, _>>()?;
-    Ok(DMatrix::from_row_slice(rows.len(), rows.first().map_or(0, Vec::len), &rows.concat()))
-}
-
-fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
 }

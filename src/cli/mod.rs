@@ -72,14 +72,19 @@ fn perform(command: Command, progress: &Progress, signals: &Signals) -> simfer::
         Command::Infer { mut trained, observed, out, each, draws } => {
             trained.set.extend(draws.map(|draws| ("inference.draws".to_owned(), draws)));
             let progress = progress.clone();
-            let model = model::open(trained)?.stop(signals.stop()).on_event(move |event| progress.show(event));
+            let model =
+                model::open(trained)?.stop(signals.stop()).on_event(move |event| progress.show(event));
             match observed.map(Data::from_file).transpose()? {
                 Some(data) if each => Ok((tables::each(&model.infer_each(&data, &out)?, &out), 0)),
                 data => Ok((tables::inference(&model.infer(data.as_ref(), out)?), 0)),
             }
         }
-        Command::Sample { trained, at, theta, z, count, out } => model::deliver(&model::sample(&model::open(trained)?, at, &theta, z, count)?, out),
-        Command::Density { trained, table, out } => model::deliver(&model::open(trained)?.density(&Data::from_file(table)?)?, out),
+        Command::Sample { trained, at, theta, z, count, out } => {
+            model::deliver(&model::sample(&model::open(trained)?, at, &theta, z, count)?, out)
+        }
+        Command::Density { trained, table, out } => {
+            model::deliver(&model::open(trained)?.density(&Data::from_file(table)?)?, out)
+        }
         Command::Export { folder, out } => model::deliver(&Frame::of_simulations(folder)?, out),
         Command::Status { folder } => Ok((tables::status(&Status::of(&folder)?, &folder), 0)),
     }

@@ -19,7 +19,13 @@ pub fn open(Trained { folder, seed, threads, set }: Trained) -> Result<Model> {
     Ok(model)
 }
 
-pub fn sample(model: &Model, at: Option<PathBuf>, theta: &[(String, String)], z: Option<PathBuf>, count: Option<usize>) -> Result<Frame> {
+pub fn sample(
+    model: &Model,
+    at: Option<PathBuf>,
+    theta: &[(String, String)],
+    z: Option<PathBuf>,
+    count: Option<usize>,
+) -> Result<Frame> {
     if let Some(table) = z {
         return model.invert(&Data::from_file(table)?);
     } else if !theta.is_empty() {

@@ -7,7 +7,8 @@ use simfer::{Estimate, Failures, Inference, State, Status, Summary};
 
 pub fn inference(inference: &Inference) -> String {
     let summary = inference.summary();
-    let header = ["", "mean", "sd", "5%", "95%", "MAP", "MLE", "ESS bulk", "ESS tail", "R-hat"].map(str::to_owned);
+    let header =
+        ["", "mean", "sd", "5%", "95%", "MAP", "MLE", "ESS bulk", "ESS tail", "R-hat"].map(str::to_owned);
     let rows: Vec<[String; 10]> =
         [header].into_iter().chain(summary.parameters.iter().chain(&summary.derived).map(row)).collect();
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
@@ -29,7 +30,11 @@ pub fn inference(inference: &Inference) -> String {
         summary.draws, summary.simulations, summary.rounds
     ));
     let (evidence, caution) = (&summary.evidence, summary.evidence.caution.as_deref().unwrap_or_default());
-    lines.push(format!("The log evidence is {:.2} ± {:.2}. {caution}", evidence.log_evidence, evidence.error).trim_end().to_owned());
+    lines.push(
+        format!("The log evidence is {:.2} ± {:.2}. {caution}", evidence.log_evidence, evidence.error)
+            .trim_end()
+            .to_owned(),
+    );
     lines.extend(summary.notes.iter().map(|note| note.message.clone()));
     lines.extend(failures(&summary.failures));
     lines.extend(
@@ -46,23 +51,38 @@ pub fn inference(inference: &Inference) -> String {
 
 pub fn each(summaries: &[Summary], folder: &Path) -> String {
     let mut warned: BTreeMap<&str, (usize, usize, &str)> = BTreeMap::new();
-    for (row, warning) in (1..).zip(summaries).flat_map(|(row, summary)| summary.warnings.iter().map(move |warning| (row, warning))) {
+    for (row, warning) in (1..)
+        .zip(summaries)
+        .flat_map(|(row, summary)| summary.warnings.iter().map(move |warning| (row, warning)))
+    {
         warned.entry(&warning.code).or_insert((0, row, &warning.message)).0 += 1;
     }
-    let warnings = warned.iter().map(|(code, (count, row, message))| format!("warning ({code}) for {count} row(s), first for row {row}: {message}\n"));
+    let warnings = warned.iter().map(|(code, (count, row, message))| {
+        format!("warning ({code}) for {count} row(s), first for row {row}: {message}\n")
+    });
     let (table, first) = (folder.join("summary.csv"), folder.join("1"));
-    let files = format!("{} posteriors are summarised in {}; the draws are in {} and so on.\n", summaries.len(), table.display(), first.display());
+    let files = format!(
+        "{} posteriors are summarised in {}; the draws are in {} and so on.\n",
+        summaries.len(),
+        table.display(),
+        first.display()
+    );
     warnings.chain([files]).collect()
 }
 
 fn row(estimate: &Estimate) -> [String; 10] {
     let Estimate { name, mean, sd, q05, q95, ess_bulk, ess_tail, r_hat, map, mle, .. } = estimate;
-    let [mean, spread, low, high, map, mle] = [mean, sd, q05, q95, map, mle].map(|value| resolving(*value, *sd));
+    let [mean, spread, low, high, map, mle] =
+        [mean, sd, q05, q95, map, mle].map(|value| resolving(*value, *sd));
     [
         name.clone(),
         mean,
         spread,
-        low, high, map, mle, format!("{ess_bulk:.0}"),
+        low,
+        high,
+        map,
+        mle,
+        format!("{ess_bulk:.0}"),
         format!("{ess_tail:.0}"),
         format!("{r_hat:.3}"),
     ]

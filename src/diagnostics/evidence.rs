@@ -32,7 +32,8 @@ impl Evidence {
         let flow = &posterior.likelihood.flow;
         // A fit of k weights to n rows misses the log density of a typical row by √(k / n).
         let weights = flow.outputs().count() * (posterior.prior.dimension() + 2);
-        let learning_error = trials * (weights as f64 / posterior.likelihood.region.simulations as f64).sqrt();
+        let learning_error =
+            trials * (weights as f64 / posterior.likelihood.region.simulations as f64).sqrt();
         let caution = if flow.has_learnt_summaries() {
             Some("It is of learnt summaries, and comparable with no other run's.")
         } else {

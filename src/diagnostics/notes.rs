@@ -44,7 +44,9 @@ pub fn notes(flow: &Flow, names: &[String], observed: &[f64], focused: bool) -> 
                 ("copy", format!("a copy of `{}`, or following from it and others", names[*original]))
             }
             Omission::Uninformative => ("unrelated", "showing no dependence on the parameters".to_owned()),
-            Omission::Summarised => ("learnt_summaries", "a series whose learnt summaries are modelled in its place".to_owned()),
+            Omission::Summarised => {
+                ("learnt_summaries", "a series whose learnt summaries are modelled in its place".to_owned())
+            }
             Omission::Ignored if observed[*column].is_nan() => {
                 ("missing", "missing from the observation".to_owned())
             }

@@ -72,7 +72,12 @@ pub struct Estimate {
 
 impl Estimate {
     /// `peaks` are the rows of the highest likelihood and posterior.
-    pub(crate) fn of_columns(names: &[&String], draws: &Matrix, chains: usize, peaks: &[Vec<f64>; 2]) -> Vec<Self> {
+    pub(crate) fn of_columns(
+        names: &[&String],
+        draws: &Matrix,
+        chains: usize,
+        peaks: &[Vec<f64>; 2],
+    ) -> Vec<Self> {
         let estimate = |(column, name): (usize, &&String)| {
             let values = draws.column(column);
             let Convergence { r_hat, ess_bulk, ess_tail } = Convergence::of(&values, chains);
@@ -86,7 +91,11 @@ impl Estimate {
                 q50,
                 q95,
                 ess_bulk,
-                ess_tail, r_hat, mle: peaks[0][column], map: peaks[1][column] }
+                ess_tail,
+                r_hat,
+                mle: peaks[0][column],
+                map: peaks[1][column],
+            }
         };
         names.par_iter().enumerate().map(estimate).collect()
     }

@@ -22,10 +22,20 @@ pub fn misspecified(posterior: &Posterior, thetas: &Matrix, names: &[String]) ->
     let mut columns = Vec::new();
     for (_, trial) in posterior.trials() {
         let is_beyond = |(column, (low, high)): &(usize, &(f64, f64))| {
-            let is_far = high > low && (trial.x[*column] < low - (high - low) || trial.x[*column] > high + (high - low));
+            let is_far = high > low
+                && (trial.x[*column] < low - (high - low) || trial.x[*column] > high + (high - low));
             is_far && !trial.flow.omissions().contains(&(*column, Omission::Ignored))
         };
-        columns.extend(posterior.likelihood.region.outputs.iter().enumerate().filter(is_beyond).map(|(column, _)| column));
+        columns.extend(
+            posterior
+                .likelihood
+                .region
+                .outputs
+                .iter()
+                .enumerate()
+                .filter(is_beyond)
+                .map(|(column, _)| column),
+        );
         columns.extend(trial.flow.impossible(trial.x));
     }
     // One absurd value makes all that are conditioned on it look odd, so it is named alone.
@@ -46,11 +56,19 @@ pub fn misspecified(posterior: &Posterior, thetas: &Matrix, names: &[String]) ->
 /// The outputs whose normal scores are extreme, singly or on average over trials, at most of the posterior.
 fn surprising(posterior: &Posterior, thetas: &Matrix) -> Result<Vec<usize>> {
     let flow = &posterior.likelihood.flow;
-    let served: Vec<_> = posterior.trials().filter(|(_, trial)| std::ptr::eq(trial.flow, flow)).take(1000).collect();
-    let Some((conditions, first)) = served.first().filter(|_| flow.outputs().next().is_some()) else { return Ok(Vec::new()) };
-    let contexts = thetas.rows().flat_map(|theta| served.iter().map(move |(conditions, _)| [theta, conditions].concat()));
+    let served: Vec<_> =
+        posterior.trials().filter(|(_, trial)| std::ptr::eq(trial.flow, flow)).take(1000).collect();
+    let Some((conditions, first)) = served.first().filter(|_| flow.outputs().next().is_some()) else {
+        return Ok(Vec::new());
+    };
+    let contexts = thetas
+        .rows()
+        .flat_map(|theta| served.iter().map(move |(conditions, _)| [theta, conditions].concat()));
     let x = thetas.rows().flat_map(|_| served.iter().map(|(_, trial)| trial.x));
-    let z = flow.forward(&Matrix::from_rows(thetas.width() + conditions.len(), contexts), &Matrix::from_rows(first.x.len(), x))?;
+    let z = flow.forward(
+        &Matrix::from_rows(thetas.width() + conditions.len(), contexts),
+        &Matrix::from_rows(first.x.len(), x),
+    )?;
     let trials = served.len();
     let limit = -stats::normal_quantile(0.5 * FALSE_ALARM / (z.width() * trials) as f64);
     let is_surprising = |position: usize| {
@@ -84,7 +102,10 @@ pub fn outside_training(what: &str, share: f64, focused: bool) -> Option<Warning
         } else {
             "Run again with a prior that covers it."
         };
-        format!("{:.0}% of the {what} lies outside the region that the model was trained on, where it should not be trusted. {advice}", 100.0 * share)
+        format!(
+            "{:.0}% of the {what} lies outside the region that the model was trained on, where it should not be trusted. {advice}",
+            100.0 * share
+        )
     })
 }
 

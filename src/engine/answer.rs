@@ -31,9 +31,17 @@ impl Question<'_> {
     pub fn answer(&self, population: &mut Population) -> Result<Conclusion> {
         let Self { plan, posterior, observation, seed, stop, report } = *self;
         let progress = |done, total| report(Event::Sampled { done, total });
-        let chains = mcmc::sample(posterior, population, plan.settings.draws, seed.child("chains", 0), stop, &progress)?;
+        let chains = mcmc::sample(
+            posterior,
+            population,
+            plan.settings.draws,
+            seed.child("chains", 0),
+            stop,
+            &progress,
+        )?;
 
-        let names: Vec<&String> = plan.parameters.iter().chain(plan.derived.iter().flat_map(|(_, columns)| columns)).collect();
+        let names: Vec<&String> =
+            plan.parameters.iter().chain(plan.derived.iter().flat_map(|(_, columns)| columns)).collect();
         let row = |free: &[f64]| with_derived(plan, plan.prior.to_own(free));
         let draws = Matrix::from_rows(names.len(), chains.points.rows().map(row));
         let peaks = [false, true].map(|with_prior| row(&self.peak(population, with_prior)));
@@ -60,9 +68,17 @@ impl Question<'_> {
             thinning: chains.thinning,
             parameters,
             derived,
-            evidence: Evidence::new(mcmc::log_evidence(posterior, population, seed.child("evidence", 0)), posterior),
+            evidence: Evidence::new(
+                mcmc::log_evidence(posterior, population, seed.child("evidence", 0)),
+                posterior,
+            ),
             failures: Failures::default(),
-            notes: diagnostics::notes(&likelihood.flow, &outputs, observation.trials.row(0), likelihood.region.focused),
+            notes: diagnostics::notes(
+                &likelihood.flow,
+                &outputs,
+                observation.trials.row(0),
+                likelihood.region.focused,
+            ),
             warnings: found.into_iter().flatten().collect(),
         };
         Ok(Conclusion { draws, summary })
@@ -73,7 +89,11 @@ impl Question<'_> {
         let posterior = self.posterior;
         let heights = |points: &Matrix| {
             let standard = posterior.standard(points);
-            let height = |(row, log_likelihood): (usize, f64)| match posterior.likelihood.region.spans(standard.row(row)) {
+            let height = |(row, log_likelihood): (usize, f64)| match posterior
+                .likelihood
+                .region
+                .spans(standard.row(row))
+            {
                 true if with_prior => log_likelihood + posterior.prior.own_log_density(points.row(row)),
                 true => log_likelihood,
                 false => f64::NAN,
@@ -87,7 +107,12 @@ impl Question<'_> {
 fn with_derived(plan: &Plan, mut row: Vec<f64>) -> Vec<f64> {
     for (expression, columns) in &plan.derived {
         let values = expression.evaluate(Inputs { theta: &row, ..Inputs::default() });
-        row.extend(values.ok().filter(|values| values.len() == columns.len()).unwrap_or_else(|| vec![f64::NAN; columns.len()]));
+        row.extend(
+            values
+                .ok()
+                .filter(|values| values.len() == columns.len())
+                .unwrap_or_else(|| vec![f64::NAN; columns.len()]),
+        );
     }
     row
 }

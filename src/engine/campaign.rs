@@ -41,7 +41,9 @@ impl<'a> Campaign<'a> {
         let budget = (asked..).find(|id| !history.simulations.contains_key(id)).unwrap_or(asked);
         let (measurement, reused) = (study.plan.measurement.clone(), history.simulations.len());
         let mut imported = study.plan.imported.clone();
-        imported.iter_mut().for_each(|row| row.job.seed = study.seed.child("table", 0).for_simulation(row.job.id));
+        imported
+            .iter_mut()
+            .for_each(|row| row.job.seed = study.seed.child("table", 0).for_simulation(row.job.id));
         Self { study, executor, journal, history, imported, budget, measurement, reused }
     }
 
@@ -87,7 +89,9 @@ impl<'a> Campaign<'a> {
     pub fn record(&mut self, round: usize, first: usize, thetas: Vec<Vec<f64>>) -> Result<()> {
         let plan = self.study.plan;
         let (seed, written) = (self.study.seed, thetas.into_par_iter().enumerate());
-        let written: Vec<Vec<f64>> = written.map(|(offset, theta)| as_written(plan, with_conditions(plan, seed, first + offset, theta))).collect();
+        let written: Vec<Vec<f64>> = written
+            .map(|(offset, theta)| as_written(plan, with_conditions(plan, seed, first + offset, theta)))
+            .collect();
         let batch = Batch { round, first, thetas: Matrix::from_rows(plan.inputs().len(), written) };
         self.journal.propose(&batch)?;
         self.history.batches.insert(first, batch);
@@ -164,20 +168,24 @@ impl<'a> Campaign<'a> {
     pub fn example_failure(&self, count: usize) -> Option<&Simulation> {
         let all = self.history.simulations.range(..count).map(|entry| entry.1).chain(&self.imported);
         let failed = all.filter(|simulation| self.measure(simulation, 0).is_err());
-failed
+        failed
             .take(1000)
             .min_by_key(|simulation| !self.study.folder.failed().join(simulation.job.id.to_string()).is_dir())
     }
 }
 
 pub fn draw_from_prior(plan: &Plan, seed: Seed, ids: Range<usize>) -> Vec<Vec<f64>> {
-    ids.into_par_iter().map(|id| with_conditions(plan, seed, id, plan.prior.draw(&mut seed.child("prior draw", id).rng()))).collect()
+    ids.into_par_iter()
+        .map(|id| with_conditions(plan, seed, id, plan.prior.draw(&mut seed.child("prior draw", id).rng())))
+        .collect()
 }
 
 /// Adds the conditions of one of the observed trials to θ, unless it has some.
 pub fn with_conditions(plan: &Plan, seed: Seed, id: usize, mut theta: Vec<f64>) -> Vec<f64> {
     if theta.len() == plan.parameters.len() {
-        theta.extend(plan.observed.conditions().choose(&mut seed.child("conditions", id).rng()).into_iter().flatten());
+        theta.extend(
+            plan.observed.conditions().choose(&mut seed.child("conditions", id).rng()).into_iter().flatten(),
+        );
     }
     theta
 }

@@ -52,7 +52,11 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
         Ok(results.into_values().collect())
     };
     let thetas = [plan.prior.median()].into_iter().chain(draw_from_prior(plan, seed, 0..PRIOR_DRAWS));
-    let job = |(id, theta)| Job { id, seed: seed.for_simulation(id), theta: as_written(plan, with_conditions(plan, seed, id, theta)) };
+    let job = |(id, theta)| Job {
+        id,
+        seed: seed.for_simulation(id),
+        theta: as_written(plan, with_conditions(plan, seed, id, theta)),
+    };
     let runs = run(thetas.enumerate().map(job).collect(), &measurement)?;
     let run_time = Duration::from_secs_f32(
         runs.iter().map(|run| run.simulation.seconds).sum::<f32>() / runs.len() as f32,
@@ -96,12 +100,14 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
 /// With no simulator, the first good row of the table stands in for a run.
 fn check_table(plan: &Plan, mut measurement: Measurement) -> Result<Check> {
     let good: Vec<_> = plan.imported.iter().filter(|row| row.failure.is_none()).collect();
-    let lines = vec![format!("The table has {} rows, of which {} are complete.", plan.imported.len(), good.len())];
+    let lines =
+        vec![format!("The table has {} rows, of which {} are complete.", plan.imported.len(), good.len())];
     let mut check = Check { problems: Vec::new(), run_time: Duration::ZERO, lines };
     match good.first() {
         Some(row) => {
             check.lines.push(format!("The first:\n{}", Backend::Absent.describe(&row.job, &plan.inputs())));
-            let observation = plan.observed.resolve(&row.outputs.iter().map(Vec::len).collect::<Vec<_>>(), &measurement)?;
+            let observation =
+                plan.observed.resolve(&row.outputs.iter().map(Vec::len).collect::<Vec<_>>(), &measurement)?;
             check.show_observation(&mut measurement, &observation, row);
         }
         None => check.problems.push("every row lacks an output".to_owned()),
@@ -194,7 +200,12 @@ impl Check {
         }
     }
 
-    fn show_observation(&mut self, measurement: &mut Measurement, observation: &Observation, run: &Simulation) {
+    fn show_observation(
+        &mut self,
+        measurement: &mut Measurement,
+        observation: &Observation,
+        run: &Simulation,
+    ) {
         observation.fix_lengths(measurement);
         let x = match measurement.measure(&run.job, &run.outputs, 0) {
             Ok(x) => x,

@@ -28,7 +28,8 @@ pub struct Dataset<'a> {
 
 impl<'a> Dataset<'a> {
     pub fn new(campaign: &'a Campaign<'a>, count: usize, plan: &Plan, width: usize) -> Self {
-        let (prior, simulations): (_, Vec<_>) = (&plan.prior, campaign.imported().iter().chain(campaign.simulations(count)).collect());
+        let (prior, simulations): (_, Vec<_>) =
+            (&plan.prior, campaign.imported().iter().chain(campaign.simulations(count)).collect());
         let (mut contexts, mut causes) = (Matrix::with_width(plan.inputs().len()), Vec::new());
         let mut successes =
             TrainingSet { context: contexts.clone(), x: Matrix::with_width(width), groups: Vec::new() };

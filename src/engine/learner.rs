@@ -76,7 +76,11 @@ impl<'a> Learner<'a> {
         Self { study, observation, guide, round: 0, model: None, exploration: None, is_last: false }
     }
 
-    pub fn posterior<'b>(&'b self, likelihood: &'b Likelihood, observation: &'b Observation) -> Result<Posterior<'b>> {
+    pub fn posterior<'b>(
+        &'b self,
+        likelihood: &'b Likelihood,
+        observation: &'b Observation,
+    ) -> Result<Posterior<'b>> {
         Posterior::new(&self.study.plan.prior, likelihood, &observation.trials, &observation.conditions)
     }
 
@@ -129,9 +133,16 @@ impl<'a> Learner<'a> {
         let data = Dataset::new(campaign, count, self.study.plan, self.observation.trials.width());
         if data.successes.groups.len() < FEWEST_SUCCESSES {
             let headline = format!(
-                "only {} of {} simulations succeeded, too few to learn from", data.successes.groups.len(), data.causes.len()
+                "only {} of {} simulations succeeded, too few to learn from",
+                data.successes.groups.len(),
+                data.causes.len()
             );
-            let error = || campaign.example_failure(count).map_or_else(|| Error::input("`table`", &headline), |example| campaign.blame(example, &headline));
+            let error = || {
+                campaign.example_failure(count).map_or_else(
+                    || Error::input("`table`", &headline),
+                    |example| campaign.blame(example, &headline),
+                )
+            };
             return if is_last { Err(error()) } else { Ok(()) };
         }
         let fingerprint = self.fingerprint(&data);
@@ -147,7 +158,8 @@ impl<'a> Learner<'a> {
         let scores = if self.asked().trials.height() == self.guide.trials.height() {
             exploration.posterior.log_likelihoods()
         } else {
-            let mut population = Population::from_prior(&guide, WALKERS, self.study.seed.child("floor", round));
+            let mut population =
+                Population::from_prior(&guide, WALKERS, self.study.seed.child("floor", round));
             population.temper(&guide, 1.0, self.study.stop)?;
             population.log_likelihoods()
         };
@@ -161,14 +173,16 @@ impl<'a> Learner<'a> {
     fn fingerprint(&self, data: &Dataset) -> String {
         let settings = &self.study.plan.settings;
         let earlier = self.model.as_ref().map(|model| &model.fingerprint);
-        let checksum = [&data.successes.x, &data.contexts].map(|table| crc32fast::hash(bytemuck::cast_slice(table.values())));
+        let checksum = [&data.successes.x, &data.contexts]
+            .map(|table| crc32fast::hash(bytemuck::cast_slice(table.values())));
         let inputs =
             (env!("CARGO_PKG_VERSION"), earlier, self.is_last, self.may_focus(), data.causes.len(), checksum);
         let choices = (
             self.effort().members,
             settings.failures_inform,
             &self.study.plan.measuring,
-            self.observation, settings.architecture,
+            self.observation,
+            settings.architecture,
         );
         digest(format!("{inputs:?} {choices:?}").as_bytes()).unwrap_or_default()
     }
@@ -193,7 +207,16 @@ impl<'a> Learner<'a> {
     fn train(&self, data: &Dataset) -> Result<(Likelihood, Exploration)> {
         let Study { plan, seed, stop, report, .. } = self.study;
         let progress = |done, total| report(Event::Trained { round: self.round, done, total });
-        let lesson = Lesson { plan, data, observation: self.observation, effort: self.effort(), round: self.round, seed, stop, progress: &progress };
+        let lesson = Lesson {
+            plan,
+            data,
+            observation: self.observation,
+            effort: self.effort(),
+            round: self.round,
+            seed,
+            stop,
+            progress: &progress,
+        };
         let lesson = lesson.prepare()?;
         let all: Vec<usize> = (0..data.successes.groups.len()).collect();
         let attempt = |rows: &[usize]| {

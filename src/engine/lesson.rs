@@ -43,9 +43,17 @@ impl<'a> Lesson<'a> {
     pub fn prepare(self) -> Result<Prepared<'a>> {
         let label = Outline { kinds: vec![Some(Kind::Label)], series: Vec::new(), omissions: vec![None] };
         let expected = Matrix::from_rows(1, [[1.0]]);
-        let fit = || Flow::fit(&self.data.outcomes(), Training { architecture: None, ..self.training(&label, &expected, "success") });
-        let success = (self.plan.settings.failures_inform && self.data.failures() > 0).then(fit).transpose()?;
-        let is_lacking = |column: usize| !self.observation.is_absent() && self.observation.trials.rows().all(|x| x[column].is_nan());
+        let fit = || {
+            Flow::fit(
+                &self.data.outcomes(),
+                Training { architecture: None, ..self.training(&label, &expected, "success") },
+            )
+        };
+        let success =
+            (self.plan.settings.failures_inform && self.data.failures() > 0).then(fit).transpose()?;
+        let is_lacking = |column: usize| {
+            !self.observation.is_absent() && self.observation.trials.rows().all(|x| x[column].is_nan())
+        };
         let lacking: Vec<bool> = (0..self.observation.trials.width()).map(is_lacking).collect();
         Ok(Prepared { lesson: self, success, outline: self.outline(&lacking)? })
     }
@@ -53,15 +61,22 @@ impl<'a> Lesson<'a> {
     /// `lacking` marks the columns to leave out.
     fn outline(&self, lacking: &[bool]) -> Result<Outline> {
         let mut outline = Outline::default();
-        for ((imposed, length), piece) in self.plan.kinds.iter().zip(&self.observation.lengths).zip(&self.plan.measurement.pieces) {
+        for ((imposed, length), piece) in
+            self.plan.kinds.iter().zip(&self.observation.lengths).zip(&self.plan.measurement.pieces)
+        {
             let columns = outline.kinds.len()..outline.kinds.len() + length;
             let present: Vec<usize> = columns.clone().filter(|column| !lacking[*column]).collect();
             let looks_like_series = || present.len() >= LONG && self.data.successes.is_ordered(&present);
             let kind = imposed.or_else(|| looks_like_series().then_some(Kind::Series));
-            outline.kinds.extend(columns.map(|column| if lacking[column] { Some(Kind::Ignored) } else { kind }));
+            outline
+                .kinds
+                .extend(columns.map(|column| if lacking[column] { Some(Kind::Ignored) } else { kind }));
             if kind == Some(Kind::Series) && !present.is_empty() {
                 if present.len() < SHORTEST_SERIES {
-                    let cause = format!("a series needs {SHORTEST_SERIES} values, and this has {}; remove its `kind`", present.len());
+                    let cause = format!(
+                        "a series needs {SHORTEST_SERIES} values, and this has {}; remove its `kind`",
+                        present.len()
+                    );
                     return Err(Error::input(format!("`{}`", piece.name), cause));
                 }
                 outline.series.push(present);
@@ -83,9 +98,15 @@ impl Prepared<'_> {
     pub fn likelihood(&self, rows: &[usize], trials: &Matrix) -> Result<Likelihood> {
         let (lesson, successes) = (&self.lesson, &self.lesson.data.successes);
         let set: TrainingSet = lesson.data.training_set(rows);
-        let fit = |outline: &Outline| Flow::fit(&set, lesson.training(outline, &lesson.observation.trials, "flow"));
+        let fit =
+            |outline: &Outline| Flow::fit(&set, lesson.training(outline, &lesson.observation.trials, "flow"));
         let region = Region::of(&successes.context.select(rows.iter().copied()), &successes.x);
-        let mut likelihood = Likelihood { flow: fit(&self.outline)?, partial: Vec::new(), success: self.success.clone(), region };
+        let mut likelihood = Likelihood {
+            flow: fit(&self.outline)?,
+            partial: Vec::new(),
+            success: self.success.clone(),
+            region,
+        };
         let mut patterns: Vec<Vec<bool>> = Vec::new();
         for x in trials.rows().filter(|x| !lesson.observation.is_absent() && !likelihood.flow.serves(x)) {
             let lacking: Vec<bool> = x.iter().map(|value| value.is_nan()).collect();

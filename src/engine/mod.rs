@@ -9,9 +9,9 @@ mod learner;
 mod lesson;
 mod opening;
 
+pub use answer::{Conclusion, Question};
 pub use campaign::Campaign;
 pub use check::{Check, check};
-pub use answer::{Conclusion, Question};
 pub use learner::Trained;
 
 use crate::error::Result;

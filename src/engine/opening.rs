@@ -33,7 +33,8 @@ pub fn open(study: Study, campaign: &mut Campaign) -> Result<Opening> {
     let mut observation = study.plan.observed.known().cloned();
     let mut simulated = 0;
     if study.plan.settings.simulations == 0 {
-        let observation = resolve(study, campaign, 0)?.ok_or_else(|| Error::input("`table`", "every row lacks an output"))?;
+        let observation = resolve(study, campaign, 0)?
+            .ok_or_else(|| Error::input("`table`", "every row lacks an output"))?;
         observation.fix_lengths(&mut campaign.measurement);
         return Ok(Opening { simulations: 0, observation, warnings: Vec::new() });
     }
@@ -80,7 +81,8 @@ fn usual_lengths<'a>(simulations: &[&'a Simulation]) -> Option<(Vec<usize>, &'a 
 }
 
 fn resolve(study: Study, campaign: &Campaign, simulated: usize) -> Result<Option<Observation>> {
-    let simulations: Vec<&Simulation> = campaign.simulations(simulated).into_iter().chain(campaign.imported()).collect();
+    let simulations: Vec<&Simulation> =
+        campaign.simulations(simulated).into_iter().chain(campaign.imported()).collect();
     let Some((lengths, example, _)) = usual_lengths(&simulations) else { return Ok(None) };
     let observation = study.plan.observed.resolve(&lengths, &campaign.measurement);
     observation.map(|observation| Some(observation.without_empty_trials())).map_err(|error| match error {

@@ -118,7 +118,10 @@ impl Flow {
         let x = self.extended(x);
         let z = self.map(context, |row, _, conditional, column, prediction, mixture| {
             let cell = conditional.encoding.encode(x.row(row)[conditional.output]);
-            (mixture.score(column.residual(cell.low, prediction), column.residual(cell.high, prediction)), cell.centre)
+            (
+                mixture.score(column.residual(cell.low, prediction), column.residual(cell.high, prediction)),
+                cell.centre,
+            )
         })?;
         self.through_stack(context, z, |stack, context, z| Ok(stack.forward(context, z)?.0))
     }
@@ -132,13 +135,23 @@ impl Flow {
         })
     }
 
-    fn through_stack(&self, context: &Matrix, z: Matrix, map: impl Fn(&Stack, &Matrix, &Matrix) -> candle_core::Result<Matrix> + Sync) -> Result<Matrix> {
+    fn through_stack(
+        &self,
+        context: &Matrix,
+        z: Matrix,
+        map: impl Fn(&Stack, &Matrix, &Matrix) -> candle_core::Result<Matrix> + Sync,
+    ) -> Result<Matrix> {
         let Some(stack) = &self.stack else { return Ok(z) };
         let chunk = |start: usize| {
             let rows = start..z.height().min(start + ROWS);
             map(stack, &context.select(rows.clone()), &z.select(rows))
         };
-        let chunks: Vec<Matrix> = (0..z.height()).into_par_iter().step_by(ROWS).map(chunk).collect::<candle_core::Result<_>>().map_err(broken)?;
+        let chunks: Vec<Matrix> = (0..z.height())
+            .into_par_iter()
+            .step_by(ROWS)
+            .map(chunk)
+            .collect::<candle_core::Result<_>>()
+            .map_err(broken)?;
         Ok(Matrix::from_rows(z.width(), chunks.iter().flat_map(Matrix::rows)))
     }
 
@@ -200,8 +213,7 @@ impl Flow {
         };
         let chunks: candle_core::Result<Vec<Vec<T>>> =
             (0..context.height()).into_par_iter().step_by(ROWS).map(chunk).collect();
-        let chunks =
-            chunks.map_err(broken)?;
+        let chunks = chunks.map_err(broken)?;
         Ok(chunks.concat())
     }
 }

@@ -23,7 +23,9 @@ pub struct Scaling(Vec<(f64, f64)>);
 
 impl Scaling {
     pub fn of(table: &Matrix) -> Self {
-        let of_column = |values: Vec<f64>| (stats::mean(&values), Some(stats::sd(&values)).filter(|sd| sd.is_normal()).unwrap_or(1.0));
+        let of_column = |values: Vec<f64>| {
+            (stats::mean(&values), Some(stats::sd(&values)).filter(|sd| sd.is_normal()).unwrap_or(1.0))
+        };
         Self((0..table.width()).map(|column| of_column(table.column(column))).collect())
     }
 
@@ -71,7 +73,13 @@ impl Layers {
     fn tensors(&self) -> Result<Vec<Tensor>> {
         let mut rest = &self.weights[..];
         let shapes = self.shapes.iter().flat_map(|&(outputs, inputs)| [vec![outputs, inputs], vec![outputs]]);
-        let take = |shape: Vec<usize>| Tensor::from_slice(rest.split_off(..shape.iter().product()).unwrap_or_default(), shape, &Device::Cpu);
+        let take = |shape: Vec<usize>| {
+            Tensor::from_slice(
+                rest.split_off(..shape.iter().product()).unwrap_or_default(),
+                shape,
+                &Device::Cpu,
+            )
+        };
         shapes.map(take).collect()
     }
 
@@ -81,9 +89,14 @@ impl Layers {
 
     /// Minimises `loss`, the mean over the given rows, and keeps the weights that did best on held-out rows.
     /// It ends early, with no error, if it is asked to stop.
-    pub fn train(&mut self, descent: &Descent, loss: impl Fn(&[Linear], &[u32]) -> Result<Tensor>) -> Result<()> {
+    pub fn train(
+        &mut self,
+        descent: &Descent,
+        loss: impl Fn(&[Linear], &[u32]) -> Result<Tensor>,
+    ) -> Result<()> {
         let Descent { groups, steps, batch, rate, seed, stop } = *descent;
-        let (mut held_out, mut training): (Vec<u32>, Vec<u32>) = (0..groups.len() as u32).partition(|row| groups[*row as usize].is_multiple_of(10));
+        let (mut held_out, mut training): (Vec<u32>, Vec<u32>) =
+            (0..groups.len() as u32).partition(|row| groups[*row as usize].is_multiple_of(10));
         if held_out.is_empty() || training.is_empty() {
             return Ok(());
         }
@@ -91,11 +104,15 @@ impl Layers {
         held_out.shuffle(&mut rng);
         held_out.truncate(MOST_HELD_OUT);
         let held_out_loss = |linears: &[Linear]| -> Result<f32> {
-            held_out.chunks(batch).map(|rows| Ok(loss(linears, rows)?.to_scalar::<f32>()? * rows.len() as f32)).sum()
+            held_out
+                .chunks(batch)
+                .map(|rows| Ok(loss(linears, rows)?.to_scalar::<f32>()? * rows.len() as f32))
+                .sum()
         };
         let variables: Vec<Var> = self.tensors()?.iter().map(Var::from_tensor).collect::<Result<_>>()?;
         let tensors: Vec<Tensor> = variables.iter().map(|variable| variable.as_tensor().clone()).collect();
-        let mut optimiser = AdamW::new(variables, ParamsAdamW { beta2: 0.99, weight_decay: 0.05, ..ParamsAdamW::default() })?;
+        let mut optimiser =
+            AdamW::new(variables, ParamsAdamW { beta2: 0.99, weight_decay: 0.05, ..ParamsAdamW::default() })?;
         let (linears, between_checks) = (paired(&tensors), steps.div_ceil(CHECKS));
         let mut best = (held_out_loss(&linears)?, 0);
         for check in 0..CHECKS {
@@ -103,14 +120,16 @@ impl Layers {
                 if stop.check().is_err() {
                     return Ok(());
                 }
-                let cosine = 0.5 * (1.0 + (std::f64::consts::PI * step as f64 / (CHECKS * between_checks) as f64).cos());
+                let cosine = 0.5
+                    * (1.0 + (std::f64::consts::PI * step as f64 / (CHECKS * between_checks) as f64).cos());
                 optimiser.set_learning_rate(rate * cosine * ((step + 1) as f64 / 20.0).min(1.0));
                 optimiser.backward_step(&loss(&linears, training.partial_shuffle(&mut rng, batch).0)?)?;
             }
             let reached = held_out_loss(&linears)?;
             if reached < best.0 {
                 best = (reached, check);
-                let flat: Vec<Vec<f32>> = tensors.iter().map(|tensor| tensor.flatten_all()?.to_vec1()).collect::<Result<_>>()?;
+                let flat: Vec<Vec<f32>> =
+                    tensors.iter().map(|tensor| tensor.flatten_all()?.to_vec1()).collect::<Result<_>>()?;
                 self.weights = Buffer::of(&flat.concat());
             } else if check >= best.1 + PATIENCE {
                 break;

@@ -7,8 +7,8 @@ use safetensors::tensor::{Dtype, TensorView};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Conditional, Flow};
 use super::kernel::Buffer;
+use super::{Conditional, Flow};
 
 /// A value that holds flows, whose weights are saved as tensors.
 pub trait HasFlows: Serialize + DeserializeOwned + Clone {
@@ -20,9 +20,15 @@ fn weights<T: HasFlows>(holder: &mut T) -> Vec<(String, &mut Buffer)> {
     for (index, Flow { summarisers, conditionals, stack, .. }) in holder.flows().into_iter().enumerate() {
         for Conditional { output, members, .. } in conditionals {
             let name = |member: usize| format!("flow{index}.output{output}.member{member}");
-            named.extend(members.iter_mut().enumerate().map(|(member, network)| (name(member), &mut network.weights)));
+            named.extend(
+                members.iter_mut().enumerate().map(|(member, network)| (name(member), &mut network.weights)),
+            );
         }
-        named.extend(summarisers.iter_mut().map(|one| (format!("flow{index}.series{}", one.columns[0]), &mut one.layers.weights)));
+        named.extend(
+            summarisers
+                .iter_mut()
+                .map(|one| (format!("flow{index}.series{}", one.columns[0]), &mut one.layers.weights)),
+        );
         named.extend(stack.iter_mut().map(|stack| (format!("flow{index}.stack"), &mut stack.layers.weights)));
     }
     named
@@ -45,10 +51,7 @@ pub fn to_bytes<T: HasFlows>(holder: &T) -> Result<Vec<u8>, Box<dyn std::error::
     ]);
     let mut tensors = Vec::new();
     for (name, buffer) in &buffers {
-        tensors.push((
-            name,
-            TensorView::new(Dtype::F32, vec![buffer.len()], bytemuck::cast_slice(buffer))?,
-        ));
+        tensors.push((name, TensorView::new(Dtype::F32, vec![buffer.len()], bytemuck::cast_slice(buffer))?));
     }
     Ok(safetensors::serialize(tensors, Some(metadata))?)
 }

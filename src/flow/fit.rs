@@ -4,15 +4,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
+use super::bijection::broken;
 use super::encoding::Encoding;
 use super::kernel::mixture::TARGET;
 use super::kind::{self, Kind, Omission};
 use super::network::Network;
 use super::regression::LeastSquares;
+use super::series::Summariser;
 use super::train::{self, Effort, Examples};
 use super::whitening::{self, Column, MOST_PARENTS, Source, Whitened};
-use super::series::Summariser;
-use super::bijection::broken;
 use super::{Architecture, Conditional, Flow, dependence, screen, target};
 use crate::error::Result;
 use crate::event::Stop;
@@ -99,18 +99,30 @@ impl Flow {
             return Self::fit_columns(data, training);
         }
         // Summaries fit the rows that they were learnt from too well, so the flow is given the others.
-        let (first, second): (Vec<usize>, Vec<usize>) = (0..data.groups.len()).partition(|row| data.groups[*row] / 10 % 5 < 3);
-        let [first, second] = if first.is_empty() || second.len() < 10 { [data.clone(), data.clone()] } else { [data.select(&first), data.select(&second)] };
+        let (first, second): (Vec<usize>, Vec<usize>) =
+            (0..data.groups.len()).partition(|row| data.groups[*row] / 10 % 5 < 3);
+        let [first, second] = if first.is_empty() || second.len() < 10 {
+            [data.clone(), data.clone()]
+        } else {
+            [data.select(&first), data.select(&second)]
+        };
         (training.progress)(0, 1);
-        let summarisers = training.series.par_iter().map(|columns| Summariser::fit(&first, columns, training));
-        let summarising = Self { summarisers: summarisers.collect::<candle_core::Result<_>>().map_err(broken)?, ..Self::default() };
+        let summarisers =
+            training.series.par_iter().map(|columns| Summariser::fit(&first, columns, training));
+        let summarising = Self {
+            summarisers: summarisers.collect::<candle_core::Result<_>>().map_err(broken)?,
+            ..Self::default()
+        };
         training.stop.check()?;
         let extended = TrainingSet { x: summarising.extended(&second.x).into_owned(), ..second };
         let (mut kinds, mut omissions) = (training.kinds.to_vec(), training.omissions.to_vec());
         kinds.resize(extended.x.width(), Some(Kind::Real));
         omissions.resize(extended.x.width(), None);
         let expected = &summarising.extended(training.expected);
-        let flow = Self::fit_columns(&extended, Training { kinds: &kinds, omissions: &omissions, expected, ..training })?;
+        let flow = Self::fit_columns(
+            &extended,
+            Training { kinds: &kinds, omissions: &omissions, expected, ..training },
+        )?;
         Ok(Self { summarisers: summarising.summarisers, ..flow })
     }
 
@@ -178,7 +190,9 @@ impl Flow {
             Ok(gain)
         };
         if let Some(architecture) = training.architecture.filter(|_| total > 0) {
-            conditionals.iter_mut().for_each(|conditional| conditional.members = vec![Network::standard_normal(1)]);
+            conditionals
+                .iter_mut()
+                .for_each(|conditional| conditional.members = vec![Network::standard_normal(1)]);
             let mut flow = Self { columns, conditionals, omissions, ..Self::default() };
             flow.train_stack(architecture, data, training)?;
             return Ok(flow);

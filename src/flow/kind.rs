@@ -126,9 +126,7 @@ pub fn detect(
     Ok(match (imposed, step) {
         (None, _) if is_label => label,
         (None, Some(step)) => count(step),
-        (None, None) | (Some(Kind::Ignored | Kind::Series), _) => {
-            continuous(tally.atoms(values.len()), &any)
-        }
+        (None, None) | (Some(Kind::Ignored | Kind::Series), _) => continuous(tally.atoms(values.len()), &any),
         (Some(Kind::Real), _) => continuous(Vec::new(), &[Warp::Identity]),
         (Some(Kind::Positive), _) => continuous(Vec::new(), &[logarithm]),
         (Some(Kind::HeavyTailed), _) => continuous(Vec::new(), &[heavy]),

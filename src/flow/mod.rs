@@ -41,8 +41,8 @@ pub use kind::{Kind, Omission};
 use network::{Network, Shape};
 pub use series::SHORTEST_SERIES;
 use series::Summariser;
-pub use stack::{Architecture, Map, Mask};
 use stack::Stack;
+pub use stack::{Architecture, Map, Mask};
 pub use train::Effort;
 use whitening::{Column, Source, Whitened};
 pub use workloads::workloads;
@@ -130,7 +130,12 @@ impl Flow {
             });
         }
         let is_joint = self.stack.is_some() && unknown.contains(&true) && !self.outputs().all(is_missing);
-        !is_joint && !self.summarisers.iter().flat_map(|summariser| &summariser.columns).any(|column| is_missing(*column))
+        !is_joint
+            && !self
+                .summarisers
+                .iter()
+                .flat_map(|summariser| &summariser.columns)
+                .any(|column| is_missing(*column))
     }
 
     /// The names of x's own columns, then those of the learnt summaries.
@@ -154,13 +159,19 @@ impl Flow {
         let extend = |rows: &[&[f64]]| {
             let mut extended: Vec<Vec<f64>> = rows.iter().map(|row| row.to_vec()).collect();
             for summariser in &self.summarisers {
-                let summaries = summariser.apply(rows).unwrap_or_else(|_| vec![vec![f64::NAN; summariser.count()]; rows.len()]);
+                let summaries = summariser
+                    .apply(rows)
+                    .unwrap_or_else(|_| vec![vec![f64::NAN; summariser.count()]; rows.len()]);
                 extended.iter_mut().zip(summaries).for_each(|(row, summaries)| row.extend(summaries));
             }
             extended
         };
-        let rows: Vec<Vec<f64>> = x.rows().collect::<Vec<_>>().par_chunks(LANES).flat_map_iter(extend).collect();
-        Cow::Owned(Matrix::from_rows(x.width() + self.summarisers.iter().map(Summariser::count).sum::<usize>(), rows))
+        let rows: Vec<Vec<f64>> =
+            x.rows().collect::<Vec<_>>().par_chunks(LANES).flat_map_iter(extend).collect();
+        Cow::Owned(Matrix::from_rows(
+            x.width() + self.summarisers.iter().map(Summariser::count).sum::<usize>(),
+            rows,
+        ))
     }
 
     fn extended_row(&self, x: &[f64]) -> Vec<f64> {
@@ -178,12 +189,20 @@ impl Flow {
     }
 
     fn encode_extended(&self, x: &[f64]) -> Encoded {
-        Encoded(self.conditionals.iter().map(|conditional| conditional.encoding.encode(x[conditional.output])).collect())
+        Encoded(
+            self.conditionals
+                .iter()
+                .map(|conditional| conditional.encoding.encode(x[conditional.output]))
+                .collect(),
+        )
     }
 
     /// log p(x | context) for each row of `context`, where `x(row)` gives that row's x.
     pub fn log_density<'a>(&self, context: &Matrix, x: impl Fn(usize) -> &'a Encoded) -> Vec<f64> {
-        let mut totals = self.stack.as_ref().map_or_else(|| vec![0.0; context.height()], |stack| self.stack_terms(stack, context, &x));
+        let mut totals = self
+            .stack
+            .as_ref()
+            .map_or_else(|| vec![0.0; context.height()], |stack| self.stack_terms(stack, context, &x));
         for (index, totals) in totals.chunks_mut(LANES).enumerate() {
             let first = index * LANES;
             let mut table = Whitened::new(totals.len());

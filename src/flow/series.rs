@@ -53,14 +53,23 @@ fn prepare(x: &[f64], columns: &[usize], warp: Warp) -> Prepared {
     let log_sd = stats::sd(&values).max(f64::MIN_POSITIVE).ln().max(-60.0);
     let correlation = |lag: usize| stats::dot(&shape[lag..], &shape[..length - lag]) / length as f64;
     let mut features = vec![stats::mean(&values), log_sd, values[0], values[length - 1]];
-    features.extend((0..SEGMENTS).map(|part| stats::mean(&values[part * length / SEGMENTS..(part + 1) * length / SEGMENTS])));
+    features.extend(
+        (0..SEGMENTS)
+            .map(|part| stats::mean(&values[part * length / SEGMENTS..(part + 1) * length / SEGMENTS])),
+    );
     features.extend((1..=LAGS).chain([12, 16, 24]).map(correlation));
     // Levinson and Durbin's recursion gives each order's partial correlation and the sd of its innovations.
     let (mut coefficients, mut unexplained) = (Vec::<f64>::new(), 1.0);
     for order in 1..=LAGS {
-        let predicted: f64 = coefficients.iter().zip((1..order).rev()).map(|(weight, lag)| weight * correlation(lag)).sum();
+        let predicted: f64 =
+            coefficients.iter().zip((1..order).rev()).map(|(weight, lag)| weight * correlation(lag)).sum();
         let partial = (correlation(order) - predicted) / unexplained;
-        coefficients = coefficients.iter().zip(coefficients.iter().rev()).map(|(own, mirror)| own - partial * mirror).chain([partial]).collect();
+        coefficients = coefficients
+            .iter()
+            .zip(coefficients.iter().rev())
+            .map(|(own, mirror)| own - partial * mirror)
+            .chain([partial])
+            .collect();
         unexplained = (unexplained * (1.0 - partial * partial)).max(1e-12);
         features.extend([partial, log_sd + 0.5 * unexplained.ln()]);
     }
@@ -69,32 +78,66 @@ fn prepare(x: &[f64], columns: &[usize], warp: Warp) -> Prepared {
 
 impl Summariser {
     pub fn fit(data: &TrainingSet, columns: &[usize], training: Training) -> Result<Self> {
-        let sample = data.x.rows().step_by(data.x.height().div_ceil(200)).flat_map(|row| columns.iter().map(|column| row[*column]));
+        let sample = data
+            .x
+            .rows()
+            .step_by(data.x.height().div_ceil(200))
+            .flat_map(|row| columns.iter().map(|column| row[*column]));
         let warp = warp_for(&stats::sorted(&sample.collect::<Vec<_>>()));
-        let rows: Vec<Prepared> = (0..data.x.height()).into_par_iter().map(|row| prepare(data.x.row(row), columns, warp)).collect();
+        let rows: Vec<Prepared> =
+            (0..data.x.height()).into_par_iter().map(|row| prepare(data.x.row(row), columns, warp)).collect();
         let (fixed, parameters) = (rows[0].features.len(), data.context.width());
         // The squares tell of a parameter whose sign the data cannot, and whose posterior mean is therefore zero.
         let units = Scaling::of(&data.context);
-        let moments = |theta: &[f64]| units.apply(theta).chain(units.apply(theta).map(|value| 0.5 * value * value)).collect::<Vec<f32>>();
+        let moments = |theta: &[f64]| {
+            units
+                .apply(theta)
+                .chain(units.apply(theta).map(|value| 0.5 * value * value))
+                .collect::<Vec<f32>>()
+        };
         let targets: Vec<Vec<f32>> = data.context.rows().map(moments).collect();
 
-        let shapes = [(CHANNELS, KERNEL, 1.4), (CHANNELS, SPAN * CHANNELS, 1.4), (HIDDEN, CHANNELS + fixed, 1.0), (HIDDEN, HIDDEN, 1.4), (2 * parameters, HIDDEN + fixed, 0.1)];
-        let (seed, scaling) = (training.seed.child("series", columns[0]), Scaling::of(&Matrix::from_rows(fixed, rows.iter().map(|row| &row.features))));
-        let mut summariser = Self { columns: columns.to_vec(), warp, scaling, layers: Layers::initial(&shapes, seed), readout: Vec::new() };
+        let shapes = [
+            (CHANNELS, KERNEL, 1.4),
+            (CHANNELS, SPAN * CHANNELS, 1.4),
+            (HIDDEN, CHANNELS + fixed, 1.0),
+            (HIDDEN, HIDDEN, 1.4),
+            (2 * parameters, HIDDEN + fixed, 0.1),
+        ];
+        let (seed, scaling) = (
+            training.seed.child("series", columns[0]),
+            Scaling::of(&Matrix::from_rows(fixed, rows.iter().map(|row| &row.features))),
+        );
+        let mut summariser = Self {
+            columns: columns.to_vec(),
+            warp,
+            scaling,
+            layers: Layers::initial(&shapes, seed),
+            readout: Vec::new(),
+        };
         let steps = (STEPS * (rows.len() as f64 / 1000.0).sqrt() * training.effort.length) as usize;
-        let descent = Descent { groups: &data.groups, steps, batch: 64, rate: 5e-3, seed: seed.child("order", 0), stop: training.stop };
+        let descent = Descent {
+            groups: &data.groups,
+            steps,
+            batch: 64,
+            rate: 5e-3,
+            seed: seed.child("order", 0),
+            stop: training.stop,
+        };
         let mut layers = summariser.layers.clone();
         layers.train(&descent, |linears, batch| {
             let wanted: Vec<f32> = batch.iter().flat_map(|row| &targets[*row as usize]).copied().collect();
             let features = summariser.features(linears, batch.iter().map(|row| &rows[*row as usize]))?;
-            let errors = (linears[4].forward(&features)? - Tensor::from_vec(wanted, (batch.len(), 2 * parameters), &Device::Cpu)?)?;
+            let errors = (linears[4].forward(&features)?
+                - Tensor::from_vec(wanted, (batch.len(), 2 * parameters), &Device::Cpu)?)?;
             // In logarithms, a parameter that is well determined counts as much as one that is not.
             (errors.sqr()?.mean(0)? + 1e-4)?.log()?.mean_all()
         })?;
         summariser.layers = layers;
 
         let linears = summariser.layers.linears()?;
-        let chunks = rows.par_chunks(64).map(|chunk| summariser.features(&linears, chunk.iter())?.to_vec2::<f32>());
+        let chunks =
+            rows.par_chunks(64).map(|chunk| summariser.features(&linears, chunk.iter())?.to_vec2::<f32>());
         summariser.readout = readout(&chunks.collect::<Result<Vec<_>>>()?.concat(), &targets);
         Ok(summariser)
     }
@@ -107,8 +150,14 @@ impl Summariser {
     /// Each row's summaries.
     pub fn apply(&self, rows: &[&[f64]]) -> Result<Vec<Vec<f64>>> {
         let prepared: Vec<Prepared> = rows.iter().map(|x| prepare(x, &self.columns, self.warp)).collect();
-        let features = self.features(&self.layers.linears()?, prepared.iter())?.to_dtype(candle_core::DType::F64)?.to_vec2::<f64>()?;
-        Ok(features.iter().map(|features| self.readout.iter().map(|weights| stats::dot(weights, features)).collect()).collect())
+        let features = self
+            .features(&self.layers.linears()?, prepared.iter())?
+            .to_dtype(candle_core::DType::F64)?
+            .to_vec2::<f64>()?;
+        Ok(features
+            .iter()
+            .map(|features| self.readout.iter().map(|weights| stats::dot(weights, features)).collect())
+            .collect())
     }
 
     /// The last hidden layer, then the fixed features.
@@ -133,7 +182,8 @@ impl Summariser {
 
 /// A series whose extremes lie far outside its bulk is compressed.
 fn warp_for(sorted: &[f64]) -> Warp {
-    let [least, low, middle, high, most] = [0.001, 0.25, 0.5, 0.75, 0.999].map(|probability| stats::quantile(sorted, probability));
+    let [least, low, middle, high, most] =
+        [0.001, 0.25, 0.5, 0.75, 0.999].map(|probability| stats::quantile(sorted, probability));
     if most - least <= 20.0 * (high - low) || high == low {
         Warp::Identity
     } else if sorted[0] > 0.0 {
@@ -145,21 +195,34 @@ fn warp_for(sorted: &[f64]) -> Warp {
 
 /// Fits the last layer exactly. A square is kept only where it is better predicted than its parameter.
 fn readout(features: &[Vec<f32>], targets: &[Vec<f32>]) -> Vec<Vec<f64>> {
-    let column = |table: &[Vec<f32>], index: usize| table.iter().map(|row| f64::from(row[index])).collect::<Vec<_>>();
+    let column =
+        |table: &[Vec<f32>], index: usize| table.iter().map(|row| f64::from(row[index])).collect::<Vec<_>>();
     let (rows, size) = (features.len(), features[0].len());
-    let (spreads, scaled): (Vec<f64>, Vec<Vec<f64>>) =
-        (0..size).map(|index| column(features, index)).map(|values| (stats::sd(&values).max(1e-30), stats::standardised(&values))).unzip();
+    let (spreads, scaled): (Vec<f64>, Vec<Vec<f64>>) = (0..size)
+        .map(|index| column(features, index))
+        .map(|values| (stats::sd(&values).max(1e-30), stats::standardised(&values)))
+        .unzip();
     // The ridge keeps near-copies among the features from cancelling with huge weights.
-    let gram = DMatrix::from_fn(size, size, |a, b| stats::dot(&scaled[a], &scaled[b]) / rows as f64 + if a == b { 1e-6 } else { 0.0 });
+    let gram = DMatrix::from_fn(size, size, |a, b| {
+        stats::dot(&scaled[a], &scaled[b]) / rows as f64 + if a == b { 1e-6 } else { 0.0 }
+    });
     let fit = |target: usize| {
         let wanted = stats::standardised(&column(targets, target));
         let cross = DVector::from_fn(size, |index, _| stats::dot(&scaled[index], &wanted) / rows as f64);
         let weights = sparse_coefficients(&gram, &cross, rows);
-        (weights.dot(&cross), weights.iter().zip(&spreads).map(|(weight, spread)| weight / spread).collect::<Vec<_>>())
+        (
+            weights.dot(&cross),
+            weights.iter().zip(&spreads).map(|(weight, spread)| weight / spread).collect::<Vec<_>>(),
+        )
     };
     let mut means: Vec<(f64, Vec<f64>)> = (0..targets[0].len()).map(fit).collect();
     let squares = means.split_off(means.len() / 2);
-    let telling: Vec<_> = squares.into_iter().zip(&means).filter(|(square, mean)| square.0 > mean.0 + 0.05).map(|pair| pair.0).collect();
+    let telling: Vec<_> = squares
+        .into_iter()
+        .zip(&means)
+        .filter(|(square, mean)| square.0 > mean.0 + 0.05)
+        .map(|pair| pair.0)
+        .collect();
     means.into_iter().chain(telling).map(|(_, weights)| weights).collect()
 }
 
@@ -170,7 +233,11 @@ impl TrainingSet {
         let ranked = |sizes: bool| {
             let scores = |column: &usize| {
                 let levels = stats::standardised(&stats::ranks(&sample.column(*column)));
-                if sizes { stats::standardised(&levels.iter().map(|level| level.abs()).collect::<Vec<_>>()) } else { levels }
+                if sizes {
+                    stats::standardised(&levels.iter().map(|level| level.abs()).collect::<Vec<_>>())
+                } else {
+                    levels
+                }
             };
             Matrix::from_rows(sample.height(), columns.iter().map(scores))
         };
@@ -178,7 +245,9 @@ impl TrainingSet {
             let series: Vec<Vec<f64>> = (0..table.width()).map(|row| table.column(row)).collect();
             // Each of these is chi-squared with one degree of freedom if the order means nothing.
             let strength = |lag: usize| {
-                let squares = series.iter().map(|values| stats::dot(&values[lag..], &values[..values.len() - lag]).powi(2));
+                let squares = series
+                    .iter()
+                    .map(|values| stats::dot(&values[lag..], &values[..values.len() - lag]).powi(2));
                 squares.sum::<f64>() / (series.len() * columns.len()) as f64
             };
             (1..=LAGS).any(|lag| strength(lag) > 3.0)

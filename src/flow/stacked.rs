@@ -17,45 +17,81 @@ const STEPS: f64 = 600.0;
 const POINTS_IN_CELL: usize = 8;
 
 impl Flow {
-    pub(super) fn train_stack(&mut self, architecture: Architecture, data: &TrainingSet, training: Training) -> Result<()> {
+    pub(super) fn train_stack(
+        &mut self,
+        architecture: Architecture,
+        data: &TrainingSet,
+        training: Training,
+    ) -> Result<()> {
         let Training { seed, stop, effort, .. } = training;
         let encoded: Vec<Encoded> = data.x.rows().map(|row| self.encode_extended(row)).collect();
         let mut rng = seed.child("within cells", 0).rng();
         let scores = self.linear_scores(&data.context, |row| &encoded[row], |_| rng.random());
         let mut stack = Stack::new(architecture, &data.context, scores.width(), seed.child("stack", 0));
         let steps = (STEPS * (encoded.len() as f64 / 1000.0).sqrt() * effort.length) as usize;
-        let descent = Descent { groups: &data.groups, steps, batch: 128, rate: 3e-3, seed: seed.child("order", 0), stop };
+        let descent = Descent {
+            groups: &data.groups,
+            steps,
+            batch: 128,
+            rate: 3e-3,
+            seed: seed.child("order", 0),
+            stop,
+        };
         stack.train(&data.context, &scores, &descent).map_err(broken)?;
         self.stack = Some(stack);
         stop.check()
     }
 
     /// What the stack adds to each row's log density.
-    pub(super) fn stack_terms<'a>(&self, stack: &Stack, context: &Matrix, x: impl Fn(usize) -> &'a Encoded) -> Vec<f64> {
+    pub(super) fn stack_terms<'a>(
+        &self,
+        stack: &Stack,
+        context: &Matrix,
+        x: impl Fn(usize) -> &'a Encoded,
+    ) -> Vec<f64> {
         let has_cells = (0..context.height()).any(|row| x(row).0.iter().any(|cell| cell.width > 0.0));
         let points = if has_cells { POINTS_IN_CELL } else { 1 };
         let log_ratios = |point: usize| -> Vec<f64> {
             // An odd multiple visits every stratum, in another order for each output.
-            let scores = self.linear_scores(context, &x, |position| ((point * (2 * position + 1) % points) as f64 + 0.5) / points as f64);
-            let log_densities = stack.forward(context, &scores).map_or_else(|_| vec![f64::NAN; context.height()], |mapped| mapped.1);
+            let scores = self.linear_scores(context, &x, |position| {
+                ((point * (2 * position + 1) % points) as f64 + 0.5) / points as f64
+            });
+            let log_densities = stack
+                .forward(context, &scores)
+                .map_or_else(|_| vec![f64::NAN; context.height()], |mapped| mapped.1);
             let normal = |scores: &[f64]| scores.iter().copied().map(stats::normal_log_density).sum::<f64>();
-            scores.rows().zip(log_densities).map(|(scores, log_density)| log_density - normal(scores)).collect()
+            scores
+                .rows()
+                .zip(log_densities)
+                .map(|(scores, log_density)| log_density - normal(scores))
+                .collect()
         };
         let log_ratios = Matrix::from_rows(context.height(), (0..points).map(log_ratios));
-        (0..context.height()).map(|row| stats::log_sum_exp(&log_ratios.column(row)) - (points as f64).ln()).collect()
+        (0..context.height())
+            .map(|row| stats::log_sum_exp(&log_ratios.column(row)) - (points as f64).ln())
+            .collect()
     }
 
     /// z under the linear part. `within` gives the share of a cell's probability at which to take an output's.
-    fn linear_scores<'a>(&self, context: &Matrix, x: impl Fn(usize) -> &'a Encoded, mut within: impl FnMut(usize) -> f64) -> Matrix {
+    fn linear_scores<'a>(
+        &self,
+        context: &Matrix,
+        x: impl Fn(usize) -> &'a Encoded,
+        mut within: impl FnMut(usize) -> f64,
+    ) -> Matrix {
         let rows = context.height();
-        let (mut table, mut scores) = (Whitened::new(rows), Matrix::from_rows(self.conditionals.len(), vec![vec![0.0; self.conditionals.len()]; rows]));
+        let (mut table, mut scores) = (
+            Whitened::new(rows),
+            Matrix::from_rows(self.conditionals.len(), vec![vec![0.0; self.conditionals.len()]; rows]),
+        );
         for column in &self.columns {
             let prediction = table.predict(column);
             if let Source::Output(position) = column.source {
                 for (row, predicted) in prediction.iter().enumerate() {
                     let cell = x(row).0[position];
                     let [low, high] = [cell.low, cell.high].map(|edge| column.residual(edge, *predicted));
-                    let score = if cell.width == 0.0 { low } else { normal_score(low, high, within(position)) };
+                    let score =
+                        if cell.width == 0.0 { low } else { normal_score(low, high, within(position)) };
                     scores.row_mut(row)[position] = score.clamp(-FARTHEST, FARTHEST);
                 }
             }
@@ -72,5 +108,7 @@ impl Flow {
 /// The point with this share of the normal probability between `low` and `high` below it, from the nearer tail.
 fn normal_score(low: f64, high: f64, share: f64) -> f64 {
     let side = if low > 0.0 { -1.0 } else { 1.0 };
-    side * stats::normal_quantile((1.0 - share) * stats::normal_cdf(side * low) + share * stats::normal_cdf(side * high))
+    side * stats::normal_quantile(
+        (1.0 - share) * stats::normal_cdf(side * low) + share * stats::normal_cdf(side * high),
+    )
 }

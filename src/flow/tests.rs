@@ -26,7 +26,23 @@ fn normals(rows: usize, width: usize, seed: u64) -> Matrix {
     Matrix::from_rows(width, (0..rows).map(|_| (0..width).map(|_| normal(&mut rng)).collect::<Vec<_>>()))
 }
 
+/// The default flow, and a stack of each mask and map.
+fn families() -> impl Iterator<Item = Option<Architecture>> {
+    let stack =
+        |mask| [Map::Affine, Map::Spline].map(|map| Some(Architecture { mask, map, layers: 3, width: 24 }));
+    [None].into_iter().chain([Mask::Autoregressive, Mask::Coupling].into_iter().flat_map(stack))
+}
+
 fn trained(rows: usize, length: f64, simulate: impl Fn(&[f64], &mut Rng) -> Vec<f64>) -> (Flow, TrainingSet) {
+    trained_as(None, rows, length, simulate)
+}
+
+fn trained_as(
+    architecture: Option<Architecture>,
+    rows: usize,
+    length: f64,
+    simulate: impl Fn(&[f64], &mut Rng) -> Vec<f64>,
+) -> (Flow, TrainingSet) {
     let (context, mut rng) = (normals(rows, 2, 1), Seed::new(2).rng());
     let x: Vec<Vec<f64>> = context.rows().map(|theta| simulate(theta, &mut rng)).collect();
     let data = TrainingSet { context, x: Matrix::from_rows(x[0].len(), &x), groups: (0..rows).collect() };
@@ -36,7 +52,7 @@ fn trained(rows: usize, length: f64, simulate: impl Fn(&[f64], &mut Rng) -> Vec<
         omissions: &data.screen(&kinds),
         expected: &Matrix::with_width(kinds.len()),
         series: &[],
-        architecture: None,
+        architecture,
         effort: Effort { members: 2, length, tests_dependence: true },
         seed: Seed::new(3),
         stop: &Stop::new(),
@@ -57,44 +73,54 @@ fn log_density(flow: &Flow, context: &Matrix, x: &Matrix) -> Vec<f64> {
 }
 
 #[test]
-fn the_inverse_undoes_the_forward_map() {
-    let (flow, data) = trained(1000, 0.5, curved);
+fn every_family_meets_the_contract() {
+    for architecture in families() {
+        let (flow, data) = trained_as(architecture, 1000, 0.4, curved);
+        the_inverse_undoes_the_forward_map(&flow, &data);
+        the_density_is_the_normal_density_times_the_jacobian(
+            &flow,
+            &data.select(&(0..200).collect::<Vec<_>>()),
+        );
+        saving_and_loading_keeps_the_flow_and_notices_damage(&flow);
+    }
+}
+
+fn the_inverse_undoes_the_forward_map(flow: &Flow, data: &TrainingSet) {
     let back = flow.inverse(&data.context, &flow.forward(&data.context, &data.x).unwrap()).unwrap();
     for (x, back) in data.x.values().iter().zip(back.values()) {
         assert!((x - back).abs() < 1e-4 * (1.0 + x.abs()), "{x} came back as {back}");
     }
 }
 
-#[test]
-fn the_log_density_is_the_normal_density_times_the_jacobian() {
-    let (flow, data) = trained(1000, 0.5, curved);
-    let data = data.select(&(0..200).collect::<Vec<_>>());
-    let z = flow.forward(&data.context, &data.x).unwrap();
-    let mut expected: Vec<f64> =
-        z.rows().map(|z| z.iter().copied().map(stats::normal_log_density).sum()).collect();
-    for output in 0..3 {
-        let moved = |step: f64| {
+fn the_density_is_the_normal_density_times_the_jacobian(flow: &Flow, data: &TrainingSet) {
+    // The networks work in `f32`, so the steps cannot be small, and a few straddle a sharp bend.
+    let step = |x: f64| 1e-3 * x.abs().clamp(0.1, 1.0);
+    let slopes = [0, 1, 2].map(|output| {
+        [-1.0, 1.0].map(|side| {
             let mut x = data.x.clone();
-            (0..x.height()).for_each(|row| x.row_mut(row)[output] += step);
+            (0..x.height()).for_each(|row| x.row_mut(row)[output] += side * step(data.x.row(row)[output]));
             flow.forward(&data.context, &x).unwrap()
-        };
-        let (below, above) = (moved(-1e-6), moved(1e-6));
-        for (row, total) in expected.iter_mut().enumerate() {
-            // Earlier z do not move, so the Jacobian is triangular and its diagonal gives the determinant.
-            assert_eq!(below.row(row)[..output], above.row(row)[..output]);
-            *total += ((above.row(row)[output] - below.row(row)[output]) / 2e-6).ln();
-        }
-    }
-    for (actual, expected) in log_density(&flow, &data.context, &data.x).iter().zip(expected) {
-        assert!((actual - expected).abs() < 2e-3, "{actual} against {expected}");
-    }
+        })
+    });
+    let z = flow.forward(&data.context, &data.x).unwrap();
+    let error = |(row, actual): (usize, f64)| {
+        let jacobian = nalgebra::Matrix3::from_fn(|to, from| {
+            (slopes[from][1].row(row)[to] - slopes[from][0].row(row)[to])
+                / (2.0 * step(data.x.row(row)[from]))
+        });
+        (z.row(row).iter().copied().map(stats::normal_log_density).sum::<f64>() + jacobian.determinant().ln()
+            - actual)
+            .abs()
+    };
+    let errors = stats::sorted(
+        &log_density(flow, &data.context, &data.x).into_iter().enumerate().map(error).collect::<Vec<_>>(),
+    );
+    assert!(stats::quantile(&errors, 0.5) < 2e-3 && stats::quantile(&errors, 1.0) < 0.05, "{errors:?}");
 }
 
-#[test]
-fn saving_and_loading_keeps_the_flow_and_notices_damage() {
-    let (flow, _) = trained(300, 0.2, curved);
-    let mut bytes = to_bytes(&flow).unwrap();
-    assert_eq!(from_bytes::<Flow>(&bytes).unwrap(), flow);
+fn saving_and_loading_keeps_the_flow_and_notices_damage(flow: &Flow) {
+    let mut bytes = to_bytes(flow).unwrap();
+    assert_eq!(from_bytes::<Flow>(&bytes).unwrap(), *flow);
     let last = bytes.len() - 9;
     bytes[last] ^= 1;
     assert!(from_bytes::<Flow>(&bytes).is_err());
@@ -115,14 +141,17 @@ fn the_probabilities_of_counts_and_labels_sum_to_one() {
 
 #[test]
 fn a_million_draws_from_a_barely_trained_steep_flow_are_finite_and_round_trip() {
-    let (flow, _) = trained(200, 0.1, |theta, rng| {
-        vec![theta[0].signum() * 5.0 + (2.0 * theta[1]).exp() * 1e-2 * normal(rng)]
-    });
     let (context, z) = (normals(1_000_000, 2, 7), normals(1_000_000, 1, 8));
-    let x = flow.inverse(&context, &z).unwrap();
-    assert!(x.values().iter().all(|value| value.is_finite()));
-    let back = flow.forward(&context, &x).unwrap();
-    assert!(z.values().iter().zip(back.values()).all(|(z, back)| (z - back).abs() < 1e-5));
+    // With one output the masks are alike. A stack works in `f32`.
+    for (architecture, precision) in families().zip([1e-5, 1e-3, 1e-3]) {
+        let (flow, _) = trained_as(architecture, 200, 0.1, |theta, rng| {
+            vec![theta[0].signum() * 5.0 + (2.0 * theta[1]).exp() * 1e-2 * normal(rng)]
+        });
+        let x = flow.inverse(&context, &z).unwrap();
+        assert!(x.values().iter().all(|value| value.is_finite()));
+        let back = flow.forward(&context, &x).unwrap();
+        assert!(z.values().iter().zip(back.values()).all(|(z, back)| (z - back).abs() < precision));
+    }
 }
 
 #[test]

@@ -16,9 +16,12 @@ pub fn log_evidence(target: &impl Target, population: &Population, seed: Seed) -
         let (mut rng, mut draws) = (seed.child("group", index).rng(), points.select(0..GROUP));
         (0..GROUP).for_each(|row| mixture.step(points.row(0), 0.0, &mut rng, draws.row_mut(row)));
         let walkers = walkers_at(target, &draws);
-        walkers.into_iter().map(|walker| walker.log_prior + walker.log_likelihood - mixture.log_density(&walker.point))
+        walkers
+            .into_iter()
+            .map(|walker| walker.log_prior + walker.log_likelihood - mixture.log_density(&walker.point))
     };
-    let log_weights: Vec<f64> = (0..2 * points.height() / GROUP).into_par_iter().flat_map_iter(group).collect();
+    let log_weights: Vec<f64> =
+        (0..2 * points.height() / GROUP).into_par_iter().flat_map_iter(group).collect();
     let count = log_weights.len() as f64;
     let log_mean = stats::log_sum_exp(&log_weights) - count.ln();
     let relative: Vec<f64> = log_weights.iter().map(|log| (log - log_mean).exp()).collect();

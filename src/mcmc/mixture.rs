@@ -107,7 +107,8 @@ impl Mixture {
         let size = self.0[0].mean.len();
         let (freedom, half) = (freedom(size), 0.5 * size as f64);
         let weights: f64 = self.0.iter().map(|component| component.weight).sum();
-        weights.ln() + half * (freedom * std::f64::consts::PI).ln() + libm::lgamma(0.5 * freedom) - libm::lgamma(0.5 * freedom + half)
+        weights.ln() + half * (freedom * std::f64::consts::PI).ln() + libm::lgamma(0.5 * freedom)
+            - libm::lgamma(0.5 * freedom + half)
     }
 
     fn log_densities(&self, point: &[f64]) -> ([f64; 32], usize) {

@@ -29,8 +29,10 @@ impl Target for Exact {
     }
 }
 
+type Statistic = fn(&[f64]) -> f64;
+
 /// Checks that the chains converged, and that each statistic has its exact mean within four standard errors.
-fn assert_means(target: &Exact, seed: u64, statistics: &[(fn(&[f64]) -> f64, f64)]) {
+fn assert_means(target: &Exact, seed: u64, statistics: &[(Statistic, f64)]) {
     let (seed, stop) = (Seed::new(seed), Stop::new());
     let mut population = Population::from_prior(target, 2048, seed);
     population.temper(target, 1.0, &stop).unwrap();

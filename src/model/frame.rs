@@ -18,7 +18,11 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub(super) fn new(names: Vec<String>, rows: impl IntoIterator<Item = Vec<f64>>, warnings: Vec<Warning>) -> Self {
+    pub(super) fn new(
+        names: Vec<String>,
+        rows: impl IntoIterator<Item = Vec<f64>>,
+        warnings: Vec<Warning>,
+    ) -> Self {
         Self { rows: Matrix::from_rows(names.len(), rows), names, warnings }
     }
 
@@ -64,7 +68,8 @@ impl Frame {
                 return self.write_csv(file);
             }
             let shape = [self.rows.height() as u64, self.names.len() as u64];
-            let mut array = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
+            let mut array =
+                npyz::WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
             array.extend(self.rows.values().iter().copied())?;
             array.finish()
         };

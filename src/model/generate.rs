@@ -32,17 +32,28 @@ impl Model {
         let (seed, width) = (Seed::new(self.seed), self.inputs().len());
         let given = match at {
             At::Prior => Matrix::default(),
-            At::Posterior => Data::from_file(self.archive.posterior())?.columns(&self.plan.parameters, true)?,
+            At::Posterior => {
+                Data::from_file(self.archive.posterior())?.columns(&self.plan.parameters, true)?
+            }
             At::Each(data) => data.columns(&self.inputs(), true)?,
         };
         let total = if let At::Each(_) = at { count.saturating_mul(given.height()) } else { count };
         if count == 0 || total > limits::DRAWS || total * self.outputs().len() > 20 * limits::DRAWS {
-            return Err(Error::input("--count", format!("expected from 1 up to the limit of {} rows, and 20 times as many values", limits::DRAWS)));
+            return Err(Error::input(
+                "--count",
+                format!(
+                    "expected from 1 up to the limit of {} rows, and 20 times as many values",
+                    limits::DRAWS
+                ),
+            ));
         }
         // A run with conditions is asked about its own, in turn.
-        let conditions = |row: usize| &self.observation.conditions[row % self.observation.conditions.len()][..];
+        let conditions =
+            |row: usize| &self.observation.conditions[row % self.observation.conditions.len()][..];
         let inputs = (0..total).map(|row| match at {
-            At::Prior => [&self.plan.prior.draw(&mut seed.child("prior draw", row).rng()), conditions(row)].concat(),
+            At::Prior => {
+                [&self.plan.prior.draw(&mut seed.child("prior draw", row).rng()), conditions(row)].concat()
+            }
             At::Posterior => [given.row(row * given.height() / total), conditions(row)].concat(),
             At::Each(_) => given.row(row / count).to_vec(),
         });
@@ -55,18 +66,30 @@ impl Model {
     pub fn point(&self, values: &[(String, String)]) -> Result<Data> {
         let (names, fail) = (self.inputs(), |cause: String| Error::input("--theta", cause));
         if let Some((stray, _)) = values.iter().find(|(name, _)| !names.contains(name)) {
-            return Err(fail(format!("there is no `{}`; {}", excerpt(stray), suggest(stray, names.iter().map(String::as_str)))));
+            return Err(fail(format!(
+                "there is no `{}`; {}",
+                excerpt(stray),
+                suggest(stray, names.iter().map(String::as_str))
+            )));
         }
         let value = |name: &String| {
-            let (_, text) = values.iter().rfind(|(given, _)| given == name).ok_or_else(|| fail(format!("`{name}` is missing")))?;
-            text.trim().parse().ok().filter(|value: &f64| value.is_finite()).ok_or_else(|| fail(format!("`{}` is not a number", excerpt(text))))
+            let (_, text) = values
+                .iter()
+                .rfind(|(given, _)| given == name)
+                .ok_or_else(|| fail(format!("`{name}` is missing")))?;
+            text.trim()
+                .parse()
+                .ok()
+                .filter(|value: &f64| value.is_finite())
+                .ok_or_else(|| fail(format!("`{}` is not a number", excerpt(text))))
         };
         Ok(Data::from_rows([names.iter().map(value).collect::<Result<Vec<f64>>>()?]))
     }
 
     /// The x that each row's z stands for. The table has θ and `z[1]`, `z[2]` and so on, as [`Model::density`] gives them.
     pub fn invert(&self, table: &Data) -> Result<Frame> {
-        let (inputs, z) = table.columns(&[self.inputs(), self.latents()].concat(), true)?.split(self.inputs().len());
+        let (inputs, z) =
+            table.columns(&[self.inputs(), self.latents()].concat(), true)?.split(self.inputs().len());
         self.generate(&inputs, &z)
     }
 
@@ -76,29 +99,53 @@ impl Model {
     pub fn density(&self, table: &Data) -> Result<Frame> {
         let (flow, names) = (&self.likelihood.flow, self.inputs());
         let (inputs, x) = table.columns(&[names.clone(), self.outputs()].concat(), false)?.split(names.len());
-        let incomplete = |row: &usize| inputs.row(*row).iter().any(|value| value.is_nan()) || !flow.serves(x.row(*row));
+        let incomplete =
+            |row: &usize| inputs.row(*row).iter().any(|value| value.is_nan()) || !flow.serves(x.row(*row));
         if let Some(row) = (0..x.height()).find(incomplete) {
-            return Err(Error::input(table.name(), format!("row {} lacks a value that others depend on in this model", row + 1)));
+            return Err(Error::input(
+                table.name(),
+                format!("row {} lacks a value that others depend on in this model", row + 1),
+            ));
         }
         let (contexts, warnings) = self.contexts(&inputs);
         self.in_pool(|| {
-            let encoded: Vec<_> = (0..x.height()).into_par_iter().map(|row| flow.encode(x.row(row))).collect();
-            let chunk = |(index, encoded): (usize, &[_])| flow.log_density(&contexts.select((256 * index..).take(encoded.len())), |row| &encoded[row]);
+            let encoded: Vec<_> =
+                (0..x.height()).into_par_iter().map(|row| flow.encode(x.row(row))).collect();
+            let chunk = |(index, encoded): (usize, &[_])| {
+                flow.log_density(&contexts.select((256 * index..).take(encoded.len())), |row| &encoded[row])
+            };
             let densities: Vec<f64> = encoded.par_chunks(256).enumerate().flat_map_iter(chunk).collect();
             let (z, success) = (flow.forward(&contexts, &x)?, self.likelihood.log_success(&contexts));
             let row = |row: usize| {
-                let density = if flow.impossible(x.row(row)).is_empty() { densities[row] } else { f64::NEG_INFINITY };
-                let scores = z.row(row).iter().zip(flow.outputs()).map(|(z, output)| if x.row(row).get(output).is_some_and(|x| x.is_nan()) { f64::NAN } else { *z });
-                inputs.row(row).iter().copied().chain([density]).chain(success.as_ref().map(|success| success[row])).chain(scores).collect()
+                let density =
+                    if flow.impossible(x.row(row)).is_empty() { densities[row] } else { f64::NEG_INFINITY };
+                let scores = z.row(row).iter().zip(flow.outputs()).map(|(z, output)| {
+                    if x.row(row).get(output).is_some_and(|x| x.is_nan()) { f64::NAN } else { *z }
+                });
+                inputs
+                    .row(row)
+                    .iter()
+                    .copied()
+                    .chain([density])
+                    .chain(success.as_ref().map(|success| success[row]))
+                    .chain(scores)
+                    .collect()
             };
-            let own = ["log_density"].into_iter().chain(success.as_ref().map(|_| "log_success")).map(str::to_owned);
-            Ok(Frame::new(names.into_iter().chain(own).chain(self.latents()).collect(), (0..x.height()).map(row), warnings))
+            let own =
+                ["log_density"].into_iter().chain(success.as_ref().map(|_| "log_success")).map(str::to_owned);
+            Ok(Frame::new(
+                names.into_iter().chain(own).chain(self.latents()).collect(),
+                (0..x.height()).map(row),
+                warnings,
+            ))
         })
     }
 
     fn latents(&self) -> Vec<String> {
         let is_taken = self.inputs().iter().any(|name| name.to_lowercase().starts_with("z["));
-        (1..=self.likelihood.flow.outputs().count()).map(|position| format!("{}[{position}]", if is_taken { "latent" } else { "z" })).collect()
+        (1..=self.likelihood.flow.outputs().count())
+            .map(|position| format!("{}[{position}]", if is_taken { "latent" } else { "z" }))
+            .collect()
     }
 
     fn generate(&self, inputs: &Matrix, z: &Matrix) -> Result<Frame> {
@@ -116,18 +163,31 @@ impl Model {
         let row = |row: usize| {
             let mut x = blank.clone();
             flow.outputs().zip(modelled.row(row)).for_each(|(output, value)| x[output] = *value);
-            inputs.row(row).iter().copied().chain(x.into_iter().zip(&shown).filter(|pair| *pair.1).map(|pair| pair.0)).collect()
+            inputs
+                .row(row)
+                .iter()
+                .copied()
+                .chain(x.into_iter().zip(&shown).filter(|pair| *pair.1).map(|pair| pair.0))
+                .collect()
         };
         let names = names.into_iter().zip(&shown).filter(|pair| *pair.1).map(|pair| pair.0);
-        Ok(Frame::new(self.inputs().into_iter().chain(names).collect(), (0..inputs.height()).map(row), warnings))
+        Ok(Frame::new(
+            self.inputs().into_iter().chain(names).collect(),
+            (0..inputs.height()).map(row),
+            warnings,
+        ))
     }
 
     /// The inputs as the flow takes them, and what the caller should know of the model's answers there.
     fn contexts(&self, inputs: &Matrix) -> (Matrix, Vec<Warning>) {
         let (flow, region) = (&self.likelihood.flow, &self.likelihood.region);
-        let contexts = Matrix::from_rows(inputs.width(), inputs.rows().map(|row| self.trained_under.prior.to_standard(row)));
+        let contexts = Matrix::from_rows(
+            inputs.width(),
+            inputs.rows().map(|row| self.trained_under.prior.to_standard(row)),
+        );
         let named = |test: fn(&Omission) -> bool| {
-            let columns: Vec<usize> = flow.omissions().iter().filter(|entry| test(&entry.1)).map(|entry| entry.0).collect();
+            let columns: Vec<usize> =
+                flow.omissions().iter().filter(|entry| test(&entry.1)).map(|entry| entry.0).collect();
             (!columns.is_empty()).then(|| name_ranges(&flow.names(&self.outputs()), &columns))
         };
         let summarised = named(|omission| *omission == Omission::Summarised).map(|names| {
@@ -136,7 +196,8 @@ impl Model {
         let left_out = named(|omission| matches!(omission, Omission::Copy(_) | Omission::Uninformative | Omission::Ignored)).map(|names| {
             Warning::new("not_modelled", format!("The model leaves out {names}, which are missing from its draws and have no part in its density."))
         });
-        let outside = warnings::outside_training("θ asked about", region.share_outside(&contexts), region.focused);
+        let outside =
+            warnings::outside_training("θ asked about", region.share_outside(&contexts), region.focused);
         (contexts, [summarised, left_out, outside].into_iter().flatten().collect())
     }
 }

@@ -27,7 +27,8 @@ impl Model {
         let (out, observation) = (out.as_ref(), observed.map(|data| self.observe(data)).transpose()?);
         refuse_run_folder(out)?;
         self.in_pool(|| {
-            let observation = observation.map_or_else(|| self.observation.clone(), Observation::without_empty_trials);
+            let observation =
+                observation.map_or_else(|| self.observation.clone(), Observation::without_empty_trials);
             let conclusion = self.conclude(&observation, Seed::new(self.seed), &*self.report)?;
             export::write(out, &conclusion, self.seed)?;
             Ok(Inference { conclusion, folder: out.to_owned() })
@@ -42,10 +43,14 @@ impl Model {
         refuse_run_folder(out)?;
         let (done, total) = (AtomicUsize::new(0), all.trials.height());
         if let Some(row) = all.trials.rows().position(|x| self.likelihood.flow_for(x).is_none()) {
-            return Err(Error::input(observed.name(), format!("row {} lacks a value that others depend on in this model", row + 1)));
+            return Err(Error::input(
+                observed.name(),
+                format!("row {} lacks a value that others depend on in this model", row + 1),
+            ));
         }
         let one = |row: usize| {
-            let conclusion = self.conclude(&all.select([row]), Seed::new(self.seed).child("observation", row), &drop)?;
+            let conclusion =
+                self.conclude(&all.select([row]), Seed::new(self.seed).child("observation", row), &drop)?;
             export::write(&out.join((row + 1).to_string()), &conclusion, self.seed)?;
             (self.report)(Event::Inferred { done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
             Ok(conclusion.summary)
@@ -60,25 +65,43 @@ impl Model {
         observed.resolve_like(&self.observation, &self.plan.measurement)
     }
 
-    fn conclude(&self, observation: &Observation, seed: Seed, report: &(dyn Fn(Event) + Sync)) -> Result<Conclusion> {
+    fn conclude(
+        &self,
+        observation: &Observation,
+        seed: Seed,
+        report: &(dyn Fn(Event) + Sync),
+    ) -> Result<Conclusion> {
         let (plan, region) = (&self.plan, &self.likelihood.region);
-        let mut posterior = Posterior::new(&plan.prior, &self.likelihood, &observation.trials, &observation.conditions)?;
+        let mut posterior =
+            Posterior::new(&plan.prior, &self.likelihood, &observation.trials, &observation.conditions)?;
         posterior.units = &self.trained_under.prior;
         let size = (plan.settings.draws / 2).clamp(512, 2048).max(32 * plan.parameters.len());
         let mut population = Population::from_prior(&posterior, size, seed.child("population", 0));
         // A focused model never covers the prior, so there the posterior alone is judged.
         let prior = posterior.standard(&population.points());
-        let beyond = prior.rows().filter(|theta| self.has_new_prior && !region.focused && !region.spans(theta)).count();
+        let beyond = prior
+            .rows()
+            .filter(|theta| self.has_new_prior && !region.focused && !region.spans(theta))
+            .count();
         population.temper(&posterior, 1.0, &self.stop)?;
-        let mut conclusion = Question { plan, posterior: &posterior, observation, seed, stop: &self.stop, report }.answer(&mut population)?;
+        let mut conclusion =
+            Question { plan, posterior: &posterior, observation, seed, stop: &self.stop, report }
+                .answer(&mut population)?;
 
         let thetas = posterior.standard(&population.points());
-        let contexts = thetas.rows().zip(observation.conditions.iter().cycle()).map(|(theta, conditions)| [theta, conditions].concat());
+        let contexts = thetas
+            .rows()
+            .zip(observation.conditions.iter().cycle())
+            .map(|(theta, conditions)| [theta, conditions].concat());
         let outside = region.share_outside(&Matrix::from_rows(self.inputs().len(), contexts));
         let summary = &mut conclusion.summary;
         (summary.simulations, summary.rounds) = self.archive.totals()?;
         summary.warnings.extend(warnings::outside_training("posterior", outside, region.focused));
-        summary.warnings.extend(warnings::outside_training("new prior", beyond as f64 / prior.height() as f64, false));
+        summary.warnings.extend(warnings::outside_training(
+            "new prior",
+            beyond as f64 / prior.height() as f64,
+            false,
+        ));
         let focus = "The model was focused on the run's own posterior, and cannot see modes far from that.";
         summary.notes.extend(region.focused.then(|| Warning::new("focused", focus.to_owned())));
         Ok(conclusion)

@@ -67,7 +67,10 @@ impl Model {
         let workflow = self.workflow.set(key, value)?;
         let plan = workflow.plan(true)?;
         if plan.parameters != self.plan.parameters {
-            return Err(fail(format!("the model's parameters are `{}`, in that order", self.plan.parameters.join("`, `"))));
+            return Err(fail(format!(
+                "the model's parameters are `{}`, in that order",
+                self.plan.parameters.join("`, `")
+            )));
         }
         Ok(Self { workflow, plan, has_new_prior: self.has_new_prior || section == "parameters", ..self })
     }
@@ -120,15 +123,41 @@ impl Frame {
         let (manifest, simulations) = (&archive.manifest, archive.history()?.simulations);
         let lengths_of = |outputs: &[Vec<f64>]| outputs.iter().map(Vec::len).collect::<Vec<_>>();
         let example = simulations.values().find(|simulation| simulation.failure.is_none());
-        let lengths = lengths_of(&example.ok_or_else(|| Error::folder(folder.as_ref(), "it holds no simulation that succeeded"))?.outputs);
-        let outputs = manifest.outputs.iter().zip(&lengths).flat_map(|(name, length)| crate::simulator::column_names(name, *length));
-        let names: Vec<String> = manifest.parameters.iter().chain(&manifest.conditions).cloned().chain(outputs).collect();
-        if let Some(odd) = simulations.values().find(|simulation| simulation.failure.is_none() && lengths_of(&simulation.outputs) != lengths) {
-            return Err(Error::folder(folder.as_ref(), format!("simulation {} has outputs of other lengths than the first, so they make no table", odd.job.id)));
+        let lengths = lengths_of(
+            &example
+                .ok_or_else(|| Error::folder(folder.as_ref(), "it holds no simulation that succeeded"))?
+                .outputs,
+        );
+        let outputs = manifest
+            .outputs
+            .iter()
+            .zip(&lengths)
+            .flat_map(|(name, length)| crate::simulator::column_names(name, *length));
+        let names: Vec<String> =
+            manifest.parameters.iter().chain(&manifest.conditions).cloned().chain(outputs).collect();
+        if let Some(odd) = simulations
+            .values()
+            .find(|simulation| simulation.failure.is_none() && lengths_of(&simulation.outputs) != lengths)
+        {
+            return Err(Error::folder(
+                folder.as_ref(),
+                format!(
+                    "simulation {} has outputs of other lengths than the first, so they make no table",
+                    odd.job.id
+                ),
+            ));
         }
         let rows = simulations.values().map(|simulation| {
             let outputs = simulation.outputs.iter().flatten().filter(|_| simulation.failure.is_none());
-            simulation.job.theta.iter().chain(outputs).copied().chain(std::iter::repeat(f64::NAN)).take(names.len()).collect::<Vec<_>>()
+            simulation
+                .job
+                .theta
+                .iter()
+                .chain(outputs)
+                .copied()
+                .chain(std::iter::repeat(f64::NAN))
+                .take(names.len())
+                .collect::<Vec<_>>()
         });
         Ok(Self::new(names.clone(), rows, Vec::new()))
     }

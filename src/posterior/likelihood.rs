@@ -20,8 +20,12 @@ pub struct Likelihood {
 impl Likelihood {
     /// The flow that makes the most of a row in which values may be missing.
     pub fn flow_for(&self, x: &[f64]) -> Option<&Flow> {
-        let used = |flow: &&Flow| flow.outputs().filter(|output| x.get(*output).is_none_or(|value| !value.is_nan())).count();
-        Some(&self.flow).filter(|flow| flow.serves(x)).or_else(|| self.partial.iter().filter(|flow| flow.serves(x)).max_by_key(used))
+        let used = |flow: &&Flow| {
+            flow.outputs().filter(|output| x.get(*output).is_none_or(|value| !value.is_nan())).count()
+        };
+        Some(&self.flow)
+            .filter(|flow| flow.serves(x))
+            .or_else(|| self.partial.iter().filter(|flow| flow.serves(x)).max_by_key(used))
     }
 
     /// log P(success) for each row, if failures are modelled.

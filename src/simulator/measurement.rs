@@ -64,5 +64,7 @@ impl Measurement {
 
 /// The name itself for one value, and otherwise `name[1]`, `name[2]` and so on.
 pub fn column_names(name: &str, length: usize) -> Vec<String> {
-    (1..=length).map(|position| if length == 1 { name.to_owned() } else { format!("{name}[{position}]") }).collect()
+    (1..=length)
+        .map(|position| if length == 1 { name.to_owned() } else { format!("{name}[{position}]") })
+        .collect()
 }

@@ -15,7 +15,8 @@ pub struct Archive {
 
 impl Archive {
     pub fn open(path: PathBuf) -> Result<Self> {
-        let manifest = Manifest::read(&path)?.ok_or_else(|| Error::folder(&path, "this is not a run folder: it has no run.json"))?;
+        let manifest = Manifest::read(&path)?
+            .ok_or_else(|| Error::folder(&path, "this is not a run folder: it has no run.json"))?;
         Ok(Self { path, manifest })
     }
 
@@ -55,12 +56,24 @@ impl Archive {
         self.path.join(POSTERIOR)
     }
 
-    fn decode<T>(&self, name: &str, decode: impl FnOnce(&[u8]) -> Result<T, Box<dyn std::error::Error>>) -> Result<T> {
+    fn decode<T>(
+        &self,
+        name: &str,
+        decode: impl FnOnce(&[u8]) -> Result<T, Box<dyn std::error::Error>>,
+    ) -> Result<T> {
         if !self.is_finished() {
-            return Err(Error::folder(&self.path, "its run has not finished; the command that began it resumes it"));
+            return Err(Error::folder(
+                &self.path,
+                "its run has not finished; the command that began it resumes it",
+            ));
         }
         let path = self.path.join(name);
-        let damaged = |cause| Error::folder(&self.path, format!("{name} is damaged ({cause}); the command that made the folder mends it"));
+        let damaged = |cause| {
+            Error::folder(
+                &self.path,
+                format!("{name} is damaged ({cause}); the command that made the folder mends it"),
+            )
+        };
         decode(&std::fs::read(&path).during("read", &path)?).map_err(damaged)
     }
 }

@@ -126,7 +126,9 @@ impl Folder {
     }
 
     pub fn save_observation(&self, observation: &impl serde::Serialize) -> Result<()> {
-        self.write(OBSERVATION, |file| postcard::to_io(observation, file).map(drop).map_err(std::io::Error::other))
+        self.write(OBSERVATION, |file| {
+            postcard::to_io(observation, file).map(drop).map_err(std::io::Error::other)
+        })
     }
 
     pub fn save_model(&self, round: usize, model: &impl HasFlows) -> Result<()> {
@@ -151,7 +153,11 @@ impl Drop for Folder {
 }
 
 /// The file appears whole or not at all.
-pub fn write(directory: &Path, name: &str, fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
+pub fn write(
+    directory: &Path,
+    name: &str,
+    fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
+) -> Result<()> {
     let (partial, path) = (directory.join(PARTIAL), directory.join(name));
     let write = || {
         path.parent().map(fs::create_dir_all).transpose()?;
@@ -165,7 +171,11 @@ pub fn write(directory: &Path, name: &str, fill: impl FnOnce(&mut dyn Write) -> 
 
 /// Keeps other results from overwriting a run's own.
 pub fn refuse_run_folder(path: &Path) -> Result<()> {
-    if path.join(manifest::NAME).exists() { Err(Error::folder(path, "this is a run folder; choose another with `--out`")) } else { Ok(()) }
+    if path.join(manifest::NAME).exists() {
+        Err(Error::folder(path, "this is a run folder; choose another with `--out`"))
+    } else {
+        Ok(())
+    }
 }
 
 fn model_name(round: usize) -> String {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::lock::Lock;
 use super::Archive;
+use super::lock::Lock;
 use crate::error::Result;
 
 /// Whether a run is going on.

@@ -29,7 +29,10 @@ impl Data {
     /// Rows of numbers, in which NaN is a missing value.
     pub fn from_rows<R: AsRef<[f64]>>(rows: impl IntoIterator<Item = R>) -> Self {
         let cell = |value: &f64| format!("{value:?};");
-        let lines: Vec<String> = rows.into_iter().map(|row| row.as_ref().iter().map(cell).collect::<String>().trim_end_matches(';').to_owned()).collect();
+        let lines: Vec<String> = rows
+            .into_iter()
+            .map(|row| row.as_ref().iter().map(cell).collect::<String>().trim_end_matches(';').to_owned())
+            .collect();
         Self { name: "the data".to_owned(), text: lines.join("\n"), is_own: true }
     }
 
@@ -38,13 +41,19 @@ impl Data {
         if !path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy")) {
             return Ok(Self { name, text: String::from_utf8_lossy(&bytes).into_owned(), is_own: false });
         }
-        let (values, width) = read::npy(&bytes).map_err(|error| format!("not a .npy file of numbers: {error}"))?;
+        let (values, width) =
+            read::npy(&bytes).map_err(|error| format!("not a .npy file of numbers: {error}"))?;
         Ok(Self { name, ..Self::from_rows(values.chunks(width.unwrap_or(1).max(1))) })
     }
 
     /// `names` are columns that will be sought in it.
     pub(super) fn parse(&self, decimal_comma: Option<bool>, names: &[&str]) -> Result<Table> {
-        Table::parse(self.name.clone(), &self.text, if self.is_own { Some(false) } else { decimal_comma }, names)
+        Table::parse(
+            self.name.clone(),
+            &self.text,
+            if self.is_own { Some(false) } else { decimal_comma },
+            names,
+        )
     }
 
     /// These columns, with a value in every row if `complete`.

@@ -13,11 +13,11 @@ use crate::simulator::read::Output;
 const DECISIVE: [&str; 10] =
     ["command", "mode", "stdin", "templates", "env", "post", "exit_codes", "require", "forbid", "version"];
 
-/// `templates` holds the text of each, with the file that it came from.
 pub fn identity(
     tree: &Value,
-    conditions: &[String], outputs: &[Output],
-    templates: &[(Option<String>, Vec<u8>)],
+    conditions: &[String],
+    outputs: &[Output],
+    templates: &[super::simulator::Text],
 ) -> IndexMap<String, String> {
     let mut identity = IndexMap::new();
     let mut add = |name: String, value: String| identity.insert(name, value);

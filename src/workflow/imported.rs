@@ -10,11 +10,20 @@ use crate::simulator::read::Output;
 use crate::simulator::{Cause, Job, Simulation, column_names};
 
 /// A simulation for each row; one that lacks an output has failed. Their seeds are left for the run to give.
-pub fn simulations(entry: &Entry, names: &Names, outputs: &[Output], observed: &Observed, directory: &Path) -> Result<Vec<Simulation>> {
+pub fn simulations(
+    entry: &Entry,
+    names: &Names,
+    outputs: &[Output],
+    observed: &Observed,
+    directory: &Path,
+) -> Result<Vec<Simulation>> {
     let inputs: Vec<&str> = names.parameters.iter().chain(&names.conditions).map(String::as_str).collect();
     let table = observed::table_at(entry, &["file", "decimal"], &inputs, directory)?;
     let known = |(index, output): (usize, &Output)| {
-        let in_observation = observed.known().map(|observation| observation.output_lengths[index]).filter(|length| *length > 0);
+        let in_observation = observed
+            .known()
+            .map(|observation| observation.output_lengths[index])
+            .filter(|length| *length > 0);
         output.length.or_else(|| table.length_of(&output.name)).or(in_observation)
     };
     let lengths: Vec<Option<usize>> = outputs.iter().enumerate().map(known).collect();
@@ -23,19 +32,32 @@ pub fn simulations(entry: &Entry, names: &Names, outputs: &[Output], observed: &
     }
     let rest = table.width().saturating_sub(inputs.len() + lengths.iter().flatten().sum::<usize>()).max(1);
     let lengths: Vec<usize> = lengths.iter().map(|length| length.unwrap_or(rest)).collect();
-    let columns: Vec<String> = outputs.iter().zip(&lengths).flat_map(|(output, length)| column_names(&output.name, *length)).collect();
-    let rows = table.matrix(&inputs.iter().copied().chain(columns.iter().map(String::as_str)).collect::<Vec<_>>(), inputs.len())?;
+    let columns: Vec<String> = outputs
+        .iter()
+        .zip(&lengths)
+        .flat_map(|(output, length)| column_names(&output.name, *length))
+        .collect();
+    let rows = table.matrix(
+        &inputs.iter().copied().chain(columns.iter().map(String::as_str)).collect::<Vec<_>>(),
+        inputs.len(),
+    )?;
 
     let simulation = |(id, row): (usize, &[f64])| {
         let (theta, mut rest) = row.split_at(inputs.len());
         if let Some(column) = names.prior.to_standard(theta).iter().position(|value| !value.is_finite()) {
-            let cause = format!("`{}` is {}, and its prior is for positive values", inputs[column], theta[column]);
+            let cause =
+                format!("`{}` is {}, and its prior is for positive values", inputs[column], theta[column]);
             return Err(Error::input(table.place(id), cause));
         }
-        let read = |(output, length): (&Output, &usize)| output.accept(rest.split_off(..*length).unwrap_or_default().to_vec());
+        let read = |(output, length): (&Output, &usize)| {
+            output.accept(rest.split_off(..*length).unwrap_or_default().to_vec())
+        };
         let (outputs, failure) = match outputs.iter().zip(&lengths).map(read).collect::<Result<Vec<_>, _>>() {
             Ok(readings) => (readings.into_iter().map(|reading| reading.values).collect(), None),
-            Err(failure) => (Vec::new(), Some(Box::new(Cause::Range.because(format!("{}: {}", table.place(id), failure.detail))))),
+            Err(failure) => (
+                Vec::new(),
+                Some(Box::new(Cause::Range.because(format!("{}: {}", table.place(id), failure.detail)))),
+            ),
         };
         Ok(Simulation { job: Job { id, seed: 0, theta: theta.to_vec() }, seconds: 0.0, outputs, failure })
     };

@@ -29,11 +29,20 @@ pub struct Observation {
 impl Observation {
     /// Makes a simulation of any other length a failure.
     pub fn fix_lengths(&self, measurement: &mut Measurement) {
-        measurement.pieces.iter_mut().zip(&self.lengths).for_each(|(piece, length)| piece.length = Some(*length));
+        measurement
+            .pieces
+            .iter_mut()
+            .zip(&self.lengths)
+            .for_each(|(piece, length)| piece.length = Some(*length));
     }
 
     pub fn column_names(&self, measurement: &Measurement) -> Vec<String> {
-        measurement.pieces.iter().zip(&self.lengths).flat_map(|(piece, length)| column_names(&piece.name, *length)).collect()
+        measurement
+            .pieces
+            .iter()
+            .zip(&self.lengths)
+            .flat_map(|(piece, length)| column_names(&piece.name, *length))
+            .collect()
     }
 
     pub fn is_absent(&self) -> bool {
@@ -67,15 +76,25 @@ pub enum Observed {
 /// Whether `observed` points to a table, and is no map from outputs.
 pub(super) fn is_table(root: &Entry) -> bool {
     let is_output = root.get("outputs").is_some_and(|outputs| outputs.value.get("file").is_some());
-    root.get("observed").is_some_and(|entry| entry.value.is_string() || (entry.get("file").is_some() && !is_output))
+    root.get("observed")
+        .is_some_and(|entry| entry.value.is_string() || (entry.get("file").is_some() && !is_output))
 }
 
 impl Observed {
-    pub(super) fn new(root: &Entry, outputs: &[Output], conditions: &[String], measurement: &Measurement, directory: &Path) -> Result<Self> {
+    pub(super) fn new(
+        root: &Entry,
+        outputs: &[Output],
+        conditions: &[String],
+        measurement: &Measurement,
+        directory: &Path,
+    ) -> Result<Self> {
         let names: Vec<&str> = outputs.iter().map(|output| output.name.as_str()).collect();
         let Some(entry) = &root.get("observed") else { return Ok(Self::Absent) };
         if is_table(root) {
-            let observed = Self::of_table(table_at(entry, &["file", "decimal", "conditions"], &names, directory)?, conditions)?;
+            let observed = Self::of_table(
+                table_at(entry, &["file", "decimal", "conditions"], &names, directory)?,
+                conditions,
+            )?;
             if let Self::Table(table, _) = &observed {
                 table.check_gaps(&names)?;
             }
@@ -110,7 +129,10 @@ impl Observed {
                 )));
             }
         }
-        observe(&[given], &summaries, measurement).and_then(present).map(Self::Known).map_err(|cause| entry.fail(cause))
+        observe(&[given], &summaries, measurement)
+            .and_then(present)
+            .map(Self::Known)
+            .map_err(|cause| entry.fail(cause))
     }
 
     pub fn of_data(data: &Data, conditions: &[String], measurement: &Measurement) -> Result<Self> {
@@ -151,8 +173,11 @@ impl Observed {
             }
             Self::Known(observation) => Ok(observation.clone()),
             Self::Table(table, conditions) => {
-                let observation = observe(&table.trials(&output_names(measurement), lengths)?, &nothing, measurement);
-                observation.and_then(|observation| with_conditions(observation, conditions)).map_err(|cause| Error::input(&table.name, cause))
+                let observation =
+                    observe(&table.trials(&output_names(measurement), lengths)?, &nothing, measurement);
+                observation
+                    .and_then(|observation| with_conditions(observation, conditions))
+                    .map_err(|cause| Error::input(&table.name, cause))
             }
         }
     }
@@ -163,8 +188,10 @@ impl Observed {
         let names: Vec<&str> = measurement.pieces.iter().map(|piece| piece.name.as_str()).collect();
         let as_x = || {
             let trials = table.trials(&names, &earlier.lengths)?;
-            let trials = Matrix::from_rows(earlier.trials.width(), trials.iter().map(|pieces| pieces.concat()));
-            let observation = Observation { conditions: vec![Vec::new(); trials.height()], trials, ..earlier.clone() };
+            let trials =
+                Matrix::from_rows(earlier.trials.width(), trials.iter().map(|pieces| pieces.concat()));
+            let observation =
+                Observation { conditions: vec![Vec::new(); trials.height()], trials, ..earlier.clone() };
             with_conditions(observation, conditions).map_err(|cause| Error::input(&table.name, cause))
         };
         if earlier.output_lengths.contains(&0) || names.iter().all(|name| table.length_of(name).is_some()) {
@@ -185,7 +212,9 @@ fn present(observation: Observation) -> Result<Observation, String> {
 fn with_conditions(observation: Observation, conditions: &[Vec<f64>]) -> Result<Observation, String> {
     match conditions.len() {
         0 => present(observation),
-        rows if rows == observation.trials.height() => present(Observation { conditions: conditions.to_vec(), ..observation }),
+        rows if rows == observation.trials.height() => {
+            present(Observation { conditions: conditions.to_vec(), ..observation })
+        }
         _ => Err("with `conditions`, each row must be one trial and hold all of its outputs".to_owned()),
     }
 }
@@ -269,5 +298,10 @@ fn observe(
         return Err("the summaries' lengths differ between trials".to_owned());
     }
     let output_lengths = trials[0].iter().map(Vec::len).collect();
-    Ok(Observation { conditions: vec![Vec::new(); rows.len()], trials: Matrix::from_rows(width, rows), lengths, output_lengths })
+    Ok(Observation {
+        conditions: vec![Vec::new(); rows.len()],
+        trials: Matrix::from_rows(width, rows),
+        lengths,
+        output_lengths,
+    })
 }

@@ -178,6 +178,7 @@ fn kind(entry: &Entry) -> Result<Kind> {
         ("binary", Label),
         ("label", Label),
         ("zero_inflated", ZeroInflated),
-        ("series", Series), ("ignored", Ignored),
+        ("series", Series),
+        ("ignored", Ignored),
     ])
 }

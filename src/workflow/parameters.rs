@@ -88,12 +88,18 @@ impl Names {
             scope.insert(name.to_owned(), expression);
         }
         let mut conditions = Vec::new();
-        let listed = root.get("observed").filter(|_| super::observed::is_table(root)).and_then(|observed| observed.get("conditions"));
+        let listed = root
+            .get("observed")
+            .filter(|_| super::observed::is_table(root))
+            .and_then(|observed| observed.get("conditions"));
         for entry in listed.iter().flat_map(Entry::items) {
             let (name, column) = (entry.text()?, parameters.len() + conditions.len());
             check_name(name, &entry, scope.contains_key(name) || verbatim.contains_key(name))?;
             if column >= limits::PARAMETERS {
-                return Err(entry.fail(format!("there are more parameters and conditions than the limit of {}", limits::PARAMETERS)));
+                return Err(entry.fail(format!(
+                    "there are more parameters and conditions than the limit of {}",
+                    limits::PARAMETERS
+                )));
             }
             scope.insert(name.to_owned(), Expression::parameters(column..column + 1));
             conditions.push(name.to_owned());
@@ -133,7 +139,8 @@ fn factor(entry: &Entry) -> Result<Factor> {
         let covariance = settings.require("covariance")?.each(|row| row.each(Entry::number))?;
         return Factor::multivariate_normal(mean, &covariance).map_err(|cause| settings.fail(cause));
     }
-    let (keys, make): (&[&str], fn(&[f64]) -> Family) = match family {
+    type Make = fn(&[f64]) -> Family;
+    let (keys, make): (&[&str], Make) = match family {
         "uniform" => (&[], |_| Family::Uniform),
         "loguniform" => (&[], |_| Family::LogUniform),
         "normal" => (&["mean", "sd"], |v| Family::Normal { mean: v[0], sd: v[1] }),

@@ -23,12 +23,12 @@ const SECTIONS: [&str; 11] = [
     "constants",
     "derived",
     "simulator",
-"table",
+    "table",
     "outputs",
     "summaries",
     "observed",
     "flow",
-"inference",
+    "inference",
     "executor",
 ];
 const FEWEST_SIMULATIONS: usize = 20;
@@ -87,7 +87,11 @@ impl Plan {
         let root = document.root();
         root.allow(&SECTIONS)?;
         let names = Names::new(&root)?;
-        let section = if in_rust || root.get("table").is_some() { root.get("simulator") } else { Some(root.require("simulator")?) };
+        let section = if in_rust || root.get("table").is_some() {
+            root.get("simulator")
+        } else {
+            Some(root.require("simulator")?)
+        };
         section.as_ref().map(|section| section.allow(&simulator::KEYS)).transpose()?;
         let external = section.as_ref().filter(|_| !in_rust);
         let (program, templates) =
@@ -96,13 +100,18 @@ impl Plan {
             Outputs::new(&root, &names, program.as_ref(), directory)?;
         let observed = Observed::new(&root, &outputs, &names.conditions, &measurement, directory)?;
         if let Some((program, section)) = program.as_ref().zip(external) {
-            let theta = [names.prior.median(), observed.conditions().first().cloned().unwrap_or_default()].concat();
+            let theta =
+                [names.prior.median(), observed.conditions().first().cloned().unwrap_or_default()].concat();
             program.render(&Job { id: 0, seed: 1, theta }).map_err(|cause| section.fail(cause))?;
         }
-        let imported = root.optional("table", |table| imported::simulations(table, &names, &outputs, &observed, directory))?.unwrap_or_default();
+        let imported = root
+            .optional("table", |table| imported::simulations(table, &names, &outputs, &observed, directory))?
+            .unwrap_or_default();
         let settings = Settings::new(&root, in_rust || program.is_some(), imported.len(), directory)?;
         if matches!(observed, Observed::Absent) && settings.rounds > 1 {
-            return Err(root.fail("`observed` is missing; to train a model without it, set `inference.rounds: 1`"));
+            return Err(
+                root.fail("`observed` is missing; to train a model without it, set `inference.rounds: 1`")
+            );
         }
 
         let mut tree = document.tree.clone();
@@ -158,17 +167,24 @@ impl Settings {
     /// `imported` counts the rows of `table`.
     fn new(root: &Entry, has_simulator: bool, imported: usize, directory: &Path) -> Result<Self> {
         let inference = root.get("inference");
-        inference.as_ref().map(|section| section.allow(&["simulations", "rounds", "draws", "members", "failures"])).transpose()?;
+        inference
+            .as_ref()
+            .map(|section| section.allow(&["simulations", "rounds", "draws", "members", "failures"]))
+            .transpose()?;
         let setting = |key: &str| inference.as_ref().and_then(|section| section.get(key));
         let count = |key, range| setting(key).map(|entry| entry.count(range)).transpose();
         let missing = "the budget is missing; give it as in `inference: {simulations: 2000}`";
         let simulations = match (has_simulator, setting("simulations")) {
             (true, Some(budget)) => budget.count(FEWEST_SIMULATIONS..=limits::SIMULATIONS)?,
             (true, None) => return Err(inference.as_ref().unwrap_or(root).fail(missing)),
-            (false, Some(budget)) => return Err(budget.fail("there is no `simulator` to make them; the whole `table` is used")),
+            (false, Some(budget)) => {
+                return Err(budget.fail("there is no `simulator` to make them; the whole `table` is used"));
+            }
             (false, None) => 0,
         };
-        let failures = setting("failures").map(|entry| entry.choice(&[("informative", true), ("accidental", false)])).transpose()?;
+        let failures = setting("failures")
+            .map(|entry| entry.choice(&[("informative", true), ("accidental", false)]))
+            .transpose()?;
         let workers = |executor: &Entry| {
             if executor.value.is_string() {
                 return executor.choice(&[("local", None)]);
@@ -207,17 +223,31 @@ impl Settings {
 /// A family's name, or a map of `family` and changes to it.
 fn architecture(entry: &Entry) -> Result<Option<Architecture>> {
     use {Map::*, Mask::*};
-    let families = [("default", None), ("maf", Some((Autoregressive, Affine))), ("realnvp", Some((Coupling, Affine))), ("nsf", Some((Coupling, Spline)))];
+    let families = [
+        ("default", None),
+        ("maf", Some((Autoregressive, Affine))),
+        ("realnvp", Some((Coupling, Affine))),
+        ("nsf", Some((Coupling, Spline))),
+    ];
     let chosen = match entry.value.is_object() {
-        true => entry.allow(&["family", "layer", "map", "layers", "width"])?.optional("family", |name| name.choice(&families))?.unwrap_or(families[1].1),
+        true => entry
+            .allow(&["family", "layer", "map", "layers", "width"])?
+            .optional("family", |name| name.choice(&families))?
+            .unwrap_or(families[1].1),
         false => entry.choice(&families)?,
     };
     let Some((mask, map)) = chosen else {
         return if entry.value.is_object() { entry.allow(&["family"]).map(|_| None) } else { Ok(None) };
     };
     Ok(Some(Architecture {
-        mask: entry.optional("layer", |layer| layer.choice(&[("autoregressive", Autoregressive), ("coupling", Coupling)]))?.unwrap_or(mask),
-        map: entry.optional("map", |map| map.choice(&[("affine", Affine), ("spline", Spline)]))?.unwrap_or(map),
+        mask: entry
+            .optional("layer", |layer| {
+                layer.choice(&[("autoregressive", Autoregressive), ("coupling", Coupling)])
+            })?
+            .unwrap_or(mask),
+        map: entry
+            .optional("map", |map| map.choice(&[("affine", Affine), ("spline", Spline)]))?
+            .unwrap_or(map),
         layers: entry.optional("layers", |layers| layers.count(1..=32))?.unwrap_or(4),
         width: entry.optional("width", |width| width.count(4..=1024))?.unwrap_or(48),
     }))

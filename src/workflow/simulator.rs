@@ -41,15 +41,14 @@ struct Templates<'a> {
     /// A stream worker is started once for many θ.
     constant: bool,
     /// Each with the file that it came from, if any.
-    sources: Vec<(Option<String>, Vec<u8>)>,
+    sources: Vec<Text>,
 }
 
+/// The file that a template came from, if any, and its text.
+pub type Text = (Option<String>, Vec<u8>);
+
 /// The program, and the text of each of its templates.
-pub fn program(
-    section: &Entry,
-    names: &Names,
-    directory: &Path,
-) -> Result<(Program, Vec<(Option<String>, Vec<u8>)>)> {
+pub fn program(section: &Entry, names: &Names, directory: &Path) -> Result<(Program, Vec<Text>)> {
     let mode = section
         .optional("mode", |mode| mode.choice(&[("process", Mode::Process), ("stream", Mode::Stream)]))?;
     let mode = mode.unwrap_or(Mode::Process);
@@ -103,7 +102,7 @@ pub fn program(
             )));
         }
     }
-        Ok((program, templates.sources))
+    Ok((program, templates.sources))
 }
 
 fn words<'a, 'b>(entry: &'a Entry<'b>) -> Result<&'a Entry<'b>> {

@@ -1,18 +1,14 @@
 //! Outputs and priors of the kinds that break other tools, each with default settings against its exact posterior.
 
-use rand::rngs::ChaCha8Rng as Rng;
-use rand::{RngExt, SeedableRng};
-use rand_distr::{Cauchy, Gamma, Poisson, StandardNormal};
-use simfer::{Inference, Run, Workflow};
+use rand::RngExt;
+use rand_distr::{Cauchy, Gamma, Poisson};
+use simfer::{Inference, Workflow};
 use statrs::function::gamma::ln_gamma;
 
 use crate::exact::{assert_follows, bell, share, tolerance};
+use crate::in_rust::{Rng, normal, run_into};
 
 const SIMULATIONS: usize = 4000;
-
-fn normal(rng: &mut Rng) -> f64 {
-    rng.sample(StandardNormal)
-}
 
 fn logistic(x: f64) -> f64 {
     1.0 / (1.0 + (-x).exp())
@@ -37,13 +33,7 @@ fn infer(
     seed: u64,
     model: impl Fn(&[f64], &mut Rng) -> Vec<f64> + Send + Sync + 'static,
 ) -> Inference {
-    let simulator = move |theta: &[f64], seed: u32| Ok(model(theta, &mut Rng::seed_from_u64(seed.into())));
-    Run::new(workflow)
-        .simulator(simulator)
-        .seed(seed)
-        .out(tempfile::tempdir().unwrap().path())
-        .execute()
-        .unwrap()
+    run_into(tempfile::tempdir().unwrap().path(), workflow, seed, model)
 }
 
 /// One parameter with a uniform prior on `range`; the posterior must be exact, with no warning.

@@ -7,7 +7,10 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use serde_json::Value;
+use simfer::{Inference, Workflow};
 use tempfile::TempDir;
+
+use crate::in_rust::{Rng, run_into};
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub const SIMFER: &str = env!("CARGO_BIN_EXE_simfer");
@@ -143,6 +146,19 @@ impl Study {
         self.start(options).wait_with_output().unwrap().into()
     }
 
+    /// Runs the workflow into `out` through the library, with a model in Rust.
+    pub fn run_in_rust(
+        &self,
+        model: impl Fn(&[f64], &mut Rng) -> Vec<f64> + Send + Sync + 'static,
+    ) -> Inference {
+        run_into(&self.path("out"), Workflow::from_file(self.path("workflow.yaml")).unwrap(), 1, model)
+    }
+
+    /// Runs simfer with the words of a line.
+    pub fn line(&self, line: &str) -> Ended {
+        self.simfer(&line.split(' ').collect::<Vec<_>>())
+    }
+
     pub fn check(&self, options: &[&str]) -> Ended {
         self.simfer(&[&["check", "workflow.yaml"], options].concat())
     }
@@ -170,7 +186,11 @@ impl Study {
 
     /// One column of posterior.csv.
     pub fn draws(&self, name: &str) -> Vec<f64> {
-        let mut table = csv::Reader::from_path(self.path("out/posterior.csv")).unwrap();
+        self.column("out/posterior.csv", name)
+    }
+
+    pub fn column(&self, file: &str, name: &str) -> Vec<f64> {
+        let mut table = csv::Reader::from_path(self.path(file)).unwrap();
         let column = table.headers().unwrap().iter().position(|heading| heading == name).unwrap();
         table.records().map(|row| row.unwrap()[column].parse().unwrap()).collect()
     }

@@ -40,7 +40,8 @@ impl Map {
         let (square, both) = (share.sqr()?, (&share * &rest)?);
         let below = (&slope + (bin.bend(&slope)? * &both)?)?;
         let rise = ((&bin.height * ((&slope * &square)? + (&bin.slopes[0] * &both)?)?)? / &below)?;
-        let above = (((&bin.slopes[1] * square)? + ((&slope * both)? * 2.0)?)? + (&bin.slopes[0] * rest.sqr()?)?)?;
+        let above =
+            (((&bin.slopes[1] * square)? + ((&slope * both)? * 2.0)?)? + (&bin.slopes[0] * rest.sqr()?)?)?;
         let log_slope = ((slope / below)?.sqr()? * above)?.log()?;
         Ok((((y - inside)? + (rise + bin.bottom)?)?, (log_scale + log_slope)?))
     }
@@ -68,7 +69,10 @@ fn columns(parameters: &Tensor, first: usize, count: usize) -> Result<Tensor> {
 }
 
 fn affine(parameters: &Tensor) -> Result<(Tensor, Tensor)> {
-    Ok((columns(parameters, 0, 1)?, ((columns(parameters, 1, 1)? / LOG_SCALE_LIMIT)?.tanh()? * LOG_SCALE_LIMIT)?))
+    Ok((
+        columns(parameters, 0, 1)?,
+        ((columns(parameters, 1, 1)? / LOG_SCALE_LIMIT)?.tanh()? * LOG_SCALE_LIMIT)?,
+    ))
 }
 
 /// The spline's bin in which each value lies.
@@ -85,12 +89,14 @@ impl Bin {
     /// `is_image` says that the values are of y, not of x.
     fn holding(values: &Tensor, parameters: &Tensor, is_image: bool) -> Result<Self> {
         let knots = |first: usize| {
-            let shares = candle_nn::ops::softmax(&columns(parameters, first, BINS)?, 1)?.affine(1.0 - SMALLEST * BINS as f64, SMALLEST)?;
+            let shares = candle_nn::ops::softmax(&columns(parameters, first, BINS)?, 1)?
+                .affine(1.0 - SMALLEST * BINS as f64, SMALLEST)?;
             shares.cumsum(1)?.pad_with_zeros(1, 1, 0)?.affine(2.0 * BOUND, -BOUND)
         };
         let (xs, ys) = (knots(2)?, knots(2 + BINS)?);
         // The slope at both bounds is 1, as it is outside them.
-        let slopes = (columns(parameters, 2 + 2 * BINS, BINS - 1)?.tanh()? * 3.0)?.pad_with_zeros(1, 1, 1)?.exp()?;
+        let slopes =
+            (columns(parameters, 2 + 2 * BINS, BINS - 1)?.tanh()? * 3.0)?.pad_with_zeros(1, 1, 1)?.exp()?;
         let inner = columns(if is_image { &ys } else { &xs }, 1, BINS - 1)?;
         let first = values.broadcast_ge(&inner)?.to_dtype(DType::U32)?.sum_keepdim(1)?.detach();
         let second = (&first + first.ones_like()?)?;

@@ -66,8 +66,17 @@ impl Stack {
     /// A stack that is close to the identity.
     pub fn new(architecture: Architecture, context: &Matrix, size: usize, seed: Seed) -> Self {
         let Architecture { map, layers, width, .. } = architecture;
-        let dense = [(width, context.width() + size, 1.0), (width, width, 1.4), (size * map.parameters(), width, 0.01)];
-        Self { architecture, size, scaling: Scaling::of(context), layers: Layers::initial(&dense.repeat(layers), seed) }
+        let dense = [
+            (width, context.width() + size, 1.0),
+            (width, width, 1.4),
+            (size * map.parameters(), width, 0.01),
+        ];
+        Self {
+            architecture,
+            size,
+            scaling: Scaling::of(context),
+            layers: Layers::initial(&dense.repeat(layers), seed),
+        }
     }
 
     pub fn train(&mut self, context: &Matrix, values: &Matrix, descent: &Descent) -> Result<()> {
@@ -92,17 +101,27 @@ impl Stack {
             let images = values.reshape(((), 1))?;
             // Each pass gets the values of one more degree right.
             for _ in 0..conditioner.highest_degree {
-                values = self.architecture.map.inverse(&images, &conditioner.parameters(&context, &values)?)?.reshape(((), self.size))?;
+                values = self
+                    .architecture
+                    .map
+                    .inverse(&images, &conditioner.parameters(&context, &values)?)?
+                    .reshape(((), self.size))?;
             }
         }
         self.matrix(&values)
     }
 
-    fn transform(&self, conditioners: &[Conditioner], context: &Tensor, values: &Tensor) -> Result<(Tensor, Tensor)> {
+    fn transform(
+        &self,
+        conditioners: &[Conditioner],
+        context: &Tensor,
+        values: &Tensor,
+    ) -> Result<(Tensor, Tensor)> {
         let (mut values, mut log_slopes) = (values.clone(), values.zeros_like()?);
         for conditioner in conditioners {
             let parameters = conditioner.parameters(context, &values)?;
-            let (images, log_slope) = self.architecture.map.forward(&values.reshape(((), 1))?, &parameters)?;
+            let (images, log_slope) =
+                self.architecture.map.forward(&values.reshape(((), 1))?, &parameters)?;
             values = images.reshape(((), self.size))?;
             log_slopes = (log_slopes + log_slope.reshape(((), self.size))?)?;
         }
@@ -124,21 +143,32 @@ impl Stack {
                 Mask::Coupling => 1 + (value + layer) % 2.min(self.size),
             };
             let highest = (0..self.size).map(degree).max().unwrap_or(1);
-            let inputs: Vec<usize> = std::iter::repeat_n(0, context).chain((0..self.size).map(degree)).collect();
+            let inputs: Vec<usize> =
+                std::iter::repeat_n(0, context).chain((0..self.size).map(degree)).collect();
             let hidden: Vec<usize> = (0..width).map(|unit| unit * highest / width).collect();
-            let outputs: Vec<usize> = (0..self.size * map.parameters()).map(|at| degree(at / map.parameters()) - 1).collect();
+            let outputs: Vec<usize> =
+                (0..self.size * map.parameters()).map(|at| degree(at / map.parameters()) - 1).collect();
             let joining = |(to, from): (&Vec<usize>, &Vec<usize>)| {
                 let allowed = to.iter().flat_map(|to| from.iter().map(move |from| f32::from(from <= to)));
                 Tensor::from_vec(allowed.collect(), (to.len(), from.len()), &Device::Cpu)
             };
-            Ok(([(&hidden, &inputs), (&hidden, &hidden), (&outputs, &hidden)].map(joining).into_iter().collect::<Result<_>>()?, highest))
+            Ok((
+                [(&hidden, &inputs), (&hidden, &hidden), (&outputs, &hidden)]
+                    .map(joining)
+                    .into_iter()
+                    .collect::<Result<_>>()?,
+                highest,
+            ))
         };
         (0..layers).map(of_layer).collect()
     }
 
     fn tensors(&self, context: &Matrix, values: &Matrix) -> Result<(Tensor, Tensor)> {
         let singles: Vec<f32> = values.values().iter().map(|value| *value as f32).collect();
-        Ok((self.scaling.tensor(context)?, Tensor::from_vec(singles, (values.height(), self.size), &Device::Cpu)?))
+        Ok((
+            self.scaling.tensor(context)?,
+            Tensor::from_vec(singles, (values.height(), self.size), &Device::Cpu)?,
+        ))
     }
 
     fn matrix(&self, tensor: &Tensor) -> Result<Matrix> {
@@ -148,8 +178,53 @@ impl Stack {
 
 fn masked(linears: &[Linear], masks: &[(Vec<Tensor>, usize)]) -> Result<Vec<Conditioner>> {
     let conditioner = |(linears, (masks, highest_degree)): (&[Linear], &(Vec<Tensor>, usize))| {
-        let dense = linears.iter().zip(masks).map(|(linear, mask)| Ok(Linear::new((linear.weight() * mask)?, linear.bias().cloned())));
+        let dense = linears
+            .iter()
+            .zip(masks)
+            .map(|(linear, mask)| Ok(Linear::new((linear.weight() * mask)?, linear.bias().cloned())));
         Ok(Conditioner { dense: dense.collect::<Result<_>>()?, highest_degree: *highest_degree })
     };
     linears.chunks(DENSE).zip(masks).map(conditioner).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use candle_core::Var;
+
+    use super::*;
+
+    #[test]
+    fn every_weight_that_a_mask_lets_through_gets_a_gradient() -> Result<()> {
+        let table = |width: usize| {
+            Matrix::from_rows(
+                width,
+                (0..400).map(|row| {
+                    (1..=width).map(|column| 4.0 * ((row * column + width) as f64).sin()).collect::<Vec<_>>()
+                }),
+            )
+        };
+        for (mask, map) in [(Mask::Autoregressive, Map::Affine), (Mask::Coupling, Map::Spline)] {
+            let stack =
+                Stack::new(Architecture { mask, map, layers: 2, width: 12 }, &table(2), 3, Seed::new(1));
+            let variable = |linear: &Linear| {
+                Ok(Linear::new(Var::from_tensor(linear.weight())?.into_inner(), linear.bias().cloned()))
+            };
+            let linears: Vec<Linear> = stack.layers.linears()?.iter().map(variable).collect::<Result<_>>()?;
+            let ((context, values), masks) = (stack.tensors(&table(2), &table(3))?, stack.masks(2)?);
+            let gradients =
+                stack.transform(&masked(&linears, &masks)?, &context, &values)?.1.sum_all()?.backward()?;
+            for (linears, (masks, _)) in linears.chunks(DENSE).zip(&masks) {
+                for (position, (linear, mask)) in linears.iter().zip(masks).enumerate() {
+                    let moved =
+                        gradients.get(linear.weight()).unwrap().ne(0.0)?.to_dtype(candle_core::DType::F32)?;
+                    assert_eq!(
+                        moved.to_vec2::<f32>()?,
+                        mask.to_vec2::<f32>()?,
+                        "{map:?}, dense layer {position}"
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
 }

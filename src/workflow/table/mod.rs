@@ -8,8 +8,8 @@ pub use dialect::is_missing;
 use crate::error::{Error, Result, excerpt, suggest};
 use crate::limits;
 use crate::matrix::Matrix;
-use crate::simulator::{column_names, digest};
 use crate::simulator::read::Column;
+use crate::simulator::{column_names, digest};
 use dialect::Row;
 use layout::Layout;
 
@@ -101,8 +101,10 @@ impl Table {
                 [] => {}
                 [only] => return Ok(Some(only)),
                 _ => {
-                    return Err(self
-                        .fail(format!("more than one column is named `{}`; give its number", excerpt(name))));
+                    return Err(self.fail(format!(
+                        "more than one column is named `{}`; give its number",
+                        excerpt(name)
+                    )));
                 }
             }
         }
@@ -174,10 +176,10 @@ impl Table {
 
     /// The column for each output, if the header names them all.
     fn output_columns(&self, names: &[&str]) -> Result<Option<Vec<usize>>> {
-                if self.layout.headers.is_empty() {
- return Ok(None);
- }
- names.iter().map(|name| self.column_named(name)).collect()
+        if self.layout.headers.is_empty() {
+            return Ok(None);
+        }
+        names.iter().map(|name| self.column_named(name)).collect()
     }
 
     /// The file and line of a row.
@@ -199,13 +201,22 @@ impl Table {
 
     /// The column for each name. Those that the header lacks take the other columns in order.
     fn columns_for(&self, names: &[&str], exactly: bool) -> Result<Vec<usize>> {
-        let named: Vec<Option<usize>> = names.iter().map(|name| self.column_named(name)).collect::<Result<_>>()?;
+        let named: Vec<Option<usize>> =
+            names.iter().map(|name| self.column_named(name)).collect::<Result<_>>()?;
         let mut others = self.data_columns();
         others.retain(|column| !named.contains(&Some(*column)));
         let unnamed = named.iter().filter(|column| column.is_none()).count();
-        let may_guess = if exactly { others.len() == unnamed } else { others.len() > unnamed && self.layout.headers.is_empty() };
+        let may_guess = if exactly {
+            others.len() == unnamed
+        } else {
+            others.len() > unnamed && self.layout.headers.is_empty()
+        };
         if let Some(absent) = named.iter().position(Option::is_none).filter(|_| !may_guess) {
-            let wanted = format!("it has {} columns of numbers, and `{}` are wanted", self.width(), excerpt(&names.join("`, `")));
+            let wanted = format!(
+                "it has {} columns of numbers, and `{}` are wanted",
+                self.width(),
+                excerpt(&names.join("`, `"))
+            );
             return Err(self.fail(format!("no column is named `{}`; {wanted}", excerpt(names[absent]))));
         }
         let mut others = others.into_iter();
@@ -218,7 +229,8 @@ impl Table {
     }
 
     fn filled(&self, names: &[&str], columns: &[usize], complete: usize) -> Result<Matrix> {
-        let matrix = Matrix::from_rows(columns.len(), self.values(&self.layout.rows, columns)?.chunks(columns.len()));
+        let matrix =
+            Matrix::from_rows(columns.len(), self.values(&self.layout.rows, columns)?.chunks(columns.len()));
         for (row, values) in matrix.rows().enumerate() {
             if let Some(gap) = values[..complete].iter().position(|value| value.is_nan()) {
                 return Err(Error::input(self.place(row), format!("`{}` is missing", excerpt(names[gap]))));
@@ -239,9 +251,14 @@ impl Table {
     pub fn check_gaps(&self, names: &[&str]) -> Result<()> {
         let columns = self.output_columns(names)?.unwrap_or_else(|| self.data_columns());
         let values = self.values(&self.layout.rows, &columns)?;
-        let gaps = values.chunks(columns.len().max(1)).map(|row| row.iter().map(|value| value.is_nan()).collect::<Vec<_>>());
+        let gaps = values
+            .chunks(columns.len().max(1))
+            .map(|row| row.iter().map(|value| value.is_nan()).collect::<Vec<_>>());
         if gaps.collect::<std::collections::HashSet<_>>().len() > limits::GAP_PATTERNS {
-            return Err(self.fail(format!("its rows have more patterns of missing values than the limit of {}", limits::GAP_PATTERNS)));
+            return Err(self.fail(format!(
+                "its rows have more patterns of missing values than the limit of {}",
+                limits::GAP_PATTERNS
+            )));
         }
         Ok(())
     }
@@ -255,8 +272,11 @@ impl Table {
         {
             return Ok(vec![series]);
         }
-                let headings: Vec<String> = names.iter().zip(lengths).flat_map(|(name, length)| column_names(name, *length)).collect();
-        let columns = self.output_columns(&headings.iter().map(String::as_str).collect::<Vec<_>>())?.unwrap_or_else(|| self.data_columns());
+        let headings: Vec<String> =
+            names.iter().zip(lengths).flat_map(|(name, length)| column_names(name, *length)).collect();
+        let columns = self
+            .output_columns(&headings.iter().map(String::as_str).collect::<Vec<_>>())?
+            .unwrap_or_else(|| self.data_columns());
         if columns.len() != total && (columns.len() != 1 || rows.len() != total) {
             return Err(self.fail(format!(
                 "it has {} row(s) of {} number(s), and the simulator gave {total}; each row must hold all outputs in order{}. \
@@ -265,8 +285,7 @@ impl Table {
             )));
         }
         let values = self.values(rows, &columns)?;
-        let mut trials: Vec<&[f64]> =
-            values.chunks(total).collect();
+        let mut trials: Vec<&[f64]> = values.chunks(total).collect();
         // pandas heads unnamed columns 0, 1, 2, ...
         let is_numbering =
             |trial: &[f64]| trial.iter().zip(0..).all(|(value, index)| *value == f64::from(index));

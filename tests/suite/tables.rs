@@ -1,0 +1,79 @@
+//! Learning from a table of θ and x, and exporting one.
+
+use rand::{RngExt, SeedableRng};
+
+use crate::exact::{assert_follows, bell};
+use crate::in_rust::{Rng, normal};
+use crate::study::{Study, TOY};
+
+const ROWS: usize = 2000;
+const WORKFLOW: &str = "parameters: {theta: {uniform: {min: -2, max: 2}}}\ntable: made.csv\nobserved: {x: 0.5}\ninference: {draws: 2000}";
+
+/// θ is spread unlike the prior, as in an old campaign.
+fn rows() -> Vec<(f64, f64)> {
+    let mut rng = Rng::seed_from_u64(3);
+    let row = |_| {
+        let theta = 5.0 * rng.random::<f64>().sqrt() - 2.8;
+        (theta, theta + normal(&mut rng))
+    };
+    (0..ROWS).map(row).collect()
+}
+
+#[test]
+fn a_table_alone_gives_the_exact_posterior_however_it_is_saved() {
+    let lines = |line: fn(f64, f64) -> String| {
+        rows().into_iter().map(|(theta, x)| line(theta, x)).collect::<String>()
+    };
+    let tables = [
+        lines(|theta, x| format!("{theta},{x}\n")),
+        format!(
+            "Campaign of 2019\n\nX;Theta\r\n{}",
+            lines(|theta, x| format!("{x};{theta}\r\n").replace('.', ","))
+        ),
+    ];
+    let posteriors = tables.map(|table| {
+        let study = Study::new(WORKFLOW);
+        study.write("made.csv", table);
+        let posterior = study.posterior(&[]);
+        assert_follows(&study.draws("theta"), ROWS, (-2.0, 2.0), |theta| bell(0.5, theta, 1.0));
+        study.line("sample out --at prior -n 1").is(0, &["theta,x\n"]);
+        posterior
+    });
+    assert!(posteriors[0] == posteriors[1]);
+}
+
+#[test]
+fn exported_simulations_are_a_table_and_a_head_start() {
+    let study = Study::faulty("crash", 10);
+    study.posterior(&[]);
+    let failed = study.summary()["failures"]["count"].clone();
+    let alone = ["made.csv", "made.npy"].map(|file| {
+        study.line(&format!("export out --out {file}")).is(0, &[]);
+        study.write("alone.yaml", WORKFLOW.replace("made.csv", file));
+        study
+            .line(&format!("run alone.yaml --out {file}.out"))
+            .is(0, &["200 simulations", &format!("{failed} simulation(s) failed")]);
+        study.read(&format!("{file}.out/posterior.csv"))
+    });
+    assert!(alone[0] == alone[1]);
+
+    study.write("more.yaml", format!("{TOY}table: made.csv\n"));
+    study
+        .line("run more.yaml --out more --seed 2 --set inference.simulations=50")
+        .is(0, &["250 simulations"]);
+    study.line("status more").is(0, &["50 of 50"]);
+}
+
+#[test]
+fn a_bad_table_is_refused_with_its_line() {
+    let study = Study::new(WORKFLOW);
+    for (table, cause) in [
+        ("theta,x\n1,2\n,3\n", "made.csv:3: `theta` is missing"),
+        ("theta,x\n1,2\n1,many\n", "made.csv:3"),
+        ("theta\n1\n2\n", "no column is named `x`"),
+        ("theta,x\n1,2\n0,3\n", "too few to learn from"),
+    ] {
+        study.write("made.csv", table);
+        study.run(&[]).is(2, &[cause]);
+    }
+}
