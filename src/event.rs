@@ -37,12 +37,12 @@ pub enum Event {
         /// Steps planned.
         total: usize,
     },
-    /// One more row of a table has its posterior.
+    /// One more row of a table, or one more test observation, has its posterior.
     #[non_exhaustive]
     Inferred {
         /// Rows so far.
         done: usize,
-        /// Rows in the table.
+        /// Rows in all.
         total: usize,
     },
 }
@@ -57,9 +57,29 @@ pub struct Warning {
     pub message: String,
 }
 
+const FAULTS: [&str; 12] = [
+    "misspecified",
+    "not_converged",
+    "few_simulations",
+    "unsettled",
+    "undertrained",
+    "overconfident",
+    "biased",
+    "miscalibrated",
+    "outside_training",
+    "deterministic",
+    "uninformative",
+    "length_differs",
+];
+
 impl Warning {
     pub(crate) fn new(code: &str, message: String) -> Self {
         Self { code: code.to_owned(), message }
+    }
+
+    /// Whether the posterior is likely to be wrong. Any other warning is something to know when reading it.
+    pub fn is_fault(&self) -> bool {
+        FAULTS.contains(&self.code.as_str())
     }
 }
 

@@ -32,13 +32,16 @@ mod event;
 mod executor;
 mod export;
 mod expression;
+mod files;
 mod flow;
+mod inference;
 mod limits;
 mod matrix;
 mod mcmc;
 mod model;
 mod posterior;
 mod prior;
+mod report;
 mod run;
 mod seed;
 mod simulator;
@@ -46,16 +49,20 @@ mod stats;
 mod store;
 #[cfg(test)]
 mod testing;
+mod threads;
 mod workflow;
 
-pub use diagnostics::{Estimate, Evidence, FailureCause, FailureRegion, Failures, Summary};
+pub use diagnostics::{
+    Coverage, Diagnosis, Estimate, Evidence, FailureCause, FailureRegion, Failures, Finding, Summary, Verdict,
+};
 pub use engine::Check;
 pub use error::{Error, Result};
 pub use event::{Event, Stop, Warning};
 #[doc(hidden)]
 pub use flow::workloads;
+pub use inference::Inference;
 pub use model::{At, Frame, Model};
-pub use run::{Inference, Run};
+pub use run::Run;
 pub use simulator::Simulator;
 pub use store::{State, Status};
 pub use workflow::{Data, Workflow};

@@ -23,3 +23,5 @@ pub const WORKERS: usize = 4_096;
 pub const THREADS: usize = 1_024;
 /// An observed table or a template.
 pub const FILE_BYTES: usize = 64 << 20;
+/// Fresh simulations for one diagnosis.
+pub const TEST_SIMULATIONS: usize = 100_000;

@@ -5,16 +5,19 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::diagnostics::Summary;
-use crate::engine::{self, Campaign, Check, Conclusion, Study};
+use crate::diagnostics::{Diagnosis, calibration};
+use crate::engine::{self, Campaign, Check, Examination, Study};
 use crate::error::{During, Error, Result};
 use crate::event::{Event, Stop};
 use crate::executor::{Backend, Executor, Places};
+use crate::inference::Inference;
+use crate::model::Model;
 use crate::seed::Seed;
 use crate::simulator::{Simulator, digest};
-use crate::store::{FORMAT, Folder, Manifest};
+use crate::store::{Archive, DETAILS, DIAGNOSIS, FORMAT, Folder, Manifest};
+use crate::threads::{bounded, on_own_threads};
 use crate::workflow::{Plan, Workflow};
-use crate::{export, limits};
+use crate::{export, files, limits};
 
 const DEFAULT_SEED: u64 = 1;
 
@@ -28,12 +31,6 @@ pub struct Run {
     threads: Option<usize>,
     stop: Stop,
     report: Box<dyn Fn(Event) + Send + Sync>,
-}
-
-/// The result of a run.
-pub struct Inference {
-    pub(crate) conclusion: Conclusion,
-    pub(crate) folder: PathBuf,
 }
 
 impl Run {
@@ -50,6 +47,12 @@ impl Run {
             stop: Stop::new(),
             report: Box::new(drop),
         }
+    }
+
+    /// The run that made a folder, with the workflow as it was then.
+    pub fn of_folder(folder: impl Into<PathBuf>) -> Result<Self> {
+        let archive = Archive::open(folder.into())?;
+        Ok(Self::new(Workflow::as_run(&archive)?).out(archive.path))
     }
 
     /// Uses a simulator in Rust. The workflow then needs no `simulator` section.
@@ -100,36 +103,54 @@ impl Run {
         on_own_threads(self.threads, || {
             let (backend, identity) = self.prepare(&plan)?;
             let (folder, earlier) = Folder::open(&self.out)?;
-            let seed = self.seed.or(earlier.as_ref().map(|earlier| earlier.seed)).unwrap_or(DEFAULT_SEED);
-            let manifest = Manifest {
-                format: FORMAT,
-                seed,
-                budget: plan.settings.simulations,
-                directory: plan.directory.display().to_string(),
-                parameters: plan.parameters.clone(),
-                conditions: plan.conditions.clone(),
-                outputs: plan.outputs.iter().map(|output| output.name.clone()).collect(),
-                identity,
-                settings: digest(format!("{}{}", plan.resolved, plan.observed.contents()).as_bytes())
-                    .unwrap_or_default(),
-            };
+            let manifest = self.manifest(&plan, identity, earlier.as_ref());
             let (journal, history) = folder.begin(earlier.as_ref(), &manifest, &plan.resolved)?;
-            let places = Places {
-                scratch: &plan.settings.scratch.clone().unwrap_or(folder.scratch()),
-                failed: folder.failed(),
-            };
-            let executor =
-                Executor::new(backend, &plan.outputs, &plan.inputs(), workers, places, &self.stop)?;
-            let study = Study {
-                plan: &plan,
-                folder: &folder,
-                seed: Seed::new(seed),
-                stop: &self.stop,
-                report: &*self.report,
-            };
+            let (study, executor) =
+                (self.study(&plan, &folder, &manifest), self.executor(&plan, &folder, backend, workers)?);
             let conclusion = engine::infer(study, Campaign::new(study, executor, journal, history))?;
-            export::write(&self.out, &conclusion, seed)?;
+            files::write_json(&self.out.join(DETAILS), &conclusion.details)?;
+            export::write(&self.out, &conclusion, manifest.seed)?;
+            Model::open(&self.out)?.publish_run()?;
             Ok(Inference { conclusion, folder: self.out.clone() })
+        })
+    }
+
+    /// Tests the finished run in the folder on this many fresh simulations, which never enter training.
+    ///
+    /// Writes diagnosis.json, and adds to report.html. Simulations from an earlier diagnosis are reused.
+    pub fn diagnose(&self, simulations: usize) -> Result<Diagnosis> {
+        let (model, (plan, workers)) = (Model::open(&self.out)?, self.plan()?);
+        let allowed = 2 * calibration::FEWEST..=limits::TEST_SIMULATIONS;
+        if !allowed.contains(&simulations) {
+            let cause = format!(
+                "expected from {} up to the limit of {}, found {simulations}",
+                allowed.start(),
+                allowed.end()
+            );
+            return Err(Error::input("--simulations", cause));
+        } else if plan.settings.simulations == 0 {
+            return Err(Error::folder(
+                &self.out,
+                "its run has no simulator to test against; report.html has the checks on held-out rows",
+            ));
+        }
+        on_own_threads(self.threads, || {
+            let ((backend, identity), (folder, _)) = (self.prepare(&plan)?, Folder::open(&self.out)?);
+            let manifest = self.manifest(&plan, identity, Some(&model.archive.manifest));
+            let (journal, history) = folder.begin_tests(&model.archive.manifest, &manifest)?;
+            let examination = Examination {
+                study: self.study(&plan, &folder, &manifest),
+                likelihood: &model.likelihood,
+                observation: &model.observation,
+                draws: &model.archive.draws()?,
+                trained_on: model.archive.totals()?.0,
+                executor: self.executor(&plan, &folder, backend, workers)?,
+                journal,
+                history,
+            };
+            let diagnosis = examination.diagnose(simulations)?;
+            files::write_json(&self.out.join(DIAGNOSIS), &diagnosis)?;
+            model.publish_run().map(|_| diagnosis)
         })
     }
 
@@ -145,6 +166,38 @@ impl Run {
                 Executor::new(backend, &plan.outputs, &plan.inputs(), workers, places, &self.stop)?;
             engine::check(&plan, &executor, Seed::new(self.seed.unwrap_or(DEFAULT_SEED)), workers)
         })
+    }
+
+    fn manifest(
+        &self,
+        plan: &Plan,
+        identity: IndexMap<String, String>,
+        earlier: Option<&Manifest>,
+    ) -> Manifest {
+        Manifest {
+            format: FORMAT,
+            seed: self.seed.or(earlier.map(|earlier| earlier.seed)).unwrap_or(DEFAULT_SEED),
+            budget: plan.settings.simulations,
+            directory: plan.directory.display().to_string(),
+            parameters: plan.parameters.clone(),
+            conditions: plan.conditions.clone(),
+            outputs: plan.outputs.iter().map(|output| output.name.clone()).collect(),
+            identity,
+            settings: digest(format!("{}{}", plan.resolved, plan.observed.contents()).as_bytes())
+                .unwrap_or_default(),
+        }
+    }
+
+    fn study<'a>(&'a self, plan: &'a Plan, folder: &'a Folder, manifest: &Manifest) -> Study<'a> {
+        Study { plan, folder, seed: Seed::new(manifest.seed), stop: &self.stop, report: &*self.report }
+    }
+
+    fn executor(&self, plan: &Plan, folder: &Folder, backend: Backend, workers: usize) -> Result<Executor> {
+        let places = Places {
+            scratch: &plan.settings.scratch.clone().unwrap_or(folder.scratch()),
+            failed: folder.failed(),
+        };
+        Executor::new(backend, &plan.outputs, &plan.inputs(), workers, places, &self.stop)
     }
 
     /// The plan, and the number of workers.
@@ -170,50 +223,5 @@ impl Run {
             }
         };
         Ok((backend, identity))
-    }
-}
-
-/// The caller's thread may belong to a tokio runtime, on which the executor could not wait.
-pub(crate) fn on_own_threads<T: Send>(
-    threads: Option<usize>,
-    work: impl FnOnce() -> Result<T> + Send,
-) -> Result<T> {
-    let pool =
-        rayon::ThreadPoolBuilder::new().num_threads(bounded("threads", threads, limits::THREADS)?).build();
-    pool.map_err(|error| Error::Inference(format!("cannot start the threads: {error}")))?.install(work)
-}
-
-/// One for each core, unless a number was asked for.
-fn bounded(what: &str, asked: Option<usize>, limit: usize) -> Result<usize> {
-    match asked {
-        None => Ok(std::thread::available_parallelism().map_or(1, usize::from).min(limit)),
-        Some(count) if (1..=limit).contains(&count) => Ok(count),
-        Some(count) => Err(Error::input(
-            format!("--{what}"),
-            format!("expected from 1 up to the limit of {limit}, found {count}"),
-        )),
-    }
-}
-
-impl Inference {
-    /// The estimates, notes and warnings, as in summary.json.
-    pub fn summary(&self) -> &Summary {
-        &self.conclusion.summary
-    }
-
-    /// The posterior draws of a parameter or derived value, named as in posterior.csv.
-    pub fn draws(&self, name: &str) -> Option<Vec<f64>> {
-        let Conclusion { draws, summary } = &self.conclusion;
-        summary
-            .parameters
-            .iter()
-            .chain(&summary.derived)
-            .position(|estimate| estimate.name == name)
-            .map(|column| draws.column(column))
-    }
-
-    /// The folder that holds posterior.csv and summary.json.
-    pub fn folder(&self) -> &Path {
-        &self.folder
     }
 }

@@ -37,6 +37,26 @@ pub fn quantile(sorted: &[f64], probability: f64) -> f64 {
     if below == above { below } else { below + (above - below) * position.fract() }
 }
 
+/// The 5%, 25%, 50%, 75% and 95% quantiles.
+pub type Band = [f64; 5];
+
+/// Nothing if no value is finite.
+pub fn band(values: impl IntoIterator<Item = f64>) -> Option<Band> {
+    let values = sorted(&values.into_iter().filter(|value| value.is_finite()).collect::<Vec<_>>());
+    (!values.is_empty())
+        .then(|| [0.05, 0.25, 0.5, 0.75, 0.95].map(|probability| quantile(&values, probability)))
+}
+
+/// Kolmogorov's distance: the largest gap between these values' distribution function and the uniform one.
+pub fn distance_from_uniform(values: &[f64]) -> f64 {
+    let step = (values.len() as f64).recip();
+    let gaps = sorted(values)
+        .into_iter()
+        .enumerate()
+        .map(|(rank, value)| (value - (rank as f64 + 0.5) * step).abs());
+    gaps.fold(0.0, f64::max) + 0.5 * step
+}
+
 /// Ranks from 1, ties sharing their mean.
 pub fn ranks(values: &[f64]) -> Vec<f64> {
     let mut order: Vec<(f64, usize)> = values.iter().copied().zip(0..).collect();
@@ -95,5 +115,18 @@ pub fn rounded(value: f64, digits: usize) -> String {
         format!("{value:.*}", (digits as f64 - 1.0 - magnitude).max(0.0) as usize)
     } else {
         format!("{value:.*e}", digits.saturating_sub(1))
+    }
+}
+
+/// A value with enough digits to show three of `spread`.
+pub fn resolving(value: f64, spread: f64) -> String {
+    let Some(spread) = [spread, value, 1.0].into_iter().find(|size| size.is_normal()) else {
+        return value.to_string();
+    };
+    let last_place = spread.abs().log10().floor() - 2.0;
+    if (-7.0..=4.0).contains(&last_place) {
+        format!("{value:.*}", (-last_place).max(0.0) as usize)
+    } else {
+        format!("{value:.*e}", (value.abs().log10().floor() - last_place).clamp(1.0, 16.0) as usize)
     }
 }

@@ -50,6 +50,7 @@ struct Trial {
     draws: PathBuf,
     seconds: f64,
     warnings: Vec<String>,
+    checks: Vec<f64>,
 }
 
 fn main() -> Fallible<()> {
@@ -115,6 +116,9 @@ impl Options {
             .par_iter()
             .map(|trial| self.judge.score(&trial.reference, &trial.draws))
             .collect::<Fallible<_>>()?;
+        for (t, s) in trials.iter().zip(&scores) {
+            eprintln!("DEBUG {label} {s:.3} {:.2?} {:?}", t.checks, t.warnings);
+        }
         let seconds = mean(&trials.iter().map(|trial| trial.seconds).collect::<Vec<_>>());
         let warnings: Vec<&str> =
             trials.iter().flat_map(|trial| &trial.warnings).map(String::as_str).collect();
@@ -152,7 +156,14 @@ impl Options {
             seconds: started.elapsed().as_secs_f64(),
             reference: self.file(name, observation, "reference_posterior.csv"),
             draws: out.join("posterior.csv"),
-            warnings: inference.summary().warnings.iter().map(|warning| warning.code.clone()).collect(),
+            warnings: inference
+                .summary()
+                .warnings
+                .iter()
+                .filter(|warning| warning.is_fault())
+                .map(|warning| warning.code.clone())
+                .collect(),
+            checks: inference.summary().checks.iter().map(|check| check.value).collect(),
         })
     }
 
@@ -180,6 +191,7 @@ impl Options {
             reference: self.file(task, observation, "reference_posterior.csv"),
             draws: out.to_owned(),
             warnings: Vec::new(),
+            checks: Vec::new(),
         })
     }
 }

@@ -90,11 +90,38 @@ pub enum Command {
         #[command(flatten)]
         out: Out,
     },
-    /// Write a run's simulations as a table of θ and outputs
+    /// Test a finished run on fresh simulations: calibration, coverage and predictive checks
+    Diagnose {
+        /// The folder of a finished run
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// Fresh simulations: two thirds for calibration, and the rest at the posterior
+        #[arg(long, short = 'n', value_name = "N", default_value_t = 300)]
+        simulations: usize,
+        /// The workflow file, if it has moved [default: the run's own]
+        #[arg(long, value_name = "FILE")]
+        workflow: Option<PathBuf>,
+        /// Simulations that run at once [default: one for each core]
+        #[arg(long, value_name = "N")]
+        workers: Option<usize>,
+        /// Threads for sampling [default: one for each core]
+        #[arg(long, value_name = "N")]
+        threads: Option<usize>,
+    },
+    /// Write report.html, its plots and posterior.nc again
+    Report {
+        /// The folder of a finished run
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Write a run's simulations as a table of θ and outputs, or its posterior for GetDist
     Export {
         /// The run folder
         #[arg(value_name = "DIR")]
         folder: PathBuf,
+        /// Write the posterior as ROOT.txt, ROOT.paramnames and ROOT.ranges
+        #[arg(long, value_name = "ROOT", conflicts_with = "out")]
+        getdist: Option<PathBuf>,
         #[command(flatten)]
         out: Out,
     },

@@ -4,7 +4,7 @@ mod arguments;
 mod model;
 mod progress;
 mod signals;
-mod tables;
+mod text;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -63,7 +63,7 @@ fn perform(command: Command, progress: &Progress, signals: &Signals) -> simfer::
             if let Some(threads) = threads {
                 run = run.threads(threads);
             }
-            Ok((tables::inference(&run.execute()?), 0))
+            Ok((text::inference(&run.execute()?), 0))
         }
         Command::Check { common } => {
             let check = configure(common, signals)?.check()?;
@@ -75,8 +75,8 @@ fn perform(command: Command, progress: &Progress, signals: &Signals) -> simfer::
             let model =
                 model::open(trained)?.stop(signals.stop()).on_event(move |event| progress.show(event));
             match observed.map(Data::from_file).transpose()? {
-                Some(data) if each => Ok((tables::each(&model.infer_each(&data, &out)?, &out), 0)),
-                data => Ok((tables::inference(&model.infer(data.as_ref(), out)?), 0)),
+                Some(data) if each => Ok((text::each(&model.infer_each(&data, &out)?, &out), 0)),
+                data => Ok((text::inference(&model.infer(data.as_ref(), out)?), 0)),
             }
         }
         Command::Sample { trained, at, theta, z, count, out } => {
@@ -85,8 +85,36 @@ fn perform(command: Command, progress: &Progress, signals: &Signals) -> simfer::
         Command::Density { trained, table, out } => {
             model::deliver(&model::open(trained)?.density(&Data::from_file(table)?)?, out)
         }
-        Command::Export { folder, out } => model::deliver(&Frame::of_simulations(folder)?, out),
-        Command::Status { folder } => Ok((tables::status(&Status::of(&folder)?, &folder), 0)),
+        Command::Diagnose { folder, simulations, workflow, workers, threads } => {
+            let progress = progress.clone();
+            let run = match workflow {
+                Some(path) => Run::new(Workflow::from_file(path)?).out(&folder),
+                None => Run::of_folder(&folder)?,
+            };
+            let mut run = run.stop(signals.stop()).on_event(move |event| progress.show(event));
+            if let Some(workers) = workers {
+                run = run.workers(workers);
+            }
+            if let Some(threads) = threads {
+                run = run.threads(threads);
+            }
+            Ok((
+                format!(
+                    "{}The plots are in {}.\n",
+                    run.diagnose(simulations)?,
+                    folder.join("report.html").display()
+                ),
+                0,
+            ))
+        }
+        Command::Report { folder } => {
+            Ok((format!("{}\n", simfer::Model::open(folder)?.report()?.display()), 0))
+        }
+        Command::Export { folder, getdist: Some(root), .. } => {
+            simfer::Model::open(folder)?.export_getdist(root).map(|()| (String::new(), 0))
+        }
+        Command::Export { folder, out, .. } => model::deliver(&Frame::of_simulations(folder)?, out),
+        Command::Status { folder } => Ok((text::status(&Status::of(&folder)?, &folder), 0)),
     }
 }
 

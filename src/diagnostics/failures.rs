@@ -76,16 +76,8 @@ impl Failures {
         }
         by_cause.sort_by_cached_key(|_, cause| std::cmp::Reverse(cause.count));
         let count = causes.iter().flatten().count();
-        let region = |(column, name): (usize, &String)| {
-            worst_range(
-                name,
-                simulations
-                    .iter()
-                    .zip(causes)
-                    .map(|(simulation, cause)| (simulation.job.theta[column], cause.is_some()))
-                    .collect(),
-            )
-        };
+        let region =
+            |(column, name): (usize, &String)| worst_range(name, &along(column, simulations, causes));
         let near = || causes.iter().zip(nearby).filter(|(_, near)| **near);
         Self {
             count,
@@ -112,8 +104,7 @@ impl Failures {
 }
 
 /// The run of neighbouring values with the largest excess of failures, if chance does not explain it.
-fn worst_range(parameter: &str, mut runs: Vec<(f64, bool)>) -> Option<FailureRegion> {
-    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+fn worst_range(parameter: &str, runs: &[(f64, bool)]) -> Option<FailureRegion> {
     let (total, failed) = (runs.len() as f64, runs.iter().filter(|run| run.1).count() as f64);
     let overall = failed / total;
     let (mut best, mut excess, mut start) = ((0.0, 0, 0), 0.0, 0);
@@ -138,4 +129,31 @@ fn worst_range(parameter: &str, mut runs: Vec<(f64, bool)>) -> Option<FailureReg
         rate: failed_inside / inside,
         rate_elsewhere: (failed - failed_inside) / (total - inside),
     })
+}
+
+/// For each parameter, the middle and the rate of failure of each of ten equally large groups of runs.
+pub fn failure_rates(
+    simulations: &[&Simulation],
+    causes: &[Option<Cause>],
+    parameters: usize,
+) -> Vec<Vec<(f64, f64)>> {
+    let rates = |column: usize| {
+        let runs = along(column, simulations, causes);
+        let rate = |group: &[(f64, bool)]| {
+            (group[group.len() / 2].0, group.iter().filter(|run| run.1).count() as f64 / group.len() as f64)
+        };
+        runs.chunks(runs.len().div_ceil(10)).map(rate).collect()
+    };
+    (0..parameters).filter(|_| causes.iter().any(Option::is_some)).map(rates).collect()
+}
+
+/// Each run's value of one parameter, in increasing order, and whether it failed.
+fn along(column: usize, simulations: &[&Simulation], causes: &[Option<Cause>]) -> Vec<(f64, bool)> {
+    let mut runs: Vec<_> = simulations
+        .iter()
+        .zip(causes)
+        .map(|(simulation, cause)| (simulation.job.theta[column], cause.is_some()))
+        .collect();
+    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    runs
 }

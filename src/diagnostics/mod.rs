@@ -1,12 +1,24 @@
 //! What a run concludes, and the reasons to doubt it. Everything here returns data.
 
+pub mod calibration;
+pub mod convergence;
+mod details;
+mod diagnosis;
 mod evidence;
 mod failures;
+mod finding;
+pub mod held_out;
+pub mod misspecification;
 mod notes;
+pub mod priors;
+pub mod rehearsal;
 mod summary;
 pub mod warnings;
 
+pub use details::{Details, Stage};
+pub use diagnosis::{Coverage, Diagnosis};
 pub use evidence::Evidence;
-pub use failures::{FailureCause, FailureRegion, Failures};
+pub use failures::{FailureCause, FailureRegion, Failures, failure_rates};
+pub use finding::{Finding, Measured, Verdict};
 pub use notes::{name_ranges, notes};
 pub use summary::{Estimate, Summary};

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Evidence, Failures};
+use super::{Evidence, Failures, Finding, Measured, Verdict};
 use crate::event::Warning;
 use crate::matrix::Matrix;
 use crate::mcmc::Convergence;
@@ -38,8 +38,21 @@ pub struct Summary {
     pub failures: Failures,
     /// How each output was modelled, or why it was left out.
     pub notes: Vec<Warning>,
+    /// What each check measured.
+    pub checks: Vec<Finding>,
     /// Reasons to doubt the posterior.
     pub warnings: Vec<Warning>,
+}
+
+impl Summary {
+    /// What the warnings come to.
+    pub fn verdict(&self) -> Verdict {
+        Verdict::of(&self.warnings)
+    }
+
+    pub(crate) fn record(&mut self, measured: impl IntoIterator<Item = Measured>) {
+        measured.into_iter().for_each(|one| one.record(&mut self.checks, &mut self.warnings));
+    }
 }
 
 /// The posterior of one quantity.
@@ -73,18 +86,18 @@ pub struct Estimate {
 impl Estimate {
     /// `peaks` are the rows of the highest likelihood and posterior.
     pub(crate) fn of_columns(
-        names: &[&String],
+        names: &[String],
         draws: &Matrix,
         chains: usize,
         peaks: &[Vec<f64>; 2],
     ) -> Vec<Self> {
-        let estimate = |(column, name): (usize, &&String)| {
+        let estimate = |(column, name): (usize, &String)| {
             let values = draws.column(column);
             let Convergence { r_hat, ess_bulk, ess_tail } = Convergence::of(&values, chains);
             let sorted = stats::sorted(&values);
             let [q05, q50, q95] = [0.05, 0.5, 0.95].map(|probability| stats::quantile(&sorted, probability));
             Self {
-                name: (*name).clone(),
+                name: name.clone(),
                 mean: stats::mean(&values),
                 sd: stats::sd(&values),
                 q05,

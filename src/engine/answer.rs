@@ -1,9 +1,11 @@
 //! From a population at the posterior to the draws, the estimates, and the checks that need no simulations.
 
-use crate::diagnostics::{self, Estimate, Evidence, Failures, Summary, warnings};
+use crate::diagnostics::{
+    self, Details, Estimate, Evidence, Failures, Summary, convergence, misspecification, priors, warnings,
+};
 use crate::error::Result;
 use crate::event::{Event, Stop};
-use crate::expression::Inputs;
+
 use crate::matrix::Matrix;
 use crate::mcmc::{self, Population, Target};
 use crate::posterior::Posterior;
@@ -14,6 +16,7 @@ pub struct Conclusion {
     /// Chain after chain: the parameters in their own units, then the derived values.
     pub draws: Matrix,
     pub summary: Summary,
+    pub details: Details,
 }
 
 /// What is asked of a likelihood.
@@ -21,15 +24,17 @@ pub struct Question<'a> {
     pub plan: &'a Plan,
     pub posterior: &'a Posterior<'a>,
     pub observation: &'a Observation,
+    /// How many the likelihood was learnt from.
+    pub simulations: usize,
     pub seed: Seed,
     pub stop: &'a Stop,
     pub report: &'a (dyn Fn(Event) + Sync),
 }
 
 impl Question<'_> {
-    /// The summary's counts of simulations, rounds and failures are left for the caller.
+    /// The summary's counts of rounds and failures are left for the caller.
     pub fn answer(&self, population: &mut Population) -> Result<Conclusion> {
-        let Self { plan, posterior, observation, seed, stop, report } = *self;
+        let Self { plan, posterior, observation, simulations, seed, stop, report } = *self;
         let progress = |done, total| report(Event::Sampled { done, total });
         let chains = mcmc::sample(
             posterior,
@@ -40,9 +45,8 @@ impl Question<'_> {
             &progress,
         )?;
 
-        let names: Vec<&String> =
-            plan.parameters.iter().chain(plan.derived.iter().flat_map(|(_, columns)| columns)).collect();
-        let row = |free: &[f64]| with_derived(plan, plan.prior.to_own(free));
+        let names = plan.quantities();
+        let row = |free: &[f64]| plan.with_derived(plan.prior.to_own(free));
         let draws = Matrix::from_rows(names.len(), chains.points.rows().map(row));
         let peaks = [false, true].map(|with_prior| row(&self.peak(population, with_prior)));
         let mut parameters = Estimate::of_columns(&names, &draws, chains.count, &peaks);
@@ -53,13 +57,11 @@ impl Question<'_> {
         let typical = posterior.standard(&population.points().select(0..32));
         let found = [
             warnings::no_observation(observation.is_absent()),
-            warnings::misspecified(posterior, &typical, &outputs)?,
             warnings::uninformative(&likelihood.flow),
-            warnings::unconverged(&parameters, draws.height(), chains.count),
             warnings::many_trials(observation.trials.height()),
         ];
-        let summary = Summary {
-            simulations: 0,
+        let mut summary = Summary {
+            simulations,
             reused: 0,
             rounds: 0,
             trials: observation.trials.height(),
@@ -79,9 +81,24 @@ impl Question<'_> {
                 observation.trials.row(0),
                 likelihood.region.focused,
             ),
-            warnings: found.into_iter().flatten().collect(),
+            checks: Vec::new(),
+            warnings: Vec::new(),
         };
-        Ok(Conclusion { draws, summary })
+        summary.record([
+            misspecification::learnt(posterior, &typical, &outputs)?,
+            convergence::chains(&summary.parameters, draws.height(), chains.count),
+        ]);
+        summary.record(convergence::members(
+            posterior,
+            observation,
+            &population.points().select(0..256),
+            simulations,
+        )?);
+        if !observation.is_absent() {
+            summary.record(priors::compare(&plan.prior, &draws, &plan.parameters));
+        }
+        summary.warnings.extend(found.into_iter().flatten());
+        Ok(Conclusion { draws, summary, details: Details::default() })
     }
 
     /// The highest point of the likelihood, or of the posterior in own units, within the region that was trained on.
@@ -94,7 +111,9 @@ impl Question<'_> {
                 .region
                 .spans(standard.row(row))
             {
-                true if with_prior => log_likelihood + posterior.prior.own_log_density(points.row(row)),
+                true if with_prior => {
+                    log_likelihood + posterior.prior.log_density(&posterior.prior.to_own(points.row(row)))
+                }
                 true => log_likelihood,
                 false => f64::NAN,
             };
@@ -102,17 +121,4 @@ impl Question<'_> {
         };
         mcmc::maximise(&population.points(), heights, self.seed.child("peak", with_prior.into()))
     }
-}
-
-fn with_derived(plan: &Plan, mut row: Vec<f64>) -> Vec<f64> {
-    for (expression, columns) in &plan.derived {
-        let values = expression.evaluate(Inputs { theta: &row, ..Inputs::default() });
-        row.extend(
-            values
-                .ok()
-                .filter(|values| values.len() == columns.len())
-                .unwrap_or_else(|| vec![f64::NAN; columns.len()]),
-        );
-    }
-    row
 }

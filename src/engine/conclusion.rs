@@ -5,8 +5,12 @@ use super::dataset::Dataset;
 use super::learner::Learner;
 use super::opening::Opening;
 use super::{Campaign, Study};
-use crate::diagnostics::{Failures, warnings};
+use crate::diagnostics::{Details, Failures, calibration, convergence, failure_rates, held_out, warnings};
 use crate::error::Result;
+use crate::stats;
+
+/// No more than a focused flow is trained on.
+const FEWEST_NEAREST: usize = 200;
 
 pub fn conclude(
     study: Study,
@@ -17,15 +21,33 @@ pub fn conclude(
     let (Study { plan, seed, stop, report, .. }, observation) = (study, &opening.observation);
     let (model, mut population) = learner.finish()?;
     let posterior = learner.posterior(&model.likelihood, observation)?;
-    let mut conclusion =
-        Question { plan, posterior: &posterior, observation, seed, stop, report }.answer(&mut population)?;
-
     let data = Dataset::new(campaign, campaign.budget(), plan, observation.trials.width());
+    let simulations = data.simulations.len();
+    let mut conclusion =
+        Question { plan, posterior: &posterior, observation, simulations, seed, stop, report }
+            .answer(&mut population)?;
+
     let scores =
         learner.posterior(&model.likelihood, &learner.guide)?.log_likelihood_in_parallel(&data.contexts);
     let nearby: Vec<bool> = scores.iter().map(|score| *score >= model.floor).collect();
-    let summary = &mut conclusion.summary;
-    summary.simulations = data.simulations.len();
+    let pool = nearest(&data, &scores, model.floor);
+    let near = data.successes.x.select(pool.iter().copied().step_by(pool.len().div_ceil(1000)));
+    conclusion.details = Details {
+        stages: learner.stages,
+        ranks: held_out::ranks(
+            &model.likelihood.flow,
+            &data.successes,
+            &pool,
+            plan.parameters.len(),
+            seed.child("held out", 0),
+        ),
+        failure_rates: failure_rates(&data.simulations, &data.causes, plan.parameters.len()),
+        nearby: (0..near.width()).map(|column| stats::band(near.column(column))).collect(),
+    };
+
+    let Conclusion { summary, details, .. } = &mut conclusion;
+    summary.record(convergence::rounds(&details.stages, &plan.parameters));
+    summary.record(calibration::judge(&details.ranks, &plan.parameters, "held-out simulations", simulations));
     summary.reused = campaign.reused.min(data.simulations.len());
     summary.rounds = learner.round;
     summary.failures = Failures::of(&data.simulations, &data.causes, &nearby, &plan.parameters);
@@ -50,4 +72,11 @@ pub fn conclude(
     ];
     summary.warnings.extend(found.into_iter().flatten().chain(opening.warnings.iter().cloned()));
     Ok(conclusion)
+}
+
+/// The successes that lie within the posterior, or the nearest if those are too few. `scores` are of all simulations.
+fn nearest(data: &Dataset, scores: &[f64], floor: f64) -> Vec<usize> {
+    let scores: Vec<f64> = data.successes.groups.iter().map(|group| scores[*group].max(f64::MIN)).collect();
+    let threshold = floor.min(stats::sorted(&scores)[scores.len().saturating_sub(FEWEST_NEAREST)]);
+    (0..scores.len()).filter(|row| scores[*row] >= threshold).collect()
 }

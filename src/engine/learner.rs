@@ -8,9 +8,11 @@ use super::Study;
 use super::campaign::{Campaign, draw_from_prior};
 use super::dataset::Dataset;
 use super::lesson::Lesson;
+use crate::diagnostics::Stage;
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::flow::{Effort, Flow, HasFlows};
+use crate::matrix::Matrix;
 use crate::mcmc::Population;
 use crate::posterior::{Likelihood, Posterior};
 use crate::simulator::digest;
@@ -40,6 +42,8 @@ pub struct Trained {
     pub likelihood: Likelihood,
     /// The log likelihood of the guide that 99% of the posterior exceeds.
     pub floor: f64,
+    /// The posterior of the guide.
+    stage: Stage,
     /// A digest of all that went into it, by which a resumed run knows it.
     fingerprint: String,
 }
@@ -60,20 +64,41 @@ pub struct Exploration {
 pub struct Learner<'a> {
     study: Study<'a>,
     observation: &'a Observation,
-    /// The trials that guide the rounds. More would cost time, and narrow the proposals to no purpose.
     pub guide: Observation,
     pub round: usize,
+    /// The posterior after each round so far.
+    pub stages: Vec<Stage>,
     model: Option<Trained>,
     /// Kept from training, since it follows from the model and would only be worked out again.
     exploration: Option<Exploration>,
     is_last: bool,
 }
 
+/// The trials that guide the rounds. More would cost time, and narrow the proposals to no purpose.
+pub fn guide(observation: &Observation) -> Observation {
+    let trials = observation.trials.height();
+    observation.select((0..trials).step_by(trials.div_ceil(MOST_GUIDING_TRIALS)))
+}
+
+/// The power of the likelihood from which wide proposals come. A flow learns how x depends on θ only from θ far
+/// enough apart to change one trial.
+pub fn wide_power(observation: &Observation) -> f64 {
+    WIDE_POWER / observation.trials.height() as f64
+}
+
 impl<'a> Learner<'a> {
     pub fn new(study: Study<'a>, observation: &'a Observation) -> Self {
-        let trials = observation.trials.height();
-        let guide = observation.select((0..trials).step_by(trials.div_ceil(MOST_GUIDING_TRIALS)));
-        Self { study, observation, guide, round: 0, model: None, exploration: None, is_last: false }
+        let guide = guide(observation);
+        Self {
+            study,
+            observation,
+            guide,
+            round: 0,
+            stages: Vec::new(),
+            model: None,
+            exploration: None,
+            is_last: false,
+        }
     }
 
     pub fn posterior<'b>(
@@ -117,8 +142,7 @@ impl<'a> Learner<'a> {
         let target = self.posterior(likelihood, self.asked())?;
         let size = (WALKERS * (1 + usize::from(self.is_last))).max(32 * plan.parameters.len());
         let mut wide = Population::from_prior(&target, size, seed.child("population", self.round));
-        // A flow learns how x depends on θ only from θ far enough apart to change one trial.
-        wide.temper(&target, WIDE_POWER / self.asked().trials.height() as f64, stop)?;
+        wide.temper(&target, wide_power(self.asked()), stop)?;
         let mut posterior = wide.clone();
         posterior.temper(&target, 1.0, stop)?;
         Ok(Exploration { wide, posterior })
@@ -148,23 +172,30 @@ impl<'a> Learner<'a> {
         let fingerprint = self.fingerprint(&data);
         let saved =
             self.study.folder.load_model::<Trained>(round).filter(|saved| saved.fingerprint == fingerprint);
-        if saved.is_some() {
-            self.model = saved;
+        if let Some(saved) = saved {
+            self.stages.push(saved.stage.clone());
+            self.model = Some(saved);
             return Ok(());
         }
         let (likelihood, exploration) = self.train(&data)?;
         let guide = self.posterior(&likelihood, &self.guide)?;
         // The floor is where the guide's own posterior ends, which is wider than that of all trials.
-        let scores = if self.asked().trials.height() == self.guide.trials.height() {
-            exploration.posterior.log_likelihoods()
+        let population = if self.asked().trials.height() == self.guide.trials.height() {
+            exploration.posterior.clone()
         } else {
             let mut population =
                 Population::from_prior(&guide, WALKERS, self.study.seed.child("floor", round));
             population.temper(&guide, 1.0, self.study.stop)?;
-            population.log_likelihoods()
+            population
         };
-        let floor = stats::quantile(&stats::sorted(&scores), 0.01).max(f64::MIN);
-        let model = Trained { likelihood, floor, fingerprint };
+        let floor = stats::quantile(&stats::sorted(&population.log_likelihoods()), 0.01).max(f64::MIN);
+        let (prior, points) = (&self.study.plan.prior, population.points());
+        let stage = Stage::new(
+            data.causes.len(),
+            &Matrix::from_rows(points.width(), points.rows().map(|free| prior.to_own(free))),
+        );
+        self.stages.push(stage.clone());
+        let model = Trained { likelihood, floor, stage, fingerprint };
         self.study.folder.save_model(round, &model)?;
         (self.model, self.exploration) = (Some(model), Some(exploration));
         Ok(())

@@ -5,14 +5,18 @@ mod campaign;
 mod check;
 mod conclusion;
 mod dataset;
+mod diagnose;
 mod learner;
 mod lesson;
 mod opening;
+mod results;
 
 pub use answer::{Conclusion, Question};
 pub use campaign::Campaign;
 pub use check::{Check, check};
+pub use diagnose::Examination;
 pub use learner::Trained;
+pub use results::Results;
 
 use crate::error::Result;
 use crate::event::{Event, Stop};

@@ -136,7 +136,7 @@ impl Executor {
             workers,
             evidence: Arc::new(Evidence::in_directory(places.failed)),
             stop: stop.clone(),
-            runtime: runtime(workers.min(std::thread::available_parallelism().map_or(1, usize::from)))?,
+            runtime: runtime(workers.min(crate::threads::cores()))?,
             guardian: Guardian::start(),
             scratch: scratch.during("create a directory in", places.scratch)?,
         })

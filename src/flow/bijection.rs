@@ -4,15 +4,18 @@
 //! maps to the middle of its cell's probability, and every z in that cell maps back to it.
 
 use candle_core::{DType, Device, Tensor};
+use rand::RngExt;
+use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
 use super::definition::Conditioner;
 use super::kernel::mixture::COMPONENTS;
 use super::stack::Stack;
 use super::whitening::{Column, Source, Whitened};
-use super::{Conditional, Flow};
+use super::{Conditional, Flow, Omission};
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
+use crate::seed::Seed;
 use crate::stats::{normal_cdf, normal_log_density, normal_quantile};
 
 /// Rows that are mapped at once.
@@ -133,6 +136,31 @@ impl Flow {
             let x = conditional.encoding.decode(column.raw(mixture.invert(z.row(row)[position]), prediction));
             (x, conditional.encoding.encode(x).centre)
         })
+    }
+
+    /// Standard normal rows, for `generate` to make draws of.
+    pub fn draw_z(&self, rows: usize, seed: Seed) -> Matrix {
+        let (mut rng, size) = (seed.rng(), self.conditionals.len());
+        Matrix::from_rows(
+            size,
+            (0..rows).map(|_| (0..size).map(|_| rng.sample(StandardNormal)).collect::<Vec<f64>>()),
+        )
+    }
+
+    /// As `inverse`, with every column: one that is left out has its constant value, or else NaN.
+    pub fn generate(&self, context: &Matrix, z: &Matrix) -> Result<Matrix> {
+        let mut blank = vec![f64::NAN; self.conditionals.len() + self.omissions.len()];
+        for (output, omission) in &self.omissions {
+            if let Omission::Constant(value) | Omission::AlmostConstant(value) = omission {
+                blank[*output] = *value;
+            }
+        }
+        let (mut x, modelled) =
+            (Matrix::from_rows(blank.len(), vec![blank; context.height()]), self.inverse(context, z)?);
+        for (row, values) in modelled.rows().enumerate() {
+            self.outputs().zip(values).for_each(|(output, value)| x.row_mut(row)[output] = *value);
+        }
+        Ok(x)
     }
 
     fn through_stack(

@@ -7,6 +7,8 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use super::kernel::Buffer;
+use super::losses::Losses;
+use super::members::FOLDS;
 use super::whitening::squash;
 use crate::event::Stop;
 use crate::matrix::Matrix;
@@ -93,39 +95,45 @@ impl Layers {
         &mut self,
         descent: &Descent,
         loss: impl Fn(&[Linear], &[u32]) -> Result<Tensor>,
-    ) -> Result<()> {
+    ) -> Result<Losses> {
+        let mut losses = Losses::default();
         let Descent { groups, steps, batch, rate, seed, stop } = *descent;
         let (mut held_out, mut training): (Vec<u32>, Vec<u32>) =
-            (0..groups.len() as u32).partition(|row| groups[*row as usize].is_multiple_of(10));
+            (0..groups.len() as u32).partition(|row| groups[*row as usize].is_multiple_of(FOLDS));
         if held_out.is_empty() || training.is_empty() {
-            return Ok(());
+            return Ok(losses);
         }
         let mut rng = seed.rng();
         held_out.shuffle(&mut rng);
         held_out.truncate(MOST_HELD_OUT);
-        let held_out_loss = |linears: &[Linear]| -> Result<f32> {
-            held_out
-                .chunks(batch)
-                .map(|rows| Ok(loss(linears, rows)?.to_scalar::<f32>()? * rows.len() as f32))
-                .sum()
+        let watched: Vec<u32> =
+            training.iter().copied().step_by(training.len().div_ceil(4 * batch)).collect();
+        let mean_loss = |linears: &[Linear], rows: &[u32]| -> Result<f64> {
+            let weighted = |chunk: &[u32]| {
+                Ok(f64::from(loss(linears, chunk)?.to_scalar::<f32>()?) * chunk.len() as f64
+                    / rows.len() as f64)
+            };
+            rows.chunks(batch).map(weighted).sum()
         };
         let variables: Vec<Var> = self.tensors()?.iter().map(Var::from_tensor).collect::<Result<_>>()?;
         let tensors: Vec<Tensor> = variables.iter().map(|variable| variable.as_tensor().clone()).collect();
         let mut optimiser =
             AdamW::new(variables, ParamsAdamW { beta2: 0.99, weight_decay: 0.05, ..ParamsAdamW::default() })?;
         let (linears, between_checks) = (paired(&tensors), steps.div_ceil(CHECKS));
-        let mut best = (held_out_loss(&linears)?, 0);
+        let at_first = [mean_loss(&linears, &watched)?, mean_loss(&linears, &held_out)?];
+        let mut best = (at_first[1], 0);
         for check in 0..CHECKS {
             for step in check * between_checks..(check + 1) * between_checks {
                 if stop.check().is_err() {
-                    return Ok(());
+                    return Ok(losses);
                 }
                 let cosine = 0.5
                     * (1.0 + (std::f64::consts::PI * step as f64 / (CHECKS * between_checks) as f64).cos());
                 optimiser.set_learning_rate(rate * cosine * ((step + 1) as f64 / 20.0).min(1.0));
                 optimiser.backward_step(&loss(&linears, training.partial_shuffle(&mut rng, batch).0)?)?;
             }
-            let reached = held_out_loss(&linears)?;
+            let reached = mean_loss(&linears, &held_out)?;
+            losses.push(mean_loss(&linears, &watched)? - at_first[0], reached - at_first[1]);
             if reached < best.0 {
                 best = (reached, check);
                 let flat: Vec<Vec<f32>> =
@@ -135,7 +143,7 @@ impl Layers {
                 break;
             }
         }
-        Ok(())
+        Ok(losses)
     }
 }
 

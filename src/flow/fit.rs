@@ -8,6 +8,8 @@ use super::bijection::broken;
 use super::encoding::Encoding;
 use super::kernel::mixture::TARGET;
 use super::kind::{self, Kind, Omission};
+use super::losses::Losses;
+use super::members::teaches_summaries;
 use super::network::Network;
 use super::regression::LeastSquares;
 use super::series::Summariser;
@@ -98,9 +100,9 @@ impl Flow {
         if training.series.is_empty() {
             return Self::fit_columns(data, training);
         }
-        // Summaries fit the rows that they were learnt from too well, so the flow is given the others.
+
         let (first, second): (Vec<usize>, Vec<usize>) =
-            (0..data.groups.len()).partition(|row| data.groups[*row] / 10 % 5 < 3);
+            (0..data.groups.len()).partition(|row| teaches_summaries(data.groups[*row]));
         let [first, second] = if first.is_empty() || second.len() < 10 {
             [data.clone(), data.clone()]
         } else {
@@ -184,11 +186,12 @@ impl Flow {
         (training.progress)(0, total);
         let outputs: Vec<_> =
             columns.iter().filter(|column| matches!(column.source, Source::Output(_))).collect();
-        let learn = |conditional: &mut Conditional, column: &Column, table: &Whitened| {
-            let gain = conditional.learn(column, table, data, training)?;
+        let learn = |conditional: &mut Conditional, column: &Column, table: &Whitened| -> Result<_> {
+            let learnt = conditional.learn(column, table, data, training)?;
             (training.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
-            Ok(gain)
+            Ok(learnt)
         };
+        let mut losses = Vec::new();
         if let Some(architecture) = training.architecture.filter(|_| total > 0) {
             conditionals
                 .iter_mut()
@@ -198,11 +201,15 @@ impl Flow {
             return Ok(flow);
         } else if total > MOST_IN_TURN || parents.iter().all(Vec::is_empty) {
             let pairs = conditionals.par_iter_mut().zip(outputs).with_max_len(1);
-            pairs.try_for_each(|(conditional, column)| learn(conditional, column, &table).map(drop))?;
+            losses = pairs
+                .map(|(conditional, column)| Ok(learn(conditional, column, &table)?.1))
+                .collect::<Result<_>>()?;
         } else {
             for (conditional, column) in conditionals.iter_mut().zip(outputs) {
                 let is_read = columns.iter().any(|later| later.inputs.contains(&column.index));
-                conditional.scored = learn(conditional, column, &table)? > SCORED_GAIN && is_read;
+                let (gain, course) = learn(conditional, column, &table)?;
+                losses.push(course);
+                conditional.scored = gain > SCORED_GAIN && is_read;
                 if conditional.scored {
                     let (encoding, prediction) = (&conditional.encoding, table.predict(column));
                     let cell = |row: usize| encoding.encode(data.x.row(row)[conditional.output]);
@@ -216,7 +223,7 @@ impl Flow {
                 }
             }
         }
-        Ok(Self { columns, conditionals, omissions, ..Self::default() })
+        Ok(Self { columns, conditionals, omissions, losses: Losses::total(&losses), ..Self::default() })
     }
 }
 
@@ -228,7 +235,7 @@ impl Conditional {
         table: &Whitened,
         data: &TrainingSet,
         training: Training,
-    ) -> Result<f64> {
+    ) -> Result<(f64, Losses)> {
         let lines: Vec<&[f32]> = table.lines(column).collect();
         let inputs = Network::standard_normal(lines.len()).shape.inputs;
         let mut values = vec![0.0; data.groups.len() * (inputs + TARGET)];
@@ -243,7 +250,7 @@ impl Conditional {
             (Examples { inputs, values, groups: &data.groups }, training.seed.child("output", self.output));
         let ensemble = train::train(&examples, training.effort, seed, training.stop)?;
         (self.members, self.diverged) = (ensemble.members, ensemble.diverged);
-        Ok(ensemble.gain)
+        Ok((ensemble.gain, ensemble.losses))
     }
 }
 

@@ -13,6 +13,8 @@ mod file;
 mod fit;
 mod kernel;
 mod kind;
+mod losses;
+mod members;
 mod network;
 mod regression;
 mod schedule;
@@ -38,6 +40,7 @@ pub use fit::{Training, TrainingSet};
 use kernel::mixture::TARGET;
 use kernel::{Block, Kernels, LANES};
 pub use kind::{Kind, Omission};
+pub use losses::Losses;
 use network::{Network, Shape};
 pub use series::SHORTEST_SERIES;
 use series::Summariser;
@@ -57,6 +60,7 @@ pub struct Flow {
     conditionals: Vec<Conditional>,
     omissions: Vec<(usize, Omission)>,
     stack: Option<Stack>,
+    pub losses: Losses,
 }
 
 /// The distribution of one output, given the context and the outputs before it.

@@ -37,7 +37,7 @@ impl Flow {
             seed: seed.child("order", 0),
             stop,
         };
-        stack.train(&data.context, &scores, &descent).map_err(broken)?;
+        self.losses = stack.train(&data.context, &scores, &descent).map_err(broken)?;
         self.stack = Some(stack);
         stop.check()
     }

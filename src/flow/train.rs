@@ -8,6 +8,8 @@ use rayon::prelude::*;
 
 use super::kernel::mixture::TARGET;
 use super::kernel::{Block, Kernels, LANES, Optimiser};
+use super::losses::Losses;
+use super::members::FOLDS;
 use super::network::{Network, Shape};
 use super::schedule::{CHECKS, Schedule};
 use crate::error::Result;
@@ -18,7 +20,7 @@ use crate::stats;
 pub const WIDTH: usize = 32;
 pub const DEPTH: usize = 3;
 const RATE: f32 = 6e-3;
-const FOLDS: usize = 10;
+
 /// More rows than these for a member add cost and no certainty.
 const MOST_HELD_OUT: usize = 4096;
 const MOST_WATCHED: usize = 512;
@@ -68,6 +70,7 @@ pub struct Ensemble {
     pub diverged: usize,
     /// Held-out log probability above that of the linear fit, for each row.
     pub gain: f64,
+    pub losses: Losses,
 }
 
 struct Member {
@@ -131,7 +134,8 @@ pub fn train(examples: &Examples, effort: Effort, seed: Seed, stop: &Stop) -> Re
 fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &Stop) -> Result<Ensemble> {
     let linear = Network::standard_normal(examples.inputs);
     let independent = examples.groups.chunk_by(|a, b| a == b).count();
-    let mut ensemble = Ensemble { members: vec![linear.clone()], diverged: 0, gain: 0.0 };
+    let mut ensemble =
+        Ensemble { members: vec![linear.clone()], diverged: 0, gain: 0.0, losses: Losses::default() };
     if independent < 2 * FOLDS {
         return Ok(ensemble);
     }
@@ -145,6 +149,8 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
     let linear_losses: Vec<Vec<f64>> =
         members.iter().map(|m| examples.losses(&linear, &m.held_out, &mut block)).collect();
 
+    let linear_watched: Vec<f64> =
+        members.iter().flat_map(|m| examples.losses(&linear, &m.watched, &mut block)).collect();
     let (mut best_gain, mut milestone) = (f64::NEG_INFINITY, (f64::NEG_INFINITY, 0));
     for check in 0..CHECKS {
         stop.check()?;
@@ -168,7 +174,9 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
             }
         }
         let gain = stats::mean(&gains);
-        schedule.adapt(gain, watched.iter().sum());
+        let watched: f64 = watched.iter().sum();
+        schedule.adapt(gain, watched);
+        ensemble.losses.push(watched / linear_watched.len() as f64 - stats::mean(&linear_watched), -gain);
         if gain > best_gain && gain > stats::sd(&gains) / (gains.len() as f64).sqrt() {
             ensemble.members = sound.iter().map(|fold| members[*fold].optimiser.average.clone()).collect();
             ensemble.gain = gain;

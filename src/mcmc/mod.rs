@@ -14,6 +14,7 @@ pub use chains::sample;
 pub use convergence::Convergence;
 pub use evidence::log_evidence;
 pub use maximum::maximise;
+pub use mixture::Mixture;
 pub use population::Population;
 
 use crate::matrix::Matrix;

@@ -1,7 +1,5 @@
 //! The flow as a generative model: draws of x, their density, and the map between x and z.
 
-use rand::RngExt;
-use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
 use super::{Frame, Model};
@@ -32,9 +30,7 @@ impl Model {
         let (seed, width) = (Seed::new(self.seed), self.inputs().len());
         let given = match at {
             At::Prior => Matrix::default(),
-            At::Posterior => {
-                Data::from_file(self.archive.posterior())?.columns(&self.plan.parameters, true)?
-            }
+            At::Posterior => self.archive.draws()?.split(self.plan.parameters.len()).0,
             At::Each(data) => data.columns(&self.inputs(), true)?,
         };
         let total = if let At::Each(_) = at { count.saturating_mul(given.height()) } else { count };
@@ -57,9 +53,10 @@ impl Model {
             At::Posterior => [given.row(row * given.height() / total), conditions(row)].concat(),
             At::Each(_) => given.row(row / count).to_vec(),
         });
-        let (mut rng, size) = (seed.child("z", 0).rng(), self.latents().len());
-        let z = (0..total).map(|_| (0..size).map(|_| rng.sample(StandardNormal)).collect::<Vec<f64>>());
-        self.generate(&Matrix::from_rows(width, inputs), &Matrix::from_rows(size, z))
+        self.generate(
+            &Matrix::from_rows(width, inputs),
+            &self.likelihood.flow.draw_z(total, seed.child("z", 0)),
+        )
     }
 
     /// One θ, from a value as text for each of [`Model::inputs`], in any order.
@@ -150,32 +147,15 @@ impl Model {
 
     fn generate(&self, inputs: &Matrix, z: &Matrix) -> Result<Frame> {
         let (flow, (contexts, warnings)) = (&self.likelihood.flow, self.contexts(inputs));
-        let modelled = self.in_pool(|| flow.inverse(&contexts, z))?;
-        let names = flow.names(&self.outputs());
-        let (mut blank, mut shown) = (vec![f64::NAN; names.len()], vec![true; names.len()]);
-        for (output, omission) in flow.omissions() {
-            match omission {
-                Omission::Constant(value) | Omission::AlmostConstant(value) => blank[*output] = *value,
-                Omission::Summarised => shown[*output] = false,
-                _ => {}
-            }
-        }
-        let row = |row: usize| {
-            let mut x = blank.clone();
-            flow.outputs().zip(modelled.row(row)).for_each(|(output, value)| x[output] = *value);
-            inputs
-                .row(row)
-                .iter()
-                .copied()
-                .chain(x.into_iter().zip(&shown).filter(|pair| *pair.1).map(|pair| pair.0))
-                .collect()
+        let (x, names) = (self.in_pool(|| flow.generate(&contexts, z))?, flow.names(&self.outputs()));
+        let shown: Vec<usize> = (0..names.len())
+            .filter(|output| !flow.omissions().contains(&(*output, Omission::Summarised)))
+            .collect();
+        let row = |(inputs, x): (&[f64], &[f64])| {
+            inputs.iter().copied().chain(shown.iter().map(|output| x[*output])).collect()
         };
-        let names = names.into_iter().zip(&shown).filter(|pair| *pair.1).map(|pair| pair.0);
-        Ok(Frame::new(
-            self.inputs().into_iter().chain(names).collect(),
-            (0..inputs.height()).map(row),
-            warnings,
-        ))
+        let names = self.inputs().into_iter().chain(shown.iter().map(|output| names[*output].clone()));
+        Ok(Frame::new(names.collect(), inputs.rows().zip(x.rows()).map(row), warnings))
     }
 
     /// The inputs as the flow takes them, and what the caller should know of the model's answers there.

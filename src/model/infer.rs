@@ -11,10 +11,10 @@ use crate::engine::{Conclusion, Question};
 use crate::error::{Error, Result};
 use crate::event::{Event, Warning};
 use crate::export;
+use crate::inference::Inference;
 use crate::matrix::Matrix;
 use crate::mcmc::Population;
 use crate::posterior::Posterior;
-use crate::run::Inference;
 use crate::seed::Seed;
 use crate::store::refuse_run_folder;
 use crate::workflow::{Data, Observation, Observed};
@@ -22,7 +22,7 @@ use crate::workflow::{Data, Observation, Observed};
 impl Model {
     /// The posterior for a table whose rows are independent trials, or else for the run's own observation.
     ///
-    /// Writes posterior.csv and summary.json to `out`.
+    /// Writes posterior.csv, summary.json, posterior.nc and report.html to `out`.
     pub fn infer(&self, observed: Option<&Data>, out: impl AsRef<Path>) -> Result<Inference> {
         let (out, observation) = (out.as_ref(), observed.map(|data| self.observe(data)).transpose()?);
         refuse_run_folder(out)?;
@@ -31,13 +31,19 @@ impl Model {
                 observation.map_or_else(|| self.observation.clone(), Observation::without_empty_trials);
             let conclusion = self.conclude(&observation, Seed::new(self.seed), &*self.report)?;
             export::write(out, &conclusion, self.seed)?;
+            self.publish_reuse(
+                out,
+                &observation,
+                export::stamped(&conclusion.summary, self.seed),
+                conclusion.draws.clone(),
+            )?;
             Ok(Inference { conclusion, folder: out.to_owned() })
         })
     }
 
     /// A posterior for each row of a table.
     ///
-    /// Writes each one's files to `out/1`, `out/2` and so on, and all their estimates to `out/summary.csv`.
+    /// Writes each one's posterior.csv and summary.json to `out/1`, `out/2` and so on, and all their estimates to `out/summary.csv`.
     pub fn infer_each(&self, observed: &Data, out: impl AsRef<Path>) -> Result<Vec<Summary>> {
         let (out, all) = (out.as_ref(), self.observe(observed)?);
         refuse_run_folder(out)?;
@@ -84,9 +90,17 @@ impl Model {
             .filter(|theta| self.has_new_prior && !region.focused && !region.spans(theta))
             .count();
         population.temper(&posterior, 1.0, &self.stop)?;
-        let mut conclusion =
-            Question { plan, posterior: &posterior, observation, seed, stop: &self.stop, report }
-                .answer(&mut population)?;
+        let (simulations, rounds) = self.archive.totals()?;
+        let mut conclusion = Question {
+            plan,
+            posterior: &posterior,
+            observation,
+            simulations,
+            seed,
+            stop: &self.stop,
+            report,
+        }
+        .answer(&mut population)?;
 
         let thetas = posterior.standard(&population.points());
         let contexts = thetas
@@ -95,7 +109,7 @@ impl Model {
             .map(|(theta, conditions)| [theta, conditions].concat());
         let outside = region.share_outside(&Matrix::from_rows(self.inputs().len(), contexts));
         let summary = &mut conclusion.summary;
-        (summary.simulations, summary.rounds) = self.archive.totals()?;
+        summary.rounds = rounds;
         summary.warnings.extend(warnings::outside_training("posterior", outside, region.focused));
         summary.warnings.extend(warnings::outside_training(
             "new prior",

@@ -3,6 +3,7 @@
 mod frame;
 mod generate;
 mod infer;
+mod publish;
 
 use std::path::{Path, PathBuf};
 
@@ -13,18 +14,18 @@ use crate::engine::Trained;
 use crate::error::{Error, Result};
 use crate::event::{Event, Stop};
 use crate::posterior::Likelihood;
-use crate::run::on_own_threads;
 use crate::store::Archive;
+use crate::threads::on_own_threads;
 use crate::workflow::{Observation, Plan, Workflow};
 
 /// The likelihood that a run has learnt: a generative model p(x | θ), and a tool for further inference.
 ///
 /// It needs the run folder alone, and never calls the simulator.
 pub struct Model {
-    archive: Archive,
-    likelihood: Likelihood,
+    pub(crate) archive: Archive,
+    pub(crate) likelihood: Likelihood,
     /// The run's own.
-    observation: Observation,
+    pub(crate) observation: Observation,
     trained_under: Plan,
     /// The run's workflow and its plan, with the changes made since.
     workflow: Workflow,

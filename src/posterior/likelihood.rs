@@ -28,6 +28,13 @@ impl Likelihood {
             .or_else(|| self.partial.iter().filter(|flow| flow.serves(x)).max_by_key(used))
     }
 
+    /// The likelihood as one member of the ensemble has it.
+    pub fn member(&self, index: usize) -> Self {
+        let (flow, partial) =
+            (self.flow.member(index), self.partial.iter().map(|flow| flow.member(index)).collect());
+        Self { flow, partial, success: self.success.clone(), region: self.region.clone() }
+    }
+
     /// log P(success) for each row, if failures are modelled.
     pub fn log_success(&self, contexts: &Matrix) -> Option<Vec<f64>> {
         let flow = self.success.as_ref()?;

@@ -115,18 +115,22 @@ impl Prior {
 
     /// The normalised log density of the free coordinates.
     pub fn free_log_density(&self, free: &[f64]) -> f64 {
-        self.log_density_by(free, Scalar::free_log_density)
-    }
-
-    /// The log density in own units, up to a constant, of the θ at these free coordinates.
-    pub fn own_log_density(&self, free: &[f64]) -> f64 {
-        self.log_density_by(free, Scalar::own_log_density)
-    }
-
-    fn log_density_by(&self, free: &[f64], of_scalar: fn(&Scalar, f64) -> f64) -> f64 {
         let terms = self.split(free).map(|(factor, part)| match factor {
-            Factor::Scalar(scalar) => of_scalar(scalar, part[0]),
+            Factor::Scalar(scalar) => scalar.free_log_density(part[0]),
             Factor::MultivariateNormal { .. } => part.iter().copied().map(stats::normal_log_density).sum(),
+        });
+        terms.sum()
+    }
+
+    /// The log density in own units, up to a constant.
+    pub fn log_density(&self, theta: &[f64]) -> f64 {
+        let terms = self.split(theta).map(|(factor, part)| match factor {
+            Factor::Scalar(scalar) => scalar.log_density(part[0]),
+            Factor::MultivariateNormal { mean, cholesky } => {
+                -0.5 * cholesky
+                    .solve_lower_triangular_unchecked(&(DVector::from_column_slice(part) - mean))
+                    .norm_squared()
+            }
         });
         terms.sum()
     }

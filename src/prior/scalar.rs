@@ -150,6 +150,21 @@ impl Scalar {
         supported && (self.bounds.0..=self.bounds.1).contains(&value)
     }
 
+    pub fn cdf(&self, value: f64) -> f64 {
+        let base = self.to_base(value).clamp(self.base_bounds.0, self.base_bounds.1);
+        ((self.base.cdf(base) - self.below) / self.mass).clamp(0.0, 1.0)
+    }
+
+    /// The ends of its range in own units, where it has any. A logarithmic prior does not end at 0.
+    pub fn ends(&self) -> [Option<f64>; 2] {
+        [(self.base_bounds.0, f64::MIN), (self.base_bounds.1, f64::MAX)]
+            .map(|(base, far)| base.is_finite().then(|| self.to_own(far)))
+    }
+
+    pub fn is_logarithmic(&self) -> bool {
+        self.logarithmic
+    }
+
     pub fn quantile(&self, probability: f64) -> f64 {
         self.to_own(self.free_quantile(probability))
     }
@@ -202,9 +217,9 @@ impl Scalar {
         if density.is_finite() { density } else { f64::NEG_INFINITY }
     }
 
-    /// The log density in own units, up to a constant, of the value at a free coordinate.
-    pub(super) fn own_log_density(&self, free: f64) -> f64 {
-        let base = self.unfree(free).0;
+    /// The log density in own units, up to a constant.
+    pub(super) fn log_density(&self, value: f64) -> f64 {
+        let base = self.to_base(value);
         self.base.log_density(base) - if self.logarithmic { self.scale * base } else { 0.0 }
     }
 

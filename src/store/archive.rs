@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 use super::{History, JOURNAL, Manifest, OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW, model_name};
 use crate::error::{During, Error, Result};
 use crate::flow::{self, HasFlows};
+use crate::matrix::Matrix;
 
 pub struct Archive {
-    path: PathBuf,
+    pub path: PathBuf,
     pub manifest: Manifest,
 }
 
@@ -35,7 +36,7 @@ impl Archive {
             simulations: usize,
             rounds: usize,
         }
-        let totals: Totals = self.decode(SUMMARY, |bytes| Ok(serde_json::from_slice(bytes)?))?;
+        let totals: Totals = self.json(SUMMARY)?;
         Ok((totals.simulations, totals.rounds))
     }
 
@@ -52,8 +53,25 @@ impl Archive {
         Ok((self.path.join(WORKFLOW), self.decode(WORKFLOW, |bytes| Ok(str::from_utf8(bytes)?.to_owned()))?))
     }
 
-    pub fn posterior(&self) -> PathBuf {
-        self.path.join(POSTERIOR)
+    /// posterior.csv without `chain` and `draw`.
+    pub fn draws(&self) -> Result<Matrix> {
+        self.decode(POSTERIOR, |bytes| {
+            let mut table = csv::Reader::from_reader(bytes);
+            let width = table
+                .headers()?
+                .len()
+                .checked_sub(2)
+                .filter(|width| *width >= self.manifest.parameters.len());
+            let mut draws = Matrix::with_width(width.ok_or("it lacks a column")?);
+            for row in table.deserialize::<Vec<f64>>() {
+                draws.push(&row?[2..]);
+            }
+            if draws.height() == 0 { Err("it has no rows".into()) } else { Ok(draws) }
+        })
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        self.decode(name, |bytes| Ok(serde_json::from_slice(bytes)?))
     }
 
     fn decode<T>(

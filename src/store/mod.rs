@@ -7,7 +7,7 @@ mod manifest;
 mod status;
 
 use std::fs;
-use std::io::Write;
+
 use std::path::{Path, PathBuf};
 
 pub use archive::Archive;
@@ -16,11 +16,18 @@ pub use manifest::{FORMAT, Manifest};
 pub use status::{State, Status};
 
 use crate::error::{During, Error, Result};
+use crate::files;
 use crate::flow::{self, HasFlows};
 use lock::Lock;
 
 pub const POSTERIOR: &str = "posterior.csv";
 pub const SUMMARY: &str = "summary.json";
+pub const DETAILS: &str = "details.json";
+pub const DIAGNOSIS: &str = "diagnosis.json";
+pub const NETCDF: &str = "posterior.nc";
+pub const REPORT: &str = "report.html";
+pub const PLOTS: &str = "plots";
+const TEST_JOURNAL: &str = "diagnosis.bin";
 const WORKFLOW: &str = "resolved.yaml";
 const OBSERVATION: &str = "observation.bin";
 const JOURNAL: &str = "journal.bin";
@@ -28,7 +35,6 @@ const MODELS: &str = "models";
 const FAILED: &str = "failed";
 const SCRATCH: &str = "scratch";
 const EARLIER: &str = "earlier";
-const PARTIAL: &str = "partial.tmp";
 
 /// A run folder that this process alone may write to.
 pub struct Folder {
@@ -44,7 +50,10 @@ impl Folder {
         }
         // Looked at before the lock is taken, so that a folder that is refused stays untouched.
         if Manifest::read(path)?.is_none() {
-            let ours = [POSTERIOR, SUMMARY, WORKFLOW, JOURNAL, MODELS, FAILED, SCRATCH, EARLIER];
+            let ours = [
+                POSTERIOR, SUMMARY, NETCDF, REPORT, PLOTS, WORKFLOW, JOURNAL, MODELS, FAILED, SCRATCH,
+                EARLIER,
+            ];
             if let Some(name) = ours.iter().find(|name| path.join(name).exists()) {
                 return Err(Error::folder(
                     path,
@@ -91,12 +100,27 @@ impl Folder {
                     ),
                 ));
             } else if earlier.settings != manifest.settings && self.path.join(POSTERIOR).exists() {
-                self.set_aside(&[SUMMARY, POSTERIOR, WORKFLOW])?;
+                self.set_aside(&[SUMMARY, POSTERIOR, WORKFLOW, DETAILS, DIAGNOSIS, NETCDF, REPORT, PLOTS])?;
             }
         }
-        self.write(manifest::NAME, |file| serde_json::to_writer_pretty(file, manifest).map_err(Into::into))?;
-        self.write(WORKFLOW, |file| file.write_all(workflow.as_bytes()))?;
+        files::write_json(&self.path.join(manifest::NAME), manifest)?;
+        files::write_bytes(&self.path.join(WORKFLOW), workflow)?;
         Ok((Journal::open(&self.path.join(JOURNAL), history.intact_bytes)?, history))
+    }
+
+    /// The journal of the simulations that test a finished run, which training never reads.
+    pub fn begin_tests(&self, earlier: &Manifest, manifest: &Manifest) -> Result<(Journal, History)> {
+        let differences = earlier.differences(manifest);
+        if !differences.is_empty() {
+            let cause = format!(
+                "its model was learnt from another simulator or prior:\n  {}",
+                differences.join("\n  ")
+            );
+            return Err(Error::folder(&self.path, cause));
+        }
+        let path = self.path.join(TEST_JOURNAL);
+        let history = History::read(&path)?;
+        Ok((Journal::open(&path, history.intact_bytes)?, history))
     }
 
     /// Moves files that a new run would overwrite to `earlier/N`, beside a copy of their manifest and models.
@@ -121,12 +145,8 @@ impl Folder {
         Ok(())
     }
 
-    fn write(&self, name: &str, fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
-        write(&self.path, name, fill)
-    }
-
     pub fn save_observation(&self, observation: &impl serde::Serialize) -> Result<()> {
-        self.write(OBSERVATION, |file| {
+        files::write(&self.path.join(OBSERVATION), |file| {
             postcard::to_io(observation, file).map(drop).map_err(std::io::Error::other)
         })
     }
@@ -134,7 +154,7 @@ impl Folder {
     pub fn save_model(&self, round: usize, model: &impl HasFlows) -> Result<()> {
         let bytes = flow::to_bytes(model)
             .map_err(|error| Error::Inference(format!("cannot save the model: {error}")))?;
-        self.write(&model_name(round), |file| file.write_all(&bytes))
+        files::write_bytes(&self.path.join(model_name(round)), bytes)
     }
 
     /// Nothing if the model is absent or damaged.
@@ -150,23 +170,6 @@ impl Drop for Folder {
     fn drop(&mut self) {
         fs::remove_dir(self.scratch()).ok();
     }
-}
-
-/// The file appears whole or not at all.
-pub fn write(
-    directory: &Path,
-    name: &str,
-    fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
-) -> Result<()> {
-    let (partial, path) = (directory.join(PARTIAL), directory.join(name));
-    let write = || {
-        path.parent().map(fs::create_dir_all).transpose()?;
-        let mut file = std::io::BufWriter::new(fs::File::create(&partial)?);
-        fill(&mut file)?;
-        file.into_inner()?.sync_data()?;
-        fs::rename(&partial, &path)
-    };
-    write().inspect_err(|_| drop(fs::remove_file(&partial))).during("write", &path)
 }
 
 /// Keeps other results from overwriting a run's own.

@@ -67,10 +67,16 @@ impl Workflow {
         Ok(self)
     }
 
+    /// A run's workflow, with its paths relative to where it was run.
+    pub(crate) fn as_run(archive: &Archive) -> Result<Self> {
+        let (path, text) = archive.workflow()?;
+        let document = Document::parse(path.display().to_string(), &text)?;
+        Ok(Self { document, directory: archive.manifest.directory.clone().into(), name: String::new() })
+    }
+
     /// What a trained model needs of a run's workflow. That names no file, so the folder may have been moved.
     pub(crate) fn of_archive(archive: &Archive) -> Result<Self> {
-        let (path, text) = archive.workflow()?;
-        let mut document = Document::parse(path.display().to_string(), &text)?;
+        let mut document = Self::as_run(archive)?.document;
         let mut tree = serde_json::json!({"inference": {"simulations": "100", "rounds": "1", "draws": document.tree["inference"]["draws"]}});
         for section in ["parameters", "constants", "derived", "summaries"] {
             tree[section] = document.tree[section].clone();

@@ -11,7 +11,7 @@ use super::outputs::Outputs;
 use super::parameters::Names;
 use super::{identity, imported, simulator};
 use crate::error::Result;
-use crate::expression::Expression;
+use crate::expression::{Expression, Inputs};
 use crate::flow::{Architecture, Kind, Map, Mask};
 use crate::limits;
 use crate::prior::Prior;
@@ -144,6 +144,25 @@ impl Plan {
     /// The columns of a job's θ: the parameters, then the conditions.
     pub fn inputs(&self) -> Vec<String> {
         [&self.parameters[..], &self.conditions].concat()
+    }
+
+    /// The columns of the posterior: the parameters, then the derived values.
+    pub fn quantities(&self) -> Vec<String> {
+        self.parameters.iter().chain(self.derived.iter().flat_map(|(_, columns)| columns)).cloned().collect()
+    }
+
+    /// θ, followed by its derived values.
+    pub fn with_derived(&self, mut row: Vec<f64>) -> Vec<f64> {
+        for (expression, columns) in &self.derived {
+            let values = expression.evaluate(Inputs { theta: &row, ..Inputs::default() });
+            row.extend(
+                values
+                    .ok()
+                    .filter(|values| values.len() == columns.len())
+                    .unwrap_or_else(|| vec![f64::NAN; columns.len()]),
+            );
+        }
+        row
     }
 
     /// The parameters that reach neither the program nor the noise.

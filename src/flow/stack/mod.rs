@@ -79,7 +79,7 @@ impl Stack {
         }
     }
 
-    pub fn train(&mut self, context: &Matrix, values: &Matrix, descent: &Descent) -> Result<()> {
+    pub fn train(&mut self, context: &Matrix, values: &Matrix, descent: &Descent) -> Result<super::Losses> {
         let ((context, values), fixed) = (self.tensors(context, values)?, self.clone());
         let masks = fixed.masks(context.dim(1)?)?;
         self.layers.train(descent, |linears, rows| {

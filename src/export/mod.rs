@@ -1,26 +1,44 @@
-//! Writes a run's results: posterior.csv and summary.json.
+//! Writes results in the forms that other tools read.
+
+mod getdist;
+mod netcdf;
 
 use std::path::Path;
 
 use serde::Serialize;
 
-use crate::diagnostics::Summary;
+pub use getdist::write_getdist;
+pub use netcdf::write_netcdf;
+
+use crate::diagnostics::{Summary, Verdict};
 use crate::engine::Conclusion;
 use crate::error::Result;
-use crate::store::{self, FORMAT, POSTERIOR, SUMMARY};
+use crate::files;
+use crate::store::{FORMAT, POSTERIOR, SUMMARY};
 
-#[derive(Serialize)]
-struct Stamped<'a> {
-    format: u64,
-    simfer: &'a str,
-    seed: u64,
-    #[serde(flatten)]
-    summary: &'a Summary,
+/// The contents of summary.json.
+pub fn stamped(summary: &Summary, seed: u64) -> serde_json::Value {
+    #[derive(Serialize)]
+    struct Stamped<'a> {
+        format: u64,
+        simfer: &'a str,
+        seed: u64,
+        verdict: Verdict,
+        #[serde(flatten)]
+        summary: &'a Summary,
+    }
+    serde_json::json!(Stamped {
+        format: FORMAT,
+        simfer: env!("CARGO_PKG_VERSION"),
+        seed,
+        verdict: summary.verdict(),
+        summary
+    })
 }
 
-/// summary.json goes last, since it marks the run as finished.
-pub fn write(folder: &Path, Conclusion { draws, summary }: &Conclusion, seed: u64) -> Result<()> {
-    store::write(folder, POSTERIOR, |file| {
+/// posterior.csv, and then summary.json, which marks a run as finished.
+pub fn write(folder: &Path, Conclusion { draws, summary, .. }: &Conclusion, seed: u64) -> Result<()> {
+    files::write(&folder.join(POSTERIOR), |file| {
         let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(file);
         let names = summary.parameters.iter().chain(&summary.derived).map(|estimate| estimate.name.as_str());
         table.write_record(["chain", "draw"].into_iter().chain(names))?;
@@ -30,13 +48,7 @@ pub fn write(folder: &Path, Conclusion { draws, summary }: &Conclusion, seed: u6
         }
         table.flush()
     })?;
-    store::write(folder, SUMMARY, |file| {
-        serde_json::to_writer_pretty(
-            &mut *file,
-            &Stamped { format: FORMAT, simfer: env!("CARGO_PKG_VERSION"), seed, summary },
-        )?;
-        writeln!(file)
-    })
+    files::write_json(&folder.join(SUMMARY), &stamped(summary, seed))
 }
 
 /// summary.csv, with a row for each quantity of each observation.
@@ -50,7 +62,7 @@ pub fn write_estimates(folder: &Path, summaries: &[Summary]) -> Result<()> {
     struct Number {
         observation: usize,
     }
-    store::write(folder, "summary.csv", |file| {
+    files::write(&folder.join("summary.csv"), |file| {
         let mut table = csv::Writer::from_writer(file);
         for (observation, summary) in (1..).zip(summaries) {
             let codes: Vec<&str> = summary.warnings.iter().map(|warning| warning.code.as_str()).collect();

@@ -1,0 +1,67 @@
+//! Where true parameters fall in their own posteriors. If those are right, the ranks are uniform.
+
+use super::Measured;
+use super::finding::more_simulations;
+use crate::stats;
+
+/// Fewer tests than this show nothing.
+pub const FEWEST: usize = 30;
+/// Standard errors past which a difference is real.
+const SIGNIFICANT: f64 = 3.7;
+/// Real differences that are smaller than these do not matter: a shift in posterior sd, and a ratio of sd.
+const MOST_SHIFT: f64 = 0.3;
+const MOST_SPREAD: f64 = 1.25;
+
+/// A rank's normal score, cut off so that one miss cannot decide.
+pub fn scores(ranks: &[f64]) -> Vec<f64> {
+    ranks.iter().map(|rank| stats::normal_quantile(*rank).clamp(-3.5, 3.5)).collect()
+}
+
+/// `ranks` has a list for each parameter. `tests` says what they are of, and the flow was learnt from `simulations`.
+pub fn judge(ranks: &[Vec<f64>], names: &[String], tests: &str, simulations: usize) -> Vec<Measured> {
+    let count = ranks.first().map_or(0, Vec::len);
+    if count < FEWEST {
+        return Vec::new();
+    }
+    let (error, advice) = (SIGNIFICANT / (count as f64).sqrt(), more_simulations(simulations));
+    let worst = |statistic: fn(&[f64]) -> f64| {
+        let values = ranks.iter().map(|ranks| statistic(&scores(ranks))).zip(names);
+        values.max_by(|a, b| a.0.abs().total_cmp(&b.0.abs())).unwrap_or((0.0, &names[0]))
+    };
+    let ((shift, shifted), (spread, narrow)) = (worst(stats::mean), worst(stats::sd));
+    let side = if shift > 0.0 { "low" } else { "high" };
+    vec![
+        Measured::new(
+            "biased",
+            "largest shift of a parameter from the truth, in posterior sd",
+            shift.abs(),
+            MOST_SHIFT.max(error),
+            format!(
+                "On {count} {tests}, the posterior of `{shifted}` was too {side} by {:.1} of its sd. {advice}",
+                shift.abs()
+            ),
+        ),
+        Measured::new(
+            "overconfident",
+            "largest ratio of a parameter's real error to its posterior sd",
+            spread,
+            MOST_SPREAD.max(1.0 + error / 2_f64.sqrt()),
+            format!(
+                "On {count} {tests}, the posterior of `{narrow}` was too narrow: its errors were {spread:.1} times its sd. {advice}"
+            ),
+        ),
+    ]
+}
+
+/// A test of all parameters together, whose `ranks` are uniform if the joint posterior is right.
+pub fn jointly(test: &str, ranks: &[f64], simulations: usize) -> Measured {
+    // Kolmogorov's statistic passes this once in five thousand.
+    let limit = (2.15 / (ranks.len() as f64).sqrt()).max(0.1);
+    let gap = stats::distance_from_uniform(ranks);
+    let message = format!(
+        "The joint posterior is miscalibrated: its {test} is off by up to {:.0} percentage points. {}",
+        100.0 * gap,
+        more_simulations(simulations)
+    );
+    Measured::new("miscalibrated", &format!("largest error of the {test}"), gap, limit, message)
+}

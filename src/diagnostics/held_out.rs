@@ -1,0 +1,115 @@
+//! Calibration with no new simulation and no MCMC.
+//!
+//! Take a pool of simulations, chosen by θ alone, and hide which θ gave one x. The posterior over the pool is then
+//! proportional to the likelihood, exactly, and the true θ has a uniform rank in it.
+
+use rand::RngExt;
+use rand::distr::Open01;
+use rayon::prelude::*;
+
+use crate::flow::{Flow, TrainingSet};
+use crate::matrix::Matrix;
+use crate::seed::Seed;
+use crate::stats;
+
+const TESTS: usize = 192;
+/// The θ that each test chooses among.
+const CANDIDATES: usize = 128;
+
+/// For each of the first `parameters` columns of the context, the ranks of rows of `pool` that a member held out.
+pub fn ranks(
+    flow: &Flow,
+    data: &TrainingSet,
+    pool: &[usize],
+    parameters: usize,
+    seed: Seed,
+) -> Vec<Vec<f64>> {
+    let members: Vec<Flow> = (0..flow.members()).map(|member| flow.member(member)).collect();
+    let held_out = (0..pool.len())
+        .filter_map(|place| Some((place, &members[flow.held_out_by(data.groups[pool[place]])?])));
+    let held_out: Vec<_> = held_out.collect();
+    let test = |&(place, member): &(usize, &Flow)| {
+        let (count, x) = (CANDIDATES.min(pool.len()), member.encode(data.x.row(pool[place])));
+        // Evenly around the pool, so that each is as likely to be among the others' candidates.
+        let candidates = data
+            .context
+            .select((0..count).map(|step| pool[(place + step * pool.len() / count) % pool.len()]));
+        let mut rng = seed.child("ties", place).rng();
+        rank_of_first(&candidates, &member.log_density(&candidates, |_| &x), parameters, || {
+            rng.sample(Open01)
+        })
+    };
+    let tests: Vec<Vec<f64>> =
+        held_out.par_iter().step_by(held_out.len().div_ceil(TESTS).max(1)).filter_map(test).collect();
+    (0..parameters).map(|column| tests.iter().map(|ranks| ranks[column]).collect()).collect()
+}
+
+/// Nothing if no candidate is possible.
+fn rank_of_first(
+    candidates: &Matrix,
+    log_likelihoods: &[f64],
+    parameters: usize,
+    mut uniform: impl FnMut() -> f64,
+) -> Option<Vec<f64>> {
+    let total = Some(stats::log_sum_exp(log_likelihoods)).filter(|total| total.is_finite())?;
+    let rank = |column: usize| {
+        let (truth, tie) = (candidates.row(0)[column], uniform());
+        let share = |value: f64| if value == truth { tie } else { f64::from(value < truth) };
+        candidates
+            .rows()
+            .zip(log_likelihoods)
+            .map(|(theta, log)| share(theta[column]) * (log - total).exp())
+            .sum::<f64>()
+            .min(1.0)
+    };
+    Some((0..parameters).map(rank).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use rand_distr::StandardNormal;
+
+    use super::*;
+    use crate::diagnostics::calibration;
+    use crate::flow::{Effort, Training};
+
+    /// The warnings for a flow that learnt x = θ + 0.3 z, on rows that have x = θ + shift + sd z.
+    fn codes(shift: f64, sd: f64) -> Vec<String> {
+        let mut rng = Seed::new(1).rng();
+        let mut simulate = |shift: f64, sd: f64| {
+            let mut set =
+                TrainingSet { context: Matrix::with_width(1), x: Matrix::with_width(1), groups: Vec::new() };
+            for group in 0..1000 {
+                let [theta, z]: [f64; 2] = [rng.sample(StandardNormal), rng.sample(StandardNormal)];
+                set.push(&[theta], &[theta + shift + sd * z], group);
+            }
+            set
+        };
+        let training = Training {
+            kinds: &[None],
+            omissions: &[None],
+            expected: &Matrix::with_width(1),
+            series: &[],
+            architecture: None,
+            effort: Effort { members: 2, length: 0.5, tests_dependence: false },
+            seed: Seed::new(2),
+            stop: &crate::event::Stop::new(),
+            progress: &|_, _| {},
+        };
+        let flow = Flow::fit(&simulate(0.0, 0.3), training).unwrap();
+        let ranks = ranks(&flow, &simulate(shift, sd), &(0..1000).collect::<Vec<_>>(), 1, Seed::new(3));
+        let (mut checks, mut warnings) = (Vec::new(), Vec::new());
+        calibration::judge(&ranks, &["theta".to_owned()], "rows", 1000)
+            .into_iter()
+            .for_each(|one| one.record(&mut checks, &mut warnings));
+        assert_eq!(checks.len(), 2);
+        warnings.into_iter().map(|warning| warning.code).collect()
+    }
+
+    #[test]
+    fn a_narrow_flow_and_a_shifted_one_each_raise_their_own_warning() {
+        assert_eq!(codes(0.0, 0.3), [""; 0]);
+        assert_eq!(codes(0.0, 0.5), ["overconfident"]);
+        assert_eq!(codes(0.2, 0.3), ["biased"]);
+    }
+}

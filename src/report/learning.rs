@@ -1,0 +1,98 @@
+//! Figures of how the run went: its rounds, its training, its calibration and its failures.
+
+use super::axis::Axis;
+use super::figure::{BLUE, Figure, GREY, Mark, ORANGE, Panel, Points};
+use super::posterior::MOST_PANELS;
+use crate::diagnostics::{Stage, calibration};
+use crate::flow::Losses;
+use crate::stats;
+
+const STEPS: usize = 50;
+
+pub fn rounds(stages: &[Stage], names: &[String]) -> Option<Figure> {
+    let panel = |(column, name): (usize, &String)| {
+        let bands: Vec<_> =
+            stages.iter().map(|stage| (stage.simulations as f64, stage.band(column))).collect();
+        Panel {
+            x: Axis::around("simulations", bands.iter().map(|band| band.0), [None; 2]),
+            y: Axis::spanning(name, &bands.iter().flat_map(|band| band.1).collect::<Vec<_>>(), [None; 2]),
+            has_scale: true,
+            marks: Mark::bands(BLUE, &bands),
+        }
+    };
+    Figure::grid(
+        names.iter().take(if stages.len() > 1 { MOST_PANELS } else { 0 }).enumerate().map(panel).collect(),
+        4,
+        &[],
+    )
+}
+
+pub fn losses(Losses(losses): &Losses) -> Option<Figure> {
+    let line = |which: usize, colour| {
+        Mark::Line(colour, (1..).zip(losses).map(|(check, pair)| (f64::from(check), pair[which])).collect())
+    };
+    let panel = Panel {
+        x: Axis::between("check", 0.0, losses.len() as f64),
+        y: Axis::around("loss, nats", losses.as_flattened().iter().copied(), [None; 2]),
+        has_scale: true,
+        marks: vec![line(0, GREY), line(1, BLUE)],
+    };
+    Figure::grid(vec![panel], 3, &[(BLUE, "held out"), (GREY, "training")]).filter(|_| losses.len() > 1)
+}
+
+/// The share of `ranks` below each level, less `baseline` times that level, over the range that chance gives.
+fn shares_below(ranks: &[f64], baseline: f64) -> Vec<Mark> {
+    let (sorted, count) = (stats::sorted(ranks), ranks.len() as f64);
+    let levels = || (0..=STEPS).map(|step| step as f64 / STEPS as f64);
+    let edge = |side: f64| {
+        levels().map(move |level| {
+            (level, (1.0 - baseline) * level + side * 3.0 * (level * (1.0 - level) / count).sqrt())
+        })
+    };
+    let share = |level: f64| sorted.partition_point(|rank| *rank <= level) as f64 / count;
+    vec![
+        Mark::Area(GREY, 0.25, edge(-1.0).chain(edge(1.0).rev()).collect()),
+        Mark::Line(BLUE, levels().map(|level| (level, share(level) - baseline * level)).collect()),
+    ]
+}
+
+pub fn ranks(ranks: &[Vec<f64>], names: &[String]) -> Option<Figure> {
+    let panel = |(ranks, name): (&Vec<f64>, &String)| {
+        let reach = 1.1 * stats::distance_from_uniform(ranks).max(2.0 / (ranks.len() as f64).sqrt());
+        let (x, y) =
+            (Axis::between(&format!("rank of {name}"), 0.0, 1.0), Axis::between("excess", -reach, reach));
+        Panel { x, y, has_scale: true, marks: shares_below(ranks, 1.0) }
+    };
+    let panels = ranks
+        .iter()
+        .zip(names)
+        .filter(|(ranks, _)| ranks.len() >= calibration::FEWEST)
+        .take(MOST_PANELS)
+        .map(panel);
+    Figure::grid(panels.collect(), 4, &[(BLUE, "found"), (GREY, "range of chance")])
+}
+
+pub fn coverage(joint_ranks: &[Vec<f64>; 2]) -> Option<Figure> {
+    let panel = |(ranks, name): (&Vec<f64>, &str)| Panel {
+        x: Axis::between("credibility", 0.0, 1.0),
+        y: Axis::between(name, 0.0, 1.0),
+        has_scale: true,
+        marks: shares_below(ranks, 0.0),
+    };
+    let panels = joint_ranks.iter().zip(["expected coverage", "TARP coverage"]).map(panel).collect();
+    Figure::grid(panels, 3, &[(BLUE, "found"), (GREY, "range of chance")])
+}
+
+pub fn failures(rates: &[Points], names: &[String]) -> Option<Figure> {
+    let top = rates.iter().flatten().map(|point| 110.0 * point.1).fold(1.0, f64::max);
+    let panel = |(rates, name): (&Points, &String)| {
+        let points: Points = rates.iter().map(|(value, rate)| (*value, 100.0 * rate)).collect();
+        Panel {
+            x: Axis::spanning(name, &rates.iter().map(|point| point.0).collect::<Vec<_>>(), [None; 2]),
+            y: Axis::between("failed, %", -0.04 * top, top),
+            has_scale: true,
+            marks: vec![Mark::Line(ORANGE, points.clone()), Mark::Dots(ORANGE, points)],
+        }
+    };
+    Figure::grid(rates.iter().zip(names).take(MOST_PANELS).map(panel).collect(), 4, &[])
+}

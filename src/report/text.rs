@@ -1,0 +1,112 @@
+//! Results as text for people.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::diagnostics::{Diagnosis, Estimate, Failures, Summary, Verdict};
+use crate::event::Warning;
+use crate::stats::{resolving, rounded};
+
+impl Display for Summary {
+    fn fmt(&self, formatter: &mut Formatter) -> fmt::Result {
+        let header =
+            ["", "mean", "sd", "5%", "95%", "MAP", "MLE", "ESS bulk", "ESS tail", "R-hat"].map(str::to_owned);
+        let rows: Vec<[String; 10]> =
+            [header].into_iter().chain(self.parameters.iter().chain(&self.derived).map(row)).collect();
+        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        let aligned = |row: &[String; 10]| {
+            let numbers: String =
+                (1..row.len()).map(|column| format!("  {:>1$}", row[column], width(column))).collect();
+            format!("{:<1$}{numbers}", row[0], width(0))
+        };
+        let mut lines: Vec<String> = rows.iter().map(aligned).collect();
+
+        let reused = if self.reused > 0 { format!(" ({} reused)", self.reused) } else { String::new() };
+        let trials = if self.trials > 1 {
+            format!(", given {} independent trials", self.trials)
+        } else {
+            String::new()
+        };
+        lines.push(format!(
+            "\n{} draws from {} simulations{reused} in {} round(s){trials}.",
+            self.draws, self.simulations, self.rounds
+        ));
+        let (evidence, caution) = (&self.evidence, self.evidence.caution.as_deref().unwrap_or_default());
+        lines.push(
+            format!("The log evidence is {:.2} ± {:.2}. {caution}", evidence.log_evidence, evidence.error)
+                .trim_end()
+                .to_owned(),
+        );
+        lines.extend(self.notes.iter().map(|note| note.message.clone()));
+        lines.extend(failures(&self.failures));
+        writeln!(formatter, "{}", lines.join("\n"))?;
+        conclude(formatter, &self.warnings, self.verdict())
+    }
+}
+
+impl Display for Diagnosis {
+    fn fmt(&self, formatter: &mut Formatter) -> fmt::Result {
+        writeln!(
+            formatter,
+            "Of {} fresh simulations, {} served as test observations.",
+            self.simulations, self.observations
+        )?;
+        self.notes.iter().try_for_each(|note| writeln!(formatter, "{}", note.message))?;
+        writeln!(formatter, "\ncredibility  expected coverage  TARP")?;
+        for row in &self.coverage {
+            writeln!(formatter, "{:11.2}  {:17.2}  {:4.2}", row.level, row.highest_density, row.tarp)?;
+        }
+        writeln!(formatter, "\n found  limit")?;
+        for check in &self.checks {
+            writeln!(
+                formatter,
+                "{:>6} {:>6}  {}",
+                rounded(check.value, 2),
+                rounded(check.limit, 2),
+                check.measure
+            )?;
+        }
+        conclude(formatter, &self.warnings, self.verdict)
+    }
+}
+
+fn conclude(formatter: &mut Formatter, warnings: &[Warning], verdict: Verdict) -> fmt::Result {
+    warnings
+        .iter()
+        .try_for_each(|warning| writeln!(formatter, "\nwarning ({}): {}", warning.code, warning.message))?;
+    writeln!(formatter, "\n{verdict}")
+}
+
+fn row(estimate: &Estimate) -> [String; 10] {
+    let Estimate { name, mean, sd, q05, q95, ess_bulk, ess_tail, r_hat, map, mle, .. } = estimate;
+    let [mean, spread, low, high, map, mle] =
+        [mean, sd, q05, q95, map, mle].map(|value| resolving(*value, *sd));
+    [
+        name.clone(),
+        mean,
+        spread,
+        low,
+        high,
+        map,
+        mle,
+        format!("{ess_bulk:.0}"),
+        format!("{ess_tail:.0}"),
+        format!("{r_hat:.3}"),
+    ]
+}
+
+fn failures(failures: &Failures) -> Vec<String> {
+    let total = (failures.count > 0).then(|| format!("{} simulation(s) failed:", failures.count));
+    let causes = failures
+        .causes
+        .iter()
+        .map(|cause| format!("  {} by {}, as in {}", cause.count, cause.cause, cause.example));
+    let regions = failures.regions.iter().map(|region| {
+        let [low, high] = [region.low, region.high].map(|value| resolving(value, region.high - region.low));
+        let (inside, outside) = (100.0 * region.rate, 100.0 * region.rate_elsewhere);
+        format!(
+            "  {inside:.0}% of those with {} from {low} to {high}, and {outside:.0}% of the rest",
+            region.parameter
+        )
+    });
+    total.into_iter().chain(causes).chain(regions).collect()
+}
