@@ -34,6 +34,7 @@ mod export;
 mod expression;
 mod files;
 mod flow;
+mod frames;
 mod inference;
 mod limits;
 mod matrix;
@@ -47,6 +48,7 @@ mod seed;
 mod simulator;
 mod stats;
 mod store;
+mod task;
 #[cfg(test)]
 mod testing;
 mod threads;
@@ -59,10 +61,14 @@ pub use engine::Check;
 pub use error::{Error, Result};
 pub use event::{Event, Stop, Warning};
 #[doc(hidden)]
+pub use executor::slurm::workload::Shards;
+#[doc(hidden)]
 pub use flow::workloads;
 pub use inference::Inference;
 pub use model::{At, Frame, Model};
 pub use run::Run;
 pub use simulator::Simulator;
 pub use store::{State, Status};
+#[doc(hidden)]
+pub use task::run_task;
 pub use workflow::{Data, Workflow};

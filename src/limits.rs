@@ -25,3 +25,5 @@ pub const THREADS: usize = 1_024;
 pub const FILE_BYTES: usize = 64 << 20;
 /// Fresh simulations for one diagnosis.
 pub const TEST_SIMULATIONS: usize = 100_000;
+/// Tasks that share a round on a cluster.
+pub const JOBS: usize = 100_000;

@@ -9,6 +9,7 @@ use crate::diagnostics::{Diagnosis, calibration};
 use crate::engine::{self, Campaign, Check, Examination, Study};
 use crate::error::{During, Error, Result};
 use crate::event::{Event, Stop};
+use crate::executor::slurm::{Cluster, Order};
 use crate::executor::{Backend, Executor, Places};
 use crate::inference::Inference;
 use crate::model::Model;
@@ -26,6 +27,7 @@ pub struct Run {
     workflow: Workflow,
     simulator: Option<Arc<dyn Simulator>>,
     out: PathBuf,
+    task_program: PathBuf,
     seed: Option<u64>,
     workers: Option<usize>,
     threads: Option<usize>,
@@ -41,6 +43,7 @@ impl Run {
             workflow,
             simulator: None,
             out,
+            task_program: "simfer".into(),
             seed: None,
             workers: None,
             threads: None,
@@ -61,7 +64,7 @@ impl Run {
         Self { simulator: Some(Arc::new(simulator)), ..self }
     }
 
-    /// The run folder; by default `runs/NAME`, after the workflow's file.
+    /// The run folder; by default `runs/NAME`, after the workflow's file, or its directory if the file is workflow.yaml.
     #[must_use]
     pub fn out(self, folder: impl Into<PathBuf>) -> Self {
         Self { out: folder.into(), ..self }
@@ -85,6 +88,12 @@ impl Run {
         Self { threads: Some(threads), ..self }
     }
 
+    /// The `simfer` command that Slurm's tasks run; by default the one on their PATH.
+    #[must_use]
+    pub fn task_program(self, path: impl Into<PathBuf>) -> Self {
+        Self { task_program: path.into(), ..self }
+    }
+
     /// A handle by which another thread can stop the run.
     #[must_use]
     pub fn stop(self, stop: Stop) -> Self {
@@ -105,8 +114,8 @@ impl Run {
             let (folder, earlier) = Folder::open(&self.out)?;
             let manifest = self.manifest(&plan, identity, earlier.as_ref());
             let (journal, history) = folder.begin(earlier.as_ref(), &manifest, &plan.resolved)?;
-            let (study, executor) =
-                (self.study(&plan, &folder, &manifest), self.executor(&plan, &folder, backend, workers)?);
+            let study = self.study(&plan, &folder, &manifest);
+            let executor = self.executor(study, &manifest, backend, workers)?;
             let conclusion = engine::infer(study, Campaign::new(study, executor, journal, history))?;
             files::write_json(&self.out.join(DETAILS), &conclusion.details)?;
             export::write(&self.out, &conclusion, manifest.seed)?;
@@ -138,13 +147,14 @@ impl Run {
             let ((backend, identity), (folder, _)) = (self.prepare(&plan)?, Folder::open(&self.out)?);
             let manifest = self.manifest(&plan, identity, Some(&model.archive.manifest));
             let (journal, history) = folder.begin_tests(&model.archive.manifest, &manifest)?;
+            let study = self.study(&plan, &folder, &manifest);
             let examination = Examination {
-                study: self.study(&plan, &folder, &manifest),
+                study,
                 likelihood: &model.likelihood,
                 observation: &model.observation,
                 draws: &model.archive.draws()?,
                 trained_on: model.archive.totals()?.0,
-                executor: self.executor(&plan, &folder, backend, workers)?,
+                executor: self.executor(study, &manifest, backend, workers)?,
                 journal,
                 history,
             };
@@ -161,9 +171,8 @@ impl Run {
             let (backend, _) = self.prepare(&plan)?;
             let temporary = tempfile::tempdir().during("create a directory in", &std::env::temp_dir())?;
             let scratch = plan.settings.scratch.as_deref().unwrap_or(temporary.path());
-            let places = Places { scratch, failed: temporary.path().join("failed") };
-            let executor =
-                Executor::new(backend, &plan.outputs, &plan.inputs(), workers, places, &self.stop)?;
+            let places = Places { scratch, failed: temporary.path().join("failed"), workers, cluster: None };
+            let executor = Executor::new(backend, &plan.outputs, &plan.inputs(), places, &self.stop)?;
             engine::check(&plan, &executor, Seed::new(self.seed.unwrap_or(DEFAULT_SEED)), workers)
         })
     }
@@ -192,23 +201,45 @@ impl Run {
         Study { plan, folder, seed: Seed::new(manifest.seed), stop: &self.stop, report: &*self.report }
     }
 
-    fn executor(&self, plan: &Plan, folder: &Folder, backend: Backend, workers: usize) -> Result<Executor> {
+    fn executor(
+        &self,
+        Study { plan, folder, .. }: Study,
+        manifest: &Manifest,
+        backend: Backend,
+        workers: usize,
+    ) -> Result<Executor> {
+        let directory = folder.submissions()?;
+        let cluster = plan.program.clone().map(|program| Cluster {
+            directory,
+            simfer: self.task_program.clone(),
+            order: Order {
+                workflow: plan.resolved.clone(),
+                directory: plan.directory.clone(),
+                identity: manifest.identity.clone(),
+                ..Order::default()
+            },
+            program,
+            has_shared_scratch: plan.settings.scratch.is_some(),
+            slurm: plan.settings.slurm.clone(),
+        });
         let places = Places {
             scratch: &plan.settings.scratch.clone().unwrap_or(folder.scratch()),
             failed: folder.failed(),
+            workers,
+            cluster,
         };
-        Executor::new(backend, &plan.outputs, &plan.inputs(), workers, places, &self.stop)
+        Executor::new(backend, &plan.outputs, &plan.inputs(), places, &self.stop)
     }
 
     /// The plan, and the number of workers.
-    fn plan(&self) -> Result<(Plan, usize)> {
+    pub(crate) fn plan(&self) -> Result<(Plan, usize)> {
         let plan = self.workflow.plan(self.simulator.is_some())?;
         let workers = bounded("workers", self.workers.or(plan.settings.workers), limits::WORKERS)?;
         Ok((plan, workers))
     }
 
     /// The simulator, ready to run, and everything that its results depend on.
-    fn prepare(&self, plan: &Plan) -> Result<(Backend, IndexMap<String, String>)> {
+    pub(crate) fn prepare(&self, plan: &Plan) -> Result<(Backend, IndexMap<String, String>)> {
         let mut identity = plan.identity.clone();
         let backend = match (&self.simulator, &plan.program) {
             (Some(simulator), _) => {
@@ -217,8 +248,9 @@ impl Run {
             }
             (None, None) => Backend::Absent,
             (None, Some(program)) => {
-                let (backend, files) = Backend::prepare(program.clone(), &plan.outputs, &self.stop)?;
-                identity.extend(files.into_iter().filter(|_| !plan.versioned));
+                let (backend, files) =
+                    Backend::prepare(program.clone(), &plan.outputs, plan.versioned, &self.stop)?;
+                identity.extend(files);
                 backend
             }
         };

@@ -3,6 +3,8 @@
 mod amortized;
 #[path = "../judge/mod.rs"]
 mod judge;
+#[path = "../memory/mod.rs"]
+mod memory;
 mod published;
 mod tasks;
 
@@ -86,11 +88,7 @@ fn main() -> Fallible<()> {
             mean(&small[0]),
             mean(&small[1])
         );
-        // Linux alone reports it.
-        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-        if let Some(peak) = status.lines().find_map(|line| line.strip_prefix("VmHWM:")) {
-            println!("peak memory so far: {}", peak.trim());
-        }
+        println!("peak memory so far: {}", memory::peak());
         if !speed_ups.is_empty() {
             println!("{:.0} times faster than the peer (geometric mean)", mean(&speed_ups).exp());
         }

@@ -127,7 +127,7 @@ impl<'a> Campaign<'a> {
             Ok(())
         });
         let synced = journal.sync();
-        ran.and(synced)
+        ran.and(synced).inspect(|()| executor.tidy())
     }
 
     /// Notes that these simulations say nothing about θ, so that the next run starts afresh.

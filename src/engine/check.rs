@@ -88,6 +88,7 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
         check.lines.push(format!("Neither the program nor the noise is given `{}`.", unused.join("`, `")));
     }
     let budget = plan.settings.simulations;
+    let workers = plan.settings.slurm.as_ref().map_or(workers, |slurm| slurm.jobs * slurm.workers);
     let total = Duration::from_secs((run_time.as_secs_f64() * budget as f64 / workers as f64).ceil() as u64);
     check.lines.push(format!(
         "A run takes {} s, so {budget} simulations on {workers} workers take about {}, apart from training.",

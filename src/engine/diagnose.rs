@@ -123,7 +123,7 @@ impl Examination<'_> {
             Ok(())
         });
         let synced = journal.sync();
-        ran.and(synced)?;
+        ran.and(synced).inspect(|()| executor.tidy())?;
         let measure = |job: &Job| {
             let outputs = &simulations.get(&job.id)?.outputs;
             if outputs.is_empty() { None } else { measurement.measure(job, outputs, 0).ok() }

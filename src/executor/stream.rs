@@ -8,7 +8,7 @@ use std::collections::{HashMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
-use super::Shared;
+use super::local::Shared;
 use super::workers::Next;
 use crate::error::Result;
 use crate::simulator::{Cause, Job, Outcome, Program, Reply, Scratch, Worker};

@@ -3,7 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use super::{Finished, Shared};
+use super::Finished;
+use super::local::Shared;
 use crate::error::{Error, Result, excerpt};
 use crate::simulator::read::{self, Sources};
 use crate::simulator::{Cause, Failure, Job, Outcome, Program, Scratch, Simulation, Simulator};
@@ -86,7 +87,7 @@ pub async fn launch(shared: &Shared, program: &Program, scratch: &Scratch) -> Re
                 Next::Report => {
                     let finished = shared.finish(job, outcome, started.elapsed());
                     if let Simulation { job, failure: Some(failure), .. } = &finished.simulation {
-                        shared.evidence.keep(
+                        shared.exhibits.keep(
                             job,
                             failure,
                             || shared.backend.describe(job, &shared.names),

@@ -18,7 +18,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use build::{Build, digest};
-pub use child::{Guardian, printed};
+pub use child::{Guardian, printed, shown};
 pub use measurement::{Measurement, Piece, column_names};
 pub use noise::Noise;
 pub use program::{Mode, Program, Rule, Staged};

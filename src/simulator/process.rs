@@ -13,8 +13,15 @@ use super::read::{self, Output, Source, Sources};
 use super::{Cause, Failure, Guardian, Job, Outcome, Program, Scratch};
 
 /// What a program prints when the machine, and not θ, has let it down.
-const MACHINE_FAULTS: [&str; 4] =
-    ["No space left on device", "Disk quota exceeded", "Too many open files", "Stale file handle"];
+const MACHINE_FAULTS: [&str; 7] = [
+    "Unable to contact slurm controller",
+    "Unable to confirm allocation",
+    "Unable to create step for job",
+    "No space left on device",
+    "Disk quota exceeded",
+    "Too many open files",
+    "Stale file handle",
+];
 pub(super) const LINES_SHOWN: usize = 4;
 
 impl Program {

@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use indexmap::IndexMap;
 use tokio::process::Command;
 
 use super::format::Format;
 use super::read::{Pattern, Source};
-use super::{Build, Job, Scratch, Template, child, copy_tree, digest};
-use crate::error::{During, Error, Result};
+use super::{Build, Job, Scratch, Template, child, copy_tree};
+use crate::error::{Error, Result};
 use crate::expression::Inputs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,8 +73,8 @@ impl Program {
     }
 
     /// Makes the programs, and arguments that name files beside the workflow, absolute: a run has its own
-    /// directory. `written` are the files that a run makes. Returns a digest of each file that runs depend on.
-    pub fn locate(&mut self, written: &[&Path]) -> Result<IndexMap<String, String>> {
+    /// directory. `written` are the files that a run makes. Returns each file that runs depend on, with its name.
+    pub fn locate(&mut self, written: &[&Path]) -> Result<Vec<(String, PathBuf)>> {
         let mut files = Vec::new();
         let given = self
             .templates
@@ -120,10 +119,7 @@ impl Program {
                 ));
             }
         }
-        let entry = |(name, path): (String, PathBuf)| {
-            Ok((format!("the file `{name}`"), fs::File::open(&path).and_then(digest).during("read", &path)?))
-        };
-        files.into_iter().map(entry).collect()
+        Ok(files)
     }
 
     fn all_templates(&self) -> impl Iterator<Item = &Template> {

@@ -1,26 +1,17 @@
 //! The append-only record of what was proposed and what came of it.
-//!
-//! A frame is a mark, the payload's length, a CRC-32 of the payload, and the payload. A reader that meets
-//! damage looks for the next mark, so damage costs only the records that it touches.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{During, Result};
+use crate::frames::{self, Appender};
 use crate::matrix::Matrix;
 use crate::simulator::Simulation;
-
-const MARK: [u8; 4] = *b"\xffSIM";
-const HEADER_BYTES: usize = 12;
-/// A record is safe from a kill as soon as it is written, and from a power cut after about this long.
-const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Proposals for the ids from `first` on. Round 0 is the opening, which may have several batches.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,13 +59,10 @@ impl History {
     fn of(bytes: &[u8]) -> Self {
         let (mut history, mut at) = (Self::default(), 0);
         while at < bytes.len() {
-            let Some((record, size)) = unframe(&bytes[at..]) else {
-                let marks = memchr::memmem::find_iter(&bytes[at + 1..], &MARK).map(|found| at + 1 + found);
-                let next = { marks }.find(|next| unframe(&bytes[*next..]).is_some());
-                let is_torn =
-                    next.is_none() && frame_size(&bytes[at..]).is_none_or(|size| at + size > bytes.len());
-                history.damaged.extend((!is_torn).then_some(at));
-                at = next.unwrap_or(bytes.len());
+            let Some((record, size)) = frames::decode(&bytes[at..]) else {
+                let skipped = frames::skip_damage::<Record>(&bytes[at..]);
+                history.damaged.extend((skipped.is_some() || !frames::is_torn(&bytes[at..])).then_some(at));
+                at = skipped.map_or(bytes.len(), |skipped| at + skipped);
                 continue;
             };
             match record {
@@ -98,69 +86,27 @@ impl History {
     }
 }
 
-fn word(bytes: &[u8], at: usize) -> Option<u32> {
-    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?))
-}
-
-fn frame_size(bytes: &[u8]) -> Option<usize> {
-    Some(HEADER_BYTES + word(bytes, 4)? as usize)
-}
-
-fn unframe(bytes: &[u8]) -> Option<(Record<'static>, usize)> {
-    let size = frame_size(bytes).filter(|_| bytes.starts_with(&MARK))?;
-    let payload =
-        bytes.get(HEADER_BYTES..size).filter(|payload| Some(crc32fast::hash(payload)) == word(bytes, 8))?;
-    Some((postcard::from_bytes(payload).ok()?, size))
-}
-
-fn frame(record: &Record, bytes: &mut Vec<u8>) -> std::io::Result<()> {
-    let payload = postcard::to_stdvec(record).map_err(std::io::Error::other)?;
-    let length = u32::try_from(payload.len())
-        .map_err(|_| std::io::Error::other("a round is too large; use more `rounds`"))?;
-    bytes.extend([MARK, length.to_le_bytes(), crc32fast::hash(&payload).to_le_bytes()].as_flattened());
-    bytes.extend(payload);
-    Ok(())
-}
-
-pub struct Journal {
-    file: File,
-    path: PathBuf,
-    synced: Instant,
-}
+pub struct Journal(Appender);
 
 impl Journal {
-    /// Cuts off whatever follows the last good record.
     pub(super) fn open(path: &Path, intact_bytes: usize) -> Result<Self> {
-        let file = File::options().create(true).append(true).open(path).during("open", path)?;
-        if file.metadata().during("read", path)?.len() > intact_bytes as u64 {
-            tracing::warn!("the last record of {} is incomplete, and will be made again", path.display());
-            file.set_len(intact_bytes as u64).during("repair", path)?;
-        }
-        Ok(Self { file, path: path.to_owned(), synced: Instant::now() })
+        Appender::open(path, intact_bytes).map(Self)
     }
 
     pub fn propose(&mut self, batch: &Batch) -> Result<()> {
-        self.append([Record::Proposed(Cow::Borrowed(batch))])
+        self.0.append([Record::Proposed(Cow::Borrowed(batch))])
     }
 
     pub fn finish<'a>(&mut self, simulations: impl Iterator<Item = &'a Simulation>) -> Result<()> {
-        self.append(simulations.map(|simulation| Record::Finished(Cow::Borrowed(simulation))))
+        self.0.append(simulations.map(|simulation| Record::Finished(Cow::Borrowed(simulation))))
     }
 
     pub fn abandon(&mut self) -> Result<()> {
-        self.append([Record::Abandoned])
+        self.0.append([Record::Abandoned])
     }
 
     pub fn sync(&mut self) -> Result<()> {
-        self.synced = Instant::now();
-        self.file.sync_data().during("write", &self.path)
-    }
-
-    fn append<'a>(&mut self, records: impl IntoIterator<Item = Record<'a>>) -> Result<()> {
-        let mut bytes = Vec::new();
-        let framed = records.into_iter().try_for_each(|record| frame(&record, &mut bytes));
-        framed.and_then(|()| self.file.write_all(&bytes)).during("write", &self.path)?;
-        if self.synced.elapsed() > SYNC_INTERVAL { self.sync() } else { Ok(()) }
+        self.0.sync()
     }
 }
 
@@ -175,7 +121,7 @@ mod tests {
         for id in 0..5 {
             let job = Job { id, seed: 9, theta: vec![0.5] };
             let simulation = Simulation { job, seconds: 1.0, outputs: vec![vec![1.0, 2.0]], failure: None };
-            frame(&Record::Finished(Cow::Owned(simulation)), &mut bytes).unwrap();
+            frames::encode(&Record::Finished(Cow::Owned(simulation)), &mut bytes).unwrap();
             ends.push(bytes.len());
         }
         (bytes, ends)

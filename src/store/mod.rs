@@ -34,6 +34,7 @@ const JOURNAL: &str = "journal.bin";
 const MODELS: &str = "models";
 const FAILED: &str = "failed";
 const SCRATCH: &str = "scratch";
+const SUBMISSIONS: &str = "slurm";
 const EARLIER: &str = "earlier";
 
 /// A run folder that this process alone may write to.
@@ -51,7 +52,17 @@ impl Folder {
         // Looked at before the lock is taken, so that a folder that is refused stays untouched.
         if Manifest::read(path)?.is_none() {
             let ours = [
-                POSTERIOR, SUMMARY, NETCDF, REPORT, PLOTS, WORKFLOW, JOURNAL, MODELS, FAILED, SCRATCH,
+                POSTERIOR,
+                SUMMARY,
+                NETCDF,
+                REPORT,
+                PLOTS,
+                WORKFLOW,
+                JOURNAL,
+                MODELS,
+                FAILED,
+                SCRATCH,
+                SUBMISSIONS,
                 EARLIER,
             ];
             if let Some(name) = ours.iter().find(|name| path.join(name).exists()) {
@@ -73,6 +84,11 @@ impl Folder {
 
     pub fn failed(&self) -> PathBuf {
         self.path.join(FAILED)
+    }
+
+    /// The directory for the work and results of Slurm's tasks, by its canonical path.
+    pub fn submissions(&self) -> Result<PathBuf> {
+        Ok(fs::canonicalize(&self.path).during("read", &self.path)?.join(SUBMISSIONS))
     }
 
     /// Makes the folder serve the run that `manifest` describes, and returns what it has of that run.

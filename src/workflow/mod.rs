@@ -3,6 +3,7 @@
 mod data;
 mod document;
 mod entry;
+mod executor;
 mod identity;
 mod imported;
 mod locate;
@@ -26,6 +27,7 @@ pub use observed::{Observation, Observed};
 pub use plan::Plan;
 
 use crate::error::{Error, Result};
+use crate::executor::slurm::Order;
 use crate::limits;
 use crate::store::Archive;
 use document::Document;
@@ -49,8 +51,14 @@ impl Workflow {
         let bytes = read_up_to(path, limits::WORKFLOW_BYTES).map_err(unreadable)?;
         let document = Document::parse(path.display().to_string(), &String::from_utf8_lossy(&bytes))?;
         let absolute = std::path::absolute(path).map_err(|error| unreadable(error.to_string()))?;
-        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self { document, directory: absolute.parent().unwrap_or(&absolute).to_owned(), name })
+        let directory = absolute.parent().unwrap_or(&absolute).to_owned();
+        // Every study that `simfer init` begins has a file of this name.
+        let name = path
+            .file_stem()
+            .filter(|stem| *stem != "workflow")
+            .or(directory.file_name())
+            .unwrap_or("workflow".as_ref());
+        Ok(Self { document, name: name.to_string_lossy().into_owned(), directory })
     }
 
     /// Reads a workflow from text. Paths in it are relative to the current directory.
@@ -72,6 +80,13 @@ impl Workflow {
         let (path, text) = archive.workflow()?;
         let document = Document::parse(path.display().to_string(), &text)?;
         Ok(Self { document, directory: archive.manifest.directory.clone().into(), name: String::new() })
+    }
+
+    /// What a task on a cluster needs of a workflow. The program has been built.
+    pub(crate) fn of_order(order: &Order) -> Result<Self> {
+        let document = Document::parse("the workflow".to_owned(), &order.workflow)?;
+        let workflow = Self { document, directory: order.directory.clone(), name: String::new() };
+        ["table", "simulator.build"].into_iter().try_fold(workflow, |workflow, key| workflow.set(key, "null"))
     }
 
     /// What a trained model needs of a run's workflow. That names no file, so the folder may have been moved.

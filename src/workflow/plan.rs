@@ -6,11 +6,13 @@ use indexmap::IndexMap;
 
 use super::document::{self, Document};
 use super::entry::Entry;
+use super::executor::executor;
 use super::observed::Observed;
 use super::outputs::Outputs;
 use super::parameters::Names;
 use super::{identity, imported, simulator};
 use crate::error::Result;
+use crate::executor::slurm::Slurm;
 use crate::expression::{Expression, Inputs};
 use crate::flow::{Architecture, Kind, Map, Mask};
 use crate::limits;
@@ -79,6 +81,7 @@ pub struct Settings {
     /// How many runs may fail before any has succeeded.
     pub patience: Option<usize>,
     pub workers: Option<usize>,
+    pub slurm: Option<Slurm>,
     pub scratch: Option<PathBuf>,
 }
 
@@ -108,6 +111,11 @@ impl Plan {
             .optional("table", |table| imported::simulations(table, &names, &outputs, &observed, directory))?
             .unwrap_or_default();
         let settings = Settings::new(&root, in_rust || program.is_some(), imported.len(), directory)?;
+        if in_rust && settings.slurm.is_some() {
+            return Err(root
+                .require("executor")?
+                .fail("a simulator in Rust runs in this process; for Slurm, make it a program"));
+        }
         if matches!(observed, Observed::Absent) && settings.rounds > 1 {
             return Err(
                 root.fail("`observed` is missing; to train a model without it, set `inference.rounds: 1`")
@@ -204,16 +212,7 @@ impl Settings {
         let failures = setting("failures")
             .map(|entry| entry.choice(&[("informative", true), ("accidental", false)]))
             .transpose()?;
-        let workers = |executor: &Entry| {
-            if executor.value.is_string() {
-                return executor.choice(&[("local", None)]);
-            }
-            let local = executor.allow(&["local"])?.get("local");
-            let workers = local.map(|local| {
-                local.allow(&["workers"])?.optional("workers", |count| count.count(1..=limits::WORKERS))
-            });
-            Ok(workers.transpose()?.flatten())
-        };
+        let (workers, slurm) = root.optional("executor", executor)?.unwrap_or_default();
         let of_simulator = |key: &str| root.get("simulator").and_then(|section| section.get(key));
         Ok(Self {
             simulations,
@@ -231,7 +230,8 @@ impl Settings {
             patience: of_simulator("patience")
                 .map(|entry| entry.count(1..=limits::SIMULATIONS))
                 .transpose()?,
-            workers: root.optional("executor", workers)?.flatten(),
+            workers,
+            slurm,
             scratch: of_simulator("scratch")
                 .map(|entry| entry.text().map(|path| directory.join(path)))
                 .transpose()?,

@@ -1,0 +1,142 @@
+//! Runs jobs on this machine, a bounded number at a time.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tempfile::TempDir;
+use tokio::runtime::Runtime;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+
+use super::exhibits::Exhibits;
+use super::queue::Queue;
+use super::{Backend, Finished, stream, workers};
+use crate::error::{During, Error, Result};
+use crate::event::Stop;
+use crate::simulator::read::Output;
+use crate::simulator::{Guardian, Job, Measurement, Mode, Scratch};
+
+pub struct Local {
+    backend: Backend,
+    outputs: Arc<[Output]>,
+    names: Arc<[String]>,
+    workers: usize,
+    exhibits: Arc<Exhibits>,
+    stop: Stop,
+    // Dropped in this order: the tasks and their processes, then what they used.
+    runtime: Runtime,
+    guardian: Guardian,
+    scratch: TempDir,
+}
+
+/// What all the workers of one batch share.
+pub struct Shared {
+    pub backend: Backend,
+    pub outputs: Arc<[Output]>,
+    pub names: Arc<[String]>,
+    pub measurement: Measurement,
+    pub queue: Queue,
+    pub results: mpsc::Sender<Finished>,
+    pub exhibits: Arc<Exhibits>,
+    pub guardian: Guardian,
+}
+
+pub fn runtime(threads: usize) -> Result<Runtime> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder.worker_threads(threads).max_blocking_threads(crate::limits::WORKERS).enable_all();
+    builder.build().map_err(|error| Error::Simulator(format!("cannot start the workers: {error}")))
+}
+
+impl Local {
+    /// `names` are the parameters', for messages. The runs' directories are made below `place`.
+    pub fn new(
+        backend: Backend,
+        outputs: &[Output],
+        names: &[String],
+        workers: usize,
+        place: &Path,
+        exhibits: Arc<Exhibits>,
+        stop: &Stop,
+    ) -> Result<Self> {
+        let scratch = std::path::absolute(place).and_then(|scratch| {
+            std::fs::create_dir_all(&scratch)?;
+            tempfile::Builder::new().prefix("s").tempdir_in(scratch)
+        });
+        Ok(Self {
+            backend,
+            outputs: outputs.into(),
+            names: names.into(),
+            workers,
+            exhibits,
+            stop: stop.clone(),
+            runtime: runtime(workers.min(crate::threads::cores()))?,
+            guardian: Guardian::start(),
+            scratch: scratch.during("create a directory in", place)?,
+        })
+    }
+
+    pub fn run(
+        &self,
+        jobs: Vec<Job>,
+        interrupted: Vec<Job>,
+        measurement: &Measurement,
+        mut keep: impl FnMut(Vec<Finished>) -> Result<()>,
+    ) -> Result<()> {
+        let (results, mut arrivals) = mpsc::channel(1024);
+        let shared = Arc::new(Shared {
+            backend: self.backend.clone(),
+            outputs: self.outputs.clone(),
+            names: self.names.clone(),
+            measurement: measurement.clone(),
+            queue: Queue::new(jobs, interrupted),
+            results,
+            exhibits: self.exhibits.clone(),
+            guardian: self.guardian.clone(),
+        });
+        self.runtime.block_on(async {
+            let mut tasks = JoinSet::new();
+            let ending = loop {
+                // A worker that gave way to a shortage may have left a job behind.
+                if tasks.is_empty() && !self.start_workers(&shared, &mut tasks) {
+                    break Ok(());
+                }
+                let mut arrived = Vec::new();
+                tokio::select! {
+                    biased;
+                    () = self.stop.requested() => break Err(Error::Stopped),
+                    _ = arrivals.recv_many(&mut arrived, 1024) => if let Err(error) = keep(arrived) {
+                        break Err(error);
+                    },
+                    Some(ended) = tasks.join_next() => match ended {
+                        Ok(Ok(())) => {}
+                        Ok(Err(error)) => break Err(error),
+                        Err(panic) => break Err(Error::Simulator(format!("a worker broke down: {panic}"))),
+                    },
+                }
+            };
+            arrivals.close();
+            tasks.shutdown().await;
+            let kept = keep(std::iter::from_fn(|| arrivals.try_recv().ok()).collect());
+            ending.and(kept)
+        })
+    }
+
+    /// False if there is no work for them.
+    fn start_workers(&self, shared: &Arc<Shared>, tasks: &mut JoinSet<Result<()>>) -> bool {
+        for worker in 0..shared.queue.staff(self.workers) {
+            let (shared, scratch) =
+                (shared.clone(), Scratch::at(self.scratch.path().join(worker.to_string())));
+            match self.backend.clone() {
+                Backend::Absent => break,
+                Backend::Rust(simulator) => tasks.spawn_blocking(move || workers::call(&shared, &*simulator)),
+                Backend::Program(program) => tasks.spawn(async move {
+                    match program.mode {
+                        Mode::Process => workers::launch(&shared, &program, &scratch).await,
+                        Mode::Stream => stream::converse(&shared, &program, &scratch).await,
+                    }
+                }),
+            };
+        }
+        !tasks.is_empty()
+    }
+}

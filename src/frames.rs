@@ -1,0 +1,80 @@
+//! Records in a file that is only appended to.
+//!
+//! A frame is a mark, the payload's length, a CRC-32 of the payload, and the payload. A reader that meets
+//! damage looks for the next mark, so damage costs only the records that it touches.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::{During, Result};
+
+const MARK: [u8; 4] = *b"\xffSIM";
+const HEADER_BYTES: usize = 12;
+/// A record is safe from a kill as soon as it is written, and from a power cut after about this long.
+const SYNC_INTERVAL: Duration = Duration::from_secs(1);
+
+fn word(bytes: &[u8], at: usize) -> Option<u32> {
+    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?))
+}
+
+/// Whether the bytes end before the frame that they begin with does.
+pub fn is_torn(bytes: &[u8]) -> bool {
+    word(bytes, 4).is_none_or(|length| HEADER_BYTES + length as usize > bytes.len())
+}
+
+/// The record that the bytes begin with, and the size of its frame.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<(T, usize)> {
+    let size = HEADER_BYTES + word(bytes, 4).filter(|_| bytes.starts_with(&MARK))? as usize;
+    let payload =
+        bytes.get(HEADER_BYTES..size).filter(|payload| Some(crc32fast::hash(payload)) == word(bytes, 8))?;
+    Some((postcard::from_bytes(payload).ok()?, size))
+}
+
+/// Where the first good frame after the damaged one at the start is.
+pub fn skip_damage<T: DeserializeOwned>(bytes: &[u8]) -> Option<usize> {
+    memchr::memmem::find_iter(bytes, &MARK).find(|next| *next > 0 && decode::<T>(&bytes[*next..]).is_some())
+}
+
+pub fn encode(record: &impl Serialize, bytes: &mut Vec<u8>) -> io::Result<()> {
+    let payload = postcard::to_stdvec(record).map_err(io::Error::other)?;
+    let length = u32::try_from(payload.len())
+        .map_err(|_| io::Error::other("a round is too large; use more `rounds`"))?;
+    bytes.extend([MARK, length.to_le_bytes(), crc32fast::hash(&payload).to_le_bytes()].as_flattened());
+    bytes.extend(payload);
+    Ok(())
+}
+
+pub struct Appender {
+    file: File,
+    path: PathBuf,
+    synced: Instant,
+}
+
+impl Appender {
+    /// Cuts off whatever follows the last good record.
+    pub fn open(path: &Path, intact_bytes: usize) -> Result<Self> {
+        let file = File::options().create(true).append(true).open(path).during("open", path)?;
+        if file.metadata().during("read", path)?.len() > intact_bytes as u64 {
+            tracing::warn!("the last record of {} is incomplete, and will be made again", path.display());
+            file.set_len(intact_bytes as u64).during("repair", path)?;
+        }
+        Ok(Self { file, path: path.to_owned(), synced: Instant::now() })
+    }
+
+    pub fn append(&mut self, records: impl IntoIterator<Item = impl Serialize>) -> Result<()> {
+        let mut bytes = Vec::new();
+        let framed = records.into_iter().try_for_each(|record| encode(&record, &mut bytes));
+        framed.and_then(|()| self.file.write_all(&bytes)).during("write", &self.path)?;
+        if self.synced.elapsed() > SYNC_INTERVAL { self.sync() } else { Ok(()) }
+    }
+
+    pub fn sync(&mut self) -> Result<()> {
+        self.synced = Instant::now();
+        self.file.sync_data().during("write", &self.path)
+    }
+}
