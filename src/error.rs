@@ -55,7 +55,8 @@ impl Error {
         matches!(self, Self::Input { .. } | Self::Folder { .. })
     }
 
-    pub(crate) fn input(place: impl ToString, cause: impl ToString) -> Self {
+    /// Bad input: where it is, and what is wrong with it.
+    pub fn input(place: impl ToString, cause: impl ToString) -> Self {
         Self::Input { place: place.to_string(), cause: cause.to_string() }
     }
 

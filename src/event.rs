@@ -12,7 +12,7 @@ pub enum Event {
     /// A simulation has ended.
     #[non_exhaustive]
     Simulated {
-        /// The round, from 1.
+        /// The round, from 1; 0 for the simulations of a diagnosis.
         round: usize,
         /// Simulations so far in the whole run, failed ones included.
         done: usize,

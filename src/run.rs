@@ -32,7 +32,7 @@ pub struct Run {
     workers: Option<usize>,
     threads: Option<usize>,
     stop: Stop,
-    report: Box<dyn Fn(Event) + Send + Sync>,
+    notify: Box<dyn Fn(Event) + Send + Sync>,
 }
 
 impl Run {
@@ -48,7 +48,7 @@ impl Run {
             workers: None,
             threads: None,
             stop: Stop::new(),
-            report: Box::new(drop),
+            notify: Box::new(drop),
         }
     }
 
@@ -102,8 +102,8 @@ impl Run {
 
     /// Reports progress, from any of the run's threads.
     #[must_use]
-    pub fn on_event(self, report: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        Self { report: Box::new(report), ..self }
+    pub fn on_event(self, notify: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self { notify: Box::new(notify), ..self }
     }
 
     /// Runs to the end, resuming from whatever the folder holds. Blocks the calling thread.
@@ -198,7 +198,7 @@ impl Run {
     }
 
     fn study<'a>(&'a self, plan: &'a Plan, folder: &'a Folder, manifest: &Manifest) -> Study<'a> {
-        Study { plan, folder, seed: Seed::new(manifest.seed), stop: &self.stop, report: &*self.report }
+        Study { plan, folder, seed: Seed::new(manifest.seed), stop: &self.stop, notify: &*self.notify }
     }
 
     fn executor(

@@ -1,4 +1,6 @@
-# The study in flu.yaml, which credits the data, with a Fortran 90 program that reads a namelist and prints a table.
+# Influenza at an English boarding school in 1978, with a Fortran 90 program that reads a namelist and prints a table.
+# Data: Anonymous (1978), BMJ 1:578, as read by De Vries et al. (2006); from the R package `outbreaks`.
+# Model and priors: Grinsztajn, Semenova, Margossian and Riou (2021), doi:10.1002/sim.9164.
 parameters:
   beta:    {normal: {mean: 2, sd: 1, min: 0}}
   gamma:   {normal: {mean: 0.4, sd: 0.5, min: 0}}

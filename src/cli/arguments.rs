@@ -4,48 +4,77 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-const EXAMPLES: &str = "\
-Examples:
-  simfer check workflows/flu.yaml
-  simfer run workflows/flu.yaml
-  simfer run workflows/flu.yaml --set inference.simulations=8000
-  simfer status runs/flu
-  simfer infer runs/flu --observed other.csv --out runs/other
-  simfer sample runs/flu --at posterior";
+use super::init::Example;
+
+fn examples(lines: &[&str]) -> String {
+    lines.iter().fold("Examples:".to_owned(), |text, line| format!("{text}\n  simfer {line}"))
+}
 
 /// Bayesian inference for simulators that have no likelihood, from one YAML file.
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES)]
+#[command(version, after_help = examples(&[
+    "init flu study",
+    "check study/workflow.yaml",
+    "run study/workflow.yaml --out runs/flu",
+    "infer runs/flu --observed other.csv --out runs/other",
+]))]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
+    /// Show no progress; results, warnings and errors remain
+    #[arg(long, short, global = true, display_order = 100)]
+    pub quiet: bool,
+    /// Write the result to stdout as JSON
+    #[arg(long, global = true, display_order = 101)]
+    pub json: bool,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Simulate, train and sample the posterior. Run it again to resume or extend
-    Run {
-        #[command(flatten)]
-        common: Common,
-        /// The run folder [default: runs/NAME, after the workflow's file]
-        #[arg(long, value_name = "DIR")]
-        out: Option<PathBuf>,
-        /// Threads for training and sampling [default: one for each core]
-        #[arg(long, value_name = "N")]
-        threads: Option<usize>,
+    /// Start a study from an example, or from a small program in your language
+    #[command(after_help = examples(&["init flu study", "init fortran my-model"]))]
+    Init {
+        /// What to start from
+        example: Example,
+        /// Where workflow.yaml and its files are written
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
     },
     /// Validate a workflow, run a few simulations, and show what was read and from where
+    #[command(after_help = examples(&["check workflow.yaml"]))]
     Check {
         #[command(flatten)]
         common: Common,
+        /// Simulations that run at once [default: one for each core]
+        #[arg(long, value_name = "N")]
+        workers: Option<usize>,
+    },
+    /// Simulate, train and sample the posterior. Run it again to resume or extend
+    #[command(after_help = examples(&[
+        "run workflow.yaml --out runs/flu",
+        "run workflow.yaml --out runs/flu --set inference.simulations=8000",
+    ]))]
+    Run {
+        #[command(flatten)]
+        common: Common,
+        /// The run folder [default: runs/NAME, after the workflow's file or, for workflow.yaml, its folder]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+        #[command(flatten)]
+        effort: Effort,
     },
     /// Show how far a run has come, during it or after it
+    #[command(after_help = examples(&["status runs/flu"]))]
     Status {
         /// The run folder
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
     /// A posterior for a new observation or under a new prior, with no simulator call
+    #[command(after_help = examples(&[
+        "infer runs/flu --observed other.csv --out runs/other",
+        "infer runs/flu --observed schools.csv --each --out runs/schools",
+    ]))]
     Infer {
         #[command(flatten)]
         trained: Trained,
@@ -63,6 +92,10 @@ pub enum Command {
         draws: Option<String>,
     },
     /// Draw x from the learnt p(x | θ)
+    #[command(after_help = examples(&[
+        "sample runs/flu --at posterior --out predicted.csv",
+        "sample runs/flu --theta beta=1.7,gamma=0.5,phi_inv=0.1 -n 100",
+    ]))]
     Sample {
         #[command(flatten)]
         trained: Trained,
@@ -82,6 +115,7 @@ pub enum Command {
         out: Out,
     },
     /// The exact log p(x | θ), and the normal scores z, for each row of a table of θ and x
+    #[command(after_help = examples(&["density runs/flu pairs.csv"]))]
     Density {
         #[command(flatten)]
         trained: Trained,
@@ -91,6 +125,7 @@ pub enum Command {
         out: Out,
     },
     /// Test a finished run on fresh simulations: calibration, coverage and predictive checks
+    #[command(after_help = examples(&["diagnose runs/flu -n 600"]))]
     Diagnose {
         /// The folder of a finished run
         #[arg(value_name = "DIR")]
@@ -101,20 +136,21 @@ pub enum Command {
         /// The workflow file, if it has moved [default: the run's own]
         #[arg(long, value_name = "FILE")]
         workflow: Option<PathBuf>,
-        /// Simulations that run at once [default: one for each core]
-        #[arg(long, value_name = "N")]
-        workers: Option<usize>,
-        /// Threads for sampling [default: one for each core]
-        #[arg(long, value_name = "N")]
-        threads: Option<usize>,
+        #[command(flatten)]
+        effort: Effort,
     },
     /// Write report.html, its plots and posterior.nc again
+    #[command(after_help = examples(&["report runs/flu"]))]
     Report {
         /// The folder of a finished run
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
     /// Write a run's simulations as a table of θ and outputs, or its posterior for GetDist
+    #[command(after_help = examples(&[
+        "export runs/flu --out simulations.csv",
+        "export runs/flu --getdist chains/flu",
+    ]))]
     Export {
         /// The run folder
         #[arg(value_name = "DIR")]
@@ -125,6 +161,28 @@ pub enum Command {
         #[command(flatten)]
         out: Out,
     },
+    /// Print the JSON Schema of a workflow file, for completion in editors
+    #[command(after_help = examples(&["schema > workflow.schema.json"]))]
+    Schema,
+    /// Print a completion script for a shell
+    #[command(after_help = examples(&["completions bash > ~/.local/share/bash-completion/completions/simfer"]))]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Run one task of a Slurm job
+    #[command(hide = true)]
+    Task { directory: PathBuf, index: usize },
+}
+
+#[derive(Args)]
+pub struct Effort {
+    /// Simulations that run at once [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub workers: Option<usize>,
+    /// Threads for training and sampling [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<usize>,
 }
 
 #[derive(Args)]
@@ -157,9 +215,6 @@ pub struct Common {
     /// The root of all randomness [default: the run folder's own, or 1]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// Simulations that run at once [default: one for each core]
-    #[arg(long, value_name = "N")]
-    pub workers: Option<usize>,
     /// Change one value of the workflow, as in inference.simulations=8000
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,

@@ -1,18 +1,20 @@
 //! Turns arguments into library calls, and their results into text and an exit code.
 
+mod answer;
 mod arguments;
+mod init;
 mod model;
 mod progress;
 mod signals;
-mod text;
 
-use std::io::Write;
+use std::io::{BufWriter, ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
-use simfer::{Data, Error, Frame, Run, Status, Workflow};
+use clap::{CommandFactory, Parser};
+use simfer::{Data, Error, Frame, Model, Run, Status, Workflow};
 
-use arguments::{Arguments, Command, Common};
+use answer::Answer;
+use arguments::{Arguments, Command, Common, Effort};
 use progress::Progress;
 use signals::Signals;
 
@@ -20,114 +22,100 @@ const FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
 
 pub fn main() -> ExitCode {
-    let command = Arguments::parse().command;
-    let (progress, signals) = (Progress::install(), Signals::listen());
-    let resumes = matches!(command, Command::Run { .. });
-    let result = perform(command, &progress, &signals);
-    progress.clear();
-    // A closed pipe is the reader's choice, and the results are in the folder.
-    let say = |text: String| drop(writeln!(std::io::stderr(), "{text}"));
-    let resume = if resumes {
-        "Every finished simulation is kept. To resume, run the same command again."
-    } else {
-        ""
+    let Arguments { command, quiet, json } = Arguments::parse();
+    let console = Console { progress: Progress::install(quiet), signals: Signals::listen() };
+    let resume = match command {
+        Command::Run { .. } => " Every finished simulation is kept. To resume, run the same command again.",
+        _ => "",
     };
-    ExitCode::from(match result {
-        Ok((text, code)) => {
-            std::io::stdout().write_all(text.as_bytes()).ok();
-            code
-        }
-        Err(Error::Stopped) => {
-            say(format!("Stopped. {resume}"));
-            signals.exit_code()
-        }
-        Err(error) => {
-            say(format!("error: {error}"));
-            if let Error::Io { .. } = error {
-                say(format!("  {resume}"));
+    let result = console.perform(command);
+    console.progress.clear();
+    let (complaint, code) = match result {
+        Ok(answer) => match answer.write(BufWriter::new(std::io::stdout().lock()), json) {
+            // A closed pipe is the reader's choice.
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                (format!("error: cannot write to stdout: {error}"), FAILED)
             }
-            if error.is_bad_input() { BAD_INPUT } else { FAILED }
-        }
-    })
+            _ => return ExitCode::from(if answer.is_success() { 0 } else { FAILED }),
+        },
+        Err(Error::Stopped) => (format!("Stopped.{resume}"), console.signals.exit_code()),
+        Err(error @ Error::Io { .. }) => (format!("error: {error}\n {resume}"), FAILED),
+        Err(error) => (format!("error: {error}"), if error.is_bad_input() { BAD_INPUT } else { FAILED }),
+    };
+    writeln!(std::io::stderr(), "{}", complaint.trim_end()).ok();
+    ExitCode::from(code)
 }
 
-/// The text for stdout, and the exit code.
-fn perform(command: Command, progress: &Progress, signals: &Signals) -> simfer::Result<(String, u8)> {
-    match command {
-        Command::Run { common, out, threads } => {
-            let progress = progress.clone();
-            let mut run = configure(common, signals)?.on_event(move |event| progress.show(event));
-            if let Some(out) = out {
-                run = run.out(out);
+/// The user's side of a command: what they see of it, and how they stop it.
+struct Console {
+    progress: Progress,
+    signals: Signals,
+}
+
+impl Console {
+    fn perform(&self, command: Command) -> simfer::Result<Answer> {
+        Ok(match command {
+            Command::Init { example, folder } => Answer::started(&folder, &init::write(example, &folder)?),
+            Command::Check { common, workers } => {
+                Answer::check(&self.attend(configure(common)?, Effort { workers, threads: None }).check()?)
             }
-            if let Some(threads) = threads {
-                run = run.threads(threads);
+            Command::Run { common, out, effort } => {
+                let run = out.into_iter().fold(configure(common)?, Run::out);
+                Answer::inference(&self.attend(run, effort).execute()?)
             }
-            Ok((text::inference(&run.execute()?), 0))
-        }
-        Command::Check { common } => {
-            let check = configure(common, signals)?.check()?;
-            Ok((check.to_string(), if check.problems.is_empty() { 0 } else { FAILED }))
-        }
-        Command::Infer { mut trained, observed, out, each, draws } => {
-            trained.set.extend(draws.map(|draws| ("inference.draws".to_owned(), draws)));
-            let progress = progress.clone();
-            let model =
-                model::open(trained)?.stop(signals.stop()).on_event(move |event| progress.show(event));
-            match observed.map(Data::from_file).transpose()? {
-                Some(data) if each => Ok((text::each(&model.infer_each(&data, &out)?, &out), 0)),
-                data => Ok((text::inference(&model.infer(data.as_ref(), out)?), 0)),
+            Command::Status { folder } => Answer::status(&Status::of(&folder)?, &folder),
+            Command::Diagnose { folder, simulations, workflow, effort } => {
+                let run = match workflow {
+                    Some(path) => Run::new(Workflow::from_file(path)?).out(&folder),
+                    None => Run::of_folder(&folder)?,
+                };
+                Answer::diagnosis(&self.attend(run, effort).diagnose(simulations)?, &folder)
             }
-        }
-        Command::Sample { trained, at, theta, z, count, out } => {
-            model::deliver(&model::sample(&model::open(trained)?, at, &theta, z, count)?, out)
-        }
-        Command::Density { trained, table, out } => {
-            model::deliver(&model::open(trained)?.density(&Data::from_file(table)?)?, out)
-        }
-        Command::Diagnose { folder, simulations, workflow, workers, threads } => {
-            let progress = progress.clone();
-            let run = match workflow {
-                Some(path) => Run::new(Workflow::from_file(path)?).out(&folder),
-                None => Run::of_folder(&folder)?,
-            };
-            let mut run = run.stop(signals.stop()).on_event(move |event| progress.show(event));
-            if let Some(workers) = workers {
-                run = run.workers(workers);
+            Command::Report { folder } => Answer::report(&Model::open(folder)?.report()?),
+            Command::Infer { mut trained, observed, out, each, draws } => {
+                trained.set.extend(draws.map(|draws| ("inference.draws".to_owned(), draws)));
+                let model =
+                    model::open(trained)?.stop(self.signals.stop()).on_event(self.progress.listener());
+                match observed.map(Data::from_file).transpose()? {
+                    Some(data) if each => Answer::each(&model.infer_each(&data, &out)?, &out),
+                    data => Answer::inference(&model.infer(data.as_ref(), out)?),
+                }
             }
-            if let Some(threads) = threads {
-                run = run.threads(threads);
+            Command::Sample { trained, at, theta, z, count, out } => {
+                model::deliver(model::sample(&model::open(trained)?, at, &theta, z, count)?, out)?
             }
-            Ok((
-                format!(
-                    "{}The plots are in {}.\n",
-                    run.diagnose(simulations)?,
-                    folder.join("report.html").display()
-                ),
-                0,
-            ))
-        }
-        Command::Report { folder } => {
-            Ok((format!("{}\n", simfer::Model::open(folder)?.report()?.display()), 0))
-        }
-        Command::Export { folder, getdist: Some(root), .. } => {
-            simfer::Model::open(folder)?.export_getdist(root).map(|()| (String::new(), 0))
-        }
-        Command::Export { folder, out, .. } => model::deliver(&Frame::of_simulations(folder)?, out),
-        Command::Status { folder } => Ok((text::status(&Status::of(&folder)?, &folder), 0)),
+            Command::Density { trained, table, out } => {
+                model::deliver(model::open(trained)?.density(&Data::from_file(table)?)?, out)?
+            }
+            Command::Export { folder, getdist: Some(root), .. } => {
+                Model::open(folder)?.export_getdist(&root)?;
+                Answer::saved(&root)
+            }
+            Command::Export { folder, out, .. } => model::deliver(Frame::of_simulations(folder)?, out)?,
+            Command::Schema => Answer::Verbatim(Workflow::schema()),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "simfer", &mut script);
+                Answer::Verbatim(String::from_utf8_lossy(&script).into_owned())
+            }
+            Command::Task { directory, index } => {
+                simfer::run_task(&directory, index, &self.signals.stop())?;
+                Answer::Verbatim(String::new())
+            }
+        })
+    }
+
+    fn attend(&self, run: Run, Effort { workers, threads }: Effort) -> Run {
+        let run = run.stop(self.signals.stop()).on_event(self.progress.listener());
+        let run = workers.into_iter().fold(run, Run::workers);
+        let run = threads.into_iter().fold(run, Run::threads);
+        std::env::current_exe().into_iter().fold(run, Run::task_program)
     }
 }
 
-fn configure(Common { workflow, seed, workers, set }: Common, signals: &Signals) -> simfer::Result<Run> {
+fn configure(Common { workflow, seed, set }: Common) -> simfer::Result<Run> {
     let workflow = set
         .iter()
         .try_fold(Workflow::from_file(workflow)?, |workflow, (key, value)| workflow.set(key, value))?;
-    let mut run = Run::new(workflow).stop(signals.stop());
-    if let Some(seed) = seed {
-        run = run.seed(seed);
-    }
-    if let Some(workers) = workers {
-        run = run.workers(workers);
-    }
-    Ok(run)
+    Ok(seed.into_iter().fold(Run::new(workflow), Run::seed))
 }

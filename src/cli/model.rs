@@ -4,19 +4,15 @@ use std::path::PathBuf;
 
 use simfer::{At, Data, Frame, Model, Result};
 
+use super::answer::Answer;
 use super::arguments::{Out, Trained};
 
 const DRAWS: usize = 1000;
 
 pub fn open(Trained { folder, seed, threads, set }: Trained) -> Result<Model> {
-    let mut model = set.iter().try_fold(Model::open(folder)?, |model, (key, value)| model.set(key, value))?;
-    if let Some(seed) = seed {
-        model = model.seed(seed);
-    }
-    if let Some(threads) = threads {
-        model = model.threads(threads);
-    }
-    Ok(model)
+    let model = set.iter().try_fold(Model::open(folder)?, |model, (key, value)| model.set(key, value))?;
+    let model = seed.into_iter().fold(model, Model::seed);
+    Ok(threads.into_iter().fold(model, Model::threads))
 }
 
 pub fn sample(
@@ -38,13 +34,10 @@ pub fn sample(
     }
 }
 
-/// The text for stdout, and the exit code.
-pub fn deliver(frame: &Frame, Out { out }: Out) -> Result<(String, u8)> {
+pub fn deliver(frame: Frame, Out { out }: Out) -> Result<Answer> {
     frame.warnings().iter().for_each(|warning| tracing::warn!("({}) {}", warning.code, warning.message));
     match out {
-        Some(path) => frame.save(path)?,
-        // A closed pipe is the reader's choice.
-        None => _ = frame.write_csv(std::io::stdout().lock()),
+        Some(path) => frame.save(&path).map(|()| Answer::saved(&path)),
+        None => Ok(Answer::Table(frame)),
     }
-    Ok((String::new(), 0))
 }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use simfer::Event;
+use tracing::Level;
 
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -31,26 +32,34 @@ impl Write for Log {
 }
 
 impl Progress {
-    pub fn install() -> Self {
-        let bar = ProgressBar::no_length().with_style(style(""));
-        let (shared, coloured) =
-            (bar.clone(), std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none());
+    pub fn install(quiet: bool) -> Self {
+        let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::no_length() }.with_style(style(""));
+        let shared = bar.clone();
+        let coloured = std::io::stderr().is_terminal()
+            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         tracing_subscriber::fmt()
             .with_target(false)
+            .with_max_level(if quiet { Level::WARN } else { Level::INFO })
             .with_ansi(coloured)
             .with_writer(move || Log(shared.clone()))
             .init();
         Self { bar, stage: Arc::new(Mutex::new((String::new(), Instant::now()))) }
     }
 
-    pub fn show(&self, event: Event) {
+    pub fn listener(&self) -> impl Fn(Event) + Send + Sync + 'static {
+        let progress = self.clone();
+        move |event| progress.show(event)
+    }
+
+    fn show(&self, event: Event) {
         let (name, done, total) = match event {
+            Event::Simulated { round: 0, done, total, .. } => ("simulating".to_owned(), done, total),
             Event::Simulated { round, done, total, .. } => {
                 (format!("round {round}: simulating"), done, total)
             }
             Event::Trained { round, done, total, .. } => (format!("round {round}: training"), done, total),
             Event::Sampled { done, total, .. } => ("sampling the posterior".to_owned(), done, total),
-            Event::Inferred { done, total, .. } => ("inferring each row".to_owned(), done, total),
+            Event::Inferred { done, total, .. } => ("inferring".to_owned(), done, total),
             _ => return,
         };
         let mut stage = self.stage.lock().unwrap_or_else(PoisonError::into_inner);

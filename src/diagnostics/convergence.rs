@@ -11,9 +11,9 @@ use crate::posterior::Posterior;
 use crate::stats;
 use crate::workflow::Observation;
 
-/// Two normal distributions that lie 0.8 sd apart differ by this much.
-const MOST_CHANGE: f64 = 0.31;
-const MOST_DISAGREEMENT: f64 = 0.6;
+/// Two normal distributions that lie 1 sd apart differ by this much.
+const MOST_CHANGE: f64 = 0.38;
+const MOST_DISAGREEMENT: f64 = 0.3;
 
 pub fn chains(parameters: &[Estimate], draws: usize, chains: usize) -> Measured {
     // R-hat is above 1 by about this much even for independent draws, in chains this short.

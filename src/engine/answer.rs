@@ -28,14 +28,14 @@ pub struct Question<'a> {
     pub simulations: usize,
     pub seed: Seed,
     pub stop: &'a Stop,
-    pub report: &'a (dyn Fn(Event) + Sync),
+    pub notify: &'a (dyn Fn(Event) + Sync),
 }
 
 impl Question<'_> {
     /// The summary's counts of rounds and failures are left for the caller.
     pub fn answer(&self, population: &mut Population) -> Result<Conclusion> {
-        let Self { plan, posterior, observation, simulations, seed, stop, report } = *self;
-        let progress = |done, total| report(Event::Sampled { done, total });
+        let Self { plan, posterior, observation, simulations, seed, stop, notify } = *self;
+        let progress = |done, total| notify(Event::Sampled { done, total });
         let chains = mcmc::sample(
             posterior,
             population,

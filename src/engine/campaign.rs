@@ -113,17 +113,17 @@ impl<'a> Campaign<'a> {
         if jobs.is_empty() {
             return Ok(());
         }
-        let report = |done: usize| {
-            (study.report)(Event::Simulated { round: round.max(1), done: done.min(*budget), total: *budget })
+        let notify = |done: usize| {
+            (study.notify)(Event::Simulated { round: round.max(1), done: done.min(*budget), total: *budget })
         };
-        report(history.simulations.len());
+        notify(history.simulations.len());
         let interrupted = finished.into_iter().cloned().collect();
         let ran = executor.run(jobs, interrupted, measurement, |arrived: Vec<Finished>| {
             journal.finish(arrived.iter().map(|finished| &finished.simulation))?;
             history.simulations.extend(
                 arrived.into_iter().map(|finished| (finished.simulation.job.id, finished.simulation)),
             );
-            report(history.simulations.len());
+            notify(history.simulations.len());
             Ok(())
         });
         let synced = journal.sync();

@@ -18,13 +18,13 @@ pub fn conclude(
     mut learner: Learner,
     opening: &Opening,
 ) -> Result<Conclusion> {
-    let (Study { plan, seed, stop, report, .. }, observation) = (study, &opening.observation);
+    let (Study { plan, seed, stop, notify, .. }, observation) = (study, &opening.observation);
     let (model, mut population) = learner.finish()?;
     let posterior = learner.posterior(&model.likelihood, observation)?;
     let data = Dataset::new(campaign, campaign.budget(), plan, observation.trials.width());
     let simulations = data.simulations.len();
     let mut conclusion =
-        Question { plan, posterior: &posterior, observation, simulations, seed, stop, report }
+        Question { plan, posterior: &posterior, observation, simulations, seed, stop, notify }
             .answer(&mut population)?;
 
     let scores =

@@ -41,7 +41,7 @@ pub struct Examination<'a> {
 impl Examination<'_> {
     /// Of every three simulations, two test the calibration and one is at a draw from the posterior.
     pub fn diagnose(mut self, simulations: usize) -> Result<Diagnosis> {
-        let Self { study: Study { plan, stop, report, .. }, likelihood, observation, draws, .. } = self;
+        let Self { study: Study { plan, stop, notify, .. }, likelihood, observation, draws, .. } = self;
         let (seed, guide, size) =
             (self.study.seed.child("diagnosis", 0), guide(observation), plan.parameters.len());
         let posterior = Posterior::new(&plan.prior, likelihood, &guide.trials, &guide.conditions)?;
@@ -85,7 +85,7 @@ impl Examination<'_> {
             let conditions = [job.theta[size..].to_vec()];
             let posterior = &Posterior::new(&plan.prior, likelihood, x, &conditions)?;
             let ranks = Rehearsal { posterior, fitted }.ranks(truth, seed.child("rehearsal", job.id), stop);
-            report(Event::Inferred { done: done.fetch_add(1, Ordering::Relaxed) + 1, total: tests.len() });
+            notify(Event::Inferred { done: done.fetch_add(1, Ordering::Relaxed) + 1, total: tests.len() });
             ranks
         };
         let ranks: Vec<Ranks> = tests.par_iter().map(rehearse).collect::<Result<_>>()?;
@@ -119,7 +119,7 @@ impl Examination<'_> {
             simulations.extend(
                 arrived.into_iter().map(|finished| (finished.simulation.job.id, finished.simulation)),
             );
-            (study.report)(Event::Simulated { round: 1, done, total: jobs.len() });
+            (study.notify)(Event::Simulated { round: 0, done, total: jobs.len() });
             Ok(())
         });
         let synced = journal.sync();

@@ -236,8 +236,8 @@ impl<'a> Learner<'a> {
 
     /// Focuses as tightly as it can without the posterior leaving the region that it trained on.
     fn train(&self, data: &Dataset) -> Result<(Likelihood, Exploration)> {
-        let Study { plan, seed, stop, report, .. } = self.study;
-        let progress = |done, total| report(Event::Trained { round: self.round, done, total });
+        let Study { plan, seed, stop, notify, .. } = self.study;
+        let progress = |done, total| notify(Event::Trained { round: self.round, done, total });
         let lesson = Lesson {
             plan,
             data,

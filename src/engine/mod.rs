@@ -32,7 +32,7 @@ pub struct Study<'a> {
     pub folder: &'a Folder,
     pub seed: Seed,
     pub stop: &'a Stop,
-    pub report: &'a (dyn Fn(Event) + Sync),
+    pub notify: &'a (dyn Fn(Event) + Sync),
 }
 
 /// A resumed run takes the same path, and finds in the folder what is already done.

@@ -29,7 +29,7 @@ impl Model {
         self.in_pool(|| {
             let observation =
                 observation.map_or_else(|| self.observation.clone(), Observation::without_empty_trials);
-            let conclusion = self.conclude(&observation, Seed::new(self.seed), &*self.report)?;
+            let conclusion = self.conclude(&observation, Seed::new(self.seed), &*self.notify)?;
             export::write(out, &conclusion, self.seed)?;
             self.publish_reuse(
                 out,
@@ -58,7 +58,7 @@ impl Model {
             let conclusion =
                 self.conclude(&all.select([row]), Seed::new(self.seed).child("observation", row), &drop)?;
             export::write(&out.join((row + 1).to_string()), &conclusion, self.seed)?;
-            (self.report)(Event::Inferred { done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
+            (self.notify)(Event::Inferred { done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
             Ok(conclusion.summary)
         };
         let summaries: Vec<Summary> = self.in_pool(|| (0..total).into_par_iter().map(one).collect())?;
@@ -75,7 +75,7 @@ impl Model {
         &self,
         observation: &Observation,
         seed: Seed,
-        report: &(dyn Fn(Event) + Sync),
+        notify: &(dyn Fn(Event) + Sync),
     ) -> Result<Conclusion> {
         let (plan, region) = (&self.plan, &self.likelihood.region);
         let mut posterior =
@@ -98,7 +98,7 @@ impl Model {
             simulations,
             seed,
             stop: &self.stop,
-            report,
+            notify,
         }
         .answer(&mut population)?;
 

@@ -34,7 +34,7 @@ pub struct Model {
     seed: u64,
     threads: Option<usize>,
     stop: Stop,
-    report: Box<dyn Fn(Event) + Send + Sync>,
+    notify: Box<dyn Fn(Event) + Send + Sync>,
 }
 
 impl Model {
@@ -54,7 +54,7 @@ impl Model {
             has_new_prior: false,
             threads: None,
             stop: Stop::new(),
-            report: Box::new(drop),
+            notify: Box::new(drop),
         })
     }
 
@@ -96,8 +96,8 @@ impl Model {
 
     /// Reports the progress of an inference, from any of its threads.
     #[must_use]
-    pub fn on_event(self, report: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        Self { report: Box::new(report), ..self }
+    pub fn on_event(self, notify: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self { notify: Box::new(notify), ..self }
     }
 
     /// The names of the parameters, then of any conditions.

@@ -60,8 +60,8 @@ impl Display for Diagnosis {
             writeln!(
                 formatter,
                 "{:>6} {:>6}  {}",
-                rounded(check.value, 2),
-                rounded(check.limit, 2),
+                rounded(check.value, 3),
+                rounded(check.limit, 3),
                 check.measure
             )?;
         }

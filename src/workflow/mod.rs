@@ -75,6 +75,13 @@ impl Workflow {
         Ok(self)
     }
 
+    /// The JSON Schema of a workflow file, which gives editors completion.
+    pub fn schema() -> String {
+        let schema: serde_json::Value =
+            serde_yaml::from_str(include_str!("schema.yaml")).expect("the schema is valid YAML");
+        format!("{schema:#}\n")
+    }
+
     /// A run's workflow, with its paths relative to where it was run.
     pub(crate) fn as_run(archive: &Archive) -> Result<Self> {
         let (path, text) = archive.workflow()?;

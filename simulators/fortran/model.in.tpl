@@ -1,0 +1,4 @@
+&cup
+  rate = {{rate}}
+  room = {{room}}
+/

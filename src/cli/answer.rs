@@ -1,0 +1,135 @@
+//! What each command says on stdout when it is done, for people and as JSON.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use simfer::{Check, Diagnosis, Frame, Inference, State, Status, Summary};
+
+pub enum Answer {
+    Message {
+        text: String,
+        json: Value,
+        success: bool,
+    },
+    Table(Frame),
+    /// The same with and without `--json`.
+    Verbatim(String),
+}
+
+impl Answer {
+    pub fn write(&self, mut out: impl Write, as_json: bool) -> io::Result<()> {
+        match self {
+            Self::Message { json, .. } if as_json => writeln!(out, "{json:#}")?,
+            Self::Message { text, .. } | Self::Verbatim(text) => out.write_all(text.as_bytes())?,
+            Self::Table(frame) if as_json => {
+                let rows: Vec<_> = frame.rows().collect();
+                let table = json!({"columns": frame.names(), "rows": rows, "warnings": frame.warnings()});
+                writeln!(out, "{table}")?;
+            }
+            Self::Table(frame) => frame.write_csv(&mut out)?,
+        }
+        out.flush()
+    }
+
+    pub fn is_success(&self) -> bool {
+        !matches!(self, Self::Message { success: false, .. })
+    }
+
+    fn new(text: String, json: Value) -> Self {
+        Self::Message { text, json, success: true }
+    }
+
+    pub fn started(folder: &Path, files: &[PathBuf]) -> Self {
+        let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+        let workflow = folder.join(super::init::WORKFLOW);
+        let text = format!(
+            "Wrote\n  {}\nNext:\n  simfer check {workflow}\n  simfer run {workflow}\n",
+            files.join("\n  "),
+            workflow = workflow.display()
+        );
+        Self::new(text, json!({"files": files}))
+    }
+
+    pub fn check(check: &Check) -> Self {
+        let ready = check.problems.is_empty();
+        let json = json!({
+            "ready": ready,
+            "problems": check.problems,
+            "seconds_per_simulation": check.run_time.as_secs_f64(),
+        });
+        Self::Message { text: check.to_string(), json, success: ready }
+    }
+
+    pub fn inference(inference: &Inference) -> Self {
+        let file = |name: &str| inference.folder().join(name).display().to_string();
+        let text = format!(
+            "{}The draws are in {}, and the report in {}.\n",
+            inference.summary(),
+            file("posterior.csv"),
+            file("report.html")
+        );
+        let mut json = judged(inference.summary());
+        json["folder"] = json!(inference.folder().to_string_lossy());
+        Self::new(text, json)
+    }
+
+    pub fn each(summaries: &[Summary], folder: &Path) -> Self {
+        let mut warned: BTreeMap<&str, (usize, usize, &str)> = BTreeMap::new();
+        for (row, summary) in (1..).zip(summaries) {
+            for warning in &summary.warnings {
+                warned.entry(&warning.code).or_insert((0, row, &warning.message)).0 += 1;
+            }
+        }
+        let warnings = warned.iter().map(|(code, (count, row, message))| {
+            format!("warning ({code}) for {count} row(s), first for row {row}: {message}\n")
+        });
+        let files = format!(
+            "{} posteriors are summarised in {}; the draws are in {} and so on.\n",
+            summaries.len(),
+            folder.join("summary.csv").display(),
+            folder.join("1").display()
+        );
+        Self::new(warnings.chain([files]).collect(), summaries.iter().map(judged).collect())
+    }
+
+    pub fn diagnosis(diagnosis: &Diagnosis, folder: &Path) -> Self {
+        let text = format!("{diagnosis}The plots are in {}.\n", folder.join("report.html").display());
+        Self::new(text, json!(diagnosis))
+    }
+
+    pub fn report(path: &Path) -> Self {
+        Self::new(format!("{}\n", path.display()), json!({"path": path.to_string_lossy()}))
+    }
+
+    pub fn saved(path: &Path) -> Self {
+        Self::new(String::new(), json!({"path": path.to_string_lossy()}))
+    }
+
+    pub fn status(status: &Status, folder: &Path) -> Self {
+        let state = match status.state {
+            State::Running => "running",
+            State::Finished => "finished",
+            _ => "stopped; the command that began it resumes it",
+        };
+        let mut lines = vec![
+            format!("{}: {state}", folder.display()),
+            format!("simulations: {} of {}, in round {}", status.simulations, status.budget, status.round),
+            format!("failed: {}", status.failures.values().sum::<usize>()),
+        ];
+        lines.extend(status.failures.iter().map(|(cause, count)| format!("  {count} by {cause}")));
+        lines.push(format!("simulator time: {:.1} s", status.simulator_seconds));
+        lines.extend(
+            (status.damaged_records > 0)
+                .then(|| format!("damaged journal records: {}", status.damaged_records)),
+        );
+        Self::new(lines.join("\n") + "\n", json!(status))
+    }
+}
+
+fn judged(summary: &Summary) -> Value {
+    let mut json = json!(summary);
+    json["verdict"] = json!(summary.verdict());
+    json
+}
