@@ -1,0 +1,231 @@
+//! Runs on a real Slurm, which tests/with-slurm starts.
+
+#[allow(dead_code, reason = "the suite uses the rest")]
+#[path = "suite/in_rust.rs"]
+mod in_rust;
+#[allow(dead_code, reason = "the suite uses the rest")]
+#[path = "suite/study.rs"]
+mod study;
+
+use std::collections::BTreeSet;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Child, Command};
+use std::sync::LazyLock;
+
+use rustix::process::{Pid, Signal, kill_process};
+use study::{Ended, SIMFER, STREAM, Study, eventually};
+
+const BUDGET: usize = 200;
+const TWO_JOBS: [&str; 2] = ["--set", "executor={slurm: {jobs: 2}}"];
+static LOCAL: LazyLock<String> = LazyLock::new(|| Study::toy().posterior(&[]));
+
+fn private(study: Study) -> Study {
+    assert!(std::env::var_os("PRIVATE_SLURM").is_some(), "run these through tests/with-slurm");
+    study
+}
+
+fn toy() -> Study {
+    private(Study::toy())
+}
+
+/// Slow enough to be caught in the middle of a round.
+fn slow_toy() -> Study {
+    private(Study::faulty("slow_above_zero", 1).env("MILLISECONDS", "150"))
+}
+
+fn run_with(study: &Study, slurm: &str) -> Ended {
+    study.run(&["--set", &format!("executor={{slurm: {slurm}}}")])
+}
+
+fn start_slowly(study: &Study) -> Child {
+    let child = study.start(&TWO_JOBS);
+    eventually("the tasks are at work", || study.calls().len() >= 10);
+    child
+}
+
+fn slurm(program: &str, arguments: &[&str]) -> String {
+    Ended::from(Command::new(program).args(arguments).output().unwrap()).is(0, &[]).text
+}
+
+/// One field of each of the study's tasks.
+fn tasks(study: &Study, states: &str, field: &str) -> Vec<String> {
+    let home = study.path("").canonicalize().unwrap();
+    let (states, format) = (format!("--states={states}"), format!("--format=%Z|{field}"));
+    let listing = slurm("squeue", &["--noheader", "--array", &states, &format]);
+    let lines = listing.lines().filter_map(|line| line.split_once('|'));
+    lines.filter(|line| line.0.starts_with(home.to_str().unwrap())).map(|line| line.1.to_owned()).collect()
+}
+
+fn signal(child: Child, signal: Signal) -> Ended {
+    kill_process(Pid::from_child(&child), signal).unwrap();
+    child.wait_with_output().unwrap().into()
+}
+
+#[track_caller]
+fn assert_as_local(study: &Study, most_repeats: usize) {
+    assert!(study.read("out/posterior.csv") == LOCAL.as_bytes(), "the draws differ from the local run's");
+    let calls = study.calls();
+    assert_eq!(calls.iter().map(|call| call.0).collect::<BTreeSet<_>>().len(), BUDGET);
+    assert!(calls.len() <= BUDGET + most_repeats, "{} calls", calls.len());
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn draws_equal_the_local_ones_and_settings_stay_text() {
+    let study = toy();
+    let name = r#"it's a "job" $(touch pwned); `true`"#;
+    let settings = serde_json::json!({
+        "jobs": 2, "cpus": 2, "name": name, "partition": "main", "time": "10min", "memory": "10M",
+        "args": ["--comment=two words"], "setup": ["touch \"$TRACES/set up\""],
+    });
+    run_with(&study, &settings.to_string()).is(0, &["in 2 task(s)"]);
+    assert_as_local(&study, 0);
+    assert!(study.path("set up").exists());
+    let asked: BTreeSet<_> = tasks(&study, "all", "%j %l %m %C %k").into_iter().collect();
+    assert_eq!(asked, BTreeSet::from([format!("{name} 10:00 10M 2 two words")]));
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn stream_workers_run_in_tasks() {
+    assert_eq!(toy().posterior(&[&STREAM[..], &TWO_JOBS].concat()), Study::toy().posterior(&STREAM));
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn failures_are_the_same_facts_as_locally() {
+    let study = || private(Study::faulty("fail_above_zero", 1));
+    assert_eq!(study().posterior(&TWO_JOBS), study().posterior(&[]));
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn more_tasks_than_an_array_holds() {
+    let study = toy();
+    run_with(&study, "{jobs: 6}").is(0, &[]);
+    assert_as_local(&study, 0);
+    assert!(tasks(&study, "all", "%i").len() >= 12);
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_cancelled_task_loses_only_its_run_in_flight() {
+    let study = slow_toy();
+    let child = start_slowly(&study);
+    slurm("scancel", &[&tasks(&study, "running", "%i")[0]]);
+    Ended::from(child.wait_with_output().unwrap()).is(0, &["are submitted again"]);
+    assert_as_local(&study, 1);
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn after_a_kill_the_jobs_are_found_and_nothing_is_submitted_twice() {
+    let study = slow_toy();
+    signal(start_slowly(&study), Signal::KILL);
+    study.run(&TWO_JOBS).is(0, &[]);
+    assert_as_local(&study, 0);
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_run_moves_to_slurm_and_back() {
+    let study = slow_toy();
+    let local = study.start(&["--workers", "1"]);
+    eventually("the local run is at work", || study.calls().len() >= 30);
+    signal(local, Signal::INT).is(130, &[]);
+    let remote = study.start(&TWO_JOBS);
+    eventually("the last round has begun", || study.calls().len() >= 150);
+    signal(remote, Signal::KILL);
+    study.run(&[]).is(0, &[]);
+    assert_as_local(&study, 3);
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn ctrl_c_cancels_these_jobs_and_no_others() {
+    let study = slow_toy();
+    let other =
+        slurm("sbatch", &["--parsable", "--output=/dev/null", "--job-name=simfer", "--wrap=sleep 600"]);
+    signal(start_slowly(&study), Signal::INT).is(130, &["To resume"]);
+    eventually("the tasks are gone", || tasks(&study, "pending,running", "%i").is_empty());
+    assert!(study.calls().len() < BUDGET);
+    assert!(slurm("squeue", &["--noheader", "--format=%i"]).lines().any(|id| id == other.trim()));
+    study.run(&TWO_JOBS).is(0, &[]);
+    assert_as_local(&study, 2);
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn jobs_that_cannot_work_are_reported_with_the_reason() {
+    for (settings, fragments) in [
+        ("{jobs: 1, cpus: 64}", &["PartitionConfig"][..]),
+        ("{jobs: 1, partition: absent}", &["Slurm refused the job", "nvalid partition"]),
+        ("{jobs: 1, setup: [module load absent]}", &["failed before its first simulation", "module"]),
+    ] {
+        let study = toy();
+        run_with(&study, settings).is(1, fragments);
+        eventually("nothing is left in the queue", || tasks(&study, "pending,running", "%i").is_empty());
+    }
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn an_unanswered_submission_is_not_made_twice() {
+    let study = toy();
+    // The first sbatch is carried out but times out, and the first squeue finds no controller.
+    for (program, first_time) in [
+        ("sbatch", r#""$real" "$@" >/dev/null; echo "Socket timed out on send/recv operation""#),
+        ("squeue", r#"echo "Unable to contact slurm controller (connect failure)""#),
+    ] {
+        let (real, shim) = (which::which(program).unwrap(), format!("bin/{program}"));
+        let fail_once = format!(r#"mkdir "$0.failed" 2>/dev/null && {{ {first_time} >&2; exit 1; }}"#);
+        study.write(&shim, format!("#!/bin/sh\nreal={real:?}\n{fail_once}\nexec \"$real\" \"$@\"\n"));
+        std::fs::set_permissions(study.path(&shim), Permissions::from_mode(0o755)).unwrap();
+    }
+    let path = format!("{}:{}", study.path("bin").display(), std::env::var("PATH").unwrap());
+    let study = study.env("PATH", &path);
+    study.run(&TWO_JOBS).is(0, &["Slurm does not answer"]);
+    assert_as_local(&study, 0);
+}
+
+/// Wraps the toy, to note where and as what it ran. Only the first rank simulates.
+fn noting(study: &Study, note: &str, allocation: &[&str], slurm: &str) -> BTreeSet<String> {
+    let script = format!(
+        "echo {note} >> \"$TRACES/notes\"\n[ \"$SLURM_PROCID\" != 0 ] && [ -n \"$RANKS\" ] || exec \"$TRACES/toy\" \"$@\"\n"
+    );
+    study.write("noting.sh", script);
+    let executor = format!("executor={{slurm: {slurm}}}");
+    let command = r#"simulator.command=[sh, noting.sh, "{{theta}}", "{{seed}}"]"#;
+    let run = [SIMFER, "run", "workflow.yaml", "--out", "out", "--set", command, "--set", &executor];
+    let words = [allocation, &run].concat();
+    Ended::from(study.command(words[0], &words[1..]).output().unwrap()).is(0, &[]);
+    assert_as_local(study, 0);
+    String::from_utf8(study.read("notes")).unwrap().lines().map(str::to_owned).collect()
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn an_allocation_is_used_whole_with_no_other_job() {
+    let study = toy();
+    let nodes = noting(&study, "$SLURMD_NODENAME", &["salloc", "--nodes=2"], "{jobs: 2}");
+    assert_eq!(Vec::from_iter(nodes), ["one", "two"]);
+    assert_eq!(tasks(&study, "all", "%i").len(), 1);
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_parallel_simulator_gets_its_ranks() {
+    let study = toy().env("RANKS", "2");
+    let ranks = noting(&study, "$SLURM_PROCID of $SLURM_NTASKS", &[], "{jobs: 2, ranks: 2}");
+    assert_eq!(Vec::from_iter(ranks), ["0 of 2", "1 of 2"]);
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn ranks_span_the_nodes_of_an_allocation() {
+    let study = toy().env("RANKS", "2");
+    let allocation = ["salloc", "--nodes=2", "--ntasks=2"];
+    let ranks = noting(&study, "$SLURM_PROCID on $SLURMD_NODENAME", &allocation, "{jobs: 1, ranks: 2}");
+    assert_eq!(Vec::from_iter(ranks), ["0 on one", "1 on two"]);
+}
