@@ -9,11 +9,12 @@ mod published;
 mod tasks;
 
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
 use std::time::Instant;
 
 use clap::Parser;
 use rayon::prelude::*;
-use simfer::{Run, Workflow};
+use simfer::{Event, Run, Workflow};
 
 use judge::{Fallible, Judge, last_line, mean, read_table};
 use published::Published;
@@ -52,7 +53,8 @@ struct Trial {
     draws: PathBuf,
     seconds: f64,
     warnings: Vec<String>,
-    checks: Vec<f64>,
+    /// The time after sampling: checks, evidence, the report and the other files.
+concluding: f64,
 }
 
 fn main() -> Fallible<()> {
@@ -69,17 +71,18 @@ fn main() -> Fallible<()> {
             "\n{budget} simulations\n{:24} {:>6} {:>9} {:>8}  each observation",
             "task", "C2ST", "published", "seconds"
         );
-        let (mut small, mut speed_ups) = ([Vec::new(), Vec::new()], Vec::new());
+        let (mut small, mut speed_ups, mut all) = ([Vec::new(), Vec::new()], Vec::new(), Vec::new());
         for task in &options.tasks {
             let best = published.best(task, budget, &options.observations);
-            let (score, seconds) = options
-                .row(task, best, |observation, out| options.run_simfer(task, observation, budget, out))?;
+            let row = options.row(task, best, |observation, out| options.run_simfer(task, observation, budget, out))?;
+let (score, seconds) = means(&row);
+all.extend(row);
             if tasks::SMALL.contains(&task.as_str()) {
                 small.iter_mut().zip([score, best]).for_each(|(scores, score)| scores.push(score));
             }
             if let Some(peer) = &options.peer {
                 let run = |observation, out: &Path| options.run_peer(peer, task, observation, budget, out);
-                speed_ups.push((options.row("  the peer", best, run)?.1 / seconds).ln());
+                speed_ups.push((means(&options.row("  the peer", best, run)?).1 / seconds).ln());
             }
         }
         println!(
@@ -88,7 +91,8 @@ fn main() -> Fallible<()> {
             mean(&small[0]),
             mean(&small[1])
         );
-        println!("peak memory so far: {}", memory::peak());
+        print_checks(&all);
+println!("peak memory so far: {}", memory::peak());
         if !speed_ups.is_empty() {
             println!("{:.0} times faster than the peer (geometric mean)", mean(&speed_ups).exp());
         }
@@ -96,15 +100,32 @@ fn main() -> Fallible<()> {
     Ok(())
 }
 
+/// The mean score and seconds.
+fn means(row: &[(f64, Trial)]) -> (f64, f64) {
+    let (scores, seconds): (Vec<_>, Vec<_>) = row.iter().map(|(score, trial)| (*score, trial.seconds)).unzip();
+    (mean(&scores), mean(&seconds))
+}
+
+/// Whether the warnings go with the scores, and what they cost.
+fn print_checks(all: &[(f64, Trial)]) {
+    for (low, high) in [(0.0, 0.6), (0.6, 0.8), (0.8, 1.0)] {
+        let runs: Vec<_> = all.iter().filter(|(score, _)| low < *score && *score <= high).collect();
+        let warned = runs.iter().filter(|(_, trial)| !trial.warnings.is_empty()).count();
+        println!("C2ST in ({low}, {high}]: {warned} of {} runs warn of a fault", runs.len());
+    }
+    let shares: Vec<f64> = all.iter().map(|(_, trial)| 100.0 * trial.concluding / trial.seconds).collect();
+    let most = shares.iter().copied().fold(0.0, f64::max);
+    println!("checks, evidence and files: {:.1}% of a run on average, {most:.1}% at most", mean(&shares));
+}
+
 impl Options {
-    /// Prints one method's row of the table, and returns its mean score and seconds.
+    /// Prints one method's row of the table, and returns each trial with its score.
     fn row(
         &self,
         label: &str,
         best: f64,
         run: impl Fn(usize, &Path) -> Fallible<Trial>,
-    ) -> Fallible<(f64, f64)> {
-        let scratch = tempfile::tempdir()?;
+    ) -> Fallible<Vec<(f64, Trial)>> { let scratch = tempfile::tempdir()?;
         let trials = self
             .observations
             .iter()
@@ -114,9 +135,6 @@ impl Options {
             .par_iter()
             .map(|trial| self.judge.score(&trial.reference, &trial.draws))
             .collect::<Fallible<_>>()?;
-        for (t, s) in trials.iter().zip(&scores) {
-            eprintln!("DEBUG {label} {s:.3} {:.2?} {:?}", t.checks, t.warnings);
-        }
         let seconds = mean(&trials.iter().map(|trial| trial.seconds).collect::<Vec<_>>());
         let warnings: Vec<&str> =
             trials.iter().flat_map(|trial| &trial.warnings).map(String::as_str).collect();
@@ -125,7 +143,7 @@ impl Options {
             mean(&scores),
             warnings.join(" ")
         );
-        Ok((mean(&scores), seconds))
+        Ok(scores.into_iter().zip(trials).collect())
     }
 
     fn file(&self, task: &str, observation: usize, name: &str) -> PathBuf {
@@ -147,9 +165,13 @@ impl Options {
     }
 
     fn run_simfer(&self, name: &str, observation: usize, budget: usize, out: &Path) -> Fallible<Trial> {
-        let run = self.run(name, observation, &format!("simulations: {budget}"))?.out(out);
-        let started = Instant::now();
-        let inference = run.execute()?;
+        let (sender, events) = mpsc::channel();
+let run = self.run(name, observation, &format!("simulations: {budget}"))?.out(out).on_event(move |event| {
+    if let Event::Sampled { .. } = event { sender.send(Instant::now()).ok(); }
+});
+let started = Instant::now();
+let inference = run.execute()?;
+let concluding = events.try_iter().last().unwrap_or(started).elapsed().as_secs_f64();
         Ok(Trial {
             seconds: started.elapsed().as_secs_f64(),
             reference: self.file(name, observation, "reference_posterior.csv"),
@@ -161,7 +183,7 @@ impl Options {
                 .filter(|warning| warning.is_fault())
                 .map(|warning| warning.code.clone())
                 .collect(),
-            checks: inference.summary().checks.iter().map(|check| check.value).collect(),
+            concluding,
         })
     }
 
@@ -189,7 +211,7 @@ impl Options {
             reference: self.file(task, observation, "reference_posterior.csv"),
             draws: out.to_owned(),
             warnings: Vec::new(),
-            checks: Vec::new(),
+            concluding: 0.0,
         })
     }
 }

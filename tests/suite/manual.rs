@@ -1,0 +1,80 @@
+//! The examples in the manual work, and its links lead somewhere.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::schema::{schema, validate};
+use crate::study::{Ended, ROOT, SIMFER, Study};
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let paths = glob::glob(&format!("{ROOT}/docs/*.md")).unwrap().flatten();
+    let read = |path: PathBuf| (path.clone(), fs::read_to_string(path).unwrap());
+    paths.chain([Path::new(ROOT).join("README.md")]).map(read).collect()
+}
+
+fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
+    let fenced = page.split("```").skip(1).step_by(2);
+    fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+}
+
+fn shell(study: &Study, script: &str) -> Ended {
+    let path = format!("{}:{}", Path::new(SIMFER).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    study.command("sh", &["-exc", script]).env("PATH", path).output().unwrap().into()
+}
+
+/// Runs the page's `sh` blocks, one after another.
+fn follow(name: &str) -> (Study, String) {
+    let (study, page) = (Study::new(""), fs::read_to_string(format!("{ROOT}/docs/{name}")).unwrap());
+    shell(&study, &blocks(&page, "sh").concat()).is(0, &["The draws are in"]);
+    (study, page)
+}
+
+#[test]
+#[ignore = "needs gfortran"]
+fn the_tutorial_leads_to_a_report() {
+    let (study, page) = follow("tutorial.md");
+    let shown: Value = serde_yaml::from_str(&blocks(&page, "yaml").concat()).unwrap();
+    assert_eq!(shown, serde_yaml::from_slice::<Value>(&study.read("study/workflow.yaml")).unwrap());
+    assert_eq!(blocks(&page, "text")[0].as_bytes(), study.read("study/model.in.tpl"));
+    assert!(study.path("study/runs/tea/plots/sbc.svg").exists());
+}
+
+#[test]
+fn the_page_on_models_can_be_followed() {
+    let (study, _) = follow("model.md");
+    assert_eq!(study.column("scores.csv", "log_density").len(), 5);
+}
+
+#[test]
+fn each_piece_of_a_workflow_validates() {
+    let mut of_a_piece = schema();
+    of_a_piece.as_object_mut().unwrap().remove("required");
+    for (path, page) in pages() {
+        for yaml in blocks(&page, "yaml") {
+            assert_eq!(validate(of_a_piece.clone(), yaml), Ok(()), "{path:?}:\n{yaml}");
+        }
+    }
+}
+
+#[test]
+fn each_command_parses() {
+    let study = Study::new("");
+    for (_, page) in pages() {
+        for line in blocks(&page, "console").concat().lines().filter(|line| line.starts_with("simfer ")) {
+            shell(&study, &format!("{} --help", line.split('#').next().unwrap())).is(0, &["Usage:"]);
+        }
+    }
+}
+
+#[test]
+fn each_link_has_its_file() {
+    let link = Regex::new(r"\]\(([^):#]+)[#)]").unwrap();
+    for (path, page) in pages() {
+        for found in link.captures_iter(&page) {
+            assert!(path.with_file_name(&found[1]).exists(), "{path:?}: {}", &found[1]);
+        }
+    }
+}
