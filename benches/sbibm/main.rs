@@ -54,7 +54,7 @@ struct Trial {
     seconds: f64,
     warnings: Vec<String>,
     /// The time after sampling: checks, evidence, the report and the other files.
-concluding: f64,
+    concluding: f64,
 }
 
 fn main() -> Fallible<()> {
@@ -74,9 +74,10 @@ fn main() -> Fallible<()> {
         let (mut small, mut speed_ups, mut all) = ([Vec::new(), Vec::new()], Vec::new(), Vec::new());
         for task in &options.tasks {
             let best = published.best(task, budget, &options.observations);
-            let row = options.row(task, best, |observation, out| options.run_simfer(task, observation, budget, out))?;
-let (score, seconds) = means(&row);
-all.extend(row);
+            let row = options
+                .row(task, best, |observation, out| options.run_simfer(task, observation, budget, out))?;
+            let (score, seconds) = means(&row);
+            all.extend(row);
             if tasks::SMALL.contains(&task.as_str()) {
                 small.iter_mut().zip([score, best]).for_each(|(scores, score)| scores.push(score));
             }
@@ -92,7 +93,7 @@ all.extend(row);
             mean(&small[1])
         );
         print_checks(&all);
-println!("peak memory so far: {}", memory::peak());
+        println!("peak memory so far: {}", memory::peak());
         if !speed_ups.is_empty() {
             println!("{:.0} times faster than the peer (geometric mean)", mean(&speed_ups).exp());
         }
@@ -102,7 +103,8 @@ println!("peak memory so far: {}", memory::peak());
 
 /// The mean score and seconds.
 fn means(row: &[(f64, Trial)]) -> (f64, f64) {
-    let (scores, seconds): (Vec<_>, Vec<_>) = row.iter().map(|(score, trial)| (*score, trial.seconds)).unzip();
+    let (scores, seconds): (Vec<_>, Vec<_>) =
+        row.iter().map(|(score, trial)| (*score, trial.seconds)).unzip();
     (mean(&scores), mean(&seconds))
 }
 
@@ -125,7 +127,8 @@ impl Options {
         label: &str,
         best: f64,
         run: impl Fn(usize, &Path) -> Fallible<Trial>,
-    ) -> Fallible<Vec<(f64, Trial)>> { let scratch = tempfile::tempdir()?;
+    ) -> Fallible<Vec<(f64, Trial)>> {
+        let scratch = tempfile::tempdir()?;
         let trials = self
             .observations
             .iter()
@@ -166,12 +169,15 @@ impl Options {
 
     fn run_simfer(&self, name: &str, observation: usize, budget: usize, out: &Path) -> Fallible<Trial> {
         let (sender, events) = mpsc::channel();
-let run = self.run(name, observation, &format!("simulations: {budget}"))?.out(out).on_event(move |event| {
-    if let Event::Sampled { .. } = event { sender.send(Instant::now()).ok(); }
-});
-let started = Instant::now();
-let inference = run.execute()?;
-let concluding = events.try_iter().last().unwrap_or(started).elapsed().as_secs_f64();
+        let run =
+            self.run(name, observation, &format!("simulations: {budget}"))?.out(out).on_event(move |event| {
+                if let Event::Sampled { .. } = event {
+                    sender.send(Instant::now()).ok();
+                }
+            });
+        let started = Instant::now();
+        let inference = run.execute()?;
+        let concluding = events.try_iter().last().unwrap_or(started).elapsed().as_secs_f64();
         Ok(Trial {
             seconds: started.elapsed().as_secs_f64(),
             reference: self.file(name, observation, "reference_posterior.csv"),

@@ -53,9 +53,14 @@ impl Frame {
             _ if value.fract() == 0.0 && value.abs() < 1e15 => format!("{}", value + 0.0),
             _ => format!("{value:?}"),
         };
+        // The crate's own conversion hides the kind of an error, such as a closed pipe.
+        let unwrapped = |error: csv::Error| match error.kind() {
+            csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+            _ => error.into(),
+        };
         let mut table = csv::Writer::from_writer(writer);
-        table.write_record(&self.names)?;
-        self.rows().try_for_each(|row| table.write_record(row.iter().map(cell)))?;
+        table.write_record(&self.names).map_err(unwrapped)?;
+        self.rows().try_for_each(|row| table.write_record(row.iter().map(cell))).map_err(unwrapped)?;
         table.flush()
     }
 

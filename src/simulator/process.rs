@@ -13,10 +13,13 @@ use super::read::{self, Output, Source, Sources};
 use super::{Cause, Failure, Guardian, Job, Outcome, Program, Scratch};
 
 /// What a program prints when the machine, and not θ, has let it down.
-const MACHINE_FAULTS: [&str; 7] = [
+const MACHINE_FAULTS: [&str; 10] = [
     "Unable to contact slurm controller",
     "Unable to confirm allocation",
     "Unable to create step for job",
+    "Application launch failed",
+    "timeout waiting for task launch",
+    "Node failure on",
     "No space left on device",
     "Disk quota exceeded",
     "Too many open files",

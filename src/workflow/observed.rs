@@ -120,10 +120,10 @@ impl Observed {
             } else if let Some(index) = measurement.pieces.iter().position(|piece| piece.name == name) {
                 summaries[index] = Some(read()?);
             } else {
-                let known =
-                    names.iter().copied().chain(measurement.pieces.iter().map(|piece| piece.name.as_str()));
+                let pieces = measurement.pieces.iter().map(|piece| piece.name.as_str());
+                let known: indexmap::IndexSet<&str> = names.iter().copied().chain(pieces).collect();
                 return Err(values.fail(format!(
-                    "there is no output `{}`; {}",
+                    "there is no output `{}` in `outputs`; {}",
                     excerpt(name),
                     suggest(name, known)
                 )));

@@ -39,6 +39,12 @@ fn a_folder_of_format_1_opens_whole() {
     study.copy("tests/data/format-1", "");
     let (journal, written) = (study.read("out/journal.bin"), study.summary());
     study.simfer(&["status", "out"]).is(0, &["finished", "200 of 200", "by exit code"]);
+    study.line("sample out -n 2").is(0, &["theta,x,die"]);
+    study.line("export out").is(0, &["theta,x,die"]);
+    study.line("infer out --out again").is(0, &["The draws are in"]);
+    std::fs::remove_file(study.path("out/report.html")).unwrap();
+    study.line("report out").is(0, &[]);
+    assert!(String::from_utf8(study.read("out/report.html")).unwrap().contains("TARP"));
     let resumed = study.run(&[]).is(0, &["200 simulations (200 reused)"]);
     assert!(!resumed.text.contains("damaged"), "{}", resumed.text);
     assert!(study.read("out/journal.bin") == journal);

@@ -26,7 +26,8 @@ fn sources() -> Vec<(String, String)> {
 #[test]
 fn a_module_imports_only_from_the_rows_above_it() {
     let page = fs::read_to_string(format!("{ROOT}/docs/architecture.md")).unwrap();
-    let table = page.lines().skip_while(|line| !line.starts_with("| `")).map_while(|line| line.split('|').nth(1));
+    let table =
+        page.lines().skip_while(|line| !line.starts_with("| `")).map_while(|line| line.split('|').nth(1));
     let rows: HashMap<&str, usize> = table
         .enumerate()
         .flat_map(|(row, cell)| cell.split('`').skip(1).step_by(2).map(move |module| (module, row)))
@@ -36,7 +37,8 @@ fn a_module_imports_only_from_the_rows_above_it() {
     for (module, code) in sources() {
         let own = rows.get(module.as_str()).unwrap_or_else(|| panic!("the table lacks `{module}`"));
         let imported = import.captures_iter(&code).map(|found| found[1].to_owned());
-        let wrong = imported.filter(|other| *other != module && rows.get(other.as_str()).is_none_or(|row| row >= own));
+        let wrong = imported
+            .filter(|other| *other != module && rows.get(other.as_str()).is_none_or(|row| row >= own));
         upward.extend(wrong.map(|other| format!("{module} imports {other}")));
     }
     assert!(upward.is_empty(), "{upward:#?}");
@@ -45,7 +47,9 @@ fn a_module_imports_only_from_the_rows_above_it() {
 #[test]
 fn some_things_have_one_home() {
     for (module, code) in sources() {
-        for (word, home) in [("candle_", "flow"), ("serde_yaml", "workflow"), ("println!", "cli"), ("clap::", "cli")] {
+        for (word, home) in
+            [("candle_", "flow"), ("serde_yaml", "workflow"), ("println!", "cli"), ("clap::", "cli")]
+        {
             assert!(module == home || !code.contains(word), "{word} in {module}");
         }
     }

@@ -8,6 +8,8 @@ mod faults;
 mod folder;
 mod habits;
 mod in_rust;
+mod layers;
+mod manual;
 mod model;
 mod observed;
 mod resume;

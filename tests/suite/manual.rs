@@ -21,7 +21,8 @@ fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
 }
 
 fn shell(study: &Study, script: &str) -> Ended {
-    let path = format!("{}:{}", Path::new(SIMFER).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let path =
+        format!("{}:{}", Path::new(SIMFER).parent().unwrap().display(), std::env::var("PATH").unwrap());
     study.command("sh", &["-exc", script]).env("PATH", path).output().unwrap().into()
 }
 

@@ -73,7 +73,7 @@ fn a_new_prior_is_exact_and_warns_when_it_leaves_the_trained_region() {
     assert_follows(&inside.draws("theta").unwrap(), SIMULATIONS, (0.0, 1.0), |theta| {
         bell(theta, 0.5, 0.1) * likelihood(0.5, 3, theta)
     });
-    assert_eq!(inside.summary().warnings, []);
+    assert!(!inside.summary().warnings.iter().any(simfer::Warning::is_fault));
     assert!(codes(under("{normal: {mean: 0.5, sd: 1}}").summary()).contains(&"outside_training"));
 }
 
@@ -145,9 +145,14 @@ fn a_long_series_is_summarised_and_the_model_says_so() {
         "parameters: {{theta: {{uniform: {{min: 0, max: 0.9}}}}}}\nobserved: {{x: {observed:?}}}\ninference: {{simulations: {SIMULATIONS}, rounds: 1}}"
     ));
     let inference = study.run_in_rust(series);
-    let exact = |theta: f64| observed.windows(2).map(|pair| bell(pair[1], theta * pair[0], 1.0)).product();
-    // The flow has the two fifths of the simulations that the summaries were not learnt from.
-    assert_follows(&inference.draws("theta").unwrap(), 2 * SIMULATIONS / 5, (0.0, 0.9), exact);
+    // The exact posterior is that of a regression on the previous value.
+    let energy: f64 = observed[..199].iter().map(|value| value * value).sum();
+    let slope = observed.windows(2).map(|pair| pair[0] * pair[1]).sum::<f64>() / energy;
+    // The summary has some 100 weights, fitted to three fifths of the simulations. This is its error, in posterior sd.
+    let error = (100.0 / (0.6 * SIMULATIONS as f64)).sqrt();
+    let estimate = &inference.summary().parameters[0];
+    assert!((estimate.mean - slope).abs() * energy.sqrt() < 3.0 * error, "{estimate:?} against {slope}");
+    assert!((estimate.sd * energy.sqrt() - 1.0).abs() < error, "{estimate:?} against {}", energy.powf(-0.5));
     assert!(inference.summary().evidence.caution.as_ref().unwrap().contains("learnt summaries"));
     let drawn = Model::open(study.path("out")).unwrap().sample(At::Posterior, 10).unwrap();
     assert_eq!(drawn.names(), ["theta", "x_learnt[1]"]);

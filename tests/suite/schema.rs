@@ -45,7 +45,7 @@ fn ordinary_mistakes_do_not_validate() {
 #[test]
 fn the_schema_has_the_keys_that_the_reader_has() {
     let (study, schema) = (Study::toy(), schema());
-    let unknown = json!({"qqqqqqqq": 1});
+
     for (key, pointer) in [
         ("qqqqqqqq", ""),
         ("parameters.theta", "/definitions/prior"),
@@ -59,6 +59,11 @@ fn the_schema_has_the_keys_that_the_reader_has() {
         ("executor", "/properties/executor/anyOf/1"),
         ("executor.slurm", "/definitions/slurm"),
     ] {
+        let unknown = if key.ends_with("binary") {
+            json!({"type": "f64", "qqqqqqqq": 1})
+        } else {
+            json!({"qqqqqqqq": 1})
+        };
         let message = study.check(&["--set", &format!("{key}={unknown}")]).is(2, &["one of"]).text;
         let listed = message.split("one of").nth(1).unwrap().lines().next().unwrap();
         let read: BTreeSet<_> = listed

@@ -36,18 +36,20 @@ fn a_healthy_run_passes_and_a_narrow_or_shifted_posterior_does_not() {
 fn an_undertrained_flow() {
     let study = Study::new(
         "parameters: {a: {uniform: {min: -3, max: 3}}, b: {uniform: {min: -3, max: 3}}, c: {uniform: {min: -3, max: 3}}}
-observed: {x: [0.3, -0.2, 0.5]}
-inference: {simulations: 150, rounds: 1, draws: 2000}",
+observed: {x: [1.39, 0.53, 0.0, 0.35, 1.19, 1.73, 1.35, 0.24]}
+inference: {simulations: 200, rounds: 1, draws: 2000}",
     );
+    // The observation is from a = b = c = 1.
     let inference = study.run_in_rust(|t, rng| {
-        (0..3).map(|i| (3.0 * t[i] * t[(i + 1) % 3]).sin() + t[i] / 3.0 + 0.02 * normal(rng)).collect()
+        let wave = |k: f64| (t[0] * (1.0 + k / 4.0)).sin() * t[1] + (t[2] + k).cos();
+        (0..8).map(|k| wave(k.into()) + 0.02 * normal(rng)).collect()
     });
     assert!(codes(inference.summary()).contains(&"undertrained"), "{}", inference.summary());
 }
 
 #[test]
 fn an_impossible_observation_names_its_output() {
-    let study = Study::new(&LINE.replace("{x: 0.5}", "{x: 0.5, spare: 9}"));
+    let study = Study::new(&LINE.replace("{x: 0.5}", "{x: 0.5, spare: 9}\noutputs: {x: {}, spare: {}}"));
     let inference = study.run_in_rust(|theta, rng| vec![noisy(theta, rng)[0], normal(rng)]);
     let summary = inference.summary();
     let warning = summary.warnings.iter().find(|warning| warning.code == "misspecified").unwrap();
@@ -70,10 +72,7 @@ fn an_unidentified_parameter_and_one_at_its_bound() {
 #[test]
 fn the_report_needs_no_network_and_a_simulators_words_stay_text() {
     let study = Study::toy();
-    study.write(
-        "rude.sh",
-        "case $2 in *0) echo '<script>alert(1)</script>' >&2; exit 3;; esac\nexec \"$TRACES/toy\" \"$@\"",
-    );
+    study.write("rude.sh", "case $2 in *0) echo '<script>'; exit;; esac\nexec \"$TRACES/toy\" \"$@\"");
     study.run(&["--set", r#"simulator.command=[sh, rude.sh, "{{theta}}", "{{seed}}"]"#]).is(0, &[]);
     let report = String::from_utf8(study.read("out/report.html")).unwrap();
     assert!(report.contains("&lt;script&gt;"));

@@ -67,12 +67,15 @@ impl Task {
     /// Takes note of its line in the queue, or that it has none.
     pub fn update(&mut self, listing: Option<&Listing>) {
         let wait = match listing {
+            // A task on a node that has died stays in this state for as long as the node is away.
+            Some(listing) if listing.state == "COMPLETING" => Some(VISIBILITY[0]),
             Some(listing) if !listing.has_ended() => None,
             Some(listing) => Some(VISIBILITY[usize::from(listing.state != "COMPLETED")]),
             None if self.has_started || self.submission.is_confirmed() => Some(VISIBILITY[1]),
             None => Some(UNCONFIRMED),
         };
-        self.deadline = wait.map(|wait| self.deadline.unwrap_or(Instant::now() + wait));
+        self.deadline =
+            wait.map(|wait| Instant::now() + wait).map(|new| self.deadline.map_or(new, |old| old.min(new)));
         let gone = || Listing {
             state: "no longer in the queue".to_owned(),
             reason: String::new(),
