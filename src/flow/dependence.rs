@@ -18,6 +18,25 @@ const FAR: usize = 512;
 const SIGNIFICANT_NEAR: f64 = 3.5;
 const SIGNIFICANT_FAR: f64 = 4.5;
 const SIGNIFICANT_TOGETHER: f64 = 2.5;
+/// The score of all pairs together past which the dependence is broad. It is higher, because a false one does harm:
+/// the regression then takes earlier outputs for a measure of θ, and networks that do not read them cannot undo it.
+const SIGNIFICANT_BROAD: f64 = 3.7;
+
+/// What one output depends on, apart from θ.
+#[derive(Clone, Default)]
+pub struct Dependence {
+    /// The earlier outputs that its networks read, the strongest first.
+    pub parents: Vec<usize>,
+    /// Whether its regression takes in other earlier outputs too, and the noise that many share.
+    pub is_broad: bool,
+}
+
+impl Dependence {
+    /// Without a test, an output is taken to depend on the `count` before it.
+    pub fn on_neighbours(output: usize, count: usize) -> Self {
+        Self { parents: (output.saturating_sub(count)..output).collect(), is_broad: output > 0 }
+    }
+}
 
 /// An output's probability integral and its square, each with mean zero whatever θ is.
 struct Noise {
@@ -46,10 +65,10 @@ fn score(a: &[f64], b: &[f64]) -> f64 {
     sum / squares.sqrt()
 }
 
-/// For each output, the earlier ones that it depends on, the strongest first.
+/// Tests each output against the earlier ones.
 ///
 /// `spans` holds, row by row, each output's probability below its cell and up to the cell's top.
-pub fn parents(context: &Matrix, spans: &[(f64, f64)]) -> Vec<Vec<usize>> {
+pub fn find(context: &Matrix, spans: &[(f64, f64)]) -> Vec<Dependence> {
     let outputs = spans.len() / context.height();
     let noises: Vec<Noise> =
         (0..outputs).map(|output| Noise::of(spans.iter().skip(output).step_by(outputs).copied())).collect();
@@ -57,9 +76,13 @@ pub fn parents(context: &Matrix, spans: &[(f64, f64)]) -> Vec<Vec<usize>> {
         .map(|column| stats::standardised(&stats::ranks(&context.column(column))))
         .collect();
     let of_output = |(output, own): (usize, &Noise)| {
+        if output == 0 {
+            return Dependence::default();
+        }
         let (mut candidates, mut squares) = (Vec::new(), Vec::new());
         for (earlier, other) in noises.iter().enumerate().take(output).skip(output.saturating_sub(FAR)) {
             let plain = score(&own.level, &other.level);
+            squares.push(plain * plain);
             if output - earlier > NEAR {
                 candidates.push((plain.abs() - SIGNIFICANT_FAR, earlier));
                 continue;
@@ -77,12 +100,13 @@ pub fn parents(context: &Matrix, spans: &[(f64, f64)]) -> Vec<Vec<usize>> {
             let strongest =
                 curved.iter().fold(plain.abs().max(turning), |strongest, score| strongest.max(score.abs()));
             candidates.push((strongest - SIGNIFICANT_NEAR, earlier));
-            squares.push(plain * plain);
         }
         candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let fewest = usize::from(!squares.is_empty() && chi_squared_score(&squares) > SIGNIFICANT_TOGETHER);
+        let near = chi_squared_score(&squares[squares.len().saturating_sub(NEAR)..]);
+        let is_broad = near.max(chi_squared_score(&squares)) > SIGNIFICANT_BROAD;
+        let fewest = usize::from(is_broad || near > SIGNIFICANT_TOGETHER);
         let count = candidates.partition_point(|candidate| candidate.0 > 0.0).max(fewest);
-        candidates[..count].iter().map(|candidate| candidate.1).collect()
+        Dependence { parents: candidates[..count].iter().map(|candidate| candidate.1).collect(), is_broad }
     };
     noises.par_iter().enumerate().map(of_output).collect()
 }

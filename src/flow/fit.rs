@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::bijection::broken;
+use super::dependence::{self, Dependence};
 use super::encoding::Encoding;
 use super::kernel::mixture::TARGET;
 use super::kind::{self, Kind, Omission};
@@ -15,7 +16,7 @@ use super::regression::LeastSquares;
 use super::series::Summariser;
 use super::train::{self, Effort, Examples};
 use super::whitening::{self, Column, MOST_PARENTS, Source, Whitened};
-use super::{Architecture, Conditional, Flow, dependence, screen, target};
+use super::{Architecture, Conditional, Flow, screen, target};
 use crate::error::Result;
 use crate::event::Stop;
 use crate::matrix::Matrix;
@@ -153,33 +154,34 @@ impl Flow {
         }
         let untrained = Self { conditionals, omissions, ..Self::default() };
         let outputs = untrained.conditionals.len();
-        let parents = if training.effort.tests_dependence && outputs > 1 && training.architecture.is_none() {
-            let brief = Training {
-                effort: PROBE,
-                seed: training.seed.child("probe", 0),
-                progress: &|_, _| {},
-                ..training
+        let dependences =
+            if training.effort.tests_dependence && outputs > 1 && training.architecture.is_none() {
+                let brief = Training {
+                    effort: PROBE,
+                    seed: training.seed.child("probe", 0),
+                    progress: &|_, _| {},
+                    ..training
+                };
+                (training.progress)(0, outputs);
+                let probe = untrained.clone().train(data, &vec![Dependence::default(); outputs], brief)?;
+                let rows = data.groups.len();
+                let sample = data.select(&(0..rows).step_by(rows.div_ceil(MOST_PROBED)).collect::<Vec<_>>());
+                dependence::find(&sample.context, &probe.probabilities(&sample.context, &sample.x)?)
+            } else {
+                let neighbours = if outputs > MOST_PARENTS + 1 { 2 } else { MOST_PARENTS };
+                (0..outputs).map(|output| Dependence::on_neighbours(output, neighbours)).collect()
             };
-            (training.progress)(0, outputs);
-            let probe = untrained.clone().train(data, &vec![Vec::new(); outputs], brief)?;
-            let rows = data.groups.len();
-            let sample = data.select(&(0..rows).step_by(rows.div_ceil(MOST_PROBED)).collect::<Vec<_>>());
-            dependence::parents(&sample.context, &probe.probabilities(&sample.context, &sample.x)?)
-        } else {
-            let neighbours = if outputs > MOST_PARENTS + 1 { 2 } else { MOST_PARENTS };
-            (0..outputs).map(|output| (output.saturating_sub(neighbours)..output).collect()).collect()
-        };
-        untrained.train(data, &parents, training)
+        untrained.train(data, &dependences, training)
     }
 
-    fn train(self, data: &TrainingSet, parents: &[Vec<usize>], training: Training) -> Result<Self> {
+    fn train(self, data: &TrainingSet, dependences: &[Dependence], training: Training) -> Result<Self> {
         let Self { mut conditionals, omissions, .. } = self;
         let (centres, floors): (Vec<Vec<f64>>, Vec<f64>) = conditionals
             .par_iter()
             .map(|conditional| centres(&conditional.encoding, data, conditional.output))
             .unzip();
         let independent = data.groups.chunk_by(|a, b| a == b).count();
-        let (columns, mut table) = whitening::fit(&data.context, &centres, &floors, parents, independent);
+        let (columns, mut table) = whitening::fit(&data.context, &centres, &floors, dependences, independent);
         drop(centres);
 
         let (done, total) = (AtomicUsize::new(0), conditionals.len());
@@ -199,7 +201,7 @@ impl Flow {
             let mut flow = Self { columns, conditionals, omissions, ..Self::default() };
             flow.train_stack(architecture, data, training)?;
             return Ok(flow);
-        } else if total > MOST_IN_TURN || parents.iter().all(Vec::is_empty) {
+        } else if total > MOST_IN_TURN || dependences.iter().all(|dependence| dependence.parents.is_empty()) {
             let pairs = conditionals.par_iter_mut().zip(outputs).with_max_len(1);
             losses = pairs
                 .map(|(conditional, column)| Ok(learn(conditional, column, &table)?.1))

@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
+use super::dependence::Dependence;
 use super::regression::{LeastSquares, sparse_coefficients};
 use crate::matrix::Matrix;
 use crate::stats;
@@ -137,12 +138,11 @@ pub fn squash(residual: f64) -> f32 {
 /// Fits the columns to the context and to the centres of the outputs' cells.
 ///
 /// `floors` holds each output's least residual variance, which keeps a discrete one from being fitted exactly.
-/// `parents` holds the earlier outputs that each one's networks read; one that has none depends on θ alone.
 pub fn fit(
     context: &Matrix,
     outputs: &[Vec<f64>],
     floors: &[f64],
-    parents: &[Vec<usize>],
+    dependences: &[Dependence],
     independent: usize,
 ) -> (Vec<Column>, Whitened) {
     let mut fit = Fit {
@@ -155,12 +155,12 @@ pub fn fit(
     for &theta in &thetas {
         fit.regress(Source::Context(theta), &context.column(theta), &thetas[..theta], 0.0);
     }
-    let directions = if outputs.len() > MOST_PARENTS + 1 && parents.iter().any(|parents| !parents.is_empty())
-    {
-        shared_noise(context, outputs)
-    } else {
-        Vec::new()
-    };
+    let directions =
+        if outputs.len() > MOST_PARENTS + 1 && dependences.iter().any(|dependence| dependence.is_broad) {
+            shared_noise(context, outputs)
+        } else {
+            Vec::new()
+        };
     let (mut earlier, mut pools): (Vec<usize>, Vec<usize>) = (Vec::new(), Vec::new());
     for (output, values) in outputs.iter().enumerate() {
         if output > 0 && output.is_multiple_of(POOL_SPAN) {
@@ -171,12 +171,12 @@ pub fn fit(
                 })
                 .collect();
         }
-        let read: Vec<usize> =
-            parents[output].iter().take(MOST_PARENTS).map(|parent| earlier[*parent]).collect();
-        let (pools, window) = if read.is_empty() {
-            (&[][..], &[][..])
-        } else {
+        let Dependence { parents, is_broad } = &dependences[output];
+        let read: Vec<usize> = parents.iter().take(MOST_PARENTS).map(|parent| earlier[*parent]).collect();
+        let (pools, window) = if *is_broad {
             (&pools[..], &earlier[output.saturating_sub(WINDOW)..])
+        } else {
+            (&[][..], &[][..])
         };
         let distant: Vec<usize> = read.iter().copied().filter(|column| !window.contains(column)).collect();
         let index = fit.regress(
