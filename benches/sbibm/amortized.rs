@@ -12,18 +12,25 @@ use crate::tasks::Task;
 
 const DRAWS: usize = 10_000;
 const OBSERVATIONS: usize = 1000;
+/// Two thirds of them become the observations that test the calibration.
+const FRESH_SIMULATIONS: usize = 300;
 
 pub fn measure(options: &Options) -> Fallible<()> {
     println!(
-        "{:24} {:>11} {:>14} {:>14} {:>14}",
-        "task", "simulations", "C2ST of θ | x", "C2ST of x | θ", "--each seconds"
+        "{:24} {:>11} {:>14} {:>14} {:>14} {:>16}",
+        "task", "simulations", "C2ST of θ | x", "C2ST of x | θ", "--each seconds", "diagnose seconds"
     );
     for (task, budget) in
         options.tasks.iter().flat_map(|task| options.budgets.iter().map(move |budget| (task, budget)))
     {
         let scratch = tempfile::tempdir()?;
         let folder = scratch.path().join("model");
-        options.run(task, 1, &format!("simulations: {budget}, rounds: 1"))?.out(&folder).execute()?;
+        let run = options.run(task, 1, &format!("simulations: {budget}, rounds: 1"))?.out(&folder);
+        run.execute()?;
+        let started = Instant::now();
+        run.diagnose(FRESH_SIMULATIONS)?;
+        let diagnosing = started.elapsed().as_secs_f64();
+
         let model = Model::open(&folder)?;
         let scores = |score: fn(&Options, &Model, &str, usize, &Path) -> Fallible<f64>| -> Fallible<f64> {
             let one =
@@ -38,7 +45,7 @@ pub fn measure(options: &Options) -> Fallible<()> {
         let started = Instant::now();
         model.set("inference.draws", "1000")?.infer_each(&observations, scratch.path().join("each"))?;
         println!(
-            "{task:24} {budget:11} {inferred:14.3} {generated:14.3} {:14.1}",
+            "{task:24} {budget:11} {inferred:14.3} {generated:14.3} {:14.1} {diagnosing:16.1}",
             started.elapsed().as_secs_f64()
         );
     }
