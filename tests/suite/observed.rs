@@ -42,6 +42,7 @@ fn a_named_column_is_read_however_the_file_was_saved() {
         "Survey of 1978,,\n,,\ndate,level,note\n1978-01-22,1.5,dry\n1978-01-23,-20,\n1978-01-24,3.25,\"wet, cold\"\n",
         "# gauge 7\n# day level\n1 1.5\n# recalibrated\n2 -20\n3 3.25 # late\n",
         "day,1,2,3\nlevel,1.5,-20,3.25\n",
+        "level,#gauges\n1.5,2\n-20,2\n3.25,1\n",
         "level\n1,5\n-20\n3,25\n",
     ] {
         assert_read(contents, &["--set", BY_NAME]);
@@ -73,6 +74,10 @@ fn a_doubtful_file_is_refused_with_the_reason() {
         ("day,level\n1,1.5\n2,-20,7\n3,3.25\n", "data.csv:3: this row has 3 cells"),
         ("day,level\n1,1.5\n2,-20\nTotal,-18.5\n", "spreadsheet"),
         ("day,levels\n1,1.5\n", "did you mean `levels`?"),
+        ("level,day\n#DIV/0!,1\n-20,2\n3.25,3\n", "data.csv:2: `#DIV/0!`"),
+        ("level\n1.5\n#VALUE!\n3.25\n", "data.csv:3: `#VALUE!`"),
+        ("level\n1.5\n-20\n#REF!\n", "data.csv:4: `#REF!`"),
+        ("day,level\n-,-\n1,1.5\n2,-20\n", "data.csv:2: these dashes may be units"),
         ("", "no numbers"),
     ] {
         check(contents, &["--set", BY_NAME]).is(2, &[reason]);

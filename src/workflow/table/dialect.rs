@@ -7,6 +7,8 @@ use crate::simulator::number;
 /// Lines from which the separator is judged.
 const SAMPLE: usize = 200;
 const MISSING: [&str; 11] = ["", "na", "n/a", "#n/a", "nan", ".nan", "null", "none", "-", "?", "."];
+/// Cells that a spreadsheet writes, whose `#` begins no comment.
+const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"];
 
 /// A cause, and the line that it is on.
 pub type Fault = (usize, String);
@@ -20,6 +22,10 @@ pub struct Row {
 
 pub fn is_missing(cell: &str) -> bool {
     MISSING.iter().any(|mark| mark.eq_ignore_ascii_case(cell))
+}
+
+pub fn begins_with_error(text: &str) -> bool {
+    SPREADSHEET_ERRORS.iter().any(|error| text.starts_with(error))
 }
 
 pub fn parse_number(cell: &str, decimal_comma: bool) -> Option<f64> {
@@ -43,7 +49,7 @@ pub fn split(text: &str, decimal_comma: Option<bool>, names: &[&str]) -> Result<
         let comment = ["#", "%", "!", "//"]
             .iter()
             .find_map(|mark| start.strip_prefix(mark))
-            .filter(|rest| !rest.starts_with("N/A"));
+            .filter(|_| !begins_with_error(start));
         let content = comment
             .unwrap_or_else(|| line.split(" #").next().filter(|_| !line.contains('"')).unwrap_or(line));
         if !content.chars().all(|c| c.is_whitespace() || ",;|\"".contains(c)) && !start.starts_with("sep=") {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::dialect::{Fault, Row, is_missing, parse_number};
+use super::dialect::{Fault, Row, begins_with_error, is_missing, parse_number};
 use crate::error::excerpt;
 
 pub struct Layout {
@@ -59,6 +59,10 @@ impl Layout {
         while first > 0 && is_gap(&rows[first - 1]) {
             first -= 1;
         }
+        if width > 1 && first > 0 && rows[first].cells.iter().all(|cell| cell == "-") {
+            let cause = "these dashes may be units or missing values; remove the row, or write `NA` for each";
+            return Err((rows[first].line, cause.to_owned()));
+        }
         let last = rows.iter().rposition(|row| {
             (has_numbers(row) && (row.cells.len() == width || is_number(&row.cells[0]))) || is_gap(row)
         });
@@ -67,7 +71,9 @@ impl Layout {
         let looks_like_data = |row: &&Row| {
             !row.is_comment
                 && row.cells.len() == width
-                && in_numeric(row, &|cell| cell.starts_with(|c: char| c.is_ascii_digit() || c == '-'))
+                && in_numeric(row, &|cell| {
+                    cell.starts_with(|c: char| c.is_ascii_digit() || c == '-') || begins_with_error(cell)
+                })
         };
         let neighbours = rows[..first].last().into_iter().chain(rows.get(last + 1));
         if let Some(row) = { neighbours }.find(looks_like_data) {
