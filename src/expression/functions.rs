@@ -37,7 +37,9 @@ impl Value {
             return Err(format!("cannot combine {} values with {}", self.numbers.len(), other.numbers.len()));
         }
         let pairs = self.numbers.iter().cycle().zip(other.numbers.iter().cycle());
-        Ok(Self { numbers: pairs.take(length).map(|(a, b)| operator(*a, *b)).collect(), width: large.width })
+        // A comparison, or `max`, would turn a missing value into a number.
+        let apply = |(a, b): (&f64, &f64)| if a.is_nan() || b.is_nan() { f64::NAN } else { operator(*a, *b) };
+        Ok(Self { numbers: pairs.take(length).map(apply).collect(), width: large.width })
     }
 
     pub fn slice(&self, first: f64, last: f64) -> Result<Self, String> {
@@ -122,7 +124,7 @@ static FUNCTIONS: &[(&str, Function)] = &[
     ("autocorr", ReduceAt(autocorrelation)),
     ("diff", Sequence(|x| x.windows(2).map(|pair| pair[1] - pair[0]).collect())),
     ("cumsum", Sequence(cumulative_sum)),
-    ("sort", Sequence(stats::sorted)),
+    ("sort", Sequence(sorted)),
     ("blocks", Other(2, blocks)),
     ("transpose", Other(1, transpose)),
     ("range", Other(2, range)),
@@ -190,6 +192,11 @@ fn autocorrelation(x: &[f64], lag: f64) -> f64 {
     let centre = stats::mean(x);
     let centred: Vec<f64> = x.iter().map(|value| value - centre).collect();
     stats::dot(&centred[lag as usize..], &centred[..x.len() - lag as usize]) / stats::dot(&centred, &centred)
+}
+
+/// Any rank could be a missing value's.
+fn sorted(x: &[f64]) -> Vec<f64> {
+    if x.iter().any(|value| value.is_nan()) { vec![f64::NAN; x.len()] } else { stats::sorted(x) }
 }
 
 fn cumulative_sum(x: &[f64]) -> Vec<f64> {

@@ -17,7 +17,7 @@ use crate::mcmc::Population;
 use crate::posterior::Posterior;
 use crate::seed::Seed;
 use crate::store::refuse_run_folder;
-use crate::workflow::{Data, Observation, Observed};
+use crate::workflow::{Data, Observation, Workflow};
 
 impl Model {
     /// The posterior for a table whose rows are independent trials, or else for the run's own observation.
@@ -67,8 +67,7 @@ impl Model {
     }
 
     fn observe(&self, data: &Data) -> Result<Observation> {
-        let observed = Observed::of_data(data, &self.archive.manifest.conditions, &self.plan.measurement)?;
-        observed.resolve_like(&self.observation, &self.plan.measurement)
+        self.observation.read_alike(data, &Workflow::as_run(&self.archive)?, &self.plan)
     }
 
     fn conclude(

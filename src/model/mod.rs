@@ -45,8 +45,8 @@ impl Model {
         let workflow = Workflow::of_archive(&archive)?;
         Ok(Self {
             observation: archive.observation()?,
-            trained_under: workflow.plan(true)?,
-            plan: workflow.plan(true)?,
+            trained_under: plan_of(&workflow, &archive)?,
+            plan: plan_of(&workflow, &archive)?,
             seed: archive.manifest.seed,
             archive,
             likelihood,
@@ -66,7 +66,7 @@ impl Model {
             return Err(fail("only `parameters`, `derived` and `inference.draws` can change without training; use `simfer run`".to_owned()));
         }
         let workflow = self.workflow.set(key, value)?;
-        let plan = workflow.plan(true)?;
+        let plan = plan_of(&workflow, &self.archive)?;
         if plan.parameters != self.plan.parameters {
             return Err(fail(format!(
                 "the model's parameters are `{}`, in that order",
@@ -102,7 +102,7 @@ impl Model {
 
     /// The names of the parameters, then of any conditions.
     pub fn inputs(&self) -> Vec<String> {
-        [&self.plan.parameters[..], &self.archive.manifest.conditions].concat()
+        self.plan.inputs()
     }
 
     /// The names of the columns of x, after noise and the workflow's summaries.
@@ -113,6 +113,11 @@ impl Model {
     fn in_pool<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         on_own_threads(self.threads, work)
     }
+}
+
+/// The workflow of an archive has no `observed`, which is where conditions are named.
+fn plan_of(workflow: &Workflow, archive: &Archive) -> Result<Plan> {
+    Ok(Plan { conditions: archive.manifest.conditions.clone(), ..workflow.plan(true)? })
 }
 
 impl Frame {

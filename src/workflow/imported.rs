@@ -5,9 +5,29 @@ use std::path::Path;
 use super::entry::Entry;
 use super::observed::{self, Observed};
 use super::parameters::Names;
+use super::table::Table;
 use crate::error::{Error, Result};
 use crate::simulator::read::Output;
 use crate::simulator::{Cause, Job, Simulation, column_names};
+
+/// More headings than this are the positions of one long output.
+const MOST_NAMES: usize = 100;
+
+fn read<'a>(entry: &Entry, names: &'a Names, directory: &Path) -> Result<(Vec<&'a str>, Table)> {
+    let inputs: Vec<&str> = names.parameters.iter().chain(&names.conditions).map(String::as_str).collect();
+    let table = observed::table_at(entry, &["file", "decimal"], &inputs, directory)?;
+    Ok((inputs, table))
+}
+
+/// The outputs that the header names, if it names them all.
+pub fn output_names(entry: &Entry, names: &Names, directory: &Path) -> Result<Option<Vec<String>>> {
+    let (inputs, table) = read(entry, names, directory)?;
+    let headings = table.names_besides(&inputs);
+    let is_name =
+        |heading: &&str| heading.starts_with(char::is_alphabetic) && table.length_of(heading).is_some();
+    let are_names = (1..=MOST_NAMES).contains(&headings.len()) && headings.iter().all(is_name);
+    Ok(are_names.then(|| headings.into_iter().map(str::to_owned).collect()))
+}
 
 /// A simulation for each row; one that lacks an output has failed. Their seeds are left for the run to give.
 pub fn simulations(
@@ -17,8 +37,7 @@ pub fn simulations(
     observed: &Observed,
     directory: &Path,
 ) -> Result<Vec<Simulation>> {
-    let inputs: Vec<&str> = names.parameters.iter().chain(&names.conditions).map(String::as_str).collect();
-    let table = observed::table_at(entry, &["file", "decimal"], &inputs, directory)?;
+    let (inputs, table) = read(entry, names, directory)?;
     let known = |(index, output): (usize, &Output)| {
         let in_observation = observed
             .known()
@@ -54,10 +73,15 @@ pub fn simulations(
         };
         let (outputs, failure) = match outputs.iter().zip(&lengths).map(read).collect::<Result<Vec<_>, _>>() {
             Ok(readings) => (readings.into_iter().map(|reading| reading.values).collect(), None),
-            Err(failure) => (
-                Vec::new(),
-                Some(Box::new(Cause::Range.because(format!("{}: {}", table.place(id), failure.detail)))),
-            ),
+            Err(failure) => {
+                let is_incomplete = row.iter().any(|value| value.is_nan());
+                let (cause, detail) = if is_incomplete {
+                    (Cause::Missing, "an output is missing")
+                } else {
+                    (Cause::Range, &*failure.detail)
+                };
+                (Vec::new(), Some(Box::new(cause.because(format!("{}: {detail}", table.place(id))))))
+            }
         };
         Ok(Simulation { job: Job { id, seed: 0, theta: theta.to_vec() }, seconds: 0.0, outputs, failure })
     };

@@ -7,6 +7,7 @@ mod executor;
 mod identity;
 mod imported;
 mod locate;
+mod new_data;
 mod observed;
 mod outputs;
 mod parameters;

@@ -135,11 +135,7 @@ impl Observed {
             .map_err(|cause| entry.fail(cause))
     }
 
-    pub fn of_data(data: &Data, conditions: &[String], measurement: &Measurement) -> Result<Self> {
-        Self::of_table(data.parse(None, &output_names(measurement))?, conditions)
-    }
-
-    fn of_table(mut table: Table, conditions: &[String]) -> Result<Self> {
+    pub(super) fn of_table(mut table: Table, conditions: &[String]) -> Result<Self> {
         let names: Vec<&str> = conditions.iter().map(String::as_str).collect();
         let rows = if names.is_empty() { Vec::new() } else { table.take_columns(&names)? };
         Ok(Self::Table(table, rows))
@@ -181,35 +177,20 @@ impl Observed {
             }
         }
     }
-
-    /// In the form of an earlier observation: as outputs, or as the columns of x if that one gave its summaries.
-    pub fn resolve_like(&self, earlier: &Observation, measurement: &Measurement) -> Result<Observation> {
-        let Self::Table(table, conditions) = self else { return Ok(earlier.clone()) };
-        let names: Vec<&str> = measurement.pieces.iter().map(|piece| piece.name.as_str()).collect();
-        let as_x = || {
-            let trials = table.trials(&names, &earlier.lengths)?;
-            let trials =
-                Matrix::from_rows(earlier.trials.width(), trials.iter().map(|pieces| pieces.concat()));
-            let observation =
-                Observation { conditions: vec![Vec::new(); trials.height()], trials, ..earlier.clone() };
-            with_conditions(observation, conditions).map_err(|cause| Error::input(&table.name, cause))
-        };
-        if earlier.output_lengths.contains(&0) || names.iter().all(|name| table.length_of(name).is_some()) {
-            return as_x();
-        }
-        self.resolve(&earlier.output_lengths, measurement)
-    }
 }
 
-fn output_names(measurement: &Measurement) -> Vec<&str> {
+pub(super) fn output_names(measurement: &Measurement) -> Vec<&str> {
     measurement.noises.iter().map(|(name, _)| name.as_str()).collect()
 }
 
-fn present(observation: Observation) -> Result<Observation, String> {
+pub(super) fn present(observation: Observation) -> Result<Observation, String> {
     if observation.is_absent() { Err("every value is missing".to_owned()) } else { Ok(observation) }
 }
 
-fn with_conditions(observation: Observation, conditions: &[Vec<f64>]) -> Result<Observation, String> {
+pub(super) fn with_conditions(
+    observation: Observation,
+    conditions: &[Vec<f64>],
+) -> Result<Observation, String> {
     match conditions.len() {
         0 => present(observation),
         rows if rows == observation.trials.height() => {
@@ -244,17 +225,13 @@ pub(super) fn table_at(entry: &Entry, keys: &[&str], names: &[&str], directory: 
 /// The values that `{file, column}` points to. `name` is the column to take if the file has several and none is given.
 pub(super) fn from_file(entry: &Entry, name: &str, directory: &Path) -> Result<Vec<f64>> {
     let columns = entry.list("column", selectors::column)?;
-    let named = columns.iter().filter_map(|column| match column {
-        Column::Named(name) => Some(name.as_str()),
-        Column::Numbered(_) => None,
-    });
-    let names: Vec<&str> = named.chain([name]).collect();
+    let names: Vec<&str> = columns.iter().filter_map(Column::name).chain([name]).collect();
     let table = table_at(entry, &["file", "column", "decimal"], &names, directory)?;
     if columns.is_empty() { table.only_series(name) } else { table.select(&columns) }
 }
 
 /// `trials` holds each trial's outputs, empty where not given; `summaries` holds the pieces of x that were given directly.
-fn observe(
+pub(super) fn observe(
     trials: &[Vec<Vec<f64>>],
     summaries: &[Option<Vec<f64>>],
     measurement: &Measurement,
@@ -282,6 +259,9 @@ fn observe(
                 values.iter().find(|value| value.is_infinite() || (value.is_nan() && !has_gaps))
             {
                 return Err(format!("the summary `{name}` of the observation is {bad}"));
+            }
+            if values.is_empty() {
+                return Err(format!("the summary `{name}` has no values"));
             }
             pieces.push(values);
         }

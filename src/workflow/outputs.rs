@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::entry::Entry;
-use super::observed;
 use super::parameters::Names;
 use super::selectors::{self, Keys};
+use super::{imported, observed};
 use crate::error::Result;
 use crate::expression::{Expression, Inputs, Scope};
 use crate::flow::Kind;
@@ -39,13 +39,11 @@ impl Outputs {
             });
         }
         if outputs.is_empty() {
-            let observed =
-                root.get("observed").and_then(|observed| observed.entries().ok()).unwrap_or_default();
-            let has_summaries = root.get("summaries").is_some();
-            outputs.push(Output::plain(match &observed[..] {
-                [(only, _)] if !has_summaries && !observed::is_table(root) => only,
-                _ => "x",
-            }));
+            outputs.extend(
+                implied_names(root, names, program.is_some(), directory)?
+                    .iter()
+                    .map(|name| Output::plain(name)),
+            );
         }
         let own: Scope = outputs
             .iter()
@@ -91,6 +89,18 @@ impl Outputs {
         let (pieces, kinds) = pieces.into_iter().chain(summaries).unzip();
         Ok(Self { outputs, measurement: Measurement { noises, pieces }, kinds })
     }
+}
+
+/// With no `outputs`, there is one: the one that is observed, or `x`. A table with no program may name its own.
+fn implied_names(root: &Entry, names: &Names, has_program: bool, directory: &Path) -> Result<Vec<String>> {
+    let observed = root.get("observed").and_then(|observed| observed.entries().ok()).unwrap_or_default();
+    let implied = match (&observed[..], root.get("table")) {
+        _ if root.get("summaries").is_some() => None,
+        ([(only, _)], _) if !observed::is_table(root) => Some(vec![(*only).to_owned()]),
+        (_, Some(table)) if !has_program => imported::output_names(&table, names, directory)?,
+        _ => None,
+    };
+    Ok(implied.unwrap_or_else(|| vec!["x".to_owned()]))
 }
 
 fn output(

@@ -14,7 +14,7 @@ pub use binary::{Binary, Element, npy};
 pub use fields::Splitter;
 pub use interpolate::Interpolation;
 pub use json::JsonQuery;
-pub use pattern::{Pattern, Which};
+pub use pattern::{Pattern, Which, offset};
 pub use sources::{Source, Sources};
 pub use table::{Column, Key};
 pub use text::Text;

@@ -71,7 +71,7 @@ impl Which {
 }
 
 /// Where a position that counts from 1, or back from -1, lies among `count` things.
-pub(super) fn offset(position: isize, count: usize) -> Option<usize> {
+pub fn offset(position: isize, count: usize) -> Option<usize> {
     let offset = if position < 0 {
         count.checked_add_signed(position)
     } else {

@@ -12,6 +12,12 @@ pub enum Column {
     Named(String),
 }
 
+impl Column {
+    pub fn name(&self) -> Option<&str> {
+        if let Self::Named(name) = self { Some(name) } else { None }
+    }
+}
+
 /// The rows whose `column` holds these values, in this order.
 #[derive(Clone, Debug)]
 pub struct Key {
@@ -41,10 +47,7 @@ impl<'a> Table<'a> {
 
     fn names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let columns = self.text.columns.iter().chain(self.text.key.as_ref().map(|key| &key.column));
-        columns.filter_map(|column| match column {
-            Column::Named(name) => Some(name.as_str()),
-            Column::Numbered(_) => None,
-        })
+        columns.filter_map(Column::name)
     }
 
     /// Whether the line is the header, comes before it, or repeats it after a page break.

@@ -69,11 +69,7 @@ impl Layout {
         let last = last.unwrap_or(first).max(first);
 
         let looks_like_data = |row: &&Row| {
-            !row.is_comment
-                && row.cells.len() == width
-                && in_numeric(row, &|cell| {
-                    cell.starts_with(|c: char| c.is_ascii_digit() || c == '-') || begins_with_error(cell)
-                })
+            !row.is_comment && row.cells.len() == width && in_numeric(row, &|cell| is_meant_as_value(cell))
         };
         let neighbours = rows[..first].last().into_iter().chain(rows.get(last + 1));
         if let Some(row) = { neighbours }.find(looks_like_data) {
@@ -81,7 +77,9 @@ impl Layout {
             let word = excerpt(word.map_or("", |(word, _)| word));
             return Err((
                 row.line,
-                format!("`{word}` is not a number; if this line is a title or a note, start it with `#`"),
+                format!(
+                    "`{word}` is not a number; write `NA` for a missing value, or start a title or a note with `#`"
+                ),
             ));
         }
         let headers = rows[..first].iter().rev().filter_map(|row| header(row, width)).collect();
@@ -108,6 +106,14 @@ impl Layout {
         }
         Ok(Self { headers, rows, numeric })
     }
+}
+
+/// Such as `12 m`, `<0.1` or `#DIV/0!`, which make a row neither a header nor a note.
+fn is_meant_as_value(cell: &str) -> bool {
+    let bare = cell.trim_start_matches(['<', '>', '=', '≤', '≥', '~', '+', '-', '.', ' ']);
+    bare.starts_with(|c: char| c.is_ascii_digit())
+        || ["inf", "infinity", "n.d."].iter().any(|word| bare.eq_ignore_ascii_case(word))
+        || begins_with_error(cell)
 }
 
 /// Words in the first cell alone. A date or a number there marks a row whose values are missing.

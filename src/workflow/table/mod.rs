@@ -1,22 +1,27 @@
 //! A file of observed numbers, as people save them. Where two readings are possible, it says so.
 
 mod dialect;
+mod headings;
 mod layout;
 
 pub use dialect::is_missing;
 
+use indexmap::IndexSet;
+
 use crate::error::{Error, Result, excerpt, suggest};
 use crate::limits;
 use crate::matrix::Matrix;
-use crate::simulator::read::Column;
+use crate::simulator::read::{self, Column};
 use crate::simulator::{column_names, digest};
 use dialect::Row;
+use headings::{Headings, stem};
 use layout::Layout;
 
 pub struct Table {
     pub name: String,
     pub digest: String,
     layout: Layout,
+    headings: Headings,
     decimal_comma: bool,
     /// Whether each line, such as `1,5`, could also be one number with a decimal comma.
     could_be_one_column: bool,
@@ -41,6 +46,7 @@ impl Table {
         Ok(Self {
             name,
             digest: digest(text.as_bytes()).unwrap_or_default(),
+            headings: Headings::new(layout.headers.clone()),
             layout,
             decimal_comma,
             could_be_one_column,
@@ -56,7 +62,11 @@ impl Table {
         let wrong = || {
             Error::input(
                 format!("{}:{}", self.name, row.line),
-                format!("`{}` in column {} is not a number", excerpt(cell), column + 1),
+                format!(
+                    "`{}` in column {} is not a number; a missing value is `NA`",
+                    excerpt(cell),
+                    column + 1
+                ),
             )
         };
         if is_missing(cell) {
@@ -90,25 +100,26 @@ impl Table {
             .collect()
     }
 
-    /// Letter case, and spaces for underscores, count only where they tell columns apart.
     fn column_named(&self, name: &str) -> Result<Option<usize>> {
-        let loose = |name: &str| name.to_lowercase().replace([' ', '-'], "_");
-        let tests: [&dyn Fn(&str) -> bool; 2] = [&|own| own == name, &|own| loose(own) == loose(name)];
-        for (test, header) in
-            tests.iter().flat_map(|test| self.layout.headers.iter().map(move |header| (test, header)))
-        {
-            match (0..header.len()).filter(|column| test(&header[*column])).collect::<Vec<_>>()[..] {
-                [] => {}
-                [only] => return Ok(Some(only)),
-                _ => {
-                    return Err(self.fail(format!(
-                        "more than one column is named `{}`; give its number",
-                        excerpt(name)
-                    )));
-                }
+        match self.headings.find(name)[..] {
+            [] => Ok(None),
+            [only] => Ok(Some(only)),
+            _ => {
+                Err(self.fail(format!("more than one column is named `{}`; give its number", excerpt(name))))
             }
         }
-        Ok(None)
+    }
+
+    /// The names that head the columns of numbers, apart from these. `x[1]` and `x[2]` count as `x`.
+    pub fn names_besides(&self, names: &[&str]) -> IndexSet<&str> {
+        let (Some(header), mut columns) = (self.headings.nearest(), self.data_columns()) else {
+            return IndexSet::new();
+        };
+        let named: Vec<usize> = names.iter().flat_map(|name| self.headings.find(name)).collect();
+        columns.retain(|column| !named.contains(column));
+        // Inputs that the header lacks are the first columns.
+        let unnamed = names.len().saturating_sub(named.len());
+        columns.iter().skip(unnamed).map(|column| stem(&header[*column])).collect()
     }
 
     /// A column with this heading, or else a row with this label.
@@ -130,12 +141,7 @@ impl Table {
                     .to_owned(),
             )),
             Column::Numbered(position) => {
-                let offset = if *position < 0 {
-                    width.checked_add_signed(*position)
-                } else {
-                    position.unsigned_abs().checked_sub(1)
-                };
-                let offset = offset.filter(|offset| *offset < width);
+                let offset = read::offset(*position, width);
                 self.values(
                     &self.layout.rows,
                     &[offset
@@ -143,7 +149,7 @@ impl Table {
                 )
             }
             Column::Named(name) => self.series_named(name)?.ok_or_else(|| {
-                let advice = match self.layout.headers.first() {
+                let advice = match self.headings.nearest() {
                     Some(header) => suggest(name, header.iter().map(String::as_str)),
                     None => format!("the file has no header of {width} names, so give the column's number"),
                 };
@@ -220,7 +226,20 @@ impl Table {
             return Err(self.fail(format!("no column is named `{}`; {wanted}", excerpt(names[absent]))));
         }
         let mut others = others.into_iter();
-        Ok(named.into_iter().filter_map(|column| column.or_else(|| others.next())).collect())
+        let columns: Vec<usize> =
+            named.iter().filter_map(|column| column.or_else(|| others.next())).collect();
+        // The positions in one list need no names, but two different things could be swapped.
+        let is_one_list = names.iter().all(|name| stem(name) == stem(names[0]));
+        if let Some(header) = self.headings.nearest().filter(|_| unnamed > 0 && !is_one_list) {
+            let guesses = (0..names.len()).filter(|at| named[*at].is_none());
+            let guesses = guesses.map(|at| format!("`{}` as `{}`", header[columns[at]], names[at]));
+            tracing::warn!(
+                "{}: columns of other names are taken in order: {}",
+                self.name,
+                excerpt(&guesses.take(8).collect::<Vec<_>>().join(", "))
+            );
+        }
+        Ok(columns)
     }
 
     /// These columns, of which the first `complete` must have a value in every row.
@@ -274,9 +293,12 @@ impl Table {
         }
         let headings: Vec<String> =
             names.iter().zip(lengths).flat_map(|(name, length)| column_names(name, *length)).collect();
-        let columns = self
-            .output_columns(&headings.iter().map(String::as_str).collect::<Vec<_>>())?
-            .unwrap_or_else(|| self.data_columns());
+        let headings: Vec<&str> = headings.iter().map(String::as_str).collect();
+        let columns = match self.output_columns(&headings)? {
+            Some(columns) => columns,
+            None if self.width() == total => self.columns_for(&headings, true)?,
+            None => self.data_columns(),
+        };
         if columns.len() != total && (columns.len() != 1 || rows.len() != total) {
             return Err(self.fail(format!(
                 "it has {} row(s) of {} number(s), and the simulator gave {total}; each row must hold all outputs in order{}. \
@@ -288,15 +310,20 @@ impl Table {
         let mut trials: Vec<&[f64]> = values.chunks(total).collect();
         // pandas heads unnamed columns 0, 1, 2, ...
         let is_numbering =
-            |trial: &[f64]| trial.iter().zip(0..).all(|(value, index)| *value == f64::from(index));
-        if trials.len() > 1 && total > 1 && self.layout.headers.is_empty() && is_numbering(trials[0]) {
-            let fractional = trials[1..].iter().copied().flatten().any(|value| value.fract() != 0.0);
-            if fractional {
+            columns.iter().zip(0..).all(|(column, index)| rows[0].cells[*column] == index.to_string());
+        if trials.len() > 1
+            && total > 1
+            && columns.len() == total
+            && self.layout.headers.is_empty()
+            && is_numbering
+        {
+            let is_fractional = |column: usize| trials[1..].iter().any(|trial| trial[column].fract() != 0.0);
+            let fractional = (0..total).filter(|column| is_fractional(*column)).count();
+            if fractional == total {
                 trials.remove(0);
-            } else if total > 2 {
+            } else if total > 2 || fractional > 0 {
                 return Err(self.fail(
-                    "its first row, 0, 1, 2, ..., may be a header or a trial; add a header of names"
-                        .to_owned(),
+                    "its first row, 0, 1, ..., may be a header or a trial; add a header of names".to_owned(),
                 ));
             }
         }
