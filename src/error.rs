@@ -29,9 +29,11 @@ pub enum Error {
     },
     /// The simulator could not be built or run, or gives nothing to learn from.
     #[error("{0}")]
+    #[non_exhaustive]
     Simulator(String),
     /// Training or sampling broke down.
     #[error("{0}")]
+    #[non_exhaustive]
     Inference(String),
     /// The operating system refused a file operation.
     #[error("cannot {action} {}: {source}", path.display())]
@@ -56,6 +58,7 @@ impl Error {
     }
 
     /// Bad input: where it is, and what is wrong with it.
+    #[doc(hidden)]
     pub fn input(place: impl ToString, cause: impl ToString) -> Self {
         Self::Input { place: place.to_string(), cause: cause.to_string() }
     }

@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 use crate::error::{Error, Result};
 
 /// How far a run has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Event {
     /// A simulation has ended.

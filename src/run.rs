@@ -14,7 +14,7 @@ use crate::executor::{Backend, Executor, Places};
 use crate::inference::Inference;
 use crate::model::Model;
 use crate::seed::Seed;
-use crate::simulator::{Simulator, digest};
+use crate::simulator::Simulator;
 use crate::store::{Archive, DETAILS, DIAGNOSIS, FORMAT, Folder, Manifest};
 use crate::threads::{bounded, on_own_threads};
 use crate::workflow::{Plan, Workflow};
@@ -59,6 +59,8 @@ impl Run {
     }
 
     /// Uses a simulator in Rust. The workflow then needs no `simulator` section.
+    ///
+    /// A run folder cannot see that your code has changed. Give it a new [`Simulator::version`], or use a new folder.
     #[must_use]
     pub fn simulator(self, simulator: impl Simulator) -> Self {
         Self { simulator: Some(Arc::new(simulator)), ..self }
@@ -142,6 +144,9 @@ impl Run {
                 &self.out,
                 "its run has no simulator to test against; report.html has the checks on held-out rows",
             ));
+        } else if plan.measuring != Workflow::as_run(&model.archive)?.measuring() {
+            let cause = "its model was learnt with other `outputs`, `summaries`, `constants` or `derived` values; `simfer run` trains it again";
+            return Err(Error::folder(&self.out, cause));
         }
         on_own_threads(self.threads, || {
             let ((backend, identity), (folder, _)) = (self.prepare(&plan)?, Folder::open(&self.out)?);
@@ -192,8 +197,7 @@ impl Run {
             conditions: plan.conditions.clone(),
             outputs: plan.outputs.iter().map(|output| output.name.clone()).collect(),
             identity,
-            settings: digest(format!("{}{}", plan.resolved, plan.observed.contents()).as_bytes())
-                .unwrap_or_default(),
+            settings: plan.digest(),
         }
     }
 
@@ -243,7 +247,7 @@ impl Run {
         let mut identity = plan.identity.clone();
         let backend = match (&self.simulator, &plan.program) {
             (Some(simulator), _) => {
-                identity.insert("`Simulator::version`".to_owned(), format!("\"{}\"", simulator.version()));
+                identity.insert("Simulator::version".to_owned(), format!("\"{}\"", simulator.version()));
                 Backend::Rust(simulator.clone())
             }
             (None, None) => Backend::Absent,

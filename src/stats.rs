@@ -4,6 +4,11 @@ use std::f64::consts::SQRT_2;
 
 pub use statrs::consts::LN_SQRT_2PI;
 
+/// A key under which equal values, NaN too, are equal.
+pub fn bits(values: &[f64]) -> Vec<u64> {
+    values.iter().map(|value| value.to_bits()).collect()
+}
+
 pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }

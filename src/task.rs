@@ -9,6 +9,7 @@ use crate::executor::slurm::{Order, Record, Share, Submission, workers_on_node};
 use crate::executor::{Executor, Finished, Places};
 use crate::frames::Appender;
 use crate::run::Run;
+use crate::store::Manifest;
 use crate::workflow::Workflow;
 
 /// Seconds for which to wait until the submission's files are visible on this node.
@@ -64,7 +65,8 @@ fn simulate(
         .find(|(name, _)| order.identity.get(*name) != identity.get(*name))
     {
         return Err(Error::Simulator(format!(
-            "{name} is not what it was where the run began; if that does not change the results, set `simulator.version`"
+            "{} is not what it was where the run began; if that does not change the results, set `simulator.version`",
+            Manifest::title(name)
         )));
     }
     plan.measurement.pieces.iter_mut().zip(&order.lengths).for_each(|(piece, length)| piece.length = *length);

@@ -1,4 +1,4 @@
-# No simulator: the periods of 400 pendulums of known length tell the length of another.
+# No simulator: the periods of 1,000 pendulums of known length tell the length of another.
 # The table is synthetic, with g = 9.81 and a timing error of 0.03 s.
 parameters:
   length: {uniform: {min: 0.2, max: 2}}

@@ -102,9 +102,9 @@ pub enum Command {
         /// `prior`, `posterior`, or a table of θ [default: posterior]
         #[arg(long, value_name = "WHERE", group = "source")]
         at: Option<PathBuf>,
-        /// One θ, as in beta=1.7,gamma=0.5
-        #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = assignment, group = "source")]
-        theta: Vec<(String, String)>,
+        /// One θ with any conditions, as in beta=1.7,gamma=0.5
+        #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = named_number, group = "source")]
+        theta: Vec<(String, f64)>,
         /// A table of θ and z, as `density` writes it, to map back to x
         #[arg(long, value_name = "FILE", group = "source", conflicts_with = "count")]
         z: Option<PathBuf>,
@@ -223,4 +223,10 @@ pub struct Common {
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE, with an equals sign")?;
     Ok((key.to_owned(), value.to_owned()))
+}
+
+fn named_number(text: &str) -> Result<(String, f64), &'static str> {
+    let (name, value) = assignment(text)?;
+    let number = value.trim().parse().ok().filter(|number: &f64| number.is_finite());
+    Ok((name, number.ok_or("the value is not a number")?))
 }

@@ -9,6 +9,7 @@ mod signals;
 
 use std::io::{BufWriter, ErrorKind, Write};
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 use clap::{CommandFactory, Parser};
 use simfer::{Data, Error, Frame, Model, Run, Status, Workflow};
@@ -23,7 +24,7 @@ const BAD_INPUT: u8 = 2;
 
 pub fn main() -> ExitCode {
     let Arguments { command, quiet, json } = Arguments::parse();
-    let console = Console { progress: Progress::install(quiet), signals: Signals::listen() };
+    let console = Console { progress: Progress::install(quiet), signals: LazyLock::new(Signals::listen) };
     let resume = match command {
         Command::Run { .. } => " Every finished simulation is kept. To resume, run the same command again.",
         _ => "",
@@ -49,7 +50,8 @@ pub fn main() -> ExitCode {
 /// The user's side of a command: what they see of it, and how they stop it.
 struct Console {
     progress: Progress,
-    signals: Signals,
+    /// A command that never asks for it is simply ended by a signal.
+    signals: LazyLock<Signals>,
 }
 
 impl Console {

@@ -18,14 +18,15 @@ pub fn open(Trained { folder, seed, threads, set }: Trained) -> Result<Model> {
 pub fn sample(
     model: &Model,
     at: Option<PathBuf>,
-    theta: &[(String, String)],
+    theta: &[(String, f64)],
     z: Option<PathBuf>,
     count: Option<usize>,
 ) -> Result<Frame> {
     if let Some(table) = z {
         return model.invert(&Data::from_file(table)?);
     } else if !theta.is_empty() {
-        return model.sample(At::Each(&model.point(theta)?), count.unwrap_or(DRAWS));
+        let theta: Vec<_> = theta.iter().map(|(name, value)| (name.as_str(), *value)).collect();
+        return model.sample(At::Each(&model.point(&theta)?), count.unwrap_or(DRAWS));
     }
     match at.as_ref().map(|at| (at.to_str(), at)) {
         None | Some((Some("posterior"), _)) => model.sample(At::Posterior, count.unwrap_or(DRAWS)),

@@ -11,8 +11,7 @@ use crate::stats::Band;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Diagnosis {
-    /// What these tests alone conclude.
-    pub verdict: Verdict,
+    pub(crate) verdict: Verdict,
     /// Fresh simulations, failed ones included.
     pub simulations: usize,
     /// How many of them served as test observations, each with a posterior of its own.
@@ -46,6 +45,11 @@ pub struct Coverage {
 }
 
 impl Diagnosis {
+    /// What these tests alone conclude.
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
     /// The flow was learnt from `trained_on` simulations. The notes and the predictive bands are left for the caller.
     pub(crate) fn new(
         simulations: usize,

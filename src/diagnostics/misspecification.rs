@@ -43,8 +43,9 @@ pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Resul
 /// The outputs whose normal scores are extreme, singly or on average over trials, at most of the posterior.
 fn surprising(posterior: &Posterior, thetas: &Matrix) -> Result<Vec<usize>> {
     let flow = &posterior.likelihood.flow;
-    let served: Vec<_> =
-        posterior.trials().filter(|(_, trial)| std::ptr::eq(trial.flow, flow)).take(1000).collect();
+    let served: Vec<_> = posterior.trials().filter(|(_, trial)| std::ptr::eq(trial.flow, flow)).collect();
+    // Trials come sorted by value, so a sample must be spread over them.
+    let served: Vec<_> = served.iter().step_by(served.len().div_ceil(1000).max(1)).collect();
     let Some((conditions, first)) = served.first().filter(|_| flow.outputs().next().is_some()) else {
         return Ok(Vec::new());
     };

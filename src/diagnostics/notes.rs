@@ -7,6 +7,7 @@ use crate::flow::{Flow, Omission};
 
 /// Longer lists of names are cut short.
 const MOST_RANGES: usize = 12;
+const MISSING: &str = "missing from the observation";
 
 /// Columns in increasing order, as in "`x[1..3]`, `y`".
 pub fn name_ranges(names: &[String], columns: &[usize]) -> String {
@@ -30,10 +31,16 @@ pub fn name_ranges(names: &[String], columns: &[usize]) -> String {
     }
 }
 
-pub fn notes(flow: &Flow, names: &[String], observed: &[f64], focused: bool) -> Vec<Warning> {
+pub fn notes(flow: &Flow, names: &[String], lacking: &[bool], focused: bool) -> Vec<Warning> {
     let mut groups: IndexMap<(&str, String), Vec<usize>> = IndexMap::new();
     for (column, kind) in flow.kinds() {
-        groups.entry(("kind", format!("Modelled as {kind}"))).or_default().push(column);
+        let is_missing = lacking.get(column) == Some(&true);
+        let note = if is_missing {
+            ("missing", format!("Left out, as {MISSING}"))
+        } else {
+            ("kind", format!("Modelled as {kind}"))
+        };
+        groups.entry(note).or_default().push(column);
     }
     let place = if focused { " near the posterior" } else { "" };
     for (column, omission) in flow.omissions() {
@@ -47,13 +54,12 @@ pub fn notes(flow: &Flow, names: &[String], observed: &[f64], focused: bool) -> 
             Omission::Summarised => {
                 ("learnt_summaries", "a series whose learnt summaries are modelled in its place".to_owned())
             }
-            Omission::Ignored if observed[*column].is_nan() => {
-                ("missing", "missing from the observation".to_owned())
-            }
-            Omission::Ignored => ("ignored", "of the kind `ignored`".to_owned()),
+            Omission::Ignored if lacking[*column] => ("missing", MISSING.to_owned()),
+            Omission::Ignored => ("ignored", "ignored in training".to_owned()),
         };
         groups.entry((code, format!("Left out, as {why}"))).or_default().push(*column);
     }
+    groups.values_mut().for_each(|columns| columns.sort_unstable());
     groups
         .iter()
         .map(|((code, what), columns)| {

@@ -49,6 +49,56 @@ pub fn few_simulations(nearby: usize, parameters: usize, budget: usize) -> Optio
     })
 }
 
+pub fn not_amortized(guided: usize, simulations: usize) -> Option<Warning> {
+    warn(guided > 0, "not_amortized", || {
+        format!(
+            "{guided} of the {simulations} simulations lie near an earlier posterior, so the rest of the prior is thinly \
+             covered. For a model of the whole prior, raise `inference.simulations`, or use a new folder."
+        )
+    })
+}
+
+pub fn coarse_format(parameters: &[&str]) -> Option<Warning> {
+    warn(!parameters.is_empty(), "coarse_format", || {
+        format!(
+            "The program gets `{}` in steps that are wider than the posterior's sd. Unless those steps are part of the \
+             model, give the placeholder more digits; more simulations will not help.",
+            parameters.join("`, `")
+        )
+    })
+}
+
+/// `names` are outputs that are observed now, and were missing from the run's observation.
+pub fn not_modelled(names: Option<String>) -> Option<Warning> {
+    names.map(|names| {
+        let message = format!(
+            "The model was trained without {names}, so those values are not used. `simfer run` with this \
+             observation trains again from the same simulations."
+        );
+        Warning::new("not_modelled", message)
+    })
+}
+
+/// Those of a run's warnings that hold for a later use of its model. `is_near` says that this use rests on the same
+/// simulations as the run's posterior did.
+pub fn inherited(of_run: Vec<Warning>, is_near: bool) -> Vec<Warning> {
+    let anywhere = [
+        "deterministic",
+        "unseeded",
+        "length_differs",
+        "overconfident",
+        "biased",
+        "miscalibrated",
+        "not_amortized",
+    ];
+    let near = ["few_simulations", "unsettled", "failures_overlap", "coarse_format"];
+    let holds =
+        |warning: &Warning| anywhere.contains(&&*warning.code) || is_near && near.contains(&&*warning.code);
+    let retold =
+        |Warning { code, message }| Warning::new(&code, format!("From the model's own run: {message}"));
+    of_run.into_iter().filter(holds).map(retold).collect()
+}
+
 pub fn many_trials(trials: usize) -> Option<Warning> {
     warn(trials >= MANY_TRIALS, "many_trials", || {
         format!(

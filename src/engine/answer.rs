@@ -4,7 +4,7 @@ use crate::diagnostics::{
     self, Details, Estimate, Evidence, Failures, Summary, convergence, misspecification, priors, warnings,
 };
 use crate::error::Result;
-use crate::event::{Event, Stop};
+use crate::event::{Event, Stop, Warning};
 
 use crate::matrix::Matrix;
 use crate::mcmc::{self, Population, Target};
@@ -78,7 +78,7 @@ impl Question<'_> {
             notes: diagnostics::notes(
                 &likelihood.flow,
                 &outputs,
-                observation.trials.row(0),
+                &observation.lacking(),
                 likelihood.region.focused,
             ),
             checks: Vec::new(),
@@ -99,6 +99,18 @@ impl Question<'_> {
         }
         summary.warnings.extend(found.into_iter().flatten());
         Ok(Conclusion { draws, summary, details: Details::default() })
+    }
+
+    pub fn outside_training(&self, population: &Population) -> Option<Warning> {
+        let (thetas, conditions) =
+            (self.posterior.standard(&population.points()), &self.observation.conditions);
+        let contexts = thetas
+            .rows()
+            .zip(conditions.iter().cycle())
+            .map(|(theta, conditions)| [theta, conditions].concat());
+        let region = &self.posterior.likelihood.region;
+        let share = region.share_outside(&Matrix::from_rows(self.plan.inputs().len(), contexts));
+        warnings::outside_training("posterior", share, region.focused)
     }
 
     /// The highest point of the likelihood, or of the posterior in own units, within the region that was trained on.

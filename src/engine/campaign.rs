@@ -11,7 +11,7 @@ use crate::event::Event;
 use crate::executor::{Executor, Finished};
 use crate::matrix::Matrix;
 use crate::seed::Seed;
-use crate::simulator::{Cause, Failure, Job, Measurement, Simulation};
+use crate::simulator::{Failure, Job, Measurement, Simulation};
 use crate::store::{Batch, History, Journal};
 use crate::workflow::Plan;
 
@@ -30,12 +30,11 @@ pub struct Campaign<'a> {
 
 impl<'a> Campaign<'a> {
     pub fn new(study: Study<'a>, executor: Executor, journal: Journal, mut history: History) -> Self {
-        // A run that was cut short may finish now that it has longer.
-        let timeout = study.plan.program.as_ref().and_then(|program| program.timeout);
-        let deserves_longer = |failure: &Failure| matches!(failure.cause, Cause::Timeout(limit) if timeout.is_none_or(|now| now > limit));
-        history
-            .simulations
-            .retain(|_, simulation| !simulation.failure.as_deref().is_some_and(deserves_longer));
+        // A failure that a setting caused is no fact about θ once that setting is relaxed.
+        let is_outdated = |failure: &Failure| {
+            study.plan.program.as_ref().is_some_and(|program| program.has_relaxed(failure.cause))
+        };
+        history.simulations.retain(|_, simulation| !simulation.failure.as_deref().is_some_and(is_outdated));
         // Simulations past a lowered budget are used up to the first gap, which could otherwise favour fast runs.
         let asked = study.plan.settings.simulations;
         let budget = (asked..).find(|id| !history.simulations.contains_key(id)).unwrap_or(asked);
@@ -58,6 +57,12 @@ impl<'a> Campaign<'a> {
     /// The first `count` simulations, in the order of their ids.
     pub fn simulations(&self, count: usize) -> Vec<&Simulation> {
         self.history.simulations.range(..count).map(|(_, simulation)| simulation).collect()
+    }
+
+    /// How many of the simulations were proposed from a posterior.
+    pub fn guided(&self) -> usize {
+        let guided = self.history.batches.values().filter(|batch| !batch.from_prior);
+        guided.map(|batch| batch.ids().end.min(self.budget).saturating_sub(batch.first)).sum()
     }
 
     pub fn imported(&self) -> &[Simulation] {
@@ -86,13 +91,20 @@ impl<'a> Campaign<'a> {
         ids.is_empty() || self.history.batches.contains_key(&ids.start)
     }
 
-    pub fn record(&mut self, round: usize, first: usize, thetas: Vec<Vec<f64>>) -> Result<()> {
+    pub fn record(
+        &mut self,
+        round: usize,
+        first: usize,
+        thetas: Vec<Vec<f64>>,
+        from_prior: bool,
+    ) -> Result<()> {
         let plan = self.study.plan;
         let (seed, written) = (self.study.seed, thetas.into_par_iter().enumerate());
         let written: Vec<Vec<f64>> = written
             .map(|(offset, theta)| as_written(plan, with_conditions(plan, seed, first + offset, theta)))
             .collect();
-        let batch = Batch { round, first, thetas: Matrix::from_rows(plan.inputs().len(), written) };
+        let batch =
+            Batch { round, first, from_prior, thetas: Matrix::from_rows(plan.inputs().len(), written) };
         self.journal.propose(&batch)?;
         self.history.batches.insert(first, batch);
         Ok(())

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::campaign::{as_written, draw_from_prior, with_conditions};
 use crate::error::{Result, excerpt};
 use crate::executor::{Backend, Executor, Finished};
+use crate::flow::Kind;
 use crate::seed::Seed;
 use crate::simulator::{Job, Measurement, Mode, Simulation, Worker};
 use crate::stats::rounded;
@@ -254,5 +255,32 @@ impl Check {
             "The seed has no effect."
         };
         self.lines.push(format!("\n{finding}"));
+        let exact = exact_outputs(plan, first, again);
+        if self.problems.is_empty() && !exact.is_empty() {
+            self.problems.push(format!(
+                "`{}` has no noise, and no seed changes it, so the posterior would be too narrow; add the \
+                 measurement's `noise`",
+                exact.join("`, `")
+            ));
+        }
     }
+}
+
+/// The outputs that enter x as they are, with real values that θ changes and the seed does not.
+fn exact_outputs<'a>(plan: &'a Plan, first: &[&Finished], again: &[Finished]) -> Vec<&'a str> {
+    let is_exact = |index: usize| {
+        let values = |run: &Finished| run.simulation.outputs.get(index).cloned().unwrap_or_default();
+        let repeats = first.iter().zip(again).all(|(first, again)| values(first) == values(again));
+        let varies = first.len() > 2 && first.windows(2).all(|pair| values(pair[0]) != values(pair[1]));
+        repeats && varies && first.iter().flat_map(|run| values(run)).any(|value| value.fract() != 0.0)
+    };
+    let Measurement { noises, pieces } = &plan.measurement;
+    let is_compared = |name: &str| {
+        pieces.iter().zip(&plan.kinds).any(|(piece, kind)| piece.name == name && *kind != Some(Kind::Ignored))
+    };
+    let exact = noises
+        .iter()
+        .enumerate()
+        .filter(|(index, (name, noise))| noise.is_none() && is_compared(name) && is_exact(*index));
+    exact.map(|(_, (name, _))| name.as_str()).collect()
 }

@@ -7,7 +7,9 @@ use super::opening::Opening;
 use super::{Campaign, Study};
 use crate::diagnostics::{Details, Failures, calibration, convergence, failure_rates, held_out, warnings};
 use crate::error::Result;
+use crate::matrix::Matrix;
 use crate::stats;
+use crate::workflow::Plan;
 
 /// No more than a focused flow is trained on.
 const FEWEST_NEAREST: usize = 200;
@@ -23,9 +25,9 @@ pub fn conclude(
     let posterior = learner.posterior(&model.likelihood, observation)?;
     let data = Dataset::new(campaign, campaign.budget(), plan, observation.trials.width());
     let simulations = data.simulations.len();
-    let mut conclusion =
-        Question { plan, posterior: &posterior, observation, simulations, seed, stop, notify }
-            .answer(&mut population)?;
+    let question = Question { plan, posterior: &posterior, observation, simulations, seed, stop, notify };
+    let mut conclusion = question.answer(&mut population)?;
+    let guided = if learner.is_amortized() { campaign.guided() } else { 0 };
 
     let scores =
         learner.posterior(&model.likelihood, &learner.guide)?.log_likelihood_in_parallel(&data.contexts);
@@ -33,7 +35,7 @@ pub fn conclude(
     let pool = nearest(&data, &scores, model.floor);
     let near = data.successes.x.select(pool.iter().copied().step_by(pool.len().div_ceil(1000)));
     conclusion.details = Details {
-        stages: learner.stages,
+        stages: learner.stages.clone(),
         ranks: held_out::ranks(
             &model.likelihood.flow,
             &data.successes,
@@ -45,7 +47,7 @@ pub fn conclude(
         nearby: (0..near.width()).map(|column| stats::band(near.column(column))).collect(),
     };
 
-    let Conclusion { summary, details, .. } = &mut conclusion;
+    let Conclusion { summary, details, draws } = &mut conclusion;
     summary.record(convergence::rounds(&details.stages, &plan.parameters));
     summary.record(calibration::judge(&details.ranks, &plan.parameters, "held-out simulations", simulations));
     summary.reused = campaign.reused.min(data.simulations.len());
@@ -56,6 +58,9 @@ pub fn conclude(
         .chain(&model.likelihood.partial)
         .chain(&model.likelihood.success);
     let found = [
+        // Rounds follow the posterior, and a table cannot.
+        question.outside_training(&population).filter(|_| !plan.imported.is_empty()),
+        warnings::not_amortized(guided, simulations),
         warnings::few_simulations(
             nearby.iter().filter(|near| **near).count(),
             plan.parameters.len(),
@@ -70,8 +75,28 @@ pub fn conclude(
         ),
         warnings::damaged(campaign.damaged_records()),
     ];
-    summary.warnings.extend(found.into_iter().flatten().chain(opening.warnings.iter().cloned()));
+    // These come first, since the others may follow from them.
+    let causes =
+        opening.warnings.iter().cloned().chain(warnings::coarse_format(&coarsely_written(plan, draws)));
+    summary.warnings.splice(..0, causes);
+    summary.warnings.extend(found.into_iter().flatten());
     Ok(conclusion)
+}
+
+/// The parameters whose format rounds them in steps wider than their posterior sd.
+fn coarsely_written<'a>(plan: &'a Plan, draws: &Matrix) -> Vec<&'a str> {
+    let Some(program) = &plan.program else { return Vec::new() };
+    let is_coarse = |column: usize| {
+        let values = &draws.column(column)[..draws.height().min(500)];
+        let errors: Vec<f64> =
+            values.iter().map(|value| (program.as_written(column, *value) - value).abs()).collect();
+        // Rounding moves a value by a quarter of a step, on average.
+        4.0 * stats::mean(&errors) > stats::sd(values)
+    };
+    (0..plan.parameters.len())
+        .filter(|column| is_coarse(*column))
+        .map(|column| &*plan.parameters[column])
+        .collect()
 }
 
 /// The successes that lie within the posterior, or the nearest if those are too few. `scores` are of all simulations.

@@ -114,7 +114,11 @@ impl<'a> Learner<'a> {
         if self.is_last { self.observation } else { &self.guide }
     }
 
-    fn is_amortized(&self) -> bool {
+    pub fn has_model(&self) -> bool {
+        self.model.is_some()
+    }
+
+    pub fn is_amortized(&self) -> bool {
         self.study.plan.settings.rounds == 1
     }
 

@@ -51,11 +51,7 @@ impl<'a> Lesson<'a> {
         };
         let success =
             (self.plan.settings.failures_inform && self.data.failures() > 0).then(fit).transpose()?;
-        let is_lacking = |column: usize| {
-            !self.observation.is_absent() && self.observation.trials.rows().all(|x| x[column].is_nan())
-        };
-        let lacking: Vec<bool> = (0..self.observation.trials.width()).map(is_lacking).collect();
-        Ok(Prepared { lesson: self, success, outline: self.outline(&lacking)? })
+        Ok(Prepared { lesson: self, success, outline: self.outline(&self.observation.lacking())? })
     }
 
     /// `lacking` marks the columns to leave out.

@@ -48,7 +48,7 @@ pub fn infer(study: Study, mut campaign: Campaign) -> Result<Conclusion> {
         round += 1;
         let ids = campaign.next_round(round, simulated);
         if !campaign.is_proposed(&ids) {
-            campaign.record(round, ids.start, learner.propose(ids.clone())?)?;
+            campaign.record(round, ids.start, learner.propose(ids.clone())?, !learner.has_model())?;
         }
         campaign.simulate(round, ids.clone())?;
         simulated = ids.end;

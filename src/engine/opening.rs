@@ -8,6 +8,7 @@ use crate::diagnostics::name_ranges;
 use crate::error::{Error, Result};
 use crate::event::Warning;
 use crate::simulator::{Cause, Simulation};
+use crate::stats::bits;
 use crate::workflow::Observation;
 
 const FIRST_RUNS: usize = 8;
@@ -51,12 +52,16 @@ pub fn open(study: Study, campaign: &mut Campaign) -> Result<Opening> {
             match review(study, campaign, simulated, room)? {
                 Verdict::TryThese(mut thetas) => {
                     thetas.truncate(room);
-                    campaign.record(0, simulated, thetas)?;
+                    campaign.record(0, simulated, thetas, true)?;
                 }
                 Verdict::Ready(mut warnings) => {
                     let observation = observation
                         .ok_or_else(|| Error::Simulator("no simulation gave any output".to_owned()))?;
                     warnings.extend(length_warning(campaign, simulated, &observation));
+                    // The user may wish to stop before the budget is spent.
+                    warnings
+                        .iter()
+                        .for_each(|warning| tracing::warn!("({}) {}", warning.code, warning.message));
                     return Ok(Opening { simulations: simulated, observation, warnings });
                 }
             }
@@ -173,10 +178,6 @@ fn review(study: Study, campaign: &mut Campaign, simulated: usize, room: usize) 
     })
 }
 
-fn bits(values: &[f64]) -> Vec<u64> {
-    values.iter().map(|value| value.to_bits()).collect()
-}
-
 fn repeats_itself(campaign: &Campaign, columns: &[usize]) -> Warning {
     let message = format!(
         "Two seeds gave the same {} at the same θ. If the real measurement has an error, declare it as `noise`; \
@@ -200,7 +201,11 @@ fn give_up(study: Study, campaign: &Campaign, simulations: &[&Simulation], room:
     if patient && room > 0 {
         return None;
     }
-    let advice = if same_length { "" } else { "; if most θ are meant to fail, raise `simulator.patience`" };
+    let advice = if same_length {
+        "; if the observation lacks a value, write `NA` in its place"
+    } else {
+        "; if most θ are meant to fail, raise `simulator.patience`"
+    };
     let example = campaign.example_failure(simulations.len()).unwrap_or(simulations[0]);
     Some(campaign.blame(example, &format!("the first {} simulations all failed{advice}", simulations.len())))
 }

@@ -40,10 +40,7 @@ impl Backend {
             });
         let files = program.locate(&written.collect::<Vec<_>>())?;
         let entry = |(name, path): &(String, std::path::PathBuf)| {
-            Ok((
-                format!("the file `{name}`"),
-                std::fs::File::open(path).and_then(digest).during("read", path)?,
-            ))
+            Ok((format!("file:{name}"), std::fs::File::open(path).and_then(digest).during("read", path)?))
         };
         Ok((
             Self::Program(Arc::new(program)),

@@ -59,10 +59,10 @@ impl Model {
         )
     }
 
-    /// One θ, from a value as text for each of [`Model::inputs`], in any order.
-    pub fn point(&self, values: &[(String, String)]) -> Result<Data> {
+    /// One θ, from a value for each of [`Model::inputs`], in any order.
+    pub fn point(&self, values: &[(&str, f64)]) -> Result<Data> {
         let (names, fail) = (self.inputs(), |cause: String| Error::input("--theta", cause));
-        if let Some((stray, _)) = values.iter().find(|(name, _)| !names.contains(name)) {
+        if let Some((stray, _)) = values.iter().find(|(name, _)| !names.iter().any(|known| known == name)) {
             return Err(fail(format!(
                 "there is no `{}`; {}",
                 excerpt(stray),
@@ -70,15 +70,8 @@ impl Model {
             )));
         }
         let value = |name: &String| {
-            let (_, text) = values
-                .iter()
-                .rfind(|(given, _)| given == name)
-                .ok_or_else(|| fail(format!("`{name}` is missing")))?;
-            text.trim()
-                .parse()
-                .ok()
-                .filter(|value: &f64| value.is_finite())
-                .ok_or_else(|| fail(format!("`{}` is not a number", excerpt(text))))
+            let found = values.iter().rfind(|(given, _)| given == name);
+            found.map(|(_, value)| *value).ok_or_else(|| fail(format!("`{name}` is missing")))
         };
         Ok(Data::from_rows([names.iter().map(value).collect::<Result<Vec<f64>>>()?]))
     }

@@ -6,16 +6,16 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::Model;
-use crate::diagnostics::{Summary, warnings};
+use crate::diagnostics::{Summary, name_ranges, warnings};
 use crate::engine::{Conclusion, Question};
 use crate::error::{Error, Result};
 use crate::event::{Event, Warning};
 use crate::export;
 use crate::inference::Inference;
-use crate::matrix::Matrix;
 use crate::mcmc::Population;
 use crate::posterior::Posterior;
 use crate::seed::Seed;
+use crate::stats;
 use crate::store::refuse_run_folder;
 use crate::workflow::{Data, Observation, Workflow};
 
@@ -70,6 +70,20 @@ impl Model {
         self.observation.read_alike(data, &Workflow::as_run(&self.archive)?, &self.plan)
     }
 
+    /// What the model's own run, and any diagnosis of it, say about its answer for this observation.
+    fn doubts(&self, observation: &Observation) -> Result<Vec<Warning>> {
+        let is_same =
+            stats::bits(observation.trials.values()) == stats::bits(self.observation.trials.values());
+        let mut doubts =
+            warnings::inherited(self.archive.warnings()?, is_same || self.likelihood.region.focused);
+        let (then, now) = (self.observation.lacking(), observation.lacking());
+        let unused: Vec<usize> = (0..now.len()).filter(|column| then[*column] && !now[*column]).collect();
+        doubts.extend(warnings::not_modelled(
+            (!unused.is_empty()).then(|| name_ranges(&self.outputs(), &unused)),
+        ));
+        Ok(doubts)
+    }
+
     fn conclude(
         &self,
         observation: &Observation,
@@ -90,7 +104,7 @@ impl Model {
             .count();
         population.temper(&posterior, 1.0, &self.stop)?;
         let (simulations, rounds) = self.archive.totals()?;
-        let mut conclusion = Question {
+        let question = Question {
             plan,
             posterior: &posterior,
             observation,
@@ -98,18 +112,13 @@ impl Model {
             seed,
             stop: &self.stop,
             notify,
-        }
-        .answer(&mut population)?;
+        };
+        let mut conclusion = question.answer(&mut population)?;
 
-        let thetas = posterior.standard(&population.points());
-        let contexts = thetas
-            .rows()
-            .zip(observation.conditions.iter().cycle())
-            .map(|(theta, conditions)| [theta, conditions].concat());
-        let outside = region.share_outside(&Matrix::from_rows(self.inputs().len(), contexts));
         let summary = &mut conclusion.summary;
         summary.rounds = rounds;
-        summary.warnings.extend(warnings::outside_training("posterior", outside, region.focused));
+        summary.warnings.extend(self.doubts(observation)?);
+        summary.warnings.extend(question.outside_training(&population));
         summary.warnings.extend(warnings::outside_training(
             "new prior",
             beyond as f64 / prior.height() as f64,

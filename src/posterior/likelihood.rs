@@ -39,6 +39,12 @@ impl Likelihood {
     pub fn log_success(&self, contexts: &Matrix) -> Option<Vec<f64>> {
         let flow = self.success.as_ref()?;
         let success = flow.encode(&[1.0]);
-        Some(flow.log_density(contexts, |_| &success))
+        // Rounding can take a certain success past 1.
+        Some(
+            flow.log_density(contexts, |_| &success)
+                .into_iter()
+                .map(|log| if log > 0.0 { 0.0 } else { log })
+                .collect(),
+        )
     }
 }

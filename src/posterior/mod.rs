@@ -16,6 +16,7 @@ use crate::matrix::Matrix;
 use crate::mcmc::Target;
 use crate::prior::Prior;
 use crate::seed::Rng;
+use crate::stats::bits;
 
 pub struct Posterior<'a> {
     pub prior: &'a Prior,
@@ -33,10 +34,6 @@ pub struct Trial<'a> {
     pub encoded: Encoded,
     /// How often it was observed.
     pub count: f64,
-}
-
-fn bits(values: &[f64]) -> Vec<u64> {
-    values.iter().map(|value| value.to_bits()).collect()
 }
 
 impl<'a> Posterior<'a> {

@@ -120,6 +120,14 @@ impl Scalar {
             Self { base, shift, scale, logarithmic, bounds: (min, max), ..Self::normal(0.0, 1.0) };
         let (lowest, highest) = scalar.base.support();
         let (low, high) = (scalar.to_base(min).max(lowest), scalar.to_base(max).min(highest));
+        // Beside a bound that is far out and cuts off nothing, the values that matter would be lost to rounding.
+        let is_idle = |bound: f64, tail: f64| bound.abs() > 1e3 && tail < 1e-15;
+        let low = if lowest.is_infinite() && is_idle(low, scalar.base.cdf(low)) { lowest } else { low };
+        let high = if highest.is_infinite() && is_idle(high, 1.0 - scalar.base.cdf(high.max(lowest))) {
+            highest
+        } else {
+            high
+        };
         scalar.base_bounds = (low, high);
         scalar.below = scalar.base.cdf(low.min(highest));
         scalar.mass = scalar.base.cdf(high.max(lowest)) - scalar.below;
@@ -255,6 +263,7 @@ mod tests {
             case(Family::Uniform, Some(1e-20), Some(3e-20), 2e-20),
             case(Family::LogUniform, Some(1.0), Some(100.0), 99.0 / 100_f64.ln()),
             case(Family::Normal { mean: 1e20, sd: 1e18 }, None, None, 1e20),
+            case(Family::Normal { mean: 3.0, sd: 1.0 }, Some(-1e20), Some(1e20), 3.0),
             case(Family::Normal { mean: 0.0, sd: 2.0 }, Some(0.0), None, 1.595_769),
             case(Family::Normal { mean: 0.0, sd: 1.0 }, None, Some(-5.0), -5.186_504),
             case(Family::LogNormal { mu: 1.0, sigma: 0.5 }, None, None, 1.125_f64.exp()),

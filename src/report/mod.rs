@@ -54,6 +54,7 @@ impl Report<'_> {
             serde_json::from_value(summary["warnings"].clone()).map_err(broken)?;
         warnings.extend(diagnosis.iter().flat_map(|diagnosis| diagnosis.warnings.clone()));
         warnings.sort_by_key(|warning| !warning.is_fault());
+        let digests = manifest.identity.iter().filter(|(key, _)| Manifest::is_digest(key));
         let context = json!({
             "title": std::path::absolute(folder).unwrap_or_default().file_name().unwrap_or_default().to_string_lossy(),
             "verdict": Verdict::of(&warnings),
@@ -61,7 +62,7 @@ impl Report<'_> {
             "warnings": warnings.iter().map(|warning| (warning, warning.is_fault())).collect::<Vec<_>>(),
             "summary": summary,
             "diagnosis": diagnosis,
-            "identity": manifest.identity.iter().filter(|(name, _)| !name.starts_with('`')).collect::<Vec<_>>(),
+            "identity": digests.map(|(key, digest)| (Manifest::title(key), digest)).collect::<Vec<_>>(),
             "run_seed": manifest.seed,
             "workflow": workflow,
             "is_reuse": is_reuse,

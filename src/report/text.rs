@@ -65,7 +65,7 @@ impl Display for Diagnosis {
                 check.measure
             )?;
         }
-        conclude(formatter, &self.warnings, self.verdict)
+        conclude(formatter, &self.warnings, self.verdict())
     }
 }
 

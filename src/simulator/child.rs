@@ -210,10 +210,17 @@ pub fn shown(arguments: &[impl AsRef<str>]) -> String {
     arguments.iter().map(|argument| quote(argument.as_ref())).collect::<Vec<_>>().join(" ")
 }
 
+/// Fortran's run-time libraries print the cause, and then a list of addresses.
+fn without_backtrace(stderr: &[u8]) -> &[u8] {
+    let headings = ["Error termination. Backtrace:", "Backtrace for this error:", "Image              PC"];
+    let start = headings.iter().find_map(|heading| memchr::memmem::rfind(stderr, heading.as_bytes()));
+    &stderr[..start.unwrap_or(stderr.len())]
+}
+
 /// The last `count` lines of each stream, indented for a message.
 pub fn printed(stdout: &[u8], stderr: &[u8], count: usize) -> String {
     let mut shown = Vec::new();
-    for (name, bytes) in [("stdout", stdout), ("stderr", stderr)] {
+    for (name, bytes) in [("stdout", stdout), ("stderr", without_backtrace(stderr))] {
         let text = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(500 * count)..]);
         let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
         if !lines.is_empty() {

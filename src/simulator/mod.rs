@@ -81,23 +81,27 @@ pub enum Cause {
     Missing,
     Unreadable,
     Range,
-    TooLarge,
+    /// With the bytes that were allowed.
+    TooLarge(usize),
     Length,
     Measurement,
+    Killed,
 }
 
 impl Cause {
+    /// These words are also the causes' names in JSON, so they must not change.
     pub fn describe(self) -> &'static str {
         match self {
             Self::Exit => "exit code",
             Self::Crash => "crash",
+            Self::Killed => "kill from outside",
             Self::Timeout(_) => "timeout",
             Self::Declared => "reported by the simulator",
             Self::Pattern => "required or forbidden text",
             Self::Missing => "missing output",
             Self::Unreadable => "unreadable output",
             Self::Range => "value out of range",
-            Self::TooLarge => "too much output",
+            Self::TooLarge(_) => "too much output",
             Self::Length => "wrong length",
             Self::Measurement => "noise or summary undefined",
         }

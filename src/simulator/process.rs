@@ -84,9 +84,10 @@ impl Program {
         let failed =
             |cause: Cause, detail: String| Some(Outcome::Failed(cause.because(format!("{who} {detail}"))));
         match ending {
-            Ending::TooLarge => {
-                failed(Cause::TooLarge, format!("printed more than {} bytes (`max_output`)", self.most_bytes))
-            }
+            Ending::TooLarge => failed(
+                Cause::TooLarge(self.most_bytes),
+                format!("printed more than {} bytes (`max_output`)", self.most_bytes),
+            ),
             Ending::TimedOut => {
                 let limit = self.timeout.unwrap_or_default();
                 let detail = format!("was still running after {}", humantime::format_duration(limit));
@@ -99,9 +100,22 @@ impl Program {
                 _ if self.retry_kills && killed_from_outside(*status) => Some(Outcome::Lost(format!(
                     "{who} was killed from outside ({status}); if some θ run out of memory, set `on_kill: fail`"
                 ))),
+                _ if killed_from_outside(*status) => {
+                    failed(Cause::Killed, format!("was killed from outside ({status})"))
+                }
                 Some(code) => failed(Cause::Exit, format!("exited with code {code}")),
                 None => failed(Cause::Crash, format!("died ({status})")),
             },
+        }
+    }
+
+    /// Whether a run that failed for this cause would be given longer, more room or another try today.
+    pub fn has_relaxed(&self, cause: Cause) -> bool {
+        match cause {
+            Cause::Timeout(limit) => self.retry_timeouts || self.timeout.is_none_or(|now| now > limit),
+            Cause::TooLarge(limit) => self.most_bytes > limit,
+            Cause::Killed => self.retry_kills,
+            _ => false,
         }
     }
 

@@ -103,8 +103,8 @@ impl Program {
                     _ => continue,
                 };
                 command[position] = Template::literal(path.as_os_str().as_encoded_bytes());
-                // An absolute argument may be a log that the runs write to.
-                if position == 0 || relative.is_relative() {
+                // Any other absolute argument may be a log that the runs write to.
+                if position == 0 || relative.is_relative() || is_code(&path) {
                     files.push((word.clone(), path));
                 }
             }
@@ -181,6 +181,14 @@ impl Program {
         }
         Ok(())
     }
+}
+
+/// Whether a file is a program, or a script that an interpreter is given.
+fn is_code(path: &Path) -> bool {
+    let scripts = ["py", "r", "jl", "m", "sh", "bash", "pl", "rb", "js", "lua", "tcl", "awk", "jar"];
+    let is_script =
+        path.extension().is_some_and(|ending| scripts.iter().any(|known| ending.eq_ignore_ascii_case(known)));
+    is_script || which::which(path).is_ok()
 }
 
 impl Rendered {

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 
-use super::{History, JOURNAL, Manifest, OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW, model_name};
+use super::{DIAGNOSIS, History, JOURNAL, Manifest, OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW, model_name};
 use crate::error::{During, Error, Result};
+use crate::event::Warning;
 use crate::flow::{self, HasFlows};
 use crate::matrix::Matrix;
 
@@ -38,6 +39,19 @@ impl Archive {
         }
         let totals: Totals = self.json(SUMMARY)?;
         Ok((totals.simulations, totals.rounds))
+    }
+
+    /// The warnings of the finished run, then those of its diagnosis.
+    pub fn warnings(&self) -> Result<Vec<Warning>> {
+        #[derive(serde::Deserialize)]
+        struct Warned {
+            warnings: Vec<Warning>,
+        }
+        let mut warnings = self.json::<Warned>(SUMMARY)?.warnings;
+        if self.path.join(DIAGNOSIS).exists() {
+            warnings.extend(self.json::<Warned>(DIAGNOSIS)?.warnings);
+        }
+        Ok(warnings)
     }
 
     pub fn last_model<T: HasFlows>(&self) -> Result<T> {

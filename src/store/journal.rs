@@ -18,6 +18,7 @@ use crate::simulator::Simulation;
 pub struct Batch {
     pub round: usize,
     pub first: usize,
+    pub from_prior: bool,
     pub thetas: Matrix,
 }
 

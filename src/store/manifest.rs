@@ -10,6 +10,8 @@ use crate::error::{During, Error, Result, excerpt};
 
 pub const NAME: &str = "run.json";
 pub const FORMAT: u64 = 1;
+const DIGESTS: [(&str, &str); 3] =
+    [("file:", "the file"), ("template:", "the template"), ("times:", "the list of times for")];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
@@ -21,7 +23,7 @@ pub struct Manifest {
     pub parameters: Vec<String>,
     pub conditions: Vec<String>,
     pub outputs: Vec<String>,
-    /// Everything that a simulation's result depends on, by name.
+    /// Everything that a simulation's result depends on. Its keys are part of the format.
     pub identity: IndexMap<String, String>,
     /// A digest of everything else that the posterior depends on.
     pub settings: String,
@@ -47,17 +49,33 @@ impl Manifest {
         serde_json::from_value(fields).map_err(damaged)
     }
 
+    /// Whether a key of `identity` holds a digest, and not the text of a setting.
+    pub fn is_digest(key: &str) -> bool {
+        DIGESTS.iter().any(|(prefix, _)| key.starts_with(prefix))
+    }
+
+    /// A key of `identity` in words.
+    pub fn title(key: &str) -> String {
+        let worded = DIGESTS
+            .iter()
+            .find_map(|(prefix, words)| Some(format!("{words} `{}`", key.strip_prefix(prefix)?)));
+        worded.unwrap_or_else(|| format!("`{key}`"))
+    }
+
     /// Why this run's simulations cannot serve `new`.
     pub(super) fn differences(&self, new: &Self) -> Vec<String> {
         let added = new.identity.keys().filter(|name| !self.identity.contains_key(*name));
-        let describe = |name: &String| match (self.identity.get(name), new.identity.get(name)) {
-            (old, new) if old == new => None,
-            (Some(_), Some(_)) if !name.starts_with('`') => Some(format!("{name} has changed")),
-            (Some(old), Some(new)) => {
-                Some(format!("{name} was {}, and is now {}", excerpt(old), excerpt(new)))
+        let describe = |key: &String| {
+            let name = Self::title(key);
+            match (self.identity.get(key), new.identity.get(key)) {
+                (old, new) if old == new => None,
+                (Some(_), Some(_)) if Self::is_digest(key) => Some(format!("{name} has changed")),
+                (Some(old), Some(new)) => {
+                    Some(format!("{name} was {}, and is now {}", excerpt(old), excerpt(new)))
+                }
+                (Some(_), None) => Some(format!("{name} no longer counts")),
+                (None, _) => Some(format!("{name} is new")),
             }
-            (Some(_), None) => Some(format!("{name} is gone")),
-            (None, _) => Some(format!("{name} is new")),
         };
         let seed =
             (self.seed != new.seed).then(|| format!("the seed was {}, and is now {}", self.seed, new.seed));

@@ -36,6 +36,8 @@ const FAILED: &str = "failed";
 const SCRATCH: &str = "scratch";
 const SUBMISSIONS: &str = "slurm";
 const EARLIER: &str = "earlier";
+/// summary.json is first, since it marks a run as finished.
+const RESULTS: [&str; 8] = [SUMMARY, POSTERIOR, WORKFLOW, DETAILS, DIAGNOSIS, NETCDF, REPORT, PLOTS];
 
 /// A run folder that this process alone may write to.
 pub struct Folder {
@@ -102,21 +104,22 @@ impl Folder {
         if let Some(earlier) = earlier {
             let differences = earlier.differences(manifest);
             if history.abandoned || (!differences.is_empty() && !history.is_past_opening()) {
-                // These are the first runs of a simulator that has since been mended.
-                self.set_aside(&[JOURNAL, FAILED, WORKFLOW])?;
+                // These are the first runs of a simulator that has since been mended, or a table's under another prior.
+                self.set_aside(&[&RESULTS[..], &[JOURNAL, TEST_JOURNAL, FAILED]].concat())?;
                 history = History::default();
             } else if !differences.is_empty() {
                 return Err(Error::folder(
                     &self.path,
                     format!(
                         "its {} simulations are from another simulator or prior, and nothing was changed:\n  {}\n  \
-                     undo the change to go on with them, or choose a new folder with `--out`",
+                     undo the change to go on with them, or choose a new folder with `--out`.\n  \
+                     If only a prior has changed, `simfer export` writes them as a `table` for that run.",
                         history.simulations.len(),
                         differences.join("\n  ")
                     ),
                 ));
             } else if earlier.settings != manifest.settings && self.path.join(POSTERIOR).exists() {
-                self.set_aside(&[SUMMARY, POSTERIOR, WORKFLOW, DETAILS, DIAGNOSIS, NETCDF, REPORT, PLOTS])?;
+                self.set_aside(&RESULTS)?;
             }
         }
         files::write_json(&self.path.join(manifest::NAME), manifest)?;

@@ -65,6 +65,13 @@ impl Document {
         Ok(())
     }
 
+    /// The sections that say how outputs become x, as text to compare.
+    pub fn measuring(&self) -> String {
+        ["constants", "derived", "outputs", "summaries"]
+            .map(|section| self.tree[section].to_string())
+            .concat()
+    }
+
     /// The file and line of an entry, or the option that set it.
     pub fn place(&self, path: &[Step]) -> String {
         let (line, exact) = locate::line(&self.text, path);

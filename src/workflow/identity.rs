@@ -23,23 +23,23 @@ pub fn identity(
     let mut add = |name: String, value: String| identity.insert(name, value);
     let parameters = tree["parameters"].as_object().into_iter().flatten();
     add(
-        "`parameters`".to_owned(),
+        "parameters".to_owned(),
         parameters.clone().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "),
     );
     for (name, prior) in parameters {
-        add(format!("`parameters.{name}`"), canonical(prior, true));
+        add(format!("parameters.{name}"), canonical(prior, true));
     }
     if !conditions.is_empty() {
-        add("`observed.conditions`".to_owned(), conditions.join(", "));
+        add("observed.conditions".to_owned(), conditions.join(", "));
     }
     for key in DECISIVE.iter().filter(|key| !tree["simulator"][**key].is_null()) {
-        add(format!("`simulator.{key}`"), canonical(&tree["simulator"][*key], false));
+        add(format!("simulator.{key}"), canonical(&tree["simulator"][*key], false));
     }
 
     let mut used = HashSet::new();
     for (file, text) in templates {
         if let Some(file) = file {
-            add(format!("the template `{file}`"), digest(&text[..]).unwrap_or_default());
+            add(format!("template:{file}"), digest(&text[..]).unwrap_or_default());
         }
         let text = String::from_utf8_lossy(text);
         used.extend(
@@ -51,13 +51,13 @@ pub fn identity(
         for (name, value) in tree[section].as_object().into_iter().flatten().rev() {
             if used.contains(name) {
                 used.extend(words(&canonical(value, false)));
-                add(format!("`{section}.{name}`"), canonical(value, false));
+                add(format!("{section}.{name}"), canonical(value, false));
             }
         }
     }
 
     add(
-        "`outputs`".to_owned(),
+        "outputs".to_owned(),
         outputs.iter().map(|output| output.name.as_str()).collect::<Vec<_>>().join(", "),
     );
     for Output { name, interpolation, .. } in outputs {
@@ -65,12 +65,12 @@ pub fn identity(
             let mut value = tree["outputs"][name][*key].clone();
             value.as_object_mut().and_then(|settings| settings.remove("at"));
             if !(value.is_null() || *key == "from" && value == "stdout") {
-                add(format!("`outputs.{name}.{key}`"), canonical(&value, outputs::CHECKS.contains(key)));
+                add(format!("outputs.{name}.{key}"), canonical(&value, outputs::CHECKS.contains(key)));
             }
         }
         if let Some(interpolation) = interpolation {
             let times: Vec<u8> = interpolation.at.iter().flat_map(|time| time.to_le_bytes()).collect();
-            add(format!("the list of times for `{name}`"), digest(&times[..]).unwrap_or_default());
+            add(format!("times:{name}"), digest(&times[..]).unwrap_or_default());
         }
     }
     identity

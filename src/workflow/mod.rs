@@ -109,6 +109,10 @@ impl Workflow {
         Ok(Self { document, directory: PathBuf::new(), name: String::new() })
     }
 
+    pub(crate) fn measuring(&self) -> String {
+        self.document.measuring()
+    }
+
     pub(crate) fn name(&self) -> &str {
         &self.name
     }

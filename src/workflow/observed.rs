@@ -49,6 +49,14 @@ impl Observation {
         self.trials.values().iter().all(|value| value.is_nan())
     }
 
+    /// Whether each column of x is missing from every trial. None is, if nothing is observed.
+    pub fn lacking(&self) -> Vec<bool> {
+        let is_absent = self.is_absent();
+        (0..self.trials.width())
+            .map(|column| !is_absent && self.trials.rows().all(|x| x[column].is_nan()))
+            .collect()
+    }
+
     pub fn select(&self, trials: impl IntoIterator<Item = usize> + Clone) -> Self {
         Self {
             trials: self.trials.select(trials.clone()),

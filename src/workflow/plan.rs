@@ -18,7 +18,7 @@ use crate::flow::{Architecture, Kind, Map, Mask};
 use crate::limits;
 use crate::prior::Prior;
 use crate::simulator::read::Output;
-use crate::simulator::{Job, Measurement, Program, Simulation};
+use crate::simulator::{Job, Measurement, Program, Simulation, digest};
 
 const SECTIONS: [&str; 11] = [
     "parameters",
@@ -106,6 +106,7 @@ impl Plan {
             let theta =
                 [names.prior.median(), observed.conditions().first().cloned().unwrap_or_default()].concat();
             program.render(&Job { id: 0, seed: 1, theta }).map_err(|cause| section.fail(cause))?;
+            check_formats(program, &names).map_err(|cause| section.fail(cause))?;
         }
         let imported = root
             .optional("table", |table| imported::simulations(table, &names, &outputs, &observed, directory))?
@@ -130,9 +131,7 @@ impl Plan {
         Ok(Self {
             identity: identity::identity(&tree, &conditions, &outputs, &templates.unwrap_or_default()),
             versioned: !tree["simulator"]["version"].is_null(),
-            measuring: ["constants", "derived", "outputs", "summaries"]
-                .map(|section| tree[section].to_string())
-                .concat(),
+            measuring: document.measuring(),
             resolved: document::to_yaml(&tree),
             directory: directory.to_owned(),
             prior,
@@ -147,6 +146,12 @@ impl Plan {
             observed,
             settings,
         })
+    }
+
+    /// A digest of all that the posterior depends on, apart from the simulations.
+    pub fn digest(&self) -> String {
+        let inputs = (env!("CARGO_PKG_VERSION"), &self.resolved, self.observed.contents(), &self.imported);
+        digest(&postcard::to_stdvec(&inputs).unwrap_or_default()[..]).unwrap_or_default()
     }
 
     /// The columns of a job's θ: the parameters, then the conditions.
@@ -237,6 +242,22 @@ impl Settings {
                 .transpose()?,
         })
     }
+}
+
+/// A value that rounds to outside its prior is moved towards the median, so that one at least must stay inside.
+fn check_formats(program: &Program, names: &Names) -> Result<(), String> {
+    for (column, marginal) in names.prior.marginals().iter().enumerate() {
+        let median = marginal.quantile(0.5);
+        let written = program.as_written(column, median);
+        if written != median && !marginal.contains(written) {
+            return Err(format!(
+                "the format of `{}` writes its prior's median, {}, as {written}, which the prior rules out; give it more digits",
+                names.parameters[column],
+                crate::stats::rounded(median, 3)
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// A family's name, or a map of `family` and changes to it.

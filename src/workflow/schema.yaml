@@ -99,7 +99,7 @@ definitions:
   word: &word {type: [string, number, boolean]}
   words: {type: [string, number, array], items: *word}
   command: {type: array, minItems: 1, items: *word}
-  expression: {type: [string, number]}
+  expression: {type: [string, number, array], items: *word}
   decimal: {description: The decimal mark., enum: [point, comma]}
   family: {enum: [default, maf, realnvp, nsf]}
   kind:
@@ -212,7 +212,9 @@ definitions:
       offset: &offset {description: Lines from the match down to the first row., type: integer}
       rows: &rows {description: How many rows., type: integer}
       until: &until {description: What ends the rows., $ref: "#/definitions/pattern"}
-      ignore: &ignore {description: Lines to pass over., $ref: "#/definitions/pattern"}
+      ignore: &ignore
+        description: Lines to pass over.
+        anyOf: [&line {$ref: "#/definitions/pattern"}, {type: array, items: *line}]
       column: &column {$ref: "#/definitions/column"}
       key: &key
         description: The rows that have these keys, in this order.

@@ -3,6 +3,7 @@
 use super::entry::Entry;
 use super::simulator::inside_run;
 use crate::error::Result;
+use crate::expression::{Inputs, Scope};
 use crate::limits;
 use crate::simulator::read::{
     Binary, Column, Element, JsonQuery, Key, Pattern, Reader, Selector, Source, Splitter, Text, Which,
@@ -82,10 +83,7 @@ impl<'b> Keys<'_, 'b> {
             _ => Err(entry.expected("one character, or `tab`")),
         };
         let key = |entry: &Entry| {
-            let values = entry
-                .allow(&["column", "values"])?
-                .require("values")?
-                .each(|value| Ok(value.text()?.to_owned()))?;
+            let values = key_values(&entry.allow(&["column", "values"])?.require("values")?)?;
             Ok(Key { column: column(&entry.require("column")?)?, values })
         };
         let widths = self.list("widths", |width| width.count(1..=1000))?;
@@ -101,6 +99,18 @@ impl<'b> Keys<'_, 'b> {
             key: self.read("key", key)?,
         })
     }
+}
+
+/// A list of words or numbers, or a `range`.
+fn key_values(entry: &Entry) -> Result<Vec<String>> {
+    if !entry.value.as_str().is_some_and(|text| text.starts_with("range(")) {
+        return entry.each(|value| Ok(value.text()?.to_owned()));
+    }
+    let numbers = entry
+        .expression(&Scope::default())?
+        .evaluate(Inputs::default())
+        .map_err(|cause| entry.fail(cause))?;
+    Ok(numbers.iter().map(f64::to_string).collect())
 }
 
 pub fn source(entry: &Entry) -> Result<Source> {

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use super::entry::Entry;
 use super::parameters::Names;
 use super::{read_up_to, selectors};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::expression::{Expression, Scope};
 use crate::limits;
 use crate::simulator::read::Source;
@@ -119,9 +119,7 @@ impl Templates<'_> {
     fn parse(&mut self, entry: &Entry, file: Option<&str>, source: Vec<u8>) -> Result<Template> {
         let template = Template::parse(&source, &self.scope, &self.names.verbatim).map_err(
             |(line, cause)| match file {
-                Some(file) => {
-                    crate::Error::input(format!("{}:{line}", self.directory.join(file).display()), cause)
-                }
+                Some(file) => Error::input(format!("{}:{line}", self.directory.join(file).display()), cause),
                 None => entry.fail(cause),
             },
         )?;

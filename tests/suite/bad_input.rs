@@ -35,6 +35,34 @@ fn a_mistake_has_its_line_and_cause() {
 }
 
 #[test]
+fn a_format_that_is_too_coarse_is_named() {
+    let (study, coarse) = (Study::toy(), ["--set", "simulator.command.2='{{theta:.0f}}'"]);
+    let tiny = ["--set", "parameters.theta={loguniform: {min: 1e-9, max: 1e-5}}"];
+    study.run(&[coarse, tiny].concat()).is(2, &["the format of `theta`", "more digits"]);
+    assert!(study.calls().is_empty());
+    study.write("trials.csv", "0.1\n-0.2\n".repeat(8));
+    study.run(&[coarse, ["--set", "observed=trials.csv"]].concat()).is(0, &["coarse_format"]);
+}
+
+#[test]
+fn a_summary_with_no_values_is_refused() {
+    let options =
+        ["--set", "summaries.step=diff(x)", "--set", "observed=null", "--set", "inference.rounds=1"];
+    Study::toy().run(&options).is(2, &["`step` has no values"]);
+}
+
+#[test]
+fn the_cause_of_a_fortran_error_is_shown_and_not_its_backtrace() {
+    let study = Study::toy();
+    let frames = "#1  0x7f3a in ???\n".repeat(10);
+    study.write(
+        "fail.sh",
+        format!("echo 'Cannot open file\n\nError termination. Backtrace:\n{frames}' >&2; exit 2"),
+    );
+    study.check(&["--set", "simulator.command=[sh, fail.sh]"]).is(1, &["Cannot open file"]);
+}
+
+#[test]
 fn a_mistake_in_an_option_names_the_option() {
     let study = Study::toy();
     study

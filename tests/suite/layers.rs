@@ -18,7 +18,9 @@ fn sources() -> Vec<(String, String)> {
         (module.to_str().unwrap().trim_end_matches(".rs").to_owned(), code.join("\n"))
     };
     let is_product = |path: &std::path::PathBuf| {
-        !["lib", "main", "testing", "tests"].iter().any(|stem| path.file_stem().unwrap() == *stem)
+        !["lib", "main", "testing", "tests", "reading_tests"]
+            .iter()
+            .any(|stem| path.file_stem().unwrap() == *stem)
     };
     paths.filter(is_product).map(source).collect()
 }
@@ -32,13 +34,13 @@ fn a_module_imports_only_from_the_rows_above_it() {
         .enumerate()
         .flat_map(|(row, cell)| cell.split('`').skip(1).step_by(2).map(move |module| (module, row)))
         .collect();
-    let import = Regex::new(r"\bcrate::(\w*)").unwrap();
+    let import = Regex::new(r"\bcrate::(\w+|\{[^}]*)").unwrap();
     let mut upward = Vec::new();
     for (module, code) in sources() {
         let own = rows.get(module.as_str()).unwrap_or_else(|| panic!("the table lacks `{module}`"));
-        let imported = import.captures_iter(&code).map(|found| found[1].to_owned());
-        let wrong = imported
-            .filter(|other| *other != module && rows.get(other.as_str()).is_none_or(|row| row >= own));
+        let listed = import.captures_iter(&code).map(|found| found.get(1).unwrap().as_str());
+        let imported = listed.flat_map(|list| list.trim_start_matches('{').split(", "));
+        let wrong = imported.filter(|other| *other != module && rows.get(other).is_none_or(|row| row >= own));
         upward.extend(wrong.map(|other| format!("{module} imports {other}")));
     }
     assert!(upward.is_empty(), "{upward:#?}");

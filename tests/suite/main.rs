@@ -13,6 +13,7 @@ mod manual;
 mod model;
 mod observed;
 mod resume;
+mod reuse;
 mod schema;
 mod statistics;
 mod stopping;

@@ -78,10 +78,20 @@ fn a_doubtful_file_is_refused_with_the_reason() {
         ("level\n1.5\n#VALUE!\n3.25\n", "data.csv:3: `#VALUE!`"),
         ("level\n1.5\n-20\n#REF!\n", "data.csv:4: `#REF!`"),
         ("day,level\n-,-\n1,1.5\n2,-20\n", "data.csv:2: these dashes may be units"),
+        ("level\n<0.1\n-20\n3.25\n", "data.csv:2: `<0.1`"),
+        ("level\n1.5\n-20\n>5\n", "data.csv:4: `>5`"),
         ("", "no numbers"),
     ] {
         check(contents, &["--set", BY_NAME]).is(2, &[reason]);
     }
+}
+
+#[test]
+fn a_summary_of_a_missing_value_is_missing() {
+    let summaries =
+        "summaries={a: sum(level > 0), b: 'max(level, 0)[2]', c: 'sort(level)[1]', d: 'level[3]'}";
+    let text = check("1.5,NA,3.25\n", &["--set", summaries]).is(0, &["3.25"]).text;
+    assert_eq!(text.matches("missing").count(), 3, "{text}");
 }
 
 #[test]

@@ -157,3 +157,34 @@ fn a_change_to_the_simulator_or_prior_is_named_and_nothing_is_mixed() {
         study.read("out/journal.bin") == journal && study.read("out/posterior.csv") == expected.as_bytes()
     );
 }
+
+#[test]
+fn a_script_that_is_named_by_an_absolute_path_is_watched_too() {
+    let study = Study::toy();
+    let command =
+        format!("simulator.command=[sh, {:?}, '{{{{theta}}}}', '{{{{seed}}}}']", study.path("model.sh"));
+    study.write("model.sh", "echo $1");
+    let options = ["--set", &command, "--set", "outputs.x.noise={normal: {sd: 1}}"];
+    study.posterior(&options);
+    study.write("model.sh", "echo 3");
+    study.run(&options).is(2, &["model.sh` has changed"]);
+}
+
+#[test]
+fn failures_that_a_limit_caused_are_repeated_when_it_is_raised() {
+    let study = Study::toy();
+    let command = "simulator.command=[sh, -c, 'echo $0; [ $(($1 % 4)) != 0 ] || printf %2000s', '{{theta}}', '{{seed}}']";
+    let options = ["--set", command, "--set", "outputs.x.noise={normal: {sd: 1}}"];
+    study
+        .run(&[&options[..], &["--set", "simulator.max_output=1KB"]].concat())
+        .is(0, &["by too much output"]);
+    study.posterior(&options);
+    assert_eq!(study.summary()["failures"]["count"], 0);
+}
+
+#[test]
+fn one_round_on_top_of_several_is_not_called_amortized() {
+    let study = Study::toy();
+    study.posterior(&[]);
+    study.run(&["--set", "inference.rounds=1"]).is(0, &["not_amortized", "100 of the 200"]);
+}

@@ -1,8 +1,11 @@
 //! However a run ends, it leaves no process behind.
 
+use std::io::Read;
+use std::os::unix::process::ExitStatusExt;
+
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::study::{Ended, STREAM, Study};
+use crate::study::{Ended, SIMFER, STREAM, Study};
 
 #[test]
 fn a_signal_saves_ends_every_process_and_says_how_to_resume() {
@@ -35,4 +38,15 @@ fn an_error_ends_the_other_workers_processes() {
         .run(&["--workers", "2", "--set", &format!("simulator.command=[sh, -c, '{script}']")])
         .is(1, &["killed from outside", "resumes"]);
     study.assert_nothing_hangs();
+}
+
+#[test]
+fn a_command_with_nothing_to_save_ends_at_a_signal() {
+    let study = Study::toy();
+    study.posterior(&[]);
+    // Nobody reads its stdout, so it waits once the pipe is full.
+    let mut child = study.command(SIMFER, &["sample", "out", "-n", "100000"]).spawn().unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    assert_eq!(child.wait().unwrap().signal(), Some(Signal::TERM.as_raw()));
 }

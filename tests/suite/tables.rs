@@ -65,6 +65,50 @@ fn exported_simulations_are_a_table_and_a_head_start() {
 }
 
 #[test]
+fn a_table_names_its_outputs_and_an_observation_is_matched_to_them() {
+    let study = Study::new(&WORKFLOW.replace("{x: 0.5}", "seen.csv"));
+    let mut rng = Rng::seed_from_u64(4);
+    let line = |(theta, x): (f64, f64)| format!("{theta},{x},{}\n", normal(&mut rng));
+    study
+        .write("made.csv", format!("theta,left,right\n{}", rows().into_iter().map(line).collect::<String>()));
+    study.write("seen.csv", "right,left\n-1.5,0.5\n");
+    study.posterior(&[]);
+    assert_follows(&study.draws("theta"), ROWS, (-2.0, 2.0), |theta| bell(0.5, theta, 1.0));
+
+    let infer = |seen: &str| {
+        study.write("other.csv", seen);
+        let text = study.line("infer out --observed other.csv --out other").is(0, &[]).text;
+        (study.read("other/posterior.csv"), text)
+    };
+    let (expected, _) = infer("0.5,-1.5\n");
+    assert!(infer("Right (cm),Left [cm]\n-1.5,0.5\n").0 == expected);
+    let (posterior, text) = infer("right,port\n-1.5,0.5\n");
+    assert!(posterior == expected && text.contains("`port` as `left`"), "{text}");
+}
+
+#[test]
+fn a_posterior_beyond_the_table_is_not_trusted() {
+    let study = Study::new(WORKFLOW);
+    let half = rows().into_iter().filter(|(theta, _)| *theta > 0.5);
+    study.write("made.csv", half.map(|(theta, x)| format!("{theta},{x}\n")).collect::<String>());
+    study.run(&[]).is(0, &["outside_training", "Do not trust"]);
+}
+
+#[test]
+fn a_new_prior_or_table_puts_the_old_results_aside() {
+    let study = Study::new(WORKFLOW);
+    let table =
+        |count: usize| rows()[..count].iter().map(|(theta, x)| format!("{theta},{x}\n")).collect::<String>();
+    study.write("made.csv", table(300));
+    let first = study.posterior(&[]);
+    study.write("made.csv", table(400));
+    let second = study.posterior(&[]);
+    study.posterior(&["--set", "parameters.theta.uniform.max=1"]);
+    assert!(study.read("out/earlier/1/posterior.csv") == first.as_bytes());
+    assert!(study.read("out/earlier/2/posterior.csv") == second.as_bytes());
+}
+
+#[test]
 fn a_bad_table_is_refused_with_its_line() {
     let study = Study::new(WORKFLOW);
     for (table, cause) in [

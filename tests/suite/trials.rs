@@ -53,6 +53,7 @@ fn a_line_through_trials_with_known_times() {
     assert_follows(&study.draws("b"), SIMULATIONS / rows.len(), (-3.0, 3.0), intercept);
     study.line("sample out --theta a=0.5,b=-1,t=2 -n 1").is(0, &["a,b,t,x\n0.5,-1,2,"]);
     study.line("sample out --theta a=0.5,b=-1").is(2, &["`t` is missing"]);
+    assert!(String::from_utf8_lossy(&study.read("out/posterior.nc")).contains("constant_data"));
 }
 
 #[test]

@@ -49,7 +49,9 @@ inference: {simulations: 200, rounds: 1, draws: 2000}",
 
 #[test]
 fn an_impossible_observation_names_its_output() {
-    let study = Study::new(&LINE.replace("{x: 0.5}", "{x: 0.5, spare: 9}\noutputs: {x: {}, spare: {}}"));
+    let study = Study::new(
+        &LINE.replace("{x: 0.5}", "{x: 0.5, spare: 9}\noutputs: {x: {column: 1}, spare: {column: 2}}"),
+    );
     let inference = study.run_in_rust(|theta, rng| vec![noisy(theta, rng)[0], normal(rng)]);
     let summary = inference.summary();
     let warning = summary.warnings.iter().find(|warning| warning.code == "misspecified").unwrap();

@@ -22,6 +22,9 @@ impl Field<'_> {
             {
                 format!("`{}` is not a number; if numbers run together, give their `widths`", excerpt(word))
             }
+            Self::Word(word) if word.starts_with(['(', '[']) => {
+                format!("`{}` is not a number; pass over a row of units with `ignore`", excerpt(word))
+            }
             Self::Word(word) => format!("`{}` is not a number", excerpt(word)),
         };
         Err(Cause::Unreadable.because(format!("line {line}: {cause}")))

@@ -46,7 +46,7 @@ fn within_limit(count: usize) -> Result<(), Failure> {
     if count <= limits::VALUES {
         Ok(())
     } else {
-        Err(Cause::TooLarge.because(format!("more than {} values", limits::VALUES)))
+        Err(Cause::TooLarge(usize::MAX).because(format!("more than {} values", limits::VALUES)))
     }
 }
 

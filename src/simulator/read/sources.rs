@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use crate::error::excerpt;
 use crate::simulator::{Cause, Failure};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,6 +46,18 @@ impl Sources {
         Self { stdout, ..Self::default() }
     }
 
+    fn listing(&self) -> String {
+        let entries = std::fs::read_dir(&self.directory).into_iter().flatten().flatten();
+        let mut names: Vec<String> =
+            entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+        names.sort();
+        if names.is_empty() {
+            String::new()
+        } else {
+            format!("; its directory has {}", excerpt(&names.join(", ")))
+        }
+    }
+
     pub fn bytes(&mut self, source: &Source) -> Result<&[u8], Failure> {
         let name = match source {
             Source::Stdout => return Ok(&self.stdout),
@@ -55,14 +68,16 @@ impl Sources {
         if !self.files.contains_key(name) {
             let (path, mut bytes) = (self.directory.join(name), Vec::new());
             if !path.is_file() {
-                return Err(Cause::Missing.because(format!("the program wrote no file {source}")));
+                return Err(
+                    Cause::Missing.because(format!("the program wrote no file {source}{}", self.listing()))
+                );
             }
             let read = std::fs::File::open(path)
                 .and_then(|file| file.take(self.most_bytes as u64 + 1).read_to_end(&mut bytes));
             if read.map_err(|error| Cause::Unreadable.because(format!("cannot read {source}: {error}")))?
                 > self.most_bytes
             {
-                return Err(Cause::TooLarge
+                return Err(Cause::TooLarge(self.most_bytes)
                     .because(format!("{source} has more than {} bytes (`max_output`)", self.most_bytes)));
             }
             self.files.insert(name.clone(), bytes);

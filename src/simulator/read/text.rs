@@ -110,12 +110,21 @@ impl Text {
         reading: &mut Reading,
     ) -> Result<(), Failure> {
         let (mut table, mut rows, mut ended) = (Table::new(self), 0, false);
+        // With no selector, every token must be a number.
+        let is_selective = self.find.is_some()
+            || first > 1
+            || count.is_some()
+            || self.until.is_some()
+            || self.key.is_some()
+            || !self.columns.is_empty()
+            || !self.ignore.is_empty();
+        let rules = if is_selective { "-=_+|" } else { "" };
         for (number, line) in lines {
             if table.takes_as_header(line) || number < first {
                 continue;
             }
             let is_decoration =
-                line.chars().all(|character| character.is_whitespace() || "-=_+|".contains(character));
+                line.chars().all(|character| character.is_whitespace() || rules.contains(character));
             // Blank lines and rules above the first row do not end a table.
             ended =
                 self.until.as_ref().is_some_and(|until| until.is_in(line)) && (rows > 0 || !is_decoration);

@@ -1,0 +1,59 @@
+//! A finished run reads new data as it read its own, and keeps its doubts.
+
+use crate::study::Study;
+
+const SERIES: &str = r#"parameters:
+  theta: {uniform: {min: 1, max: 5}}
+simulator:
+  command: [echo, "{{theta}}", "{{theta}}", "{{theta}}"]
+outputs:
+  y: {noise: {lognormal: {sigma: 0.2}}}
+observed:
+  y: {file: survey.csv, column: Height}
+inference: {simulations: 200, draws: 1000, members: 2}
+"#;
+
+fn surveyed(workflow: &str, heights: [&str; 3]) -> Study {
+    let study = Study::new(workflow);
+    let [a, b, c] = heights;
+    study.write("survey.csv", format!("Day;Height\n1;{a}\n2;{b}\n3;{c}\n"));
+    study.posterior(&[]);
+    study
+}
+
+#[test]
+fn new_data_may_have_the_layout_of_the_old_and_pass_through_the_same_summaries() {
+    let study = surveyed(&format!("{SERIES}summaries: {{y: log(y)}}"), ["2,9", "3", "3,2"]);
+    study.line("infer out --out own").is(0, &[]);
+    study.write("plain.csv", "y\n2.9\n3\n3.2\n");
+    for file in ["survey.csv", "plain.csv"] {
+        study.line(&format!("infer out --observed {file} --out again")).is(0, &[]);
+        assert!(study.read("again/posterior.csv") == study.read("own/posterior.csv"), "{file}");
+    }
+}
+
+#[test]
+fn values_that_the_model_was_trained_without_are_named() {
+    let study = surveyed(SERIES, ["2,9", "NA", "3,2"]);
+    study.write("whole.csv", "2.9,3,3.2\n");
+    study.line("infer out --observed whole.csv --out whole").is(0, &["not_modelled", "`y[2]`"]);
+}
+
+#[test]
+fn a_fault_of_the_run_is_a_fault_of_its_model() {
+    let outputs = "outputs:\n  exact: {column: 2}\n  y: {column: 1, noise";
+    let workflow = SERIES
+        .replace("outputs:\n  y: {noise", outputs)
+        .replace("y: {file: survey.csv, column: Height}", "{y: 3, exact: 3.1}");
+    let study = Study::new(&workflow);
+    study.check(&[]).is(1, &["`exact` has no noise"]);
+    study.run(&[]).is(0, &["deterministic", "Do not trust"]);
+    study.line("infer out --out again").is(0, &["deterministic", "Do not trust"]);
+}
+
+#[test]
+fn a_diagnosis_refuses_other_summaries_than_the_models() {
+    let study = surveyed(SERIES, ["2,9", "3", "3,2"]);
+    study.write("changed.yaml", format!("{SERIES}summaries: {{top: max(y)}}"));
+    study.line("diagnose out --workflow changed.yaml").is(2, &["other `outputs`, `summaries`"]);
+}
