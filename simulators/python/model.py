@@ -9,8 +9,7 @@ def simulate(seed: int, rate: float, room: float, sigma: float) -> list[float]:
     # All randomness comes from the seed, so that a run can be repeated.
     generator = random.Random(seed)
     return [
-        generator.gauss(room + (90 - room) * math.exp(-rate * minute), sigma)
-        for minute in range(5, 65, 5)
+        generator.gauss(room + (90 - room) * math.exp(-rate * minute), sigma) for minute in range(5, 65, 5)
     ]
 
 
