@@ -20,7 +20,7 @@ simulator:
   forbid: {regex: 'NaN|abort'}
 outputs:
   given: {find: "given:"}
-  deck:  {from: input/deck, find: "RATE", widths: [4, 8], column: 2}
+  deck:  {from: input/deck, find: "RATE", widths: [4, 8], column: 2, noise: {normal: {sd: 0.1}}}
   curve: {from: curve.txt, column: y, interpolate: {column: t, at: [0.5, 2]}}
 observed: {given: [0, 0, 0, 0, 0], deck: 2, curve: [0, 0]}
 inference: {simulations: 100}
@@ -64,6 +64,13 @@ fn check_shows_the_inputs_and_where_each_value_came_from() {
         assert!(words.contains(expected), "no `{expected}` in:\n{text}");
     }
     assert_eq!(study.read("copied.txt"), b"11\n");
+}
+
+#[test]
+fn check_names_an_output_that_has_no_noise_among_random_ones() {
+    deck()
+        .check(&["--set", "outputs.deck={from: input/deck, find: RATE}"])
+        .is(1, &["`deck` has no noise, and no seed changes it"]);
 }
 
 #[test]
