@@ -16,7 +16,7 @@ const SIMULATIONS: usize = 3000;
 fn amortized(flow: &str) -> Study {
     let study = Study::new(&format!(
         "parameters: {{theta: {{uniform: {{min: 0, max: 1}}}}}}\nobserved: {{x: [0.5, 3]}}\nflow: {flow}\n\
-         inference: {{simulations: {SIMULATIONS}, rounds: 1, draws: 2000}}"
+         inference: {{simulations: {SIMULATIONS}, rounds: 1, members: 2, draws: 2000}}"
     ));
     study.run_in_rust(|theta, rng| {
         vec![theta[0] + 0.2 * normal(rng), rng.sample(Poisson::new(5.0 * theta[0] + 1.0).unwrap())]
