@@ -1,11 +1,13 @@
 //! simfer as its users meet it: through the binary, and through the library. One crate, so that it links once.
 
+mod api;
 mod bad_input;
 mod embedding;
 mod exact;
 mod examples;
 mod faults;
 mod folder;
+mod format_1;
 mod habits;
 mod in_rust;
 mod layers;

@@ -1,0 +1,97 @@
+//! Folders that the first release wrote open whole, and their models compute what they did then.
+
+use crate::study::Study;
+
+const FINISHED: [&str; 8] = ["encodings", "focused", "trials", "pools", "table", "series", "maf", "nsf"];
+
+fn fixture(name: &str) -> Study {
+    let study = Study::new("");
+    study.copy(&format!("tests/data/format-1/{name}"), "");
+    study
+}
+
+fn text(study: &Study, file: &str) -> String {
+    String::from_utf8(study.read(file)).unwrap()
+}
+
+/// The networks work in `f32`, and round differently on each instruction set.
+#[track_caller]
+fn assert_same_table(found: &str, golden: &str, what: &str) {
+    let cells = |table: &str| table.split([',', '\n']).map(str::to_owned).collect::<Vec<_>>();
+    assert_eq!(cells(found).len(), cells(golden).len(), "{what}");
+    for (found, golden) in cells(found).iter().zip(cells(golden)).filter(|(found, golden)| *found != golden) {
+        let [found, golden]: [f64; 2] = [found, &golden].map(|cell| cell.parse().expect(what));
+        assert!((found - golden).abs() <= 2e-4 * (1.0 + golden.abs()), "{what}: {found} against {golden}");
+    }
+}
+
+#[test]
+fn each_model_gives_its_golden_draws_densities_and_posterior() {
+    for name in FINISHED {
+        let study = fixture(name);
+        study.line("sample out -n 12 --out draws.csv").is(0, &[]);
+        study.line("density out golden/pairs.csv --out density.csv").is(0, &[]);
+        for file in ["draws.csv", "density.csv"] {
+            assert_same_table(&text(&study, file), &text(&study, &format!("golden/{file}")), name);
+        }
+        study.line("export out --getdist chain").is(0, &[]);
+        let logs: String = text(&study, "chain.txt")
+            .lines()
+            .take(12)
+            .map(|row| format!("{}\n", row.split(' ').nth(1).unwrap()))
+            .collect();
+        assert_same_table(&logs, &text(&study, "golden/minus-log-posterior.txt"), name);
+    }
+}
+
+#[test]
+fn each_folder_serves_every_command_and_runs_again_without_simulating() {
+    for name in FINISHED {
+        let study = fixture(name);
+        let (journal, written) = (study.read("out/journal.bin"), study.summary());
+        study.line("status out").is(0, &["finished"]);
+        study.line("report out").is(0, &["report.html"]);
+        study.line("infer out --out again").is(0, &["The draws are in"]);
+        let again: serde_json::Value = serde_json::from_slice(&study.read("again/summary.json")).unwrap();
+        // Learnt summaries are comparable with no other run's, and round differently on each processor.
+        assert!(name == "series" || again["evidence"]["basis"] == written["evidence"]["basis"], "{name}");
+
+        let resumed = study.run(&[]).is(0, &[&format!("{} simulations", written["simulations"])]);
+        assert!(!resumed.text.contains("damaged"), "{}", resumed.text);
+        assert!(study.read("out/journal.bin") == journal, "{name}");
+    }
+}
+
+#[test]
+fn a_folder_with_every_file_opens_whole_and_grows() {
+    let study = fixture("plain");
+    let (journal, written) = (study.read("out/journal.bin"), study.summary());
+    study.simfer(&["status", "out"]).is(0, &["finished", "200 of 200", "by exit code"]);
+    study.line("sample out -n 2").is(0, &["theta,x,die"]);
+    study.line("export out").is(0, &["theta,x,die"]);
+    study.line("infer out --out again").is(0, &["The draws are in"]);
+    std::fs::remove_file(study.path("out/report.html")).unwrap();
+    study.line("report out").is(0, &[]);
+    assert!(text(&study, "out/report.html").contains("TARP"));
+    let resumed = study.run(&[]).is(0, &["200 simulations (200 reused)"]);
+    assert!(!resumed.text.contains("damaged"), "{}", resumed.text);
+    assert!(study.read("out/journal.bin") == journal);
+    assert_eq!(study.summary()["failures"]["count"], written["failures"]["count"]);
+    let estimate = |summary: &serde_json::Value, key: &str| summary["parameters"][0][key].as_f64().unwrap();
+    // Another processor or release may train again, and then differs by the error of learning from 200 runs.
+    assert!(
+        (estimate(&study.summary(), "mean") - estimate(&written, "mean")).abs()
+            < 0.5 * estimate(&written, "sd")
+    );
+    study.run(&["--set", "inference.simulations=240"]).is(0, &["240 simulations (200 reused)"]);
+}
+
+#[test]
+fn results_that_were_left_in_slurms_shards_are_not_made_again() {
+    let study = fixture("slurm");
+    study.write("model.awk", "BEGIN { exit 9 }");
+    study.line("status out").is(0, &["stopped", "8 of 60"]);
+    study.run(&["--set", "executor=local"]).is(0, &["60 simulations"]);
+    study.line("export out --out simulations.csv").is(0, &[]);
+    assert_eq!(text(&study, "simulations.csv"), text(&study, "golden/simulations.csv"));
+}
