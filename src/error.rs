@@ -66,6 +66,14 @@ impl Error {
     pub(crate) fn folder(folder: &Path, cause: impl ToString) -> Self {
         Self::Folder { folder: folder.to_owned(), cause: cause.to_string() }
     }
+
+    /// A record whose checksum holds is no damage, so it must not be cut off or made again.
+    pub(crate) fn undecodable(file: &Path, what: impl std::fmt::Display) -> Self {
+        let cause = format!(
+            "{what} is intact, and this simfer cannot decode it; nothing was changed. Use the simfer that wrote it, or a newer one"
+        );
+        Self::folder(file, cause)
+    }
 }
 
 /// Adds the action and the path to an I/O error.

@@ -1,6 +1,5 @@
 //! What passes between a running engine and its caller: progress outwards, a stop request inwards.
 
-use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Result};
@@ -45,42 +44,6 @@ pub enum Event {
         /// Rows in all.
         total: usize,
     },
-}
-
-/// A reason to doubt a result, or a fact about how it was reached.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Warning {
-    /// A stable name, such as `misspecified`.
-    pub code: String,
-    /// What it means and what to do.
-    pub message: String,
-}
-
-const FAULTS: [&str; 12] = [
-    "misspecified",
-    "not_converged",
-    "few_simulations",
-    "unsettled",
-    "undertrained",
-    "overconfident",
-    "biased",
-    "miscalibrated",
-    "outside_training",
-    "deterministic",
-    "uninformative",
-    "length_differs",
-];
-
-impl Warning {
-    pub(crate) fn new(code: &str, message: String) -> Self {
-        Self { code: code.to_owned(), message }
-    }
-
-    /// Whether the posterior is likely to be wrong. Any other warning is something to know when reading it.
-    pub fn is_fault(&self) -> bool {
-        FAULTS.contains(&self.code.as_str())
-    }
 }
 
 /// Asks a run to stop, from any thread. Clones share one request.

@@ -27,17 +27,34 @@ pub fn is_torn(bytes: &[u8]) -> bool {
     word(bytes, 4).is_none_or(|length| HEADER_BYTES + length as usize > bytes.len())
 }
 
-/// The record that the bytes begin with, and the size of its frame.
-pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<(T, usize)> {
-    let size = HEADER_BYTES + word(bytes, 4).filter(|_| bytes.starts_with(&MARK))? as usize;
-    let payload =
-        bytes.get(HEADER_BYTES..size).filter(|payload| Some(crc32fast::hash(payload)) == word(bytes, 8))?;
-    Some((postcard::from_bytes(payload).ok()?, size))
+/// A record, and the bytes that its frame takes.
+pub struct Frame<T> {
+    pub record: T,
+    pub size: usize,
 }
 
-/// Where the first good frame after the damaged one at the start is.
-pub fn skip_damage<T: DeserializeOwned>(bytes: &[u8]) -> Option<usize> {
-    memchr::memmem::find_iter(bytes, &MARK).find(|next| *next > 0 && decode::<T>(&bytes[*next..]).is_some())
+/// The payload of the frame that the bytes begin with, if its checksum holds.
+fn payload(bytes: &[u8]) -> Option<&[u8]> {
+    // A power cut can leave zeros behind a mark, and zero is the checksum of nothing.
+    let length = word(bytes, 4).filter(|length| *length > 0 && bytes.starts_with(&MARK))?;
+    let payload = bytes.get(HEADER_BYTES..HEADER_BYTES + length as usize)?;
+    (Some(crc32fast::hash(payload)) == word(bytes, 8)).then_some(payload)
+}
+
+/// The frame that the bytes begin with; nothing if it is torn or damaged.
+///
+/// An error is a record that is as it was written, and of a kind or layout that this release does not know.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> postcard::Result<Option<Frame<T>>> {
+    let Some(payload) = payload(bytes) else { return Ok(None) };
+    match postcard::take_from_bytes(payload)? {
+        (record, []) => Ok(Some(Frame { record, size: HEADER_BYTES + payload.len() })),
+        _ => Err(postcard::Error::DeserializeBadEncoding),
+    }
+}
+
+/// Where the first intact frame after the damaged one at the start is.
+pub fn skip_damage(bytes: &[u8]) -> Option<usize> {
+    memchr::memmem::find_iter(bytes, &MARK).find(|next| *next > 0 && payload(&bytes[*next..]).is_some())
 }
 
 pub fn encode(record: &impl Serialize, bytes: &mut Vec<u8>) -> io::Result<()> {

@@ -2,24 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::analysis::Analysis;
 use crate::diagnostics::Summary;
-use crate::engine::Conclusion;
 
 /// The result of a run.
 pub struct Inference {
-    pub(crate) conclusion: Conclusion,
+    pub(crate) analysis: Analysis,
     pub(crate) folder: PathBuf,
 }
 
 impl Inference {
     /// The estimates, checks and warnings, as in summary.json.
     pub fn summary(&self) -> &Summary {
-        &self.conclusion.summary
+        &self.analysis.summary
     }
 
     /// The posterior draws of a parameter or derived value, named as in posterior.csv.
     pub fn draws(&self, name: &str) -> Option<Vec<f64>> {
-        let Conclusion { draws, summary, .. } = &self.conclusion;
+        let Analysis { draws, summary, .. } = &self.analysis;
         let mut estimates = summary.parameters.iter().chain(&summary.derived);
         estimates.position(|estimate| estimate.name == name).map(|column| draws.column(column))
     }

@@ -25,7 +25,13 @@
 
 #![warn(missing_docs)]
 
+mod analysis;
+mod check;
+mod context;
+mod design;
+mod diagnose;
 mod diagnostics;
+mod digest;
 mod engine;
 mod error;
 mod event;
@@ -33,18 +39,22 @@ mod executor;
 mod export;
 mod expression;
 mod files;
-mod flow;
 mod frames;
 mod inference;
+mod likelihood;
 mod limits;
 mod matrix;
 mod mcmc;
 mod model;
+mod nn;
 mod posterior;
-mod prior;
+mod problem;
+mod record;
+mod regression;
 mod report;
 mod run;
 mod seed;
+mod simulations;
 mod simulator;
 mod stats;
 mod store;
@@ -52,23 +62,26 @@ mod task;
 #[cfg(test)]
 mod testing;
 mod threads;
+mod training;
+mod warning;
 mod workflow;
 
+pub use check::Check;
 pub use diagnostics::{
     Coverage, Diagnosis, Estimate, Evidence, FailureCause, FailureRegion, Failures, Finding, Summary, Verdict,
 };
-pub use engine::Check;
 pub use error::{Error, Result};
-pub use event::{Event, Stop, Warning};
+pub use event::{Event, Stop};
 #[doc(hidden)]
 pub use executor::slurm::workload::Shards;
-#[doc(hidden)]
-pub use flow::workloads;
 pub use inference::Inference;
 pub use model::{At, Frame, Model};
+#[doc(hidden)]
+pub use nn::workloads;
 pub use run::Run;
 pub use simulator::Simulator;
 pub use store::{State, Status};
 #[doc(hidden)]
 pub use task::run_task;
+pub use warning::Warning;
 pub use workflow::{Data, Workflow};

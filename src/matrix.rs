@@ -1,8 +1,6 @@
 //! A table of numbers, stored row by row.
 
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Matrix {
     width: usize,
     values: Vec<f64>,
@@ -18,6 +16,16 @@ impl Matrix {
         let mut matrix = Self::with_width(width);
         rows.into_iter().for_each(|row| matrix.push(row.as_ref()));
         matrix
+    }
+
+    /// `values` holds whole rows, one after another.
+    pub fn from_values(width: usize, values: Vec<f64>) -> Self {
+        assert!(values.len().is_multiple_of(width), "a row of the wrong width");
+        Self { width, values }
+    }
+
+    pub fn filled(height: usize, width: usize, value: f64) -> Self {
+        Self { width, values: vec![value; height * width] }
     }
 
     pub fn push(&mut self, row: &[f64]) {

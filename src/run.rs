@@ -5,20 +5,24 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use crate::check::{self, Check};
+use crate::context::RunContext;
+use crate::diagnose::FinishedRun;
 use crate::diagnostics::{Diagnosis, calibration};
-use crate::engine::{self, Campaign, Check, Examination, Study};
 use crate::error::{During, Error, Result};
 use crate::event::{Event, Stop};
-use crate::executor::slurm::{Cluster, Order};
+use crate::executor::slurm::{Cluster, Submission};
 use crate::executor::{Backend, Executor, Places};
 use crate::inference::Inference;
 use crate::model::Model;
+use crate::record::{FORMAT, v1::Order};
 use crate::seed::Seed;
+use crate::simulations::Simulations;
 use crate::simulator::Simulator;
-use crate::store::{Archive, DETAILS, DIAGNOSIS, FORMAT, Folder, Manifest};
+use crate::store::{Archive, DETAILS, DIAGNOSIS, Folder, Manifest};
 use crate::threads::{bounded, on_own_threads};
-use crate::workflow::{Plan, Workflow};
-use crate::{export, files, limits};
+use crate::workflow::{Plan, SimulatorSource, Workflow};
+use crate::{engine, export, files, limits};
 
 const DEFAULT_SEED: u64 = 1;
 
@@ -115,14 +119,15 @@ impl Run {
             let (backend, identity) = self.prepare(&plan)?;
             let (folder, earlier) = Folder::open(&self.out)?;
             let manifest = self.manifest(&plan, identity, earlier.as_ref());
+            Submission::check_all(&folder.submissions()?)?;
             let (journal, history) = folder.begin(earlier.as_ref(), &manifest, &plan.resolved)?;
-            let study = self.study(&plan, &folder, &manifest);
-            let executor = self.executor(study, &manifest, backend, workers)?;
-            let conclusion = engine::infer(study, Campaign::new(study, executor, journal, history))?;
-            files::write_json(&self.out.join(DETAILS), &conclusion.details)?;
-            export::write(&self.out, &conclusion, manifest.seed)?;
+            let context = self.context(&plan, &folder, &manifest);
+            let executor = self.executor(context, &manifest, backend, workers)?;
+            let analysis = engine::infer(context, Simulations::new(context, executor, journal, history))?;
+            files::write_json(&self.out.join(DETAILS), &analysis.details)?;
+            export::write(&self.out, &analysis, manifest.seed)?;
             Model::open(&self.out)?.publish_run()?;
-            Ok(Inference { conclusion, folder: self.out.clone() })
+            Ok(Inference { analysis, folder: self.out.clone() })
         })
     }
 
@@ -152,18 +157,18 @@ impl Run {
             let ((backend, identity), (folder, _)) = (self.prepare(&plan)?, Folder::open(&self.out)?);
             let manifest = self.manifest(&plan, identity, Some(&model.archive.manifest));
             let (journal, history) = folder.begin_tests(&model.archive.manifest, &manifest)?;
-            let study = self.study(&plan, &folder, &manifest);
-            let examination = Examination {
-                study,
-                likelihood: &model.likelihood,
+            let context = self.context(&plan, &folder, &manifest);
+            let finished = FinishedRun {
+                context,
+                surrogate: &model.surrogate,
                 observation: &model.observation,
                 draws: &model.archive.draws()?,
-                trained_on: model.archive.totals()?.0,
-                executor: self.executor(study, &manifest, backend, workers)?,
+                trained_on: model.archive.totals()?.simulations,
+                executor: self.executor(context, &manifest, backend, workers)?,
                 journal,
                 history,
             };
-            let diagnosis = examination.diagnose(simulations)?;
+            let diagnosis = finished.diagnose(simulations)?;
             files::write_json(&self.out.join(DIAGNOSIS), &diagnosis)?;
             model.publish_run().map(|_| diagnosis)
         })
@@ -177,8 +182,8 @@ impl Run {
             let temporary = tempfile::tempdir().during("create a directory in", &std::env::temp_dir())?;
             let scratch = plan.settings.scratch.as_deref().unwrap_or(temporary.path());
             let places = Places { scratch, failed: temporary.path().join("failed"), workers, cluster: None };
-            let executor = Executor::new(backend, &plan.outputs, &plan.inputs(), places, &self.stop)?;
-            engine::check(&plan, &executor, Seed::new(self.seed.unwrap_or(DEFAULT_SEED)), workers)
+            let executor = Executor::new(backend, &plan.outputs, &plan.problem.inputs(), places, &self.stop)?;
+            check::check(&plan, &executor, Seed::new(self.seed.unwrap_or(DEFAULT_SEED)), workers)
         })
     }
 
@@ -193,21 +198,21 @@ impl Run {
             seed: self.seed.or(earlier.map(|earlier| earlier.seed)).unwrap_or(DEFAULT_SEED),
             budget: plan.settings.simulations,
             directory: plan.directory.display().to_string(),
-            parameters: plan.parameters.clone(),
-            conditions: plan.conditions.clone(),
+            parameters: plan.problem.parameters.clone(),
+            conditions: plan.problem.conditions.clone(),
             outputs: plan.outputs.iter().map(|output| output.name.clone()).collect(),
             identity,
             settings: plan.digest(),
         }
     }
 
-    fn study<'a>(&'a self, plan: &'a Plan, folder: &'a Folder, manifest: &Manifest) -> Study<'a> {
-        Study { plan, folder, seed: Seed::new(manifest.seed), stop: &self.stop, notify: &*self.notify }
+    fn context<'a>(&'a self, plan: &'a Plan, folder: &'a Folder, manifest: &Manifest) -> RunContext<'a> {
+        RunContext { plan, folder, seed: Seed::new(manifest.seed), stop: &self.stop, notify: &*self.notify }
     }
 
     fn executor(
         &self,
-        Study { plan, folder, .. }: Study,
+        RunContext { plan, folder, .. }: RunContext,
         manifest: &Manifest,
         backend: Backend,
         workers: usize,
@@ -232,12 +237,14 @@ impl Run {
             workers,
             cluster,
         };
-        Executor::new(backend, &plan.outputs, &plan.inputs(), places, &self.stop)
+        Executor::new(backend, &plan.outputs, &plan.problem.inputs(), places, &self.stop)
     }
 
     /// The plan, and the number of workers.
     pub(crate) fn plan(&self) -> Result<(Plan, usize)> {
-        let plan = self.workflow.plan(self.simulator.is_some())?;
+        let source =
+            if self.simulator.is_some() { SimulatorSource::Caller } else { SimulatorSource::Workflow };
+        let plan = self.workflow.plan(source)?;
         let workers = bounded("workers", self.workers.or(plan.settings.workers), limits::WORKERS)?;
         Ok((plan, workers))
     }

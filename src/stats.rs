@@ -4,6 +4,9 @@ use std::f64::consts::SQRT_2;
 
 pub use statrs::consts::LN_SQRT_2PI;
 
+/// Past this a normal tail underflows.
+pub const FARTHEST: f64 = 37.0;
+
 /// A key under which equal values, NaN too, are equal.
 pub fn bits(values: &[f64]) -> Vec<u64> {
     values.iter().map(|value| value.to_bits()).collect()
@@ -21,6 +24,33 @@ pub fn variance(values: &[f64]) -> f64 {
 
 pub fn sd(values: &[f64]) -> f64 {
     variance(values).sqrt()
+}
+
+/// A closed interval.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Interval {
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Interval {
+    pub fn spanning(values: &[f64]) -> Self {
+        let (low, high) = range(values);
+        Self { low, high }
+    }
+
+    pub fn width(self) -> f64 {
+        self.high - self.low
+    }
+
+    /// With this much more at each end.
+    pub fn padded(self, margin: f64) -> Self {
+        Self { low: self.low - margin, high: self.high + margin }
+    }
+
+    pub fn contains(self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value)
+    }
 }
 
 /// The smallest and the largest value.
@@ -89,6 +119,11 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
         (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
     }
     sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+}
+
+/// How many equally weighted draws these weights are worth (Kish).
+pub fn effective_size(weights: &[f64]) -> f64 {
+    weights.iter().sum::<f64>().powi(2) / dot(weights, weights)
 }
 
 pub fn log_sum_exp(values: &[f64]) -> f64 {

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::event::Stop;
-use crate::executor::slurm::{Order, Record, Share, Submission, workers_on_node};
+use crate::executor::slurm::{Share, Submission, workers_on_node};
 use crate::executor::{Executor, Finished, Places};
 use crate::frames::Appender;
+use crate::record::v1::{Order, ShardRecord};
 use crate::run::Run;
 use crate::store::Manifest;
 use crate::workflow::Workflow;
@@ -26,7 +27,7 @@ pub fn run_task(directory: &Path, index: usize, stop: &Stop) -> Result<()> {
     }
     let (order, share) = read()?;
     let mut shard = Appender::open(&submission.file(index, "shard"), usize::MAX)?;
-    shard.append([Record::Started])?;
+    shard.append([ShardRecord::Started])?;
     let outcome = simulate(&submission, &order, share, stop, |arrived| {
         if arrived.iter().any(|finished| finished.simulation.failure.is_some()) {
             std::thread::sleep(SIGNAL_DELAY);
@@ -35,12 +36,12 @@ pub fn run_task(directory: &Path, index: usize, stop: &Stop) -> Result<()> {
         shard.append(
             simulations
                 .filter(|simulation| simulation.failure.is_none() || stop.check().is_ok())
-                .map(Record::Finished),
+                .map(|simulation| ShardRecord::Finished((&simulation).into())),
         )?;
         if submission.is_revoked() { Err(Error::Stopped) } else { Ok(()) }
     });
     if !matches!(outcome, Err(Error::Stopped)) {
-        shard.append([Record::Ended(outcome.as_ref().err().map(Error::to_string))])?;
+        shard.append([ShardRecord::Ended(outcome.as_ref().err().map(Error::to_string))])?;
     }
     shard.sync().and(outcome)
 }
@@ -69,7 +70,12 @@ fn simulate(
             Manifest::title(name)
         )));
     }
-    plan.measurement.pieces.iter_mut().zip(&order.lengths).for_each(|(piece, length)| piece.length = *length);
+    plan.problem
+        .measurement
+        .observables
+        .iter_mut()
+        .zip(&order.lengths)
+        .for_each(|(observable, length)| observable.length = *length);
     let scratch = plan.settings.scratch.clone().or_else(|| std::env::var_os("SLURM_TMPDIR").map(Into::into));
     let places = Places {
         scratch: &scratch.unwrap_or_else(std::env::temp_dir),
@@ -77,7 +83,12 @@ fn simulate(
         workers: order.cpus_in_step.map_or(order.workers, |cpus| workers_on_node(order.workers, cpus)),
         cluster: None,
     };
-    let executor =
-        Executor::new(backend.launched_by(&order.launcher), &plan.outputs, &plan.inputs(), places, stop)?;
-    executor.run(share.jobs, share.interrupted, &plan.measurement, keep)
+    let executor = Executor::new(
+        backend.launched_by(&order.launcher),
+        &plan.outputs,
+        &plan.problem.inputs(),
+        places,
+        stop,
+    )?;
+    executor.run(share.jobs, share.interrupted, &plan.problem.measurement, keep)
 }

@@ -1,7 +1,88 @@
 //! Helpers shared by the unit tests.
 
 use proptest::test_runner::{Config, RngSeed};
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use crate::event::Stop;
+use crate::expression::Expression;
+use crate::likelihood::Dataset;
+use crate::likelihood::flow::{FlowLikelihood, FlowOptions, FlowTrainer, Parents};
+use crate::matrix::Matrix;
+use crate::nn::ensemble::Effort;
+use crate::problem::*;
+use crate::seed::{Rng, Seed};
 
 pub fn seeded_cases(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+pub fn normal(rng: &mut Rng) -> f64 {
+    rng.sample(StandardNormal)
+}
+
+pub fn normals(rows: usize, width: usize, seed: u64) -> Matrix {
+    let mut rng = Seed::new(seed).rng();
+    Matrix::from_values(width, (0..rows * width).map(|_| normal(&mut rng)).collect())
+}
+
+/// Standard normal parameters, and one output of this length with no noise.
+pub fn problem(parameters: usize, length: usize) -> Problem {
+    let observable = Observable {
+        name: "x".to_owned(),
+        expression: Expression::output(0),
+        kind: None,
+        length: Some(length),
+    };
+    Problem {
+        prior: Prior::new(vec![
+            Factor::Scalar(
+                Scalar::new(Family::Normal { mean: 0.0, sd: 1.0 }, None, None).unwrap()
+            );
+            parameters
+        ]),
+        parameters: column_names("theta", parameters),
+        conditions: Vec::new(),
+        derived: Vec::new(),
+        measurement: Measurement {
+            outputs: vec![RawOutput { name: "x".to_owned(), noise: None }],
+            observables: vec![observable],
+        },
+    }
+}
+
+/// `draw` gives θ and the output.
+pub fn simulations(count: usize, mut draw: impl FnMut() -> (Vec<f64>, Vec<f64>)) -> Vec<Simulation> {
+    let simulation = |id: usize| {
+        let (theta, output) = draw();
+        Simulation {
+            job: Job { id, seed: id as u32, theta },
+            seconds: 0.0,
+            outputs: vec![output],
+            failure: None,
+        }
+    };
+    (0..count).map(simulation).collect()
+}
+
+pub fn dataset<'a>(simulations: &'a [Simulation], problem: &'a Problem) -> Dataset<'a> {
+    Dataset::new(simulations.iter().collect(), problem, &problem.measurement)
+}
+
+/// Briefly trained on every simulation.
+pub fn flow(data: &Dataset) -> FlowLikelihood {
+    let trials = data.successes.x.select([0]);
+    let lengths = vec![trials.width()];
+    let observation =
+        Observation { trials, conditions: vec![Vec::new()], output_lengths: lengths.clone(), lengths };
+    let options = FlowOptions {
+        architecture: None,
+        effort: Effort { members: 2, length: 0.5 },
+        parents: Parents::Tested,
+        seed: Seed::new(2),
+        stop: &Stop::new(),
+        progress: &|_, _| {},
+    };
+    let all: Vec<usize> = (0..data.len()).collect();
+    FlowTrainer::new(data, &observation, options).unwrap().fit(&all, &observation.trials).unwrap()
 }

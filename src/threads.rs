@@ -1,5 +1,7 @@
 //! The threads that a command works on.
 
+use tokio::runtime::Runtime;
+
 use crate::error::{Error, Result};
 use crate::limits;
 
@@ -24,4 +26,11 @@ pub fn bounded(what: &str, asked: Option<usize>, limit: usize) -> Result<usize> 
 
 pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// For waiting on child processes.
+pub fn runtime(threads: usize) -> Result<Runtime> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder.worker_threads(threads).max_blocking_threads(limits::WORKERS).enable_all();
+    builder.build().map_err(|error| Error::Simulator(format!("cannot start the workers: {error}")))
 }

@@ -1,8 +1,9 @@
 //! Where true parameters fall in their own posteriors. If those are right, the ranks are uniform.
 
-use super::Measured;
+use super::CheckResult;
 use super::finding::more_simulations;
 use crate::stats;
+use crate::warning::Code;
 
 /// Fewer tests than this show nothing.
 pub const FEWEST: usize = 30;
@@ -18,7 +19,7 @@ pub fn scores(ranks: &[f64]) -> Vec<f64> {
 }
 
 /// `ranks` has a list for each parameter. `tests` says what they are of, and the flow was learnt from `simulations`.
-pub fn judge(ranks: &[Vec<f64>], names: &[String], tests: &str, simulations: usize) -> Vec<Measured> {
+pub fn judge(ranks: &[Vec<f64>], names: &[String], tests: &str, simulations: usize) -> Vec<CheckResult> {
     let count = ranks.first().map_or(0, Vec::len);
     if count < FEWEST {
         return Vec::new();
@@ -31,8 +32,8 @@ pub fn judge(ranks: &[Vec<f64>], names: &[String], tests: &str, simulations: usi
     let ((shift, shifted), (spread, narrow)) = (worst(stats::mean), worst(stats::sd));
     let side = if shift > 0.0 { "low" } else { "high" };
     vec![
-        Measured::new(
-            "biased",
+        CheckResult::new(
+            Code::Biased,
             "largest shift of a parameter from the truth, in posterior sd",
             shift.abs(),
             MOST_SHIFT.max(error),
@@ -41,8 +42,8 @@ pub fn judge(ranks: &[Vec<f64>], names: &[String], tests: &str, simulations: usi
                 shift.abs()
             ),
         ),
-        Measured::new(
-            "overconfident",
+        CheckResult::new(
+            Code::Overconfident,
             "largest ratio of a parameter's real error to its posterior sd",
             spread,
             MOST_SPREAD.max(1.0 + error / 2_f64.sqrt()),
@@ -54,7 +55,7 @@ pub fn judge(ranks: &[Vec<f64>], names: &[String], tests: &str, simulations: usi
 }
 
 /// A test of all parameters together, whose `ranks` are uniform if the joint posterior is right.
-pub fn jointly(test: &str, ranks: &[f64], simulations: usize) -> Measured {
+pub fn jointly(test: &str, ranks: &[f64], simulations: usize) -> CheckResult {
     // Kolmogorov's statistic passes this once in five thousand.
     let limit = (2.15 / (ranks.len() as f64).sqrt()).max(0.1);
     let gap = stats::distance_from_uniform(ranks);
@@ -63,5 +64,5 @@ pub fn jointly(test: &str, ranks: &[f64], simulations: usize) -> Measured {
         100.0 * gap,
         more_simulations(simulations)
     );
-    Measured::new("miscalibrated", &format!("largest error of the {test}"), gap, limit, message)
+    CheckResult::new(Code::Miscalibrated, &format!("largest error of the {test}"), gap, limit, message)
 }

@@ -3,19 +3,18 @@
 use rayon::prelude::*;
 
 use super::finding::more_simulations;
-use super::{Estimate, Measured, Stage};
-use crate::error::Result;
+use super::{CheckResult, Estimate, RoundPosterior};
+use crate::likelihood::Likelihood;
 use crate::matrix::Matrix;
-use crate::mcmc::Target;
 use crate::posterior::Posterior;
 use crate::stats;
-use crate::workflow::Observation;
+use crate::warning::Code;
 
 /// Two normal distributions that lie 1 sd apart differ by this much.
 const MOST_CHANGE: f64 = 0.38;
 const MOST_DISAGREEMENT: f64 = 0.3;
 
-pub fn chains(parameters: &[Estimate], draws: usize, chains: usize) -> Measured {
+pub fn chains(parameters: &[Estimate], draws: usize, chains: usize) -> CheckResult {
     // R-hat is above 1 by about this much even for independent draws, in chains this short.
     let limit = 1.01 + 3.0 * (chains as f64).sqrt() / draws as f64 + if draws < 1000 { 0.03 } else { 0.0 };
     let ess = |estimate: &Estimate| estimate.ess_bulk.min(estimate.ess_tail);
@@ -30,11 +29,16 @@ pub fn chains(parameters: &[Estimate], draws: usize, chains: usize) -> Measured 
         worst.r_hat,
         ess(worst)
     );
-    Measured::count("not_converged", "parameters whose Markov chains did not mix", poor.count(), message)
+    CheckResult::count(
+        Code::NotConverged,
+        "parameters whose Markov chains did not mix",
+        poor.count(),
+        message,
+    )
 }
 
 /// Nothing if only one round was trained.
-pub fn rounds(stages: &[Stage], names: &[String]) -> Option<Measured> {
+pub fn rounds(stages: &[RoundPosterior], names: &[String]) -> Option<CheckResult> {
     let [before, last] = stages.last_chunk()?;
     let change = |(before, last): (&Vec<f64>, &Vec<f64>)| {
         let below = |quantiles: &[f64], value: f64| quantiles.partition_point(|own| *own <= value);
@@ -53,8 +57,8 @@ pub fn rounds(stages: &[Stage], names: &[String]) -> Option<Measured> {
         100.0 * change,
         more_simulations(last.simulations)
     );
-    Some(Measured::new(
-        "unsettled",
+    Some(CheckResult::new(
+        Code::Unsettled,
         "share of a parameter's posterior that moved in the last round",
         change,
         MOST_CHANGE,
@@ -62,40 +66,32 @@ pub fn rounds(stages: &[Stage], names: &[String]) -> Option<Measured> {
     ))
 }
 
-/// The standard error of the ensemble's log likelihood across `points` of the posterior. Nothing without an ensemble.
-pub fn members(
-    posterior: &Posterior,
-    observation: &Observation,
-    points: &Matrix,
-    simulations: usize,
-) -> Result<Option<Measured>> {
-    let (members, together) = (posterior.likelihood.flow.members(), posterior.log_likelihood(points));
-    if members < 2 || observation.is_absent() {
-        return Ok(None);
+/// The standard error of the ensemble's log likelihood across `thetas` from the posterior. Nothing without an ensemble.
+pub fn members(posterior: &Posterior, thetas: &Matrix, simulations: usize) -> Option<CheckResult> {
+    let members = posterior.surrogate.likelihood.members();
+    if members.len() < 2 || posterior.observation.is_absent() {
+        return None;
     }
-    let variance = |member: usize| {
-        let likelihood = posterior.likelihood.member(member);
-        let mut alone =
-            Posterior::new(posterior.prior, &likelihood, &observation.trials, &observation.conditions)?;
-        alone.units = posterior.units;
-        let gaps: Vec<f64> =
-            alone.log_likelihood(points).iter().zip(&together).map(|(own, all)| own - all).collect();
+    let together = posterior.likelihood.log_likelihood(thetas);
+    let variance = |member: &dyn Likelihood| {
+        let alone = member.bind(&posterior.trials)?.log_likelihood(thetas);
+        let gaps = alone.iter().zip(&together).map(|(own, all)| own - all);
         // One member's thin tail hardly moves a mean of densities, so the far gaps are left out.
-        Ok(stats::band(gaps).map_or(0.0, |band| ((band[4] - band[0]) / 3.29).powi(2)))
+        Some(stats::band(gaps).map_or(0.0, |band| ((band[4] - band[0]) / 3.29).powi(2)))
     };
-    let variances: Vec<f64> = (0..members).into_par_iter().map(variance).collect::<Result<_>>()?;
-    let error = (stats::mean(&variances) / (members - 1) as f64).sqrt();
+    let variances: Vec<f64> = members.par_iter().map(|member| variance(&**member)).collect::<Option<_>>()?;
+    let error = (stats::mean(&variances) / (members.len() - 1) as f64).sqrt();
     let message = format!(
         "The members of the ensemble disagree, so the flow has not yet learnt the likelihood: across the posterior it is \
          uncertain by a factor of {}. {}",
         stats::rounded(error.exp(), 2),
         more_simulations(simulations)
     );
-    Ok(Some(Measured::new(
-        "undertrained",
+    Some(CheckResult::new(
+        Code::Undertrained,
         "error of the log likelihood, from the ensemble's spread",
         error,
         MOST_DISAGREEMENT,
         message,
-    )))
+    ))
 }

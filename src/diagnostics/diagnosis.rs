@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::rehearsal::Ranks;
-use super::{Finding, Measured, Verdict, calibration};
-use crate::event::Warning;
+use super::sbc::Ranks;
+use super::{CheckResult, Finding, Verdict, calibration};
 use crate::stats::Band;
+use crate::warning::Warning;
 
 /// What fresh simulations say about a finished run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,7 +56,7 @@ impl Diagnosis {
         tests: &[Ranks],
         names: &[String],
         trained_on: usize,
-        predictive: Option<Measured>,
+        predictive: Option<CheckResult>,
     ) -> Self {
         let ranks: Vec<Vec<f64>> =
             (0..names.len()).map(|column| tests.iter().map(|test| test.marginal[column]).collect()).collect();
@@ -75,12 +75,12 @@ impl Diagnosis {
             .zip(&joint_ranks)
             .map(|(test, ranks)| calibration::jointly(test, ranks, trained_on));
         let (mut checks, mut warnings) = (Vec::new(), Vec::new());
-        for measured in calibration::judge(&ranks, names, "fresh simulations", trained_on)
+        for result in calibration::judge(&ranks, names, "fresh simulations", trained_on)
             .into_iter()
             .chain(joint)
             .chain(predictive)
         {
-            measured.record(&mut checks, &mut warnings);
+            result.record(&mut checks, &mut warnings);
         }
         Self {
             verdict: Verdict::of(&warnings),

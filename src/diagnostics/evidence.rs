@@ -2,8 +2,10 @@
 
 use serde::Serialize;
 
+use crate::digest;
+use crate::likelihood::Surrogate;
+use crate::mcmc::LogEvidence;
 use crate::posterior::Posterior;
-use crate::simulator::digest;
 
 /// The probability, or density, of the observed values that were modelled, with θ integrated out.
 #[derive(Clone, Debug, Serialize)]
@@ -20,29 +22,33 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub(crate) fn new((log_evidence, sampling_error): (f64, f64), posterior: &Posterior) -> Self {
-        let (mut modelled, mut trials, mut left_out) = (Vec::new(), 0.0, false);
-        for (_, trial) in posterior.trials() {
-            let values = trial.flow.modelled(trial.x);
+    pub(crate) fn new(sampled: LogEvidence, posterior: &Posterior) -> Self {
+        let Surrogate { likelihood, region, .. } = posterior.surrogate;
+        let (mut basis, mut trials, mut left_out) = (Vec::new(), 0.0, false);
+        for trial in &posterior.trials {
+            let modelled =
+                likelihood.marginal(trial.x).map(|marginal| marginal.modelled(trial.x)).unwrap_or_default();
+            let values: Vec<f64> = modelled.iter().map(|one| one.value).collect();
+            let discreteness: Vec<bool> = modelled.iter().map(|one| one.is_discrete).collect();
             let count = |values: &[f64]| values.iter().filter(|value| !value.is_nan()).count();
             left_out |= count(&values) < count(trial.x);
-            modelled.push((values, trial.encoded.discreteness(), trial.count));
+            // Bases are compared between releases, so this text must not change.
+            basis.push(format!("({values:?}, {discreteness:?}, {:?})", trial.count));
             trials += trial.count;
         }
-        let flow = &posterior.likelihood.flow;
+        let layout = likelihood.layout();
         // A fit of k weights to n rows misses the log density of a typical row by √(k / n).
-        let weights = flow.outputs().count() * (posterior.prior.dimension() + 2);
-        let learning_error =
-            trials * (weights as f64 / posterior.likelihood.region.simulations as f64).sqrt();
-        let caution = if flow.has_learnt_summaries() {
+        let weights = layout.modelled.len() * (posterior.prior.dimension() + 2);
+        let learning_error = trials * (weights as f64 / region.simulations as f64).sqrt();
+        let caution = if !layout.summaries.is_empty() {
             Some("It is of learnt summaries, and comparable with no other run's.")
         } else {
             left_out.then_some("It is of the modelled outputs alone, and comparable only with runs that model the same ones.")
         };
         Self {
-            log_evidence,
-            error: sampling_error.hypot(learning_error),
-            basis: digest(format!("{modelled:?}").as_bytes()).unwrap_or_default(),
+            log_evidence: sampled.value,
+            error: sampled.standard_error.hypot(learning_error),
+            basis: digest::of_bytes(format!("[{}]", basis.join(", "))),
             caution: caution.map(str::to_owned),
         }
     }

@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::event::Warning;
-use crate::simulator::{Cause, Simulation};
+use crate::problem::{Cause, FailurePolicy, Simulation};
+use crate::warning::{Code, Warning};
 
 /// The standard normal score past which a difference in the rate of failure is real.
 const SIGNIFICANT: f64 = 4.5;
@@ -88,8 +88,8 @@ impl Failures {
         }
     }
 
-    pub(crate) fn warning(&self, informative: bool) -> Option<Warning> {
-        let consequence = if informative {
+    pub(crate) fn warning(&self, policy: FailurePolicy) -> Option<Warning> {
+        let consequence = if policy == FailurePolicy::Informative {
             "The posterior takes a failure to mean that such a θ could not have given the data. If the failures are \
              numerical accidents, mend them or set `inference.failures: accidental`."
         } else {
@@ -99,33 +99,40 @@ impl Failures {
             "{:.0}% of the simulations within the posterior failed. {consequence}",
             100.0 * self.rate_in_posterior
         );
-        (self.rate_in_posterior >= OVERLAP).then(|| Warning::new("failures_overlap", message))
+        (self.rate_in_posterior >= OVERLAP).then(|| Warning::new(Code::FailuresOverlap, message))
     }
 }
 
+/// A run's value of one parameter, and whether it failed.
+struct Outcome {
+    value: f64,
+    failed: bool,
+}
+
 /// The run of neighbouring values with the largest excess of failures, if chance does not explain it.
-fn worst_range(parameter: &str, runs: &[(f64, bool)]) -> Option<FailureRegion> {
-    let (total, failed) = (runs.len() as f64, runs.iter().filter(|run| run.1).count() as f64);
+fn worst_range(parameter: &str, runs: &[Outcome]) -> Option<FailureRegion> {
+    let (total, failed) = (runs.len() as f64, runs.iter().filter(|run| run.failed).count() as f64);
     let overall = failed / total;
-    let (mut best, mut excess, mut start) = ((0.0, 0, 0), 0.0, 0);
+    let (mut largest, mut worst) = (0.0, 0..=0);
+    let (mut excess, mut start) = (0.0, 0);
     for (index, run) in runs.iter().enumerate() {
         if excess <= 0.0 {
             (excess, start) = (0.0, index);
         }
-        excess += f64::from(run.1) - overall;
-        if excess > best.0 {
-            best = (excess, start, index);
+        excess += f64::from(run.failed) - overall;
+        if excess > largest {
+            (largest, worst) = (excess, start..=index);
         }
     }
-    let (excess, first, last) = best;
+    let (first, last) = worst.into_inner();
     let inside = (last - first + 1) as f64;
-    let failed_inside = runs[first..=last].iter().filter(|run| run.1).count() as f64;
+    let failed_inside = runs[first..=last].iter().filter(|run| run.failed).count() as f64;
     // The sd that the excess would have in half of the runs, which is the most that it can be.
     let chance = (overall * (1.0 - overall) * total / 4.0).sqrt();
-    (excess > SIGNIFICANT * chance).then(|| FailureRegion {
+    (largest > SIGNIFICANT * chance).then(|| FailureRegion {
         parameter: parameter.to_owned(),
-        low: runs[first].0,
-        high: runs[last].0,
+        low: runs[first].value,
+        high: runs[last].value,
         rate: failed_inside / inside,
         rate_elsewhere: (failed - failed_inside) / (total - inside),
     })
@@ -139,21 +146,24 @@ pub fn failure_rates(
 ) -> Vec<Vec<(f64, f64)>> {
     let rates = |column: usize| {
         let runs = along(column, simulations, causes);
-        let rate = |group: &[(f64, bool)]| {
-            (group[group.len() / 2].0, group.iter().filter(|run| run.1).count() as f64 / group.len() as f64)
+        let rate = |group: &[Outcome]| {
+            (
+                group[group.len() / 2].value,
+                group.iter().filter(|run| run.failed).count() as f64 / group.len() as f64,
+            )
         };
         runs.chunks(runs.len().div_ceil(10)).map(rate).collect()
     };
     (0..parameters).filter(|_| causes.iter().any(Option::is_some)).map(rates).collect()
 }
 
-/// Each run's value of one parameter, in increasing order, and whether it failed.
-fn along(column: usize, simulations: &[&Simulation], causes: &[Option<Cause>]) -> Vec<(f64, bool)> {
+/// The runs in the order of one parameter.
+fn along(column: usize, simulations: &[&Simulation], causes: &[Option<Cause>]) -> Vec<Outcome> {
     let mut runs: Vec<_> = simulations
         .iter()
         .zip(causes)
-        .map(|(simulation, cause)| (simulation.job.theta[column], cause.is_some()))
+        .map(|(simulation, cause)| Outcome { value: simulation.job.theta[column], failed: cause.is_some() })
         .collect();
-    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    runs.sort_by(|a, b| a.value.total_cmp(&b.value));
     runs
 }

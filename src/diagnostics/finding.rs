@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::Warning;
+use crate::warning::{Code, Warning};
 
 /// What one check measured.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,29 +19,31 @@ pub struct Finding {
 }
 
 /// A finding, with what to say if it does not pass.
-pub struct Measured {
+pub struct CheckResult {
+    code: Code,
     finding: Finding,
     message: String,
 }
 
-impl Measured {
-    pub fn new(code: &str, measure: &str, value: f64, limit: f64, message: String) -> Self {
+impl CheckResult {
+    pub fn new(code: Code, measure: &str, value: f64, limit: f64, message: String) -> Self {
         // NaN does not pass, and JSON has no word for it.
         let value = value.min(f64::MAX);
         Self {
-            finding: Finding { code: code.to_owned(), measure: measure.to_owned(), value, limit },
+            code,
+            finding: Finding { code: code.to_string(), measure: measure.to_owned(), value, limit },
             message,
         }
     }
 
     /// A check that passes if it finds nothing.
-    pub fn count(code: &str, measure: &str, found: usize, message: String) -> Self {
+    pub fn count(code: Code, measure: &str, found: usize, message: String) -> Self {
         Self::new(code, measure, found as f64, 0.0, message)
     }
 
     pub fn record(self, checks: &mut Vec<Finding>, warnings: &mut Vec<Warning>) {
-        let Self { finding, message } = self;
-        warnings.extend((finding.value > finding.limit).then(|| Warning::new(&finding.code, message)));
+        let Self { code, finding, message } = self;
+        warnings.extend((finding.value > finding.limit).then(|| Warning::new(code, message)));
         checks.push(finding);
     }
 }

@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand::distr::Open01;
 use rayon::prelude::*;
 
-use crate::flow::{Flow, TrainingSet};
+use crate::likelihood::{Dataset, Likelihood};
 use crate::matrix::Matrix;
 use crate::seed::Seed;
 use crate::stats;
@@ -16,28 +16,27 @@ const TESTS: usize = 192;
 /// The θ that each test chooses among.
 const CANDIDATES: usize = 128;
 
-/// For each of the first `parameters` columns of the context, the ranks of rows of `pool` that a member held out.
+/// For each parameter, the ranks of the simulations that a member held out. `pool` holds rows of `data.successes`.
 pub fn ranks(
-    flow: &Flow,
-    data: &TrainingSet,
+    likelihood: &dyn Likelihood,
+    data: &Dataset,
     pool: &[usize],
     parameters: usize,
     seed: Seed,
 ) -> Vec<Vec<f64>> {
-    let members: Vec<Flow> = (0..flow.members()).map(|member| flow.member(member)).collect();
-    let held_out = (0..pool.len())
-        .filter_map(|place| Some((place, &members[flow.held_out_by(data.groups[pool[place]])?])));
-    let held_out: Vec<_> = held_out.collect();
-    let test = |&(place, member): &(usize, &Flow)| {
-        let (count, x) = (CANDIDATES.min(pool.len()), member.encode(data.x.row(pool[place])));
+    let members = likelihood.members();
+    let position = |place: usize| data.successes.groups[pool[place % pool.len()]];
+    let held_out: Vec<(usize, &dyn Likelihood)> = (0..pool.len())
+        .filter_map(|place| Some((place, &*members[likelihood.held_out_by(position(place))?])))
+        .collect();
+    let test = |&(place, member): &(usize, &dyn Likelihood)| {
+        let count = CANDIDATES.min(pool.len());
         // Evenly around the pool, so that each is as likely to be among the others' candidates.
-        let candidates = data
-            .context
-            .select((0..count).map(|step| pool[(place + step * pool.len() / count) % pool.len()]));
+        let candidates =
+            data.inputs.select((0..count).map(|step| position(place + step * pool.len() / count)));
+        let log_likelihoods = member.log_density(&candidates, &data.successes.x.select([pool[place]]));
         let mut rng = seed.child("ties", place).rng();
-        rank_of_first(&candidates, &member.log_density(&candidates, |_| &x), parameters, || {
-            rng.sample(Open01)
-        })
+        rank_of_first(&candidates, &log_likelihoods, parameters, || rng.sample(Open01))
     };
     let tests: Vec<Vec<f64>> =
         held_out.par_iter().step_by(held_out.len().div_ceil(TESTS).max(1)).filter_map(test).collect();
@@ -67,37 +66,23 @@ fn rank_of_first(
 
 #[cfg(test)]
 mod tests {
-    use rand_distr::StandardNormal;
-
     use super::*;
     use crate::diagnostics::calibration;
-    use crate::flow::{Effort, Training};
+    use crate::testing::{self, normal};
 
     /// The warnings for a flow that learnt x = θ + 0.3 z, on rows that have x = θ + shift + sd z.
     fn codes(shift: f64, sd: f64) -> Vec<String> {
-        let mut rng = Seed::new(1).rng();
+        let (problem, mut rng) = (testing::problem(1, 1), Seed::new(1).rng());
         let mut simulate = |shift: f64, sd: f64| {
-            let mut set =
-                TrainingSet { context: Matrix::with_width(1), x: Matrix::with_width(1), groups: Vec::new() };
-            for group in 0..1000 {
-                let [theta, z]: [f64; 2] = [rng.sample(StandardNormal), rng.sample(StandardNormal)];
-                set.push(&[theta], &[theta + shift + sd * z], group);
-            }
-            set
+            testing::simulations(1000, || {
+                let theta = normal(&mut rng);
+                (vec![theta], vec![theta + shift + sd * normal(&mut rng)])
+            })
         };
-        let training = Training {
-            kinds: &[None],
-            omissions: &[None],
-            expected: &Matrix::with_width(1),
-            series: &[],
-            architecture: None,
-            effort: Effort { members: 2, length: 0.5, tests_dependence: false },
-            seed: Seed::new(2),
-            stop: &crate::event::Stop::new(),
-            progress: &|_, _| {},
-        };
-        let flow = Flow::fit(&simulate(0.0, 0.3), training).unwrap();
-        let ranks = ranks(&flow, &simulate(shift, sd), &(0..1000).collect::<Vec<_>>(), 1, Seed::new(3));
+        let (learnt, tested) = (simulate(0.0, 0.3), simulate(shift, sd));
+        let likelihood = testing::flow(&testing::dataset(&learnt, &problem));
+        let pool: Vec<usize> = (0..1000).collect();
+        let ranks = ranks(&likelihood, &testing::dataset(&tested, &problem), &pool, 1, Seed::new(3));
         let (mut checks, mut warnings) = (Vec::new(), Vec::new());
         calibration::judge(&ranks, &["theta".to_owned()], "rows", 1000)
             .into_iter()

@@ -1,35 +1,36 @@
 //! Whether the observation is one that the simulator can produce at all.
 
-use super::{Measured, name_ranges};
+use super::{CheckResult, name_ranges};
 use crate::error::Result;
-use crate::flow::Omission;
+use crate::likelihood::{Omission, Surrogate};
 use crate::matrix::Matrix;
 use crate::posterior::Posterior;
+use crate::problem::Trial;
 use crate::stats;
+use crate::warning::Code;
 
 /// The chance of a false alarm that a well-specified model runs, over all outputs and trials.
 const FALSE_ALARM: f64 = 1e-5;
 
 /// `thetas` are draws from the posterior.
-pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Result<Measured> {
+pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Result<CheckResult> {
+    let Surrogate { likelihood, region, .. } = posterior.surrogate;
     let mut columns = Vec::new();
-    for (_, trial) in posterior.trials() {
-        let is_beyond = |(column, (low, high)): &(usize, &(f64, f64))| {
-            let is_far = high > low
-                && (trial.x[*column] < low - (high - low) || trial.x[*column] > high + (high - low));
-            is_far && !trial.flow.omissions().contains(&(*column, Omission::Ignored))
+    for trial in &posterior.trials {
+        let Some(marginal) = likelihood.marginal(trial.x) else { continue };
+        let is_far = |column: &usize| {
+            let (simulated, observed) = (region.outputs[*column], trial.x[*column]);
+            simulated.width() > 0.0
+                && !observed.is_nan()
+                && !simulated.padded(simulated.width()).contains(observed)
         };
-        columns.extend(
-            posterior
-                .likelihood
-                .region
-                .outputs
-                .iter()
-                .enumerate()
-                .filter(is_beyond)
-                .map(|(column, _)| column),
-        );
-        columns.extend(trial.flow.impossible(trial.x));
+        let mut far: Vec<usize> = (0..region.outputs.len()).filter(is_far).collect();
+        if !far.is_empty() {
+            let ignored = marginal.layout().omitted_as(|reason| reason == Omission::Ignored);
+            far.retain(|column| !ignored.contains(column));
+        }
+        columns.extend(far);
+        columns.extend(marginal.impossible(trial.x));
     }
     // One absurd value makes all that are conditioned on it look odd, so it is named alone.
     if columns.is_empty() {
@@ -42,19 +43,22 @@ pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Resul
 
 /// The outputs whose normal scores are extreme, singly or on average over trials, at most of the posterior.
 fn surprising(posterior: &Posterior, thetas: &Matrix) -> Result<Vec<usize>> {
-    let flow = &posterior.likelihood.flow;
-    let served: Vec<_> = posterior.trials().filter(|(_, trial)| std::ptr::eq(trial.flow, flow)).collect();
+    let likelihood = &*posterior.surrogate.likelihood;
+    let is_served = |trial: &&Trial| {
+        likelihood.marginal(trial.x).is_some_and(|marginal| std::ptr::addr_eq(marginal, likelihood))
+    };
+    let served: Vec<&Trial> = posterior.trials.iter().filter(is_served).collect();
     // Trials come sorted by value, so a sample must be spread over them.
     let served: Vec<_> = served.iter().step_by(served.len().div_ceil(1000).max(1)).collect();
-    let Some((conditions, first)) = served.first().filter(|_| flow.outputs().next().is_some()) else {
+    let layout = likelihood.layout();
+    let Some(first) = served.first().filter(|_| !layout.modelled.is_empty()) else {
         return Ok(Vec::new());
     };
-    let contexts = thetas
-        .rows()
-        .flat_map(|theta| served.iter().map(move |(conditions, _)| [theta, conditions].concat()));
-    let x = thetas.rows().flat_map(|_| served.iter().map(|(_, trial)| trial.x));
-    let z = flow.forward(
-        &Matrix::from_rows(thetas.width() + conditions.len(), contexts),
+    let inputs =
+        thetas.rows().flat_map(|theta| served.iter().map(move |trial| [theta, trial.conditions].concat()));
+    let x = thetas.rows().flat_map(|_| served.iter().map(|trial| trial.x));
+    let z = likelihood.forward(
+        &Matrix::from_rows(thetas.width() + first.conditions.len(), inputs),
         &Matrix::from_rows(first.x.len(), x),
     )?;
     let trials = served.len();
@@ -68,8 +72,8 @@ fn surprising(posterior: &Posterior, thetas: &Matrix) -> Result<Vec<usize>> {
         };
         2 * scores.chunks(trials).filter(extreme).count() > thetas.height()
     };
-    Ok(flow
-        .outputs()
+    Ok(layout
+        .modelled_columns()
         .enumerate()
         .filter(|(position, _)| is_surprising(*position))
         .map(|(_, column)| column)
@@ -82,15 +86,15 @@ pub fn predictive(
     simulated: &Matrix,
     observed: &Matrix,
     names: &[String],
-) -> Measured {
+) -> CheckResult {
+    let layout = posterior.surrogate.likelihood.layout();
+    let uncompared =
+        layout.omitted_as(|reason| matches!(reason, Omission::Ignored | Omission::Uninformative));
     let is_far = |column: &usize| {
-        let ((low, high), flow) = (stats::range(&simulated.column(*column)), &posterior.likelihood.flow);
-        let is_compared = !flow.omissions().iter().any(|(output, why)| {
-            output == column && matches!(why, Omission::Ignored | Omission::Uninformative)
-        });
+        let (low, high) = stats::range(&simulated.column(*column));
         // A hundred normal values span five sd, so this reaches five sd from their mean.
         let reach = 0.5 * (high - low);
-        is_compared
+        !uncompared.contains(column)
             && high > low
             && stats::band(observed.column(*column))
                 .is_some_and(|band| band[2] < low - reach || band[2] > high + reach)
@@ -98,11 +102,11 @@ pub fn predictive(
     unmatched(&(0..observed.width()).filter(is_far).collect::<Vec<_>>(), names)
 }
 
-fn unmatched(columns: &[usize], names: &[String]) -> Measured {
+fn unmatched(columns: &[usize], names: &[String]) -> CheckResult {
     let message = format!(
         "No parameters were found at which the simulator gives the observed {}, so the posterior should not be trusted. \
          Check the observation's units and order, the priors' ranges and the noise.",
         name_ranges(names, columns)
     );
-    Measured::count("misspecified", "outputs that the simulator cannot match", columns.len(), message)
+    CheckResult::count(Code::Misspecified, "outputs that the simulator cannot match", columns.len(), message)
 }

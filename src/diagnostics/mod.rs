@@ -11,14 +11,14 @@ pub mod held_out;
 pub mod misspecification;
 mod notes;
 pub mod priors;
-pub mod rehearsal;
+pub mod sbc;
 mod summary;
 pub mod warnings;
 
-pub use details::{Details, Stage};
+pub use details::{Details, RoundPosterior};
 pub use diagnosis::{Coverage, Diagnosis};
 pub use evidence::Evidence;
 pub use failures::{FailureCause, FailureRegion, Failures, failure_rates};
-pub use finding::{Finding, Measured, Verdict};
+pub use finding::{CheckResult, Finding, Verdict};
 pub use notes::{name_ranges, notes};
-pub use summary::{Estimate, Summary};
+pub use summary::{Estimate, Peaks, Summary};

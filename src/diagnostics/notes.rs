@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 
-use crate::event::Warning;
-use crate::flow::{Flow, Omission};
+use crate::likelihood::{Layout, Modelled, Omission, Omitted, Region};
+use crate::warning::{Note, Warning};
 
 /// Longer lists of names are cut short.
 const MOST_RANGES: usize = 12;
@@ -31,39 +31,43 @@ pub fn name_ranges(names: &[String], columns: &[usize]) -> String {
     }
 }
 
-pub fn notes(flow: &Flow, names: &[String], lacking: &[bool], focused: bool) -> Vec<Warning> {
-    let mut groups: IndexMap<(&str, String), Vec<usize>> = IndexMap::new();
-    for (column, kind) in flow.kinds() {
-        let is_missing = lacking.get(column) == Some(&true);
-        let note = if is_missing {
-            ("missing", format!("Left out, as {MISSING}"))
+pub fn notes(layout: &Layout, names: &[String], lacking: &[bool], region: &Region) -> Vec<Warning> {
+    let mut groups: IndexMap<(Note, String), Vec<usize>> = IndexMap::new();
+    for Modelled { column, kind } in &layout.modelled {
+        let note = if lacking.get(*column) == Some(&true) {
+            (Note::Missing, format!("Left out, as {MISSING}"))
         } else {
-            ("kind", format!("Modelled as {kind}"))
+            (Note::Kind, format!("Modelled as {kind}"))
         };
-        groups.entry(note).or_default().push(column);
+        groups.entry(note).or_default().push(*column);
     }
-    let place = if focused { " near the posterior" } else { "" };
-    for (column, omission) in flow.omissions() {
-        let (code, why) = match omission {
-            Omission::Constant(value) => ("constant", format!("constant ({value}){place}")),
-            Omission::AlmostConstant(value) => ("almost_constant", format!("almost always {value}{place}")),
+    let place = if region.focused { " near the posterior" } else { "" };
+    for Omitted { column, reason } in &layout.omitted {
+        let (note, why) = match reason {
+            Omission::Constant(value) => (Note::Constant, format!("constant ({value}){place}")),
+            Omission::AlmostConstant(value) => {
+                (Note::AlmostConstant, format!("almost always {value}{place}"))
+            }
             Omission::Copy(original) => {
-                ("copy", format!("a copy of `{}`, or following from it and others", names[*original]))
+                (Note::Copy, format!("a copy of `{}`, or following from it and others", names[*original]))
             }
-            Omission::Uninformative => ("unrelated", "showing no dependence on the parameters".to_owned()),
-            Omission::Summarised => {
-                ("learnt_summaries", "a series whose learnt summaries are modelled in its place".to_owned())
+            Omission::Uninformative => {
+                (Note::Unrelated, "showing no dependence on the parameters".to_owned())
             }
-            Omission::Ignored if lacking[*column] => ("missing", MISSING.to_owned()),
-            Omission::Ignored => ("ignored", "ignored in training".to_owned()),
+            Omission::Summarised => (
+                Note::LearntSummaries,
+                "a series whose learnt summaries are modelled in its place".to_owned(),
+            ),
+            Omission::Ignored if lacking[*column] => (Note::Missing, MISSING.to_owned()),
+            Omission::Ignored => (Note::Ignored, "ignored in training".to_owned()),
         };
-        groups.entry((code, format!("Left out, as {why}"))).or_default().push(*column);
+        groups.entry((note, format!("Left out, as {why}"))).or_default().push(*column);
     }
     groups.values_mut().for_each(|columns| columns.sort_unstable());
     groups
         .iter()
-        .map(|((code, what), columns)| {
-            Warning::new(code, format!("{what}: {}.", name_ranges(names, columns)))
+        .map(|((note, what), columns)| {
+            Warning::note(*note, format!("{what}: {}.", name_ranges(names, columns)))
         })
         .collect()
 }

@@ -1,9 +1,10 @@
 //! Parameters that the data do not inform, or that press on a bound of their prior.
 
-use super::{Measured, name_ranges};
+use super::{CheckResult, name_ranges};
 use crate::matrix::Matrix;
-use crate::prior::Prior;
+use crate::problem::Prior;
 use crate::stats;
+use crate::warning::Code;
 
 /// A posterior this close to its prior, in Kolmogorov's distance, has learnt nothing.
 const SAME: f64 = 0.07;
@@ -12,7 +13,7 @@ const CROWDED: f64 = 0.3;
 /// ...and its 5% quantile is this much nearer than its median. For half of a normal distribution it is 0.09.
 const UNDIMINISHED: f64 = 0.13;
 
-pub fn compare(prior: &Prior, draws: &Matrix, names: &[String]) -> [Measured; 2] {
+pub fn compare(prior: &Prior, draws: &Matrix, names: &[String]) -> [CheckResult; 2] {
     let sample = draws.select((0..draws.height()).step_by(draws.height().div_ceil(4000)));
     let (mut unidentified, mut pressing) = (Vec::new(), Vec::new());
     for (column, marginal) in prior.marginals().iter().enumerate() {
@@ -37,14 +38,14 @@ pub fn compare(prior: &Prior, draws: &Matrix, names: &[String]) -> [Measured; 2]
         pressing.join(", ")
     );
     [
-        Measured::count(
-            "unidentified",
+        CheckResult::count(
+            Code::Unidentified,
             "parameters that the data do not inform",
             unidentified.len(),
             uninformed,
         ),
-        Measured::count(
-            "prior_bound",
+        CheckResult::count(
+            Code::PriorBound,
             "bounds of the prior that the posterior presses on",
             pressing.len(),
             bounded,

@@ -3,11 +3,11 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Evidence, Failures, Finding, Measured, Verdict};
-use crate::event::Warning;
+use super::{CheckResult, Evidence, Failures, Finding, Verdict};
 use crate::matrix::Matrix;
 use crate::mcmc::Convergence;
 use crate::stats;
+use crate::warning::Warning;
 
 /// A finished run in brief.
 #[derive(Clone, Debug, Serialize)]
@@ -50,8 +50,8 @@ impl Summary {
         Verdict::of(&self.warnings)
     }
 
-    pub(crate) fn record(&mut self, measured: impl IntoIterator<Item = Measured>) {
-        measured.into_iter().for_each(|one| one.record(&mut self.checks, &mut self.warnings));
+    pub(crate) fn record(&mut self, results: impl IntoIterator<Item = CheckResult>) {
+        results.into_iter().for_each(|one| one.record(&mut self.checks, &mut self.warnings));
     }
 }
 
@@ -83,14 +83,14 @@ pub struct Estimate {
     pub map: f64,
 }
 
+/// Where the likelihood and the posterior are highest, with a value for each quantity.
+pub struct Peaks {
+    pub mle: Vec<f64>,
+    pub map: Vec<f64>,
+}
+
 impl Estimate {
-    /// `peaks` are the rows of the highest likelihood and posterior.
-    pub(crate) fn of_columns(
-        names: &[String],
-        draws: &Matrix,
-        chains: usize,
-        peaks: &[Vec<f64>; 2],
-    ) -> Vec<Self> {
+    pub(crate) fn of_columns(names: &[String], draws: &Matrix, chains: usize, peaks: &Peaks) -> Vec<Self> {
         let estimate = |(column, name): (usize, &String)| {
             let values = draws.column(column);
             let Convergence { r_hat, ess_bulk, ess_tail } = Convergence::of(&values, chains);
@@ -106,8 +106,8 @@ impl Estimate {
                 ess_bulk,
                 ess_tail,
                 r_hat,
-                mle: peaks[0][column],
-                map: peaks[1][column],
+                mle: peaks.mle[column],
+                map: peaks.map[column],
             }
         };
         names.par_iter().enumerate().map(estimate).collect()

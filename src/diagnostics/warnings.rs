@@ -1,26 +1,28 @@
 //! Warnings that follow from a plain fact about the run. Each says what it means and what to do.
 
 use super::finding::more_simulations;
-use crate::event::Warning;
-use crate::flow::Flow;
+use super::notes::name_ranges;
+use crate::likelihood::{Layout, Region};
+use crate::problem::{Measurement, Observation};
+use crate::warning::{Code, Reach, Warning};
 
 const MOST_OUTSIDE: f64 = 0.05;
 const MANY_TRIALS: usize = 20;
 
-fn warn(applies: bool, code: &str, message: impl FnOnce() -> String) -> Option<Warning> {
+fn warn(applies: bool, code: Code, message: impl FnOnce() -> String) -> Option<Warning> {
     applies.then(|| Warning::new(code, message()))
 }
 
 pub fn no_observation(applies: bool) -> Option<Warning> {
-    warn(applies, "no_observation", || {
+    warn(applies, Code::NoObservation, || {
         "Nothing is observed, so these draws are the prior's. The model serves `simfer infer`, `sample` and `density`.".to_owned()
     })
 }
 
 /// `share` of `what` lies where the model has seen no simulations.
-pub fn outside_training(what: &str, share: f64, focused: bool) -> Option<Warning> {
-    warn(share > MOST_OUTSIDE, "outside_training", || {
-        let advice = if focused {
+pub fn outside_training(what: &str, share: f64, region: &Region) -> Option<Warning> {
+    warn(share > MOST_OUTSIDE, Code::OutsideTraining, || {
+        let advice = if region.focused {
             "This model was focused on the run's own posterior. Run again for this case, or with `inference.rounds: 1` for a model of the whole prior."
         } else {
             "Run again with a prior that covers it."
@@ -32,8 +34,8 @@ pub fn outside_training(what: &str, share: f64, focused: bool) -> Option<Warning
     })
 }
 
-pub fn uninformative(flow: &Flow) -> Option<Warning> {
-    warn(flow.outputs().next().is_none(), "uninformative", || {
+pub fn uninformative(layout: &Layout) -> Option<Warning> {
+    warn(layout.modelled.is_empty(), Code::Uninformative, || {
         "No output varies between simulations, so the data say nothing. See with `simfer check` that the parameters reach \
          the program."
             .to_owned()
@@ -41,7 +43,7 @@ pub fn uninformative(flow: &Flow) -> Option<Warning> {
 }
 
 pub fn few_simulations(nearby: usize, parameters: usize, budget: usize) -> Option<Warning> {
-    warn(nearby < 30 + 5 * parameters, "few_simulations", || {
+    warn(nearby < 30 + 5 * parameters, Code::FewSimulations, || {
         format!(
             "Only {nearby} simulations lie within the posterior, so the likelihood there is mostly extrapolated. {}",
             more_simulations(budget)
@@ -50,7 +52,7 @@ pub fn few_simulations(nearby: usize, parameters: usize, budget: usize) -> Optio
 }
 
 pub fn not_amortized(guided: usize, simulations: usize) -> Option<Warning> {
-    warn(guided > 0, "not_amortized", || {
+    warn(guided > 0, Code::NotAmortized, || {
         format!(
             "{guided} of the {simulations} simulations lie near an earlier posterior, so the rest of the prior is thinly \
              covered. For a model of the whole prior, raise `inference.simulations`, or use a new folder."
@@ -59,7 +61,7 @@ pub fn not_amortized(guided: usize, simulations: usize) -> Option<Warning> {
 }
 
 pub fn coarse_format(parameters: &[&str]) -> Option<Warning> {
-    warn(!parameters.is_empty(), "coarse_format", || {
+    warn(!parameters.is_empty(), Code::CoarseFormat, || {
         format!(
             "The program gets `{}` in steps that are wider than the posterior's sd. Unless those steps are part of the \
              model, give the placeholder more digits; more simulations will not help.",
@@ -75,32 +77,56 @@ pub fn not_modelled(names: Option<String>) -> Option<Warning> {
             "The model was trained without {names}, so those values are not used. `simfer run` with this \
              observation trains again from the same simulations."
         );
-        Warning::new("not_modelled", message)
+        Warning::new(Code::NotModelled, message)
     })
 }
 
-/// Those of a run's warnings that hold for a later use of its model. `is_near` says that this use rests on the same
-/// simulations as the run's posterior did.
-pub fn inherited(of_run: Vec<Warning>, is_near: bool) -> Vec<Warning> {
-    let anywhere = [
-        "deterministic",
-        "unseeded",
-        "length_differs",
-        "overconfident",
-        "biased",
-        "miscalibrated",
-        "not_amortized",
-    ];
-    let near = ["few_simulations", "unsettled", "failures_overlap", "coarse_format"];
-    let holds =
-        |warning: &Warning| anywhere.contains(&&*warning.code) || is_near && near.contains(&&*warning.code);
-    let retold =
-        |Warning { code, message }| Warning::new(&code, format!("From the model's own run: {message}"));
-    of_run.into_iter().filter(holds).map(retold).collect()
+/// Those of a run's warnings that reach as far as a later use of its model.
+pub fn inherited(of_run: Vec<Warning>, needed: Reach) -> Vec<Warning> {
+    let retold = |warning: Warning| {
+        let code = warning.typed_code().filter(|code| [Reach::EveryUse, needed].contains(&code.reach()))?;
+        Some(Warning::new(code, format!("From the model's own run: {}", warning.message)))
+    };
+    of_run.into_iter().filter_map(retold).collect()
+}
+
+/// `exact` are the columns of x that two seeds left the same.
+pub fn deterministic(names: &[String], exact: &[usize]) -> Option<Warning> {
+    warn(!exact.is_empty(), Code::Deterministic, || {
+        format!(
+            "Two seeds gave the same {} at the same θ. If the real measurement has an error, declare it as `noise`; \
+             without it the posterior is too narrow.",
+            name_ranges(names, exact)
+        )
+    })
+}
+
+/// Summaries hide an output's length, though their spread depends on it.
+pub fn length_differs(
+    measurement: &Measurement,
+    simulated: &[usize],
+    observation: &Observation,
+) -> Option<Warning> {
+    let observed = &observation.output_lengths;
+    let output = (0..simulated.len()).find(|output| ![0, simulated[*output]].contains(&observed[*output]))?;
+    let message = format!(
+        "The simulator gives {} values for `{}`, and the observation has {}. Their summaries are comparable only if \
+         both are made in the same way.",
+        simulated[output], measurement.outputs[output].name, observed[output]
+    );
+    Some(Warning::new(Code::LengthDiffers, message))
+}
+
+pub fn stage_limit(was_hit: bool) -> Option<Warning> {
+    warn(was_hit, Code::NotConverged, || {
+        "Tempering reached its limit of stages before the posterior, so modes may be missing. The data lie very far from \
+         what the prior predicts; check their units."
+            .to_owned()
+    })
 }
 
 pub fn many_trials(trials: usize) -> Option<Warning> {
-    warn(trials >= MANY_TRIALS, "many_trials", || {
+    warn(trials >= MANY_TRIALS, Code::ManyTrials, || {
         format!(
             "The learnt likelihood's error adds up over the {trials} trials, so the posterior may be off by more than its \
              width. See whether it moves with more simulations, or with another `--seed`."
@@ -109,7 +135,7 @@ pub fn many_trials(trials: usize) -> Option<Warning> {
 }
 
 pub fn diverged(count: usize) -> Option<Warning> {
-    warn(count > 0, "member_diverged", || {
+    warn(count > 0, Code::MemberDiverged, || {
         format!(
             "Training diverged {count} time(s); each such member of the ensemble was restarted or left out. Look for extreme outputs."
         )
@@ -117,7 +143,7 @@ pub fn diverged(count: usize) -> Option<Warning> {
 }
 
 pub fn unused(parameters: &[&str]) -> Option<Warning> {
-    warn(!parameters.is_empty(), "unused_parameter", || {
+    warn(!parameters.is_empty(), Code::UnusedParameter, || {
         format!(
             "Neither the program nor the noise is given `{}`, so the data cannot inform it.",
             parameters.join("`, `")
@@ -126,7 +152,7 @@ pub fn unused(parameters: &[&str]) -> Option<Warning> {
 }
 
 pub fn unseeded(applies: bool) -> Option<Warning> {
-    warn(applies, "unseeded", || {
+    warn(applies, Code::Unseeded, || {
         "The program is not given \"{{seed}}\", so this run cannot be reproduced. If it seeds itself from the clock, runs \
          that start together share their noise, and the posterior is wrong."
             .to_owned()
@@ -134,7 +160,7 @@ pub fn unseeded(applies: bool) -> Option<Warning> {
 }
 
 pub fn damaged(offsets: &[usize]) -> Option<Warning> {
-    warn(!offsets.is_empty(), "journal_damaged", || {
+    warn(!offsets.is_empty(), Code::JournalDamaged, || {
         format!(
             "The journal is damaged in {} place(s), first at byte {}. What was lost has been made again; check the disk.",
             offsets.len(),

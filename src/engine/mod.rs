@@ -1,61 +1,39 @@
-//! The round loop: propose, record, simulate, train, and at the end sample.
+//! Sequential neural likelihood (Papamakarios, Sterratt and Murray 2019): propose, simulate, fit, and at the end sample.
 
-mod answer;
-mod campaign;
-mod check;
-mod conclusion;
-mod dataset;
-mod diagnose;
-mod learner;
-mod lesson;
-mod opening;
-mod results;
+mod pilot;
 
-pub use answer::{Conclusion, Question};
-pub use campaign::Campaign;
-pub use check::{Check, check};
-pub use diagnose::Examination;
-pub use learner::Trained;
-pub use results::Results;
-
+use crate::analysis::{self, Analysis};
+use crate::context::RunContext;
+use crate::design::{Phase, Round, Schedule, proposal};
 use crate::error::Result;
-use crate::event::{Event, Stop};
-use crate::seed::Seed;
-use crate::store::Folder;
-use crate::workflow::Plan;
-use learner::Learner;
-
-/// What stays the same throughout a run.
-#[derive(Clone, Copy)]
-pub struct Study<'a> {
-    pub plan: &'a Plan,
-    pub folder: &'a Folder,
-    pub seed: Seed,
-    pub stop: &'a Stop,
-    pub notify: &'a (dyn Fn(Event) + Sync),
-}
+use crate::simulations::Simulations;
+use crate::store::Origin;
+use crate::training::Trainer;
 
 /// A resumed run takes the same path, and finds in the folder what is already done.
-pub fn infer(study: Study, mut campaign: Campaign) -> Result<Conclusion> {
-    let opening = opening::open(study, &mut campaign)?;
-    let mut learner = Learner::new(study, &opening.observation);
-    let (mut round, mut simulated) = (0, opening.simulations);
-    study.folder.save_observation(&opening.observation)?;
-    if !study.plan.imported.is_empty() {
-        learner.learn(round, &campaign, simulated, false)?;
+pub fn infer(context: RunContext, mut simulations: Simulations) -> Result<Analysis> {
+    let RunContext { plan, seed, .. } = context;
+    let pilot = pilot::run(context, &mut simulations)?;
+    let schedule = Schedule { budget: simulations.budget(), rounds: plan.settings.rounds };
+    let mut trainer = Trainer::new(context, &pilot.observation);
+
+    let mut round = Round::pilot(pilot.simulations);
+    if !plan.imported.is_empty() && !schedule.is_amortized() {
+        trainer.fit(&round, &simulations)?;
     }
-    loop {
-        round += 1;
-        let ids = campaign.next_round(round, simulated);
-        if !campaign.is_proposed(&ids) {
-            campaign.record(round, ids.start, learner.propose(ids.clone())?, !learner.has_model())?;
+    while round.phase != Phase::Final {
+        round = schedule.after(&round, simulations.batch_from(round.ids.end).map(|batch| batch.ids()));
+        if !simulations.is_proposed(&round.ids) {
+            let (thetas, origin) = match trainer.propose(round.ids.len())? {
+                Some(thetas) => (thetas, Origin::Posterior),
+                None => (proposal::from_prior(&plan.problem.prior, round.ids.clone(), seed), Origin::Prior),
+            };
+            simulations.propose(round.number, round.ids.start, thetas, origin)?;
         }
-        campaign.simulate(round, ids.clone())?;
-        simulated = ids.end;
-        let is_last = simulated >= campaign.budget();
-        learner.learn(round, &campaign, simulated, is_last)?;
-        if is_last {
-            return conclusion::conclude(study, &campaign, learner, &opening);
+        simulations.run(round.number, round.ids.clone())?;
+        if round.phase == Phase::Final || !schedule.is_amortized() {
+            trainer.fit(&round, &simulations)?;
         }
     }
+    analysis::of_run(context, &simulations, trainer.finish()?, &pilot.observation, &pilot.warnings)
 }

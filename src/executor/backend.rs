@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::local::runtime;
+use crate::digest;
 use crate::error::{During, Result};
 use crate::event::Stop;
+use crate::problem::Job;
 use crate::simulator::read::{Output, Source};
-use crate::simulator::{Guardian, Job, Program, Simulator, Template, digest};
+use crate::simulator::{Guardian, Program, Simulator, Template};
+use crate::threads::runtime;
 
 #[derive(Clone)]
 pub enum Backend {
@@ -40,7 +42,10 @@ impl Backend {
             });
         let files = program.locate(&written.collect::<Vec<_>>())?;
         let entry = |(name, path): &(String, std::path::PathBuf)| {
-            Ok((format!("file:{name}"), std::fs::File::open(path).and_then(digest).during("read", path)?))
+            Ok((
+                format!("file:{name}"),
+                std::fs::File::open(path).and_then(digest::of_reader).during("read", path)?,
+            ))
         };
         Ok((
             Self::Program(Arc::new(program)),

@@ -8,43 +8,28 @@ use tokio::runtime::Runtime;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use super::exhibits::Exhibits;
+use super::failures::KeptFailures;
 use super::queue::Queue;
-use super::{Backend, Finished, stream, workers};
+use super::workers::{self, Shared};
+use super::{Backend, Finished, stream};
 use crate::error::{During, Error, Result};
 use crate::event::Stop;
+use crate::problem::{Job, Measurement};
 use crate::simulator::read::Output;
-use crate::simulator::{Guardian, Job, Measurement, Mode, Scratch};
+use crate::simulator::{Guardian, Mode, Scratch};
+use crate::threads::{cores, runtime};
 
 pub struct Local {
     backend: Backend,
     outputs: Arc<[Output]>,
     names: Arc<[String]>,
     workers: usize,
-    exhibits: Arc<Exhibits>,
+    kept_failures: Arc<KeptFailures>,
     stop: Stop,
     // Dropped in this order: the tasks and their processes, then what they used.
     runtime: Runtime,
     guardian: Guardian,
     scratch: TempDir,
-}
-
-/// What all the workers of one batch share.
-pub struct Shared {
-    pub backend: Backend,
-    pub outputs: Arc<[Output]>,
-    pub names: Arc<[String]>,
-    pub measurement: Measurement,
-    pub queue: Queue,
-    pub results: mpsc::Sender<Finished>,
-    pub exhibits: Arc<Exhibits>,
-    pub guardian: Guardian,
-}
-
-pub fn runtime(threads: usize) -> Result<Runtime> {
-    let mut builder = tokio::runtime::Builder::new_multi_thread();
-    builder.worker_threads(threads).max_blocking_threads(crate::limits::WORKERS).enable_all();
-    builder.build().map_err(|error| Error::Simulator(format!("cannot start the workers: {error}")))
 }
 
 impl Local {
@@ -55,7 +40,7 @@ impl Local {
         names: &[String],
         workers: usize,
         place: &Path,
-        exhibits: Arc<Exhibits>,
+        kept_failures: Arc<KeptFailures>,
         stop: &Stop,
     ) -> Result<Self> {
         let scratch = std::path::absolute(place).and_then(|scratch| {
@@ -67,9 +52,9 @@ impl Local {
             outputs: outputs.into(),
             names: names.into(),
             workers,
-            exhibits,
+            kept_failures,
             stop: stop.clone(),
-            runtime: runtime(workers.min(crate::threads::cores()))?,
+            runtime: runtime(workers.min(cores()))?,
             guardian: Guardian::start(),
             scratch: scratch.during("create a directory in", place)?,
         })
@@ -90,7 +75,7 @@ impl Local {
             measurement: measurement.clone(),
             queue: Queue::new(jobs, interrupted),
             results,
-            exhibits: self.exhibits.clone(),
+            kept_failures: self.kept_failures.clone(),
             guardian: self.guardian.clone(),
         });
         self.runtime.block_on(async {

@@ -1,7 +1,7 @@
 //! Runs jobs, on this machine or on a Slurm cluster, and hands over each result as it arrives.
 
 mod backend;
-mod exhibits;
+mod failures;
 mod local;
 mod queue;
 pub mod slurm;
@@ -15,9 +15,9 @@ pub use backend::Backend;
 
 use crate::error::Result;
 use crate::event::Stop;
+use crate::problem::{Job, Measurement, Simulation};
 use crate::simulator::read::Output;
-use crate::simulator::{Job, Measurement, Simulation};
-use exhibits::Exhibits;
+use failures::KeptFailures;
 use local::Local;
 use slurm::Cluster;
 
@@ -33,7 +33,7 @@ pub struct Executor {
     pub backend: Backend,
     local: Local,
     cluster: Option<Cluster>,
-    exhibits: Arc<Exhibits>,
+    kept_failures: Arc<KeptFailures>,
     stop: Stop,
 }
 
@@ -61,9 +61,11 @@ impl Executor {
         let Places { scratch, failed, workers, cluster } = places;
         let (launcher, workers) =
             cluster.as_ref().and_then(Cluster::launcher_from_here).unwrap_or((Vec::new(), workers));
-        let (backend, exhibits) = (backend.launched_by(&launcher), Arc::new(Exhibits::in_directory(failed)));
-        let local = Local::new(backend.clone(), outputs, names, workers, scratch, exhibits.clone(), stop)?;
-        Ok(Self { backend, local, cluster, exhibits, stop: stop.clone() })
+        let (backend, kept_failures) =
+            (backend.launched_by(&launcher), Arc::new(KeptFailures::in_directory(failed)));
+        let local =
+            Local::new(backend.clone(), outputs, names, workers, scratch, kept_failures.clone(), stop)?;
+        Ok(Self { backend, local, cluster, kept_failures, stop: stop.clone() })
     }
 
     /// Runs every job. A later result for a job replaces an earlier one.
@@ -78,7 +80,7 @@ impl Executor {
     ) -> Result<()> {
         if let Some(cluster) = self.cluster.as_ref().filter(|cluster| cluster.has_work()) {
             (jobs, interrupted) =
-                cluster.run(jobs, interrupted, measurement, &self.exhibits, &self.stop, &mut keep)?;
+                cluster.run(jobs, interrupted, measurement, &self.kept_failures, &self.stop, &mut keep)?;
         }
         self.local.run(jobs, interrupted, measurement, keep)
     }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::simulator::Job;
+use crate::problem::Job;
 
 pub struct Queue(Mutex<State>);
 

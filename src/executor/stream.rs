@@ -8,10 +8,10 @@ use std::collections::{HashMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
-use super::local::Shared;
-use super::workers::Next;
+use super::workers::{Next, Shared};
 use crate::error::Result;
-use crate::simulator::{Cause, Job, Outcome, Program, Reply, Scratch, Worker};
+use crate::problem::{Cause, Job};
+use crate::simulator::{Outcome, Program, Reply, Scratch, Worker};
 
 /// Fast jobs are sent several at a time: about this much work, which is all that a kill can cost.
 const CHUNK_TIME: Duration = Duration::from_millis(1);

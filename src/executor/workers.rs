@@ -1,13 +1,18 @@
 //! The loops of workers that take one job at a time, and what every worker does with an outcome.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Finished;
-use super::local::Shared;
+use tokio::sync::mpsc;
+
+use super::failures::KeptFailures;
+use super::queue::Queue;
+use super::{Backend, Finished};
 use crate::error::{Error, Result, excerpt};
-use crate::simulator::read::{self, Sources};
-use crate::simulator::{Cause, Failure, Job, Outcome, Program, Scratch, Simulation, Simulator};
+use crate::problem::{Cause, Failure, Job, Measurement, Simulation};
+use crate::simulator::read::{self, Output, Sources};
+use crate::simulator::{Guardian, Outcome, Program, Scratch, Simulator};
 
 /// The pause before each new attempt at a lost job.
 const PAUSES: [Duration; 4] =
@@ -19,6 +24,18 @@ pub enum Next {
     Retry,
     /// Another worker has the job, and this one ends.
     GiveWay,
+}
+
+/// What all the workers of one batch share.
+pub struct Shared {
+    pub backend: Backend,
+    pub outputs: Arc<[Output]>,
+    pub names: Arc<[String]>,
+    pub measurement: Measurement,
+    pub queue: Queue,
+    pub results: mpsc::Sender<Finished>,
+    pub kept_failures: Arc<KeptFailures>,
+    pub guardian: Guardian,
 }
 
 impl Shared {
@@ -87,7 +104,7 @@ pub async fn launch(shared: &Shared, program: &Program, scratch: &Scratch) -> Re
                 Next::Report => {
                     let finished = shared.finish(job, outcome, started.elapsed());
                     if let Simulation { job, failure: Some(failure), .. } = &finished.simulation {
-                        shared.exhibits.keep(
+                        shared.kept_failures.keep(
                             job,
                             failure,
                             || shared.backend.describe(job, &shared.names),

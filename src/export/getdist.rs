@@ -5,11 +5,11 @@ use std::path::Path;
 use crate::error::Result;
 use crate::files;
 use crate::matrix::Matrix;
-use crate::workflow::Plan;
+use crate::problem::Problem;
 
-/// `draws` has the plan's quantities, and `log_posteriors` a value for each row.
-pub fn write_getdist(root: &Path, plan: &Plan, draws: &Matrix, log_posteriors: &[f64]) -> Result<()> {
-    let quantities = plan.quantities();
+/// `draws` has the problem's quantities, and `log_posteriors` a value for each row.
+pub fn write_getdist(root: &Path, problem: &Problem, draws: &Matrix, log_posteriors: &[f64]) -> Result<()> {
+    let quantities = problem.quantities();
     // GetDist takes brackets in a name for a pattern.
     let name = |quantity: &String| {
         let mut name = quantity.replace('[', "_").replace(']', "");
@@ -28,12 +28,12 @@ pub fn write_getdist(root: &Path, plan: &Plan, draws: &Matrix, log_posteriors: &
     })?;
     files::write(&root.with_added_extension("paramnames"), |file| {
         quantities.iter().enumerate().try_for_each(|(column, quantity)| {
-            let derived = if column < plan.parameters.len() { "" } else { "*" };
+            let derived = if column < problem.parameters.len() { "" } else { "*" };
             writeln!(file, "{}{derived}\t\\mathrm{{{}}}", name(quantity), quantity.replace('_', "\\_"))
         })
     })?;
     files::write(&root.with_added_extension("ranges"), |file| {
-        quantities.iter().zip(plan.prior.marginals()).try_for_each(|(quantity, prior)| {
+        quantities.iter().zip(problem.prior.marginals()).try_for_each(|(quantity, prior)| {
             let [low, high] = prior.ends().map(|end| end.map_or("N".to_owned(), |end| format!("{end:e}")));
             writeln!(file, "{} {low} {high}", name(quantity))
         })

@@ -10,11 +10,12 @@ use serde::Serialize;
 pub use getdist::write_getdist;
 pub use netcdf::write_netcdf;
 
+use crate::analysis::Analysis;
 use crate::diagnostics::{Summary, Verdict};
-use crate::engine::Conclusion;
 use crate::error::Result;
 use crate::files;
-use crate::store::{FORMAT, POSTERIOR, SUMMARY};
+use crate::record::FORMAT;
+use crate::store::{POSTERIOR, SUMMARY};
 
 /// The contents of summary.json.
 pub fn stamped(summary: &Summary, seed: u64) -> serde_json::Value {
@@ -37,7 +38,7 @@ pub fn stamped(summary: &Summary, seed: u64) -> serde_json::Value {
 }
 
 /// posterior.csv, and then summary.json, which marks a run as finished.
-pub fn write(folder: &Path, Conclusion { draws, summary, .. }: &Conclusion, seed: u64) -> Result<()> {
+pub fn write(folder: &Path, Analysis { draws, summary, .. }: &Analysis, seed: u64) -> Result<()> {
     files::write(&folder.join(POSTERIOR), |file| {
         let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(file);
         let names = summary.parameters.iter().chain(&summary.derived).map(|estimate| estimate.name.as_str());

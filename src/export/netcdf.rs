@@ -6,7 +6,7 @@ use std::path::Path;
 
 use netcdf_writer::{DimensionId, NcAttrValue, NcFileBuilder, NcWriteFormat, NcWriteOptions};
 
-use crate::engine::Results;
+use crate::analysis::Results;
 use crate::error::Result;
 use crate::files;
 use crate::matrix::Matrix;
@@ -23,23 +23,33 @@ pub fn write_netcdf(folder: &Path, results: &Results) -> Result<()> {
 }
 
 fn build(results: &Results) -> Built<NcFileBuilder> {
-    let Results { plan, observation, draws, chains, prior, predictive, predictive_shape, .. } = results;
-    let (mut file, names) = (NcFileBuilder::new(), plan.quantities());
+    let Results {
+        problem,
+        observation,
+        draws,
+        chains,
+        prior,
+        predictive,
+        predictive_chains,
+        predictive_draws,
+        ..
+    } = results;
+    let (mut file, names) = (NcFileBuilder::new(), problem.quantities());
     let trials = Some(("trial", observation.trials.height())).filter(|(_, count)| *count > 1);
-    let shape = |(chains, draws): (usize, usize)| vec![("chain", chains), ("draw", draws)];
-    let pieces = || results.pieces().map(|(name, columns)| (name, columns.len() > 1, columns));
+    let shape = |chains: usize, draws: usize| vec![("chain", chains), ("draw", draws)];
+    let observables = || results.observables().map(|(name, columns)| (name, columns.len() > 1, columns));
 
-    Group::new(&mut file, "posterior", shape((*chains, draws.height() / chains)))?
+    Group::new(&mut file, "posterior", shape(*chains, draws.height() / chains))?
         .fill(draws, vectors(&names))?;
-    Group::new(&mut file, "prior", shape((1, prior.height())))?.fill(prior, vectors(&names))?;
-    let drawn = shape(*predictive_shape).into_iter().chain(trials).collect();
-    Group::new(&mut file, "posterior_predictive", drawn)?.fill(predictive, pieces())?;
+    Group::new(&mut file, "prior", shape(1, prior.height()))?.fill(prior, vectors(&names))?;
+    let drawn = shape(*predictive_chains, *predictive_draws).into_iter().chain(trials).collect();
+    Group::new(&mut file, "posterior_predictive", drawn)?.fill(predictive, observables())?;
     Group::new(&mut file, "observed_data", trials.into_iter().collect())?
-        .fill(&observation.trials, pieces())?;
-    if !plan.conditions.is_empty() {
-        let conditions = Matrix::from_rows(plan.conditions.len(), &observation.conditions);
+        .fill(&observation.trials, observables())?;
+    if !problem.conditions.is_empty() {
+        let conditions = Matrix::from_rows(problem.conditions.len(), &observation.conditions);
         Group::new(&mut file, "constant_data", trials.into_iter().collect())?
-            .fill(&conditions, vectors(&plan.conditions))?;
+            .fill(&conditions, vectors(&problem.conditions))?;
     }
     Ok(file)
 }

@@ -2,9 +2,10 @@
 
 use rayon::prelude::*;
 
+use super::Target;
 use super::convergence::Convergence;
-use super::moves::{GROUP, Moves, Walker};
-use super::{Population, Target};
+use super::moves::{GROUP, Moves, Particle};
+use super::smc::Population;
 use crate::error::Result;
 use crate::event::Stop;
 use crate::matrix::Matrix;
@@ -40,27 +41,27 @@ pub fn sample(
     progress: &(dyn Fn(usize, usize) + Sync),
 ) -> Result<Chains> {
     population.refresh(target, stop)?;
-    let (tally, count) = (population.refresh(target, stop)?, chain_count(draws));
-    let others = population.points().select(count..population.walkers.len());
+    let (acceptance, count) = (population.refresh(target, stop)?, chain_count(draws));
+    let others = population.points().select(count..population.particles.len());
     let mut moves = Moves::new(others, 1.0, &mut seed.child("fit", 0).rng());
-    moves.adapt(tally);
+    moves.adapt(acceptance);
     let length = draws.div_ceil(count);
-    let mut walkers = population.walkers[..count].to_vec();
+    let mut particles = population.particles[..count].to_vec();
     let mut steps = 0;
     let mut extend = |chains: &mut [Matrix], thinning: usize| -> Result<()> {
-        let group = |(index, (walkers, chains)): (usize, (&mut [Walker], &mut [Matrix]))| {
+        let group = |(index, (particles, chains)): (usize, (&mut [Particle], &mut [Matrix]))| {
             let mut rng = seed.child("from step", steps).child("group", index).rng();
             for first in (steps..).step_by(thinning).take(length) {
                 stop.check()?;
-                moves.advance(target, walkers, first..first + thinning, &mut rng);
-                chains.iter_mut().zip(&*walkers).for_each(|(chain, walker)| chain.push(&walker.point));
+                moves.advance(target, particles, first..first + thinning, &mut rng);
+                chains.iter_mut().zip(&*particles).for_each(|(chain, particle)| chain.push(&particle.point));
                 if index == 0 {
                     progress(first + thinning, steps + length * thinning);
                 }
             }
             Ok(())
         };
-        walkers.par_chunks_mut(GROUP).zip(chains.par_chunks_mut(GROUP)).enumerate().try_for_each(group)?;
+        particles.par_chunks_mut(GROUP).zip(chains.par_chunks_mut(GROUP)).enumerate().try_for_each(group)?;
         steps += length * thinning;
         Ok(())
     };

@@ -55,14 +55,14 @@ impl Component {
     }
 }
 
-/// The components' degrees of freedom. Heavy tails reach along a curved ridge to where no walker has been.
+/// The components' degrees of freedom. Heavy tails reach along a curved ridge to where no particle has been.
 fn freedom(size: usize) -> f64 {
     1.0 + size as f64
 }
 
-pub struct Mixture(Vec<Component>);
+pub struct StudentMixture(Vec<Component>);
 
-impl Mixture {
+impl StudentMixture {
     /// Fits by k-means++ seeding and a few rounds of reassigning each point to its likeliest component.
     pub fn fit(points: &Matrix, rng: &mut Rng) -> Self {
         let (rows, size) = (points.height(), points.width());

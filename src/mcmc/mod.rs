@@ -1,4 +1,4 @@
-//! Samplers: a tempered population that finds and weighs the modes, then Markov chains.
+//! Samplers: SMC, which finds and weighs the modes, then Markov chains.
 
 mod chains;
 mod convergence;
@@ -6,16 +6,16 @@ mod evidence;
 mod maximum;
 mod mixture;
 mod moves;
-mod population;
+mod smc;
 #[cfg(test)]
 mod tests;
 
 pub use chains::sample;
 pub use convergence::Convergence;
-pub use evidence::log_evidence;
+pub use evidence::{LogEvidence, log_evidence};
 pub use maximum::maximise;
-pub use mixture::Mixture;
-pub use population::Population;
+pub use mixture::StudentMixture;
+pub use smc::Population;
 
 use crate::matrix::Matrix;
 use crate::seed::Rng;

@@ -1,30 +1,30 @@
-//! Metropolis-Hastings moves for many walkers at once, built from a frozen population.
+//! Metropolis-Hastings moves for many particles at once, built from a frozen population.
 
 use rand::RngExt;
 use rand_distr::Exp1;
 
 use super::Target;
-use super::mixture::Mixture;
+use super::mixture::StudentMixture;
 use crate::matrix::Matrix;
 use crate::seed::Rng;
 
-/// Walkers that move together: one batch of the likelihood, and one thread's task.
+/// Particles that move together: one batch of the likelihood, and one thread's task.
 pub const GROUP: usize = 64;
 
 #[derive(Clone)]
-pub struct Walker {
+pub struct Particle {
     pub point: Vec<f64>,
     pub log_prior: f64,
     pub log_likelihood: f64,
 }
 
-pub fn walkers_at(target: &impl Target, points: &Matrix) -> Vec<Walker> {
-    let walker = |(point, log_likelihood): (&[f64], f64)| Walker {
+pub fn particles_at(target: &impl Target, points: &Matrix) -> Vec<Particle> {
+    let particle = |(point, log_likelihood): (&[f64], f64)| Particle {
         point: point.to_vec(),
         log_prior: target.log_prior(point),
         log_likelihood: if log_likelihood.is_finite() { log_likelihood } else { f64::NEG_INFINITY },
     };
-    points.rows().zip(target.log_likelihood(points)).map(walker).collect()
+    points.rows().zip(target.log_likelihood(points)).map(particle).collect()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,16 +40,16 @@ enum Move {
 
 /// What a run of steps achieved.
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct Acceptance {
     independent_tried: usize,
     independent_accepted: usize,
     /// Accepted moves, each weighted by how much of the old position it forgets.
     pub renewal: f64,
 }
 
-impl std::iter::Sum for Tally {
-    fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
-        tallies.fold(Self::default(), |a, b| Self {
+impl std::iter::Sum for Acceptance {
+    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
+        counts.fold(Self::default(), |a, b| Self {
             independent_tried: a.independent_tried + b.independent_tried,
             independent_accepted: a.independent_accepted + b.independent_accepted,
             renewal: a.renewal + b.renewal,
@@ -60,7 +60,7 @@ impl std::iter::Sum for Tally {
 /// A kernel that leaves prior × likelihood^`power` invariant.
 pub struct Moves {
     population: Matrix,
-    mixture: Mixture,
+    mixture: StudentMixture,
     power: f64,
     cycle: &'static [Move],
 }
@@ -68,13 +68,13 @@ pub struct Moves {
 impl Moves {
     pub fn new(population: Matrix, power: f64, rng: &mut Rng) -> Self {
         let cycle = &[Move::Independent, Move::Local, Move::Independent, Move::Difference];
-        Self { mixture: Mixture::fit(&population, rng), population, power, cycle }
+        Self { mixture: StudentMixture::fit(&population, rng), population, power, cycle }
     }
 
     /// Favours independent draws if they are often accepted, and the other moves if not.
-    pub fn adapt(&mut self, tally: Tally) {
+    pub fn adapt(&mut self, acceptance: Acceptance) {
         use Move::{Difference, Independent, Local};
-        match tally.independent_accepted as f64 / tally.independent_tried as f64 {
+        match acceptance.independent_accepted as f64 / acceptance.independent_tried as f64 {
             0.3.. => {
                 self.cycle =
                     &[Independent, Independent, Independent, Local, Independent, Independent, Difference]
@@ -88,44 +88,44 @@ impl Moves {
     pub fn advance(
         &self,
         target: &impl Target,
-        walkers: &mut [Walker],
+        particles: &mut [Particle],
         steps: std::ops::Range<usize>,
         rng: &mut Rng,
-    ) -> Tally {
+    ) -> Acceptance {
         let size = self.population.width();
-        let mut proposals = Matrix::from_rows(size, walkers.iter().map(|walker| &walker.point));
-        // Each walker's density under the mixture, where it is known.
-        let mut fitted: Vec<Option<f64>> = vec![None; walkers.len()];
-        let mut renewals = vec![0.0; walkers.len()];
-        let mut tally = Tally::default();
+        let mut proposals = Matrix::from_rows(size, particles.iter().map(|particle| &particle.point));
+        // Each particle's density under the mixture, where it is known.
+        let mut fitted: Vec<Option<f64>> = vec![None; particles.len()];
+        let mut renewals = vec![0.0; particles.len()];
+        let mut acceptance = Acceptance::default();
         for step in steps {
             let kind = self.cycle[step % self.cycle.len()];
-            for (row, walker) in walkers.iter().enumerate() {
-                renewals[row] = self.propose(kind, &walker.point, rng, proposals.row_mut(row));
+            for (row, particle) in particles.iter().enumerate() {
+                renewals[row] = self.propose(kind, &particle.point, rng, proposals.row_mut(row));
             }
             let log_likelihoods = target.log_likelihood(&proposals);
-            for (row, walker) in walkers.iter_mut().enumerate() {
+            for (row, particle) in particles.iter_mut().enumerate() {
                 let (point, log_likelihood) = (proposals.row(row), log_likelihoods[row]);
                 let log_prior = target.log_prior(point);
                 let mut log_ratio =
-                    log_prior - walker.log_prior + self.power * (log_likelihood - walker.log_likelihood);
+                    log_prior - particle.log_prior + self.power * (log_likelihood - particle.log_likelihood);
                 let fitted_there = (kind != Move::Difference).then(|| self.mixture.log_density(point));
                 if let Some(there) = fitted_there {
                     log_ratio +=
-                        *fitted[row].get_or_insert_with(|| self.mixture.log_density(&walker.point)) - there;
+                        *fitted[row].get_or_insert_with(|| self.mixture.log_density(&particle.point)) - there;
                 }
                 let accepted = -rng.sample::<f64, _>(Exp1) < log_ratio && log_likelihood.is_finite();
                 if accepted {
-                    walker.point.copy_from_slice(point);
-                    (walker.log_prior, walker.log_likelihood, fitted[row]) =
+                    particle.point.copy_from_slice(point);
+                    (particle.log_prior, particle.log_likelihood, fitted[row]) =
                         (log_prior, log_likelihood, fitted_there);
-                    tally.renewal += renewals[row];
+                    acceptance.renewal += renewals[row];
                 }
-                tally.independent_tried += usize::from(kind == Move::Independent);
-                tally.independent_accepted += usize::from(kind == Move::Independent && accepted);
+                acceptance.independent_tried += usize::from(kind == Move::Independent);
+                acceptance.independent_accepted += usize::from(kind == Move::Independent && accepted);
             }
         }
-        tally
+        acceptance
     }
 
     /// Writes the proposal, and returns roughly what share of the old position it forgets.

@@ -6,8 +6,8 @@ use std::path::Path;
 use npyz::WriterBuilder;
 
 use crate::error::{During, Result};
-use crate::event::Warning;
 use crate::matrix::Matrix;
+use crate::warning::Warning;
 
 /// Named columns of numbers, in which NaN is a missing value.
 #[derive(Clone, Debug)]

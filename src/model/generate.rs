@@ -1,16 +1,19 @@
-//! The flow as a generative model: draws of x, their density, and the map between x and z.
+//! The likelihood as a generative model: draws of x, their density, and the map between x and z.
 
 use rayon::prelude::*;
 
 use super::{Frame, Model};
 use crate::diagnostics::{name_ranges, warnings};
 use crate::error::{Error, Result, excerpt, suggest};
-use crate::event::Warning;
-use crate::flow::Omission;
+use crate::likelihood::Omission;
 use crate::limits;
 use crate::matrix::Matrix;
 use crate::seed::Seed;
+use crate::warning::{Code, Note, Warning};
 use crate::workflow::Data;
+
+/// Rows that one thread evaluates at a time.
+const CHUNK: usize = 256;
 
 /// The θ at which to draw x.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +33,7 @@ impl Model {
         let (seed, width) = (Seed::new(self.seed), self.inputs().len());
         let given = match at {
             At::Prior => Matrix::default(),
-            At::Posterior => self.archive.draws()?.split(self.plan.parameters.len()).0,
+            At::Posterior => self.archive.draws()?.split(self.plan.problem.parameters.len()).0,
             At::Each(data) => data.columns(&self.inputs(), true)?,
         };
         let total = if let At::Each(_) = at { count.saturating_mul(given.height()) } else { count };
@@ -48,14 +51,15 @@ impl Model {
             |row: usize| &self.observation.conditions[row % self.observation.conditions.len()][..];
         let inputs = (0..total).map(|row| match at {
             At::Prior => {
-                [&self.plan.prior.draw(&mut seed.child("prior draw", row).rng()), conditions(row)].concat()
+                [&self.plan.problem.prior.draw(&mut seed.child("prior draw", row).rng()), conditions(row)]
+                    .concat()
             }
             At::Posterior => [given.row(row * given.height() / total), conditions(row)].concat(),
             At::Each(_) => given.row(row / count).to_vec(),
         });
         self.generate(
             &Matrix::from_rows(width, inputs),
-            &self.likelihood.flow.draw_z(total, seed.child("z", 0)),
+            &self.surrogate.likelihood.layout().draw_z(total, seed.child("z", 0)),
         )
     }
 
@@ -87,90 +91,92 @@ impl Model {
     ///
     /// The density is that of a run that succeeds. If failures were modelled, `log_success` is the log chance of that.
     pub fn density(&self, table: &Data) -> Result<Frame> {
-        let (flow, names) = (&self.likelihood.flow, self.inputs());
+        let (likelihood, names) = (&*self.surrogate.likelihood, self.inputs());
         let (inputs, x) = table.columns(&[names.clone(), self.outputs()].concat(), false)?.split(names.len());
-        let incomplete =
-            |row: &usize| inputs.row(*row).iter().any(|value| value.is_nan()) || !flow.serves(x.row(*row));
-        if let Some(row) = (0..x.height()).find(incomplete) {
+        let is_complete = |row: usize| {
+            let serves = likelihood
+                .marginal(x.row(row))
+                .is_some_and(|marginal| std::ptr::addr_eq(marginal, likelihood));
+            serves && !inputs.row(row).iter().any(|value| value.is_nan())
+        };
+        if let Some(row) = (0..x.height()).find(|row| !is_complete(*row)) {
             return Err(Error::input(
                 table.name(),
                 format!("row {} lacks a value that others depend on in this model", row + 1),
             ));
         }
-        let (contexts, warnings) = self.contexts(&inputs);
         self.in_pool(|| {
-            let encoded: Vec<_> =
-                (0..x.height()).into_par_iter().map(|row| flow.encode(x.row(row))).collect();
-            let chunk = |(index, encoded): (usize, &[_])| {
-                flow.log_density(&contexts.select((256 * index..).take(encoded.len())), |row| &encoded[row])
+            let chunk = |first: usize| {
+                let rows = first..x.height().min(first + CHUNK);
+                likelihood.log_density(&inputs.select(rows.clone()), &x.select(rows))
             };
-            let densities: Vec<f64> = encoded.par_chunks(256).enumerate().flat_map_iter(chunk).collect();
-            let (z, success) = (flow.forward(&contexts, &x)?, self.likelihood.log_success(&contexts));
+            let densities: Vec<f64> =
+                (0..x.height()).into_par_iter().step_by(CHUNK).flat_map_iter(chunk).collect();
+            let (z, layout) = (likelihood.forward(&inputs, &x)?, likelihood.layout());
+            let success = self.surrogate.success.as_ref().map(|success| success.log_probability(&inputs));
             let row = |row: usize| {
-                let density =
-                    if flow.impossible(x.row(row)).is_empty() { densities[row] } else { f64::NEG_INFINITY };
-                let scores = z.row(row).iter().zip(flow.outputs()).map(|(z, output)| {
-                    if x.row(row).get(output).is_some_and(|x| x.is_nan()) { f64::NAN } else { *z }
+                let mut values = inputs.row(row).to_vec();
+                values.push(if likelihood.impossible(x.row(row)).is_empty() {
+                    densities[row]
+                } else {
+                    f64::NEG_INFINITY
                 });
-                inputs
-                    .row(row)
-                    .iter()
-                    .copied()
-                    .chain([density])
-                    .chain(success.as_ref().map(|success| success[row]))
-                    .chain(scores)
-                    .collect()
+                values.extend(success.as_ref().map(|success| success[row]));
+                for (z, column) in z.row(row).iter().zip(layout.modelled_columns()) {
+                    values.push(if x.row(row).get(column).is_some_and(|x| x.is_nan()) {
+                        f64::NAN
+                    } else {
+                        *z
+                    });
+                }
+                values
             };
             let own =
                 ["log_density"].into_iter().chain(success.as_ref().map(|_| "log_success")).map(str::to_owned);
             Ok(Frame::new(
                 names.into_iter().chain(own).chain(self.latents()).collect(),
                 (0..x.height()).map(row),
-                warnings,
+                self.cautions(&inputs),
             ))
         })
     }
 
     fn latents(&self) -> Vec<String> {
         let is_taken = self.inputs().iter().any(|name| name.to_lowercase().starts_with("z["));
-        (1..=self.likelihood.flow.outputs().count())
+        (1..=self.surrogate.likelihood.layout().modelled.len())
             .map(|position| format!("{}[{position}]", if is_taken { "latent" } else { "z" }))
             .collect()
     }
 
     fn generate(&self, inputs: &Matrix, z: &Matrix) -> Result<Frame> {
-        let (flow, (contexts, warnings)) = (&self.likelihood.flow, self.contexts(inputs));
-        let (x, names) = (self.in_pool(|| flow.generate(&contexts, z))?, flow.names(&self.outputs()));
-        let shown: Vec<usize> = (0..names.len())
-            .filter(|output| !flow.omissions().contains(&(*output, Omission::Summarised)))
-            .collect();
+        let likelihood = &self.surrogate.likelihood;
+        let layout = likelihood.layout();
+        let x = layout.complete(inputs.height(), &self.in_pool(|| likelihood.inverse(inputs, z))?);
+        let (names, summarised) =
+            (layout.names(&self.outputs()), layout.omitted_as(|reason| reason == Omission::Summarised));
+        let shown: Vec<usize> =
+            (0..names.len()).filter(|column| summarised.binary_search(column).is_err()).collect();
         let row = |(inputs, x): (&[f64], &[f64])| {
-            inputs.iter().copied().chain(shown.iter().map(|output| x[*output])).collect()
+            inputs.iter().copied().chain(shown.iter().map(|column| x[*column])).collect()
         };
-        let names = self.inputs().into_iter().chain(shown.iter().map(|output| names[*output].clone()));
-        Ok(Frame::new(names.collect(), inputs.rows().zip(x.rows()).map(row), warnings))
+        let names = self.inputs().into_iter().chain(shown.iter().map(|column| names[*column].clone()));
+        Ok(Frame::new(names.collect(), inputs.rows().zip(x.rows()).map(row), self.cautions(inputs)))
     }
 
-    /// The inputs as the flow takes them, and what the caller should know of the model's answers there.
-    fn contexts(&self, inputs: &Matrix) -> (Matrix, Vec<Warning>) {
-        let (flow, region) = (&self.likelihood.flow, &self.likelihood.region);
-        let contexts = Matrix::from_rows(
-            inputs.width(),
-            inputs.rows().map(|row| self.trained_under.prior.to_standard(row)),
-        );
-        let named = |test: fn(&Omission) -> bool| {
-            let columns: Vec<usize> =
-                flow.omissions().iter().filter(|entry| test(&entry.1)).map(|entry| entry.0).collect();
-            (!columns.is_empty()).then(|| name_ranges(&flow.names(&self.outputs()), &columns))
+    /// What the caller should know of the model's answers at these inputs.
+    fn cautions(&self, inputs: &Matrix) -> Vec<Warning> {
+        let (layout, region) = (self.surrogate.likelihood.layout(), &self.surrogate.region);
+        let named = |test: fn(Omission) -> bool| {
+            let columns = layout.omitted_as(test);
+            (!columns.is_empty()).then(|| name_ranges(&layout.names(&self.outputs()), &columns))
         };
-        let summarised = named(|omission| *omission == Omission::Summarised).map(|names| {
-            Warning::new("learnt_summaries", format!("The model is of learnt summaries of {names}, not of the values themselves: its draws, densities and z are the summaries'."))
+        let summarised = named(|reason| reason == Omission::Summarised).map(|names| {
+            Warning::note(Note::LearntSummaries, format!("The model is of learnt summaries of {names}, not of the values themselves: its draws, densities and z are the summaries'."))
         });
-        let left_out = named(|omission| matches!(omission, Omission::Copy(_) | Omission::Uninformative | Omission::Ignored)).map(|names| {
-            Warning::new("not_modelled", format!("The model leaves out {names}, which are missing from its draws and have no part in its density."))
+        let left_out = named(|reason| matches!(reason, Omission::Copy(_) | Omission::Uninformative | Omission::Ignored)).map(|names| {
+            Warning::new(Code::NotModelled, format!("The model leaves out {names}, which are missing from its draws and have no part in its density."))
         });
-        let outside =
-            warnings::outside_training("θ asked about", region.share_outside(&contexts), region.focused);
-        (contexts, [summarised, left_out, outside].into_iter().flatten().collect())
+        let outside = warnings::outside_training("θ asked about", region.share_outside(inputs), region);
+        [summarised, left_out, outside].into_iter().flatten().collect()
     }
 }

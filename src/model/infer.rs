@@ -6,18 +6,20 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::Model;
+use crate::analysis::{Analysis, Sampler};
 use crate::diagnostics::{Summary, name_ranges, warnings};
-use crate::engine::{Conclusion, Question};
 use crate::error::{Error, Result};
-use crate::event::{Event, Warning};
+use crate::event::Event;
 use crate::export;
 use crate::inference::Inference;
 use crate::mcmc::Population;
 use crate::posterior::Posterior;
+use crate::problem::Observation;
 use crate::seed::Seed;
 use crate::stats;
 use crate::store::refuse_run_folder;
-use crate::workflow::{Data, Observation, Workflow};
+use crate::warning::{Note, Reach, Warning};
+use crate::workflow::{Data, Workflow};
 
 impl Model {
     /// The posterior for a table whose rows are independent trials, or else for the run's own observation.
@@ -29,15 +31,15 @@ impl Model {
         self.in_pool(|| {
             let observation =
                 observation.map_or_else(|| self.observation.clone(), Observation::without_empty_trials);
-            let conclusion = self.conclude(&observation, Seed::new(self.seed), &*self.notify)?;
-            export::write(out, &conclusion, self.seed)?;
+            let analysis = self.analyse(&observation, Seed::new(self.seed), &*self.notify)?;
+            export::write(out, &analysis, self.seed)?;
             self.publish_reuse(
                 out,
                 &observation,
-                export::stamped(&conclusion.summary, self.seed),
-                conclusion.draws.clone(),
+                export::stamped(&analysis.summary, self.seed),
+                analysis.draws.clone(),
             )?;
-            Ok(Inference { conclusion, folder: out.to_owned() })
+            Ok(Inference { analysis, folder: out.to_owned() })
         })
     }
 
@@ -48,18 +50,18 @@ impl Model {
         let (out, all) = (out.as_ref(), self.observe(observed)?);
         refuse_run_folder(out)?;
         let (done, total) = (AtomicUsize::new(0), all.trials.height());
-        if let Some(row) = all.trials.rows().position(|x| self.likelihood.flow_for(x).is_none()) {
+        if let Some(row) = all.trials.rows().position(|x| self.surrogate.likelihood.marginal(x).is_none()) {
             return Err(Error::input(
                 observed.name(),
                 format!("row {} lacks a value that others depend on in this model", row + 1),
             ));
         }
         let one = |row: usize| {
-            let conclusion =
-                self.conclude(&all.select([row]), Seed::new(self.seed).child("observation", row), &drop)?;
-            export::write(&out.join((row + 1).to_string()), &conclusion, self.seed)?;
+            let analysis =
+                self.analyse(&all.select([row]), Seed::new(self.seed).child("observation", row), &drop)?;
+            export::write(&out.join((row + 1).to_string()), &analysis, self.seed)?;
             (self.notify)(Event::Inferred { done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
-            Ok(conclusion.summary)
+            Ok(analysis.summary)
         };
         let summaries: Vec<Summary> = self.in_pool(|| (0..total).into_par_iter().map(one).collect())?;
         export::write_estimates(out, &summaries)?;
@@ -67,15 +69,16 @@ impl Model {
     }
 
     fn observe(&self, data: &Data) -> Result<Observation> {
-        self.observation.read_alike(data, &Workflow::as_run(&self.archive)?, &self.plan)
+        self.observation.read_alike(data, &Workflow::as_run(&self.archive)?, &self.plan.problem)
     }
 
     /// What the model's own run, and any diagnosis of it, say about its answer for this observation.
     fn doubts(&self, observation: &Observation) -> Result<Vec<Warning>> {
         let is_same =
             stats::bits(observation.trials.values()) == stats::bits(self.observation.trials.values());
-        let mut doubts =
-            warnings::inherited(self.archive.warnings()?, is_same || self.likelihood.region.focused);
+        let needed =
+            if is_same || self.surrogate.region.focused { Reach::SameRegion } else { Reach::EveryUse };
+        let mut doubts = warnings::inherited(self.archive.warnings()?, needed);
         let (then, now) = (self.observation.lacking(), observation.lacking());
         let unused: Vec<usize> = (0..now.len()).filter(|column| then[*column] && !now[*column]).collect();
         doubts.extend(warnings::not_modelled(
@@ -84,48 +87,48 @@ impl Model {
         Ok(doubts)
     }
 
-    fn conclude(
+    fn analyse(
         &self,
         observation: &Observation,
         seed: Seed,
         notify: &(dyn Fn(Event) + Sync),
-    ) -> Result<Conclusion> {
-        let (plan, region) = (&self.plan, &self.likelihood.region);
-        let mut posterior =
-            Posterior::new(&plan.prior, &self.likelihood, &observation.trials, &observation.conditions)?;
-        posterior.units = &self.trained_under.prior;
-        let size = (plan.settings.draws / 2).clamp(512, 2048).max(32 * plan.parameters.len());
+    ) -> Result<Analysis> {
+        let (plan, region) = (&self.plan, &self.surrogate.region);
+        let prior = &plan.problem.prior;
+        let posterior = Posterior::new(prior, &self.surrogate, observation)?;
+        let size = (plan.settings.draws / 2).clamp(512, 2048).max(32 * prior.dimension());
         let mut population = Population::from_prior(&posterior, size, seed.child("population", 0));
-        // A focused model never covers the prior, so there the posterior alone is judged.
-        let prior = posterior.standard(&population.points());
-        let beyond = prior
-            .rows()
-            .filter(|theta| self.has_new_prior && !region.focused && !region.spans(theta))
-            .count();
+        let from_prior = prior.constrain_rows(&population.points());
         population.temper(&posterior, 1.0, &self.stop)?;
-        let (simulations, rounds) = self.archive.totals()?;
-        let question = Question {
+        let totals = self.archive.totals()?;
+        let sampler = Sampler {
             plan,
             posterior: &posterior,
-            observation,
-            simulations,
+            simulations: totals.simulations,
             seed,
             stop: &self.stop,
             notify,
         };
-        let mut conclusion = question.answer(&mut population)?;
+        let mut analysis = sampler.analyse(&mut population)?;
 
-        let summary = &mut conclusion.summary;
-        summary.rounds = rounds;
+        let summary = &mut analysis.summary;
+        summary.rounds = totals.rounds;
         summary.warnings.extend(self.doubts(observation)?);
-        summary.warnings.extend(question.outside_training(&population));
-        summary.warnings.extend(warnings::outside_training(
-            "new prior",
-            beyond as f64 / prior.height() as f64,
-            false,
-        ));
-        let focus = "The model was focused on the run's own posterior, and cannot see modes far from that.";
-        summary.notes.extend(region.focused.then(|| Warning::new("focused", focus.to_owned())));
-        Ok(conclusion)
+        summary.warnings.extend(sampler.outside_training(&population));
+        if region.focused {
+            // It never covers the prior, so the posterior alone is judged.
+            summary.notes.push(Warning::note(
+                Note::Focused,
+                "The model was focused on the run's own posterior, and cannot see modes far from that.",
+            ));
+        } else if self.has_new_prior {
+            let beyond = from_prior.rows().filter(|theta| !region.spans(theta)).count();
+            summary.warnings.extend(warnings::outside_training(
+                "new prior",
+                beyond as f64 / from_prior.height() as f64,
+                region,
+            ));
+        }
+        Ok(analysis)
     }
 }

@@ -10,23 +10,23 @@ use std::path::{Path, PathBuf};
 pub use frame::Frame;
 pub use generate::At;
 
-use crate::engine::Trained;
 use crate::error::{Error, Result};
 use crate::event::{Event, Stop};
-use crate::posterior::Likelihood;
+use crate::likelihood::Surrogate;
+use crate::problem::{Observation, Problem};
 use crate::store::Archive;
 use crate::threads::on_own_threads;
-use crate::workflow::{Observation, Plan, Workflow};
+use crate::workflow::{Plan, SimulatorSource, Workflow};
 
 /// The likelihood that a run has learnt: a generative model p(x | θ), and a tool for further inference.
 ///
 /// It needs the run folder alone, and never calls the simulator.
 pub struct Model {
     pub(crate) archive: Archive,
-    pub(crate) likelihood: Likelihood,
+    pub(crate) surrogate: Surrogate,
     /// The run's own.
     pub(crate) observation: Observation,
-    trained_under: Plan,
+    trained_for: Problem,
     /// The run's workflow and its plan, with the changes made since.
     workflow: Workflow,
     plan: Plan,
@@ -41,15 +41,16 @@ impl Model {
     /// Opens the folder of a finished run.
     pub fn open(folder: impl Into<PathBuf>) -> Result<Self> {
         let archive = Archive::open(folder.into())?;
-        let Trained { likelihood, .. } = archive.last_model()?;
+        let record = archive.last_model()?.likelihood;
         let workflow = Workflow::of_archive(&archive)?;
+        let plan = plan_of(&workflow, &archive)?;
         Ok(Self {
             observation: archive.observation()?,
-            trained_under: plan_of(&workflow, &archive)?,
-            plan: plan_of(&workflow, &archive)?,
+            surrogate: Surrogate::from_record(record, &plan.problem),
+            trained_for: plan.problem.clone(),
+            plan,
             seed: archive.manifest.seed,
             archive,
-            likelihood,
             workflow,
             has_new_prior: false,
             threads: None,
@@ -67,10 +68,10 @@ impl Model {
         }
         let workflow = self.workflow.set(key, value)?;
         let plan = plan_of(&workflow, &self.archive)?;
-        if plan.parameters != self.plan.parameters {
+        if plan.problem.parameters != self.plan.problem.parameters {
             return Err(fail(format!(
                 "the model's parameters are `{}`, in that order",
-                self.plan.parameters.join("`, `")
+                self.plan.problem.parameters.join("`, `")
             )));
         }
         Ok(Self { workflow, plan, has_new_prior: self.has_new_prior || section == "parameters", ..self })
@@ -102,12 +103,12 @@ impl Model {
 
     /// The names of the parameters, then of any conditions.
     pub fn inputs(&self) -> Vec<String> {
-        self.plan.inputs()
+        self.plan.problem.inputs()
     }
 
     /// The names of the columns of x, after noise and the workflow's summaries.
     pub fn outputs(&self) -> Vec<String> {
-        self.observation.column_names(&self.plan.measurement)
+        self.observation.column_names(&self.plan.problem.measurement)
     }
 
     fn in_pool<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
@@ -117,7 +118,9 @@ impl Model {
 
 /// The workflow of an archive has no `observed`, which is where conditions are named.
 fn plan_of(workflow: &Workflow, archive: &Archive) -> Result<Plan> {
-    Ok(Plan { conditions: archive.manifest.conditions.clone(), ..workflow.plan(true)? })
+    let mut plan = workflow.plan(SimulatorSource::Caller)?;
+    plan.problem.conditions = archive.manifest.conditions.clone();
+    Ok(plan)
 }
 
 impl Frame {
@@ -138,7 +141,7 @@ impl Frame {
             .outputs
             .iter()
             .zip(&lengths)
-            .flat_map(|(name, length)| crate::simulator::column_names(name, *length));
+            .flat_map(|(name, length)| crate::problem::column_names(name, *length));
         let names: Vec<String> =
             manifest.parameters.iter().chain(&manifest.conditions).cloned().chain(outputs).collect();
         if let Some(odd) = simulations

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::Model;
+use crate::analysis::Results;
 use crate::diagnostics::{Details, Diagnosis};
-use crate::engine::Results;
 use crate::error::Result;
 use crate::export;
 use crate::matrix::Matrix;
 use crate::posterior::Posterior;
+use crate::problem::Observation;
 use crate::report::Report;
 use crate::store::{DETAILS, DIAGNOSIS, REPORT, SUMMARY};
-use crate::workflow::Observation;
 
 impl Model {
     /// Writes the run's report.html, its plots and posterior.nc again, and returns the report's path.
@@ -23,26 +23,23 @@ impl Model {
 
     /// Writes the run's posterior for GetDist, as `ROOT.txt`, `ROOT.paramnames` and `ROOT.ranges`.
     pub fn export_getdist(&self, root: impl AsRef<Path>) -> Result<()> {
-        let (plan, Observation { trials, conditions, .. }) = (&self.trained_under, &self.observation);
-        let (root, thetas) = (root.as_ref(), self.archive.draws()?.split(plan.parameters.len()).0);
-        let standard =
-            Matrix::from_rows(thetas.width(), thetas.rows().map(|theta| plan.prior.to_standard(theta)));
-        let posterior = Posterior::new(&plan.prior, &self.likelihood, trials, conditions)?;
-        let mut logs = self.in_pool(|| Ok(posterior.log_likelihood_in_parallel(&standard)))?;
-        logs.iter_mut().zip(thetas.rows()).for_each(|(log, theta)| *log += plan.prior.log_density(theta));
+        let problem = &self.trained_for;
+        let thetas = self.archive.draws()?.split(problem.parameters.len()).0;
+        let posterior = Posterior::new(&problem.prior, &self.surrogate, &self.observation)?;
+        let mut logs = self.in_pool(|| Ok(posterior.log_likelihood_at(&thetas)))?;
+        logs.iter_mut().zip(thetas.rows()).for_each(|(log, theta)| *log += problem.prior.log_density(theta));
         let draws = Matrix::from_rows(
-            plan.quantities().len(),
-            thetas.rows().map(|theta| plan.with_derived(theta.to_vec())),
+            problem.quantities().len(),
+            thetas.rows().map(|theta| problem.with_derived(theta.to_vec())),
         );
-        export::write_getdist(root, plan, &draws, &logs)
+        export::write_getdist(root.as_ref(), problem, &draws, &logs)
     }
 
     pub(crate) fn publish_run(&self) -> Result<PathBuf> {
-        let Self { archive, trained_under: plan, likelihood, observation, .. } = self;
+        let Self { archive, trained_for, surrogate, observation, .. } = self;
         let results = Results::new(
-            plan,
-            &plan.prior,
-            likelihood,
+            trained_for,
+            &*surrogate.likelihood,
             observation,
             archive.json(SUMMARY)?,
             archive.draws()?,
@@ -60,14 +57,8 @@ impl Model {
         summary: Value,
         draws: Matrix,
     ) -> Result<()> {
-        let results = Results::new(
-            &self.plan,
-            &self.trained_under.prior,
-            &self.likelihood,
-            observation,
-            summary,
-            draws,
-        )?;
+        let results =
+            Results::new(&self.plan.problem, &*self.surrogate.likelihood, observation, summary, draws)?;
         self.publish(out, &results, &Details::default(), None)
     }
 
@@ -78,7 +69,7 @@ impl Model {
         details: &Details,
         diagnosis: Option<&Diagnosis>,
     ) -> Result<()> {
-        let (manifest, workflow) = (&self.archive.manifest, &self.archive.workflow()?.1);
+        let (manifest, workflow) = (&self.archive.manifest, &self.archive.workflow()?);
         let report =
             Report { results, details, diagnosis, manifest, workflow, is_reuse: folder != self.archive.path };
         let (reported, exported) =

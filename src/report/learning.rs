@@ -3,13 +3,13 @@
 use super::axis::Axis;
 use super::figure::{BLUE, Figure, GREY, Mark, ORANGE, Panel, Points};
 use super::posterior::MOST_PANELS;
-use crate::diagnostics::{Stage, calibration};
-use crate::flow::Losses;
+use crate::diagnostics::{RoundPosterior, calibration};
+use crate::nn::{Loss, Losses};
 use crate::stats;
 
 const STEPS: usize = 50;
 
-pub fn rounds(stages: &[Stage], names: &[String]) -> Option<Figure> {
+pub fn rounds(stages: &[RoundPosterior], names: &[String]) -> Option<Figure> {
     let panel = |(column, name): (usize, &String)| {
         let bands: Vec<_> =
             stages.iter().map(|stage| (stage.simulations as f64, stage.band(column))).collect();
@@ -28,14 +28,18 @@ pub fn rounds(stages: &[Stage], names: &[String]) -> Option<Figure> {
 }
 
 pub fn losses(Losses(losses): &Losses) -> Option<Figure> {
-    let line = |which: usize, colour| {
-        Mark::Line(colour, (1..).zip(losses).map(|(check, pair)| (f64::from(check), pair[which])).collect())
+    let line = |which: fn(&Loss) -> f64, colour| {
+        Mark::Line(colour, (1..).zip(losses).map(|(check, loss)| (f64::from(check), which(loss))).collect())
     };
     let panel = Panel {
         x: Axis::between("check", 0.0, losses.len() as f64),
-        y: Axis::around("loss, nats", losses.as_flattened().iter().copied(), [None; 2]),
+        y: Axis::around(
+            "loss, nats",
+            losses.iter().flat_map(|loss| [loss.training, loss.held_out]),
+            [None; 2],
+        ),
         has_scale: true,
-        marks: vec![line(0, GREY), line(1, BLUE)],
+        marks: vec![line(|loss| loss.training, GREY), line(|loss| loss.held_out, BLUE)],
     };
     Figure::grid(vec![panel], 3, &[(BLUE, "held out"), (GREY, "training")]).filter(|_| losses.len() > 1)
 }

@@ -15,11 +15,11 @@ use minijinja::value::Serde;
 use minijinja::{Environment, Value};
 use serde_json::json;
 
+use crate::analysis::Results;
 use crate::diagnostics::{Details, Diagnosis, Verdict};
-use crate::engine::Results;
 use crate::error::{Error, Result};
-use crate::event::Warning;
 use crate::store::{Manifest, PLOTS, REPORT};
+use crate::warning::Warning;
 use crate::{files, stats};
 use figure::Figure;
 use predictive::Predictions;
@@ -42,8 +42,9 @@ fn broken(error: impl ToString) -> Error {
 
 impl Report<'_> {
     pub fn write(&self, folder: &Path) -> Result<()> {
-        let Self { results: Results { summary, plan, .. }, diagnosis, manifest, workflow, is_reuse, .. } =
-            self;
+        let Self {
+            results: Results { summary, problem, .. }, diagnosis, manifest, workflow, is_reuse, ..
+        } = self;
         let mut plots = BTreeMap::new();
         for (name, figure) in self.figures() {
             let Some(svg) = figure.as_ref().map(Figure::svg).transpose().map_err(broken)? else { continue };
@@ -66,7 +67,7 @@ impl Report<'_> {
             "run_seed": manifest.seed,
             "workflow": workflow,
             "is_reuse": is_reuse,
-            "is_cut": plan.parameters.len() > posterior::MOST_IN_CORNER,
+            "is_cut": problem.parameters.len() > posterior::MOST_IN_CORNER,
             "most_panels": posterior::MOST_PANELS,
             "plots": plots,
         });
@@ -86,7 +87,7 @@ impl Report<'_> {
 
     fn figures(&self) -> Vec<(&'static str, Option<Figure>)> {
         let Self { results, details, diagnosis, .. } = *self;
-        let (names, quantities) = (&results.plan.parameters, posterior::quantities(results));
+        let (names, quantities) = (&results.problem.parameters, posterior::quantities(results));
         let (parameters, derived) = quantities.split_at(names.len());
         let predictions = Predictions::new(
             results,
@@ -106,7 +107,7 @@ impl Report<'_> {
             ("predictive", predictions.figure()),
             ("misfit", predictions.misfit()),
             ("rounds", learning::rounds(&details.stages, names)),
-            ("losses", learning::losses(&results.likelihood.flow.losses)),
+            ("losses", learning::losses(&results.likelihood.training_log().losses)),
             ("traces", posterior::traces(results, parameters)),
             ("calibration", learning::ranks(&details.ranks, names)),
             ("sbc", diagnosis.and_then(|diagnosis| learning::ranks(&diagnosis.ranks, names))),

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use super::axis::Axis;
 use super::density;
 use super::figure::{BLUE, Figure, GREEN, GREY, Mark, ORANGE, PINK, Panel, Points};
-use crate::engine::Results;
-use crate::prior::Scalar;
+use crate::analysis::Results;
+use crate::problem::Scalar;
 use crate::stats;
 
 /// A corner plot of more parameters cannot be read.
@@ -23,14 +23,16 @@ pub struct Quantity<'a> {
     prior: Option<&'a Scalar>,
 }
 
-pub fn quantities<'a>(Results { plan, draws, .. }: &Results<'a>) -> Vec<Quantity<'a>> {
+pub fn quantities<'a>(Results { problem, draws, .. }: &Results<'a>) -> Vec<Quantity<'a>> {
     let quantity = |(column, name): (usize, &String)| {
         let values: Vec<f64> =
             draws.rows().step_by(draws.height().div_ceil(MOST_DRAWS)).map(|row| row[column]).collect();
         let sorted =
             stats::sorted(&values.iter().copied().filter(|value| value.is_finite()).collect::<Vec<_>>());
-        let (prior, bulk) =
-            (plan.prior.marginals().get(column), [0.001, 0.999].map(|share| stats::quantile(&sorted, share)));
+        let (prior, bulk) = (
+            problem.prior.marginals().get(column),
+            [0.001, 0.999].map(|share| stats::quantile(&sorted, share)),
+        );
         let ends = prior.map_or([None; 2], Scalar::ends);
         let axis = if prior.is_none_or(Scalar::is_logarithmic) {
             Axis::spanning(name, &bulk, ends)
@@ -39,7 +41,7 @@ pub fn quantities<'a>(Results { plan, draws, .. }: &Results<'a>) -> Vec<Quantity
         };
         Quantity { values, axis, prior }
     };
-    plan.quantities().par_iter().enumerate().map(quantity).collect()
+    problem.quantities().par_iter().enumerate().map(quantity).collect()
 }
 
 /// A curve with the area under it.

@@ -6,7 +6,7 @@ use super::axis::Axis;
 use super::density;
 use super::figure::{BLUE, Figure, GREEN, GREY, INK, Mark, Panel, Points};
 use super::posterior::hill;
-use crate::engine::Results;
+use crate::analysis::Results;
 use crate::stats::{self, Band};
 
 const MOST_PANELS: usize = 12;
@@ -29,9 +29,9 @@ impl<'a> Predictions<'a> {
     }
 
     pub fn figure(&self) -> Option<Figure> {
-        let Results { plan, observation, .. } = self.results;
+        let Results { problem, observation, .. } = self.results;
         let panel = |(name, columns): (&str, Range<usize>)| match columns.len() {
-            1 if !plan.conditions.is_empty() && observation.trials.height() > 1 => {
+            1 if !problem.conditions.is_empty() && observation.trials.height() > 1 => {
                 self.by_condition(name, columns.start)
             }
             1 => self.alone(name, columns.start),
@@ -39,9 +39,9 @@ impl<'a> Predictions<'a> {
         };
         let panels = self
             .results
-            .pieces()
+            .observables()
             .filter(|(_, columns)| self.bands[columns.clone()].iter().any(Option::is_some));
-        let has_series = self.results.pieces().take(MOST_PANELS).any(|(_, columns)| columns.len() > 1);
+        let has_series = self.results.observables().take(MOST_PANELS).any(|(_, columns)| columns.len() > 1);
         let legend = [(INK, "observed"), (BLUE, "predicted"), (GREEN, "the simulator's 90% range")];
         let legend = &legend[..2 + usize::from(self.simulated.iter().any(Option::is_some))];
         Figure::grid(panels.take(MOST_PANELS).map(panel).collect(), if has_series { 2 } else { 4 }, legend)
@@ -50,7 +50,7 @@ impl<'a> Predictions<'a> {
     /// Every output at a glance, for when there are too many to see one by one.
     pub fn misfit(&self) -> Option<Figure> {
         let trials = &self.results.observation.trials;
-        if self.results.pieces().count() <= MOST_PANELS && trials.width() <= 50 {
+        if self.results.observables().count() <= MOST_PANELS && trials.width() <= 50 {
             return None;
         }
         let misfit = |(column, band): (usize, &Option<Band>)| {
@@ -97,7 +97,7 @@ impl<'a> Predictions<'a> {
     }
 
     fn by_condition(&self, name: &str, column: usize) -> Panel {
-        let Results { plan, observation, predictive, .. } = self.results;
+        let Results { problem, observation, predictive, .. } = self.results;
         let (count, condition) =
             (observation.trials.height(), |trial: usize| observation.conditions[trial][0]);
         let mut order: Vec<usize> = (0..count).collect();
@@ -110,7 +110,7 @@ impl<'a> Predictions<'a> {
         let dots = (0..count)
             .step_by(count.div_ceil(MOST_DOTS))
             .map(|trial| (condition(trial), observation.trials.row(trial)[column]));
-        banded(&plan.conditions[0], name, &bands, dots.collect())
+        banded(&problem.conditions[0], name, &bands, dots.collect())
     }
 
     fn alone(&self, name: &str, column: usize) -> Panel {

@@ -3,8 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::diagnostics::{Diagnosis, Estimate, Failures, Summary, Verdict};
-use crate::event::Warning;
 use crate::stats::{resolving, rounded};
+use crate::warning::Warning;
 
 impl Display for Summary {
     fn fmt(&self, formatter: &mut Formatter) -> fmt::Result {

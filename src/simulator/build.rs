@@ -4,11 +4,11 @@ use std::fs::{self, File};
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
 use tokio::process::Command;
 use walkdir::WalkDir;
 
 use super::child::{self, Ending, Guardian};
+use crate::digest;
 use crate::error::{During, Error, Result};
 use crate::event::Stop;
 
@@ -25,24 +25,12 @@ pub struct Build {
     pub directory: PathBuf,
 }
 
-/// A short SHA-256 of everything that `reader` holds.
-pub fn digest(mut reader: impl Read) -> std::io::Result<String> {
-    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
-    loop {
-        match reader.read(&mut buffer)? {
-            0 => return Ok(hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()),
-            count => hasher.update(&buffer[..count]),
-        }
-    }
-}
-
 impl Build {
     /// `program` is what the build should leave behind.
     pub async fn run(&self, program: &Path, guardian: &Guardian, stop: &Stop) -> Result<()> {
         let stamps = self.directory.join(".simfer");
         fs::create_dir_all(&stamps).during("create", &stamps)?;
-        let path =
-            stamps.join(format!("build-{}", digest(self.command.join("\0").as_bytes()).unwrap_or_default()));
+        let path = stamps.join(format!("build-{}", digest::of_bytes(self.command.join("\0"))));
         let mut stamp =
             File::options().read(true).append(true).create(true).open(&path).during("open", &path)?;
         // Runs that start together must not build over each other. A file system without locks gets no such care.

@@ -10,7 +10,8 @@ use rustix::process::Signal;
 use super::child::{self, Ended, Ending};
 use super::program::Rendered;
 use super::read::{self, Output, Source, Sources};
-use super::{Cause, Failure, Guardian, Job, Outcome, Program, Scratch};
+use super::{Guardian, Outcome, Program, Scratch};
+use crate::problem::{Cause, Failure, Job};
 
 /// What a program prints when the machine, and not θ, has let it down.
 const MACHINE_FAULTS: [&str; 10] = [

@@ -10,9 +10,10 @@ use tokio::process::Command;
 
 use super::format::Format;
 use super::read::{Pattern, Source};
-use super::{Build, Job, Scratch, Template, child, copy_tree};
+use super::{Build, Scratch, Template, child, copy_tree};
 use crate::error::{Error, Result};
 use crate::expression::Inputs;
+use crate::problem::Job;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {

@@ -11,8 +11,9 @@ use tokio::time::timeout;
 use super::child::{self, Ending, Group};
 use super::format::Format;
 use super::read::{self, Output, Sources};
-use super::{Cause, Guardian, Job, Outcome, Program, Scratch, process, template};
+use super::{Guardian, Outcome, Program, Scratch, process, template};
 use crate::error::excerpt;
+use crate::problem::{Cause, Job};
 
 /// How long a worker has to exit once its input is closed, and to finish its stderr once killed.
 const GRACE: Duration = Duration::from_secs(1);

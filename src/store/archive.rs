@@ -1,18 +1,28 @@
 //! A run folder, opened only to read.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 
-use super::{DIAGNOSIS, History, JOURNAL, Manifest, OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW, model_name};
+use super::models::{self, Found};
+use super::{DIAGNOSIS, History, JOURNAL, Manifest, OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW};
 use crate::error::{During, Error, Result};
-use crate::event::Warning;
-use crate::flow::{self, HasFlows};
 use crate::matrix::Matrix;
+use crate::problem::Observation;
+use crate::record::v1::{self, model::Model};
+use crate::warning::Warning;
 
 pub struct Archive {
     pub path: PathBuf,
     pub manifest: Manifest,
+}
+
+/// Of a finished run.
+#[derive(serde::Deserialize)]
+pub struct Totals {
+    pub simulations: usize,
+    pub rounds: usize,
 }
 
 impl Archive {
@@ -30,15 +40,8 @@ impl Archive {
         self.path.join(SUMMARY).exists()
     }
 
-    /// The simulations and the rounds of the finished run.
-    pub fn totals(&self) -> Result<(usize, usize)> {
-        #[derive(serde::Deserialize)]
-        struct Totals {
-            simulations: usize,
-            rounds: usize,
-        }
-        let totals: Totals = self.json(SUMMARY)?;
-        Ok((totals.simulations, totals.rounds))
+    pub fn totals(&self) -> Result<Totals> {
+        self.json(SUMMARY)
     }
 
     /// The warnings of the finished run, then those of its diagnosis.
@@ -54,17 +57,27 @@ impl Archive {
         Ok(warnings)
     }
 
-    pub fn last_model<T: HasFlows>(&self) -> Result<T> {
-        self.decode(&model_name(self.totals()?.1), flow::from_bytes)
+    pub fn last_model(&self) -> Result<Model> {
+        let path = models::path(&self.path, self.totals()?.rounds);
+        match models::decode(&path, &std::fs::read(&path).during("read", &path)?)? {
+            Found::Model(model) => Ok(*model),
+            Found::Damage(cause) => {
+                Err(self.damaged(path.strip_prefix(&self.path).unwrap_or(&path).display(), cause))
+            }
+        }
     }
 
-    pub fn observation<T: DeserializeOwned>(&self) -> Result<T> {
-        self.decode(OBSERVATION, |bytes| Ok(postcard::from_bytes(bytes)?))
+    pub fn observation(&self) -> Result<Observation> {
+        self.decode(OBSERVATION, |bytes| Ok(postcard::from_bytes::<v1::Observation>(bytes)?.try_into()?))
     }
 
-    /// The resolved workflow's path and text.
-    pub fn workflow(&self) -> Result<(PathBuf, String)> {
-        Ok((self.path.join(WORKFLOW), self.decode(WORKFLOW, |bytes| Ok(str::from_utf8(bytes)?.to_owned()))?))
+    pub fn workflow_path(&self) -> PathBuf {
+        self.path.join(WORKFLOW)
+    }
+
+    /// The resolved workflow.
+    pub fn workflow(&self) -> Result<String> {
+        self.decode(WORKFLOW, |bytes| Ok(str::from_utf8(bytes)?.to_owned()))
     }
 
     /// posterior.csv without `chain` and `draw`.
@@ -100,12 +113,13 @@ impl Archive {
             ));
         }
         let path = self.path.join(name);
-        let damaged = |cause| {
-            Error::folder(
-                &self.path,
-                format!("{name} is damaged ({cause}); the command that made the folder mends it"),
-            )
-        };
-        decode(&std::fs::read(&path).during("read", &path)?).map_err(damaged)
+        decode(&std::fs::read(&path).during("read", &path)?).map_err(|cause| self.damaged(name, cause))
+    }
+
+    fn damaged(&self, name: impl Display, cause: impl Display) -> Error {
+        Error::folder(
+            &self.path,
+            format!("{name} is damaged ({cause}); the command that made the folder mends it"),
+        )
     }
 }

@@ -1,40 +1,35 @@
 //! The append-only record of what was proposed and what came of it.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
-use crate::error::{During, Result};
-use crate::frames::{self, Appender};
+use crate::error::{During, Error, Result};
+use crate::frames::{self, Appender, Frame};
 use crate::matrix::Matrix;
-use crate::simulator::Simulation;
+use crate::problem::Simulation;
+use crate::record::v1::{self, JournalRecord};
 
-/// Proposals for the ids from `first` on. Round 0 is the opening, which may have several batches.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Proposals for the ids from `first` on. Round 0 is the pilot, which may have several batches.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Batch {
     pub round: usize,
     pub first: usize,
-    pub from_prior: bool,
+    pub origin: Origin,
     pub thetas: Matrix,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Prior,
+    Posterior,
 }
 
 impl Batch {
     pub fn ids(&self) -> Range<usize> {
         self.first..self.first + self.thetas.height()
     }
-}
-
-/// Stored by position, so new kinds go last.
-#[derive(Serialize, Deserialize)]
-enum Record<'a> {
-    Proposed(Cow<'a, Batch>),
-    Finished(Cow<'a, Simulation>),
-    /// No run succeeded, which says more about the set-up than about θ.
-    Abandoned,
 }
 
 /// What a journal holds.
@@ -53,37 +48,43 @@ impl History {
     pub fn read(path: &Path) -> Result<Self> {
         match std::fs::read(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
-            bytes => Ok(Self::of(&bytes.during("read", path)?)),
+            bytes => Self::of(&bytes.during("read", path)?, path),
         }
     }
 
-    fn of(bytes: &[u8]) -> Self {
+    fn of(bytes: &[u8], path: &Path) -> Result<Self> {
         let (mut history, mut at) = (Self::default(), 0);
         while at < bytes.len() {
-            let Some((record, size)) = frames::decode(&bytes[at..]) else {
-                let skipped = frames::skip_damage::<Record>(&bytes[at..]);
+            let undecodable = || Error::undecodable(path, format!("the record at byte {at}"));
+            let Some(Frame { record, size }) = frames::decode(&bytes[at..]).map_err(|_| undecodable())?
+            else {
+                let skipped = frames::skip_damage(&bytes[at..]);
                 history.damaged.extend((skipped.is_some() || !frames::is_torn(&bytes[at..])).then_some(at));
                 at = skipped.map_or(bytes.len(), |skipped| at + skipped);
                 continue;
             };
             match record {
-                Record::Proposed(batch) => drop(history.batches.insert(batch.first, batch.into_owned())),
-                Record::Finished(simulation) => {
-                    drop(history.simulations.insert(simulation.job.id, simulation.into_owned()))
+                JournalRecord::Proposed(v1::Batch { round, first, from_prior, thetas }) => {
+                    let origin = if from_prior { Origin::Prior } else { Origin::Posterior };
+                    let thetas = thetas.try_into().map_err(|_| undecodable())?;
+                    history.batches.insert(first, Batch { round, first, origin, thetas });
                 }
-                Record::Abandoned => history.abandoned = true,
+                JournalRecord::Finished(simulation) => {
+                    history.simulations.insert(simulation.job.id, simulation.into());
+                }
+                JournalRecord::Abandoned => history.abandoned = true,
             }
             at += size;
             history.intact_bytes = at;
         }
-        history
+        Ok(history)
     }
 
-    pub fn is_past_opening(&self) -> bool {
-        let opened =
+    pub fn is_past_pilot(&self) -> bool {
+        let pilot_end =
             self.batches.values().filter(|batch| batch.round == 0).map(|batch| batch.ids().end).max();
         self.batches.values().any(|batch| batch.round > 0)
-            || self.simulations.range(opened.unwrap_or(0)..).next().is_some()
+            || self.simulations.range(pilot_end.unwrap_or(0)..).next().is_some()
     }
 }
 
@@ -95,15 +96,21 @@ impl Journal {
     }
 
     pub fn propose(&mut self, batch: &Batch) -> Result<()> {
-        self.0.append([Record::Proposed(Cow::Borrowed(batch))])
+        let Batch { round, first, origin, ref thetas } = *batch;
+        self.0.append([JournalRecord::Proposed(v1::Batch {
+            round,
+            first,
+            from_prior: origin == Origin::Prior,
+            thetas: thetas.into(),
+        })])
     }
 
     pub fn finish<'a>(&mut self, simulations: impl Iterator<Item = &'a Simulation>) -> Result<()> {
-        self.0.append(simulations.map(|simulation| Record::Finished(Cow::Borrowed(simulation))))
+        self.0.append(simulations.map(|simulation| JournalRecord::Finished(simulation.into())))
     }
 
     pub fn abandon(&mut self) -> Result<()> {
-        self.0.append([Record::Abandoned])
+        self.0.append([JournalRecord::Abandoned])
     }
 
     pub fn sync(&mut self) -> Result<()> {
@@ -114,7 +121,7 @@ impl Journal {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::simulator::Job;
+    use crate::problem::Job;
 
     /// A journal of five simulations, and where each record ends.
     fn five() -> (Vec<u8>, Vec<usize>) {
@@ -122,7 +129,7 @@ mod tests {
         for id in 0..5 {
             let job = Job { id, seed: 9, theta: vec![0.5] };
             let simulation = Simulation { job, seconds: 1.0, outputs: vec![vec![1.0, 2.0]], failure: None };
-            frames::encode(&Record::Finished(Cow::Owned(simulation)), &mut bytes).unwrap();
+            frames::encode(&JournalRecord::Finished((&simulation).into()), &mut bytes).unwrap();
             ends.push(bytes.len());
         }
         (bytes, ends)
@@ -132,7 +139,7 @@ mod tests {
     fn a_cut_at_any_byte_loses_only_the_torn_record() {
         let (bytes, ends) = five();
         for cut in 0..=bytes.len() {
-            let history = History::of(&bytes[..cut]);
+            let history = History::of(&bytes[..cut], Path::new("")).unwrap();
             assert_eq!(history.simulations.len(), ends.iter().filter(|end| **end <= cut).count());
             assert!(history.damaged.is_empty());
         }
@@ -144,7 +151,7 @@ mod tests {
         for at in 0..ends[3] {
             let mut flipped = bytes.clone();
             flipped[at] ^= 0x10;
-            let history = History::of(&flipped);
+            let history = History::of(&flipped, Path::new("")).unwrap();
             assert_eq!((history.simulations.len(), history.damaged.len()), (4, 1), "byte {at}");
         }
     }

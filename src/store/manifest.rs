@@ -3,31 +3,13 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
-
 use crate::error::{During, Error, Result, excerpt};
+use crate::record::FORMAT;
+pub use crate::record::v1::Manifest;
 
 pub const NAME: &str = "run.json";
-pub const FORMAT: u64 = 1;
 const DIGESTS: [(&str, &str); 3] =
     [("file:", "the file"), ("template:", "the template"), ("times:", "the list of times for")];
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Manifest {
-    pub format: u64,
-    pub seed: u64,
-    pub budget: usize,
-    /// The directory that the workflow's paths are relative to.
-    pub directory: String,
-    pub parameters: Vec<String>,
-    pub conditions: Vec<String>,
-    pub outputs: Vec<String>,
-    /// Everything that a simulation's result depends on. Its keys are part of the format.
-    pub identity: IndexMap<String, String>,
-    /// A digest of everything else that the posterior depends on.
-    pub settings: String,
-}
 
 impl Manifest {
     pub fn read(folder: &Path) -> Result<Option<Self>> {

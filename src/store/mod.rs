@@ -4,21 +4,23 @@ mod archive;
 mod journal;
 mod lock;
 mod manifest;
+mod models;
 mod status;
 
 use std::fs;
-
 use std::path::{Path, PathBuf};
 
 pub use archive::Archive;
-pub use journal::{Batch, History, Journal};
-pub use manifest::{FORMAT, Manifest};
+pub use journal::{Batch, History, Journal, Origin};
+pub use manifest::Manifest;
 pub use status::{State, Status};
 
 use crate::error::{During, Error, Result};
 use crate::files;
-use crate::flow::{self, HasFlows};
+use crate::problem::Observation;
+use crate::record::v1::{self, model::Model};
 use lock::Lock;
+use models::Found;
 
 pub const POSTERIOR: &str = "posterior.csv";
 pub const SUMMARY: &str = "summary.json";
@@ -31,7 +33,7 @@ const TEST_JOURNAL: &str = "diagnosis.bin";
 const WORKFLOW: &str = "resolved.yaml";
 const OBSERVATION: &str = "observation.bin";
 const JOURNAL: &str = "journal.bin";
-const MODELS: &str = "models";
+const MODELS: &str = models::DIRECTORY;
 const FAILED: &str = "failed";
 const SCRATCH: &str = "scratch";
 const SUBMISSIONS: &str = "slurm";
@@ -101,9 +103,10 @@ impl Folder {
         workflow: &str,
     ) -> Result<(Journal, History)> {
         let mut history = History::read(&self.path.join(JOURNAL))?;
+        models::check_all(&self.path)?;
         if let Some(earlier) = earlier {
             let differences = earlier.differences(manifest);
-            if history.abandoned || (!differences.is_empty() && !history.is_past_opening()) {
+            if history.abandoned || (!differences.is_empty() && !history.is_past_pilot()) {
                 // These are the first runs of a simulator that has since been mended, or a table's under another prior.
                 self.set_aside(&[&RESULTS[..], &[JOURNAL, TEST_JOURNAL, FAILED]].concat())?;
                 history = History::default();
@@ -164,24 +167,29 @@ impl Folder {
         Ok(())
     }
 
-    pub fn save_observation(&self, observation: &impl serde::Serialize) -> Result<()> {
+    pub fn save_observation(&self, observation: &Observation) -> Result<()> {
         files::write(&self.path.join(OBSERVATION), |file| {
-            postcard::to_io(observation, file).map(drop).map_err(std::io::Error::other)
+            postcard::to_io(&v1::Observation::from(observation), file)
+                .map(drop)
+                .map_err(std::io::Error::other)
         })
     }
 
-    pub fn save_model(&self, round: usize, model: &impl HasFlows) -> Result<()> {
-        let bytes = flow::to_bytes(model)
-            .map_err(|error| Error::Inference(format!("cannot save the model: {error}")))?;
-        files::write_bytes(&self.path.join(model_name(round)), bytes)
+    pub fn save_model(&self, round: usize, model: Model) -> Result<()> {
+        models::write(&models::path(&self.path, round), model)
     }
 
     /// Nothing if the model is absent or damaged.
-    pub fn load_model<T: HasFlows>(&self, round: usize) -> Option<T> {
-        let path = self.path.join(model_name(round));
-        let damaged =
-            |cause| tracing::warn!("{} is damaged ({cause}), and will be trained again", path.display());
-        flow::from_bytes(&fs::read(&path).ok()?).map_err(damaged).ok()
+    pub fn load_model(&self, round: usize) -> Result<Option<Model>> {
+        let path = models::path(&self.path, round);
+        let Ok(bytes) = fs::read(&path) else { return Ok(None) };
+        match models::decode(&path, &bytes)? {
+            Found::Model(model) => Ok(Some(*model)),
+            Found::Damage(cause) => {
+                tracing::warn!("{} is damaged ({cause}), and will be trained again", path.display());
+                Ok(None)
+            }
+        }
     }
 }
 
@@ -198,8 +206,4 @@ pub fn refuse_run_folder(path: &Path) -> Result<()> {
     } else {
         Ok(())
     }
-}
-
-fn model_name(round: usize) -> String {
-    format!("{MODELS}/round-{round}.safetensors")
 }

@@ -5,7 +5,6 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use serde_yaml::Value as Shape;
 
-use super::entry::Entry;
 use super::locate::{self, Step};
 use crate::error::{Error, Result, excerpt};
 use crate::limits;
@@ -30,10 +29,6 @@ impl Document {
             None => Error::input(&name, cause),
         })?;
         Ok(Self { name, text: text.to_owned(), tree, changed: Vec::new() })
-    }
-
-    pub fn root(&self) -> Entry<'_> {
-        Entry::root(self)
     }
 
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {

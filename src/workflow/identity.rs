@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{outputs, selectors};
-use crate::simulator::digest;
+use crate::digest;
 use crate::simulator::read::Output;
 
 /// Keys under `simulator` that change what a run gives.
@@ -39,7 +39,7 @@ pub fn identity(
     let mut used = HashSet::new();
     for (file, text) in templates {
         if let Some(file) = file {
-            add(format!("template:{file}"), digest(&text[..]).unwrap_or_default());
+            add(format!("template:{file}"), digest::of_bytes(text));
         }
         let text = String::from_utf8_lossy(text);
         used.extend(
@@ -70,7 +70,7 @@ pub fn identity(
         }
         if let Some(interpolation) = interpolation {
             let times: Vec<u8> = interpolation.at.iter().flat_map(|time| time.to_le_bytes()).collect();
-            add(format!("times:{name}"), digest(&times[..]).unwrap_or_default());
+            add(format!("times:{name}"), digest::of_bytes(times));
         }
     }
     identity

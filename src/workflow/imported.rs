@@ -7,8 +7,8 @@ use super::observed::{self, Observed};
 use super::parameters::Names;
 use super::table::Table;
 use crate::error::{Error, Result};
+use crate::problem::{Cause, Job, Simulation, column_names};
 use crate::simulator::read::Output;
-use crate::simulator::{Cause, Job, Simulation, column_names};
 
 /// More headings than this are the positions of one long output.
 const MOST_NAMES: usize = 100;
@@ -61,9 +61,10 @@ pub fn simulations(
         inputs.len(),
     )?;
 
+    let standardiser = names.prior.standardiser();
     let simulation = |(id, row): (usize, &[f64])| {
         let (theta, mut rest) = row.split_at(inputs.len());
-        if let Some(column) = names.prior.to_standard(theta).iter().position(|value| !value.is_finite()) {
+        if let Some(column) = standardiser.row(theta).iter().position(|value| !value.is_finite()) {
             let cause =
                 format!("`{}` is {}, and its prior is for positive values", inputs[column], theta[column]);
             return Err(Error::input(table.place(id), cause));

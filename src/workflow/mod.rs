@@ -15,6 +15,7 @@ mod plan;
 #[cfg(test)]
 mod reading_tests;
 mod selectors;
+mod settings;
 mod simulator;
 mod table;
 #[cfg(test)]
@@ -24,12 +25,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 pub use data::Data;
-pub use observed::{Observation, Observed};
-pub use plan::Plan;
+pub use observed::Observed;
+pub use plan::{Plan, SimulatorSource};
 
 use crate::error::{Error, Result};
-use crate::executor::slurm::Order;
 use crate::limits;
+use crate::record::v1::Order;
 use crate::store::Archive;
 use document::Document;
 
@@ -85,8 +86,7 @@ impl Workflow {
 
     /// A run's workflow, with its paths relative to where it was run.
     pub(crate) fn as_run(archive: &Archive) -> Result<Self> {
-        let (path, text) = archive.workflow()?;
-        let document = Document::parse(path.display().to_string(), &text)?;
+        let document = Document::parse(archive.workflow_path().display().to_string(), &archive.workflow()?)?;
         Ok(Self { document, directory: archive.manifest.directory.clone().into(), name: String::new() })
     }
 
@@ -117,9 +117,8 @@ impl Workflow {
         &self.name
     }
 
-    /// `in_rust` says that the caller brings the simulator.
-    pub(crate) fn plan(&self, in_rust: bool) -> Result<Plan> {
-        Plan::new(&self.document, &self.directory, in_rust)
+    pub(crate) fn plan(&self, source: SimulatorSource) -> Result<Plan> {
+        Plan::new(&self.document, &self.directory, source)
     }
 }
 

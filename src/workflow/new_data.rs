@@ -1,18 +1,31 @@
 //! New data for a finished run, read in the form of that run's own observation.
 
-use super::observed::{is_table, observe, output_names, present, with_conditions};
-use super::{Data, Observation, Observed, Plan, Workflow, selectors};
+use super::entry::Entry;
+use super::observed::{is_table, observe, present, with_conditions};
+use super::{Data, Observed, Workflow, selectors};
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
+use crate::problem::{Observation, Problem};
 use crate::simulator::read::Column;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ColumnChoice {
+    NamesOnly,
+    NamesOrNumbers,
+}
 
 impl Observation {
     /// `workflow` is the run's, and this is its observation.
-    pub fn read_alike(&self, data: &Data, workflow: &Workflow, plan: &Plan) -> Result<Self> {
+    pub fn read_alike(&self, data: &Data, workflow: &Workflow, problem: &Problem) -> Result<Self> {
         // A heading that the workflow named is surer than a position, but its column numbers are a last resort.
-        let as_chosen = |by_name| self.in_chosen_columns(data, workflow, plan, by_name);
-        as_chosen(true)
-            .map_or_else(|| self.in_rows(data, plan).or_else(|error| as_chosen(false).ok_or(error)), Ok)
+        let as_chosen = |choice| self.in_chosen_columns(data, workflow, problem, choice);
+        as_chosen(ColumnChoice::NamesOnly).map_or_else(
+            || {
+                self.in_rows(data, problem)
+                    .or_else(|error| as_chosen(ColumnChoice::NamesOrNumbers).ok_or(error))
+            },
+            Ok,
+        )
     }
 
     /// One trial, from the `column` that `observed` gave for each output.
@@ -20,16 +33,16 @@ impl Observation {
         &self,
         data: &Data,
         workflow: &Workflow,
-        plan: &Plan,
-        by_name: bool,
+        problem: &Problem,
+        choice: ColumnChoice,
     ) -> Option<Self> {
-        let (root, measurement) = (workflow.document.root(), &plan.measurement);
+        let (root, measurement) = (Entry::root(&workflow.document), &problem.measurement);
         let section = root.get("observed").filter(|_| !is_table(&root))?;
         let read = |name: &&str| {
             let entry = section.get(name)?;
             let columns = entry.list("column", selectors::column).ok()?;
             let names: Vec<&str> = columns.iter().filter_map(Column::name).collect();
-            if columns.is_empty() || by_name && names.len() < columns.len() {
+            if columns.is_empty() || choice == ColumnChoice::NamesOnly && names.len() < columns.len() {
                 return None;
             }
             data.parse(entry.optional("decimal", selectors::decimal_comma).ok()?, &names)
@@ -37,25 +50,27 @@ impl Observation {
                 .select(&columns)
                 .ok()
         };
-        let outputs = output_names(measurement).iter().map(read).collect::<Option<_>>()?;
+        let outputs = measurement.output_names().iter().map(read).collect::<Option<_>>()?;
         let observation =
-            observe(&[outputs], &vec![None; measurement.pieces.len()], measurement).and_then(present);
+            observe(&[outputs], &vec![None; measurement.observables.len()], measurement).and_then(present);
         observation.ok().filter(|observation| observation.output_lengths == self.output_lengths)
     }
 
     /// A trial from each row: as outputs, or as the columns of x if the header or the run gave summaries.
-    fn in_rows(&self, data: &Data, plan: &Plan) -> Result<Self> {
-        let (measurement, outputs) = (&plan.measurement, output_names(&plan.measurement));
-        let pieces: Vec<&str> = measurement.pieces.iter().map(|piece| piece.name.as_str()).collect();
-        let observed = Observed::of_table(data.parse(None, &outputs)?, &plan.conditions)?;
+    fn in_rows(&self, data: &Data, problem: &Problem) -> Result<Self> {
+        let (measurement, outputs) = (&problem.measurement, problem.measurement.output_names());
+        let observables: Vec<&str> =
+            measurement.observables.iter().map(|observable| observable.name.as_str()).collect();
+        let observed = Observed::of_table(data.parse(None, &outputs)?, &problem.conditions)?;
         let Observed::Table(table, conditions) = &observed else { return Ok(self.clone()) };
         // A summary may have its output's name, and the column is then the output, as it was for the run.
         let has_all = |names: &[&str]| names.iter().all(|name| table.length_of(name).is_some());
-        if !self.output_lengths.contains(&0) && (has_all(&outputs) || !has_all(&pieces)) {
+        if !self.output_lengths.contains(&0) && (has_all(&outputs) || !has_all(&observables)) {
             return observed.resolve(&self.output_lengths, measurement);
         }
-        let trials = table.trials(&pieces, &self.lengths)?;
-        let trials = Matrix::from_rows(self.trials.width(), trials.iter().map(|pieces| pieces.concat()));
+        let trials = table.trials(&observables, &self.lengths)?;
+        let trials =
+            Matrix::from_rows(self.trials.width(), trials.iter().map(|observables| observables.concat()));
         let observation = Self { conditions: vec![Vec::new(); trials.height()], trials, ..self.clone() };
         with_conditions(observation, conditions).map_err(|cause| Error::input(&table.name, cause))
     }

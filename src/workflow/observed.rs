@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
 use super::entry::Entry;
 use super::table::{self, Table};
 use super::{Data, selectors};
@@ -11,66 +9,8 @@ use crate::error::{Error, Result, excerpt, suggest};
 use crate::expression::Inputs;
 use crate::limits;
 use crate::matrix::Matrix;
+use crate::problem::{Measurement, Observation};
 use crate::simulator::read::{Column, Output};
-use crate::simulator::{Measurement, column_names};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Observation {
-    /// Trials × the columns of x. NaN is missing.
-    pub trials: Matrix,
-    /// Each trial's conditions, which may be none.
-    pub conditions: Vec<Vec<f64>>,
-    /// The length of each piece of x.
-    pub lengths: Vec<usize>,
-    /// The length of each output, or 0 if only its summaries were given.
-    pub output_lengths: Vec<usize>,
-}
-
-impl Observation {
-    /// Makes a simulation of any other length a failure.
-    pub fn fix_lengths(&self, measurement: &mut Measurement) {
-        measurement
-            .pieces
-            .iter_mut()
-            .zip(&self.lengths)
-            .for_each(|(piece, length)| piece.length = Some(*length));
-    }
-
-    pub fn column_names(&self, measurement: &Measurement) -> Vec<String> {
-        measurement
-            .pieces
-            .iter()
-            .zip(&self.lengths)
-            .flat_map(|(piece, length)| column_names(&piece.name, *length))
-            .collect()
-    }
-
-    pub fn is_absent(&self) -> bool {
-        self.trials.values().iter().all(|value| value.is_nan())
-    }
-
-    /// Whether each column of x is missing from every trial. None is, if nothing is observed.
-    pub fn lacking(&self) -> Vec<bool> {
-        let is_absent = self.is_absent();
-        (0..self.trials.width())
-            .map(|column| !is_absent && self.trials.rows().all(|x| x[column].is_nan()))
-            .collect()
-    }
-
-    pub fn select(&self, trials: impl IntoIterator<Item = usize> + Clone) -> Self {
-        Self {
-            trials: self.trials.select(trials.clone()),
-            conditions: trials.into_iter().map(|trial| self.conditions[trial].clone()).collect(),
-            lengths: self.lengths.clone(),
-            output_lengths: self.output_lengths.clone(),
-        }
-    }
-
-    pub fn without_empty_trials(self) -> Self {
-        let has_values = |trial: &usize| self.trials.row(*trial).iter().any(|value| !value.is_nan());
-        if self.is_absent() { self } else { self.select((0..self.trials.height()).filter(has_values)) }
-    }
-}
 
 pub enum Observed {
     /// The run only trains a model.
@@ -112,7 +52,7 @@ impl Observed {
             return Err(entry.expected("a map from each output to its values, or the path of a table"));
         }
         let (mut given, mut summaries) =
-            (vec![Vec::new(); outputs.len()], vec![None; measurement.pieces.len()]);
+            (vec![Vec::new(); outputs.len()], vec![None; measurement.observables.len()]);
         for (name, values) in entry.entries()? {
             let read = || {
                 if values.value.is_object() { from_file(&values, name, directory) } else { listed(&values) }
@@ -125,11 +65,13 @@ impl Observed {
                         given[index].len()
                     )));
                 }
-            } else if let Some(index) = measurement.pieces.iter().position(|piece| piece.name == name) {
+            } else if let Some(index) =
+                measurement.observables.iter().position(|observable| observable.name == name)
+            {
                 summaries[index] = Some(read()?);
             } else {
-                let pieces = measurement.pieces.iter().map(|piece| piece.name.as_str());
-                let known: indexmap::IndexSet<&str> = names.iter().copied().chain(pieces).collect();
+                let observables = measurement.observables.iter().map(|observable| observable.name.as_str());
+                let known: indexmap::IndexSet<&str> = names.iter().copied().chain(observables).collect();
                 return Err(values.fail(format!(
                     "there is no output `{}` in `outputs`; {}",
                     excerpt(name),
@@ -169,7 +111,7 @@ impl Observed {
 
     /// `lengths` are those of a simulation's outputs.
     pub fn resolve(&self, lengths: &[usize], measurement: &Measurement) -> Result<Observation> {
-        let nothing = vec![None; measurement.pieces.len()];
+        let nothing = vec![None; measurement.observables.len()];
         match self {
             Self::Absent => {
                 let gaps = lengths.iter().map(|length| vec![f64::NAN; *length]).collect();
@@ -178,17 +120,13 @@ impl Observed {
             Self::Known(observation) => Ok(observation.clone()),
             Self::Table(table, conditions) => {
                 let observation =
-                    observe(&table.trials(&output_names(measurement), lengths)?, &nothing, measurement);
+                    observe(&table.trials(&measurement.output_names(), lengths)?, &nothing, measurement);
                 observation
                     .and_then(|observation| with_conditions(observation, conditions))
                     .map_err(|cause| Error::input(&table.name, cause))
             }
         }
     }
-}
-
-pub(super) fn output_names(measurement: &Measurement) -> Vec<&str> {
-    measurement.noises.iter().map(|(name, _)| name.as_str()).collect()
 }
 
 pub(super) fn present(observation: Observation) -> Result<Observation, String> {
@@ -238,7 +176,7 @@ pub(super) fn from_file(entry: &Entry, name: &str, directory: &Path) -> Result<V
     if columns.is_empty() { table.only_series(name) } else { table.select(&columns) }
 }
 
-/// `trials` holds each trial's outputs, empty where not given; `summaries` holds the pieces of x that were given directly.
+/// `trials` holds each trial's outputs, empty where not given; `summaries` holds the observables that were given directly.
 pub(super) fn observe(
     trials: &[Vec<Vec<f64>>],
     summaries: &[Option<Vec<f64>>],
@@ -249,17 +187,20 @@ pub(super) fn observe(
     }
     let (mut rows, mut lengths) = (Vec::new(), Vec::new());
     for outputs in trials {
-        let mut pieces = Vec::new();
-        for (piece, given) in measurement.pieces.iter().zip(summaries) {
-            let name = excerpt(&piece.name);
-            let used = || (0..outputs.len()).filter(|index| piece.expression.uses_output(*index));
+        let mut observables = Vec::new();
+        for (observable, given) in measurement.observables.iter().zip(summaries) {
+            let name = excerpt(&observable.name);
+            let used = || (0..outputs.len()).filter(|index| observable.expression.uses_output(*index));
             if let Some(values) = given {
-                pieces.push(values.clone());
+                observables.push(values.clone());
                 continue;
             } else if let Some(absent) = used().find(|index| outputs[*index].is_empty()) {
-                return Err(format!("there are no values for `{}`", excerpt(&measurement.noises[absent].0)));
+                return Err(format!(
+                    "there are no values for `{}`",
+                    excerpt(&measurement.outputs[absent].name)
+                ));
             }
-            let values = piece.expression.evaluate(Inputs { outputs, ..Inputs::default() });
+            let values = observable.expression.evaluate(Inputs { outputs, ..Inputs::default() });
             let values =
                 values.map_err(|cause| format!("cannot work out `{name}` for the observation: {cause}"))?;
             let has_gaps = used().any(|index| outputs[index].iter().any(|value| value.is_nan()));
@@ -271,10 +212,10 @@ pub(super) fn observe(
             if values.is_empty() {
                 return Err(format!("the summary `{name}` has no values"));
             }
-            pieces.push(values);
+            observables.push(values);
         }
-        lengths = pieces.iter().map(Vec::len).collect();
-        rows.push(pieces.concat());
+        lengths = observables.iter().map(Vec::len).collect();
+        rows.push(observables.concat());
     }
     let width = lengths.iter().sum();
     if width > limits::OUTPUTS {

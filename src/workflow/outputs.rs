@@ -8,18 +8,16 @@ use super::selectors::{self, Keys};
 use super::{imported, observed};
 use crate::error::Result;
 use crate::expression::{Expression, Inputs, Scope};
-use crate::flow::Kind;
 use crate::limits;
+use crate::problem::{Kind, Measurement, Noise, Observable, RawOutput};
 use crate::simulator::read::{Interpolation, Output, Source};
-use crate::simulator::{Measurement, Mode, Noise, Piece, Program};
+use crate::simulator::{Mode, Program};
 
 pub const CHECKS: [&str; 5] = ["interpolate", "length", "min", "max", "sentinel"];
 
 pub struct Outputs {
     pub outputs: Vec<Output>,
     pub measurement: Measurement,
-    /// The kind imposed on each piece of x.
-    pub kinds: Vec<Option<Kind>>,
 }
 
 impl Outputs {
@@ -52,9 +50,10 @@ impl Outputs {
             .collect();
 
         let noise_scope: Scope = own.clone().into_iter().chain(names.scope.clone()).collect();
-        let mut noises: Vec<_> = outputs.iter().map(|output| (output.name.clone(), None)).collect();
-        for ((_, entry), slot) in entries.iter().zip(&mut noises) {
-            slot.1 = entry.optional("noise", |entry| noise(entry, &noise_scope))?;
+        let mut raw: Vec<_> =
+            outputs.iter().map(|output| RawOutput { name: output.name.clone(), noise: None }).collect();
+        for ((_, entry), output) in entries.iter().zip(&mut raw) {
+            output.noise = entry.optional("noise", |entry| noise(entry, &noise_scope))?;
         }
 
         let mut scope: Scope = names.constants.clone().into_iter().chain(own).collect();
@@ -67,27 +66,28 @@ impl Outputs {
             };
             let expression = typed.expression(&scope)?;
             scope.insert(name.to_owned(), expression.clone());
-            summaries.push((
-                Piece { name: name.to_owned(), expression, length: None },
-                entry.optional("kind", kind)?,
-            ));
+            let kind = entry.optional("kind", kind)?;
+            summaries.push(Observable { name: name.to_owned(), expression, kind, length: None });
         }
 
-        let mut pieces = Vec::new();
+        let mut observables = Vec::new();
         for (index, output) in outputs.iter().enumerate() {
             let imposed = entries.get(index).and_then(|(_, entry)| entry.get("kind"));
-            if !summaries.iter().any(|(summary, _)| summary.expression.uses_output(index)) {
-                let piece =
-                    Piece { name: output.name.clone(), expression: Expression::output(index), length: None };
-                pieces.push((piece, imposed.as_ref().map(kind).transpose()?));
+            if !summaries.iter().any(|summary| summary.expression.uses_output(index)) {
+                observables.push(Observable {
+                    name: output.name.clone(),
+                    expression: Expression::output(index),
+                    kind: imposed.as_ref().map(kind).transpose()?,
+                    length: None,
+                });
             } else if let Some(imposed) = imposed {
                 return Err(
                     imposed.fail("this output is replaced by its summaries, so give the `kind` there")
                 );
             }
         }
-        let (pieces, kinds) = pieces.into_iter().chain(summaries).unzip();
-        Ok(Self { outputs, measurement: Measurement { noises, pieces }, kinds })
+        observables.extend(summaries);
+        Ok(Self { outputs, measurement: Measurement { outputs: raw, observables } })
     }
 }
 

@@ -6,7 +6,7 @@ use super::entry::Entry;
 use crate::error::Result;
 use crate::expression::{Expression, Inputs, Scope};
 use crate::limits;
-use crate::prior::{Factor, Family, Prior, Scalar};
+use crate::problem::{Derived, Factor, Family, Prior, Scalar};
 
 const FAMILIES: [&str; 9] = [
     "uniform",
@@ -26,8 +26,7 @@ pub struct Names {
     pub parameters: Vec<String>,
     /// Known values that differ between trials. They follow θ in a job.
     pub conditions: Vec<String>,
-    /// Each derived value, with its columns.
-    pub derived: Vec<(Expression, Vec<String>)>,
+    pub derived: Vec<Derived>,
     pub constants: Scope,
     /// Constants as they were typed.
     pub verbatim: IndexMap<String, String>,
@@ -80,8 +79,9 @@ impl Names {
                 .evaluate(Inputs { theta: &median, ..Inputs::default() })
                 .map_err(|cause| entry.fail(cause))?
                 .len();
-            derived.push((expression.clone(), columns(name, length, length > 1)));
-            if derived.iter().map(|(_, columns)| columns.len()).sum::<usize>() > limits::DERIVED {
+            derived
+                .push(Derived { expression: expression.clone(), columns: columns(name, length, length > 1) });
+            if derived.iter().map(|derived| derived.columns.len()).sum::<usize>() > limits::DERIVED {
                 return Err(entry
                     .fail(format!("there are more derived values than the limit of {}", limits::DERIVED)));
             }

@@ -3,22 +3,22 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
+use rand::seq::IndexedRandom;
 
 use super::document::{self, Document};
 use super::entry::Entry;
-use super::executor::executor;
 use super::observed::Observed;
 use super::outputs::Outputs;
 use super::parameters::Names;
+use super::settings::Settings;
 use super::{identity, imported, simulator};
+use crate::digest;
 use crate::error::Result;
-use crate::executor::slurm::Slurm;
-use crate::expression::{Expression, Inputs};
-use crate::flow::{Architecture, Kind, Map, Mask};
-use crate::limits;
-use crate::prior::Prior;
+use crate::problem::{Job, Problem, Simulation};
+use crate::record::v1;
+use crate::seed::Seed;
+use crate::simulator::Program;
 use crate::simulator::read::Output;
-use crate::simulator::{Job, Measurement, Program, Simulation, digest};
 
 const SECTIONS: [&str; 11] = [
     "parameters",
@@ -33,27 +33,14 @@ const SECTIONS: [&str; 11] = [
     "inference",
     "executor",
 ];
-const FEWEST_SIMULATIONS: usize = 20;
-/// By default there are this many rounds, unless they would be smaller than this.
-const ROUNDS: usize = 8;
-const FEWEST_IN_ROUND: usize = 100;
 
 pub struct Plan {
-    pub prior: Prior,
-    /// The columns of θ.
-    pub parameters: Vec<String>,
-    /// Known values that differ between trials. They follow θ in a job.
-    pub conditions: Vec<String>,
-    /// Each derived value, with its columns.
-    pub derived: Vec<(Expression, Vec<String>)>,
+    pub problem: Problem,
     /// Absent if the simulator is in Rust, or there is none.
     pub program: Option<Program>,
     /// The rows of `table`.
     pub imported: Vec<Simulation>,
     pub outputs: Vec<Output>,
-    pub measurement: Measurement,
-    /// The kind imposed on each piece of x.
-    pub kinds: Vec<Option<Kind>>,
     pub observed: Observed,
     pub settings: Settings,
     /// What a simulation's result depends on, apart from the program's files.
@@ -67,27 +54,18 @@ pub struct Plan {
     pub resolved: String,
 }
 
-#[derive(Clone, Debug)]
-pub struct Settings {
-    /// 0 if there is no simulator.
-    pub simulations: usize,
-    pub rounds: usize,
-    pub draws: usize,
-    pub members: usize,
-    /// A stacked flow to use in place of the default.
-    pub architecture: Option<Architecture>,
-    /// Whether P(success | θ) is part of the likelihood.
-    pub failures_inform: bool,
-    /// How many runs may fail before any has succeeded.
-    pub patience: Option<usize>,
-    pub workers: Option<usize>,
-    pub slurm: Option<Slurm>,
-    pub scratch: Option<PathBuf>,
+/// Where the simulator comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SimulatorSource {
+    Workflow,
+    /// The caller brings it in Rust, or needs none.
+    Caller,
 }
 
 impl Plan {
-    pub(super) fn new(document: &Document, directory: &Path, in_rust: bool) -> Result<Self> {
-        let root = document.root();
+    pub(super) fn new(document: &Document, directory: &Path, source: SimulatorSource) -> Result<Self> {
+        let in_rust = source == SimulatorSource::Caller;
+        let root = Entry::root(document);
         root.allow(&SECTIONS)?;
         let names = Names::new(&root)?;
         let section = if in_rust || root.get("table").is_some() {
@@ -99,8 +77,7 @@ impl Plan {
         let external = section.as_ref().filter(|_| !in_rust);
         let (program, templates) =
             external.map(|section| simulator::program(section, &names, directory)).transpose()?.unzip();
-        let Outputs { outputs, measurement, kinds } =
-            Outputs::new(&root, &names, program.as_ref(), directory)?;
+        let Outputs { outputs, measurement } = Outputs::new(&root, &names, program.as_ref(), directory)?;
         let observed = Observed::new(&root, &outputs, &names.conditions, &measurement, directory)?;
         if let Some((program, section)) = program.as_ref().zip(external) {
             let theta =
@@ -134,15 +111,10 @@ impl Plan {
             measuring: document.measuring(),
             resolved: document::to_yaml(&tree),
             directory: directory.to_owned(),
-            prior,
-            parameters,
-            conditions,
-            derived,
+            problem: Problem { prior, parameters, conditions, derived, measurement },
             imported,
             program,
             outputs,
-            measurement,
-            kinds,
             observed,
             settings,
         })
@@ -150,97 +122,64 @@ impl Plan {
 
     /// A digest of all that the posterior depends on, apart from the simulations.
     pub fn digest(&self) -> String {
-        let inputs = (env!("CARGO_PKG_VERSION"), &self.resolved, self.observed.contents(), &self.imported);
-        digest(&postcard::to_stdvec(&inputs).unwrap_or_default()[..]).unwrap_or_default()
+        let table: Vec<v1::Simulation> = self.imported.iter().map(Into::into).collect();
+        let inputs = (env!("CARGO_PKG_VERSION"), &self.resolved, self.observed.contents(), table);
+        digest::of_bytes(postcard::to_stdvec(&inputs).unwrap_or_default())
     }
 
-    /// The columns of a job's θ: the parameters, then the conditions.
-    pub fn inputs(&self) -> Vec<String> {
-        [&self.parameters[..], &self.conditions].concat()
+    /// The inputs of simulation `id`, as the simulator will read them, so that those recorded are those that were used.
+    pub fn inputs_for(&self, theta: Vec<f64>, id: usize, seed: Seed) -> Vec<f64> {
+        let mut inputs = self.with_conditions(theta, id, seed);
+        let Some(program) = &self.program else { return inputs };
+        for (column, (value, marginal)) in inputs.iter_mut().zip(self.problem.prior.marginals()).enumerate() {
+            let write = |value: f64| program.as_written(column, value);
+            let drawn = std::mem::replace(value, write(*value));
+            if !marginal.contains(*value) {
+                // Rounding crossed a bound, so the nearest value inside it is sought.
+                let centre = marginal.quantile(0.5);
+                let mut nudged =
+                    (0..=56).rev().map(|halvings| write(drawn + (centre - drawn) * 0.5_f64.powi(halvings)));
+                *value = nudged.find(|nudged| marginal.contains(*nudged)).unwrap_or(*value);
+            }
+        }
+        inputs
     }
 
-    /// The columns of the posterior: the parameters, then the derived values.
-    pub fn quantities(&self) -> Vec<String> {
-        self.parameters.iter().chain(self.derived.iter().flat_map(|(_, columns)| columns)).cloned().collect()
-    }
-
-    /// θ, followed by its derived values.
-    pub fn with_derived(&self, mut row: Vec<f64>) -> Vec<f64> {
-        for (expression, columns) in &self.derived {
-            let values = expression.evaluate(Inputs { theta: &row, ..Inputs::default() });
-            row.extend(
-                values
-                    .ok()
-                    .filter(|values| values.len() == columns.len())
-                    .unwrap_or_else(|| vec![f64::NAN; columns.len()]),
+    /// Adds the conditions of one of the observed trials to θ, unless it has some.
+    pub fn with_conditions(&self, mut theta: Vec<f64>, id: usize, seed: Seed) -> Vec<f64> {
+        if theta.len() == self.problem.parameters.len() {
+            theta.extend(
+                self.observed
+                    .conditions()
+                    .choose(&mut seed.child("conditions", id).rng())
+                    .into_iter()
+                    .flatten(),
             );
         }
-        row
+        theta
     }
 
     /// The parameters that reach neither the program nor the noise.
     pub fn unused_parameters(&self) -> Vec<&str> {
-        let noises =
-            || self.measurement.noises.iter().flat_map(|(_, noise)| noise).flat_map(|noise| noise.settings());
+        let noises = || {
+            self.problem
+                .measurement
+                .outputs
+                .iter()
+                .flat_map(|output| &output.noise)
+                .flat_map(|noise| noise.settings())
+        };
         let used = |column: usize| {
             self.program.as_ref().is_none_or(|program| program.receives_parameter(column))
                 || noises().any(|setting| setting.uses_parameter(column))
         };
-        self.parameters
+        self.problem
+            .parameters
             .iter()
             .enumerate()
             .filter(|(column, _)| !used(*column))
             .map(|(_, name)| name.as_str())
             .collect()
-    }
-}
-
-impl Settings {
-    /// `imported` counts the rows of `table`.
-    fn new(root: &Entry, has_simulator: bool, imported: usize, directory: &Path) -> Result<Self> {
-        let inference = root.get("inference");
-        inference
-            .as_ref()
-            .map(|section| section.allow(&["simulations", "rounds", "draws", "members", "failures"]))
-            .transpose()?;
-        let setting = |key: &str| inference.as_ref().and_then(|section| section.get(key));
-        let count = |key, range| setting(key).map(|entry| entry.count(range)).transpose();
-        let missing = "the budget is missing; give it as in `inference: {simulations: 2000}`";
-        let simulations = match (has_simulator, setting("simulations")) {
-            (true, Some(budget)) => budget.count(FEWEST_SIMULATIONS..=limits::SIMULATIONS)?,
-            (true, None) => return Err(inference.as_ref().unwrap_or(root).fail(missing)),
-            (false, Some(budget)) => {
-                return Err(budget.fail("there is no `simulator` to make them; the whole `table` is used"));
-            }
-            (false, None) => 0,
-        };
-        let failures = setting("failures")
-            .map(|entry| entry.choice(&[("informative", true), ("accidental", false)]))
-            .transpose()?;
-        let (workers, slurm) = root.optional("executor", executor)?.unwrap_or_default();
-        let of_simulator = |key: &str| root.get("simulator").and_then(|section| section.get(key));
-        Ok(Self {
-            simulations,
-            rounds: count("rounds", 1..=(simulations / 10).clamp(1, limits::ROUNDS))?
-                .unwrap_or((simulations / FEWEST_IN_ROUND).clamp(1, ROUNDS)),
-            draws: count("draws", 100..=limits::DRAWS)?.unwrap_or(10_000),
-            members: count("members", 1..=limits::MEMBERS)?.unwrap_or(match simulations + imported {
-                // Averaging matters most where each member has little to learn from.
-                ..=2000 => 8,
-                2001..10_000 => 6,
-                _ => 4,
-            }),
-            architecture: root.optional("flow", architecture)?.flatten(),
-            failures_inform: failures.unwrap_or(true),
-            patience: of_simulator("patience")
-                .map(|entry| entry.count(1..=limits::SIMULATIONS))
-                .transpose()?,
-            workers,
-            slurm,
-            scratch: of_simulator("scratch")
-                .map(|entry| entry.text().map(|path| directory.join(path)))
-                .transpose()?,
-        })
     }
 }
 
@@ -258,37 +197,4 @@ fn check_formats(program: &Program, names: &Names) -> Result<(), String> {
         }
     }
     Ok(())
-}
-
-/// A family's name, or a map of `family` and changes to it.
-fn architecture(entry: &Entry) -> Result<Option<Architecture>> {
-    use {Map::*, Mask::*};
-    let families = [
-        ("default", None),
-        ("maf", Some((Autoregressive, Affine))),
-        ("realnvp", Some((Coupling, Affine))),
-        ("nsf", Some((Coupling, Spline))),
-    ];
-    let chosen = match entry.value.is_object() {
-        true => entry
-            .allow(&["family", "layer", "map", "layers", "width"])?
-            .optional("family", |name| name.choice(&families))?
-            .unwrap_or(families[1].1),
-        false => entry.choice(&families)?,
-    };
-    let Some((mask, map)) = chosen else {
-        return if entry.value.is_object() { entry.allow(&["family"]).map(|_| None) } else { Ok(None) };
-    };
-    Ok(Some(Architecture {
-        mask: entry
-            .optional("layer", |layer| {
-                layer.choice(&[("autoregressive", Autoregressive), ("coupling", Coupling)])
-            })?
-            .unwrap_or(mask),
-        map: entry
-            .optional("map", |map| map.choice(&[("affine", Affine), ("spline", Spline)]))?
-            .unwrap_or(map),
-        layers: entry.optional("layers", |layers| layers.count(1..=32))?.unwrap_or(4),
-        width: entry.optional("width", |width| width.count(4..=1024))?.unwrap_or(48),
-    }))
 }

@@ -13,7 +13,11 @@ fn output(selector: &str) -> Vec<Output> {
         "parameters: {{a: {{uniform: {{min: 0, max: 1}}}}}}\nsimulator: {{command: [model]}}\n\
          outputs: {{x: {selector}}}\nobserved: {{x: 0}}\ninference: {{simulations: 100}}"
     );
-    Workflow::from_yaml(&text).unwrap().plan(false).unwrap_or_else(|error| panic!("{error}")).outputs
+    Workflow::from_yaml(&text)
+        .unwrap()
+        .plan(super::SimulatorSource::Workflow)
+        .unwrap_or_else(|error| panic!("{error}"))
+        .outputs
 }
 
 fn read_with(outputs: &[Output], printed: impl AsRef<[u8]>) -> Result<Vec<f64>, String> {

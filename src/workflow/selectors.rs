@@ -1,12 +1,14 @@
 //! The keys that say where an output's numbers are.
 
+use std::path::{Component, Path, PathBuf};
+
 use super::entry::Entry;
-use super::simulator::inside_run;
 use crate::error::Result;
 use crate::expression::{Inputs, Scope};
 use crate::limits;
 use crate::simulator::read::{
-    Binary, Column, Element, JsonQuery, Key, Pattern, Reader, Selector, Source, Splitter, Text, Which,
+    Binary, Column, Element, JsonQuery, Key, Pattern, Reader, Selection, Selector, Source, Splitter, Text,
+    Which,
 };
 
 pub const KEYS: [&str; 15] = [
@@ -94,9 +96,11 @@ impl<'b> Keys<'_, 'b> {
             rows: self.read("rows", |rows| rows.count(1..=limits::VALUES))?,
             until: self.read("until", pattern)?,
             ignore: self.list("ignore", pattern)?,
-            splitter: Splitter { widths, separator: self.read("separator", separator)?, decimal_comma },
-            columns: self.list("column", column)?,
-            key: self.read("key", key)?,
+            selection: Selection {
+                splitter: Splitter { widths, separator: self.read("separator", separator)?, decimal_comma },
+                columns: self.list("column", column)?,
+                key: self.read("key", key)?,
+            },
         })
     }
 }
@@ -111,6 +115,21 @@ fn key_values(entry: &Entry) -> Result<Vec<String>> {
         .evaluate(Inputs::default())
         .map_err(|cause| entry.fail(cause))?;
     Ok(numbers.iter().map(f64::to_string).collect())
+}
+
+/// A path that stays within a run's own directory.
+pub fn inside_run(entry: &Entry, name: &str) -> Result<PathBuf> {
+    let parts = Path::new(name).components().filter(|part| *part != Component::CurDir);
+    let path: PathBuf = parts.collect();
+    if name.contains("{{") {
+        Err(entry.fail("a file's name cannot hold a placeholder; each run has a directory of its own"))
+    } else if path.as_os_str().is_empty()
+        || !path.components().all(|part| matches!(part, Component::Normal(_)))
+    {
+        Err(entry.fail("this must be a relative path inside the run's own directory"))
+    } else {
+        Ok(path)
+    }
 }
 
 pub fn source(entry: &Entry) -> Result<Source> {

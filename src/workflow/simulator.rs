@@ -1,10 +1,11 @@
 //! `simulator`: the command, its inputs, and what counts as a good run.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::entry::Entry;
 use super::parameters::Names;
-use super::{read_up_to, selectors};
+use super::read_up_to;
+use super::selectors::{self, inside_run};
 use crate::error::{Error, Result};
 use crate::expression::{Expression, Scope};
 use crate::limits;
@@ -190,21 +191,6 @@ impl Templates<'_> {
             variables.push((name.to_owned(), self.inline(&value)?));
         }
         Ok(variables)
-    }
-}
-
-/// A path that stays within a run's own directory.
-pub fn inside_run(entry: &Entry, name: &str) -> Result<PathBuf> {
-    let parts = Path::new(name).components().filter(|part| *part != Component::CurDir);
-    let path: PathBuf = parts.collect();
-    if name.contains("{{") {
-        Err(entry.fail("a file's name cannot hold a placeholder; each run has a directory of its own"))
-    } else if path.as_os_str().is_empty()
-        || !path.components().all(|part| matches!(part, Component::Normal(_)))
-    {
-        Err(entry.fail("this must be a relative path inside the run's own directory"))
-    } else {
-        Ok(path)
     }
 }
 

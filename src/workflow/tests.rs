@@ -34,8 +34,10 @@ executor: {local: {workers: 2}}
 
 #[test]
 fn a_mangled_workflow_gives_a_plan_or_an_error() {
-    let plan = |text: &str| Workflow::from_yaml(text).and_then(|workflow| workflow.plan(false));
-    assert_eq!(plan(EVERY_SECTION).unwrap().parameters, ["a", "b", "c", "v[1]", "v[2]"]);
+    let plan = |text: &str| {
+        Workflow::from_yaml(text).and_then(|workflow| workflow.plan(super::SimulatorSource::Workflow))
+    };
+    assert_eq!(plan(EVERY_SECTION).unwrap().problem.parameters, ["a", "b", "c", "v[1]", "v[2]"]);
     let tokens: Vec<&str> = regex::Regex::new(r"[\w.]+|\W")
         .unwrap()
         .find_iter(EVERY_SECTION)

@@ -1,11 +1,15 @@
 //! Folders that the first release wrote open whole, and their models compute what they did then.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use crate::study::Study;
 
 const FINISHED: [&str; 8] = ["encodings", "focused", "trials", "pools", "table", "series", "maf", "nsf"];
 
 fn fixture(name: &str) -> Study {
-    let study = Study::new("");
+    // So that no cluster is asked about the fixture's jobs.
+    let study = Study::new("").env("SLURM_CONF", "/dev/null");
     study.copy(&format!("tests/data/format-1/{name}"), "");
     study
 }
@@ -23,6 +27,12 @@ fn assert_same_table(found: &str, golden: &str, what: &str) {
         let [found, golden]: [f64; 2] = [found, &golden].map(|cell| cell.parse().expect(what));
         assert!((found - golden).abs() <= 2e-4 * (1.0 + golden.abs()), "{what}: {found} against {golden}");
     }
+}
+
+fn contents(study: &Study) -> BTreeMap<PathBuf, Vec<u8>> {
+    let files =
+        walkdir::WalkDir::new(study.path("out")).into_iter().flatten().filter(|entry| entry.path().is_file());
+    files.map(|file| (file.path().to_owned(), std::fs::read(file.path()).unwrap())).collect()
 }
 
 #[test]
@@ -94,4 +104,54 @@ fn results_that_were_left_in_slurms_shards_are_not_made_again() {
     study.run(&["--set", "executor=local"]).is(0, &["60 simulations"]);
     study.line("export out --out simulations.csv").is(0, &[]);
     assert_eq!(text(&study, "simulations.csv"), text(&study, "golden/simulations.csv"));
+}
+
+fn frame(payload: &[u8]) -> Vec<u8> {
+    [b"\xffSIM", &(payload.len() as u32).to_le_bytes(), &crc32fast::hash(payload).to_le_bytes(), payload]
+        .concat()
+}
+
+#[track_caller]
+fn assert_refused_untouched(study: &Study, lines: &[&str], file: &str) {
+    let before = contents(study);
+    for line in lines {
+        study.line(line).is(2, &[file, "cannot decode", "nothing was changed"]);
+        assert!(contents(study) == before, "{line}");
+    }
+}
+
+const RUN: &str = "run workflow.yaml --out out --set inference.draws=200";
+
+#[test]
+fn an_intact_record_of_an_unknown_kind_or_layout_changes_nothing() {
+    // A kind that does not exist, and a known one with one more field.
+    for payload in [&[77_u8][..], &[2, 1]] {
+        let study = fixture("plain");
+        let journal = study.read("out/journal.bin");
+        for changed in [[&journal[..], &frame(payload)].concat(), [&frame(payload), &journal[..]].concat()] {
+            study.write("out/journal.bin", changed);
+            assert_refused_untouched(&study, &[RUN, "status out", "export out"], "journal.bin");
+        }
+    }
+}
+
+#[test]
+fn an_intact_result_in_a_shard_that_cannot_be_decoded_changes_nothing() {
+    let study = fixture("slurm");
+    let shard = contents(&study).into_keys().find(|path| path.ends_with("1.shard")).unwrap();
+    std::fs::write(&shard, [std::fs::read(&shard).unwrap(), frame(&[77])].concat()).unwrap();
+    assert_refused_untouched(&study, &[&format!("{RUN} --set executor=local")], "1.shard");
+}
+
+#[test]
+fn an_intact_model_that_cannot_be_decoded_changes_nothing() {
+    let study = fixture("table");
+    let description = r#"{"likelihood": "of a later kind"}"#;
+    let checksum = format!("{:08x}", crc32fast::hash(description.as_bytes()));
+    let header = serde_json::json!({"__metadata__": {"model": description, "crc32": checksum}}).to_string();
+    study.write(
+        "out/models/round-1.safetensors",
+        [&(header.len() as u64).to_le_bytes(), header.as_bytes()].concat(),
+    );
+    assert_refused_untouched(&study, &[RUN, "sample out", "report out"], "round-1.safetensors");
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::path::PathBuf;
 
 use regex::Regex;
 
@@ -10,14 +11,14 @@ use crate::study::ROOT;
 /// Each source file's top module, and its code up to its tests.
 fn sources() -> Vec<(String, String)> {
     let paths = glob::glob(&format!("{ROOT}/src/**/*.rs")).unwrap().flatten();
-    let source = |path: std::path::PathBuf| {
+    let source = |path: PathBuf| {
         let module = path.strip_prefix(format!("{ROOT}/src")).unwrap().iter().next().unwrap();
         let text = fs::read_to_string(&path).unwrap();
         let lines = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
         let code: Vec<_> = lines.filter(|line| !line.trim_start().starts_with("//")).collect();
         (module.to_str().unwrap().trim_end_matches(".rs").to_owned(), code.join("\n"))
     };
-    let is_product = |path: &std::path::PathBuf| {
+    let is_product = |path: &PathBuf| {
         !["lib", "main", "testing", "tests", "reading_tests"]
             .iter()
             .any(|stem| path.file_stem().unwrap() == *stem)
@@ -49,10 +50,51 @@ fn a_module_imports_only_from_the_rows_above_it() {
 #[test]
 fn some_things_have_one_home() {
     for (module, code) in sources() {
-        for (word, home) in
-            [("candle_", "flow"), ("serde_yaml", "workflow"), ("println!", "cli"), ("clap::", "cli")]
-        {
-            assert!(module == home || !code.contains(word), "{word} in {module}");
+        let homes: [(&str, &[&str]); 5] = [
+            ("candle_", &["nn", "likelihood"]),
+            ("serde_yaml", &["workflow"]),
+            ("println!", &["cli"]),
+            ("clap::", &["cli"]),
+            ("flow::", &["likelihood", "training", "workflow"]),
+        ];
+        for (word, home) in homes {
+            let is_used = Regex::new(&format!(r"\b{word}")).unwrap().is_match(&code);
+            assert!(home.contains(&module.as_str()) || !is_used, "{word} in {module}");
         }
     }
+}
+
+#[test]
+fn the_problem_and_the_design_do_no_io() {
+    for (module, code) in
+        sources().iter().filter(|(module, _)| ["problem", "design"].contains(&module.as_str()))
+    {
+        for word in ["std::fs", "std::io", "std::process", "tracing::", "crate::store", "crate::workflow"] {
+            assert!(!code.contains(word), "{word} in {module}");
+        }
+    }
+}
+
+#[test]
+fn the_files_of_a_folder_do_not_import_each_other_in_a_circle() {
+    let (import, word) = (Regex::new(r"\bsuper::(\w+|\{[^}]*)").unwrap(), Regex::new(r"\w+").unwrap());
+    let mut imports: HashMap<PathBuf, Vec<PathBuf>> = HashMap::new();
+    for path in glob::glob(&format!("{ROOT}/src/*/**/*.rs")).unwrap().flatten() {
+        let text = fs::read_to_string(&path).unwrap();
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let module = if path.ends_with("mod.rs") {
+            path.parent().unwrap().to_owned()
+        } else {
+            path.with_extension("")
+        };
+        let names = import.find_iter(code).flat_map(|list| word.find_iter(list.as_str()));
+        imports.insert(module.clone(), names.map(|name| module.with_file_name(name.as_str())).collect());
+    }
+    // Whatever is left once every file that imports none of the others has been taken away lies on a circle.
+    while let Some(leaf) =
+        imports.keys().find(|file| !imports[*file].iter().any(|other| imports.contains_key(other)))
+    {
+        imports.remove(&leaf.clone());
+    }
+    assert!(imports.is_empty(), "{:#?}", imports.keys());
 }

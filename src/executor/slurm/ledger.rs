@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::shard::Record;
-use super::submission::{Order, Share, Submission};
+use super::submission::{Share, Submission};
 use super::task::Task;
 use crate::error::Result;
 use crate::executor::Finished;
-use crate::executor::exhibits::Exhibits;
-use crate::simulator::Job;
+use crate::executor::failures::KeptFailures;
+use crate::problem::{Job, Simulation};
+use crate::record::v1::{Order, ShardRecord};
 
 pub type Keep<'a> = &'a mut dyn FnMut(Vec<Finished>) -> Result<()>;
 
@@ -17,7 +17,7 @@ pub struct Ledger<'a> {
     jobs: BTreeMap<usize, (Job, bool)>,
     /// A stream worker may correct a result that it has given.
     is_stream: bool,
-    exhibits: &'a Exhibits,
+    kept_failures: &'a KeptFailures,
     keep: Keep<'a>,
 }
 
@@ -26,14 +26,14 @@ impl<'a> Ledger<'a> {
         jobs: Vec<Job>,
         finished: Vec<Job>,
         is_stream: bool,
-        exhibits: &'a Exhibits,
+        kept_failures: &'a KeptFailures,
         keep: Keep<'a>,
     ) -> Self {
         let entries = |jobs: Vec<Job>, is_done| jobs.into_iter().map(move |job| (job.id, (job, is_done)));
         Self {
             jobs: entries(jobs, false).chain(entries(finished, true)).collect(),
             is_stream,
-            exhibits,
+            kept_failures,
             keep,
         }
     }
@@ -72,13 +72,14 @@ impl<'a> Ledger<'a> {
 
     /// Hands over whatever is new in a task's shard.
     pub fn merge(&mut self, task: &mut Task, has_ended: bool) -> Result<()> {
-        while let Some(records) = Some(task.shard.read(has_ended)).filter(|records| !records.is_empty()) {
+        while let Some(records) = Some(task.shard.read(has_ended)?).filter(|records| !records.is_empty()) {
             let mut arrived = Vec::new();
             for record in records {
                 match record {
-                    Record::Started => task.has_started = true,
-                    Record::Ended(error) => task.ending = Some(error),
-                    Record::Finished(simulation) => {
+                    ShardRecord::Started => task.has_started = true,
+                    ShardRecord::Ended(error) => task.ending = Some(error),
+                    ShardRecord::Finished(record) => {
+                        let simulation = Simulation::from(record);
                         let Some((_, is_done)) =
                             self.jobs.get_mut(&simulation.job.id).filter(|entry| entry.0 == simulation.job)
                         else {
@@ -87,7 +88,7 @@ impl<'a> Ledger<'a> {
                         task.has_results |= !*is_done;
                         if !std::mem::replace(is_done, true) || self.is_stream {
                             simulation.failure.iter().for_each(|failure| {
-                                self.exhibits.adopt(&simulation.job, failure, &task.submission.failed())
+                                self.kept_failures.adopt(&simulation.job, failure, &task.submission.failed())
                             });
                             arrived.push(Finished { simulation, lines: Vec::new(), printed: String::new() });
                         }

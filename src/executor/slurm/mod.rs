@@ -12,13 +12,14 @@ pub mod workload;
 use std::path::PathBuf;
 
 pub use settings::{Slurm, workers_on_node};
-pub use shard::Record;
-pub use submission::{Order, Share, Submission};
+pub use submission::{Share, Submission};
 
-use super::exhibits::Exhibits;
+use super::failures::KeptFailures;
 use crate::error::Result;
 use crate::event::Stop;
-use crate::simulator::{Job, Measurement, Mode, Program};
+use crate::problem::{Job, Measurement};
+use crate::record::v1::Order;
+use crate::simulator::{Mode, Program};
 use ledger::{Keep, Ledger};
 use watch::Watch;
 
@@ -61,18 +62,18 @@ impl Cluster {
         jobs: Vec<Job>,
         interrupted: Vec<Job>,
         measurement: &Measurement,
-        exhibits: &'a Exhibits,
+        kept_failures: &'a KeptFailures,
         stop: &Stop,
         keep: Keep<'a>,
     ) -> Result<(Vec<Job>, Vec<Job>)> {
         let mut order = Order {
-            lengths: measurement.pieces.iter().map(|piece| piece.length).collect(),
+            lengths: measurement.observables.iter().map(|observable| observable.length).collect(),
             ..self.order.clone()
         };
         if let Some(slurm) = &self.slurm {
             (order.launcher, order.workers) = (slurm.launcher(&self.program), slurm.workers);
         }
-        let ledger = Ledger::new(jobs, interrupted, self.program.mode == Mode::Stream, exhibits, keep);
+        let ledger = Ledger::new(jobs, interrupted, self.program.mode == Mode::Stream, kept_failures, keep);
         let (mut watch, unclaimed) = Watch::new(self, order, ledger);
         match self.submitting() {
             Some(slurm) => watch.complete(slurm, unclaimed, stop)?,

@@ -4,21 +4,11 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
-use crate::frames;
-use crate::simulator::Simulation;
+use crate::error::{Error, Result};
+use crate::frames::{self, Frame};
+use crate::record::v1::ShardRecord;
 
 const CHUNK_BYTES: usize = 1 << 20;
-
-/// Stored by position, so new kinds go last.
-#[derive(Serialize, Deserialize)]
-pub enum Record {
-    Started,
-    Finished(Simulation),
-    /// With the error, if the task could not go on.
-    Ended(Option<String>),
-}
 
 pub struct Shard {
     path: PathBuf,
@@ -38,27 +28,32 @@ impl Shard {
     /// Some of the records that have appeared; none if there are no more yet.
     ///
     /// While the task lives, a bad frame may be one that is not yet visible here, and so is waited for.
-    pub fn read(&mut self, task_has_ended: bool) -> Vec<Record> {
+    pub fn read(&mut self, task_has_ended: bool) -> Result<Vec<ShardRecord>> {
         let mut size = CHUNK_BYTES;
         // A shared file system's errors pass, and a result that stays unreadable is made again.
         while let Ok(bytes) = self.bytes(size) {
             let (mut records, mut at) = (Vec::new(), 0);
-            while let Some((record, size)) = frames::decode(&bytes[at..]) {
+            let undecodable = |at: usize| {
+                Error::undecodable(&self.path, format!("the record at byte {}", self.offset + at))
+            };
+            while let Some(Frame { record, size }) =
+                frames::decode(&bytes[at..]).map_err(|_| undecodable(at))?
+            {
                 records.push(record);
                 at += size;
             }
             self.offset += at;
             if !records.is_empty() {
-                return records;
+                return Ok(records);
             } else if bytes.len() == size {
                 size *= 2;
-            } else if let Some(skipped) = frames::skip_damage::<Record>(&bytes).filter(|_| task_has_ended) {
+            } else if let Some(skipped) = frames::skip_damage(&bytes).filter(|_| task_has_ended) {
                 self.offset += skipped;
             } else {
                 break;
             }
         }
-        Vec::new()
+        Ok(Vec::new())
     }
 
     /// The file is opened afresh, since NFS promises new data only then.
@@ -73,7 +68,7 @@ impl Shard {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::simulator::Job;
+    use crate::record::v1::{Job, Simulation};
 
     #[test]
     fn a_hole_is_waited_for_until_the_task_has_ended() {
@@ -86,7 +81,7 @@ mod tests {
                 outputs: vec![vec![1.0; length]],
                 failure: None,
             };
-            frames::encode(&Record::Finished(simulation), &mut bytes).unwrap();
+            frames::encode(&ShardRecord::Finished(simulation), &mut bytes).unwrap();
             ends.push(bytes.len());
         }
         bytes[ends[1]..ends[2]].fill(0);
@@ -94,7 +89,7 @@ mod tests {
         std::fs::write(&file, bytes).unwrap();
         let mut shard = Shard::at(file.path().to_owned());
         assert_eq!(
-            [false, false, false, true, true].map(|has_ended| shard.read(has_ended).len()),
+            [false, false, false, true, true].map(|has_ended| shard.read(has_ended).unwrap().len()),
             [1, 1, 0, 1, 0]
         );
     }

@@ -7,12 +7,11 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
-
+use super::shard::Shard;
 use crate::error::{During, Result};
 use crate::files;
-use crate::simulator::Job;
+use crate::problem::Job;
+use crate::record::v1::{self, Order};
 
 pub const SCRIPT: &str = "script.sh";
 pub const STEP_LOG: &str = "srun.log";
@@ -22,31 +21,30 @@ const RECEIPT: &str = "submitted";
 /// A task stops when this is gone, even if it cannot be cancelled.
 const PERMIT: &str = "permit";
 
-/// What every task of a submission is told.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Order {
-    /// The resolved workflow, and the directory that its paths are relative to.
-    pub workflow: String,
-    pub directory: PathBuf,
-    /// What the results depend on. A task that finds anything else refuses to run.
-    pub identity: IndexMap<String, String>,
-    /// The observation's length for each piece of x.
-    pub lengths: Vec<Option<usize>>,
-    pub launcher: Vec<String>,
-    pub workers: usize,
-    /// In a step, a task has `workers` for each this many of its node's CPUs.
-    pub cpus_in_step: Option<usize>,
-    pub tasks: usize,
-}
-
 /// One task's work.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Share {
     pub jobs: Vec<Job>,
     /// Finished by a stream worker that was cut off before its answers were counted.
     pub interrupted: Vec<Job>,
     /// Earlier attempts in a row at these jobs that finished none.
     pub setbacks: usize,
+}
+
+impl Share {
+    fn to_record(&self) -> v1::Share {
+        let records = |jobs: &[Job]| jobs.iter().map(Into::into).collect();
+        v1::Share {
+            jobs: records(&self.jobs),
+            interrupted: records(&self.interrupted),
+            setbacks: self.setbacks,
+        }
+    }
+
+    fn from_record(v1::Share { jobs, interrupted, setbacks }: v1::Share) -> Self {
+        let working = |records: Vec<v1::Job>| records.into_iter().map(Into::into).collect();
+        Self { jobs: working(jobs), interrupted: working(interrupted), setbacks }
+    }
 }
 
 #[derive(Clone)]
@@ -59,6 +57,17 @@ impl Submission {
             fs::read_dir(parent).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
         paths.sort();
         paths.into_iter().map(Self).collect()
+    }
+
+    /// Refuses the submissions below `parent` if any holds a result that is intact and cannot be decoded.
+    pub fn check_all(parent: &Path) -> Result<()> {
+        for submission in Self::all(parent) {
+            for task in 0..submission.order().map_or(0, |order| order.tasks) {
+                let mut shard = Shard::at(submission.file(task, "shard"));
+                while !shard.read(true)?.is_empty() {}
+            }
+        }
+        Ok(())
     }
 
     pub fn create(
@@ -83,7 +92,9 @@ impl Submission {
         for (task, share) in shares.iter().enumerate() {
             write(
                 submission.file(task, "jobs"),
-                &postcard::to_stdvec(share).map_err(std::io::Error::other).during("write", &submission.0)?,
+                &postcard::to_stdvec(&share.to_record())
+                    .map_err(std::io::Error::other)
+                    .during("write", &submission.0)?,
             )?;
             write(submission.file(task, "shard"), &[])?;
         }
@@ -101,7 +112,9 @@ impl Submission {
     pub fn share(&self, task: usize) -> Result<Share> {
         let path = self.file(task, "jobs");
         fs::read(&path)
-            .and_then(|bytes| postcard::from_bytes(&bytes).map_err(std::io::Error::other))
+            .and_then(|bytes| {
+                postcard::from_bytes(&bytes).map(Share::from_record).map_err(std::io::Error::other)
+            })
             .during("read", &path)
     }
 

@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 
 use super::commands::{self, Listing, Refusal};
 use super::ledger::Ledger;
-use super::submission::{Order, Share, Submission};
+use super::submission::{Share, Submission};
 use super::task::Task;
 use super::{Cluster, Slurm};
 use crate::error::{Error, Result};
 use crate::event::Stop;
+use crate::record::v1::Order;
 
 /// The pause between looks at the shards, and at the queue, grows with the batch's age from the first to the second.
 const SHARD_PAUSE: [Duration; 2] = [Duration::from_millis(50), Duration::from_secs(5)];

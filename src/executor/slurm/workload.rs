@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::ledger::Ledger;
-use super::{Order, Record, Share, Submission};
+use super::{Share, Submission};
 use crate::error::Result;
 use crate::executor::Finished;
-use crate::executor::exhibits::Exhibits;
+use crate::executor::failures::KeptFailures;
 use crate::frames::Appender;
-use crate::simulator::{Job, Simulation};
+use crate::problem::Job;
+use crate::record::v1::{self, Order, ShardRecord};
 
 /// A submission whose tasks have all ended.
 pub struct Shards {
@@ -32,30 +33,30 @@ impl Shards {
         let submission =
             Submission::create(directory, &Order { tasks, ..Order::default() }, &shares, |_| String::new())?;
         for (task, share) in shares.into_iter().enumerate() {
-            let finished = |job| {
-                Record::Finished(Simulation {
-                    job,
+            let finished = |job: Job| {
+                ShardRecord::Finished(v1::Simulation {
+                    job: (&job).into(),
                     seconds: 1.0,
                     outputs: vec![vec![0.5; outputs]],
                     failure: None,
                 })
             };
             Appender::open(&submission.file(task, "shard"), 0)?
-                .append(share.jobs.into_iter().map(finished).chain([Record::Ended(None)]))?;
+                .append(share.jobs.into_iter().map(finished).chain([ShardRecord::Ended(None)]))?;
         }
         Ok(Self { directory: directory.to_owned(), results })
     }
 
     /// Finds the tasks, and merges their shards into one file as a run does. Returns the number of results.
     pub fn merge(&self, journal: &Path) -> Result<usize> {
-        let (mut journal, mut count, exhibits) =
-            (Appender::open(journal, 0)?, 0, Exhibits::in_directory(PathBuf::new()));
+        let (mut journal, mut count, kept_failures) =
+            (Appender::open(journal, 0)?, 0, KeptFailures::in_directory(PathBuf::new()));
         let mut keep = |arrived: Vec<Finished>| {
             count += arrived.len();
-            journal.append(arrived.iter().map(|finished| &finished.simulation))
+            journal.append(arrived.iter().map(|finished| v1::Simulation::from(&finished.simulation)))
         };
         let mut ledger =
-            Ledger::new((0..self.results).map(job).collect(), Vec::new(), false, &exhibits, &mut keep);
+            Ledger::new((0..self.results).map(job).collect(), Vec::new(), false, &kept_failures, &mut keep);
         let (tasks, _) = ledger.adopt(&Submission::all(&self.directory), &Order::default());
         tasks.into_iter().try_for_each(|mut task| ledger.merge(&mut task, false))?;
         journal.sync().map(|()| count)

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::{Reading, Which, pattern};
-use crate::simulator::{Cause, Failure};
+use crate::problem::{Cause, Failure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Element {

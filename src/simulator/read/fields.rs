@@ -1,7 +1,8 @@
 //! Splits one line into fields.
 
 use crate::error::excerpt;
-use crate::simulator::{Cause, Failure, number};
+use crate::problem::{Cause, Failure};
+use crate::simulator::number;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Field<'a> {

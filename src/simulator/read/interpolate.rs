@@ -1,7 +1,7 @@
 //! Linear interpolation onto the observed times.
 
 use super::{Reader, Reading};
-use crate::simulator::{Cause, Failure};
+use crate::problem::{Cause, Failure};
 
 #[derive(Clone, Debug)]
 pub struct Interpolation {

@@ -5,7 +5,7 @@ use serde_json_path::JsonPath;
 
 use super::Reading;
 use crate::error::excerpt;
-use crate::simulator::{Cause, Failure};
+use crate::problem::{Cause, Failure};
 
 #[derive(Clone, Debug)]
 pub struct JsonQuery {

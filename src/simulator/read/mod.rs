@@ -16,11 +16,11 @@ pub use interpolate::Interpolation;
 pub use json::JsonQuery;
 pub use pattern::{Pattern, Which, offset};
 pub use sources::{Source, Sources};
-pub use table::{Column, Key};
+pub use table::{Column, Key, Selection};
 pub use text::Text;
 
-use super::{Cause, Failure};
 use crate::limits;
+use crate::problem::{Cause, Failure};
 
 /// Numbers, each with the line of text that it came from, or 0.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -120,7 +120,8 @@ impl Output {
     }
 
     pub fn is_plain(&self) -> bool {
-        let selects = !matches!(&self.reader.selector, Selector::Text(text) if text.columns.is_empty());
+        let selects =
+            !matches!(&self.reader.selector, Selector::Text(text) if text.selection.columns.is_empty());
         !selects && self.interpolation.is_none()
     }
 

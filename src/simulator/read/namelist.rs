@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Reading, Splitter, Which};
-use crate::simulator::{Cause, Failure};
+use crate::problem::{Cause, Failure};
 
 /// A string, a comment, the start or end of a group, or a name with its subscripts and `=`.
 static MARKS: LazyLock<Regex> = LazyLock::new(|| {

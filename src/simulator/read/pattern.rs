@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use crate::error::excerpt;
-use crate::simulator::{Cause, Failure};
+use crate::problem::{Cause, Failure};
 
 #[derive(Clone, Debug)]
 pub struct Pattern {

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::error::excerpt;
-use crate::simulator::{Cause, Failure};
+use crate::problem::{Cause, Failure};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {

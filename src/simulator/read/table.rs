@@ -1,9 +1,9 @@
 //! Takes columns from rows of text, by number or by name, and rows by key.
 
 use super::fields::Field;
-use super::text::Line;
-use super::{Reading, Splitter, Text, pattern};
-use crate::simulator::{Cause, Failure, number};
+use super::{Reading, Splitter, pattern};
+use crate::problem::{Cause, Failure};
+use crate::simulator::number;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Column {
@@ -25,6 +25,26 @@ pub struct Key {
     pub values: Vec<String>,
 }
 
+/// A line and its number, from 1.
+pub(super) type Line<'a> = (usize, &'a str);
+
+/// What is taken from rows of text.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub splitter: Splitter,
+    pub columns: Vec<Column>,
+    pub key: Option<Key>,
+}
+
+impl Selection {
+    pub(super) fn has_named_columns(&self) -> bool {
+        self.columns
+            .iter()
+            .chain(self.key.as_ref().map(|key| &key.column))
+            .any(|column| matches!(column, Column::Named(_)))
+    }
+}
+
 /// One way to read a header line, and the rows below it.
 struct Header {
     names: Vec<String>,
@@ -32,7 +52,7 @@ struct Header {
 }
 
 pub(super) struct Table<'a> {
-    text: &'a Text,
+    selection: &'a Selection,
     header_line: Option<String>,
     /// Spaces may divide names or lie within them; each row's number of fields decides.
     headers: Vec<Header>,
@@ -40,24 +60,24 @@ pub(super) struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub fn new(text: &'a Text) -> Self {
-        let keyed = vec![None; text.key.as_ref().map_or(0, |key| key.values.len())];
-        Self { text, header_line: None, headers: Vec::new(), keyed }
+    pub fn new(selection: &'a Selection) -> Self {
+        let keyed = vec![None; selection.key.as_ref().map_or(0, |key| key.values.len())];
+        Self { selection, header_line: None, headers: Vec::new(), keyed }
     }
 
     fn names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let columns = self.text.columns.iter().chain(self.text.key.as_ref().map(|key| &key.column));
+        let columns = self.selection.columns.iter().chain(self.selection.key.as_ref().map(|key| &key.column));
         columns.filter_map(Column::name)
     }
 
     /// Whether the line is the header, comes before it, or repeats it after a page break.
     pub fn takes_as_header(&mut self, line: &str) -> bool {
         match &self.header_line {
-            _ if !self.text.has_named_columns() => return false,
+            _ if !self.selection.has_named_columns() => return false,
             Some(header) => return header == line.trim(),
             None => {}
         }
-        let (own, bare) = (&self.text.splitter, line.trim().trim_start_matches(['#', '%', '!', '|']));
+        let (own, bare) = (&self.selection.splitter, line.trim().trim_start_matches(['#', '%', '!', '|']));
         let mut readings: Vec<(Vec<&str>, Splitter)> = Vec::new();
         if let Some(cells) = own.cells(line) {
             readings.push((cells, own.clone()));
@@ -93,7 +113,7 @@ impl<'a> Table<'a> {
         };
         let (header, fields) = match self.headers.iter().find_map(|header| Some((header, fitting(header)?))) {
             Some((header, fields)) => (Some(header), fields),
-            None if self.headers.is_empty() => (None, self.text.splitter.fields(line, number)?),
+            None if self.headers.is_empty() => (None, self.selection.splitter.fields(line, number)?),
             None => {
                 let advice = "end the table with `until` or `rows`, pass over lines with `ignore`, or number the columns";
                 return Err(unreadable(format!(
@@ -113,7 +133,7 @@ impl<'a> Table<'a> {
                 }
             }
         };
-        let target = match &self.text.key {
+        let target = match &self.selection.key {
             None => reading,
             Some(key) => {
                 let found = field(&key.column)?;
@@ -126,18 +146,21 @@ impl<'a> Table<'a> {
                 self.keyed[index].insert(Reading::default())
             }
         };
-        if self.text.columns.is_empty() {
+        if self.selection.columns.is_empty() {
             return fields.iter().try_for_each(|field| target.push(field.number(number)?, number));
         }
-        self.text.columns.iter().try_for_each(|column| target.push(field(column)?.number(number)?, number))
+        self.selection
+            .columns
+            .iter()
+            .try_for_each(|column| target.push(field(column)?.number(number)?, number))
     }
 
     pub fn finish(self, reading: &mut Reading) -> Result<(), Failure> {
-        if self.text.has_named_columns() && self.header_line.is_none() {
+        if self.selection.has_named_columns() && self.header_line.is_none() {
             let names = self.names().collect::<Vec<_>>().join("` and `");
             return Err(Cause::Missing.because(format!("no line is a header with `{names}`")));
         }
-        for (row, key) in self.keyed.into_iter().zip(self.text.key.iter().flat_map(|key| &key.values)) {
+        for (row, key) in self.keyed.into_iter().zip(self.selection.key.iter().flat_map(|key| &key.values)) {
             let row = row.ok_or_else(|| Cause::Missing.because(format!("no row has the key `{key}`")))?;
             row.values.into_iter().zip(row.lines).try_for_each(|(value, line)| reading.push(value, line))?;
         }

@@ -1,11 +1,8 @@
 //! Chooses the lines of a text that hold an output.
 
-use super::table::{Column, Key, Table};
-use super::{Pattern, Reading, Splitter, Which};
-use crate::simulator::{Cause, Failure};
-
-/// A line and its number, from 1.
-pub(super) type Line<'a> = (usize, &'a str);
+use super::table::{Line, Selection, Table};
+use super::{Pattern, Reading, Which};
+use crate::problem::{Cause, Failure};
 
 #[derive(Clone, Debug, Default)]
 pub struct Text {
@@ -16,9 +13,7 @@ pub struct Text {
     pub rows: Option<usize>,
     pub until: Option<Pattern>,
     pub ignore: Vec<Pattern>,
-    pub splitter: Splitter,
-    pub columns: Vec<Column>,
-    pub key: Option<Key>,
+    pub selection: Selection,
 }
 
 impl Text {
@@ -38,8 +33,10 @@ impl Text {
         let lines: Vec<Line> = (1..).zip(text.lines()).collect();
         let matches: Vec<Line> =
             lines.iter().copied().filter(|line| find.is_in(line.1) && !self.ignores(line.1)).collect();
-        let is_table =
-            self.rows.is_some() || self.until.is_some() || self.key.is_some() || self.has_named_columns();
+        let is_table = self.rows.is_some()
+            || self.until.is_some()
+            || self.selection.key.is_some()
+            || self.selection.has_named_columns();
         for index in self.which.take(matches.len(), find)? {
             let (number, line) = matches[index];
             let offset = self.offset.unwrap_or(isize::from(is_table));
@@ -66,26 +63,19 @@ impl Text {
         Ok(reading)
     }
 
-    pub(super) fn has_named_columns(&self) -> bool {
-        self.columns
-            .iter()
-            .chain(self.key.as_ref().map(|key| &key.column))
-            .any(|column| matches!(column, Column::Named(_)))
-    }
-
     fn ignores(&self, line: &str) -> bool {
         self.ignore.iter().any(|pattern| pattern.is_in(line))
     }
 
     /// Reads a pattern's groups, or else the rest of its line.
     fn read_match(&self, find: &Pattern, (number, line): Line, reading: &mut Reading) -> Result<(), Failure> {
-        let mut table = Table::new(self);
+        let mut table = Table::new(&self.selection);
         if find.has_groups() {
             for groups in find.regex.captures_iter(line) {
                 let parts: Vec<&str> = groups.iter().skip(1).flatten().map(|group| group.as_str()).collect();
                 table.add((number, &parts.join(" ")), reading)?;
             }
-        } else if self.splitter.widths.is_empty() {
+        } else if self.selection.splitter.widths.is_empty() {
             let rest = &line[find.regex.find(line).map_or(0, |found| found.end())..];
             let rest = rest.trim_start().trim_start_matches(['=', ':', ',', ';']);
             if rest.trim().is_empty() {
@@ -109,14 +99,14 @@ impl Text {
         count: Option<usize>,
         reading: &mut Reading,
     ) -> Result<(), Failure> {
-        let (mut table, mut rows, mut ended) = (Table::new(self), 0, false);
+        let (mut table, mut rows, mut ended) = (Table::new(&self.selection), 0, false);
         // With no selector, every token must be a number.
         let is_selective = self.find.is_some()
             || first > 1
             || count.is_some()
             || self.until.is_some()
-            || self.key.is_some()
-            || !self.columns.is_empty()
+            || self.selection.key.is_some()
+            || !self.selection.columns.is_empty()
             || !self.ignore.is_empty();
         let rules = if is_selective { "-=_+|" } else { "" };
         for (number, line) in lines {

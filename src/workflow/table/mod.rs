@@ -8,11 +8,12 @@ pub use dialect::is_missing;
 
 use indexmap::IndexSet;
 
+use crate::digest;
 use crate::error::{Error, Result, excerpt, suggest};
 use crate::limits;
 use crate::matrix::Matrix;
+use crate::problem::column_names;
 use crate::simulator::read::{self, Column};
-use crate::simulator::{column_names, digest};
 use dialect::Row;
 use headings::{Headings, stem};
 use layout::Layout;
@@ -45,7 +46,7 @@ impl Table {
         let could_be_one_column = !stated && !has_header && layout.rows.iter().take(100).all(is_pair);
         Ok(Self {
             name,
-            digest: digest(text.as_bytes()).unwrap_or_default(),
+            digest: digest::of_bytes(text.as_bytes()),
             headings: Headings::new(layout.headers.clone()),
             layout,
             decimal_comma,

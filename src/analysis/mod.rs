@@ -1,0 +1,9 @@
+//! From a learnt likelihood to the posterior draws, the estimates and the checks.
+
+mod of_run;
+mod results;
+mod sampling;
+
+pub use of_run::of_run;
+pub use results::Results;
+pub use sampling::{Analysis, Sampler};

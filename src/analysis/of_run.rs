@@ -1,0 +1,114 @@
+//! The end of a run: the posterior, and the checks that look at the simulations.
+
+use super::sampling::{Analysis, Sampler};
+use crate::context::RunContext;
+use crate::design::proposal::guiding_trials;
+use crate::diagnostics::{Details, Failures, calibration, convergence, failure_rates, held_out, warnings};
+use crate::error::Result;
+use crate::likelihood::{Dataset, Success, Surrogate};
+use crate::matrix::Matrix;
+use crate::posterior::Posterior;
+use crate::problem::Observation;
+use crate::simulations::Simulations;
+use crate::stats;
+use crate::training::FinalFit;
+use crate::warning::Warning;
+use crate::workflow::Plan;
+
+/// No more than a focused flow is trained on.
+const FEWEST_NEAREST: usize = 200;
+
+pub fn of_run(
+    context: RunContext,
+    simulations: &Simulations,
+    last: FinalFit,
+    observation: &Observation,
+    pilot_warnings: &[Warning],
+) -> Result<Analysis> {
+    let RunContext { plan, seed, stop, notify, .. } = context;
+    let FinalFit { fit, mut population, rounds, posteriors } = last;
+    let (prior, names) = (&plan.problem.prior, &plan.problem.parameters);
+    let data = simulations.dataset(simulations.budget());
+    let posterior = Posterior::new(prior, &fit.surrogate, observation)?;
+    let sampler = Sampler { plan, posterior: &posterior, simulations: data.len(), seed, stop, notify };
+    let Analysis { draws, mut summary, .. } = sampler.analyse(&mut population)?;
+
+    let scores =
+        Posterior::new(prior, &fit.surrogate, &guiding_trials(observation))?.log_likelihood_at(&data.inputs);
+    let is_within: Vec<bool> = scores.iter().map(|score| *score >= fit.floor).collect();
+    let pool = nearest(&data, &scores, fit.floor);
+    let near = data.successes.x.select(pool.iter().copied().step_by(pool.len().div_ceil(1000)));
+    let details = Details {
+        stages: posteriors,
+        ranks: held_out::ranks(
+            &*fit.surrogate.likelihood,
+            &data,
+            &pool,
+            names.len(),
+            seed.child("held out", 0),
+        ),
+        failure_rates: failure_rates(&data.simulations, &data.causes, names.len()),
+        nearby: (0..near.width()).map(|column| stats::band(near.column(column))).collect(),
+    };
+
+    summary.reused = simulations.reused.min(data.len());
+    summary.rounds = rounds;
+    summary.failures = Failures::of(&data.simulations, &data.causes, &is_within, names);
+    summary.record(convergence::rounds(&details.stages, names));
+    summary.record(calibration::judge(&details.ranks, names, "held-out simulations", data.len()));
+    // These come first, since the others may follow from them.
+    let causes =
+        pilot_warnings.iter().cloned().chain(warnings::coarse_format(&coarsely_written(plan, &draws)));
+    summary.warnings.splice(..0, causes);
+    let found = [
+        // Rounds follow the posterior, and a table cannot.
+        sampler.outside_training(&population).filter(|_| !plan.imported.is_empty()),
+        warnings::not_amortized(if plan.settings.rounds == 1 { simulations.guided() } else { 0 }, data.len()),
+        warnings::few_simulations(
+            is_within.iter().filter(|within| **within).count(),
+            names.len(),
+            data.len(),
+        ),
+        summary.failures.warning(plan.settings.failures),
+    ];
+    summary.warnings.extend(found.into_iter().flatten());
+    summary.warnings.extend(mishaps(plan, simulations, &fit.surrogate));
+    Ok(Analysis { draws, summary, details })
+}
+
+/// What went amiss in the set-up or on the way, whatever the posterior is.
+fn mishaps(plan: &Plan, simulations: &Simulations, surrogate: &Surrogate) -> Vec<Warning> {
+    let divergences = surrogate.likelihood.training_log().divergences
+        + surrogate.success.as_ref().map_or(0, Success::divergences);
+    let lacks_seed = plan.program.as_ref().is_some_and(|program| !program.receives_seed());
+    let found = [
+        warnings::diverged(divergences),
+        warnings::unused(&plan.unused_parameters()),
+        warnings::unseeded(lacks_seed && !plan.problem.measurement.adds_noise()),
+        warnings::damaged(simulations.damaged_records()),
+    ];
+    found.into_iter().flatten().collect()
+}
+
+/// The parameters whose format rounds them in steps wider than their posterior sd.
+fn coarsely_written<'a>(plan: &'a Plan, draws: &Matrix) -> Vec<&'a str> {
+    let Some(program) = &plan.program else { return Vec::new() };
+    let is_coarse = |column: usize| {
+        let values = &draws.column(column)[..draws.height().min(500)];
+        let errors: Vec<f64> =
+            values.iter().map(|value| (program.as_written(column, *value) - value).abs()).collect();
+        // Rounding moves a value by a quarter of a step, on average.
+        4.0 * stats::mean(&errors) > stats::sd(values)
+    };
+    (0..plan.problem.parameters.len())
+        .filter(|column| is_coarse(*column))
+        .map(|column| &*plan.problem.parameters[column])
+        .collect()
+}
+
+/// The successes that lie within the posterior, or the nearest if those are too few. `scores` are of all simulations.
+fn nearest(data: &Dataset, scores: &[f64], floor: f64) -> Vec<usize> {
+    let scores: Vec<f64> = data.successes.groups.iter().map(|group| scores[*group].max(f64::MIN)).collect();
+    let threshold = floor.min(stats::sorted(&scores)[scores.len().saturating_sub(FEWEST_NEAREST)]);
+    (0..scores.len()).filter(|row| scores[*row] >= threshold).collect()
+}

@@ -1,0 +1,95 @@
+//! A posterior with the draws that are shown beside it: from the prior, and of x.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+use crate::likelihood::Likelihood;
+use crate::matrix::Matrix;
+use crate::problem::{Observation, Problem};
+use crate::seed::Seed;
+
+const PRIOR_DRAWS: usize = 2000;
+const PREDICTIVE_DRAWS: usize = 500;
+/// With many trials there are fewer predictive draws, so that they hold about this many rows.
+const PREDICTIVE_ROWS: usize = 50_000;
+
+pub struct Results<'a> {
+    pub problem: &'a Problem,
+    pub likelihood: &'a dyn Likelihood,
+    pub observation: &'a Observation,
+    /// As in summary.json.
+    pub summary: Value,
+    /// Chain after chain, with a column for each of the problem's quantities.
+    pub draws: Matrix,
+    pub chains: usize,
+    /// The same columns, from the prior.
+    pub prior: Matrix,
+    /// The likelihood's x for each trial in turn, at the first few draws of the first few chains.
+    pub predictive: Matrix,
+    pub predictive_chains: usize,
+    pub predictive_draws: usize,
+}
+
+impl<'a> Results<'a> {
+    pub fn new(
+        problem: &'a Problem,
+        likelihood: &'a dyn Likelihood,
+        observation: &'a Observation,
+        summary: Value,
+        draws: Matrix,
+    ) -> Result<Self> {
+        let size = problem.parameters.len();
+        let seed = Seed::new(summary["seed"].as_u64().unwrap_or_default());
+        let chains = summary["chains"]
+            .as_u64()
+            .map(|chains| chains as usize)
+            .filter(|chains| draws.height().is_multiple_of(*chains))
+            .ok_or_else(|| {
+                Error::input("posterior.csv", "rows are missing; the command that made it mends it")
+            })?;
+        let draws = Matrix::from_rows(
+            problem.quantities().len(),
+            draws.rows().map(|row| problem.with_derived(row[..size].to_vec())),
+        );
+        let mut rng = seed.child("shown prior", 0).rng();
+        let prior = Matrix::from_rows(
+            draws.width(),
+            (0..PRIOR_DRAWS).map(|_| problem.with_derived(problem.prior.draw(&mut rng))),
+        );
+
+        let length = draws.height() / chains;
+        let wanted = (PREDICTIVE_ROWS / observation.trials.height()).clamp(1, PREDICTIVE_DRAWS);
+        let (predictive_chains, predictive_draws) = (chains.min(wanted), (wanted / chains).clamp(1, length));
+        let mut inputs = Matrix::with_width(problem.inputs().len());
+        for row in (0..predictive_chains).flat_map(|chain| (chain * length..).take(predictive_draws)) {
+            observation
+                .conditions
+                .iter()
+                .for_each(|conditions| inputs.push(&[&draws.row(row)[..size], conditions].concat()));
+        }
+        let layout = likelihood.layout();
+        let modelled =
+            likelihood.inverse(&inputs, &layout.draw_z(inputs.height(), seed.child("predictive", 0)))?;
+        let predictive = layout.complete(inputs.height(), &modelled).split(observation.trials.width()).0;
+        Ok(Self {
+            problem,
+            likelihood,
+            observation,
+            summary,
+            draws,
+            chains,
+            prior,
+            predictive,
+            predictive_chains,
+            predictive_draws,
+        })
+    }
+
+    /// Each observable by name, with its columns of x.
+    pub fn observables(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
+        let names = self.problem.measurement.observables.iter().map(|observable| observable.name.as_str());
+        names.zip(self.observation.columns())
+    }
+}

@@ -1,0 +1,132 @@
+//! From particles at the posterior to the draws, the estimates, and the checks that need no simulations.
+
+use crate::diagnostics::{
+    self, Details, Estimate, Evidence, Failures, Peaks, Summary, convergence, misspecification, priors,
+    warnings,
+};
+use crate::error::Result;
+use crate::event::{Event, Stop};
+use crate::matrix::Matrix;
+use crate::mcmc::{self, Population, Target};
+use crate::posterior::Posterior;
+use crate::seed::Seed;
+use crate::warning::Warning;
+use crate::workflow::Plan;
+
+pub struct Analysis {
+    /// Chain after chain: the parameters, then the derived values.
+    pub draws: Matrix,
+    pub summary: Summary,
+    pub details: Details,
+}
+
+pub struct Sampler<'a> {
+    pub plan: &'a Plan,
+    pub posterior: &'a Posterior<'a>,
+    /// How many the likelihood was learnt from.
+    pub simulations: usize,
+    pub seed: Seed,
+    pub stop: &'a Stop,
+    pub notify: &'a (dyn Fn(Event) + Sync),
+}
+
+#[derive(Clone, Copy)]
+enum Peak {
+    Likelihood,
+    Posterior,
+}
+
+impl Sampler<'_> {
+    /// The summary's counts of rounds and failures are left for the caller.
+    pub fn analyse(&self, population: &mut Population) -> Result<Analysis> {
+        let Self { plan, posterior, simulations, seed, stop, notify } = *self;
+        let Posterior { prior, surrogate, observation, .. } = *posterior;
+        let problem = &plan.problem;
+        let progress = |done, total| notify(Event::Sampled { done, total });
+        let chains = mcmc::sample(
+            posterior,
+            population,
+            plan.settings.draws,
+            seed.child("chains", 0),
+            stop,
+            &progress,
+        )?;
+
+        let names = problem.quantities();
+        let row = |point: &[f64]| problem.with_derived(prior.constrain(point));
+        let draws = Matrix::from_rows(names.len(), chains.points.rows().map(row));
+        let peaks = Peaks {
+            mle: row(&self.peak(population, Peak::Likelihood)),
+            map: row(&self.peak(population, Peak::Posterior)),
+        };
+        let mut parameters = Estimate::of_columns(&names, &draws, chains.count, &peaks);
+        let derived = parameters.split_off(prior.dimension());
+
+        let layout = surrogate.likelihood.layout();
+        let outputs = layout.names(&observation.column_names(&problem.measurement));
+        let thetas = prior.constrain_rows(&population.points());
+        let mut summary = Summary {
+            simulations,
+            reused: 0,
+            rounds: 0,
+            trials: observation.trials.height(),
+            draws: draws.height(),
+            chains: chains.count,
+            thinning: chains.thinning,
+            parameters,
+            derived,
+            evidence: Evidence::new(
+                mcmc::log_evidence(posterior, population, seed.child("evidence", 0)),
+                posterior,
+            ),
+            failures: Failures::default(),
+            notes: diagnostics::notes(&layout, &outputs, &observation.lacking(), &surrogate.region),
+            checks: Vec::new(),
+            warnings: Vec::new(),
+        };
+        summary.record([
+            misspecification::learnt(posterior, &thetas.select(0..32), &outputs)?,
+            convergence::chains(&summary.parameters, draws.height(), chains.count),
+        ]);
+        summary.record(convergence::members(posterior, &thetas.select(0..256), simulations));
+        if !observation.is_absent() {
+            summary.record(priors::compare(prior, &draws, &problem.parameters));
+        }
+        let found = [
+            warnings::stage_limit(population.hit_stage_limit),
+            warnings::no_observation(observation.is_absent()),
+            warnings::uninformative(&layout),
+            warnings::many_trials(observation.trials.height()),
+        ];
+        summary.warnings.extend(found.into_iter().flatten());
+        Ok(Analysis { draws, summary, details: Details::default() })
+    }
+
+    pub fn outside_training(&self, population: &Population) -> Option<Warning> {
+        let Posterior { prior, surrogate, observation, .. } = self.posterior;
+        let thetas = prior.constrain_rows(&population.points());
+        let inputs = thetas
+            .rows()
+            .zip(observation.conditions.iter().cycle())
+            .map(|(theta, conditions)| [theta, conditions].concat());
+        let share =
+            surrogate.region.share_outside(&Matrix::from_rows(self.plan.problem.inputs().len(), inputs));
+        warnings::outside_training("posterior", share, &surrogate.region)
+    }
+
+    /// The highest point within the region that was trained on, in unconstrained coordinates.
+    fn peak(&self, population: &Population, peak: Peak) -> Vec<f64> {
+        let Posterior { prior, surrogate, .. } = self.posterior;
+        let height = |(point, log_likelihood): (&[f64], f64)| {
+            let theta = prior.constrain(point);
+            match peak {
+                _ if !surrogate.region.spans(&theta) => f64::NAN,
+                Peak::Likelihood => log_likelihood,
+                Peak::Posterior => log_likelihood + prior.log_density(&theta),
+            }
+        };
+        let heights =
+            |points: &Matrix| points.rows().zip(self.posterior.log_likelihood(points)).map(height).collect();
+        mcmc::maximise(&population.points(), heights, self.seed.child("peak", peak as usize))
+    }
+}

@@ -1,0 +1,182 @@
+//! Tests a finished run's likelihood on fresh simulations, which never enter training.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rand::RngExt;
+use rayon::prelude::*;
+
+use crate::context::RunContext;
+use crate::design::proposal::{guiding_trials, wide_power};
+use crate::diagnostics::sbc::{self, Ranks, TestPosterior};
+use crate::diagnostics::{CheckResult, Diagnosis, calibration, misspecification};
+use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::executor::{Executor, Finished};
+use crate::likelihood::Surrogate;
+use crate::matrix::Matrix;
+use crate::mcmc::{StudentMixture, Target};
+use crate::posterior::Posterior;
+use crate::problem::{Job, Measurement, Observation};
+use crate::stats;
+use crate::store::{History, Journal};
+use crate::warning::{Note, Warning};
+
+/// Far past any run's own ids, so that no seed repeats.
+const FIRST_ID: usize = 1 << 30;
+
+/// A finished run, and the means to simulate again.
+pub struct FinishedRun<'a> {
+    pub context: RunContext<'a>,
+    pub surrogate: &'a Surrogate,
+    pub observation: &'a Observation,
+    /// The run's posterior draws.
+    pub draws: &'a Matrix,
+    /// The simulations that the likelihood was learnt from.
+    pub trained_on: usize,
+    pub executor: Executor,
+    pub journal: Journal,
+    pub history: History,
+}
+
+/// A fresh simulation as an observation.
+struct TestCase<'a> {
+    id: usize,
+    /// In unconstrained coordinates.
+    truth: &'a [f64],
+    observation: Observation,
+}
+
+impl FinishedRun<'_> {
+    /// Of every three simulations, two test the calibration and one is at a draw from the posterior.
+    pub fn diagnose(mut self, simulations: usize) -> Result<Diagnosis> {
+        let Self { context: RunContext { plan, stop, notify, .. }, surrogate, observation, draws, .. } = self;
+        let (prior, seed) = (&plan.problem.prior, self.context.seed.child("diagnosis", 0));
+        let (guide, size) = (guiding_trials(observation), prior.dimension());
+        let posterior = Posterior::new(prior, surrogate, &guide)?;
+        let fit = || sbc::fit_prior(&posterior, wide_power(&guide), seed.child("test prior", 0), stop);
+        let fitted = (plan.settings.rounds > 1).then(fit).transpose()?;
+        let fitted = fitted.as_ref();
+
+        let propose = |index: usize| {
+            let (id, mut rng) = (FIRST_ID + index, seed.child("theta", index).rng());
+            let truth = (index % 3 < 2 || observation.is_absent())
+                .then(|| TestPosterior { posterior: &posterior, fitted }.draw_prior(&mut rng));
+            let theta = match &truth {
+                Some(point) => prior.constrain(point),
+                None => draws.row(rng.random_range(0..draws.height()))[..size].to_vec(),
+            };
+            (
+                Job {
+                    id,
+                    seed: self.context.seed.for_simulation(id),
+                    theta: plan.inputs_for(theta, id, seed),
+                },
+                truth,
+            )
+        };
+        let (jobs, truths): (Vec<Job>, Vec<_>) = (0..simulations).into_par_iter().map(propose).unzip();
+        let mut measurement = plan.problem.measurement.clone();
+        observation.fix_lengths(&mut measurement);
+        let results = self.simulate(&jobs, &measurement)?;
+
+        let (mut tests, mut predictive) = (Vec::new(), Matrix::with_width(observation.trials.width()));
+        for ((job, truth), x) in jobs.iter().zip(&truths).zip(&results) {
+            match (truth, x) {
+                (Some(truth), Some(x)) => {
+                    let (trials, conditions) =
+                        (Matrix::from_rows(x.len(), [x]), vec![job.theta[size..].to_vec()]);
+                    tests.push(TestCase {
+                        id: job.id,
+                        truth,
+                        observation: Observation { trials, conditions, ..guide.clone() },
+                    });
+                }
+                (None, Some(x)) => predictive.push(x),
+                (_, None) => {}
+            }
+        }
+        if tests.len() < calibration::FEWEST {
+            return Err(Error::Simulator(format!(
+                "only {} test observations succeeded, too few to judge by; raise `--simulations`",
+                tests.len()
+            )));
+        }
+        let done = AtomicUsize::new(0);
+        let rank = |test: &TestCase| {
+            let posterior = &Posterior::new(prior, surrogate, &test.observation)?;
+            let ranks =
+                TestPosterior { posterior, fitted }.ranks(test.truth, seed.child("ranks", test.id), stop);
+            notify(Event::Inferred { done: done.fetch_add(1, Ordering::Relaxed) + 1, total: tests.len() });
+            ranks
+        };
+        let ranks: Vec<Ranks> = tests.par_iter().map(rank).collect::<Result<_>>()?;
+
+        let matched = (predictive.height() >= calibration::FEWEST).then(|| {
+            misspecification::predictive(
+                &posterior,
+                &predictive,
+                &observation.trials,
+                &measurement.column_names(),
+            )
+        });
+        Ok(Diagnosis {
+            notes: notes(fitted, observation.trials.height(), matched.as_ref()),
+            predictive: (0..predictive.width())
+                .map(|column| stats::band(predictive.column(column)))
+                .collect(),
+            ..Diagnosis::new(simulations, &ranks, &plan.problem.parameters, self.trained_on, matched)
+        })
+    }
+
+    /// Each job's x, unless it failed. Only the jobs that the journal lacks are run.
+    fn simulate(&mut self, jobs: &[Job], measurement: &Measurement) -> Result<Vec<Option<Vec<f64>>>> {
+        let Self { context, executor, journal, history: History { simulations, .. }, .. } = self;
+        let is_known = |job: &Job| simulations.get(&job.id).is_some_and(|simulation| simulation.job == *job);
+        let (known, missing): (Vec<Job>, Vec<Job>) = jobs.iter().cloned().partition(is_known);
+        let mut done = known.len();
+        let ran = executor.run(missing, known, measurement, |arrived: Vec<Finished>| {
+            journal.finish(arrived.iter().map(|finished| &finished.simulation))?;
+            done = jobs.len().min(done + arrived.len());
+            simulations.extend(
+                arrived.into_iter().map(|finished| (finished.simulation.job.id, finished.simulation)),
+            );
+            (context.notify)(Event::Simulated { round: 0, done, total: jobs.len() });
+            Ok(())
+        });
+        let synced = journal.sync();
+        ran.and(synced).inspect(|()| executor.tidy())?;
+        let measure = |job: &Job| {
+            let outputs = &simulations.get(&job.id)?.outputs;
+            if outputs.is_empty() { None } else { measurement.measure(job, outputs, 0).ok() }
+        };
+        Ok(jobs.iter().map(measure).collect())
+    }
+}
+
+/// What the tests cover, and what they do not.
+fn notes(
+    test_prior: Option<&StudentMixture>,
+    trials: usize,
+    predictive: Option<&CheckResult>,
+) -> Vec<Warning> {
+    let mut notes = vec![match test_prior {
+        Some(_) => Warning::note(
+            Note::Focused,
+            "The model is focused on one observation, so it was tested within the region that it was trained on, with a prior that matches that region. This says nothing of modes outside it.",
+        ),
+        None => Warning::note(Note::Amortized, "The model was tested over the whole prior."),
+    }];
+    if trials > 1 {
+        notes.push(Warning::note(
+            Note::OneTrial,
+            "Each test observation is one trial; an error too small to see there can add up over many.",
+        ));
+    }
+    if predictive.is_none() {
+        notes.push(Warning::note(
+            Note::NoPredictive,
+            "There is no predictive check: it needs an observation, and 30 runs at its posterior.",
+        ));
+    }
+    notes
+}

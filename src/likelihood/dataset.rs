@@ -1,0 +1,91 @@
+//! Simulations as rows to train on.
+
+use rayon::prelude::*;
+
+use super::training_set::TrainingSet;
+use crate::matrix::Matrix;
+use crate::problem::{Cause, Measurement, Problem, Simulation, Standardiser};
+
+/// Simulations measured at once, which bounds the memory that their rows take before they are packed.
+const CHUNK: usize = 16_384;
+/// Copies of a simulation with fresh noise are added until one of these is reached.
+const MOST_COPIES: usize = 16;
+const ROWS_WITH_COPIES: usize = 40_000;
+const VALUES_WITH_COPIES: usize = 4_000_000;
+
+/// A simulation is known here by its position in `simulations`.
+pub struct Dataset<'a> {
+    pub simulations: Vec<&'a Simulation>,
+    pub inputs: Matrix,
+    /// Why each simulation failed, if it did.
+    pub causes: Vec<Option<Cause>>,
+    /// A row for each success, whose group is its position.
+    pub successes: TrainingSet,
+    pub measurement: &'a Measurement,
+    pub standardiser: Standardiser,
+}
+
+impl<'a> Dataset<'a> {
+    /// `measurement` is the problem's, with the observation's lengths.
+    pub fn new(simulations: Vec<&'a Simulation>, problem: &Problem, measurement: &'a Measurement) -> Self {
+        let standardiser = problem.prior.standardiser();
+        let thetas = simulations.iter().map(|simulation| &simulation.job.theta);
+        let inputs = Matrix::from_rows(problem.inputs().len(), thetas);
+        let mut successes = TrainingSet {
+            context: Matrix::with_width(inputs.width()),
+            x: Matrix::with_width(measurement.column_names().len()),
+            groups: Vec::new(),
+        };
+        let mut causes = Vec::new();
+        let measure = |simulation: &&Simulation| measurement.of_simulation(simulation, 0);
+        let measured =
+            simulations.chunks(CHUNK).flat_map(|chunk| chunk.par_iter().map(measure).collect::<Vec<_>>());
+        for (position, x) in measured.enumerate() {
+            if let Ok(x) = &x {
+                successes.push(&standardiser.row(inputs.row(position)), x, position);
+            }
+            causes.push(x.err().map(|failure| failure.cause));
+        }
+        Self { simulations, inputs, causes, successes, measurement, standardiser }
+    }
+
+    pub fn len(&self) -> usize {
+        self.simulations.len()
+    }
+
+    pub fn success_count(&self) -> usize {
+        self.successes.groups.len()
+    }
+
+    /// Those of these simulations that succeeded.
+    pub fn successful(&self, positions: &[usize]) -> Vec<usize> {
+        positions.iter().copied().filter(|position| self.causes[*position].is_none()).collect()
+    }
+
+    /// Every simulation, with 1 for a success and 0 for a failure.
+    pub fn outcomes(&self) -> TrainingSet {
+        let x = Matrix::from_rows(1, self.causes.iter().map(|cause| [f64::from(cause.is_none())]));
+        TrainingSet { context: self.standardiser.rows(&self.inputs), x, groups: (0..self.len()).collect() }
+    }
+
+    /// The rows of these simulations. Noise that is added here costs no simulation, so each has several draws of it.
+    pub fn training_set(&self, positions: &[usize]) -> TrainingSet {
+        let successful = self.successful(positions);
+        let wanted = ROWS_WITH_COPIES.min(VALUES_WITH_COPIES / self.successes.x.width());
+        let copies = (wanted / successful.len().max(1)).clamp(1, MOST_COPIES);
+        if copies == 1 || !self.measurement.adds_noise() {
+            let row_of = |position: &usize| self.successes.groups.partition_point(|group| group < position);
+            return self.successes.select(&successful.iter().map(row_of).collect::<Vec<_>>());
+        }
+        let noisy = |position: &usize| -> Vec<Vec<f64>> {
+            let measure = |copy| self.measurement.of_simulation(self.simulations[*position], copy).ok();
+            (0..copies).filter_map(measure).collect()
+        };
+        let mut set = self.successes.select(&[]);
+        for (position, rows) in successful.iter().zip(successful.par_iter().map(noisy).collect::<Vec<_>>()) {
+            let context = self.standardiser.row(self.inputs.row(*position));
+            rows.iter().for_each(|x| set.push(&context, x, *position));
+        }
+        set
+    }
+}

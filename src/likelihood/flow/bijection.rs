@@ -1,0 +1,177 @@
+//! The flow as a map: z_d = Φ⁻¹(F(x_d | θ, earlier x)), with F the CDF of the ensemble's mixture.
+//!
+//! Members are averaged output by output, so the ensemble is itself one bijection. A discrete value
+//! maps to the middle of its cell's probability, and every z in that cell maps back to it.
+
+use candle_core::{DType, Device, Tensor};
+use rayon::prelude::*;
+
+use super::gaussian_mixture::{Component, GaussianMixture};
+use super::stack::Stack;
+use super::walk::Step;
+use super::whitening::{Variable, Whitened};
+use super::{Conditional, Flow};
+use crate::error::{Error, Result};
+use crate::matrix::Matrix;
+use crate::nn::definition::Conditioner;
+use crate::stats::Interval;
+
+/// Rows that are mapped at once.
+const ROWS: usize = 1024;
+
+pub fn broken(error: candle_core::Error) -> Error {
+    Error::Inference(format!("the flow could not be evaluated: {error}"))
+}
+
+/// The distribution of one output in one row, given all before it.
+struct Predicted<'a> {
+    row: usize,
+    /// Among the modelled outputs.
+    position: usize,
+    conditional: &'a Conditional,
+    variable: &'a Variable,
+    prediction: f64,
+    /// Of the residual.
+    mixture: &'a GaussianMixture,
+}
+
+/// What is made of one output.
+struct Mapped<T> {
+    result: T,
+    /// The encoded value that later outputs are conditioned on.
+    centre: f64,
+}
+
+impl Predicted<'_> {
+    /// The residuals between which this output's value in `x` lies.
+    fn cell(&self, x: &Matrix) -> Mapped<Interval> {
+        let cell = self.conditional.encoding.encode(x.row(self.row)[self.conditional.output]);
+        let [low, high] = [cell.low, cell.high].map(|edge| self.variable.residual(edge, self.prediction));
+        Mapped { result: Interval { low, high }, centre: cell.centre }
+    }
+}
+
+impl Conditional {
+    fn mixtures(
+        &self,
+        variable: &Variable,
+        table: &Whitened,
+        rows: usize,
+    ) -> candle_core::Result<Vec<GaussianMixture>> {
+        let width = self.members[0].shape.inputs;
+        let mut lines: Vec<f32> = table.lines(variable).flatten().copied().collect();
+        lines.resize(width * rows, 0.0);
+        let inputs = Tensor::from_vec(lines, (width, rows), &Device::Cpu)?.t()?.contiguous()?;
+        let mut mixtures: Vec<GaussianMixture> = (0..rows).map(|_| GaussianMixture(Vec::new())).collect();
+        for member in &self.members {
+            let parts = Conditioner::of(member)?.mixtures(&inputs)?;
+            let table = |tensor: &Tensor| tensor.to_dtype(DType::F64)?.to_vec2::<f64>();
+            let (weights, means, scales) =
+                (table(&parts.log_weights.exp()?)?, table(&parts.means)?, table(&parts.log_scales)?);
+            for (row, mixture) in mixtures.iter_mut().enumerate() {
+                let total = weights[row].iter().sum::<f64>() * self.members.len() as f64;
+                mixture.0.extend((0..weights[row].len()).map(|k| Component {
+                    weight: weights[row][k] / total,
+                    mean: means[row][k],
+                    scale: scales[row][k].exp(),
+                }));
+            }
+        }
+        Ok(mixtures)
+    }
+}
+
+impl Flow {
+    /// z for each row of (context, x); it has one column for each modelled output.
+    pub fn forward(&self, context: &Matrix, x: &Matrix) -> Result<Matrix> {
+        let x = self.extended(x);
+        let z = self.map(context, |output| {
+            let Mapped { result: cell, centre } = output.cell(&x);
+            Mapped { result: output.mixture.score(cell.low, cell.high), centre }
+        })?;
+        let z = Matrix::from_values(self.conditionals.len(), z);
+        self.through_stack(context, z, |stack, context, z| Ok(stack.forward(context, z)?.images))
+    }
+
+    /// The modelled outputs that `forward` maps to `z`.
+    pub fn inverse(&self, context: &Matrix, z: &Matrix) -> Result<Matrix> {
+        let z = self.through_stack(context, z.clone(), Stack::inverse)?;
+        let x = self.map(context, |output| {
+            let (encoding, residual) =
+                (&output.conditional.encoding, output.mixture.invert(z.row(output.row)[output.position]));
+            let x = encoding.decode(output.variable.raw(residual, output.prediction));
+            Mapped { result: x, centre: encoding.encode(x).centre }
+        })?;
+        Ok(Matrix::from_values(self.conditionals.len(), x))
+    }
+
+    /// Row by row, each output's probability below its cell and up to the cell's top.
+    pub(super) fn probabilities(&self, context: &Matrix, x: &Matrix) -> Result<Vec<Interval>> {
+        self.map(context, |output| {
+            let Mapped { result: cell, centre } = output.cell(x);
+            let low = output.mixture.below(cell.low);
+            let high = if cell.width() == 0.0 { low } else { output.mixture.below(cell.high) };
+            Mapped { result: Interval { low, high }, centre }
+        })
+    }
+
+    fn through_stack(
+        &self,
+        context: &Matrix,
+        z: Matrix,
+        map: impl Fn(&Stack, &Matrix, &Matrix) -> candle_core::Result<Matrix> + Sync,
+    ) -> Result<Matrix> {
+        let Some(stack) = &self.stack else { return Ok(z) };
+        let chunk = |start: usize| {
+            let rows = start..z.height().min(start + ROWS);
+            map(stack, &context.select(rows.clone()), &z.select(rows))
+        };
+        let chunks: Vec<Matrix> = (0..z.height())
+            .into_par_iter()
+            .step_by(ROWS)
+            .map(chunk)
+            .collect::<candle_core::Result<_>>()
+            .map_err(broken)?;
+        Ok(Matrix::from_rows(z.width(), chunks.iter().flat_map(Matrix::rows)))
+    }
+
+    /// A result for each modelled output, row by row.
+    fn map<T: Copy + Default + Send>(
+        &self,
+        context: &Matrix,
+        map: impl Fn(Predicted) -> Mapped<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let width = self.conditionals.len();
+        let chunk = |start: usize| {
+            let rows = ROWS.min(context.height() - start);
+            let mut results = vec![T::default(); rows * width];
+            let visit = |Step { position, conditional, variable, prediction, table, centres }: Step| {
+                let mixtures = conditional.mixtures(variable, table, rows)?;
+                for (row, mixture) in mixtures.iter().enumerate() {
+                    let prediction = prediction[row];
+                    let Mapped { result, centre } = map(Predicted {
+                        row: start + row,
+                        position,
+                        conditional,
+                        variable,
+                        prediction,
+                        mixture,
+                    });
+                    results[row * width + position] = result;
+                    centres[row] = centre;
+                }
+                if conditional.scored {
+                    let score = |row: usize| {
+                        mixtures[row].standardised(variable.residual(centres[row], prediction[row]))
+                    };
+                    table.push_scores(variable, (0..rows).map(score));
+                }
+                Ok(())
+            };
+            self.try_walk(context, start..start + rows, visit).map(|()| results)
+        };
+        let chunks: candle_core::Result<Vec<Vec<T>>> =
+            (0..context.height()).into_par_iter().step_by(ROWS).map(chunk).collect();
+        Ok(chunks.map_err(broken)?.concat())
+    }
+}

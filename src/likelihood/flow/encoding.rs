@@ -1,0 +1,175 @@
+//! How one output's values lie on the real line that the flow models.
+//!
+//! A continuous value is a point. A count, a label or a repeated value such as an exact zero is a
+//! cell, and its probability is the flow's mass in that cell.
+
+/// An increasing map that makes a distribution closer to normal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Warp {
+    Identity,
+    Log,
+    /// √(x + offset), which steadies the variance of a Poisson count.
+    Root {
+        offset: f64,
+    },
+    /// Linear within `scale` of `centre` and logarithmic beyond.
+    Asinh {
+        centre: f64,
+        scale: f64,
+    },
+}
+
+impl Warp {
+    pub fn apply(self, x: f64) -> f64 {
+        match self {
+            Self::Identity => x,
+            Self::Log => x.max(f64::MIN_POSITIVE).ln(),
+            Self::Root { offset } => (x + offset).abs().sqrt().copysign(x + offset),
+            Self::Asinh { centre, scale } => libm::asinh(((x - centre) / scale).clamp(f64::MIN, f64::MAX)),
+        }
+    }
+
+    pub fn invert(self, t: f64) -> f64 {
+        let x = match self {
+            Self::Identity => t,
+            Self::Log => t.exp().max(f64::MIN_POSITIVE),
+            Self::Root { offset } => t * t.abs() - offset,
+            Self::Asinh { centre, scale } => centre + scale * t.sinh(),
+        };
+        x.clamp(f64::MIN, f64::MAX)
+    }
+
+    pub fn log_slope(self, x: f64) -> f64 {
+        match self {
+            Self::Identity => 0.0,
+            Self::Log => -self.apply(x),
+            Self::Root { offset } => -(2.0 * (x + offset).abs().sqrt()).ln(),
+            Self::Asinh { centre, scale } => -(x - centre).hypot(scale).ln(),
+        }
+    }
+}
+
+/// Where a value lies on the line.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cell {
+    /// What later outputs are conditioned on.
+    pub centre: f64,
+    pub low: f64,
+    pub high: f64,
+    /// 0 for a point. Kept apart from the edges, whose difference is lost in a count of 10¹⁵.
+    pub width: f64,
+    /// The log slope of the map at a point; 0 for a cell, whose probability has no units.
+    pub log_slope: f64,
+}
+
+impl Cell {
+    fn between(low: f64, high: f64) -> Self {
+        Self { centre: 0.5 * (low + high), low, high, width: high - low, log_slope: 0.0 }
+    }
+
+    fn opened(self, below: bool, above: bool) -> Self {
+        Self {
+            low: if below { f64::NEG_INFINITY } else { self.low },
+            high: if above { f64::INFINITY } else { self.high },
+            width: if below || above { f64::INFINITY } else { self.width },
+            ..self
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Encoding {
+    /// Points, with the line cut open by `gap` at each atom. An atom that is the lowest or the highest
+    /// possible value takes the whole tail.
+    Continuous { warp: Warp, atoms: Vec<f64>, gap: f64, floored: bool, capped: bool },
+    /// Multiples of `step`, never negative if `floored`.
+    Count { warp: Warp, step: f64, floored: bool },
+    /// A few values, in increasing order; the cell of level k is k ± ½.
+    Label { levels: Vec<f64> },
+}
+
+impl Encoding {
+    /// A missing value's cell is the whole line, whose probability is 1.
+    pub fn encode(&self, x: f64) -> Cell {
+        match self {
+            _ if x.is_nan() => Cell::between(0.0, 0.0).opened(true, true),
+            Self::Continuous { warp, atoms, gap, floored, capped } => {
+                let below = atoms.partition_point(|atom| *atom < x);
+                let t = warp.apply(x) + gap * below as f64;
+                if atoms.get(below) == Some(&x) {
+                    return Cell::between(t, t + gap)
+                        .opened(*floored && below == 0, *capped && below + 1 == atoms.len());
+                }
+                Cell { centre: t, low: t, high: t, width: 0.0, log_slope: warp.log_slope(x) }
+            }
+            Self::Count { warp, step, floored } => {
+                let mut cell = Cell::between(warp.apply(x - 0.5 * step), warp.apply(x + 0.5 * step));
+                if x.abs() > 1e6 * step {
+                    cell.width = step * warp.log_slope(x).exp();
+                }
+                cell.opened(*floored && x < 0.5 * step, false)
+            }
+            Self::Label { levels } => {
+                let level = levels.windows(2).filter(|pair| x > 0.5 * (pair[0] + pair[1])).count();
+                Cell::between(level as f64 - 0.5, level as f64 + 0.5)
+                    .opened(level == 0, level + 1 == levels.len())
+            }
+        }
+    }
+
+    /// The value whose point or cell holds `t`.
+    pub fn decode(&self, t: f64) -> f64 {
+        match self {
+            Self::Continuous { warp, atoms, gap, .. } => {
+                let mut below = 0.0;
+                for &atom in atoms {
+                    let cell = self.encode(atom);
+                    if (cell.low..=cell.high).contains(&t) {
+                        return atom;
+                    }
+                    below += f64::from(t > cell.high);
+                }
+                warp.invert(t - gap * below)
+            }
+            Self::Count { warp, step, floored } => {
+                let count = (warp.invert(t) / step).round();
+                step * if *floored { count.max(0.0) } else { count }
+            }
+            Self::Label { levels } => levels[(t.round().max(0.0) as usize).min(levels.len() - 1)],
+        }
+    }
+
+    /// Whether `x` is a value that this output can take at all.
+    pub fn admits(&self, x: f64) -> bool {
+        match self {
+            _ if x.is_nan() => true,
+            Self::Continuous { warp, atoms, floored, capped, .. } => {
+                !(*warp == Warp::Log && x <= 0.0
+                    || *floored && x < atoms[0]
+                    || *capped && x > atoms[atoms.len() - 1])
+            }
+            Self::Count { floored, .. } => !(*floored && x < 0.0),
+            Self::Label { levels } => {
+                let tolerance = 1e-4 * (levels[levels.len() - 1] - levels[0]);
+                levels.iter().any(|level| (level - x).abs() <= tolerance)
+            }
+        }
+    }
+
+    /// The kind in a user's words.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Continuous { atoms, .. } if atoms[..] == [0.0] => "zero-inflated".to_owned(),
+            Self::Continuous { atoms, .. } if !atoms.is_empty() => {
+                format!("real, and often exactly {atoms:?}")
+            }
+            Self::Continuous { warp: Warp::Log, .. } => "positive".to_owned(),
+            Self::Continuous { warp: Warp::Asinh { .. }, .. } => "heavy-tailed".to_owned(),
+            Self::Continuous { .. } => "real".to_owned(),
+            Self::Count { step: 1.0, .. } => "count".to_owned(),
+            Self::Count { step, .. } => format!("count, in steps of {}", crate::stats::rounded(*step, 3)),
+            Self::Label { levels } if levels.len() == 2 => "binary".to_owned(),
+            Self::Label { .. } => "label".to_owned(),
+        }
+    }
+}

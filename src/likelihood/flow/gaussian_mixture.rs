@@ -1,0 +1,71 @@
+//! The distribution that an ensemble gives one output, in `f64`: its normal scores, and their inverse.
+
+use crate::nn::head::COMPONENTS;
+use crate::stats::{FARTHEST, normal_cdf, normal_log_density, normal_quantile};
+
+pub struct Component {
+    pub weight: f64,
+    pub mean: f64,
+    pub scale: f64,
+}
+
+/// The components of each member in turn.
+pub struct GaussianMixture(pub Vec<Component>);
+
+impl GaussianMixture {
+    pub fn below(&self, u: f64) -> f64 {
+        self.0.iter().map(|part| part.weight * normal_cdf((u - part.mean) / part.scale)).sum()
+    }
+
+    fn above(&self, u: f64) -> f64 {
+        self.0.iter().map(|part| part.weight * normal_cdf((part.mean - u) / part.scale)).sum()
+    }
+
+    /// The normal score of a cell, from its nearer tail so that no precision is lost.
+    pub fn score(&self, low: f64, high: f64) -> f64 {
+        let middle = |tail: fn(&Self, f64) -> f64| {
+            if low == high { tail(self, low) } else { 0.5 * (tail(self, low) + tail(self, high)) }
+        };
+        let below = middle(Self::below);
+        let z = if below < 0.999 { normal_quantile(below) } else { -normal_quantile(middle(Self::above)) };
+        z.clamp(-FARTHEST, FARTHEST)
+    }
+
+    /// The members' mean of the distance of `u` from their mean, in units of their sd.
+    pub fn standardised(&self, u: f64) -> f64 {
+        let of_member = |parts: &[Component]| {
+            let share: f64 = parts.iter().map(|part| part.weight).sum();
+            let mean = parts.iter().map(|part| part.weight * part.mean).sum::<f64>() / share;
+            let squares =
+                parts.iter().map(|part| part.weight * ((part.mean - mean).powi(2) + part.scale.powi(2)));
+            share * (u - mean) / (squares.sum::<f64>() / share).sqrt()
+        };
+        self.0.chunks(COMPONENTS).map(of_member).sum()
+    }
+
+    /// Newton's method, kept between the components' own quantiles, which enclose the answer.
+    pub fn invert(&self, z: f64) -> f64 {
+        let z = z.clamp(-FARTHEST, FARTHEST);
+        let quantiles: Vec<f64> = self.0.iter().map(|part| part.mean + part.scale * z).collect();
+        let (mut low, mut high) = crate::stats::range(&quantiles);
+        let mut u: f64 = self.0.iter().zip(&quantiles).map(|(part, quantile)| part.weight * quantile).sum();
+        for step in 0..200 {
+            let reached = self.score(u, u);
+            if (reached - z).abs() < 1e-10 || high - low <= 1e-15 * u.abs() {
+                break;
+            }
+            if reached < z {
+                low = u;
+            } else {
+                high = u;
+            }
+            let density =
+                self.0.iter().map(|p| p.weight * normal_log_density((u - p.mean) / p.scale).exp() / p.scale);
+            let newton = u + (z - reached) * normal_log_density(reached).exp() / density.sum::<f64>();
+            // Newton can crawl between narrow components, so later steps alternate with halving.
+            let trusted = low < newton && newton < high && (step < 8 || step % 2 == 0);
+            u = if trusted { newton } else { 0.5 * (low + high) };
+        }
+        u
+    }
+}

@@ -1,0 +1,193 @@
+//! Works out from the simulations what kind of number each output is.
+
+use super::encoding::{Encoding, Warp};
+use crate::likelihood::Omission;
+use crate::problem::Kind;
+use crate::regression::LeastSquares;
+use crate::stats;
+
+const MOST_LEVELS: usize = 12;
+const MOST_ATOMS: usize = 3;
+/// A warp bends what may have been linear, so it must gain this many nats a row.
+const WARP_MARGIN: f64 = 0.01;
+/// This warp has a fitted centre and scale, and the mixture copes with mild tails by itself.
+const ASINH_MARGIN: f64 = 0.25;
+
+/// The distinct values in increasing order, each with its count.
+struct ValueCounts(Vec<ValueCount>);
+
+#[derive(Clone, Copy, Default)]
+struct ValueCount {
+    value: f64,
+    count: usize,
+}
+
+impl ValueCounts {
+    fn values(&self) -> impl Iterator<Item = f64> {
+        self.0.iter().map(|entry| entry.value)
+    }
+
+    /// The spacing of the values, if they are whole numbers or often tied multiples of one step.
+    fn step(&self, rows: usize) -> Option<f64> {
+        let typical = self.0[self.0.len() / 2].value.abs();
+        // Every float past 2⁵³ is whole, without being a count.
+        let whole = typical < 1e13 && self.values().all(|value| value.fract() == 0.0);
+        let smallest =
+            self.0.windows(2).map(|pair| pair[1].value - pair[0].value).fold(f64::INFINITY, f64::min);
+        let fits = self.values().all(|value| (value / smallest - (value / smallest).round()).abs() < 0.02);
+        let tied = self.0.iter().filter(|entry| entry.count > 1).count() * 3 > self.0.len()
+            && self.0.len() * 2 < rows;
+        if fits && tied { Some(smallest) } else { whole.then_some(1.0) }
+    }
+
+    /// The commonest values among those that are frequent enough to have a probability of their own.
+    fn atoms(&self, rows: usize) -> Vec<f64> {
+        let mut common: Vec<_> = self.0.iter().filter(|entry| entry.count >= (rows / 100).max(5)).collect();
+        common.sort_by_key(|entry| std::cmp::Reverse(entry.count));
+        stats::sorted(&common.iter().take(MOST_ATOMS).map(|entry| entry.value).collect::<Vec<_>>())
+    }
+}
+
+/// Chooses an encoding for `values` that also admits every value in `expected`.
+pub fn detect(
+    values: &[f64],
+    expected: &[f64],
+    imposed: Option<Kind>,
+    context: &LeastSquares,
+) -> Result<Encoding, Omission> {
+    let sorted = stats::sorted(values);
+    let counts = ValueCounts(
+        sorted.chunk_by(|a, b| a == b).map(|ties| ValueCount { value: ties[0], count: ties.len() }).collect(),
+    );
+    let ValueCount { value: commonest, count: ties } =
+        counts.0.iter().copied().max_by_key(|entry| entry.count).unwrap_or_default();
+    let exceptions = values.len() - ties;
+    if imposed == Some(Kind::Ignored) {
+        return Err(Omission::Ignored);
+    } else if exceptions == 0 {
+        return Err(Omission::Constant(commonest));
+    }
+    // A rare value tells much when it is the observed one, or when it marks an edge of the region.
+    let observed_exception = expected.iter().any(|value| *value != commonest);
+    if exceptions < 8 && exceptions * 200 < values.len() && !observed_exception && imposed.is_none() {
+        return Err(Omission::AlmostConstant(commonest));
+    }
+
+    let (low, high) = stats::range(&[&[sorted[0], sorted[sorted.len() - 1]], expected].concat());
+    let label = Encoding::Label { levels: counts.values().collect() };
+    let step = counts.step(values.len());
+    let is_label = counts.0.len() <= MOST_LEVELS
+        && counts.0.iter().filter(|entry| entry.count == 1).count() <= usize::from(counts.0.len() == 2)
+        && (counts.0.len() == 2 || step != Some(1.0))
+        && (step.is_none() || expected.iter().all(|value| label.admits(*value)));
+    let spread = spread(&counts);
+    let heavy = Warp::Asinh { centre: stats::quantile(&sorted, 0.5), scale: 2.0 * spread };
+    let best = |warps: &[Warp], ignored: &[f64]| best_warp(warps, values, ignored, context);
+    let count = |step: f64| {
+        let mut warps = vec![Warp::Identity, heavy];
+        if low >= 0.0 {
+            warps = vec![
+                Warp::Identity,
+                Warp::Root { offset: 0.5 * step },
+                Warp::Asinh { centre: 0.0, scale: step },
+            ];
+        }
+        Encoding::Count { warp: best(&warps, &[]), step, floored: low >= 0.0 }
+    };
+    let continuous = |atoms: Vec<f64>, warps: &[Warp]| {
+        let warp = best(warps, &atoms);
+        let gap = stats::sd(&values.iter().map(|value| warp.apply(*value)).collect::<Vec<_>>());
+        let (floored, capped) = (atoms.first() == Some(&low), atoms.last() == Some(&high));
+        Encoding::Continuous { warp, atoms, gap, floored, capped }
+    };
+    // With zeros or both signs, the nearest thing to a logarithm turns linear below the small values.
+    let sizes = stats::sorted(&counts.values().map(f64::abs).filter(|size| *size > 0.0).collect::<Vec<_>>());
+    let logarithm =
+        if low > 0.0 { Warp::Log } else { Warp::Asinh { centre: 0.0, scale: stats::quantile(&sizes, 0.05) } };
+    let any = [Warp::Identity, heavy, logarithm];
+    Ok(match (imposed, step) {
+        (None, _) if is_label => label,
+        (None, Some(step)) => count(step),
+        (None, None) | (Some(Kind::Ignored | Kind::Series), _) => {
+            continuous(counts.atoms(values.len()), &any)
+        }
+        (Some(Kind::Real), _) => continuous(Vec::new(), &[Warp::Identity]),
+        (Some(Kind::Positive), _) => continuous(Vec::new(), &[logarithm]),
+        (Some(Kind::HeavyTailed), _) => continuous(Vec::new(), &[heavy]),
+        (Some(Kind::ZeroInflated), _) => continuous(vec![0.0], &any),
+        (Some(Kind::Count), _) => count(1.0),
+        (Some(Kind::Label), _) => label,
+    })
+}
+
+/// The interquartile range of the distinct values, which is never zero.
+fn spread(counts: &ValueCounts) -> f64 {
+    let distinct: Vec<f64> = counts.values().collect();
+    stats::quantile(&distinct, 0.75) - stats::quantile(&distinct, 0.25)
+}
+
+/// The warp under which a linear regression on the context has the highest likelihood, as in Box and Cox.
+fn best_warp(warps: &[Warp], values: &[f64], atoms: &[f64], context: &LeastSquares) -> Warp {
+    let sample: Vec<f64> = context.rows().map(|row| values[row]).collect();
+    let points: Vec<f64> = sample.iter().copied().filter(|value| !atoms.contains(value)).collect();
+    let score = |warp: Warp| {
+        let warped = |values: &[f64]| values.iter().map(|value| warp.apply(*value)).collect::<Vec<_>>();
+        let spread = if atoms.is_empty() {
+            context.residual_sd(&warped(&sample))
+        } else {
+            stats::sd(&warped(&points))
+        };
+        let log_slope = points.iter().map(|value| warp.log_slope(*value)).sum::<f64>() / points.len() as f64;
+        let margin = match warp {
+            Warp::Identity => 0.0,
+            Warp::Asinh { .. } => ASINH_MARGIN,
+            Warp::Log | Warp::Root { .. } => WARP_MARGIN,
+        };
+        let score = log_slope - spread.ln() - margin;
+        if score.is_nan() { f64::NEG_INFINITY } else { score }
+    };
+    let scored = warps.iter().rev().map(|warp| (score(*warp), *warp));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(Warp::Identity, |best| best.1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::matrix::Matrix;
+    use crate::seed::{Rng, Seed};
+    use crate::testing::normal;
+    use rand::RngExt;
+    use rand_distr::{Cauchy, Poisson};
+
+    #[test]
+    fn each_kind_is_recognised_and_its_values_round_trip() {
+        type Output = fn(f64, &mut Rng) -> f64;
+        let cases: [(&str, Output); 11] = [
+            ("real", |t, rng| t + normal(rng)),
+            ("real", |t, rng| 1e20 * (t + normal(rng))),
+            ("real", |t, rng| 1e9 + 1e-3 * (t + normal(rng))),
+            ("positive", |t, rng| (3.0 * t + normal(rng)).exp()),
+            ("heavy-tailed", |t, rng| rng.sample(Cauchy::new(t, 1.0).unwrap())),
+            ("count", |t, rng| rng.sample(Poisson::new((4.0 * t).exp()).unwrap())),
+            ("count, in steps of 0.250", |t, rng| (4.0 * (t + normal(rng))).round() / 4.0),
+            ("binary", |t, rng| f64::from(normal(rng) < t)),
+            ("label", |_, rng| 10.0 * f64::from(rng.random_range(1..4))),
+            ("zero-inflated", |t, rng| (t + normal(rng)).max(0.0)),
+            ("zero-inflated", |t, rng| if rng.random() { 0.0 } else { t + normal(rng) }),
+        ];
+        let mut rng = Seed::new(1).rng();
+        let context = Matrix::from_rows(1, (0..2000).map(|_| [normal(&mut rng)]));
+        for (name, output) in cases {
+            let values: Vec<f64> = context.rows().map(|theta| output(theta[0], &mut rng)).collect();
+            let encoding = detect(&values, &[], None, &LeastSquares::new(&context)).unwrap();
+            assert_eq!(encoding.describe(), name);
+            for value in values {
+                let decoded = encoding.decode(encoding.encode(value).centre);
+                assert!(
+                    (decoded - value).abs() <= 1e-9 * (1.0 + value.abs()),
+                    "{name}: {value} became {decoded}"
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! The members of the ensemble one by one, and the rows that each has not seen.
+
+use super::Flow;
+use crate::nn::folds::{FOLDS, fold};
+
+/// Summaries fit the rows that they were learnt from too well, so the flow is given the others.
+pub(super) fn teaches_summaries(group: usize) -> bool {
+    group / FOLDS % 5 < 3
+}
+
+impl Flow {
+    pub fn members(&self) -> usize {
+        self.conditionals.iter().map(|conditional| conditional.members.len()).max().unwrap_or(1)
+    }
+
+    /// The flow that has only this member's networks.
+    pub fn member(&self, index: usize) -> Self {
+        let mut flow = self.clone();
+        for members in flow.conditionals.iter_mut().map(|conditional| &mut conditional.members) {
+            *members = vec![members.swap_remove(index % members.len())];
+        }
+        flow
+    }
+
+    /// A member whose networks were not trained on this group of rows.
+    pub fn held_out_by(&self, group: usize) -> Option<usize> {
+        let has_networks =
+            self.stack.is_some() || self.conditionals.iter().any(|one| one.members[0].shape.depth > 0);
+        match fold(group) {
+            _ if !self.summarisers.is_empty() && teaches_summaries(group) => None,
+            _ if !has_networks => Some(0),
+            fold => (fold < self.members()).then_some(fold),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Rows of x as a flow takes them: with their learnt summaries, encoded, and perhaps with gaps.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+
+use super::Flow;
+use super::encoding::Cell;
+use super::series::Summariser;
+use super::whitening::Source;
+use crate::likelihood::{ModelledValue, Omission};
+use crate::matrix::Matrix;
+use crate::nn::kernel::LANES;
+
+/// A cell for each modelled output. A row is encoded once, and then asked about under many contexts.
+pub struct Encoded(pub(super) Vec<Cell>);
+
+/// A learnt summary is never missing.
+fn is_missing(x: &[f64], column: usize) -> bool {
+    x.get(column).is_some_and(|value| value.is_nan())
+}
+
+impl Flow {
+    pub fn encode(&self, x: &[f64]) -> Encoded {
+        self.encode_extended(&self.extended_row(x))
+    }
+
+    pub(super) fn encode_extended(&self, x: &[f64]) -> Encoded {
+        Encoded(self.conditionals.iter().map(|one| one.encoding.encode(x[one.output])).collect())
+    }
+
+    /// The rows with their learnt summaries appended.
+    pub(super) fn extended<'a>(&self, x: &'a Matrix) -> Cow<'a, Matrix> {
+        if self.summarisers.is_empty() {
+            return Cow::Borrowed(x);
+        }
+        let extend = |rows: &[&[f64]]| {
+            let mut extended: Vec<Vec<f64>> = rows.iter().map(|row| row.to_vec()).collect();
+            for summariser in &self.summarisers {
+                let summaries = summariser
+                    .apply(rows)
+                    .unwrap_or_else(|_| vec![vec![f64::NAN; summariser.count()]; rows.len()]);
+                extended.iter_mut().zip(summaries).for_each(|(row, summaries)| row.extend(summaries));
+            }
+            extended
+        };
+        let rows: Vec<Vec<f64>> =
+            x.rows().collect::<Vec<_>>().par_chunks(LANES).flat_map_iter(extend).collect();
+        let summaries: usize = self.summarisers.iter().map(Summariser::count).sum();
+        Cow::Owned(Matrix::from_rows(x.width() + summaries, rows))
+    }
+
+    fn extended_row(&self, x: &[f64]) -> Vec<f64> {
+        self.extended(&Matrix::from_rows(x.len(), [x])).values().to_vec()
+    }
+
+    pub(super) fn modelled(&self, x: &[f64]) -> Vec<ModelledValue> {
+        let x = self.extended_row(x);
+        let cells = self.encode_extended(&x).0;
+        let value =
+            |(output, cell): (usize, Cell)| ModelledValue { value: x[output], is_discrete: cell.width > 0.0 };
+        self.outputs().zip(cells).map(value).collect()
+    }
+
+    pub(super) fn impossible(&self, x: &[f64]) -> Vec<usize> {
+        let x = &self.extended_row(x);
+        let refused = self.conditionals.iter().filter(|one| !one.encoding.admits(x[one.output]));
+        let changed = self.omitted.iter().filter(|omitted| match omitted.reason {
+            Omission::Constant(value) => (x[omitted.column] - value).abs() > 1e-4 * value.abs(),
+            _ => false,
+        });
+        refused.map(|one| one.output).chain(changed.map(|omitted| omitted.column)).collect()
+    }
+
+    /// How many of the modelled outputs `x` has.
+    pub(super) fn used(&self, x: &[f64]) -> usize {
+        self.outputs().filter(|output| !is_missing(x, *output)).count()
+    }
+
+    /// Whether the values that `x` lacks can be left out exactly, because none that it has depends on them.
+    pub(super) fn serves(&self, x: &[f64]) -> bool {
+        let mut unknown = Vec::new();
+        for variable in &self.variables {
+            let depends = variable.sources().any(|earlier| unknown[earlier]);
+            unknown.push(match variable.source {
+                Source::Output(position) if is_missing(x, self.conditionals[position].output) => true,
+                Source::Output(_) if depends => return false,
+                _ => depends,
+            });
+        }
+        // A stack and a summariser each take their values together.
+        let breaks_stack = self.stack.is_some() && unknown.contains(&true) && self.used(x) > 0;
+        let mut series = self.summarisers.iter().flat_map(|summariser| &summariser.columns);
+        !breaks_stack && !series.any(|column| is_missing(x, *column))
+    }
+}

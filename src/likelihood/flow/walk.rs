@@ -1,0 +1,62 @@
+//! The one pass over a flow's variables, on which its density and both of its maps are built.
+
+use std::convert::Infallible;
+use std::ops::Range;
+
+use super::whitening::{Source, Variable, Whitened};
+use super::{Conditional, Flow};
+use crate::matrix::Matrix;
+
+/// One modelled output, when everything before it is known. Each slice has a value for each row.
+pub(super) struct Step<'a> {
+    /// Among the modelled outputs.
+    pub position: usize,
+    pub conditional: &'a Conditional,
+    pub variable: &'a Variable,
+    /// What the regression expects.
+    pub prediction: &'a [f64],
+    pub table: &'a mut Whitened,
+    /// For the visitor to fill: the encoded values that later outputs are conditioned on.
+    pub centres: &'a mut [f64],
+}
+
+impl Flow {
+    /// Visits the modelled outputs in order, for these rows of the context.
+    pub(super) fn try_walk<E>(
+        &self,
+        context: &Matrix,
+        rows: Range<usize>,
+        mut visit: impl FnMut(Step) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (mut table, mut centres) = (Whitened::new(rows.len()), vec![0.0; rows.len()]);
+        for variable in &self.variables {
+            let prediction = &table.predict(variable);
+            match variable.source {
+                Source::Context(index) => {
+                    table.push(variable, prediction, |row| context.row(rows.start + row)[index])
+                }
+                Source::Pool => table.push(variable, prediction, |_| 0.0),
+                Source::Output(position) => {
+                    let conditional = &self.conditionals[position];
+                    visit(Step {
+                        position,
+                        conditional,
+                        variable,
+                        prediction,
+                        table: &mut table,
+                        centres: &mut centres,
+                    })?;
+                    table.push(variable, prediction, |row| centres[row]);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn walk(&self, context: &Matrix, rows: Range<usize>, mut visit: impl FnMut(Step)) {
+        let Ok(()) = self.try_walk(context, rows, |step| {
+            visit(step);
+            Ok::<(), Infallible>(())
+        });
+    }
+}

@@ -1,0 +1,86 @@
+//! The learnt likelihood p(x | θ, conditions), and the one trait through which everything else sees it.
+//!
+//! Every form is a conditional bijection between x and a standard normal z, with an exact density. All inputs are
+//! constrained values, and NaN in x is a missing value.
+
+mod dataset;
+pub mod flow;
+mod layout;
+mod region;
+mod success;
+mod surrogate;
+mod training_set;
+
+pub use dataset::Dataset;
+pub use layout::{Layout, Modelled, Omission, Omitted};
+pub use region::Region;
+pub use success::Success;
+pub use surrogate::Surrogate;
+
+use crate::error::Result;
+use crate::matrix::Matrix;
+use crate::nn::Losses;
+use crate::problem::Trial;
+use crate::record::v1;
+
+/// The distribution of x in a simulation that succeeds. It holds no observation.
+pub trait Likelihood: Send + Sync {
+    /// Which columns of x are modelled, and why the others are not.
+    fn layout(&self) -> Layout;
+
+    /// The likelihood of the values that `x` has: this one, or one that was learnt without those that it lacks.
+    fn marginal(&self, x: &[f64]) -> Option<&dyn Likelihood>;
+
+    /// Fixes independent trials, to evaluate at many θ. Nothing if one of them has no `marginal`.
+    fn bind<'a>(&'a self, trials: &[Trial<'a>]) -> Option<Box<dyn BoundLikelihood + 'a>>;
+
+    /// log p(x | inputs) for each row of `inputs`. `x` has as many rows, or one for them all.
+    fn log_density(&self, inputs: &Matrix, x: &Matrix) -> Vec<f64>;
+
+    /// z for each row, with a column for each modelled one.
+    fn forward(&self, inputs: &Matrix, x: &Matrix) -> Result<Matrix>;
+
+    /// The modelled columns that `forward` maps to z. For standard normal z, they are draws.
+    fn inverse(&self, inputs: &Matrix, z: &Matrix) -> Result<Matrix>;
+
+    /// The modelled values of one row.
+    fn modelled(&self, x: &[f64]) -> Vec<ModelledValue>;
+
+    /// The columns in which `x` has a value that no simulation could have had.
+    fn impossible(&self, x: &[f64]) -> Vec<usize>;
+
+    /// The members that it averages, each as a likelihood of its own. Their spread measures its error.
+    fn members(&self) -> Vec<Box<dyn Likelihood>>;
+
+    /// A member that was not trained on the simulation at this position in the dataset.
+    fn held_out_by(&self, simulation: usize) -> Option<usize>;
+
+    fn training_log(&self) -> TrainingLog;
+
+    fn to_record(&self) -> LikelihoodRecord;
+}
+
+/// A likelihood with its data.
+pub trait BoundLikelihood: Sync {
+    /// The sum over the trials, for each row of θ.
+    fn log_likelihood(&self, thetas: &Matrix) -> Vec<f64>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ModelledValue {
+    pub value: f64,
+    /// Whether it has a probability, and not a density.
+    pub is_discrete: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TrainingLog {
+    pub losses: Losses,
+    /// How often a member diverged.
+    pub divergences: usize,
+}
+
+/// What a run folder stores of each form.
+pub enum LikelihoodRecord {
+    Flow { flow: v1::model::Flow, partial: Vec<v1::model::Flow> },
+}

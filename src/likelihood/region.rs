@@ -1,0 +1,124 @@
+//! Where a likelihood was trained, and whether a point lies there.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::dataset::Dataset;
+use crate::matrix::Matrix;
+use crate::problem::Standardiser;
+use crate::record::v1;
+use crate::stats::{self, Interval};
+
+const LANDMARKS: usize = 400;
+/// The share of a range by which a point may lie beyond it.
+const SLACK: f64 = 0.02;
+
+#[derive(Clone, Debug)]
+pub struct Region {
+    /// Whether simulations far from one observation's posterior were left out.
+    pub focused: bool,
+    pub simulations: usize,
+    standardiser: Standardiser,
+    /// The range of each input that was trained on, in standard units.
+    bounds: Vec<Interval>,
+    /// The range of each column of x, over every success.
+    pub outputs: Vec<Interval>,
+    /// Some of those inputs, whitened by `whitening`.
+    landmarks: Vec<Vec<f64>>,
+    whitening: Vec<Vec<f64>>,
+    /// A point that is further than this from every landmark lies in a gap.
+    reach: f64,
+}
+
+fn ranges(table: &Matrix) -> Vec<Interval> {
+    (0..table.width()).map(|column| Interval::spanning(&table.column(column))).collect()
+}
+
+impl Region {
+    /// `trained_on` are positions in the dataset.
+    pub fn of(data: &Dataset, trained_on: &[usize]) -> Self {
+        let contexts = &data.standardiser.rows(&data.inputs.select(data.successful(trained_on)));
+        let x = &data.successes.x;
+        let (size, rows) = (contexts.width(), contexts.height());
+        let sample = contexts.select((0..rows).step_by(rows.div_ceil(LANDMARKS)));
+        let columns: Vec<Vec<f64>> = (0..size).map(|column| sample.column(column)).collect();
+        let scaled: Vec<Vec<f64>> = columns.iter().map(|column| stats::standardised(column)).collect();
+        let correlation = DMatrix::from_fn(size, size, |a, b| {
+            stats::dot(&scaled[a], &scaled[b]) / sample.height() as f64 + if a == b { 1e-6 } else { 0.0 }
+        });
+        let scales = DMatrix::from_diagonal(&DVector::from_fn(size, |column, _| {
+            Some(stats::sd(&columns[column]).recip()).filter(|scale| scale.is_finite()).unwrap_or(0.0)
+        }));
+        let whitening = correlation
+            .cholesky()
+            .and_then(|factor| factor.l().solve_lower_triangular(&scales))
+            .unwrap_or(scales);
+        let mut region = Self {
+            focused: rows < x.height(),
+            simulations: rows,
+            standardiser: data.standardiser.clone(),
+            bounds: ranges(contexts),
+            outputs: ranges(x),
+            landmarks: Vec::new(),
+            whitening: whitening.row_iter().map(|row| row.iter().copied().collect()).collect(),
+            reach: 0.0,
+        };
+        region.landmarks = sample.rows().map(|context| region.whitened(context)).collect();
+        let gaps: Vec<f64> = region
+            .landmarks
+            .iter()
+            .map(|point| region.distances(point).filter(|gap| *gap > 0.0).fold(1e30, f64::min))
+            .collect();
+        region.reach = 1.5 * stats::quantile(&stats::sorted(&gaps), 0.99);
+        region
+    }
+
+    fn whitened(&self, context: &[f64]) -> Vec<f64> {
+        self.whitening.iter().map(|weights| stats::dot(weights, context)).collect()
+    }
+
+    fn distances(&self, point: &[f64]) -> impl Iterator<Item = f64> {
+        self.landmarks.iter().map(move |landmark| {
+            landmark.iter().zip(point).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt()
+        })
+    }
+
+    /// Whether θ, with or without its conditions, lies within the ranges that were trained on.
+    pub fn spans(&self, inputs: &[f64]) -> bool {
+        let context = self.standardiser.row(inputs);
+        context
+            .iter()
+            .zip(&self.bounds)
+            .all(|(value, range)| range.padded(SLACK * range.width()).contains(*value))
+    }
+
+    /// The share of these inputs that lie beyond the simulations, or in a gap between them.
+    pub fn share_outside(&self, inputs: &Matrix) -> f64 {
+        let is_inside = |inputs: &&[f64]| {
+            let point = self.whitened(&self.standardiser.row(inputs));
+            self.spans(inputs) && self.distances(&point).any(|distance| distance <= self.reach)
+        };
+        let sample = || inputs.rows().step_by(inputs.height().div_ceil(1000).max(1));
+        1.0 - sample().filter(is_inside).count() as f64 / sample().count() as f64
+    }
+
+    pub fn to_record(&self) -> v1::model::Region {
+        let ends = |ranges: &[Interval]| ranges.iter().map(|range| [range.low, range.high]).collect();
+        v1::model::Region {
+            focused: self.focused,
+            simulations: self.simulations,
+            bounds: ends(&self.bounds),
+            outputs: ends(&self.outputs),
+            landmarks: self.landmarks.clone(),
+            whitening: self.whitening.clone(),
+            reach: self.reach,
+        }
+    }
+
+    pub fn from_record(record: v1::model::Region, standardiser: Standardiser) -> Self {
+        let v1::model::Region { focused, simulations, bounds, outputs, landmarks, whitening, reach } = record;
+        let ranges =
+            |ends: Vec<[f64; 2]>| ends.into_iter().map(|[low, high]| Interval { low, high }).collect();
+        let (bounds, outputs) = (ranges(bounds), ranges(outputs));
+        Self { focused, simulations, standardiser, bounds, outputs, landmarks, whitening, reach }
+    }
+}

@@ -1,0 +1,111 @@
+//! Fused CPU kernels for the networks of an ensemble. `nn::definition` states the same functions in candle.
+
+pub mod mixture;
+mod optimiser;
+mod pass;
+mod product;
+mod transpose;
+mod vector;
+
+use pulp::{Arch, Simd, WithSimd};
+
+pub use optimiser::{Optimiser, Step};
+pub use pass::Block;
+use vector::Vector;
+
+use super::network::Network;
+
+/// Rows that go through a network together.
+pub const LANES: usize = 64;
+
+/// The kernels, compiled for one instruction set.
+#[derive(Clone, Copy)]
+pub struct Kernels(Arch);
+
+/// Defines a method of `Kernels` whose body is compiled once for each instruction set.
+macro_rules! dispatched {
+    ($(#[$doc:meta])* fn $name:ident($simd:ident, $($argument:ident: $type:ty),*) -> $output:ty $body:block) => {
+        $(#[$doc])*
+        pub fn $name<'a>(self, $($argument: $type),*) -> $output {
+            struct Call<'a>($($type),*);
+            impl<'a> WithSimd for Call<'a> {
+                type Output = $output;
+                #[inline(always)]
+                fn with_simd<S: Simd>(self, $simd: S) -> $output {
+                    let Call($($argument),*) = self;
+                    $body
+                }
+            }
+            self.0.dispatch(Call($($argument),*))
+        }
+    };
+}
+
+impl Kernels {
+    /// The widest instruction set that this processor has.
+    pub fn best() -> Self {
+        Self(Arch::new())
+    }
+
+    /// Every instruction set that this processor has, by name.
+    pub fn available() -> Vec<(&'static str, Self)> {
+        let mut sets = vec![("scalar", Self(Arch::Scalar))];
+        #[cfg(target_arch = "x86_64")]
+        {
+            sets.extend(pulp::x86::V3::try_new().map(|simd| ("AVX2", Self(Arch::V3(simd)))));
+            sets.extend(pulp::x86::V4::try_new().map(|simd| ("AVX-512", Self(Arch::V4(simd)))));
+        }
+        #[cfg(target_arch = "aarch64")]
+        sets.push(("NEON", Self::best()));
+        sets
+    }
+
+    /// Runs any SIMD code with this instruction set.
+    pub fn dispatch<T: WithSimd>(self, code: T) -> T::Output {
+        self.0.dispatch(code)
+    }
+
+    dispatched! {
+        /// The log of the members' mean probability of each lane's target. Each of `points`, if they are
+        /// given, is replaced by the members' mean of its distance from their mean, in units of their sd.
+        fn evaluate(simd, members: &'a [Network], block: &'a mut Block, points: Option<&'a mut [f32; LANES]>) -> [f32; LANES] {
+            let (mut total, mut scores) = ([0.0; LANES], [0.0; LANES]);
+            for (counted, member) in members.iter().enumerate() {
+                let next = block.forward::<S, false>(simd, &member.weights);
+                if let Some(points) = &points {
+                    mixture::add_scores(simd, block.head(), points, 1.0 / members.len() as f32, &mut scores);
+                }
+                if counted == 0 {
+                    total = next;
+                    continue;
+                }
+                let share = 1.0 / (counted + 1) as f32;
+                for at in (0..LANES).step_by(S::F32_LANES) {
+                    let (old, new) = (Vector::load(simd, &total, at), Vector::load(simd, &next, at));
+                    let larger = old.max(new);
+                    let mean = (old - larger).exp() * (1.0 - share) + (new - larger).exp() * share;
+                    (larger + mean.ln()).store(&mut total, at);
+                }
+            }
+            if let Some(points) = points {
+                *points = scores;
+            }
+            total
+        }
+    }
+
+    dispatched! {
+        /// Adds the gradient of the block's negative log probability to the optimiser's.
+        fn add_gradient(simd, optimiser: &'a mut Optimiser, block: &'a mut Block) -> () {
+            block.forward::<S, true>(simd, &optimiser.weights);
+            block.backward(simd, &optimiser.weights, &mut optimiser.gradient);
+        }
+    }
+
+    dispatched! {
+        /// Takes one step along the gradient, and clears it.
+        fn update(simd, optimiser: &'a mut Optimiser, step: Step) -> () {
+            optimiser.update(simd, step);
+        }
+    }
+}

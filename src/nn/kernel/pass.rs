@@ -1,0 +1,155 @@
+//! A block of rows through one network, forwards and backwards, with no allocation.
+
+use pulp::Simd;
+
+use super::LANES;
+use super::mixture::{self, TARGET};
+use super::product::{Start, Strided, multiply};
+use super::transpose::transpose;
+use super::vector::Vector;
+use crate::nn::buffer::Buffer;
+use crate::nn::head::HEAD;
+use crate::nn::shape::{Layer, Shape};
+
+/// Memory for `LANES` rows, stored feature by feature so that a register holds one feature of many rows.
+pub struct Block {
+    shape: Shape,
+    /// Each hidden layer, then the inputs: the head reads the last layer and the inputs as one.
+    features: Buffer,
+    /// The activation function's slope at each hidden unit.
+    slopes: Buffer,
+    target: Buffer,
+    /// The gradient at the outputs of the layer in hand; first of all, the head itself.
+    upstream: Buffer,
+    /// The same, row by row.
+    transposed: Buffer,
+    downstream: Buffer,
+}
+
+impl Block {
+    pub fn new(shape: Shape) -> Self {
+        let lines = |count: usize| Buffer::zeros(count * LANES);
+        let (hidden, widest) = (shape.depth * shape.width, shape.width.max(HEAD));
+        Self {
+            shape,
+            features: lines(hidden + shape.inputs),
+            slopes: lines(hidden),
+            target: lines(TARGET),
+            upstream: lines(widest),
+            transposed: lines(widest),
+            downstream: lines(widest),
+        }
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// The inputs and the target, each in lines of `LANES`, for the caller to fill.
+    pub fn lines(&mut self) -> (&mut [f32], &mut [f32]) {
+        (&mut self.features[self.shape.depth * self.shape.width * LANES..], &mut self.target)
+    }
+
+    /// Fills the lanes from rows that each hold the inputs and then the target.
+    pub fn gather<'a>(&mut self, rows: impl Iterator<Item = &'a [f32]>) {
+        let (inputs, target) = self.lines();
+        let (inputs, target) = (inputs.as_chunks_mut::<LANES>().0, target.as_chunks_mut::<LANES>().0);
+        for (lane, row) in (0..LANES).zip(rows) {
+            let (row_inputs, row_target) = row.split_at(inputs.len());
+            inputs.iter_mut().zip(row_inputs).for_each(|(line, value)| line[lane] = *value);
+            target.iter_mut().zip(row_target).for_each(|(line, value)| line[lane] = *value);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn forward<S: Simd, const GRADIENT: bool>(
+        &mut self,
+        simd: S,
+        weights: &[f32],
+    ) -> [f32; LANES] {
+        let Shape { width, depth, .. } = self.shape;
+        for index in 0..=depth {
+            let layer = self.shape.layer(index);
+            let left =
+                Strided { values: &weights[layer.weights()], row_stride: 1, depth_stride: layer.outputs };
+            let (bias, sums) =
+                (Start::Bias(&weights[layer.bias()]), &mut self.upstream[..layer.outputs * LANES]);
+            multiply(
+                simd,
+                left,
+                &self.features[layer.reads * LANES..][..layer.inputs * LANES],
+                LANES,
+                bias,
+                sums,
+            );
+            if index < depth {
+                let units = index * width * LANES..(index + 1) * width * LANES;
+                silu::<S, GRADIENT>(simd, sums, &mut self.features[units.clone()], &mut self.slopes[units]);
+            }
+        }
+        let mut result = [0.0; LANES];
+        mixture::log_probability::<S, GRADIENT>(simd, &mut self.upstream, &self.target, &mut result);
+        result
+    }
+
+    /// The head, after `forward::<_, false>`.
+    #[inline(always)]
+    pub(super) fn head(&self) -> &[f32] {
+        &self.upstream
+    }
+
+    /// Adds the gradient of the block's summed loss to `gradient`; follows `forward::<_, true>`.
+    #[inline(always)]
+    pub(super) fn backward<S: Simd>(&mut self, simd: S, weights: &[f32], gradient: &mut [f32]) {
+        let units = self.shape.width * LANES;
+        for index in (0..=self.shape.depth).rev() {
+            let layer = self.shape.layer(index);
+            self.add_layer_gradient(simd, &layer, gradient);
+            if index == 0 {
+                break;
+            }
+            let left =
+                Strided { values: &weights[layer.weights()], row_stride: layer.outputs, depth_stride: 1 };
+            let downstream = &mut self.downstream[..units];
+            multiply(simd, left, &self.upstream[..layer.outputs * LANES], LANES, Start::Zero, downstream);
+            let (slopes, upstream) =
+                (&self.slopes[(index - 1) * units..][..units], &mut self.upstream[..units]);
+            for ((result, incoming), slope) in upstream.iter_mut().zip(&*downstream).zip(slopes) {
+                *result = incoming * slope;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_layer_gradient<S: Simd>(&mut self, simd: S, layer: &Layer, gradient: &mut [f32]) {
+        let by_row = &mut self.transposed[..layer.outputs * LANES];
+        transpose::<S>(&self.upstream[..layer.outputs * LANES], by_row);
+        let left =
+            Strided { values: &self.features[layer.reads * LANES..], row_stride: LANES, depth_stride: 1 };
+        multiply(simd, left, by_row, layer.outputs, Start::Kept, &mut gradient[layer.weights()]);
+        let bias = &mut gradient[layer.bias()];
+        for at in (0..layer.outputs).step_by(S::F32_LANES) {
+            let (mut even, mut odd) = (Vector::load(simd, bias, at), Vector::splat(simd, 0.0));
+            for pair in by_row.chunks_exact(2 * layer.outputs) {
+                even = even + Vector::load(simd, pair, at);
+                odd = odd + Vector::load(simd, pair, layer.outputs + at);
+            }
+            (even + odd).store(bias, at);
+        }
+    }
+}
+
+#[inline(always)]
+fn silu<S: Simd, const SLOPES: bool>(simd: S, sums: &[f32], units: &mut [f32], slopes: &mut [f32]) {
+    let one = Vector::splat(simd, 1.0);
+    let (units, slopes) = (S::as_mut_simd_f32s(units).0, S::as_mut_simd_f32s(slopes).0);
+    for ((sum, unit), slope) in S::as_simd_f32s(sums).0.iter().zip(units).zip(slopes) {
+        let x = Vector { simd, raw: *sum };
+        let gate = one / ((-x).exp() + one);
+        let value = x * gate;
+        *unit = value.raw;
+        if SLOPES {
+            *slope = value.mul_add(one - gate, gate).raw;
+        }
+    }
+}

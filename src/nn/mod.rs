@@ -1,0 +1,24 @@
+//! Small networks: their definition in candle, the fused kernels that run them, and their training.
+
+mod buffer;
+pub mod definition;
+pub mod dense;
+pub mod ensemble;
+pub mod folds;
+pub mod head;
+pub mod kernel;
+mod losses;
+mod network;
+mod scaling;
+mod schedule;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod workloads;
+
+pub use buffer::Buffer;
+pub use losses::{Loss, Losses};
+pub use network::Network;
+pub use scaling::{SQUASH_KNEE, Scaling, Unit, squash};
+pub use shape::Shape;
+pub use workloads::workloads;

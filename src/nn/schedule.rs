@@ -1,0 +1,85 @@
+//! How long, how fast and under how much restraint one output's networks are trained.
+
+use super::buffer::Buffer;
+use super::head::{HEAD, LOG_SCALE};
+use super::kernel::{LANES, Step};
+use super::shape::Shape;
+
+/// How often the held-out loss is measured over a full schedule.
+pub const CHECKS: usize = 40;
+/// Rows that a member visits when there are a thousand to learn from. It grows with the root of their number.
+const VISITS: f64 = 200_000.0;
+/// With each multiple of this many rows a batch takes one more block, up to four.
+const ROWS_FOR_A_BLOCK: usize = 4000;
+const WARM_UP_STEPS: f32 = 16.0;
+/// The moving average of the weights spans about this share of the steps so far.
+const AVERAGED: f32 = 0.1;
+/// The penalties at a thousand simulations, before any restraint.
+const SPARSITY: f32 = 0.5;
+const DECAY: f32 = 0.07;
+/// The mixture's shape usually varies less than its location and scale, so it is held back harder.
+const SHAPE_DECAY: f32 = 10.0;
+const MOST_RESTRAINT: f32 = 100.0;
+
+pub struct Schedule {
+    pub steps_between_checks: usize,
+    pub blocks_in_batch: usize,
+    sparsity: f32,
+    decay: f32,
+    /// A factor on the penalties. A smooth dependence on θ wants them strong, and a sharp one weak.
+    restraint: f32,
+    /// At the last check.
+    last_gain: f64,
+    last_training_loss: f64,
+}
+
+impl Schedule {
+    /// `independent` counts simulations, of which `rows` may hold several copies.
+    pub fn new(rows: usize, independent: usize, length: f64) -> Self {
+        let visits = VISITS * (rows as f64 / 1000.0).sqrt() * length;
+        let blocks_in_batch = (rows / ROWS_FOR_A_BLOCK).clamp(1, 4);
+        let scarcity = (1000.0 / independent.max(250) as f32).sqrt();
+        Self {
+            steps_between_checks: (visits as usize / (CHECKS * LANES * blocks_in_batch)).max(8),
+            blocks_in_batch,
+            sparsity: SPARSITY * scarcity * (blocks_in_batch as f32).sqrt(),
+            decay: DECAY * scarcity,
+            restraint: 1.0,
+            last_gain: 0.0,
+            last_training_loss: f64::INFINITY,
+        }
+    }
+
+    /// When the held-out gain falls, restraint rises if the training rows are fitted better, and eases if not.
+    pub fn adapt(&mut self, gain: f64, training_loss: f64) {
+        if gain < self.last_gain {
+            let factor = if training_loss < self.last_training_loss { 3.0 } else { 0.7 };
+            self.restraint = (self.restraint * factor).min(MOST_RESTRAINT);
+        }
+        (self.last_gain, self.last_training_loss) = (gain, training_loss);
+    }
+
+    pub fn step(&self, check: usize, within: usize, rate: f32) -> Step {
+        let taken = (check * self.steps_between_checks + within) as f32;
+        let progress = taken / (CHECKS * self.steps_between_checks) as f32;
+        let cosine = 0.5 * (1.0 + (std::f32::consts::PI * progress).cos());
+        Step {
+            rate: rate * cosine * ((taken + 1.0) / WARM_UP_STEPS).min(1.0),
+            rows: self.blocks_in_batch * LANES,
+            sparsity: self.sparsity * self.restraint.sqrt(),
+            restraint: self.restraint,
+            averaging: 1.0 / (1.0 + taken * AVERAGED),
+        }
+    }
+
+    /// Each weight's decay. Biases have none.
+    pub fn decays(&self, shape: Shape) -> Buffer {
+        let mut decays = Buffer::zeros(shape.weight_count());
+        (0..shape.depth).for_each(|index| decays[shape.layer(index).weights()].fill(self.decay));
+        for row in decays[shape.layer(shape.depth).weights()].chunks_mut(HEAD) {
+            row.fill(self.decay * SHAPE_DECAY);
+            row[..=LOG_SCALE].fill(self.decay);
+        }
+        decays
+    }
+}

@@ -1,0 +1,67 @@
+//! The flat layout of a network's weights, which the kernels and candle share.
+
+use std::ops::Range;
+
+use super::head::HEAD;
+
+/// The rows of a matrix product that the kernels work on at once.
+pub const TILE_ROWS: usize = 4;
+
+/// `depth` hidden layers of `width` SiLU units, then a head that reads the last of them and the inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub inputs: usize,
+    pub width: usize,
+    pub depth: usize,
+}
+
+/// Where a dense layer lies among the weights: an `inputs` × `outputs` matrix, then the bias.
+pub struct Layer {
+    pub start: usize,
+    pub inputs: usize,
+    pub outputs: usize,
+    /// Its first input among the features, which are the hidden layers in order and then the inputs.
+    pub reads: usize,
+}
+
+impl Layer {
+    pub fn weights(&self) -> Range<usize> {
+        self.start..self.start + self.inputs * self.outputs
+    }
+
+    pub fn bias(&self) -> Range<usize> {
+        self.weights().end..self.weights().end + self.outputs
+    }
+
+    /// The weights that leave one input.
+    pub fn fan_out(&self, input: usize) -> Range<usize> {
+        self.start + input * self.outputs..self.start + (input + 1) * self.outputs
+    }
+}
+
+impl Shape {
+    /// Pads the inputs to whole tiles; the extra ones are always zero.
+    pub fn new(inputs: usize, width: usize, depth: usize) -> Self {
+        Self { inputs: inputs.next_multiple_of(TILE_ROWS), width, depth }
+    }
+
+    /// Layers 0 to `depth`, of which the last is the head.
+    #[inline(always)]
+    pub fn layer(self, index: usize) -> Layer {
+        let Self { inputs, width, depth } = self;
+        let outputs = if index == depth { HEAD } else { width };
+        match index.checked_sub(1) {
+            None => Layer { start: 0, inputs, outputs, reads: depth * width },
+            Some(before) => Layer {
+                start: (inputs + 1) * width + before * (width + 1) * width,
+                inputs: if index == depth { width + inputs } else { width },
+                outputs,
+                reads: before * width,
+            },
+        }
+    }
+
+    pub fn weight_count(self) -> usize {
+        self.layer(self.depth).bias().end
+    }
+}

@@ -1,0 +1,113 @@
+//! From a simulation's outputs to x, the row whose likelihood is learnt: noise, then summaries.
+
+use super::noise::Noise;
+use super::simulation::{Cause, Failure, Job, Simulation};
+use crate::expression::{Expression, Inputs};
+use crate::seed::Seed;
+
+/// A kind that the user may impose on an observable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Real,
+    Positive,
+    HeavyTailed,
+    Count,
+    Label,
+    ZeroInflated,
+    /// Replaced by learnt summaries.
+    Series,
+    Ignored,
+}
+
+/// A named list of numbers that the simulator gives.
+#[derive(Clone, Debug)]
+pub struct RawOutput {
+    pub name: String,
+    pub noise: Option<Noise>,
+}
+
+/// A named stretch of x: an output as it is, or a summary.
+#[derive(Clone, Debug)]
+pub struct Observable {
+    pub name: String,
+    pub expression: Expression,
+    pub kind: Option<Kind>,
+    /// The observation's length, once that is known.
+    pub length: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Measurement {
+    pub outputs: Vec<RawOutput>,
+    pub observables: Vec<Observable>,
+}
+
+impl Measurement {
+    pub fn adds_noise(&self) -> bool {
+        self.outputs.iter().any(|output| output.noise.is_some())
+    }
+
+    /// A simulation's row of x under this noise and these summaries, whatever it was first measured by.
+    pub fn of_simulation(&self, simulation: &Simulation, copy: usize) -> Result<Vec<f64>, Failure> {
+        match &simulation.failure {
+            Some(failure) if simulation.outputs.is_empty() => Err(failure.cause.because(&failure.detail)),
+            _ => self.measure(&simulation.job, &simulation.outputs, copy),
+        }
+    }
+
+    /// Each `copy` of one simulation has noise of its own.
+    pub fn measure(&self, job: &Job, outputs: &[Vec<f64>], copy: usize) -> Result<Vec<f64>, Failure> {
+        if self.adds_noise() {
+            self.summarise(&self.add_noise(job, outputs, copy)?)
+        } else {
+            self.summarise(outputs)
+        }
+    }
+
+    fn add_noise(&self, job: &Job, outputs: &[Vec<f64>], copy: usize) -> Result<Vec<Vec<f64>>, Failure> {
+        let mut rng = Seed::new(job.seed.into()).child("noise", copy).rng();
+        let inputs = Inputs { theta: &job.theta, seed: 0, outputs };
+        let noisy = |(RawOutput { name, noise }, clean): (&RawOutput, &Vec<f64>)| match noise {
+            None => Ok(clean.clone()),
+            Some(noise) => noise.add(clean, inputs, &mut rng).map_err(|cause| {
+                Cause::Measurement.because(format!("cannot add noise to `{name}`: {cause}"))
+            }),
+        };
+        self.outputs.iter().zip(outputs).map(noisy).collect()
+    }
+
+    fn summarise(&self, outputs: &[Vec<f64>]) -> Result<Vec<f64>, Failure> {
+        let mut x = Vec::new();
+        for Observable { name, expression, length, .. } in &self.observables {
+            let failed = |cause| Cause::Measurement.because(format!("cannot work out `{name}`: {cause}"));
+            let values = expression.evaluate(Inputs { outputs, ..Inputs::default() }).map_err(failed)?;
+            if let Some(length) = length.filter(|length| *length != values.len()) {
+                let detail =
+                    format!("gave {} values for `{name}`, and the observation has {length}", values.len());
+                return Err(Cause::Length.because(detail));
+            }
+            if let Some(bad) = values.iter().find(|value| !value.is_finite()) {
+                return Err(failed(format!("it holds {bad}")));
+            }
+            x.extend(values);
+        }
+        Ok(x)
+    }
+
+    /// The name of each column of x.
+    pub fn column_names(&self) -> Vec<String> {
+        let names = |observable: &Observable| column_names(&observable.name, observable.length.unwrap_or(1));
+        self.observables.iter().flat_map(names).collect()
+    }
+
+    pub fn output_names(&self) -> Vec<&str> {
+        self.outputs.iter().map(|output| output.name.as_str()).collect()
+    }
+}
+
+/// The name itself for one value, and otherwise `name[1]`, `name[2]` and so on.
+pub fn column_names(name: &str, length: usize) -> Vec<String> {
+    (1..=length)
+        .map(|position| if length == 1 { name.to_owned() } else { format!("{name}[{position}]") })
+        .collect()
+}

@@ -1,0 +1,12 @@
+//! Format 1, frozen. The folders in tests/data/format-1 hold one of everything here.
+
+mod journal;
+pub mod model;
+mod model_file;
+mod run;
+mod slurm;
+
+pub use journal::{Batch, Cause, Failure, Job, JournalRecord, Matrix, Simulation};
+pub use model_file::{ModelFile, Unreadable};
+pub use run::{Details, Manifest, Observation, RoundPosterior};
+pub use slurm::{Order, ShardRecord, Share};

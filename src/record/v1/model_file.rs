@@ -1,0 +1,106 @@
+//! A model as safetensors: an `f32` tensor for each network, and the rest as JSON in the metadata.
+
+use std::collections::HashMap;
+
+use safetensors::SafeTensors;
+use safetensors::tensor::{Dtype, TensorView};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::model::{Conditional, Flow, Likelihood, Model};
+
+#[derive(Debug)]
+pub enum Unreadable {
+    /// The bytes are not those that were written.
+    Damaged(String),
+    /// They are, and this release does not know what they mean.
+    Undecodable(String),
+}
+
+/// A record whose flows have weights, which are saved as tensors.
+pub trait ModelFile: Serialize + DeserializeOwned {
+    fn flows(&mut self) -> Vec<&mut Flow>;
+
+    fn into_bytes(mut self) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+        let description = serde_json::to_string(&self)?;
+        let weights = named_weights(self.flows());
+        let tensors: Vec<(&str, &[u8])> =
+            weights.iter().map(|(name, values)| (name.as_str(), bytemuck::cast_slice(values))).collect();
+        let metadata = HashMap::from([
+            ("crc32".to_owned(), checksum(&description, tensors.clone())),
+            ("model".to_owned(), description),
+        ]);
+        let mut views = Vec::new();
+        for (name, bytes) in tensors {
+            views.push((name, TensorView::new(Dtype::F32, vec![bytes.len() / 4], bytes)?));
+        }
+        Ok(safetensors::serialize(views, Some(metadata))?)
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Result<Self, Unreadable> {
+        let damaged = |error: safetensors::SafeTensorError| Unreadable::Damaged(error.to_string());
+        let header = SafeTensors::read_metadata(bytes).map_err(damaged)?.1;
+        let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
+        let entry = |key: &str| {
+            let found = header.metadata().as_ref().and_then(|entries| entries.get(key));
+            found.ok_or_else(|| Unreadable::Damaged("its metadata is incomplete".to_owned()))
+        };
+        let contents = tensors.iter().map(|(name, tensor)| (name, tensor.data())).collect();
+        if checksum(entry("model")?, contents) != *entry("crc32")? {
+            return Err(Unreadable::Damaged("its checksum does not match".to_owned()));
+        }
+        let mut model: Self = serde_json::from_str(entry("model")?)
+            .map_err(|error| Unreadable::Undecodable(error.to_string()))?;
+        // The checksum does not cover the tensors' names.
+        for (name, weights) in named_weights(model.flows()) {
+            let tensor = tensors.tensor(&name).map_err(damaged)?;
+            *weights = tensor.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect();
+        }
+        Ok(model)
+    }
+}
+
+impl ModelFile for Model {
+    fn flows(&mut self) -> Vec<&mut Flow> {
+        let Likelihood { flow, partial, success, .. } = &mut self.likelihood;
+        [flow].into_iter().chain(partial).chain(success).collect()
+    }
+}
+
+fn named_weights(flows: Vec<&mut Flow>) -> Vec<(String, &mut Vec<f32>)> {
+    let mut named = Vec::new();
+    for (index, Flow { summarisers, conditionals, stack, .. }) in flows.into_iter().enumerate() {
+        for Conditional { output, members, .. } in conditionals {
+            for (member, network) in members.iter_mut().enumerate() {
+                named.push((format!("flow{index}.output{output}.member{member}"), &mut network.weights));
+            }
+        }
+        for summariser in summarisers {
+            let first = summariser.columns.first().copied().unwrap_or_default();
+            named.push((format!("flow{index}.series{first}"), &mut summariser.layers.weights));
+        }
+        if let Some(stack) = stack {
+            named.push((format!("flow{index}.stack"), &mut stack.layers.weights));
+        }
+    }
+    named
+}
+
+/// safetensors has no checksum of its own, and a damaged weight would go unseen.
+///
+/// The tensors count in the order of their names, with numbers compared by value. So the checksum can be tested
+/// without understanding the description.
+fn checksum(description: &str, mut tensors: Vec<(&str, &[u8])>) -> String {
+    let digits_padded = |name: &str| -> Vec<String> {
+        let padded = |part: &str| {
+            let word = part.trim_end_matches(|c: char| c.is_ascii_digit());
+            format!("{word}{:0>20}", &part[word.len()..])
+        };
+        name.split('.').map(padded).collect()
+    };
+    tensors.sort_by_cached_key(|(name, _)| digits_padded(name));
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(description.as_bytes());
+    tensors.iter().for_each(|(_, bytes)| hasher.update(bytes));
+    format!("{:08x}", hasher.finalize())
+}

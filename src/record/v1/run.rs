@@ -1,0 +1,51 @@
+//! The files that describe a run as a whole.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::journal::Matrix;
+
+/// run.json.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u64,
+    pub seed: u64,
+    pub budget: usize,
+    /// The directory that the workflow's paths are relative to.
+    pub directory: String,
+    pub parameters: Vec<String>,
+    pub conditions: Vec<String>,
+    pub outputs: Vec<String>,
+    /// Everything that a simulation's result depends on. Its keys are part of the format.
+    pub identity: IndexMap<String, String>,
+    /// A digest of everything else that the posterior depends on.
+    pub settings: String,
+}
+
+/// observation.bin, in postcard encoding.
+#[derive(Serialize, Deserialize)]
+pub struct Observation {
+    pub trials: Matrix,
+    pub conditions: Vec<Vec<f64>>,
+    pub lengths: Vec<usize>,
+    pub output_lengths: Vec<usize>,
+}
+
+/// details.json: what the report draws, beyond the posterior itself.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Details {
+    pub stages: Vec<RoundPosterior>,
+    /// For each parameter, the ranks of held-out simulations.
+    pub ranks: Vec<Vec<f64>>,
+    /// For each parameter, values and the share of the runs near them that failed. Empty if none did.
+    pub failure_rates: Vec<Vec<(f64, f64)>>,
+    /// For each column of x, the 5, 25, 50, 75 and 95% quantiles of the simulations within the posterior.
+    pub nearby: Vec<Option<[f64; 5]>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RoundPosterior {
+    pub simulations: usize,
+    /// For each parameter, the 39 values that cut its posterior into equal parts.
+    pub quantiles: Vec<Vec<f64>>,
+}

@@ -1,0 +1,120 @@
+//! `inference`, `flow` and `executor`: how the problem is to be solved.
+
+use std::path::{Path, PathBuf};
+
+use super::entry::Entry;
+use super::executor::executor;
+use crate::error::Result;
+use crate::executor::slurm::Slurm;
+use crate::likelihood::flow::{Architecture, Map, Mask};
+use crate::limits;
+use crate::problem::FailurePolicy;
+
+const FEWEST_SIMULATIONS: usize = 20;
+/// By default there are this many rounds, unless they would be smaller than this.
+const ROUNDS: usize = 8;
+const FEWEST_IN_ROUND: usize = 100;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// 0 if there is no simulator.
+    pub simulations: usize,
+    pub rounds: usize,
+    pub draws: usize,
+    pub members: usize,
+    /// A stacked flow to use in place of the default.
+    pub architecture: Option<Architecture>,
+    pub failures: FailurePolicy,
+    /// How many runs may fail before any has succeeded.
+    pub patience: Option<usize>,
+    pub workers: Option<usize>,
+    pub slurm: Option<Slurm>,
+    pub scratch: Option<PathBuf>,
+}
+
+impl Settings {
+    /// `imported` counts the rows of `table`.
+    pub(super) fn new(root: &Entry, has_simulator: bool, imported: usize, directory: &Path) -> Result<Self> {
+        let inference = root.get("inference");
+        inference
+            .as_ref()
+            .map(|section| section.allow(&["simulations", "rounds", "draws", "members", "failures"]))
+            .transpose()?;
+        let setting = |key: &str| inference.as_ref().and_then(|section| section.get(key));
+        let count = |key, range| setting(key).map(|entry| entry.count(range)).transpose();
+        let missing = "the budget is missing; give it as in `inference: {simulations: 2000}`";
+        let simulations = match (has_simulator, setting("simulations")) {
+            (true, Some(budget)) => budget.count(FEWEST_SIMULATIONS..=limits::SIMULATIONS)?,
+            (true, None) => return Err(inference.as_ref().unwrap_or(root).fail(missing)),
+            (false, Some(budget)) => {
+                return Err(budget.fail("there is no `simulator` to make them; the whole `table` is used"));
+            }
+            (false, None) => 0,
+        };
+        let failures = setting("failures")
+            .map(|entry| {
+                entry.choice(&[
+                    ("informative", FailurePolicy::Informative),
+                    ("accidental", FailurePolicy::Accidental),
+                ])
+            })
+            .transpose()?;
+        let (workers, slurm) = root.optional("executor", executor)?.unwrap_or_default();
+        let of_simulator = |key: &str| root.get("simulator").and_then(|section| section.get(key));
+        Ok(Self {
+            simulations,
+            rounds: count("rounds", 1..=(simulations / 10).clamp(1, limits::ROUNDS))?
+                .unwrap_or((simulations / FEWEST_IN_ROUND).clamp(1, ROUNDS)),
+            draws: count("draws", 100..=limits::DRAWS)?.unwrap_or(10_000),
+            members: count("members", 1..=limits::MEMBERS)?.unwrap_or(match simulations + imported {
+                // Averaging matters most where each member has little to learn from.
+                ..=2000 => 8,
+                2001..10_000 => 6,
+                _ => 4,
+            }),
+            architecture: root.optional("flow", architecture)?.flatten(),
+            failures: failures.unwrap_or(FailurePolicy::Informative),
+            patience: of_simulator("patience")
+                .map(|entry| entry.count(1..=limits::SIMULATIONS))
+                .transpose()?,
+            workers,
+            slurm,
+            scratch: of_simulator("scratch")
+                .map(|entry| entry.text().map(|path| directory.join(path)))
+                .transpose()?,
+        })
+    }
+}
+
+/// A family's name, or a map of `family` and changes to it.
+fn architecture(entry: &Entry) -> Result<Option<Architecture>> {
+    use {Map::*, Mask::*};
+    let families = [
+        ("default", None),
+        ("maf", Some((Autoregressive, Affine))),
+        ("realnvp", Some((Coupling, Affine))),
+        ("nsf", Some((Coupling, Spline))),
+    ];
+    let chosen = match entry.value.is_object() {
+        true => entry
+            .allow(&["family", "layer", "map", "layers", "width"])?
+            .optional("family", |name| name.choice(&families))?
+            .unwrap_or(families[1].1),
+        false => entry.choice(&families)?,
+    };
+    let Some((mask, map)) = chosen else {
+        return if entry.value.is_object() { entry.allow(&["family"]).map(|_| None) } else { Ok(None) };
+    };
+    Ok(Some(Architecture {
+        mask: entry
+            .optional("layer", |layer| {
+                layer.choice(&[("autoregressive", Autoregressive), ("coupling", Coupling)])
+            })?
+            .unwrap_or(mask),
+        map: entry
+            .optional("map", |map| map.choice(&[("affine", Affine), ("spline", Spline)]))?
+            .unwrap_or(map),
+        layers: entry.optional("layers", |layers| layers.count(1..=32))?.unwrap_or(4),
+        width: entry.optional("width", |width| width.count(4..=1024))?.unwrap_or(48),
+    }))
+}
