@@ -1,0 +1,87 @@
+//! Draws from the exact posterior, by samplers that share no code with simfer.
+
+pub mod check;
+mod gaussian;
+mod hmc;
+mod smc;
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+
+use nalgebra::DVector;
+use rand::SeedableRng;
+
+use crate::case::{Case, Reference};
+use crate::draws::Draws;
+use crate::{Fallible, Rng, prior};
+pub use gaussian::Gaussian;
+pub use hmc::{LeastSquares, Linearised};
+pub use smc::resample;
+
+const DRAWS: usize = 10_000;
+/// Enough for a posterior with one mode.
+pub const PARTICLES: usize = 2000;
+/// Raise this when a sampler changes, so that cached draws are made again.
+const SAMPLER_VERSION: u32 = 1;
+
+/// Independent samples of one posterior.
+#[derive(Clone, Copy, Hash)]
+enum Replicate {
+    First,
+    Second,
+}
+
+/// The draws that runs are judged by.
+pub fn draws(problem: &str, case: &Case) -> Fallible<Draws> {
+    match &case.reference {
+        Reference::Published(path) => Draws::read(path, &case.names()),
+        _ => cached(problem, case, Replicate::First),
+    }
+}
+
+fn cached(problem: &str, case: &Case, replicate: Replicate) -> Fallible<Draws> {
+    let key = fingerprint(case, replicate);
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("field");
+    let path = folder.join(format!("{problem}-{key:016x}.csv"));
+    if !path.exists() {
+        let rows = sample(case, &mut Rng::seed_from_u64(key))?;
+        fs::create_dir_all(&folder)?;
+        // An interrupted write must not pass for a whole sample.
+        let partial = tempfile::NamedTempFile::new_in(&folder)?;
+        fs::write(&partial, Draws::from_rows(case.names(), &rows).to_csv())?;
+        partial.persist(&path)?;
+    }
+    Draws::read(&path, &case.names())
+}
+
+fn sample(case: &Case, rng: &mut Rng) -> Fallible<Vec<Vec<f64>>> {
+    let constrain = |z: DVector<f64>| prior::constrain(&case.parameters, z.as_slice());
+    match &case.reference {
+        Reference::Smc { particles } => smc::sample(case, *particles, DRAWS, rng),
+        Reference::Published(_) => smc::sample(case, PARTICLES, DRAWS, rng),
+        Reference::ClosedForm(posterior) => {
+            Ok((0..DRAWS).map(|_| constrain(posterior.sample(rng))).collect())
+        }
+        Reference::Hmc(model) => {
+            Ok(hmc::sample(&**model, case.parameters.len(), DRAWS, rng).into_iter().map(constrain).collect())
+        }
+        Reference::Maximum(_) => Err("this problem has no exact draws".into()),
+    }
+}
+
+/// The likelihood at a few draws from the prior changes with the model, the prior and the data alike.
+fn fingerprint(case: &Case, replicate: Replicate) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (SAMPLER_VERSION, DRAWS, replicate, case.names()).hash(&mut hasher);
+    if let Reference::Smc { particles } = case.reference {
+        particles.hash(&mut hasher);
+    }
+    let mut rng = Rng::seed_from_u64(0);
+    for _ in 0..32 {
+        let theta = prior::sample(&case.parameters, &mut rng);
+        // Single precision hides the rounding that differs between builds.
+        ((case.log_likelihood)(&theta) as f32).to_bits().hash(&mut hasher);
+    }
+    hasher.finish()
+}

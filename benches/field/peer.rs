@@ -1,0 +1,67 @@
+//! Serves the exact log joint to another method, and scores its posteriors.
+//!
+//! The peer is given DIMENSION BUDGET SEED, and works in the space where the prior is a standard normal.
+//! Each line that it prints is a [`Message`] in JSON.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+
+use serde::Deserialize;
+
+use crate::case::Case;
+use crate::distance::{distance, marginals};
+use crate::draws::Draws;
+use crate::{Fallible, prior};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Message {
+    /// Answered by a line with the log joint there, which is `-inf` where the simulator fails.
+    Evaluate(Vec<f64>),
+    Posterior {
+        evaluations: usize,
+        draws: Vec<Vec<f64>>,
+    },
+}
+
+/// The distance after some runs of the simulator.
+pub struct Checkpoint {
+    pub runs: usize,
+    pub distance: f64,
+}
+
+pub fn run(command: &str, case: &Case, exact: &Draws, budget: usize, seed: u64) -> Fallible<Vec<Checkpoint>> {
+    let mut words = command.split_whitespace();
+    let mut peer = Command::new(words.next().ok_or("the command is empty")?)
+        .args(words)
+        .args([case.parameters.len().to_string(), budget.to_string(), seed.to_string()])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .map_err(|error| format!("cannot start `{command}`: {error}"))?;
+    let checkpoints = serve(&mut peer, case, exact);
+    if checkpoints.is_err() {
+        peer.kill()?;
+    }
+    let status = peer.wait()?;
+    let checkpoints = checkpoints?;
+    if status.success() { Ok(checkpoints) } else { Err(format!("`{command}` ended with {status}").into()) }
+}
+
+fn serve(peer: &mut Child, case: &Case, exact: &Draws) -> Fallible<Vec<Checkpoint>> {
+    let mut replies = peer.stdin.take().expect("stdin is piped");
+    let mut checkpoints = Vec::new();
+    for line in BufReader::new(peer.stdout.take().expect("stdout is piped")).lines() {
+        match serde_json::from_str(&line?)? {
+            Message::Evaluate(z) => {
+                writeln!(replies, "{}", case.log_likelihood_at(&z) + prior::log_density(&z))?
+            }
+            Message::Posterior { evaluations, draws } => {
+                let rows: Vec<_> = draws.iter().map(|z| prior::constrain(&case.parameters, z)).collect();
+                let marginals = marginals(&Draws::from_rows(case.names(), &rows), exact);
+                checkpoints.push(Checkpoint { runs: evaluations, distance: distance(&marginals) });
+            }
+        }
+    }
+    Ok(checkpoints)
+}
