@@ -102,14 +102,22 @@ impl FinishedRun<'_> {
             )));
         }
         let done = AtomicUsize::new(0);
-        let rank = |test: &TestCase| {
+        let x = Matrix::from_rows(
+            observation.trials.width(),
+            tests.iter().map(|test| test.observation.trials.row(0)),
+        );
+        let rank = |(test, neighbour): (&TestCase, usize)| {
             let posterior = &Posterior::new(prior, surrogate, &test.observation)?;
-            let ranks =
-                TestPosterior { posterior, fitted }.ranks(test.truth, seed.child("ranks", test.id), stop);
+            let ranks = TestPosterior { posterior, fitted }.ranks(
+                test.truth,
+                tests[neighbour].truth,
+                seed.child("ranks", test.id),
+                stop,
+            );
             notify(Event::Inferred { done: done.fetch_add(1, Ordering::Relaxed) + 1, total: tests.len() });
             ranks
         };
-        let ranks: Vec<Ranks> = tests.par_iter().map(rank).collect::<Result<_>>()?;
+        let ranks: Vec<Ranks> = tests.par_iter().zip(sbc::neighbours(&x)).map(rank).collect::<Result<_>>()?;
 
         let matched = (predictive.height() >= calibration::FEWEST).then(|| {
             misspecification::predictive(

@@ -3,12 +3,12 @@
 use nalgebra::{DMatrix, DVector};
 
 use crate::matrix::Matrix;
+use crate::seed::stratified;
 use crate::stats;
 
 /// Least squares of many responses on one design, using a sample of its rows.
 #[derive(Clone)]
 pub struct LeastSquares {
-    stride: usize,
     height: usize,
     /// Centred, orthonormal columns that span the design.
     basis: Vec<Vec<f64>>,
@@ -19,8 +19,7 @@ impl LeastSquares {
     const MOST_ROWS: usize = 4000;
 
     pub fn new(design: &Matrix) -> Self {
-        let stride = design.height().div_ceil(Self::MOST_ROWS).max(1);
-        let mut fit = Self { stride, height: design.height(), basis: Vec::new() };
+        let mut fit = Self { height: design.height(), basis: Vec::new() };
         for column in 0..design.width() {
             fit.add(&fit.rows().map(|row| design.row(row)[column]).collect::<Vec<_>>());
         }
@@ -29,7 +28,7 @@ impl LeastSquares {
 
     /// The design's rows that are used. Every slice passed in has one value for each.
     pub fn rows(&self) -> impl Iterator<Item = usize> + use<> {
-        (0..self.height).step_by(self.stride)
+        stratified(self.height, Self::MOST_ROWS)
     }
 
     pub fn basis(&self) -> &[Vec<f64>] {
@@ -87,4 +86,15 @@ pub fn sparse_coefficients(gram: &DMatrix<f64>, cross: &DVector<f64>, rows: usiz
 pub fn chi_squared_score(squares: &[f64]) -> f64 {
     let variance = 2.0 / (9.0 * squares.len() as f64);
     (stats::mean(squares).cbrt() - 1.0 + variance) / variance.sqrt()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_of_a_grid_spans_it() {
+        let grid = Matrix::from_rows(2, (0..8000).map(|row| [f64::from(row / 2), f64::from(row % 2)]));
+        assert_eq!(LeastSquares::new(&grid).basis().len(), 2);
+    }
 }

@@ -43,6 +43,22 @@ impl Seed {
     }
 }
 
+/// A fixed number below `range` for each index, with no pattern.
+pub fn scatter(index: usize, range: usize) -> usize {
+    (mix(index as u64) % range as u64) as usize
+}
+
+/// At most `most` of the indices below `count`, in order: one from each of as many equal stretches.
+///
+/// A fixed stride would fall in step with a table that is a grid, or with trials whose conditions take turns.
+pub fn stratified(count: usize, most: usize) -> impl ExactSizeIterator<Item = usize> + Clone {
+    let size = count.min(most);
+    (0..size).map(move |stretch| {
+        let (start, end) = (stretch * count / size, (stretch + 1) * count / size);
+        start + scatter(stretch, end - start)
+    })
+}
+
 /// The SplitMix64 step, a bijection in which every input bit reaches every output bit.
 fn mix(state: u64) -> u64 {
     let z = state.wrapping_add(0x9e37_79b9_7f4a_7c15);

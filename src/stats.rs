@@ -126,6 +126,17 @@ pub fn effective_size(weights: &[f64]) -> f64 {
     weights.iter().sum::<f64>().powi(2) / dot(weights, weights)
 }
 
+/// The sum of `terms` over its standard error, if their mean is zero. Neighbours of one group may depend on each other.
+pub fn clustered_score(mut terms: impl Iterator<Item = f64>, groups: &[usize]) -> f64 {
+    let (mut sum, mut squares) = (0.0, 1e-300);
+    for group in groups.chunk_by(|a, b| a == b) {
+        let total: f64 = terms.by_ref().take(group.len()).sum();
+        sum += total;
+        squares += total * total;
+    }
+    sum / squares.sqrt()
+}
+
 pub fn log_sum_exp(values: &[f64]) -> f64 {
     let largest = range(values).1;
     if !largest.is_finite() {

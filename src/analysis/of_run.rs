@@ -9,8 +9,10 @@ use crate::likelihood::{Dataset, Success, Surrogate};
 use crate::matrix::Matrix;
 use crate::posterior::Posterior;
 use crate::problem::Observation;
+use crate::seed::stratified;
 use crate::simulations::Simulations;
-use crate::stats;
+use crate::stats::{self, Interval};
+
 use crate::training::FinalFit;
 use crate::warning::Warning;
 use crate::workflow::Plan;
@@ -37,7 +39,7 @@ pub fn of_run(
         Posterior::new(prior, &fit.surrogate, &guiding_trials(observation))?.log_likelihood_at(&data.inputs);
     let is_within: Vec<bool> = scores.iter().map(|score| *score >= fit.floor).collect();
     let pool = nearest(&data, &scores, fit.floor);
-    let near = data.successes.x.select(pool.iter().copied().step_by(pool.len().div_ceil(1000)));
+    let near = data.successes.x.select(stratified(pool.len(), 1000).map(|place| pool[place]));
     let details = Details {
         stages: posteriors,
         ranks: held_out::ranks(
@@ -61,11 +63,10 @@ pub fn of_run(
         pilot_warnings.iter().cloned().chain(warnings::coarse_format(&coarsely_written(plan, &draws)));
     summary.warnings.splice(..0, causes);
     let found = [
-        // Rounds follow the posterior, and a table cannot.
-        sampler.outside_training(&population).filter(|_| !plan.imported.is_empty()),
+        sampler.outside_training(&population, warnings::Remedy::MoreSimulations),
         warnings::not_amortized(if plan.settings.rounds == 1 { simulations.guided() } else { 0 }, data.len()),
         warnings::few_simulations(
-            is_within.iter().filter(|within| **within).count(),
+            relevant_successes(&data, &is_within, observation),
             names.len(),
             data.len(),
         ),
@@ -74,6 +75,27 @@ pub fn of_run(
     summary.warnings.extend(found.into_iter().flatten());
     summary.warnings.extend(mishaps(plan, simulations, &fit.surrogate));
     Ok(Analysis { draws, summary, details })
+}
+
+/// How many successes have a θ within the posterior, and conditions like the observed ones.
+fn relevant_successes(data: &Dataset, is_within: &[bool], observation: &Observation) -> usize {
+    let count = observation.conditions[0].len();
+    let simulated = |position: usize| &data.inputs.row(position)[data.inputs.width() - count..];
+    let near_observed = |condition: usize| {
+        let observed = Interval::spanning(
+            &observation.conditions.iter().map(|trial| trial[condition]).collect::<Vec<_>>(),
+        );
+        let all = Interval::spanning(
+            &(0..data.len()).map(|position| simulated(position)[condition]).collect::<Vec<_>>(),
+        );
+        observed.padded(0.1 * all.width())
+    };
+    let ranges: Vec<Interval> = (0..count).map(near_observed).collect();
+    let is_relevant = |position: &&usize| {
+        is_within[**position]
+            && ranges.iter().zip(simulated(**position)).all(|(range, value)| range.contains(*value))
+    };
+    data.successes.groups.iter().filter(is_relevant).count()
 }
 
 /// What went amiss in the set-up or on the way, whatever the posterior is.

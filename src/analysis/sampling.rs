@@ -1,5 +1,6 @@
 //! From particles at the posterior to the draws, the estimates, and the checks that need no simulations.
 
+use crate::diagnostics::warnings::Remedy;
 use crate::diagnostics::{
     self, Details, Estimate, Evidence, Failures, Peaks, Summary, convergence, misspecification, priors,
     warnings,
@@ -78,6 +79,7 @@ impl Sampler<'_> {
             evidence: Evidence::new(
                 mcmc::log_evidence(posterior, population, seed.child("evidence", 0)),
                 posterior,
+                &thetas,
             ),
             failures: Failures::default(),
             notes: diagnostics::notes(&layout, &outputs, &observation.lacking(), &surrogate.region),
@@ -102,7 +104,7 @@ impl Sampler<'_> {
         Ok(Analysis { draws, summary, details: Details::default() })
     }
 
-    pub fn outside_training(&self, population: &Population) -> Option<Warning> {
+    pub fn outside_training(&self, population: &Population, remedy: Remedy) -> Option<Warning> {
         let Posterior { prior, surrogate, observation, .. } = self.posterior;
         let thetas = prior.constrain_rows(&population.points());
         let inputs = thetas
@@ -111,7 +113,8 @@ impl Sampler<'_> {
             .map(|(theta, conditions)| [theta, conditions].concat());
         let share =
             surrogate.region.share_outside(&Matrix::from_rows(self.plan.problem.inputs().len(), inputs));
-        warnings::outside_training("posterior", share, &surrogate.region)
+        warnings::unseen_conditions(observation, &surrogate.region)
+            .or_else(|| warnings::outside_training("posterior", share, remedy))
     }
 
     /// The highest point within the region that was trained on, in unconstrained coordinates.

@@ -3,6 +3,8 @@
 //! A *score* is that log likelihood. The choice depends on θ alone, so it biases nothing.
 
 use super::schedule::{Phase, Round};
+use crate::error::Result;
+use crate::matrix::Matrix;
 use crate::stats;
 
 const FIRST_FOCUSED_ROUND: usize = 3;
@@ -11,6 +13,10 @@ const UNFOCUSED_ROUND: usize = 5;
 /// How far below the posterior's floor a focus reaches, for each guiding trial: at first, and if that fails.
 const MARGINS: [f64; 2] = [15.0, 60.0];
 const FEWEST_FOCUSED: usize = 200;
+/// With fewer successes than this there is nothing to train on.
+pub const FEWEST_SUCCESSES: usize = 10;
+/// The factor by which the draws outside the focus may raise a parameter's sd.
+const MOST_WIDENING: f64 = 1.1;
 
 pub fn is_allowed(round: &Round) -> bool {
     round.number >= FIRST_FOCUSED_ROUND && (round.number != UNFOCUSED_ROUND || round.phase == Phase::Final)
@@ -21,19 +27,103 @@ pub fn floor(posterior_scores: &[f64]) -> f64 {
     stats::quantile(&stats::sorted(posterior_scores), 0.01).max(f64::MIN)
 }
 
-/// The lowest score of each focus to try, the tightest first. `scores` are those of the successes.
-pub fn thresholds(scores: &[f64], floor: f64, trials: usize, parameters: usize) -> [f64; 2] {
-    let fewest = FEWEST_FOCUSED.max(20 * parameters);
-    let enough = stats::quantile(&stats::sorted(scores), 1.0 - fewest as f64 / scores.len() as f64);
-    MARGINS.map(|margin| (floor - margin * trials as f64).min(enough))
+/// The simulations, as the last round's likelihood sees them.
+pub struct Focus<'a> {
+    /// One for each simulation.
+    pub scores: &'a [f64],
+    /// The positions of those that succeeded.
+    pub successes: &'a [usize],
+    pub floor: f64,
+    pub guiding_trials: usize,
+    pub parameters: usize,
+    pub phase: Phase,
 }
 
-/// Whether the posterior of a focused flow lies within its focus. Beyond it the flow extrapolates into false modes.
-pub fn holds(posterior_scores: &[f64], threshold: f64, phase: Phase) -> bool {
-    let escaped = posterior_scores.iter().filter(|score| **score < threshold).count();
-    let most = match phase {
-        Phase::Guiding => 0.2,
-        Phase::Final => 0.02,
-    };
-    escaped as f64 / posterior_scores.len() as f64 <= most
+/// A model, with draws from its posterior and their scores.
+pub struct Attempt<T> {
+    pub model: T,
+    pub thetas: Matrix,
+    pub scores: Vec<f64>,
+}
+
+impl Focus<'_> {
+    /// The model from the tightest focus that holds its own posterior. Nothing if none does: train on everything.
+    ///
+    /// `train` is given positions of simulations.
+    pub fn tightest<T>(&self, mut train: impl FnMut(&[usize]) -> Result<Attempt<T>>) -> Result<Option<T>> {
+        let scores =
+            stats::sorted(&self.successes.iter().map(|position| self.scores[*position]).collect::<Vec<_>>());
+        let fewest = FEWEST_FOCUSED.max(20 * self.parameters);
+        let enough = stats::quantile(&scores, 1.0 - fewest as f64 / scores.len() as f64);
+        for margin in MARGINS {
+            let threshold = (self.floor - margin * self.guiding_trials as f64).min(enough);
+            let kept = scores.iter().filter(|score| **score >= threshold).count();
+            if kept < FEWEST_SUCCESSES || kept == scores.len() {
+                break;
+            }
+            let positions: Vec<usize> =
+                (0..self.scores.len()).filter(|position| self.scores[*position] >= threshold).collect();
+            let attempt = train(&positions)?;
+            if self.holds(&attempt, threshold) {
+                return Ok(Some(attempt.model));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Beyond its focus a flow extrapolates into false modes. Even a light one, if far away, would mislead.
+    fn holds<T>(&self, Attempt { thetas, scores, .. }: &Attempt<T>, threshold: f64) -> bool {
+        let inside = thetas.select((0..scores.len()).filter(|draw| scores[*draw] >= threshold));
+        let escaped = 1.0 - inside.height() as f64 / thetas.height() as f64;
+        let keeps_spread = |column: usize| {
+            stats::sd(&thetas.column(column)) <= MOST_WIDENING * stats::sd(&inside.column(column))
+        };
+        match self.phase {
+            Phase::Guiding => escaped <= 0.2,
+            Phase::Final => escaped <= 0.02 && (0..thetas.width()).all(keeps_spread),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::normals;
+
+    /// The simulations in each attempt and the one that is kept, if `stray` of 1,000 draws have this θ and score.
+    fn attempts(phase: Phase, stray: usize, theta: f64, score: f64) -> (Vec<usize>, Option<usize>) {
+        let scores: Vec<f64> = (0..2000).map(|position| -f64::from(position) / 20.0).collect();
+        let successes: Vec<usize> = (0..2000).collect();
+        let focus = Focus {
+            scores: &scores,
+            successes: &successes,
+            floor: 0.0,
+            guiding_trials: 1,
+            parameters: 1,
+            phase,
+        };
+        let mut sizes = Vec::new();
+        let kept = focus.tightest(|positions| {
+            sizes.push(positions.len());
+            let (mut thetas, mut scores) = (normals(1000, 1, 1), vec![0.0; 1000]);
+            (0..stray).for_each(|draw| thetas.row_mut(draw)[0] = theta);
+            scores[..stray].fill(score);
+            Ok(Attempt { model: positions.len(), thetas, scores })
+        });
+        (sizes, kept.unwrap())
+    }
+
+    #[test]
+    fn a_posterior_that_leaves_the_focus_widens_it_and_then_ends_it() {
+        assert_eq!(attempts(Phase::Final, 0, 0.0, 0.0), (vec![301], Some(301)));
+        assert_eq!(attempts(Phase::Final, 50, 1.0, -30.0), (vec![301, 1201], Some(1201)));
+        assert_eq!(attempts(Phase::Final, 50, 1.0, -90.0), (vec![301, 1201], None));
+        assert_eq!(attempts(Phase::Guiding, 50, 1.0, -90.0), (vec![301], Some(301)));
+    }
+
+    #[test]
+    fn a_light_mode_outside_the_focus_counts_if_it_is_far_away() {
+        assert_eq!(attempts(Phase::Final, 15, 2.0, -90.0).1, Some(301));
+        assert_eq!(attempts(Phase::Final, 15, 20.0, -90.0).1, None);
+    }
 }

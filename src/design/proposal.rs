@@ -9,7 +9,7 @@ use crate::event::Stop;
 use crate::mcmc::Population;
 use crate::posterior::Posterior;
 use crate::problem::{Observation, Prior};
-use crate::seed::Seed;
+use crate::seed::{Seed, stratified};
 
 /// Half of the proposals come from the prior times this power of one trial's likelihood.
 const WIDE_POWER: f64 = 0.5;
@@ -21,8 +21,7 @@ pub fn from_prior(prior: &Prior, ids: Range<usize>, seed: Seed) -> Vec<Vec<f64>>
 
 /// The trials that guide the rounds. More would cost time, and narrow the proposals to no purpose.
 pub fn guiding_trials(observation: &Observation) -> Observation {
-    let trials = observation.trials.height();
-    observation.select((0..trials).step_by(trials.div_ceil(MOST_GUIDING_TRIALS)))
+    observation.select(stratified(observation.trials.height(), MOST_GUIDING_TRIALS))
 }
 
 /// The power of the likelihood from which wide proposals come. A flow learns how x depends on θ only from θ far

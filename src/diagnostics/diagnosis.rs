@@ -40,7 +40,7 @@ pub struct Coverage {
     pub level: f64,
     /// For the regions of highest density: the expected coverage.
     pub highest_density: f64,
-    /// For balls around random points: TARP.
+    /// For balls around the true θ of a like observation: TARP.
     pub tarp: f64,
 }
 

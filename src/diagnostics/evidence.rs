@@ -4,8 +4,13 @@ use serde::Serialize;
 
 use crate::digest;
 use crate::likelihood::Surrogate;
+use crate::matrix::Matrix;
 use crate::mcmc::LogEvidence;
 use crate::posterior::Posterior;
+use crate::stats;
+
+/// Below this, failures move the log evidence by more than its usual error.
+const LEAST_SUCCESS: f64 = 0.95;
 
 /// The probability, or density, of the observed values that were modelled, with θ integrated out.
 #[derive(Clone, Debug, Serialize)]
@@ -22,7 +27,8 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub(crate) fn new(sampled: LogEvidence, posterior: &Posterior) -> Self {
+    /// `thetas` are draws from the posterior.
+    pub(crate) fn new(sampled: LogEvidence, posterior: &Posterior, thetas: &Matrix) -> Self {
         let Surrogate { likelihood, region, .. } = posterior.surrogate;
         let (mut basis, mut trials, mut left_out) = (Vec::new(), 0.0, false);
         for trial in &posterior.trials {
@@ -40,16 +46,25 @@ impl Evidence {
         // A fit of k weights to n rows misses the log density of a typical row by √(k / n).
         let weights = layout.modelled.len() * (posterior.prior.dimension() + 2);
         let learning_error = trials * (weights as f64 / region.simulations as f64).sqrt();
-        let caution = if !layout.summaries.is_empty() {
-            Some("It is of learnt summaries, and comparable with no other run's.")
-        } else {
-            left_out.then_some("It is of the modelled outputs alone, and comparable only with runs that model the same ones.")
-        };
+        let success =
+            stats::mean(&posterior.log_success(thetas).iter().map(|log| log.exp()).collect::<Vec<_>>());
+        let mut cautions = Vec::new();
+        if !layout.summaries.is_empty() {
+            cautions.push("It is of learnt summaries, and comparable with no other run's.".to_owned());
+        } else if left_out {
+            cautions.push("It is of the modelled outputs alone, and comparable only with runs that model the same ones.".to_owned());
+        }
+        if success < LEAST_SUCCESS {
+            cautions.push(format!(
+                "It includes the chance that the simulator succeeds, whose logarithm is {:.2} within the posterior, so a fragile solver counts against its model.",
+                success.ln()
+            ));
+        }
         Self {
             log_evidence: sampled.value,
             error: sampled.standard_error.hypot(learning_error),
             basis: digest::of_bytes(format!("[{}]", basis.join(", "))),
-            caution: caution.map(str::to_owned),
+            caution: (!cautions.is_empty()).then(|| cautions.join(" ")),
         }
     }
 }

@@ -5,6 +5,7 @@
 
 use rand::RngExt;
 use rand::distr::Open01;
+use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use crate::likelihood::{Dataset, Likelihood};
@@ -25,6 +26,9 @@ pub fn ranks(
     seed: Seed,
 ) -> Vec<Vec<f64>> {
     let members = likelihood.members();
+    // The rows of a table may come in any order, such as that of a grid.
+    let mut pool = pool.to_vec();
+    pool.shuffle(&mut seed.child("order", 0).rng());
     let position = |place: usize| data.successes.groups[pool[place % pool.len()]];
     let held_out: Vec<(usize, &dyn Likelihood)> = (0..pool.len())
         .filter_map(|place| Some((place, &*members[likelihood.held_out_by(position(place))?])))
@@ -38,8 +42,7 @@ pub fn ranks(
         let mut rng = seed.child("ties", place).rng();
         rank_of_first(&candidates, &log_likelihoods, parameters, || rng.sample(Open01))
     };
-    let tests: Vec<Vec<f64>> =
-        held_out.par_iter().step_by(held_out.len().div_ceil(TESTS).max(1)).filter_map(test).collect();
+    let tests: Vec<Vec<f64>> = held_out.par_iter().take(TESTS).filter_map(test).collect();
     (0..parameters).map(|column| tests.iter().map(|ranks| ranks[column]).collect()).collect()
 }
 

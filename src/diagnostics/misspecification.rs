@@ -1,11 +1,14 @@
 //! Whether the observation is one that the simulator can produce at all.
 
+use indexmap::IndexMap;
+
 use super::{CheckResult, name_ranges};
 use crate::error::Result;
-use crate::likelihood::{Omission, Surrogate};
+use crate::likelihood::{Likelihood, Omission, Surrogate};
 use crate::matrix::Matrix;
 use crate::posterior::Posterior;
 use crate::problem::Trial;
+use crate::seed::stratified;
 use crate::stats;
 use crate::warning::Code;
 
@@ -34,22 +37,30 @@ pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Resul
     }
     // One absurd value makes all that are conditioned on it look odd, so it is named alone.
     if columns.is_empty() {
-        columns = surprising(posterior, thetas)?;
+        let mut served: IndexMap<*const (), Served> = IndexMap::new();
+        for trial in &posterior.trials {
+            let Some(marginal) = likelihood.marginal(trial.x) else { continue };
+            let alike = served.entry(std::ptr::from_ref(marginal).cast());
+            alike.or_insert(Served { likelihood: marginal, trials: Vec::new() }).trials.push(trial);
+        }
+        for served in served.values() {
+            columns.extend(surprising(served, thetas)?);
+        }
     }
     columns.sort_unstable();
     columns.dedup();
     Ok(unmatched(&columns, names))
 }
 
+/// The trials that one marginal of the likelihood serves.
+struct Served<'a> {
+    likelihood: &'a dyn Likelihood,
+    trials: Vec<&'a Trial<'a>>,
+}
+
 /// The outputs whose normal scores are extreme, singly or on average over trials, at most of the posterior.
-fn surprising(posterior: &Posterior, thetas: &Matrix) -> Result<Vec<usize>> {
-    let likelihood = &*posterior.surrogate.likelihood;
-    let is_served = |trial: &&Trial| {
-        likelihood.marginal(trial.x).is_some_and(|marginal| std::ptr::addr_eq(marginal, likelihood))
-    };
-    let served: Vec<&Trial> = posterior.trials.iter().filter(is_served).collect();
-    // Trials come sorted by value, so a sample must be spread over them.
-    let served: Vec<_> = served.iter().step_by(served.len().div_ceil(1000).max(1)).collect();
+fn surprising(Served { likelihood, trials }: &Served, thetas: &Matrix) -> Result<Vec<usize>> {
+    let served: Vec<&Trial> = stratified(trials.len(), 1000).map(|trial| trials[trial]).collect();
     let layout = likelihood.layout();
     let Some(first) = served.first().filter(|_| !layout.modelled.is_empty()) else {
         return Ok(Vec::new());

@@ -2,6 +2,7 @@
 
 use rand::RngExt;
 use rand::distr::Open01;
+use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::event::Stop;
@@ -12,6 +13,7 @@ use crate::seed::{Rng, Seed};
 use crate::stats;
 
 const PARTICLES: usize = 512;
+const MOST_NEIGHBOURS: usize = 200;
 /// Nearly every draw from a fitted prior is inside its bounds, so this many never all miss.
 const ATTEMPTS: usize = 1000;
 
@@ -29,7 +31,7 @@ pub struct Ranks {
     pub marginal: Vec<f64>,
     /// In density, from the highest: expected coverage (Hermans et al. 2022).
     pub density: f64,
-    /// In distance from a random point: TARP (Lemos et al. 2023).
+    /// In distance from a point that x suggests: TARP (Lemos et al. 2023).
     pub distance: f64,
 }
 
@@ -41,13 +43,30 @@ pub fn fit_prior(posterior: &Posterior, power: f64, seed: Seed, stop: &Stop) -> 
     Ok(StudentMixture::fit(&population.points(), &mut seed.child("fit", 0).rng()))
 }
 
+/// For each test observation, another that is like it, whose true θ can be its reference point.
+///
+/// With points that ignore x, a posterior that is the prior would pass TARP. No two choose each other, which would tie
+/// their ranks together.
+pub fn neighbours(x: &Matrix) -> Vec<usize> {
+    let count = x.height();
+    let columns = Matrix::from_rows(count, (0..x.width()).map(|column| stats::ranks(&x.column(column))));
+    let distance =
+        |a: usize, b: usize| columns.rows().map(|ranks| (ranks[a] - ranks[b]).powi(2)).sum::<f64>();
+    let nearest = |test: usize| {
+        let later = (1..count.div_ceil(2).min(MOST_NEIGHBOURS)).map(|step| (test + step) % count);
+        let measured = later.map(|other| (distance(test, other), other));
+        measured.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(test, |(_, other)| other)
+    };
+    (0..count).into_par_iter().map(nearest).collect()
+}
+
 impl TestPosterior<'_> {
     fn is_inside(&self, point: &[f64]) -> bool {
         self.posterior.surrogate.region.spans(&self.posterior.prior.constrain(point))
     }
 
-    /// `truth` is in unconstrained coordinates.
-    pub fn ranks(&self, truth: &[f64], seed: Seed, stop: &Stop) -> Result<Ranks> {
+    /// `truth` and TARP's `reference` are in unconstrained coordinates.
+    pub fn ranks(&self, truth: &[f64], reference: &[f64], seed: Seed, stop: &Stop) -> Result<Ranks> {
         let (size, mut rng) = (PARTICLES.max(32 * truth.len()), seed.child("ranks", 0).rng());
         let mut population = Population::from_prior(self, size, seed);
         population.temper(self, 1.0, stop)?;
@@ -61,7 +80,6 @@ impl TestPosterior<'_> {
             .zip(self.log_likelihood(&points))
             .map(|(point, log)| -log - self.log_prior(point))
             .collect();
-        let reference = self.draw_prior(&mut rng);
         // The scale may depend on the draws, which x alone decides, but not on the truth.
         let scales: Vec<f64> =
             (0..truth.len()).map(|column| stats::sd(&points.column(column)[1..])).collect();

@@ -19,17 +19,44 @@ pub fn no_observation(applies: bool) -> Option<Warning> {
     })
 }
 
+/// What would bring a question within the region that a model was trained on.
+#[derive(Clone, Copy)]
+pub enum Remedy {
+    MoreSimulations,
+    UnfocusedModel,
+    WiderPrior,
+}
+
+impl Remedy {
+    pub fn for_reuse(region: &Region) -> Self {
+        if region.focused { Self::UnfocusedModel } else { Self::WiderPrior }
+    }
+}
+
 /// `share` of `what` lies where the model has seen no simulations.
-pub fn outside_training(what: &str, share: f64, region: &Region) -> Option<Warning> {
+pub fn outside_training(what: &str, share: f64, remedy: Remedy) -> Option<Warning> {
     warn(share > MOST_OUTSIDE, Code::OutsideTraining, || {
-        let advice = if region.focused {
-            "This model was focused on the run's own posterior. Run again for this case, or with `inference.rounds: 1` for a model of the whole prior."
-        } else {
-            "Run again with a prior that covers it."
+        let advice = match remedy {
+            Remedy::MoreSimulations => "Raise `inference.simulations`, or give a `table` that covers it.",
+            Remedy::UnfocusedModel => {
+                "This model was focused on the run's own posterior. Run again for this case, or with `inference.rounds: 1` for a model of the whole prior."
+            }
+            Remedy::WiderPrior => "Run again with a prior that covers it.",
         };
         format!(
             "{:.0}% of the {what} lies outside the region that the model was trained on, where it should not be trusted. {advice}",
             100.0 * share
+        )
+    })
+}
+
+pub fn unseen_conditions(observation: &Observation, region: &Region) -> Option<Warning> {
+    let count = observation.conditions.iter().filter(|conditions| region.excludes(conditions)).count();
+    warn(count > 0, Code::OutsideTraining, || {
+        format!(
+            "{count} of the {} trials have conditions outside the range that was simulated, so their likelihood is \
+             extrapolated. `simfer run` with these data and a larger `inference.simulations` simulates them.",
+            observation.conditions.len()
         )
     })
 }
@@ -45,7 +72,7 @@ pub fn uninformative(layout: &Layout) -> Option<Warning> {
 pub fn few_simulations(nearby: usize, parameters: usize, budget: usize) -> Option<Warning> {
     warn(nearby < 30 + 5 * parameters, Code::FewSimulations, || {
         format!(
-            "Only {nearby} simulations lie within the posterior, so the likelihood there is mostly extrapolated. {}",
+            "Only {nearby} successful simulations lie within the posterior, so the likelihood there is mostly extrapolated. {}",
             more_simulations(budget)
         )
     })

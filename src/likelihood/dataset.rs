@@ -81,11 +81,34 @@ impl<'a> Dataset<'a> {
             let measure = |copy| self.measurement.of_simulation(self.simulations[*position], copy).ok();
             (0..copies).filter_map(measure).collect()
         };
+        // Each copy stands or falls alone. To ask that the first succeed would favour runs whose copies mostly do.
         let mut set = self.successes.select(&[]);
-        for (position, rows) in successful.iter().zip(successful.par_iter().map(noisy).collect::<Vec<_>>()) {
+        for (position, rows) in positions.iter().zip(positions.par_iter().map(noisy).collect::<Vec<_>>()) {
             let context = self.standardiser.row(self.inputs.row(*position));
             rows.iter().for_each(|x| set.push(&context, x, *position));
         }
         set
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::expression::{Expression, Scope};
+    use crate::problem::Noise;
+    use crate::testing;
+
+    #[test]
+    fn a_run_weighs_as_much_as_its_chance_of_giving_a_summary() {
+        let mut problem = testing::problem(1, 1);
+        problem.measurement.outputs[0].noise = Some(Noise::Poisson);
+        let scope = Scope::from([("x".to_owned(), Expression::output(0))]);
+        problem.measurement.observables[0].expression = Expression::parse("log(x)", &scope).unwrap();
+        let mut rates = [0.3, 30.0].into_iter().cycle();
+        let simulations = testing::simulations(1000, || (vec![0.0], rates.next().into_iter().collect()));
+        let set = testing::dataset(&simulations, &problem).training_set(&(0..1000).collect::<Vec<_>>());
+        let rows = |parity: usize| set.groups.iter().filter(|group| *group % 2 == parity).count() as f64;
+        let chance = 1.0 - (-0.3_f64).exp();
+        let error = (chance * (1.0 - chance) / rows(1)).sqrt();
+        assert!((rows(0) / rows(1) - chance).abs() < 4.0 * error, "{} of {}", rows(0), rows(1));
     }
 }

@@ -59,6 +59,17 @@ impl Layout {
         self.omitted.iter().filter(|omitted| test(omitted.reason)).map(|omitted| omitted.column).collect()
     }
 
+    /// The copies that `x` has in place of modelled values that it lacks, and which therefore tell something.
+    pub fn needed_copies(&self, x: &[f64]) -> Vec<usize> {
+        let is_missing = |column: usize| x.get(column).is_some_and(|value| value.is_nan());
+        let is_needed = |omitted: &&Omitted| {
+            let follows_gap =
+                || self.modelled_columns().any(|column| column < omitted.column && is_missing(column));
+            matches!(omitted.reason, Omission::Copy(_)) && !is_missing(omitted.column) && follows_gap()
+        };
+        self.omitted.iter().filter(is_needed).map(|omitted| omitted.column).collect()
+    }
+
     /// The names of x's own columns, then those of the learnt summaries.
     pub fn names(&self, own: &[String]) -> Vec<String> {
         let learnt = self.summaries.iter().flat_map(|summaries| {

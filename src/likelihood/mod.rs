@@ -28,6 +28,9 @@ pub trait Likelihood: Send + Sync {
     /// Which columns of x are modelled, and why the others are not.
     fn layout(&self) -> Layout;
 
+    /// Whether the values that `x` lacks can be left out of this very likelihood.
+    fn serves(&self, x: &[f64]) -> bool;
+
     /// The likelihood of the values that `x` has: this one, or one that was learnt without those that it lacks.
     fn marginal(&self, x: &[f64]) -> Option<&dyn Likelihood>;
 

@@ -6,11 +6,14 @@ use super::dataset::Dataset;
 use crate::matrix::Matrix;
 use crate::problem::Standardiser;
 use crate::record::v1;
+use crate::seed::stratified;
 use crate::stats::{self, Interval};
 
 const LANDMARKS: usize = 400;
 /// The share of a range by which a point may lie beyond it.
 const SLACK: f64 = 0.02;
+/// Among many trials a few lie beyond those that were drawn to simulate.
+const CONDITION_SLACK: f64 = 0.2;
 
 #[derive(Clone, Debug)]
 pub struct Region {
@@ -39,7 +42,7 @@ impl Region {
         let contexts = &data.standardiser.rows(&data.inputs.select(data.successful(trained_on)));
         let x = &data.successes.x;
         let (size, rows) = (contexts.width(), contexts.height());
-        let sample = contexts.select((0..rows).step_by(rows.div_ceil(LANDMARKS)));
+        let sample = contexts.select(stratified(rows, LANDMARKS));
         let columns: Vec<Vec<f64>> = (0..size).map(|column| sample.column(column)).collect();
         let scaled: Vec<Vec<f64>> = columns.iter().map(|column| stats::standardised(column)).collect();
         let correlation = DMatrix::from_fn(size, size, |a, b| {
@@ -91,13 +94,22 @@ impl Region {
             .all(|(value, range)| range.padded(SLACK * range.width()).contains(*value))
     }
 
+    /// Whether a trial's conditions lie well outside the ranges that were trained on.
+    pub fn excludes(&self, conditions: &[f64]) -> bool {
+        let bounds = &self.bounds[self.bounds.len() - conditions.len()..];
+        conditions
+            .iter()
+            .zip(bounds)
+            .any(|(value, range)| !range.padded(CONDITION_SLACK * range.width()).contains(*value))
+    }
+
     /// The share of these inputs that lie beyond the simulations, or in a gap between them.
     pub fn share_outside(&self, inputs: &Matrix) -> f64 {
         let is_inside = |inputs: &&[f64]| {
             let point = self.whitened(&self.standardiser.row(inputs));
             self.spans(inputs) && self.distances(&point).any(|distance| distance <= self.reach)
         };
-        let sample = || inputs.rows().step_by(inputs.height().div_ceil(1000).max(1));
+        let sample = || stratified(inputs.height(), 1000).map(|row| inputs.row(row));
         1.0 - sample().filter(is_inside).count() as f64 / sample().count() as f64
     }
 

@@ -1,6 +1,9 @@
 //! Rows to learn from.
 
+use std::ops::Range;
+
 use crate::matrix::Matrix;
+use crate::seed::stratified;
 
 #[derive(Clone, Debug, Default)]
 pub struct TrainingSet {
@@ -25,7 +28,24 @@ impl TrainingSet {
 
     /// One row from each group, for tests that need independent rows.
     pub fn independent(&self) -> Self {
-        let first = |row: &usize| *row == 0 || self.groups[*row] != self.groups[row - 1];
-        self.select(&(0..self.groups.len()).filter(first).collect::<Vec<_>>())
+        self.select(&self.rows_by_group().map(|rows| rows.start).collect::<Vec<_>>())
+    }
+
+    /// At most this many rows, from as many groups as can be.
+    pub fn sample(&self, most: usize) -> Self {
+        let groups: Vec<Range<usize>> = self.rows_by_group().collect();
+        let copies = (most / groups.len()).max(1);
+        self.select(
+            &stratified(groups.len(), most)
+                .flat_map(|group| groups[group].clone().take(copies))
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    fn rows_by_group(&self) -> impl Iterator<Item = Range<usize>> {
+        self.groups.chunk_by(|a, b| a == b).scan(0, |end, copies| {
+            *end += copies.len();
+            Some(*end - copies.len()..*end)
+        })
     }
 }

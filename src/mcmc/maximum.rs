@@ -1,5 +1,6 @@
-//! The highest point of a function, by differential evolution from draws of the posterior.
+//! The highest point of a function, from draws of the posterior: by differential evolution, then by BFGS.
 
+use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 
 use super::moves::GROUP;
@@ -10,15 +11,26 @@ use crate::stats;
 const MOST_GENERATIONS: usize = 500;
 /// The search ends when all of its points are within this of the best, in nats.
 const TOLERANCE: f64 = 1e-4;
+const MOST_STEPS: usize = 300;
+/// Of the finite differences, in posterior sd. A shorter one would drown in the rounding of `f32`.
+const DIFFERENCE: f64 = 0.02;
 
 /// `heights` gives a value for each row; NaN counts as the lowest.
 pub fn maximise(starts: &Matrix, heights: impl Fn(&Matrix) -> Vec<f64>, seed: Seed) -> Vec<f64> {
     let heights =
         |points: &Matrix| heights(points).into_iter().map(|height| height.max(f64::MIN)).collect::<Vec<_>>();
+    let scales: Vec<f64> = (0..starts.width()).map(|column| stats::sd(&starts.column(column))).collect();
+    climb(&evolve(starts, heights, seed), &scales, heights)
+}
+
+fn best(heights: &[f64]) -> usize {
+    (0..heights.len()).max_by(|a, b| heights[*a].total_cmp(&heights[*b])).unwrap_or(0)
+}
+
+/// Chooses among modes, but stays within the space that its points span.
+fn evolve(starts: &Matrix, heights: impl Fn(&Matrix) -> Vec<f64>, seed: Seed) -> Vec<f64> {
     let (mut rng, mut points) = (seed.rng(), starts.select(0..GROUP.min(starts.height())));
     let mut reached = heights(&points);
-    let best =
-        |reached: &[f64]| (0..reached.len()).max_by(|a, b| reached[*a].total_cmp(&reached[*b])).unwrap_or(0);
     for _ in 0..MOST_GENERATIONS {
         let ((low, high), leader) = (stats::range(&reached), points.row(best(&reached)));
         if high - low < TOLERANCE {
@@ -40,4 +52,48 @@ pub fn maximise(starts: &Matrix, heights: impl Fn(&Matrix) -> Vec<f64>, seed: Se
         }
     }
     points.row(best(&reached)).to_vec()
+}
+
+/// BFGS on central differences, in units of `scales` from `start`.
+fn climb(start: &[f64], scales: &[f64], heights: impl Fn(&Matrix) -> Vec<f64>) -> Vec<f64> {
+    let size = start.len();
+    let point =
+        |offset: &DVector<f64>| (0..size).map(|i| start[i] + scales[i] * offset[i]).collect::<Vec<f64>>();
+    let heights_at = |offsets: &[DVector<f64>]| heights(&Matrix::from_rows(size, offsets.iter().map(point)));
+    let gradient_at = |offset: &DVector<f64>| {
+        let nudged = |index: usize| {
+            let mut nudged = offset.clone();
+            nudged[index / 2] += [DIFFERENCE, -DIFFERENCE][index % 2];
+            nudged
+        };
+        let sides = heights_at(&(0..2 * size).map(nudged).collect::<Vec<_>>());
+        // At an edge, that coordinate stays where it is.
+        let slope = |pair: &[f64]| {
+            if pair.contains(&f64::MIN) { 0.0 } else { (pair[0] - pair[1]) / (2.0 * DIFFERENCE) }
+        };
+        DVector::from_iterator(size, sides.chunks(2).map(slope))
+    };
+    let mut offset = DVector::zeros(size);
+    let (mut gradient, mut inverse_hessian) = (gradient_at(&offset), DMatrix::identity(size, size));
+    for _ in 0..MOST_STEPS {
+        let direction = &inverse_hessian * &gradient;
+        let lengths = [0.0].into_iter().chain((-2..13).map(|halvings| 0.5_f64.powi(halvings)));
+        let tried: Vec<DVector<f64>> = lengths.map(|length| &offset + &direction * length).collect();
+        let reached = heights_at(&tried);
+        let chosen = best(&reached);
+        if reached[chosen] - reached[0] < 0.1 * TOLERANCE {
+            break;
+        }
+        let next_gradient = gradient_at(&tried[chosen]);
+        let (step, change) = (&tried[chosen] - &offset, &gradient - &next_gradient);
+        let curvature = step.dot(&change);
+        if curvature > 0.0 {
+            let bent = &inverse_hessian * &change;
+            let gain = (1.0 + change.dot(&bent) / curvature) / curvature;
+            inverse_hessian += &step * step.transpose() * gain
+                - (&bent * step.transpose() + &step * bent.transpose()) / curvature;
+        }
+        (offset, gradient) = (tried[chosen].clone(), next_gradient);
+    }
+    point(&offset)
 }

@@ -93,12 +93,8 @@ impl Model {
     pub fn density(&self, table: &Data) -> Result<Frame> {
         let (likelihood, names) = (&*self.surrogate.likelihood, self.inputs());
         let (inputs, x) = table.columns(&[names.clone(), self.outputs()].concat(), false)?.split(names.len());
-        let is_complete = |row: usize| {
-            let serves = likelihood
-                .marginal(x.row(row))
-                .is_some_and(|marginal| std::ptr::addr_eq(marginal, likelihood));
-            serves && !inputs.row(row).iter().any(|value| value.is_nan())
-        };
+        let is_complete =
+            |row: usize| likelihood.serves(x.row(row)) && !inputs.row(row).iter().any(|value| value.is_nan());
         if let Some(row) = (0..x.height()).find(|row| !is_complete(*row)) {
             return Err(Error::input(
                 table.name(),
@@ -176,7 +172,11 @@ impl Model {
         let left_out = named(|reason| matches!(reason, Omission::Copy(_) | Omission::Uninformative | Omission::Ignored)).map(|names| {
             Warning::new(Code::NotModelled, format!("The model leaves out {names}, which are missing from its draws and have no part in its density."))
         });
-        let outside = warnings::outside_training("θ asked about", region.share_outside(inputs), region);
+        let outside = warnings::outside_training(
+            "θ asked about",
+            region.share_outside(inputs),
+            warnings::Remedy::for_reuse(region),
+        );
         [summarised, left_out, outside].into_iter().flatten().collect()
     }
 }

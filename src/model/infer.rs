@@ -1,5 +1,6 @@
 //! Posteriors for new observations, or under a new prior.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -7,7 +8,8 @@ use rayon::prelude::*;
 
 use super::Model;
 use crate::analysis::{Analysis, Sampler};
-use crate::diagnostics::{Summary, name_ranges, warnings};
+use crate::diagnostics::warnings::{self, Remedy};
+use crate::diagnostics::{Summary, name_ranges};
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::export;
@@ -80,7 +82,13 @@ impl Model {
             if is_same || self.surrogate.region.focused { Reach::SameRegion } else { Reach::EveryUse };
         let mut doubts = warnings::inherited(self.archive.warnings()?, needed);
         let (then, now) = (self.observation.lacking(), observation.lacking());
-        let unused: Vec<usize> = (0..now.len()).filter(|column| then[*column] && !now[*column]).collect();
+        let mut unused: BTreeSet<usize> =
+            (0..now.len()).filter(|column| then[*column] && !now[*column]).collect();
+        for x in observation.trials.rows().filter(|x| x.iter().any(|value| value.is_nan())) {
+            let marginal = self.surrogate.likelihood.marginal(x);
+            unused.extend(marginal.into_iter().flat_map(|marginal| marginal.layout().needed_copies(x)));
+        }
+        let unused = Vec::from_iter(unused);
         doubts.extend(warnings::not_modelled(
             (!unused.is_empty()).then(|| name_ranges(&self.outputs(), &unused)),
         ));
@@ -114,7 +122,8 @@ impl Model {
         let summary = &mut analysis.summary;
         summary.rounds = totals.rounds;
         summary.warnings.extend(self.doubts(observation)?);
-        summary.warnings.extend(sampler.outside_training(&population));
+        let remedy = Remedy::for_reuse(region);
+        summary.warnings.extend(sampler.outside_training(&population, remedy));
         if region.focused {
             // It never covers the prior, so the posterior alone is judged.
             summary.notes.push(Warning::note(
@@ -126,7 +135,7 @@ impl Model {
             summary.warnings.extend(warnings::outside_training(
                 "new prior",
                 beyond as f64 / from_prior.height() as f64,
-                region,
+                remedy,
             ));
         }
         Ok(analysis)

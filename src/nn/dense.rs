@@ -9,7 +9,7 @@ use super::buffer::Buffer;
 use super::folds::fold;
 use super::losses::{Loss, Losses};
 use crate::event::Stop;
-use crate::seed::Seed;
+use crate::seed::{Seed, stratified};
 
 const CHECKS: usize = 20;
 const PATIENCE: usize = 5;
@@ -97,8 +97,7 @@ impl Layers {
         let mut rng = seed.rng();
         held_out.shuffle(&mut rng);
         held_out.truncate(MOST_HELD_OUT);
-        let watched: Vec<u32> =
-            training.iter().copied().step_by(training.len().div_ceil(4 * batch)).collect();
+        let watched: Vec<u32> = stratified(training.len(), 4 * batch).map(|row| training[row]).collect();
         let mean_loss = |linears: &[Linear], rows: &[u32]| -> Result<f64> {
             let weighted = |chunk: &[u32]| {
                 Ok(f64::from(loss(linears, chunk)?.to_scalar::<f32>()?) * chunk.len() as f64

@@ -107,6 +107,7 @@ impl Member {
         let mut rng = seed.child("order", 0).rng();
         held_out.shuffle(&mut rng);
         held_out.truncate(MOST_HELD_OUT);
+        held_out.sort_unstable();
         training.shuffle(&mut rng);
         let watched = training[..training.len().min(MOST_WATCHED)].to_vec();
         let optimiser = Optimiser::new(Network::initial(shape, seed), schedule.decays(shape));
@@ -165,7 +166,7 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
         stop.check()?;
         let progress: Vec<Progress> =
             members.par_iter_mut().map(|m| m.advance(examples, &schedule, check)).collect();
-        let (mut gains, mut sound) = (Vec::new(), Vec::new());
+        let (mut gains, mut groups, mut sound) = (Vec::new(), Vec::new(), Vec::new());
         for (fold, Progress { held_out: losses, .. }) in progress.iter().enumerate() {
             if losses.iter().all(|loss| loss.is_finite())
                 && members[fold].optimiser.average.weights.iter().all(|w| w.is_finite())
@@ -176,6 +177,7 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
                         .zip(losses)
                         .map(|(linear, own)| (linear - own).clamp(-20.0, 20.0)),
                 );
+                groups.extend(members[fold].held_out.iter().map(|row| examples.groups[*row as usize]));
                 sound.push(fold);
             } else {
                 ensemble.diverged += 1;
@@ -187,7 +189,7 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
         schedule.adapt(gain, watched);
         let training = watched / linear_watched.len() as f64 - stats::mean(&linear_watched);
         ensemble.losses.push(Loss { training, held_out: -gain });
-        if gain > best_gain && gain > stats::sd(&gains) / (gains.len() as f64).sqrt() {
+        if gain > best_gain && stats::clustered_score(gains.iter().copied(), &groups) > 1.0 {
             ensemble.members = sound.iter().map(|fold| members[*fold].optimiser.average.clone()).collect();
             ensemble.gain = gain;
         }

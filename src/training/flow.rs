@@ -2,8 +2,9 @@
 
 use super::fit::Fit;
 use crate::context::RunContext;
+use crate::design::focus::{self, Attempt, Focus};
 use crate::design::proposal::{Particles, guiding_trials};
-use crate::design::{Phase, Round, focus};
+use crate::design::{Phase, Round};
 use crate::error::Result;
 use crate::event::Event;
 use crate::likelihood::flow::{FlowOptions, FlowTrainer, Parents};
@@ -12,8 +13,6 @@ use crate::nn::ensemble::Effort;
 use crate::posterior::Posterior;
 use crate::problem::{FailurePolicy, Observation};
 
-/// With fewer successes than this there is nothing to train on.
-pub const FEWEST_SUCCESSES: usize = 10;
 /// The share of the full training schedule that a guiding model has.
 const GUIDING_LENGTH: f64 = 0.4;
 pub const GUIDING_PARTICLES: usize = 1024;
@@ -74,24 +73,20 @@ impl<'a> FlowRound<'a> {
         let Some(earlier) = earlier.filter(|_| focus::is_allowed(self.round)) else { return train_on(&all) };
         let guide = guiding_trials(self.observation);
         let last_posterior = Posterior::new(prior, &earlier.surrogate, &guide)?;
-        let scores = last_posterior.log_likelihood_at(&data.inputs);
-        let of_successes: Vec<f64> = data.successful(&all).iter().map(|position| scores[*position]).collect();
-        for threshold in
-            focus::thresholds(&of_successes, earlier.floor, guide.trials.height(), prior.dimension())
-        {
-            let focused: Vec<usize> =
-                all.iter().copied().filter(|position| scores[*position] >= threshold).collect();
-            let successes = data.successful(&focused).len();
-            if successes < FEWEST_SUCCESSES || successes == data.success_count() {
-                break;
-            }
-            let trained = train_on(&focused)?;
-            let thetas = prior.constrain_rows(&trained.particles.posterior.points());
-            if focus::holds(&last_posterior.log_likelihood_at(&thetas), threshold, self.round.phase) {
-                return Ok(trained);
-            }
-        }
-        train_on(&all)
+        let focus = Focus {
+            scores: &last_posterior.log_likelihood_at(&data.inputs),
+            successes: &data.successes.groups,
+            floor: earlier.floor,
+            guiding_trials: guide.trials.height(),
+            parameters: prior.dimension(),
+            phase: self.round.phase,
+        };
+        let focused = focus.tightest(|positions| {
+            let model = train_on(positions)?;
+            let thetas = prior.constrain_rows(&model.particles.posterior.points());
+            Ok(Attempt { scores: last_posterior.log_likelihood_at(&thetas), thetas, model })
+        })?;
+        focused.map_or_else(|| train_on(&all), Ok)
     }
 
     fn options<'b>(&'b self, progress: &'b (dyn Fn(usize, usize) + Sync)) -> FlowOptions<'b> {

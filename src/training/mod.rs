@@ -16,7 +16,7 @@ use crate::mcmc::Population;
 use crate::posterior::Posterior;
 use crate::problem::Observation;
 use crate::simulations::Simulations;
-use flow::{FEWEST_SUCCESSES, FlowRound, GUIDING_PARTICLES, Trained};
+use flow::{FlowRound, GUIDING_PARTICLES, Trained};
 
 pub struct Trainer<'a> {
     context: RunContext<'a>,
@@ -50,7 +50,7 @@ impl<'a> Trainer<'a> {
     pub fn fit(&mut self, round: &Round, simulations: &Simulations) -> Result<()> {
         let RunContext { plan, folder, .. } = self.context;
         let data = simulations.dataset(round.ids.end);
-        if data.success_count() < FEWEST_SUCCESSES {
+        if data.success_count() < focus::FEWEST_SUCCESSES {
             return match round.phase {
                 Phase::Guiding => Ok(()),
                 Phase::Final => Err(too_few_successes(&data, simulations)),
@@ -113,15 +113,17 @@ impl<'a> Trainer<'a> {
     }
 
     fn fingerprint(&self, round: &Round, data: &Dataset) -> String {
-        let RunContext { plan, .. } = self.context;
+        let RunContext { plan, seed, .. } = self.context;
         let checksums = [&data.successes.x, &data.successes.context, &data.inputs]
             .map(|table| crc32fast::hash(bytemuck::cast_slice(table.values())));
         let ingredients: &[&dyn std::fmt::Debug] = &[
             &env!("CARGO_PKG_VERSION"),
             &self.latest.as_ref().map(|latest| &latest.fit.fingerprint),
+            &seed,
             round,
             &checksums,
             self.observation,
+            &plan.problem.prior,
             &plan.measuring,
             &plan.settings.members,
             &plan.settings.failures,

@@ -1,6 +1,6 @@
 //! Observed files as people save them, seen through `simfer check`; and independent trials.
 
-use crate::exact::{assert_follows, bell};
+use crate::exact::{assert_follows_trials, bell};
 use crate::study::{Ended, STREAM, Study};
 
 const THREE_VALUES: &str = r#"parameters:
@@ -104,6 +104,7 @@ fn the_rows_of_a_table_are_independent_trials() {
                 .concat(),
         )
         .is(0, &["10 independent trials"]);
-    // The error of the learnt likelihood counts once for each trial.
-    assert_follows(&study.draws("theta"), 10_000 / 10, (-2.0, 2.0), |theta| bell(theta, 0.5, 0.1_f64.sqrt()));
+    assert_follows_trials(&study.draws("theta"), 10_000, 10, (-2.0, 2.0), |theta| {
+        bell(theta, 0.5, 0.1_f64.sqrt())
+    });
 }

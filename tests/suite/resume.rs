@@ -100,7 +100,7 @@ fn a_damaged_model_is_trained_again() {
 fn a_write_that_finds_no_room_is_an_error_and_the_run_resumes() {
     let study = Study::toy();
     // Room for part of the journal, and then for all but the draws. The toy's own traces go nowhere.
-    for (blocks, file) in [(8, "journal.bin"), (44, "posterior.csv")] {
+    for (blocks, file) in [(8, "journal.bin"), (120, "posterior.csv")] {
         let script = format!(
             "ulimit -f {blocks}; TRACES=/nowhere exec \"$0\" run workflow.yaml --out out --set inference.draws=4000"
         );

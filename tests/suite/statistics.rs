@@ -5,7 +5,7 @@ use rand_distr::{Cauchy, Gamma, Poisson};
 use simfer::{Inference, Workflow};
 use statrs::function::gamma::ln_gamma;
 
-use crate::exact::{assert_follows, bell, share, tolerance};
+use crate::exact::{Learnt, assert_follows, assert_learnt, bell, share, tolerance};
 use crate::in_rust::{Rng, normal, run_into};
 
 const SIMULATIONS: usize = 4000;
@@ -46,7 +46,9 @@ fn assert_exact(
 ) -> Inference {
     let inference =
         infer(workflow(&[uniform(range.0, range.1)], observed), 1, move |theta, rng| model(theta[0], rng));
-    assert_follows(&inference.draws("a").unwrap(), SIMULATIONS, range, likelihood);
+    let kinds = inference.summary().notes.iter().filter(|note| note.code == "kind").count();
+    let learnt = Learnt { simulations: SIMULATIONS, outputs: kinds, trials: 1 };
+    assert_learnt(&inference.draws("a").unwrap(), learnt, range, likelihood);
     assert_eq!(inference.summary().warnings, []);
     inference
 }

@@ -121,3 +121,16 @@ fn a_bad_table_is_refused_with_its_line() {
         study.run(&[]).is(2, &[cause]);
     }
 }
+
+#[test]
+fn a_new_seed_trains_a_new_model() {
+    let study = Study::new(WORKFLOW);
+    study
+        .write("made.csv", rows().into_iter().map(|(theta, x)| format!("{theta},{x}\n")).collect::<String>());
+    study.posterior(&["--seed", "1"]);
+    study.posterior(&["--seed", "2"]);
+    study.line("run workflow.yaml --seed 2 --out fresh").is(0, &[]);
+    let model = |folder: &str| study.read(&format!("{folder}/models/round-1.safetensors"));
+    let first = model("out/earlier/1");
+    assert!(model("out") != first && study.read("out/posterior.csv") == study.read("fresh/posterior.csv"));
+}

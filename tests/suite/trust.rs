@@ -115,3 +115,27 @@ fn arviz_and_getdist_agree_with_the_summary() {
         }
     }
 }
+
+#[test]
+fn tarp_finds_a_posterior_that_ignores_the_data() {
+    let study = Study::new(LINE);
+    study.run_in_rust(|_, rng| vec![3.0 * normal(rng)]);
+    let truth = |theta: &[f64], seed: u32| Ok(noisy(theta, &mut Rng::seed_from_u64(seed.into())));
+    let run = Run::new(Workflow::from_yaml(LINE).unwrap()).simulator(truth).out(study.path("out"));
+    let warnings = run.diagnose(300).unwrap().warnings;
+    assert!(warnings.iter().any(|warning| warning.message.contains("TARP")), "{warnings:?}");
+}
+
+#[test]
+fn failed_runs_teach_nothing_about_x_and_the_evidence_says_that_it_counts_them() {
+    let study = Study::new(&LINE.replace("1500", "600"));
+    let inference =
+        study.run_in_rust(|theta, rng| vec![if normal(rng) > 0.8 { noisy(theta, rng)[0] } else { f64::NAN }]);
+    let summary = inference.summary();
+    // About 90 runs lie within the posterior, and a fifth of them succeed.
+    assert!(codes(summary).contains(&"few_simulations"), "{summary}");
+    assert!(
+        summary.evidence.caution.as_ref().is_some_and(|caution| caution.contains("succeeds")),
+        "{summary}"
+    );
+}

@@ -6,7 +6,7 @@
 
 use rayon::prelude::*;
 
-use crate::matrix::Matrix;
+use crate::likelihood::training_set::TrainingSet;
 use crate::regression::chi_squared_score;
 use crate::stats::{self, Interval};
 
@@ -63,19 +63,13 @@ struct Candidate {
     excess: f64,
 }
 
-/// The normal score of the mean of a × b, by the products' own spread, which may vary with θ.
-fn score(a: &[f64], b: &[f64]) -> f64 {
-    let (sum, squares) = a
-        .iter()
-        .zip(b)
-        .fold((0.0, 1e-300), |(sum, squares), (a, b)| (sum + a * b, squares + (a * b).powi(2)));
-    sum / squares.sqrt()
-}
-
 /// Tests each output against the earlier ones.
 ///
 /// `spans` holds, row by row, each output's probability below its cell and up to the cell's top.
-pub fn find(context: &Matrix, spans: &[Interval]) -> Vec<Dependence> {
+pub fn find(data: &TrainingSet, spans: &[Interval]) -> Vec<Dependence> {
+    let TrainingSet { context, groups, .. } = data;
+    // By the products' own spread, which may vary with θ, and with the copies of a simulation counted as one.
+    let score = |a: &[f64], b: &[f64]| stats::clustered_score(a.iter().zip(b).map(|(a, b)| a * b), groups);
     let outputs = spans.len() / context.height();
     let integrals: Vec<Integral> = (0..outputs)
         .map(|output| Integral::of(spans.iter().skip(output).step_by(outputs).copied()))

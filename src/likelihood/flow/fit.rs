@@ -85,7 +85,7 @@ impl Flow {
             }
             let mut expected = outline.expected.column(output);
             expected.retain(|value| value.is_finite());
-            kind::detect(&data.x.column(output), &expected, outline.kinds[output], &design)
+            kind::detect(&data.x.column(output), &data.groups, &expected, outline.kinds[output], &design)
         };
         let detected: Vec<_> = (0..data.x.width()).into_par_iter().map(detect).collect();
         let mut flow = Self::default();
@@ -114,9 +114,8 @@ impl Flow {
             ..options
         };
         let probe = self.clone().train(data, &vec![Dependence::default(); outputs], brief)?;
-        let rows = data.groups.len();
-        let sample = data.select(&(0..rows).step_by(rows.div_ceil(MOST_PROBED)).collect::<Vec<_>>());
-        Ok(dependence::find(&sample.context, &probe.probabilities(&sample.context, &sample.x)?))
+        let sample = data.sample(MOST_PROBED);
+        Ok(dependence::find(&sample, &probe.probabilities(&sample.context, &sample.x)?))
     }
 
     fn train(mut self, data: &TrainingSet, dependences: &[Dependence], options: FlowOptions) -> Result<Self> {

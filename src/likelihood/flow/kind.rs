@@ -13,22 +13,44 @@ const WARP_MARGIN: f64 = 0.01;
 /// This warp has a fitted centre and scale, and the mixture copes with mild tails by itself.
 const ASINH_MARGIN: f64 = 0.25;
 
-/// The distinct values in increasing order, each with its count.
+/// The distinct values in increasing order, each with the number of simulations that gave it in any copy.
 struct ValueCounts(Vec<ValueCount>);
 
-#[derive(Clone, Copy, Default)]
 struct ValueCount {
     value: f64,
     count: usize,
 }
 
+fn by_group<'a>(mut values: &'a [f64], groups: &'a [usize]) -> impl Iterator<Item = &'a [f64]> {
+    groups.chunk_by(|a, b| a == b).map(move |copies| values.split_off(..copies.len()).unwrap_or_default())
+}
+
 impl ValueCounts {
+    fn of(values: &[f64], groups: &[usize]) -> Self {
+        let mut once = Vec::with_capacity(values.len());
+        for copies in by_group(values, groups) {
+            once.extend(
+                (0..copies.len())
+                    .filter(|copy| !copies[..*copy].contains(&copies[*copy]))
+                    .map(|copy| copies[copy]),
+            );
+        }
+        let sorted = stats::sorted(&once);
+        Self(
+            sorted
+                .chunk_by(|a, b| a == b)
+                .map(|ties| ValueCount { value: ties[0], count: ties.len() })
+                .collect(),
+        )
+    }
+
     fn values(&self) -> impl Iterator<Item = f64> {
         self.0.iter().map(|entry| entry.value)
     }
 
     /// The spacing of the values, if they are whole numbers or often tied multiples of one step.
-    fn step(&self, rows: usize) -> Option<f64> {
+    fn step(&self) -> Option<f64> {
+        let rows: usize = self.0.iter().map(|entry| entry.count).sum();
         let typical = self.0[self.0.len() / 2].value.abs();
         // Every float past 2⁵³ is whole, without being a count.
         let whole = typical < 1e13 && self.values().all(|value| value.fract() == 0.0);
@@ -41,8 +63,9 @@ impl ValueCounts {
     }
 
     /// The commonest values among those that are frequent enough to have a probability of their own.
-    fn atoms(&self, rows: usize) -> Vec<f64> {
-        let mut common: Vec<_> = self.0.iter().filter(|entry| entry.count >= (rows / 100).max(5)).collect();
+    fn atoms(&self, simulations: usize) -> Vec<f64> {
+        let mut common: Vec<_> =
+            self.0.iter().filter(|entry| entry.count >= (simulations / 100).max(5)).collect();
         common.sort_by_key(|entry| std::cmp::Reverse(entry.count));
         stats::sorted(&common.iter().take(MOST_ATOMS).map(|entry| entry.value).collect::<Vec<_>>())
     }
@@ -51,17 +74,16 @@ impl ValueCounts {
 /// Chooses an encoding for `values` that also admits every value in `expected`.
 pub fn detect(
     values: &[f64],
+    groups: &[usize],
     expected: &[f64],
     imposed: Option<Kind>,
     context: &LeastSquares,
 ) -> Result<Encoding, Omission> {
-    let sorted = stats::sorted(values);
-    let counts = ValueCounts(
-        sorted.chunk_by(|a, b| a == b).map(|ties| ValueCount { value: ties[0], count: ties.len() }).collect(),
-    );
-    let ValueCount { value: commonest, count: ties } =
-        counts.0.iter().copied().max_by_key(|entry| entry.count).unwrap_or_default();
-    let exceptions = values.len() - ties;
+    let (sorted, counts) = (stats::sorted(values), ValueCounts::of(values, groups));
+    let commonest = counts.0.iter().max_by_key(|entry| entry.count).map_or(0.0, |entry| entry.value);
+    let simulations = by_group(values, groups).count();
+    let exceptions =
+        by_group(values, groups).filter(|copies| copies.iter().any(|value| *value != commonest)).count();
     if imposed == Some(Kind::Ignored) {
         return Err(Omission::Ignored);
     } else if exceptions == 0 {
@@ -69,13 +91,13 @@ pub fn detect(
     }
     // A rare value tells much when it is the observed one, or when it marks an edge of the region.
     let observed_exception = expected.iter().any(|value| *value != commonest);
-    if exceptions < 8 && exceptions * 200 < values.len() && !observed_exception && imposed.is_none() {
+    if exceptions < 8 && exceptions * 200 < simulations && !observed_exception && imposed.is_none() {
         return Err(Omission::AlmostConstant(commonest));
     }
 
     let (low, high) = stats::range(&[&[sorted[0], sorted[sorted.len() - 1]], expected].concat());
     let label = Encoding::Label { levels: counts.values().collect() };
-    let step = counts.step(values.len());
+    let step = counts.step();
     let is_label = counts.0.len() <= MOST_LEVELS
         && counts.0.iter().filter(|entry| entry.count == 1).count() <= usize::from(counts.0.len() == 2)
         && (counts.0.len() == 2 || step != Some(1.0))
@@ -108,9 +130,7 @@ pub fn detect(
     Ok(match (imposed, step) {
         (None, _) if is_label => label,
         (None, Some(step)) => count(step),
-        (None, None) | (Some(Kind::Ignored | Kind::Series), _) => {
-            continuous(counts.atoms(values.len()), &any)
-        }
+        (None, None) | (Some(Kind::Ignored | Kind::Series), _) => continuous(counts.atoms(simulations), &any),
         (Some(Kind::Real), _) => continuous(Vec::new(), &[Warp::Identity]),
         (Some(Kind::Positive), _) => continuous(Vec::new(), &[logarithm]),
         (Some(Kind::HeavyTailed), _) => continuous(Vec::new(), &[heavy]),
@@ -179,7 +199,9 @@ mod tests {
         let context = Matrix::from_rows(1, (0..2000).map(|_| [normal(&mut rng)]));
         for (name, output) in cases {
             let values: Vec<f64> = context.rows().map(|theta| output(theta[0], &mut rng)).collect();
-            let encoding = detect(&values, &[], None, &LeastSquares::new(&context)).unwrap();
+            let encoding =
+                detect(&values, &(0..2000).collect::<Vec<_>>(), &[], None, &LeastSquares::new(&context))
+                    .unwrap();
             assert_eq!(encoding.describe(), name);
             for value in values {
                 let decoded = encoding.decode(encoding.encode(value).centre);

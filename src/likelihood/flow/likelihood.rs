@@ -22,16 +22,18 @@ impl FlowLikelihood {
 
     /// The flow that makes the most of a row in which values may be missing.
     fn serving(&self, x: &[f64]) -> Option<&Self> {
-        if self.flow.serves(x) {
-            return Some(self);
-        }
-        self.partial.iter().filter(|one| one.flow.serves(x)).max_by_key(|one| one.flow.used(x))
+        // Of equals the last is taken.
+        self.partial.iter().chain([self]).filter(|one| one.flow.serves(x)).max_by_key(|one| one.flow.used(x))
     }
 }
 
 impl Likelihood for FlowLikelihood {
     fn layout(&self) -> Layout {
         self.flow.layout()
+    }
+
+    fn serves(&self, x: &[f64]) -> bool {
+        self.flow.serves(x)
     }
 
     fn marginal(&self, x: &[f64]) -> Option<&dyn Likelihood> {

@@ -5,7 +5,7 @@ use crate::nn::folds::{FOLDS, fold};
 
 /// Summaries fit the rows that they were learnt from too well, so the flow is given the others.
 pub(super) fn teaches_summaries(group: usize) -> bool {
-    group / FOLDS % 5 < 3
+    fold(group / FOLDS) < 6
 }
 
 impl Flow {

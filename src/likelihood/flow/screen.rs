@@ -12,6 +12,7 @@ use crate::likelihood::{Omission, Omitted};
 use crate::matrix::Matrix;
 use crate::problem::Kind;
 use crate::regression::{LeastSquares, chi_squared_score};
+use crate::seed::stratified;
 use crate::stats;
 
 /// Up to this many outputs are all kept: together they may tell what none tells alone.
@@ -169,8 +170,8 @@ fn informative(outputs: &[Vec<f64>], thetas: &[Vec<f64>], mut design: LeastSquar
                 .map(|along| [&along[shift..], &along[..shift]].concat());
             shifted.map(|along| responses.iter().map(|x| stats::dot(&along, x).powi(2)).sum::<f64>()).sum()
         };
-        let chance: Vec<f64> =
-            (1..=24).into_par_iter().map(|step| strength(step * rows / 25).cbrt()).collect();
+        let shifts: Vec<usize> = stratified(rows - 1, 24).collect();
+        let chance: Vec<f64> = shifts.par_iter().map(|shift| strength(shift + 1).cbrt()).collect();
         (strength(0).cbrt() - stats::mean(&chance)) / stats::sd(&chance) > SIGNIFICANT
     };
     if !weak.is_empty() && (excess(1) || excess(2)) {

@@ -16,6 +16,7 @@ use crate::nn::dense::{Descent, Layers, NewLayer};
 use crate::nn::{Scaling, squash};
 use crate::record::v1::model::constants;
 use crate::regression::sparse_coefficients;
+use crate::seed::stratified;
 use crate::stats;
 
 pub const SHORTEST_SERIES: usize = 32;
@@ -79,11 +80,8 @@ fn prepare(x: &[f64], columns: &[usize], warp: Warp) -> Prepared {
 
 impl Summariser {
     pub fn fit(data: &TrainingSet, columns: &[usize], options: FlowOptions) -> Result<Self> {
-        let sample = data
-            .x
-            .rows()
-            .step_by(data.x.height().div_ceil(200))
-            .flat_map(|row| columns.iter().map(|column| row[*column]));
+        let sample = stratified(data.x.height(), 200)
+            .flat_map(|row| columns.iter().map(move |column| data.x.row(row)[*column]));
         let warp = warp_for(&stats::sorted(&sample.collect::<Vec<_>>()));
         let rows: Vec<Prepared> =
             (0..data.x.height()).into_par_iter().map(|row| prepare(data.x.row(row), columns, warp)).collect();

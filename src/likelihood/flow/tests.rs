@@ -205,3 +205,34 @@ fn an_output_reads_the_earlier_ones_that_it_depends_on_however_it_does() {
     // Each of the counts has about one chance in twenty of a false alarm.
     assert!((7..47).filter(|output| !read(*output).is_empty()).count() <= 8);
 }
+
+#[test]
+fn copies_of_one_simulation_show_no_dependence_and_make_no_atoms() {
+    let (thetas, mut rng) = (normals(300, 2, 1), Seed::new(2).rng());
+    let mut data =
+        TrainingSet { context: Matrix::with_width(2), x: Matrix::with_width(10), groups: Vec::new() };
+    for (group, theta) in thetas.rows().enumerate() {
+        let outputs: Vec<f64> = (0..10).map(|_| theta[0] + normal(&mut rng)).collect();
+        for _ in 0..16 {
+            // The first output has no noise of its own.
+            let noisy = outputs
+                .iter()
+                .enumerate()
+                .map(|(column, value)| value + column.min(1) as f64 * 0.1 * normal(&mut rng));
+            data.push(theta, &noisy.collect::<Vec<_>>(), group);
+        }
+    }
+    let flow = fitted(&data, None, 0.3);
+    let is_output = |index: &&usize| matches!(flow.variables[**index].source, Source::Output(_));
+    let parents: usize =
+        flow.variables.iter().map(|variable| variable.inputs.iter().filter(is_output).count()).sum();
+    assert!(parents <= 2, "{parents} of 45 independent pairs");
+
+    // With this few simulations, sixteen equal values would be more than a hundredth of the rows.
+    let few = data.select(&(0..16 * 60).collect::<Vec<_>>());
+    let encoding = &fitted(&few, None, 0.1).conditionals[0].encoding;
+    assert!(
+        matches!(encoding, encoding::Encoding::Continuous { atoms, .. } if atoms.is_empty()),
+        "{encoding:?}"
+    );
+}

@@ -32,7 +32,9 @@ impl<'a> FlowTrainer<'a> {
         let set = data.training_set(positions);
         let flow = Flow::fit(&set, outline, options)?;
         let (mut patterns, mut partial) = (Vec::new(), Vec::new());
-        for x in trials.rows().filter(|x| !observation.is_absent() && !flow.serves(x)) {
+        let layout = flow.layout();
+        let needs_own_flow = |x: &&[f64]| !flow.serves(x) || !layout.needed_copies(x).is_empty();
+        for x in trials.rows().filter(|_| !observation.is_absent()).filter(needs_own_flow) {
             let lacking: Vec<bool> = x.iter().map(|value| value.is_nan()).collect();
             if !patterns.contains(&lacking) {
                 let outline = Outline::new(&data.successes, data.measurement, observation, &lacking)?;

@@ -174,7 +174,7 @@ pub fn fit(context: &Matrix, outputs: &[Response], dependences: &[Dependence], i
     }
     let directions =
         if outputs.len() > MOST_PARENTS + 1 && dependences.iter().any(|dependence| dependence.is_broad) {
-            shared_noise(context, outputs)
+            shared_noise(context, outputs, independent)
         } else {
             Vec::new()
         };
@@ -290,7 +290,7 @@ impl Fit {
 }
 
 /// Weights on the standardised outputs for each principal direction of their noise that chance does not explain.
-fn shared_noise(context: &Matrix, outputs: &[Response]) -> Vec<Vec<f64>> {
+fn shared_noise(context: &Matrix, outputs: &[Response], independent: usize) -> Vec<Vec<f64>> {
     let design = LeastSquares::new(context);
     let residuals = |Response { centres: values, .. }: &Response| {
         design.residuals(&stats::standardised(&design.rows().map(|row| values[row]).collect::<Vec<_>>()))
@@ -300,7 +300,7 @@ fn shared_noise(context: &Matrix, outputs: &[Response]) -> Vec<Vec<f64>> {
     noise.iter_mut().for_each(|values| *values = stats::standardised(values));
     let rows = noise[0].len();
     // Marchenko and Pastur's edge: the largest eigenvalue that independent noise gives.
-    let chance = (1.0 + (outputs.len() as f64 / rows as f64).sqrt()).powi(2);
+    let chance = (1.0 + (outputs.len() as f64 / rows.min(independent) as f64).sqrt()).powi(2);
     let mut directions = Vec::new();
     while directions.len() < MOST_POOLS {
         let mut loadings: Vec<f64> = (0..outputs.len()).map(|output| 0.5 + (output as f64).sin()).collect();
