@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::design::proposal;
 use crate::error::{Result, excerpt};
 use crate::executor::{Backend, Executor, Finished};
+use crate::problem::noise::Side;
 use crate::problem::{Job, Kind, Measurement, Observation, Simulation};
 use crate::seed::Seed;
 use crate::simulator::{Mode, Worker};
@@ -39,7 +40,7 @@ impl std::fmt::Display for Check {
 
 pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Result<Check> {
     let mut measurement = plan.problem.measurement.clone();
-    plan.observed.known().inspect(|observation| observation.fix_lengths(&mut measurement));
+    plan.observed.known().inspect(|observation| observation.shape(&mut measurement));
     if plan.settings.simulations == 0 {
         return check_table(plan, measurement);
     }
@@ -211,7 +212,7 @@ impl Check {
         observation: &Observation,
         run: &Simulation,
     ) {
-        observation.fix_lengths(measurement);
+        observation.shape(measurement);
         let x = match measurement.measure(&run.job, &run.outputs, 0) {
             Ok(x) => x,
             Err(failure) => return self.problems.push(failure.detail),
@@ -223,10 +224,25 @@ impl Check {
             "the observation".to_owned()
         };
         self.lines.push(format!("\nThat run after noise and summaries, beside {which}:"));
-        for ((name, simulated), observed) in
-            measurement.column_names().iter().zip(&x).zip(observation.trials.row(0)).take(VALUES_SHOWN)
+        let (names, mut signs) = (measurement.column_names(), vec![""; x.len()]);
+        for censored in observation.censored.iter().filter(|censored| censored.trial == 0) {
+            let mut observables = observation.columns().zip(&measurement.observables);
+            if let Some((columns, _)) = observables.find(|(_, one)| one.expression.is_output(censored.output))
+            {
+                signs[columns.start + censored.position] = match censored.side {
+                    Side::Below => "at most ",
+                    Side::Above => "at least ",
+                };
+            }
+        }
+        for (column, observed) in observation.trials.row(0).iter().enumerate().take(x.len().min(VALUES_SHOWN))
         {
-            let observed = if observed.is_nan() { "missing".to_owned() } else { format!("{observed:?}") };
+            let (name, simulated) = (&names[column], &x[column]);
+            let observed = if observed.is_nan() {
+                "missing".to_owned()
+            } else {
+                format!("{}{observed:?}", signs[column])
+            };
             self.lines.push(format!("  {name:<20} {:>14} {observed:>24}", rounded(*simulated, 6)));
         }
         self.lines
@@ -245,6 +261,8 @@ impl Check {
             "The same seed gave a different output, so runs cannot be reproduced; have the program use \"{{seed}}\"."
         } else if seed_matters {
             "The seed has an effect, and the same seed gives the same output."
+        } else if plan.may_emulate {
+            "The seed has no effect: the program is deterministic, so it will be emulated under the declared noise."
         } else if plan.problem.measurement.adds_noise() {
             "The seed has no effect: the program is deterministic, and the declared noise is added to its output."
         } else if is_coarse {

@@ -12,7 +12,7 @@ use crate::diagnostics::{CheckResult, Diagnosis, calibration, misspecification};
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::executor::{Executor, Finished};
-use crate::likelihood::Surrogate;
+use crate::likelihood::{Coverage, Surrogate};
 use crate::matrix::Matrix;
 use crate::mcmc::{StudentMixture, Target};
 use crate::posterior::Posterior;
@@ -33,6 +33,8 @@ pub struct FinishedRun<'a> {
     pub draws: &'a Matrix,
     /// The simulations that the likelihood was learnt from.
     pub trained_on: usize,
+    /// What the model was trained for, whatever the workflow at hand now says.
+    pub coverage: Coverage,
     pub executor: Executor,
     pub journal: Journal,
     pub history: History,
@@ -50,11 +52,12 @@ impl FinishedRun<'_> {
     /// Of every three simulations, two test the calibration and one is at a draw from the posterior.
     pub fn diagnose(mut self, simulations: usize) -> Result<Diagnosis> {
         let Self { context: RunContext { plan, stop, notify, .. }, surrogate, observation, draws, .. } = self;
+        self.history.forget_relaxed(plan.program.as_ref());
         let (prior, seed) = (&plan.problem.prior, self.context.seed.child("diagnosis", 0));
         let (guide, size) = (guiding_trials(observation), prior.dimension());
         let posterior = Posterior::new(prior, surrogate, &guide)?;
         let fit = || sbc::fit_prior(&posterior, wide_power(&guide), seed.child("test prior", 0), stop);
-        let fitted = (plan.settings.rounds > 1).then(fit).transpose()?;
+        let fitted = (self.coverage == Coverage::Posterior).then(fit).transpose()?;
         let fitted = fitted.as_ref();
 
         let propose = |index: usize| {
@@ -76,7 +79,7 @@ impl FinishedRun<'_> {
         };
         let (jobs, truths): (Vec<Job>, Vec<_>) = (0..simulations).into_par_iter().map(propose).unzip();
         let mut measurement = plan.problem.measurement.clone();
-        observation.fix_lengths(&mut measurement);
+        observation.shape(&mut measurement);
         let results = self.simulate(&jobs, &measurement)?;
 
         let (mut tests, mut predictive) = (Vec::new(), Matrix::with_width(observation.trials.width()));
@@ -88,7 +91,12 @@ impl FinishedRun<'_> {
                     tests.push(TestCase {
                         id: job.id,
                         truth,
-                        observation: Observation { trials, conditions, ..guide.clone() },
+                        observation: Observation {
+                            trials,
+                            conditions,
+                            censored: Vec::new(),
+                            ..guide.clone()
+                        },
                     });
                 }
                 (None, Some(x)) => predictive.push(x),

@@ -43,8 +43,10 @@ mod frames;
 mod inference;
 mod likelihood;
 mod limits;
+mod linalg;
 mod matrix;
 mod mcmc;
+mod minimise;
 mod model;
 mod nn;
 mod posterior;
@@ -68,7 +70,8 @@ mod workflow;
 
 pub use check::Check;
 pub use diagnostics::{
-    Coverage, Diagnosis, Estimate, Evidence, FailureCause, FailureRegion, Failures, Finding, Summary, Verdict,
+    Coverage, Diagnosis, Estimate, Evidence, FailureCause, FailureRegion, Failures, Finding, Stopping,
+    Summary, Verdict,
 };
 pub use error::{Error, Result};
 pub use event::{Event, Stop};

@@ -24,6 +24,14 @@ impl Matrix {
         Self { width, values }
     }
 
+    pub fn from_fn(height: usize, width: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
+        Self { width, values: (0..height * width).map(|index| entry(index / width, index % width)).collect() }
+    }
+
+    pub fn of_row(row: &[f64]) -> Self {
+        Self { width: row.len(), values: row.to_vec() }
+    }
+
     pub fn filled(height: usize, width: usize, value: f64) -> Self {
         Self { width, values: vec![value; height * width] }
     }
@@ -43,6 +51,14 @@ impl Matrix {
 
     pub fn values(&self) -> &[f64] {
         &self.values
+    }
+
+    pub fn values_mut(&mut self) -> &mut [f64] {
+        &mut self.values
+    }
+
+    pub fn rows_mut(&mut self) -> std::slice::ChunksExactMut<'_, f64> {
+        self.values.chunks_exact_mut(self.width.max(1))
     }
 
     pub fn row(&self, index: usize) -> &[f64] {
@@ -74,6 +90,10 @@ impl Matrix {
             Self::from_rows(width, self.rows().map(|row| &row[..width])),
             Self::from_rows(self.width - width, self.rows().map(|row| &row[width..])),
         )
+    }
+
+    pub fn select_columns(&self, columns: &[usize]) -> Self {
+        Self::from_fn(self.height(), columns.len(), |row, column| self.row(row)[columns[column]])
     }
 
     pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {

@@ -14,6 +14,7 @@ use crate::event::{Event, Stop};
 use crate::executor::slurm::{Cluster, Submission};
 use crate::executor::{Backend, Executor, Places};
 use crate::inference::Inference;
+use crate::likelihood::Coverage;
 use crate::model::Model;
 use crate::record::{FORMAT, v1::Order};
 use crate::seed::Seed;
@@ -121,6 +122,7 @@ impl Run {
             let manifest = self.manifest(&plan, identity, earlier.as_ref());
             Submission::check_all(&folder.submissions()?)?;
             let (journal, history) = folder.begin(earlier.as_ref(), &manifest, &plan.resolved)?;
+            folder.save_lists(&plan.lists)?;
             let context = self.context(&plan, &folder, &manifest);
             let executor = self.executor(context, &manifest, backend, workers)?;
             let analysis = engine::infer(context, Simulations::new(context, executor, journal, history))?;
@@ -149,10 +151,15 @@ impl Run {
                 &self.out,
                 "its run has no simulator to test against; report.html has the checks on held-out rows",
             ));
-        } else if plan.measuring != Workflow::as_run(&model.archive)?.measuring() {
+        } else if plan.measuring != Workflow::as_run(&model.archive)?.measuring()
+            || plan.lists_digest() != model.lists_digest()
+        {
             let cause = "its model was learnt with other `outputs`, `summaries`, `constants` or `derived` values; `simfer run` trains it again";
             return Err(Error::folder(&self.out, cause));
         }
+        let has_one_round =
+            model.archive.totals()?.rounds == 1 || Workflow::as_run(&model.archive)?.has_one_round();
+        let coverage = if has_one_round { Coverage::Prior } else { Coverage::Posterior };
         on_own_threads(self.threads, || {
             let ((backend, identity), (folder, _)) = (self.prepare(&plan)?, Folder::open(&self.out)?);
             let manifest = self.manifest(&plan, identity, Some(&model.archive.manifest));
@@ -164,6 +171,7 @@ impl Run {
                 observation: &model.observation,
                 draws: &model.archive.draws()?,
                 trained_on: model.archive.totals()?.simulations,
+                coverage,
                 executor: self.executor(context, &manifest, backend, workers)?,
                 journal,
                 history,

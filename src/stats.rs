@@ -34,6 +34,8 @@ pub struct Interval {
 }
 
 impl Interval {
+    pub const EVERYTHING: Self = Self { low: f64::NEG_INFINITY, high: f64::INFINITY };
+
     pub fn spanning(values: &[f64]) -> Self {
         let (low, high) = range(values);
         Self { low, high }
@@ -137,6 +139,10 @@ pub fn clustered_score(mut terms: impl Iterator<Item = f64>, groups: &[usize]) -
     sum / squares.sqrt()
 }
 
+pub fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
+    a.iter().zip(b).map(|(a, b)| a - b).collect()
+}
+
 pub fn log_sum_exp(values: &[f64]) -> f64 {
     let largest = range(values).1;
     if !largest.is_finite() {
@@ -147,6 +153,17 @@ pub fn log_sum_exp(values: &[f64]) -> f64 {
 
 pub fn normal_cdf(z: f64) -> f64 {
     0.5 * libm::erfc(-z / SQRT_2)
+}
+
+/// Finite however far out `z` is.
+pub fn normal_log_cdf(z: f64) -> f64 {
+    if z > -FARTHEST { normal_cdf(z).ln() } else { normal_log_density(z) - (-z - z.recip()).ln() }
+}
+
+/// The normal score of a point with these probabilities below and above it, from whichever is the more exact.
+pub fn normal_score(below: f64, above: f64) -> f64 {
+    let score = if below < above { normal_quantile(below) } else { -normal_quantile(above) };
+    score.clamp(-FARTHEST, FARTHEST)
 }
 
 pub fn normal_quantile(probability: f64) -> f64 {

@@ -45,7 +45,7 @@ pub fn problem(parameters: usize, length: usize) -> Problem {
         conditions: Vec::new(),
         derived: Vec::new(),
         measurement: Measurement {
-            outputs: vec![RawOutput { name: "x".to_owned(), noise: None }],
+            outputs: vec![RawOutput { name: "x".to_owned(), noise: None, limits: Vec::new() }],
             observables: vec![observable],
         },
     }
@@ -73,8 +73,13 @@ pub fn dataset<'a>(simulations: &'a [Simulation], problem: &'a Problem) -> Datas
 pub fn flow(data: &Dataset) -> FlowLikelihood {
     let trials = data.successes.x.select([0]);
     let lengths = vec![trials.width()];
-    let observation =
-        Observation { trials, conditions: vec![Vec::new()], output_lengths: lengths.clone(), lengths };
+    let observation = Observation {
+        trials,
+        conditions: vec![Vec::new()],
+        output_lengths: lengths.clone(),
+        censored: Vec::new(),
+        lengths,
+    };
     let options = FlowOptions {
         architecture: None,
         effort: Effort { members: 2, length: 0.5 },

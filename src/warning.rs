@@ -54,6 +54,9 @@ pub enum Code {
     OutsideTraining,
     Overconfident,
     PriorBound,
+    ResidualsCorrelated,
+    ResidualsHeavyTailed,
+    ResidualsLarge,
     Undertrained,
     Unidentified,
     Uninformative,
@@ -88,9 +91,8 @@ impl Code {
                 Severity::Fault
             }
             CoarseFormat | FailuresOverlap | JournalDamaged | ManyTrials | MemberDiverged | NoObservation
-            | NotAmortized | NotModelled | PriorBound | Unidentified | Unseeded | UnusedParameter => {
-                Severity::Caution
-            }
+            | NotAmortized | NotModelled | PriorBound | ResidualsCorrelated | ResidualsHeavyTailed
+            | ResidualsLarge | Unidentified | Unseeded | UnusedParameter => Severity::Caution,
         }
     }
 
@@ -101,8 +103,10 @@ impl Code {
             | Unseeded => Reach::EveryUse,
             CoarseFormat | FailuresOverlap | FewSimulations | Unsettled => Reach::SameRegion,
             JournalDamaged | ManyTrials | MemberDiverged | Misspecified | NoObservation | NotConverged
-            | NotModelled | OutsideTraining | PriorBound | Undertrained | Unidentified | Uninformative
-            | UnusedParameter => Reach::RunOnly,
+            | NotModelled | OutsideTraining | PriorBound | ResidualsCorrelated | ResidualsHeavyTailed
+            | ResidualsLarge | Undertrained | Unidentified | Uninformative | UnusedParameter => {
+                Reach::RunOnly
+            }
         }
     }
 }
@@ -115,6 +119,7 @@ pub enum Note {
     Amortized,
     Constant,
     Copy,
+    FellBack,
     Focused,
     Ignored,
     Kind,
@@ -122,6 +127,7 @@ pub enum Note {
     Missing,
     NoPredictive,
     OneTrial,
+    Unchecked,
     Unrelated,
 }
 

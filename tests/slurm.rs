@@ -94,6 +94,25 @@ fn stream_workers_run_in_tasks() {
 
 #[test]
 #[ignore = "needs Slurm"]
+fn an_emulator_gives_the_same_draws_as_locally() {
+    let deterministic = [
+        "--set",
+        r#"simulator.command=[echo, "{{theta}}"]"#,
+        "--set",
+        "outputs.x.noise={normal: {sd: 0.5}}",
+        "--set",
+        "inference.simulations=24",
+    ];
+    let study = toy();
+    assert_eq!(
+        study.posterior(&[&deterministic[..], &TWO_JOBS].concat()),
+        Study::toy().posterior(&deterministic)
+    );
+    assert_eq!(study.summary()["likelihood"], "emulator");
+}
+
+#[test]
+#[ignore = "needs Slurm"]
 fn failures_are_the_same_facts_as_locally() {
     let study = || private(Study::faulty("fail_above_zero", 1));
     assert_eq!(study().posterior(&TWO_JOBS), study().posterior(&[]));

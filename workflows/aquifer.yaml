@@ -21,4 +21,4 @@ outputs:
 observed:
   heads: {file: aquifer_heads.csv, column: [well, near, far]}
 inference:
-  simulations: 2000
+  simulations: 150

@@ -20,4 +20,4 @@ outputs:
 observed:
   temperature: {file: cooling.csv, column: temperature}
 inference:
-  simulations: 2000
+  simulations: 60

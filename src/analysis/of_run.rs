@@ -3,18 +3,20 @@
 use super::sampling::{Analysis, Sampler};
 use crate::context::RunContext;
 use crate::design::proposal::guiding_trials;
-use crate::diagnostics::{Details, Failures, calibration, convergence, failure_rates, held_out, warnings};
+use crate::design::stopping;
+use crate::diagnostics::{
+    Details, Failures, Finding, Stopping, calibration, convergence, failure_rates, held_out, warnings,
+};
 use crate::error::Result;
-use crate::likelihood::{Dataset, Success, Surrogate};
+use crate::likelihood::{Dataset, Form, Success, Surrogate};
 use crate::matrix::Matrix;
 use crate::posterior::Posterior;
 use crate::problem::Observation;
 use crate::seed::stratified;
 use crate::simulations::Simulations;
 use crate::stats::{self, Interval};
-
 use crate::training::FinalFit;
-use crate::warning::Warning;
+use crate::warning::{Code, Note, Warning};
 use crate::workflow::Plan;
 
 /// No more than a focused flow is trained on.
@@ -28,20 +30,28 @@ pub fn of_run(
     pilot_warnings: &[Warning],
 ) -> Result<Analysis> {
     let RunContext { plan, seed, stop, notify, .. } = context;
-    let FinalFit { fit, mut population, rounds, posteriors } = last;
+    let FinalFit { fit, mut population, round, history, fell_back } = last;
     let (prior, names) = (&plan.problem.prior, &plan.problem.parameters);
-    let data = simulations.dataset(simulations.budget());
+    let data = simulations.dataset(round.ids.end);
     let posterior = Posterior::new(prior, &fit.surrogate, observation)?;
-    let sampler = Sampler { plan, posterior: &posterior, simulations: data.len(), seed, stop, notify };
+    let sampler = Sampler {
+        plan,
+        posterior: &posterior,
+        simulations: data.len(),
+        runs: Some(&data),
+        seed,
+        stop,
+        notify,
+    };
     let Analysis { draws, mut summary, .. } = sampler.analyse(&mut population)?;
 
-    let scores =
+    let log_likelihoods =
         Posterior::new(prior, &fit.surrogate, &guiding_trials(observation))?.log_likelihood_at(&data.inputs);
-    let is_within: Vec<bool> = scores.iter().map(|score| *score >= fit.floor).collect();
-    let pool = nearest(&data, &scores, fit.floor);
+    let is_within: Vec<bool> = log_likelihoods.iter().map(|log| *log >= fit.floor).collect();
+    let pool = nearest(&data, &log_likelihoods, fit.floor);
     let near = data.successes.x.select(stratified(pool.len(), 1000).map(|place| pool[place]));
     let details = Details {
-        stages: posteriors,
+        stages: history.iter().map(|progress| progress.posterior.clone()).collect(),
         ranks: held_out::ranks(
             &*fit.surrogate.likelihood,
             &data,
@@ -54,27 +64,69 @@ pub fn of_run(
     };
 
     summary.reused = simulations.reused.min(data.len());
-    summary.rounds = rounds;
+    summary.rounds = round.number;
+    let more_needed = stopping::more_needed(&history);
+    summary.stopping = Some(Stopping {
+        settled: more_needed == 0,
+        saved: simulations.budget() - round.ids.end,
+        more_needed,
+    });
+    if fell_back {
+        let why = "The emulator fitted the program badly, as it would one that is chaotic, rough or random, so the flow was used.";
+        summary.notes.push(Warning::note(Note::FellBack, why));
+    }
     summary.failures = Failures::of(&data.simulations, &data.causes, &is_within, names);
-    summary.record(convergence::rounds(&details.stages, names));
+    // An emulator is held against the exact likelihood, which says more than these signs can.
+    let is_flow = fit.surrogate.likelihood.form() == Form::Flow;
+    summary.record(convergence::rounds(&details.stages, names).filter(|_| is_flow));
     summary.record(calibration::judge(&details.ranks, names, "held-out simulations", data.len()));
+    if is_flow {
+        summary.notes.extend(unchecked(&summary.checks));
+    }
     // These come first, since the others may follow from them.
     let causes =
         pilot_warnings.iter().cloned().chain(warnings::coarse_format(&coarsely_written(plan, &draws)));
     summary.warnings.splice(..0, causes);
     let found = [
         sampler.outside_training(&population, warnings::Remedy::MoreSimulations),
-        warnings::not_amortized(if plan.settings.rounds == 1 { simulations.guided() } else { 0 }, data.len()),
+        warnings::not_amortized(
+            if plan.settings.is_amortized(fit.surrogate.likelihood.form()) && !fell_back {
+                simulations.guided()
+            } else {
+                0
+            },
+            data.len(),
+        ),
         warnings::few_simulations(
             relevant_successes(&data, &is_within, observation),
             names.len(),
             data.len(),
-        ),
+        )
+        .filter(|_| is_flow),
         summary.failures.warning(plan.settings.failures),
     ];
     summary.warnings.extend(found.into_iter().flatten());
-    summary.warnings.extend(mishaps(plan, simulations, &fit.surrogate));
+    summary.warnings.extend(incidents(plan, simulations, &fit.surrogate));
     Ok(Analysis { draws, summary, details })
+}
+
+/// The checks of a flow that had too little to go on.
+fn unchecked(checks: &[Finding]) -> Option<Warning> {
+    let needs = [
+        (Code::Undertrained, "its error was not estimated, which takes an ensemble of two or more"),
+        (
+            Code::Biased,
+            "its calibration was not tested, which takes 30 held-out simulations near the posterior",
+        ),
+    ];
+    let skipped =
+        needs.into_iter().filter(|(code, _)| checks.iter().all(|check| check.code != code.to_string()));
+    let skipped: Vec<&str> = skipped.map(|(_, why)| why).collect();
+    let message = format!(
+        "The flow is not fully checked: {}. `simfer diagnose` tests it on fresh simulations.",
+        skipped.join(", and ")
+    );
+    (!skipped.is_empty()).then(|| Warning::note(Note::Unchecked, message))
 }
 
 /// How many successes have a θ within the posterior, and conditions like the observed ones.
@@ -99,7 +151,7 @@ fn relevant_successes(data: &Dataset, is_within: &[bool], observation: &Observat
 }
 
 /// What went amiss in the set-up or on the way, whatever the posterior is.
-fn mishaps(plan: &Plan, simulations: &Simulations, surrogate: &Surrogate) -> Vec<Warning> {
+fn incidents(plan: &Plan, simulations: &Simulations, surrogate: &Surrogate) -> Vec<Warning> {
     let divergences = surrogate.likelihood.training_log().divergences
         + surrogate.success.as_ref().map_or(0, Success::divergences);
     let lacks_seed = plan.program.as_ref().is_some_and(|program| !program.receives_seed());
@@ -128,9 +180,11 @@ fn coarsely_written<'a>(plan: &'a Plan, draws: &Matrix) -> Vec<&'a str> {
         .collect()
 }
 
-/// The successes that lie within the posterior, or the nearest if those are too few. `scores` are of all simulations.
-fn nearest(data: &Dataset, scores: &[f64], floor: f64) -> Vec<usize> {
-    let scores: Vec<f64> = data.successes.groups.iter().map(|group| scores[*group].max(f64::MIN)).collect();
-    let threshold = floor.min(stats::sorted(&scores)[scores.len().saturating_sub(FEWEST_NEAREST)]);
-    (0..scores.len()).filter(|row| scores[*row] >= threshold).collect()
+/// The successes that lie within the posterior, or the nearest if those are too few. `log_likelihoods` are of all simulations.
+fn nearest(data: &Dataset, log_likelihoods: &[f64], floor: f64) -> Vec<usize> {
+    let log_likelihoods: Vec<f64> =
+        data.successes.groups.iter().map(|group| log_likelihoods[*group].max(f64::MIN)).collect();
+    let threshold =
+        floor.min(stats::sorted(&log_likelihoods)[log_likelihoods.len().saturating_sub(FEWEST_NEAREST)]);
+    (0..log_likelihoods.len()).filter(|row| log_likelihoods[*row] >= threshold).collect()
 }

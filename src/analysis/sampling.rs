@@ -3,10 +3,11 @@
 use crate::diagnostics::warnings::Remedy;
 use crate::diagnostics::{
     self, Details, Estimate, Evidence, Failures, Peaks, Summary, convergence, misspecification, priors,
-    warnings,
+    residuals, warnings,
 };
 use crate::error::Result;
 use crate::event::{Event, Stop};
+use crate::likelihood::{Dataset, Form};
 use crate::matrix::Matrix;
 use crate::mcmc::{self, Population, Target};
 use crate::posterior::Posterior;
@@ -26,6 +27,8 @@ pub struct Sampler<'a> {
     pub posterior: &'a Posterior<'a>,
     /// How many the likelihood was learnt from.
     pub simulations: usize,
+    /// Those simulations, if they are at hand.
+    pub runs: Option<&'a Dataset<'a>>,
     pub seed: Seed,
     pub stop: &'a Stop,
     pub notify: &'a (dyn Fn(Event) + Sync),
@@ -40,7 +43,7 @@ enum Peak {
 impl Sampler<'_> {
     /// The summary's counts of rounds and failures are left for the caller.
     pub fn analyse(&self, population: &mut Population) -> Result<Analysis> {
-        let Self { plan, posterior, simulations, seed, stop, notify } = *self;
+        let Self { plan, posterior, simulations, runs, seed, stop, notify } = *self;
         let Posterior { prior, surrogate, observation, .. } = *posterior;
         let problem = &plan.problem;
         let progress = |done, total| notify(Event::Sampled { done, total });
@@ -66,10 +69,14 @@ impl Sampler<'_> {
         let layout = surrogate.likelihood.layout();
         let outputs = layout.names(&observation.column_names(&problem.measurement));
         let thetas = prior.constrain_rows(&population.points());
+        let form = surrogate.likelihood.form();
+        let errors = surrogate.likelihood.errors(&posterior.trials, &thetas.select(0..256), runs);
         let mut summary = Summary {
             simulations,
             reused: 0,
             rounds: 0,
+            likelihood: form.to_string(),
+            stopping: None,
             trials: observation.trials.height(),
             draws: draws.height(),
             chains: chains.count,
@@ -80,6 +87,7 @@ impl Sampler<'_> {
                 mcmc::log_evidence(posterior, population, seed.child("evidence", 0)),
                 posterior,
                 &thetas,
+                &errors,
             ),
             failures: Failures::default(),
             notes: diagnostics::notes(&layout, &outputs, &observation.lacking(), &surrogate.region),
@@ -90,7 +98,8 @@ impl Sampler<'_> {
             misspecification::learnt(posterior, &thetas.select(0..32), &outputs)?,
             convergence::chains(&summary.parameters, draws.height(), chains.count),
         ]);
-        summary.record(convergence::members(posterior, &thetas.select(0..256), simulations));
+        summary.record(errors.iter().map(|error| convergence::own_error(*error, simulations)));
+        summary.record(residuals::test(posterior, &problem.measurement, &thetas.select(0..15))?);
         if !observation.is_absent() {
             summary.record(priors::compare(prior, &draws, &problem.parameters));
         }
@@ -98,7 +107,7 @@ impl Sampler<'_> {
             warnings::stage_limit(population.hit_stage_limit),
             warnings::no_observation(observation.is_absent()),
             warnings::uninformative(&layout),
-            warnings::many_trials(observation.trials.height()),
+            warnings::many_trials(observation.trials.height()).filter(|_| form == Form::Flow),
         ];
         summary.warnings.extend(found.into_iter().flatten());
         Ok(Analysis { draws, summary, details: Details::default() })
@@ -106,6 +115,10 @@ impl Sampler<'_> {
 
     pub fn outside_training(&self, population: &Population, remedy: Remedy) -> Option<Warning> {
         let Posterior { prior, surrogate, observation, .. } = self.posterior;
+        if surrogate.likelihood.form() == Form::Emulator {
+            // Its own variance is the better judge of θ.
+            return warnings::unseen_conditions(observation, &surrogate.region);
+        }
         let thetas = prior.constrain_rows(&population.points());
         let inputs = thetas
             .rows()

@@ -22,6 +22,8 @@ pub enum Example {
     Flu,
     /// The same in Fortran; needs gfortran
     FluFortran,
+    /// Daily river flows with correlated errors; needs gfortran
+    River,
     /// A posterior with two modes; needs a C++ compiler
     TwoMoons,
     /// Predators and prey; needs ngspice
@@ -54,6 +56,11 @@ impl Example {
             Self::Python => embed!("python", "simulators/python": ["model.py"], "workflows": ["cooling.csv"]),
             Self::Flu => embed!("flu", "simulators/flu": ["sir.cpp"]),
             Self::FluFortran => embed!("flu_fortran", "simulators/flu": ["sir.f90"]),
+            Self::River => embed!(
+                "river",
+                "simulators/river": ["river.f90", "river.in.tpl", "weather.csv"],
+                "workflows": ["river_gauge.csv"]
+            ),
             Self::TwoMoons => embed!("two_moons", "simulators/two_moons": ["two_moons.cpp"]),
             Self::LynxHare => embed!("lynx_hare", "simulators/lynx_hare": ["lv.cir.tpl"]),
             Self::Aquifer => embed!(

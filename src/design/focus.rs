@@ -1,6 +1,6 @@
 //! Which simulations a flow trains on: those whose θ is not far below the posterior, by the last round's likelihood.
 //!
-//! A *score* is that log likelihood. The choice depends on θ alone, so it biases nothing.
+//! The choice depends on θ alone, so it biases nothing.
 
 use super::schedule::{Phase, Round};
 use crate::error::Result;
@@ -22,15 +22,15 @@ pub fn is_allowed(round: &Round) -> bool {
     round.number >= FIRST_FOCUSED_ROUND && (round.number != UNFOCUSED_ROUND || round.phase == Phase::Final)
 }
 
-/// The score that 99% of the posterior exceeds.
-pub fn floor(posterior_scores: &[f64]) -> f64 {
-    stats::quantile(&stats::sorted(posterior_scores), 0.01).max(f64::MIN)
+/// The log likelihood that 99% of the posterior exceeds.
+pub fn floor(of_posterior: &[f64]) -> f64 {
+    stats::quantile(&stats::sorted(of_posterior), 0.01).max(f64::MIN)
 }
 
 /// The simulations, as the last round's likelihood sees them.
 pub struct Focus<'a> {
     /// One for each simulation.
-    pub scores: &'a [f64],
+    pub log_likelihoods: &'a [f64],
     /// The positions of those that succeeded.
     pub successes: &'a [usize],
     pub floor: f64,
@@ -39,11 +39,11 @@ pub struct Focus<'a> {
     pub phase: Phase,
 }
 
-/// A model, with draws from its posterior and their scores.
+/// A model, with draws from its posterior and their log likelihoods.
 pub struct Attempt<T> {
     pub model: T,
     pub thetas: Matrix,
-    pub scores: Vec<f64>,
+    pub log_likelihoods: Vec<f64>,
 }
 
 impl Focus<'_> {
@@ -51,18 +51,20 @@ impl Focus<'_> {
     ///
     /// `train` is given positions of simulations.
     pub fn tightest<T>(&self, mut train: impl FnMut(&[usize]) -> Result<Attempt<T>>) -> Result<Option<T>> {
-        let scores =
-            stats::sorted(&self.successes.iter().map(|position| self.scores[*position]).collect::<Vec<_>>());
+        let log_likelihoods = stats::sorted(
+            &self.successes.iter().map(|position| self.log_likelihoods[*position]).collect::<Vec<_>>(),
+        );
         let fewest = FEWEST_FOCUSED.max(20 * self.parameters);
-        let enough = stats::quantile(&scores, 1.0 - fewest as f64 / scores.len() as f64);
+        let enough = stats::quantile(&log_likelihoods, 1.0 - fewest as f64 / log_likelihoods.len() as f64);
         for margin in MARGINS {
             let threshold = (self.floor - margin * self.guiding_trials as f64).min(enough);
-            let kept = scores.iter().filter(|score| **score >= threshold).count();
-            if kept < FEWEST_SUCCESSES || kept == scores.len() {
+            let kept = log_likelihoods.iter().filter(|log| **log >= threshold).count();
+            if kept < FEWEST_SUCCESSES || kept == log_likelihoods.len() {
                 break;
             }
-            let positions: Vec<usize> =
-                (0..self.scores.len()).filter(|position| self.scores[*position] >= threshold).collect();
+            let positions: Vec<usize> = (0..self.log_likelihoods.len())
+                .filter(|position| self.log_likelihoods[*position] >= threshold)
+                .collect();
             let attempt = train(&positions)?;
             if self.holds(&attempt, threshold) {
                 return Ok(Some(attempt.model));
@@ -72,8 +74,9 @@ impl Focus<'_> {
     }
 
     /// Beyond its focus a flow extrapolates into false modes. Even a light one, if far away, would mislead.
-    fn holds<T>(&self, Attempt { thetas, scores, .. }: &Attempt<T>, threshold: f64) -> bool {
-        let inside = thetas.select((0..scores.len()).filter(|draw| scores[*draw] >= threshold));
+    fn holds<T>(&self, Attempt { thetas, log_likelihoods, .. }: &Attempt<T>, threshold: f64) -> bool {
+        let inside =
+            thetas.select((0..log_likelihoods.len()).filter(|draw| log_likelihoods[*draw] >= threshold));
         let escaped = 1.0 - inside.height() as f64 / thetas.height() as f64;
         let keeps_spread = |column: usize| {
             stats::sd(&thetas.column(column)) <= MOST_WIDENING * stats::sd(&inside.column(column))
@@ -90,12 +93,12 @@ mod tests {
     use super::*;
     use crate::testing::normals;
 
-    /// The simulations in each attempt and the one that is kept, if `stray` of 1,000 draws have this θ and score.
-    fn attempts(phase: Phase, stray: usize, theta: f64, score: f64) -> (Vec<usize>, Option<usize>) {
-        let scores: Vec<f64> = (0..2000).map(|position| -f64::from(position) / 20.0).collect();
+    /// The simulations in each attempt and the one that is kept, if `stray` of 1,000 draws have this θ and log.
+    fn attempts(phase: Phase, stray: usize, theta: f64, log: f64) -> (Vec<usize>, Option<usize>) {
+        let log_likelihoods: Vec<f64> = (0..2000).map(|position| -f64::from(position) / 20.0).collect();
         let successes: Vec<usize> = (0..2000).collect();
         let focus = Focus {
-            scores: &scores,
+            log_likelihoods: &log_likelihoods,
             successes: &successes,
             floor: 0.0,
             guiding_trials: 1,
@@ -105,10 +108,10 @@ mod tests {
         let mut sizes = Vec::new();
         let kept = focus.tightest(|positions| {
             sizes.push(positions.len());
-            let (mut thetas, mut scores) = (normals(1000, 1, 1), vec![0.0; 1000]);
+            let (mut thetas, mut log_likelihoods) = (normals(1000, 1, 1), vec![0.0; 1000]);
             (0..stray).for_each(|draw| thetas.row_mut(draw)[0] = theta);
-            scores[..stray].fill(score);
-            Ok(Attempt { model: positions.len(), thetas, scores })
+            log_likelihoods[..stray].fill(log);
+            Ok(Attempt { model: positions.len(), thetas, log_likelihoods })
         });
         (sizes, kept.unwrap())
     }

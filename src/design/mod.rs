@@ -1,8 +1,11 @@
 //! The design of the experiment: where to simulate, what to train on, and when to stop. Nothing here does I/O.
 
+pub mod acquisition;
+pub mod determinism;
 pub mod focus;
 pub mod pilot;
 pub mod proposal;
 mod schedule;
+pub mod stopping;
 
 pub use schedule::{Phase, Round, Schedule};

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::determinism::{self, Determinism};
 use crate::problem::{Cause, Measurement, Simulation};
 use crate::stats::bits;
 
@@ -23,6 +24,10 @@ pub enum Decision<'a> {
     Ready {
         exact: Vec<usize>,
     },
+    /// The rounds can begin, with an emulator. The program ignores these parameters of the noise.
+    Deterministic {
+        ignored: Vec<usize>,
+    },
     /// All of x was the same under two seeds, at this many θ.
     NotRandom {
         example: &'a Simulation,
@@ -33,11 +38,13 @@ pub enum Decision<'a> {
     WrongLength,
 }
 
-pub struct Allowance {
+pub struct Allowance<'a> {
     /// Further runs that the pilot may make.
     pub room: usize,
     /// The user's own number of runs that may fail before any has succeeded.
     pub patience: Option<usize>,
+    /// If an emulator may be used, the parameters that set the noise.
+    pub emulable: Option<&'a [usize]>,
 }
 
 /// The successes at one θ.
@@ -58,6 +65,18 @@ pub fn decide<'a>(runs: &[&'a Simulation], measurement: &Measurement, allowance:
     }
     if by_theta.is_empty() {
         return after_failures(runs, measurement, allowance);
+    }
+    if let Some(of_noise) = allowance.emulable {
+        let with_outputs: Vec<&Simulation> =
+            runs.iter().copied().filter(|run| !run.outputs.is_empty()).collect();
+        return match determinism::judge(&with_outputs, of_noise) {
+            Determinism::Shown { ignored } => Decision::Deterministic { ignored },
+            Determinism::Unknown(inputs) if allowance.room > 0 && runs.len() < 4 * PATIENCE => {
+                Decision::Repeat(vec![inputs])
+            }
+            // Every output has noise, so none can be exact.
+            Determinism::Unknown(_) | Determinism::Refuted => Decision::Ready { exact: Vec::new() },
+        };
     }
     let (pairs, singles): (Vec<&Repeats>, Vec<&Repeats>) =
         by_theta.values().partition(|repeats| repeats.x.len() > 1);
@@ -104,4 +123,11 @@ fn after_failures<'a>(runs: &[&Simulation], measurement: &Measurement, allowance
     } else {
         Decision::AllFailed
     }
+}
+
+/// The inputs of the run that repeats `first` with another seed. Those of the noise are taken from `other`, to show
+/// whether the program ignores them.
+pub fn repeat_of(mut first: Vec<f64>, other: &[f64], of_noise: &[usize]) -> Vec<f64> {
+    of_noise.iter().for_each(|column| first[*column] = other[*column]);
+    first
 }

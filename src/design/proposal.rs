@@ -2,10 +2,14 @@
 
 use std::ops::Range;
 
+use rand::RngExt;
+use rand::distr::Open01;
+use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::event::Stop;
+use crate::matrix::Matrix;
 use crate::mcmc::Population;
 use crate::posterior::Posterior;
 use crate::problem::{Observation, Prior};
@@ -17,6 +21,19 @@ const MOST_GUIDING_TRIALS: usize = 32;
 
 pub fn from_prior(prior: &Prior, ids: Range<usize>, seed: Seed) -> Vec<Vec<f64>> {
     ids.into_par_iter().map(|id| prior.draw(&mut seed.child("prior draw", id).rng())).collect()
+}
+
+/// A Latin hypercube: each parameter has one value in each of `count` equally likely parts of its prior.
+pub fn spread_over_prior(prior: &Prior, count: usize, seed: Seed) -> Vec<Vec<f64>> {
+    let mut rng = seed.rng();
+    let column = |_| {
+        let mut probabilities: Vec<f64> =
+            (0..count).map(|part| (part as f64 + rng.sample::<f64, _>(Open01)) / count as f64).collect();
+        probabilities.shuffle(&mut rng);
+        probabilities
+    };
+    let columns = Matrix::from_rows(count, (0..prior.dimension()).map(column));
+    (0..count).map(|run| prior.quantiles(&columns.column(run))).collect()
 }
 
 /// The trials that guide the rounds. More would cost time, and narrow the proposals to no purpose.

@@ -1,26 +1,26 @@
-//! Whether the chains, the rounds and the members of the ensemble have each come to agree.
-
-use rayon::prelude::*;
+//! Whether the chains, the rounds and the likelihood have each converged.
 
 use super::finding::more_simulations;
-use super::{CheckResult, Estimate, RoundPosterior};
-use crate::likelihood::Likelihood;
-use crate::matrix::Matrix;
-use crate::posterior::Posterior;
+use super::{CheckResult, Estimate};
+use crate::likelihood::{ErrorBasis, ErrorEstimate};
+use crate::posterior::RoundPosterior;
 use crate::stats;
 use crate::warning::Code;
 
 /// Two normal distributions that lie 1 sd apart differ by this much.
 const MOST_CHANGE: f64 = 0.38;
 const MOST_DISAGREEMENT: f64 = 0.3;
+/// In nats. Runs are picked where the emulator knows least, so its error on them is about twice that across the posterior.
+const MOST_EMULATOR_ERROR: f64 = 0.8;
+const MOST_EXPECTED_ERROR: f64 = 0.55;
 
 pub fn chains(parameters: &[Estimate], draws: usize, chains: usize) -> CheckResult {
     // R-hat is above 1 by about this much even for independent draws, in chains this short.
     let limit = 1.01 + 3.0 * (chains as f64).sqrt() / draws as f64 + if draws < 1000 { 0.03 } else { 0.0 };
     let ess = |estimate: &Estimate| estimate.ess_bulk.min(estimate.ess_tail);
-    let poor = parameters
-        .iter()
-        .filter(|estimate| estimate.r_hat > limit || ess(estimate) < (0.1 * draws as f64).min(400.0));
+    let poor = parameters.iter().filter(|estimate| {
+        estimate.r_hat > limit || estimate.r_hat.is_nan() || ess(estimate) < (0.1 * draws as f64).min(400.0)
+    });
     let worst = poor.clone().max_by(|a, b| a.r_hat.total_cmp(&b.r_hat)).unwrap_or(&parameters[0]);
     let message = format!(
         "The Markov chains did not mix, even when run much longer: `{}` has R-hat {:.3} and ESS {:.0}. The weights of \
@@ -40,18 +40,8 @@ pub fn chains(parameters: &[Estimate], draws: usize, chains: usize) -> CheckResu
 /// Nothing if only one round was trained.
 pub fn rounds(stages: &[RoundPosterior], names: &[String]) -> Option<CheckResult> {
     let [before, last] = stages.last_chunk()?;
-    let change = |(before, last): (&Vec<f64>, &Vec<f64>)| {
-        let below = |quantiles: &[f64], value: f64| quantiles.partition_point(|own| *own <= value);
-        let gaps = before.iter().chain(last).map(|value| below(before, *value).abs_diff(below(last, *value)));
-        gaps.max().unwrap_or(0) as f64 / (last.len() + 1) as f64
-    };
-    let (change, name) = before
-        .quantiles
-        .iter()
-        .zip(&last.quantiles)
-        .map(change)
-        .zip(names)
-        .max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let (change, name) =
+        last.changes_from(before).into_iter().zip(names).max_by(|a, b| a.0.total_cmp(&b.0))?;
     let message = format!(
         "The posterior is still changing: {:.0}% of that of `{name}` moved in the last round. {}",
         100.0 * change,
@@ -66,32 +56,41 @@ pub fn rounds(stages: &[RoundPosterior], names: &[String]) -> Option<CheckResult
     ))
 }
 
-/// The standard error of the ensemble's log likelihood across `thetas` from the posterior. Nothing without an ensemble.
-pub fn members(posterior: &Posterior, thetas: &Matrix, simulations: usize) -> Option<CheckResult> {
-    let members = posterior.surrogate.likelihood.members();
-    if members.len() < 2 || posterior.observation.is_absent() {
-        return None;
+/// Judges a likelihood's estimate of its own error. It was learnt from `simulations`.
+pub fn own_error(ErrorEstimate { sd, basis }: ErrorEstimate, simulations: usize) -> CheckResult {
+    let (factor, advice) = (stats::rounded(sd.exp(), 2), more_simulations(simulations));
+    match basis {
+        ErrorBasis::Ensemble => CheckResult::new(
+            Code::Undertrained,
+            "error of the log likelihood, from the ensemble's spread",
+            sd,
+            MOST_DISAGREEMENT,
+            format!(
+                "The members of the ensemble disagree, so the flow has not yet learnt the likelihood: across the posterior it is \
+                 uncertain by a factor of {factor}. {advice}"
+            ),
+        ),
+        ErrorBasis::UnseenRuns(count) => CheckResult::new(
+            Code::Undertrained,
+            &format!(
+                "error of the emulator's log likelihood on {count} runs within the posterior that it had not seen"
+            ),
+            sd,
+            MOST_EMULATOR_ERROR,
+            format!(
+                "The emulator does not yet match the program: on {count} runs that it had not seen, its log likelihood is off by {}. {advice}",
+                stats::rounded(sd, 2)
+            ),
+        ),
+        ErrorBasis::Variance => CheckResult::new(
+            Code::OutsideTraining,
+            "error of the log likelihood that the emulator expects across the posterior",
+            sd,
+            MOST_EXPECTED_ERROR,
+            format!(
+                "The posterior lies too far from the runs that the emulator was fitted to: it expects its log likelihood to be off by {} there. {advice}",
+                stats::rounded(sd, 2)
+            ),
+        ),
     }
-    let together = posterior.likelihood.log_likelihood(thetas);
-    let variance = |member: &dyn Likelihood| {
-        let alone = member.bind(&posterior.trials)?.log_likelihood(thetas);
-        let gaps = alone.iter().zip(&together).map(|(own, all)| own - all);
-        // One member's thin tail hardly moves a mean of densities, so the far gaps are left out.
-        Some(stats::band(gaps).map_or(0.0, |band| ((band[4] - band[0]) / 3.29).powi(2)))
-    };
-    let variances: Vec<f64> = members.par_iter().map(|member| variance(&**member)).collect::<Option<_>>()?;
-    let error = (stats::mean(&variances) / (members.len() - 1) as f64).sqrt();
-    let message = format!(
-        "The members of the ensemble disagree, so the flow has not yet learnt the likelihood: across the posterior it is \
-         uncertain by a factor of {}. {}",
-        stats::rounded(error.exp(), 2),
-        more_simulations(simulations)
-    );
-    Some(CheckResult::new(
-        Code::Undertrained,
-        "error of the log likelihood, from the ensemble's spread",
-        error,
-        MOST_DISAGREEMENT,
-        message,
-    ))
 }

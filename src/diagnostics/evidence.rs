@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::digest;
-use crate::likelihood::Surrogate;
+use crate::likelihood::{ErrorEstimate, Form, Surrogate};
 use crate::matrix::Matrix;
 use crate::mcmc::LogEvidence;
 use crate::posterior::Posterior;
@@ -27,15 +27,21 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// `thetas` are draws from the posterior.
-    pub(crate) fn new(sampled: LogEvidence, posterior: &Posterior, thetas: &Matrix) -> Self {
+    /// `thetas` are draws from the posterior, and `errors` are those of the likelihood across them.
+    pub(crate) fn new(
+        sampled: LogEvidence,
+        posterior: &Posterior,
+        thetas: &Matrix,
+        errors: &[ErrorEstimate],
+    ) -> Self {
         let Surrogate { likelihood, region, .. } = posterior.surrogate;
         let (mut basis, mut trials, mut left_out) = (Vec::new(), 0.0, false);
         for trial in &posterior.trials {
             let modelled =
                 likelihood.marginal(trial.x).map(|marginal| marginal.modelled(trial.x)).unwrap_or_default();
             let values: Vec<f64> = modelled.iter().map(|one| one.value).collect();
-            let discreteness: Vec<bool> = modelled.iter().map(|one| one.is_discrete).collect();
+            let mut discreteness: Vec<bool> = modelled.iter().map(|one| one.is_discrete).collect();
+            discreteness.extend(trial.censored.iter().map(|_| true));
             let count = |values: &[f64]| values.iter().filter(|value| !value.is_nan()).count();
             left_out |= count(&values) < count(trial.x);
             // Bases are compared between releases, so this text must not change.
@@ -45,7 +51,10 @@ impl Evidence {
         let layout = likelihood.layout();
         // A fit of k weights to n rows misses the log density of a typical row by √(k / n).
         let weights = layout.modelled.len() * (posterior.prior.dimension() + 2);
-        let learning_error = trials * (weights as f64 / region.simulations as f64).sqrt();
+        let learning_error = match likelihood.form() {
+            Form::Flow => trials * (weights as f64 / region.simulations as f64).sqrt(),
+            Form::Emulator => errors.first().map_or(0.0, |error| error.sd),
+        };
         let success =
             stats::mean(&posterior.log_success(thetas).iter().map(|log| log.exp()).collect::<Vec<_>>());
         let mut cautions = Vec::new();

@@ -1,10 +1,12 @@
 //! Whether the observation is one that the simulator can produce at all.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 
 use super::{CheckResult, name_ranges};
 use crate::error::Result;
-use crate::likelihood::{Likelihood, Omission, Surrogate};
+use crate::likelihood::{Form, Likelihood, Omission, Surrogate};
 use crate::matrix::Matrix;
 use crate::posterior::Posterior;
 use crate::problem::Trial;
@@ -19,6 +21,18 @@ const FALSE_ALARM: f64 = 1e-5;
 pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Result<CheckResult> {
     let Surrogate { likelihood, region, .. } = posterior.surrogate;
     let mut columns = Vec::new();
+    if likelihood.form() == Form::Emulator {
+        // Under an exact noise, the tests of the residuals can tell an outlier from a wrong model.
+        let is_limit = |trial: &Trial, column: usize| {
+            trial.censored.iter().any(|one| posterior.observation.column_of(one) == column)
+        };
+        for trial in &posterior.trials {
+            columns.extend(
+                likelihood.impossible(trial.x).into_iter().filter(|column| !is_limit(trial, *column)),
+            );
+        }
+        return Ok(unmatched(&Vec::from_iter(BTreeSet::from_iter(columns)), names));
+    }
     for trial in &posterior.trials {
         let Some(marginal) = likelihood.marginal(trial.x) else { continue };
         let is_far = |column: &usize| {

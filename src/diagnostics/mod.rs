@@ -2,7 +2,6 @@
 
 pub mod calibration;
 pub mod convergence;
-mod details;
 mod diagnosis;
 mod evidence;
 mod failures;
@@ -11,14 +10,16 @@ pub mod held_out;
 pub mod misspecification;
 mod notes;
 pub mod priors;
+pub mod residuals;
 pub mod sbc;
 mod summary;
 pub mod warnings;
 
-pub use details::{Details, RoundPosterior};
 pub use diagnosis::{Coverage, Diagnosis};
 pub use evidence::Evidence;
 pub use failures::{FailureCause, FailureRegion, Failures, failure_rates};
 pub use finding::{CheckResult, Finding, Verdict};
 pub use notes::{name_ranges, notes};
-pub use summary::{Estimate, Peaks, Summary};
+pub use summary::{Estimate, Peaks, Stopping, Summary};
+
+pub use crate::record::v1::Details;

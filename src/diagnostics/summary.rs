@@ -20,6 +20,10 @@ pub struct Summary {
     pub reused: usize,
     /// Rounds of simulation and training.
     pub rounds: usize,
+    /// The form of the learnt likelihood: `flow` or `emulator`.
+    pub likelihood: String,
+    /// Whether more simulations would move the posterior. Absent where a finished run's model was used again.
+    pub stopping: Option<Stopping>,
     /// Independent trials in the observation.
     pub trials: usize,
     /// Posterior draws, over all chains.
@@ -42,6 +46,18 @@ pub struct Summary {
     pub checks: Vec<Finding>,
     /// Reasons to doubt the posterior.
     pub warnings: Vec<Warning>,
+}
+
+/// Whether a run had simulations enough.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Stopping {
+    /// Whether more would hardly move the posterior.
+    pub settled: bool,
+    /// Simulations of the budget that `until: settled` did not need.
+    pub saved: usize,
+    /// Roughly how many more it would take to settle; 0 if it has.
+    pub more_needed: usize,
 }
 
 impl Summary {

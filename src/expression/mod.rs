@@ -101,6 +101,22 @@ impl Expression {
         !self.any(&|node| matches!(node, Node::Parameters(_) | Node::Seed | Node::Output(_)))
     }
 
+    /// The lists of numbers that it reads in which some are missing.
+    pub fn lists_with_gaps(&self) -> Vec<&[f64]> {
+        match &*self.node {
+            Node::Numbers(numbers) if numbers.iter().any(|number| number.is_nan()) => vec![numbers],
+            node => node.children().iter().flat_map(Self::lists_with_gaps).collect(),
+        }
+    }
+
+    pub fn is_output(&self, index: usize) -> bool {
+        matches!(*self.node, Node::Output(own) if own == index)
+    }
+
+    pub fn uses_outputs(&self) -> bool {
+        self.any(&|node| matches!(node, Node::Output(_)))
+    }
+
     pub fn uses_seed(&self) -> bool {
         self.any(&|node| matches!(node, Node::Seed))
     }

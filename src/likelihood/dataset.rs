@@ -1,5 +1,7 @@
 //! Simulations as rows to train on.
 
+use std::collections::HashMap;
+
 use rayon::prelude::*;
 
 use super::training_set::TrainingSet;
@@ -60,6 +62,18 @@ impl<'a> Dataset<'a> {
     /// Those of these simulations that succeeded.
     pub fn successful(&self, positions: &[usize]) -> Vec<usize> {
         positions.iter().copied().filter(|position| self.causes[*position].is_none()).collect()
+    }
+
+    /// The positions of the successes, without those that only repeat an earlier one in these inputs.
+    pub fn distinct_successes(&self, inputs: &[usize]) -> Vec<usize> {
+        let mut first = HashMap::new();
+        let is_new = |position: &usize| {
+            let key: Vec<u64> =
+                inputs.iter().map(|column| self.inputs.row(*position)[*column].to_bits()).collect();
+            let earlier = *first.entry(key).or_insert(*position);
+            earlier == *position || self.simulations[earlier].outputs != self.simulations[*position].outputs
+        };
+        self.successes.groups.iter().copied().filter(is_new).collect()
     }
 
     /// Every simulation, with 1 for a success and 0 for a failure.

@@ -4,6 +4,7 @@
 //! constrained values, and NaN in x is a missing value.
 
 mod dataset;
+pub mod emulator;
 pub mod flow;
 mod layout;
 mod region;
@@ -21,17 +22,25 @@ use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::nn::Losses;
 use crate::problem::Trial;
-use crate::record::v1;
+use crate::record::v2;
 
 /// The distribution of x in a simulation that succeeds. It holds no observation.
 pub trait Likelihood: Send + Sync {
+    fn form(&self) -> Form;
+
+    /// Only the choice of the next runs needs to know.
+    fn as_emulator(&self) -> Option<&emulator::Emulator> {
+        None
+    }
+
     /// Which columns of x are modelled, and why the others are not.
     fn layout(&self) -> Layout;
 
     /// Whether the values that `x` lacks can be left out of this very likelihood.
     fn serves(&self, x: &[f64]) -> bool;
 
-    /// The likelihood of the values that `x` has: this one, or one that was learnt without those that it lacks.
+    /// The likelihood of the values that `x` has: this one, or one that was learnt without those that it lacks. Rows
+    /// that share a marginal get the same reference. `log_density`, `forward` and `modelled` must be asked of it.
     fn marginal(&self, x: &[f64]) -> Option<&dyn Likelihood>;
 
     /// Fixes independent trials, to evaluate at many θ. Nothing if one of them has no `marginal`.
@@ -55,12 +64,17 @@ pub trait Likelihood: Send + Sync {
     /// The members that it averages, each as a likelihood of its own. Their spread measures its error.
     fn members(&self) -> Vec<Box<dyn Likelihood>>;
 
-    /// A member that was not trained on the simulation at this position in the dataset.
+    /// A member that was not trained on the simulation at this position in the dataset. A linear fit counts as one,
+    /// since a single row hardly moves it.
     fn held_out_by(&self, simulation: usize) -> Option<usize>;
+
+    /// Its own error across `thetas`, the draws of a posterior, by the surest measure first. `runs` are those that it was
+    /// learnt from, if they are at hand.
+    fn errors(&self, trials: &[Trial], thetas: &Matrix, runs: Option<&Dataset>) -> Vec<ErrorEstimate>;
 
     fn training_log(&self) -> TrainingLog;
 
-    fn to_record(&self) -> LikelihoodRecord;
+    fn to_record(&self) -> v2::Form;
 }
 
 /// A likelihood with its data.
@@ -83,7 +97,34 @@ pub struct TrainingLog {
     pub divergences: usize,
 }
 
-/// What a run folder stores of each form.
-pub enum LikelihoodRecord {
-    Flow { flow: v1::model::Flow, partial: Vec<v1::model::Flow> },
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Form {
+    Flow,
+    Emulator,
+}
+
+/// Where a likelihood is meant to be right.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    Posterior,
+    /// For any observation.
+    Prior,
+}
+
+/// The sd of the error of a log likelihood across a posterior.
+#[derive(Clone, Copy, Debug)]
+pub struct ErrorEstimate {
+    pub sd: f64,
+    pub basis: ErrorBasis,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorBasis {
+    /// The spread of a flow's members.
+    Ensemble,
+    /// The exact log likelihood at this many runs, each left out of the emulator in turn.
+    UnseenRuns(usize),
+    /// The emulator's own variance.
+    Variance,
 }

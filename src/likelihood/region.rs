@@ -9,6 +9,8 @@ use crate::record::v1;
 use crate::seed::stratified;
 use crate::stats::{self, Interval};
 
+/// JSON has no word for infinity.
+const UNBOUNDED: f64 = 1e300;
 const LANDMARKS: usize = 400;
 /// The share of a range by which a point may lie beyond it.
 const SLACK: f64 = 0.02;
@@ -73,6 +75,16 @@ impl Region {
             .collect();
         region.reach = 1.5 * stats::quantile(&stats::sorted(&gaps), 0.99);
         region
+    }
+
+    /// For a likelihood that is exact in every input but these.
+    pub fn bounded_only_in(mut self, inputs: &[usize]) -> Self {
+        for (_, bounds) in self.bounds.iter_mut().enumerate().filter(|(column, _)| !inputs.contains(column)) {
+            *bounds = Interval { low: -UNBOUNDED, high: UNBOUNDED };
+        }
+        // An emulator's variance shows the gaps between its runs.
+        self.reach = UNBOUNDED;
+        self
     }
 
     fn whitened(&self, context: &[f64]) -> Vec<f64> {

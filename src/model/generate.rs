@@ -9,7 +9,7 @@ use crate::likelihood::Omission;
 use crate::limits;
 use crate::matrix::Matrix;
 use crate::seed::Seed;
-use crate::warning::{Code, Note, Warning};
+use crate::warning::{Code, Note, Reach, Warning};
 use crate::workflow::Data;
 
 /// Rows that one thread evaluates at a time.
@@ -132,7 +132,7 @@ impl Model {
             Ok(Frame::new(
                 names.into_iter().chain(own).chain(self.latents()).collect(),
                 (0..x.height()).map(row),
-                self.cautions(&inputs),
+                self.cautions(&inputs)?,
             ))
         })
     }
@@ -156,11 +156,11 @@ impl Model {
             inputs.iter().copied().chain(shown.iter().map(|column| x[*column])).collect()
         };
         let names = self.inputs().into_iter().chain(shown.iter().map(|column| names[*column].clone()));
-        Ok(Frame::new(names.collect(), inputs.rows().zip(x.rows()).map(row), self.cautions(inputs)))
+        Ok(Frame::new(names.collect(), inputs.rows().zip(x.rows()).map(row), self.cautions(inputs)?))
     }
 
     /// What the caller should know of the model's answers at these inputs.
-    fn cautions(&self, inputs: &Matrix) -> Vec<Warning> {
+    fn cautions(&self, inputs: &Matrix) -> Result<Vec<Warning>> {
         let (layout, region) = (self.surrogate.likelihood.layout(), &self.surrogate.region);
         let named = |test: fn(Omission) -> bool| {
             let columns = layout.omitted_as(test);
@@ -177,6 +177,7 @@ impl Model {
             region.share_outside(inputs),
             warnings::Remedy::for_reuse(region),
         );
-        [summarised, left_out, outside].into_iter().flatten().collect()
+        let inherited = warnings::inherited(self.archive.warnings()?, Reach::EveryUse);
+        Ok([summarised, left_out, outside].into_iter().flatten().chain(inherited).collect())
     }
 }

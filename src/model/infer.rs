@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::export;
 use crate::inference::Inference;
+use crate::likelihood::Form;
 use crate::mcmc::Population;
 use crate::posterior::Posterior;
 use crate::problem::Observation;
@@ -75,24 +76,25 @@ impl Model {
     }
 
     /// What the model's own run, and any diagnosis of it, say about its answer for this observation.
-    fn doubts(&self, observation: &Observation) -> Result<Vec<Warning>> {
+    fn inherited(&self, observation: &Observation) -> Result<Vec<Warning>> {
         let is_same =
             stats::bits(observation.trials.values()) == stats::bits(self.observation.trials.values());
         let needed =
             if is_same || self.surrogate.region.focused { Reach::SameRegion } else { Reach::EveryUse };
-        let mut doubts = warnings::inherited(self.archive.warnings()?, needed);
+        let mut inherited = warnings::inherited(self.archive.warnings()?, needed);
         let (then, now) = (self.observation.lacking(), observation.lacking());
-        let mut unused: BTreeSet<usize> =
-            (0..now.len()).filter(|column| then[*column] && !now[*column]).collect();
+        let mut unused: BTreeSet<usize> = (0..now.len())
+            .filter(|column| then[*column] && !now[*column] && self.surrogate.likelihood.form() == Form::Flow)
+            .collect();
         for x in observation.trials.rows().filter(|x| x.iter().any(|value| value.is_nan())) {
             let marginal = self.surrogate.likelihood.marginal(x);
             unused.extend(marginal.into_iter().flat_map(|marginal| marginal.layout().needed_copies(x)));
         }
         let unused = Vec::from_iter(unused);
-        doubts.extend(warnings::not_modelled(
+        inherited.extend(warnings::not_modelled(
             (!unused.is_empty()).then(|| name_ranges(&self.outputs(), &unused)),
         ));
-        Ok(doubts)
+        Ok(inherited)
     }
 
     fn analyse(
@@ -103,6 +105,11 @@ impl Model {
     ) -> Result<Analysis> {
         let (plan, region) = (&self.plan, &self.surrogate.region);
         let prior = &plan.problem.prior;
+        if self.surrogate.likelihood.form() == Form::Flow {
+            observation
+                .check_limits(&self.observation, &plan.problem.measurement)
+                .map_err(|cause| Error::input("the observation", cause))?;
+        }
         let posterior = Posterior::new(prior, &self.surrogate, observation)?;
         let size = (plan.settings.draws / 2).clamp(512, 2048).max(32 * prior.dimension());
         let mut population = Population::from_prior(&posterior, size, seed.child("population", 0));
@@ -113,6 +120,7 @@ impl Model {
             plan,
             posterior: &posterior,
             simulations: totals.simulations,
+            runs: None,
             seed,
             stop: &self.stop,
             notify,
@@ -121,7 +129,7 @@ impl Model {
 
         let summary = &mut analysis.summary;
         summary.rounds = totals.rounds;
-        summary.warnings.extend(self.doubts(observation)?);
+        summary.warnings.extend(self.inherited(observation)?);
         let remedy = Remedy::for_reuse(region);
         summary.warnings.extend(sampler.outside_training(&population, remedy));
         if region.focused {

@@ -41,9 +41,9 @@ impl Model {
     /// Opens the folder of a finished run.
     pub fn open(folder: impl Into<PathBuf>) -> Result<Self> {
         let archive = Archive::open(folder.into())?;
-        let record = archive.last_model()?.likelihood;
+        let record = archive.last_model()?.surrogate;
         let workflow = Workflow::of_archive(&archive)?;
-        let plan = plan_of(&workflow, &archive)?;
+        let plan = workflow.plan(SimulatorSource::Caller)?;
         Ok(Self {
             observation: archive.observation()?,
             surrogate: Surrogate::from_record(record, &plan.problem),
@@ -67,7 +67,7 @@ impl Model {
             return Err(fail("only `parameters`, `derived` and `inference.draws` can change without training; use `simfer run`".to_owned()));
         }
         let workflow = self.workflow.set(key, value)?;
-        let plan = plan_of(&workflow, &self.archive)?;
+        let plan = workflow.plan(SimulatorSource::Caller)?;
         if plan.problem.parameters != self.plan.problem.parameters {
             return Err(fail(format!(
                 "the model's parameters are `{}`, in that order",
@@ -111,27 +111,25 @@ impl Model {
         self.observation.column_names(&self.plan.problem.measurement)
     }
 
+    pub(crate) fn lists_digest(&self) -> String {
+        self.plan.lists_digest()
+    }
+
     fn in_pool<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         on_own_threads(self.threads, work)
     }
 }
 
-/// The workflow of an archive has no `observed`, which is where conditions are named.
-fn plan_of(workflow: &Workflow, archive: &Archive) -> Result<Plan> {
-    let mut plan = workflow.plan(SimulatorSource::Caller)?;
-    plan.problem.conditions = archive.manifest.conditions.clone();
-    Ok(plan)
-}
-
 impl Frame {
     /// The simulations in a run folder, finished or not, in the form that `table` reads.
     ///
-    /// The outputs are those before noise and summaries, and are NaN for a run that failed.
+    /// The outputs are those before noise and summaries, and are NaN for a run that gave none, or of other lengths.
     pub fn of_simulations(folder: impl AsRef<Path>) -> Result<Self> {
         let archive = Archive::open(folder.as_ref().to_owned())?;
         let (manifest, simulations) = (&archive.manifest, archive.history()?.simulations);
         let lengths_of = |outputs: &[Vec<f64>]| outputs.iter().map(Vec::len).collect::<Vec<_>>();
-        let example = simulations.values().find(|simulation| simulation.failure.is_none());
+        let with_outputs = simulations.values().filter(|simulation| !simulation.outputs.is_empty());
+        let example = with_outputs.min_by_key(|simulation| simulation.failure.is_some());
         let lengths = lengths_of(
             &example
                 .ok_or_else(|| Error::folder(folder.as_ref(), "it holds no simulation that succeeded"))?
@@ -157,7 +155,9 @@ impl Frame {
             ));
         }
         let rows = simulations.values().map(|simulation| {
-            let outputs = simulation.outputs.iter().flatten().filter(|_| simulation.failure.is_none());
+            // A noise or a summary that failed on these outputs may since have been mended.
+            let fits = lengths_of(&simulation.outputs) == lengths;
+            let outputs = simulation.outputs.iter().flatten().filter(|_| fits);
             simulation
                 .job
                 .theta

@@ -4,6 +4,7 @@ use super::noise::Noise;
 use super::simulation::{Cause, Failure, Job, Simulation};
 use crate::expression::{Expression, Inputs};
 use crate::seed::Seed;
+use crate::stats::Interval;
 
 /// A kind that the user may impose on an observable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +25,8 @@ pub enum Kind {
 pub struct RawOutput {
     pub name: String,
     pub noise: Option<Noise>,
+    /// What lies beyond a value's limits is reported as the limit. Empty unless some of the data are censored.
+    pub limits: Vec<Interval>,
 }
 
 /// A named stretch of x: an output as it is, or a summary.
@@ -47,6 +50,34 @@ impl Measurement {
         self.outputs.iter().any(|output| output.noise.is_some())
     }
 
+    /// Whether a noise's setting reads this input.
+    pub fn noise_uses(&self, column: usize) -> bool {
+        let noises = self.outputs.iter().filter_map(|output| output.noise.as_ref());
+        noises.flat_map(Noise::settings).any(|setting| setting.uses_parameter(column))
+    }
+
+    /// Whether the density of x is known once the outputs are: x is the outputs themselves, each with its noise.
+    /// If not, the error says why.
+    pub fn has_known_density(&self) -> Result<(), String> {
+        let is_plain = |(index, observable): (usize, &Observable)| {
+            observable.expression.is_output(index) && observable.name == self.outputs[index].name
+        };
+        if self.observables.len() != self.outputs.len() || !self.observables.iter().enumerate().all(is_plain)
+        {
+            return Err("`summaries` hide the noise".to_owned());
+        }
+        let mut compared = self
+            .outputs
+            .iter()
+            .zip(&self.observables)
+            .filter(|(_, observable)| observable.kind != Some(Kind::Ignored));
+        match compared.find(|(output, _)| output.noise.is_none()) {
+            Some((output, _)) => Err(format!("`{}` has no `noise`", output.name)),
+            None if !self.adds_noise() => Err("no output has `noise`".to_owned()),
+            None => Ok(()),
+        }
+    }
+
     /// A simulation's row of x under this noise and these summaries, whatever it was first measured by.
     pub fn of_simulation(&self, simulation: &Simulation, copy: usize) -> Result<Vec<f64>, Failure> {
         match &simulation.failure {
@@ -57,7 +88,7 @@ impl Measurement {
 
     /// Each `copy` of one simulation has noise of its own.
     pub fn measure(&self, job: &Job, outputs: &[Vec<f64>], copy: usize) -> Result<Vec<f64>, Failure> {
-        if self.adds_noise() {
+        if self.outputs.iter().any(|output| output.noise.is_some() || !output.limits.is_empty()) {
             self.summarise(&self.add_noise(job, outputs, copy)?)
         } else {
             self.summarise(outputs)
@@ -67,11 +98,21 @@ impl Measurement {
     fn add_noise(&self, job: &Job, outputs: &[Vec<f64>], copy: usize) -> Result<Vec<Vec<f64>>, Failure> {
         let mut rng = Seed::new(job.seed.into()).child("noise", copy).rng();
         let inputs = Inputs { theta: &job.theta, seed: 0, outputs };
-        let noisy = |(RawOutput { name, noise }, clean): (&RawOutput, &Vec<f64>)| match noise {
-            None => Ok(clean.clone()),
-            Some(noise) => noise.add(clean, inputs, &mut rng).map_err(|cause| {
-                Cause::Measurement.because(format!("cannot add noise to `{name}`: {cause}"))
-            }),
+        let noisy = |(output, clean): (&RawOutput, &Vec<f64>)| {
+            let failed =
+                |cause| Cause::Measurement.because(format!("cannot add noise to `{}`: {cause}", output.name));
+            let mut values = match &output.noise {
+                None => clean.clone(),
+                Some(noise) => noise
+                    .at(inputs, clean.len())
+                    .and_then(|noise| noise.draw(clean, &mut rng))
+                    .map_err(failed)?,
+            };
+            values
+                .iter_mut()
+                .zip(&output.limits)
+                .for_each(|(value, limits)| *value = value.max(limits.low).min(limits.high));
+            Ok(values)
         };
         self.outputs.iter().zip(outputs).map(noisy).collect()
     }

@@ -3,14 +3,14 @@
 //! A simulation's *inputs* are θ, then the conditions of one trial. Its *outputs* become x by the measurement.
 
 mod measurement;
-mod noise;
+pub mod noise;
 mod observation;
 mod prior;
 mod simulation;
 
 pub use measurement::{Kind, Measurement, Observable, RawOutput, column_names};
-pub use noise::Noise;
-pub use observation::{Observation, Trial};
+pub use noise::{Datum, Noise, Side};
+pub use observation::{Censored, Observation, Trial};
 pub use prior::{Factor, Family, Prior, Scalar, Standardiser};
 pub use simulation::{Cause, Failure, FailurePolicy, Job, Simulation};
 

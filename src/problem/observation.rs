@@ -4,14 +4,17 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::measurement::{Measurement, column_names};
+use super::noise::Side;
+use crate::expression::Expression;
 use crate::matrix::Matrix;
-use crate::stats::bits;
+use crate::stats::{Interval, bits};
 
 /// A row of x with its conditions, and how often the two were observed together.
 #[derive(Clone, Copy, Debug)]
 pub struct Trial<'a> {
     pub conditions: &'a [f64],
     pub x: &'a [f64],
+    pub censored: &'a [Censored],
     pub count: f64,
 }
 
@@ -25,16 +28,48 @@ pub struct Observation {
     pub lengths: Vec<usize>,
     /// The length of each output, or 0 if only its summaries were given.
     pub output_lengths: Vec<usize>,
+    /// In the order of the trials.
+    pub censored: Vec<Censored>,
+}
+
+/// A value of an output that is known only to lie at a limit or beyond it. The limit stands in its place.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Censored {
+    pub trial: usize,
+    pub output: usize,
+    pub position: usize,
+    pub side: Side,
+    pub limit: f64,
 }
 
 impl Observation {
-    /// Makes a simulation of any other length a failure.
-    pub fn fix_lengths(&self, measurement: &mut Measurement) {
-        measurement
-            .observables
-            .iter_mut()
-            .zip(&self.lengths)
-            .for_each(|(observable, length)| observable.length = Some(*length));
+    /// Makes simulations like these data: of the same lengths, or else failures, and censored at the same limits.
+    pub fn shape(&self, measurement: &mut Measurement) {
+        for (observable, length) in measurement.observables.iter_mut().zip(&self.lengths) {
+            observable.length = Some(*length);
+        }
+        for (index, output) in measurement.outputs.iter_mut().enumerate() {
+            output.limits = self.limits(index);
+        }
+    }
+
+    /// For each value of an output, the tightest limits at which any trial is censored; empty if none is.
+    pub fn limits(&self, output: usize) -> Vec<Interval> {
+        let mut limits = Vec::new();
+        for censored in self.censored.iter().filter(|censored| censored.output == output) {
+            limits.resize(self.output_lengths[output], Interval::EVERYTHING);
+            let Interval { low, high } = &mut limits[censored.position];
+            match censored.side {
+                Side::Below => *low = low.max(censored.limit),
+                Side::Above => *high = high.min(censored.limit),
+            }
+        }
+        limits
+    }
+
+    fn censored_in(&self, trial: usize) -> &[Censored] {
+        let first = self.censored.partition_point(|censored| censored.trial < trial);
+        &self.censored[first..self.censored.partition_point(|censored| censored.trial <= trial)]
     }
 
     pub fn column_names(&self, measurement: &Measurement) -> Vec<String> {
@@ -54,6 +89,64 @@ impl Observation {
         })
     }
 
+    /// Where x is the outputs themselves.
+    pub fn column_of(&self, censored: &Censored) -> usize {
+        self.output_lengths[..censored.output].iter().sum::<usize>() + censored.position
+    }
+
+    /// Whether a flow can serve these data, if it was trained on simulations that were censored as `trained` is. It has
+    /// one limit on each side of each value. The error says what differs.
+    pub fn check_limits(&self, trained: &Self, measurement: &Measurement) -> Result<(), String> {
+        for (output, raw) in measurement.outputs.iter().enumerate() {
+            let limits = trained.limits(output);
+            let at = |position: usize| limits.get(position).copied().unwrap_or(Interval::EVERYTHING);
+            let other_limit = self.censored.iter().filter(|one| one.output == output).find(|one| {
+                one.limit
+                    != if one.side == Side::Below { at(one.position).low } else { at(one.position).high }
+            });
+            let columns = self
+                .columns()
+                .zip(&measurement.observables)
+                .find(|(_, observable)| observable.expression.is_output(output));
+            let is_beyond = |column: usize, position: usize| {
+                self.trials.rows().any(|x| x[column] < at(position).low || x[column] > at(position).high)
+            };
+            let beyond = columns.and_then(|(columns, _)| {
+                columns.enumerate().position(|(position, column)| is_beyond(column, position))
+            });
+            if let Some(position) = other_limit.map(|one| one.position).or(beyond) {
+                return Err(format!(
+                    "a flow takes one limit for each value, the same in every trial and in the run's own data, and `{}` has others, \
+                     or a value beyond it",
+                    column_names(&raw.name, self.output_lengths[output])[position]
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// A noise may read a list with gaps, such as a file of error bars, if the data have those gaps too.
+    pub fn check_error_bars(&self, measurement: &Measurement) -> Result<(), String> {
+        for (columns, observable) in self.columns().zip(&measurement.observables) {
+            let mut outputs = measurement.outputs.iter().enumerate();
+            let own = outputs.find(|(index, _)| observable.expression.is_output(*index));
+            let Some(noise) = own.and_then(|(_, output)| output.noise.as_ref()) else { continue };
+            let lists = noise.settings().into_iter().flat_map(Expression::lists_with_gaps);
+            for list in lists.filter(|list| list.len() == columns.len()) {
+                let is_observed = |column: usize| self.trials.rows().any(|x| !x[column].is_nan());
+                let unmatched =
+                    columns.clone().zip(list).position(|(column, bar)| bar.is_nan() && is_observed(column));
+                if let Some(position) = unmatched {
+                    return Err(format!(
+                        "`{}` is observed, but a list that its noise reads has a gap there; fill that in, or write `NA` in the data",
+                        column_names(&observable.name, columns.len())[position]
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub fn is_absent(&self) -> bool {
         self.trials.values().iter().all(|value| value.is_nan())
     }
@@ -67,7 +160,11 @@ impl Observation {
     }
 
     pub fn select(&self, trials: impl IntoIterator<Item = usize> + Clone) -> Self {
+        let renumbered = |(trial, old): (usize, usize)| {
+            self.censored_in(old).iter().map(move |censored| Censored { trial, ..*censored })
+        };
         Self {
+            censored: trials.clone().into_iter().enumerate().flat_map(renumbered).collect(),
             trials: self.trials.select(trials.clone()),
             conditions: trials.into_iter().map(|trial| self.conditions[trial].clone()).collect(),
             lengths: self.lengths.clone(),
@@ -83,12 +180,12 @@ impl Observation {
     /// The trials that have any value, with equal ones merged, and those of equal conditions side by side.
     pub fn distinct_trials(&self) -> Vec<Trial<'_>> {
         let mut distinct = BTreeMap::new();
-        for (x, conditions) in self.trials.rows().zip(&self.conditions) {
+        for (trial, (x, conditions)) in self.trials.rows().zip(&self.conditions).enumerate() {
             if x.iter().any(|value| !value.is_nan()) {
-                distinct
-                    .entry([bits(conditions), bits(x)])
-                    .or_insert(Trial { conditions, x, count: 0.0 })
-                    .count += 1.0;
+                let censored = self.censored_in(trial);
+                let sides: Vec<_> = censored.iter().map(|one| (one.output, one.position, one.side)).collect();
+                let first = Trial { conditions, x, censored, count: 0.0 };
+                distinct.entry((bits(conditions), bits(x), sides)).or_insert(first).count += 1.0;
             }
         }
         distinct.into_values().collect()

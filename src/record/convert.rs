@@ -1,8 +1,8 @@
 //! The problem's own values to and from their records.
 
-use super::{same_variants, v1};
+use super::{same_variants, v1, v2};
 use crate::matrix::Matrix;
-use crate::problem::{Cause, Failure, Job, Observation, Simulation};
+use crate::problem::{Cause, Censored, Failure, Job, Observation, Side, Simulation};
 
 impl From<&Matrix> for v1::Matrix {
     fn from(matrix: &Matrix) -> Self {
@@ -22,25 +22,48 @@ impl TryFrom<v1::Matrix> for Matrix {
     }
 }
 
-impl From<&Observation> for v1::Observation {
-    fn from(observation: &Observation) -> Self {
-        Self {
-            trials: (&observation.trials).into(),
-            conditions: observation.conditions.clone(),
-            lengths: observation.lengths.clone(),
-            output_lengths: observation.output_lengths.clone(),
-        }
+/// The contents of observation.bin.
+impl Observation {
+    pub fn to_bytes(&self) -> postcard::Result<Vec<u8>> {
+        let values = v1::Observation {
+            trials: (&self.trials).into(),
+            conditions: self.conditions.clone(),
+            lengths: self.lengths.clone(),
+            output_lengths: self.output_lengths.clone(),
+        };
+        let record = |&Censored { trial, output, position, side, limit }| v2::Censored {
+            trial,
+            output,
+            position,
+            side: side.into(),
+            limit,
+        };
+        postcard::to_stdvec(&(values, self.censored.iter().map(record).collect::<v2::Censoring>()))
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Box<dyn std::error::Error>> {
+        let (v1::Observation { trials, conditions, lengths, output_lengths }, rest) =
+            postcard::take_from_bytes(bytes)?;
+        // In format 1 nothing follows.
+        let censoring: v2::Censoring = if rest.is_empty() { Vec::new() } else { postcard::from_bytes(rest)? };
+        let censored = |v2::Censored { trial, output, position, side, limit }| Censored {
+            trial,
+            output,
+            position,
+            side: side.into(),
+            limit,
+        };
+        Ok(Self {
+            trials: trials.try_into()?,
+            conditions,
+            lengths,
+            output_lengths,
+            censored: censoring.into_iter().map(censored).collect(),
+        })
     }
 }
 
-impl TryFrom<v1::Observation> for Observation {
-    type Error = &'static str;
-
-    fn try_from(record: v1::Observation) -> Result<Self, Self::Error> {
-        let v1::Observation { trials, conditions, lengths, output_lengths } = record;
-        Ok(Self { trials: trials.try_into()?, conditions, lengths, output_lengths })
-    }
-}
+same_variants!(Side, v2::Side: Below, Above);
 
 impl From<&Job> for v1::Job {
     fn from(job: &Job) -> Self {

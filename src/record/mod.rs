@@ -4,10 +4,14 @@
 //! Working types convert to and from them, and a change to what is stored is a new format.
 
 mod convert;
+mod model_file;
 pub mod v1;
+pub mod v2;
+
+pub use model_file::{ModelFile, Unreadable};
 
 /// The format that this release writes.
-pub const FORMAT: u64 = 1;
+pub const FORMAT: u64 = 2;
 
 /// Converts both ways between a working enum and a stored one that has, for now, the same variants.
 macro_rules! same_variants {

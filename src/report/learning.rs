@@ -3,8 +3,9 @@
 use super::axis::Axis;
 use super::figure::{BLUE, Figure, GREY, Mark, ORANGE, Panel, Points};
 use super::posterior::MOST_PANELS;
-use crate::diagnostics::{RoundPosterior, calibration};
+use crate::diagnostics::calibration;
 use crate::nn::{Loss, Losses};
+use crate::posterior::RoundPosterior;
 use crate::stats;
 
 const STEPS: usize = 50;

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::diagnostics::{Diagnosis, Estimate, Failures, Summary, Verdict};
+use crate::diagnostics::{Diagnosis, Estimate, Failures, Stopping, Summary, Verdict};
 use crate::stats::{resolving, rounded};
 use crate::warning::Warning;
 
@@ -30,6 +30,8 @@ impl Display for Summary {
             "\n{} draws from {} simulations{reused} in {} round(s){trials}.",
             self.draws, self.simulations, self.rounds
         ));
+        lines.extend(self.stopping.and_then(stopping));
+        lines.extend(emulator_error(self));
         let (evidence, caution) = (&self.evidence, self.evidence.caution.as_deref().unwrap_or_default());
         lines.push(
             format!("The log evidence is {:.2} ± {:.2}. {caution}", evidence.log_evidence, evidence.error)
@@ -67,6 +69,26 @@ impl Display for Diagnosis {
         }
         conclude(formatter, &self.warnings, self.verdict())
     }
+}
+
+fn stopping(Stopping { settled, saved, more_needed }: Stopping) -> Option<String> {
+    match settled {
+        _ if saved > 0 && settled => {
+            Some(format!("The posterior had settled, which saved {saved} simulations."))
+        }
+        _ if saved > 0 => Some(format!(
+            "The run stopped {saved} simulations early, but its last round had not settled; `until: budget` spends them."
+        )),
+        true => None,
+        false => {
+            Some(format!("It would take roughly {more_needed} more simulations for the posterior to settle."))
+        }
+    }
+}
+
+fn emulator_error(summary: &Summary) -> Option<String> {
+    let check = summary.checks.iter().find(|check| check.measure.contains("emulator"))?;
+    Some(format!("The {} is {}.", check.measure, rounded(check.value, 2)))
 }
 
 fn conclude(formatter: &mut Formatter, warnings: &[Warning], verdict: Verdict) -> fmt::Result {

@@ -1,16 +1,17 @@
 //! A run folder, opened only to read.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 
 use super::models::{self, Found};
-use super::{DIAGNOSIS, History, JOURNAL, Manifest, OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW};
+use super::{DIAGNOSIS, History, JOURNAL, LISTS, Manifest, OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW};
 use crate::error::{During, Error, Result};
 use crate::matrix::Matrix;
 use crate::problem::Observation;
-use crate::record::v1::{self, model::Model};
+use crate::record::v2::{self, Model};
 use crate::warning::Warning;
 
 pub struct Archive {
@@ -68,7 +69,18 @@ impl Archive {
     }
 
     pub fn observation(&self) -> Result<Observation> {
-        self.decode(OBSERVATION, |bytes| Ok(postcard::from_bytes::<v1::Observation>(bytes)?.try_into()?))
+        self.decode(OBSERVATION, Observation::from_bytes)
+    }
+
+    /// What the workflow's constants and noise read from files.
+    pub fn lists(&self) -> Result<BTreeMap<String, Matrix>> {
+        if self.manifest.format == 1 {
+            return Ok(BTreeMap::new());
+        }
+        self.decode(LISTS, |bytes| {
+            let lists: v2::Lists = postcard::from_bytes(bytes)?;
+            lists.into_iter().map(|(key, list)| Ok((key, list.try_into()?))).collect()
+        })
     }
 
     pub fn workflow_path(&self) -> PathBuf {

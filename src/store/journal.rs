@@ -8,8 +8,9 @@ use std::path::Path;
 use crate::error::{During, Error, Result};
 use crate::frames::{self, Appender, Frame};
 use crate::matrix::Matrix;
-use crate::problem::Simulation;
+use crate::problem::{Failure, Simulation};
 use crate::record::v1::{self, JournalRecord};
+use crate::simulator::Program;
 
 /// Proposals for the ids from `first` on. Round 0 is the pilot, which may have several batches.
 #[derive(Clone, Debug, PartialEq)]
@@ -78,6 +79,13 @@ impl History {
             history.intact_bytes = at;
         }
         Ok(history)
+    }
+
+    /// A failure that a setting caused is no fact about θ once that setting is relaxed.
+    pub fn forget_relaxed(&mut self, program: Option<&Program>) {
+        let is_outdated =
+            |failure: &Failure| program.is_some_and(|program| program.has_relaxed(failure.cause));
+        self.simulations.retain(|_, simulation| !simulation.failure.as_deref().is_some_and(is_outdated));
     }
 
     pub fn is_past_pilot(&self) -> bool {

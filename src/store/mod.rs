@@ -7,8 +7,9 @@ mod manifest;
 mod models;
 mod status;
 
-use std::fs;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 pub use archive::Archive;
 pub use journal::{Batch, History, Journal, Origin};
@@ -17,8 +18,9 @@ pub use status::{State, Status};
 
 use crate::error::{During, Error, Result};
 use crate::files;
+use crate::matrix::Matrix;
 use crate::problem::Observation;
-use crate::record::v1::{self, model::Model};
+use crate::record::v2::{self, Model};
 use lock::Lock;
 use models::Found;
 
@@ -32,6 +34,7 @@ pub const PLOTS: &str = "plots";
 const TEST_JOURNAL: &str = "diagnosis.bin";
 const WORKFLOW: &str = "resolved.yaml";
 const OBSERVATION: &str = "observation.bin";
+const LISTS: &str = "lists.bin";
 const JOURNAL: &str = "journal.bin";
 const MODELS: &str = models::DIRECTORY;
 const FAILED: &str = "failed";
@@ -157,7 +160,7 @@ impl Folder {
                 .filter(|(from, _)| from.exists())
                 .collect()
         };
-        for (from, to) in existing(&[manifest::NAME, MODELS, OBSERVATION]) {
+        for (from, to) in existing(&[manifest::NAME, MODELS, OBSERVATION, LISTS]) {
             crate::simulator::copy_tree(&from, &to).during("copy", &from)?;
         }
         for (from, to) in existing(names) {
@@ -169,9 +172,14 @@ impl Folder {
 
     pub fn save_observation(&self, observation: &Observation) -> Result<()> {
         files::write(&self.path.join(OBSERVATION), |file| {
-            postcard::to_io(&v1::Observation::from(observation), file)
-                .map(drop)
-                .map_err(std::io::Error::other)
+            file.write_all(&observation.to_bytes().map_err(io::Error::other)?)
+        })
+    }
+
+    pub fn save_lists(&self, lists: &BTreeMap<String, Matrix>) -> Result<()> {
+        let record: v2::Lists = lists.iter().map(|(key, list)| (key.clone(), list.into())).collect();
+        files::write(&self.path.join(LISTS), |file| {
+            postcard::to_io(&record, file).map(drop).map_err(io::Error::other)
         })
     }
 

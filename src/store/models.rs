@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::files;
-use crate::record::v1::model::Model;
-use crate::record::v1::{ModelFile, Unreadable};
+use crate::record::v2::Model;
+use crate::record::{ModelFile, Unreadable};
 
 pub const DIRECTORY: &str = "models";
 const EXTENSION: &str = "safetensors";
@@ -29,7 +29,7 @@ pub fn write(path: &Path, model: Model) -> Result<()> {
 }
 
 pub fn decode(path: &Path, bytes: &[u8]) -> Result<Found> {
-    match Model::from_bytes(bytes) {
+    match Model::of_any_format(bytes) {
         Ok(model) => Ok(Found::Model(Box::new(model))),
         Err(Unreadable::Damaged(cause)) => Ok(Found::Damage(cause)),
         Err(Unreadable::Undecodable(cause)) => Err(Error::undecodable(path, format!("the model ({cause})"))),

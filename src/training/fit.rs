@@ -1,9 +1,10 @@
 //! What a round has learnt, as it is saved.
 
-use crate::diagnostics::RoundPosterior;
+use crate::design::stopping::Progress;
 use crate::likelihood::Surrogate;
+use crate::posterior::RoundPosterior;
 use crate::problem::Problem;
-use crate::record::v1;
+use crate::record::v2;
 
 pub struct Fit {
     pub surrogate: Surrogate,
@@ -11,22 +12,33 @@ pub struct Fit {
     pub floor: f64,
     /// The posterior of the guiding trials.
     pub posterior: RoundPosterior,
+    /// Of the log likelihood across that posterior.
+    pub error: Option<f64>,
     /// A digest of all that went into it, by which a resumed run knows it.
     pub fingerprint: String,
 }
 
 impl Fit {
-    pub fn to_record(&self) -> v1::model::Model {
-        v1::model::Model {
-            likelihood: self.surrogate.to_record(),
+    pub fn progress(&self) -> Progress {
+        Progress {
+            form: self.surrogate.likelihood.form(),
+            posterior: self.posterior.clone(),
+            error: self.error,
+        }
+    }
+
+    pub fn to_record(&self) -> v2::Model {
+        v2::Model {
+            surrogate: self.surrogate.to_record(),
             floor: self.floor,
-            stage: self.posterior.clone(),
+            posterior: self.posterior.clone(),
+            error: self.error,
             fingerprint: self.fingerprint.clone(),
         }
     }
 
-    pub fn from_record(record: v1::model::Model, problem: &Problem) -> Self {
-        let v1::model::Model { likelihood, floor, stage, fingerprint } = record;
-        Self { surrogate: Surrogate::from_record(likelihood, problem), floor, posterior: stage, fingerprint }
+    pub fn from_record(record: v2::Model, problem: &Problem) -> Self {
+        let v2::Model { surrogate, floor, posterior, error, fingerprint } = record;
+        Self { surrogate: Surrogate::from_record(surrogate, problem), floor, posterior, error, fingerprint }
     }
 }

@@ -1,29 +1,85 @@
 //! Fits each round's model, or finds it in the run folder, and proposes from it.
 
+mod emulator;
 mod fit;
 mod flow;
+mod task;
 
 pub use fit::Fit;
 
 use crate::context::RunContext;
-use crate::design::proposal::{Particles, guiding_trials};
-use crate::design::{Phase, Round, focus};
-use crate::diagnostics::RoundPosterior;
+use crate::design::proposal::{self, Particles, guiding_trials};
+use crate::design::stopping::{self, Progress};
+use crate::design::{Phase, Round, Schedule, acquisition, focus};
 use crate::digest;
 use crate::error::{Error, Result};
-use crate::likelihood::Dataset;
+use crate::likelihood::{Dataset, Form};
 use crate::mcmc::Population;
-use crate::posterior::Posterior;
+use crate::posterior::{Posterior, RoundPosterior};
 use crate::problem::Observation;
 use crate::simulations::Simulations;
-use flow::{FlowRound, GUIDING_PARTICLES, Trained};
+use crate::store::Origin;
+use crate::workflow::{Plan, Until};
+use task::{GUIDING_PARTICLES, Task, Trained};
+
+/// The form of likelihood to fit.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Method {
+    Flow,
+    /// Of the inputs that the outputs depend on.
+    Emulator {
+        inputs: Vec<usize>,
+    },
+}
+
+impl Method {
+    /// Of the inputs that reach the simulator, and that it does not ignore.
+    pub fn emulator(plan: &Plan, ignored: &[usize]) -> Self {
+        let mut inputs: Vec<usize> = (0..plan.problem.inputs().len())
+            .filter(|column| plan.passes_on(*column) && !ignored.contains(column))
+            .collect();
+        if inputs.is_empty() {
+            // The outputs are then constant, as a function of any.
+            inputs.push(0);
+        }
+        Self::Emulator { inputs }
+    }
+
+    fn form(&self) -> Form {
+        match self {
+            Self::Flow => Form::Flow,
+            Self::Emulator { .. } => Form::Emulator,
+        }
+    }
+
+    fn schedule(&self, plan: &Plan, budget: usize) -> Schedule {
+        let settings = &plan.settings;
+        match (self, settings.rounds, settings.until) {
+            _ if settings.is_amortized(self.form()) => Schedule::equal(budget, 1),
+            (_, Some(rounds), _) => Schedule::equal(budget, rounds),
+            (Self::Flow, None, Until::Budget) => Schedule::equal(budget, settings.flow_rounds()),
+            (Self::Flow, None, Until::Settled) => {
+                Schedule::growing(budget, (budget / 8).clamp(100, 500), 0.4)
+            }
+            (Self::Emulator { inputs }, None, Until::Budget) => Schedule::for_emulator(budget, inputs.len()),
+            (Self::Emulator { inputs }, None, Until::Settled) => {
+                Schedule::growing(budget, (budget / 5).clamp(10, 10 + 10 * inputs.len()), 0.15)
+            }
+        }
+    }
+}
 
 pub struct Trainer<'a> {
     context: RunContext<'a>,
     observation: &'a Observation,
+    method: Method,
+    /// Whether an emulator has given way to the flow.
+    fell_back: bool,
+    is_amortized: bool,
+    pub schedule: Schedule,
+    /// Each round so far that had a model.
+    pub history: Vec<Progress>,
     latest: Option<Latest>,
-    /// The posterior after each round so far.
-    posteriors: Vec<RoundPosterior>,
 }
 
 struct Latest {
@@ -33,21 +89,40 @@ struct Latest {
     particles: Option<Particles>,
 }
 
+pub struct Proposal {
+    pub thetas: Vec<Vec<f64>>,
+    pub origin: Origin,
+}
+
 /// What the rounds have come to.
 pub struct FinalFit {
     pub fit: Fit,
     pub population: Population,
-    pub rounds: usize,
-    pub posteriors: Vec<RoundPosterior>,
+    pub round: Round,
+    pub history: Vec<Progress>,
+    pub fell_back: bool,
 }
 
 impl<'a> Trainer<'a> {
-    pub fn new(context: RunContext<'a>, observation: &'a Observation) -> Self {
-        Self { context, observation, latest: None, posteriors: Vec::new() }
+    pub fn new(context: RunContext<'a>, observation: &'a Observation, method: Method, budget: usize) -> Self {
+        Self {
+            context,
+            observation,
+            fell_back: false,
+            is_amortized: context.plan.settings.is_amortized(method.form()),
+            schedule: method.schedule(context.plan, budget),
+            method,
+            history: Vec::new(),
+            latest: None,
+        }
     }
 
-    /// Learns from every simulation up to the end of this round. A guiding round with too few successes learns nothing.
+    /// Learns from every simulation up to the end of this round. A guiding round learns nothing if it has too few
+    /// successes, or nothing to guide.
     pub fn fit(&mut self, round: &Round, simulations: &Simulations) -> Result<()> {
+        if self.is_amortized && round.phase == Phase::Guiding {
+            return Ok(());
+        }
         let RunContext { plan, folder, .. } = self.context;
         let data = simulations.dataset(round.ids.end);
         if data.success_count() < focus::FEWEST_SUCCESSES {
@@ -62,60 +137,117 @@ impl<'a> Trainer<'a> {
                 Latest { round: round.clone(), fit: Fit::from_record(saved, &plan.problem), particles: None }
             }
             None => {
-                let trained = self.train(round, &data, fingerprint)?;
+                let mut trained = self.train(&self.method, round, &data, &fingerprint)?;
+                if self.should_fall_back(&trained.fit) {
+                    trained = self.train(&Method::Flow, round, &data, &fingerprint)?;
+                }
                 folder.save_model(round.number, trained.fit.to_record())?;
                 trained
             }
         };
-        self.posteriors.push(latest.fit.posterior.clone());
+        if latest.fit.surrogate.likelihood.form() != self.method.form() {
+            tracing::info!("the emulator fits the program badly, so the flow takes its place");
+            (self.method, self.fell_back) = (Method::Flow, true);
+        }
+        self.history.push(latest.fit.progress());
         self.latest = Some(latest);
         Ok(())
     }
 
-    /// θ for the next round; nothing if no model has been trained.
-    pub fn propose(&mut self, count: usize) -> Result<Option<Vec<Vec<f64>>>> {
-        let Some(latest) = &mut self.latest else { return Ok(None) };
+    /// From the prior, until a model has been trained.
+    pub fn propose(&mut self, round: &Round) -> Result<Proposal> {
+        let RunContext { plan, seed, stop, .. } = self.context;
+        let (prior, count) = (&plan.problem.prior, round.ids.len());
+        let Some(latest) = &mut self.latest else {
+            let thetas = match self.method {
+                Method::Flow => proposal::from_prior(prior, round.ids.clone(), seed),
+                Method::Emulator { .. } => {
+                    proposal::spread_over_prior(prior, count, seed.child("hypercube", round.number))
+                }
+            };
+            return Ok(Proposal { thetas, origin: Origin::Prior });
+        };
         let particles = latest.take_particles(self.context, self.observation)?;
         let guide = guiding_trials(self.observation);
-        let target = Posterior::new(&self.context.plan.problem.prior, &latest.fit.surrogate, &guide)?;
-        particles.propose(&target, count, self.context.stop).map(Some)
+        let target = Posterior::new(prior, &latest.fit.surrogate, &guide)?;
+        let thetas = match latest.fit.surrogate.likelihood.as_emulator() {
+            Some(emulator) => emulator::propose(
+                self.context,
+                round,
+                acquisition::aim(round, self.schedule.budget()),
+                emulator,
+                target,
+                particles,
+            )?,
+            None => particles.propose(&target, count, stop)?,
+        };
+        Ok(Proposal { thetas, origin: Origin::Posterior })
     }
 
     pub fn finish(self) -> Result<FinalFit> {
         let mut latest = self.latest.ok_or_else(|| Error::Inference("no model was trained".to_owned()))?;
         let population = latest.take_particles(self.context, self.observation)?.posterior;
-        Ok(FinalFit { fit: latest.fit, population, rounds: latest.round.number, posteriors: self.posteriors })
+        Ok(FinalFit {
+            fit: latest.fit,
+            population,
+            round: latest.round,
+            history: self.history,
+            fell_back: self.fell_back,
+        })
     }
 
-    fn train(&self, round: &Round, data: &Dataset, fingerprint: String) -> Result<Latest> {
+    fn should_fall_back(&self, fit: &Fit) -> bool {
+        let plan = self.context.plan;
+        let history = [&self.history[..], &[fit.progress()]].concat();
+        plan.settings.likelihood.is_none()
+            && stopping::fits_badly(&history, self.schedule.budget(), self.is_amortized)
+            && self.observation.check_limits(self.observation, &plan.problem.measurement).is_ok()
+    }
+
+    fn train(&self, method: &Method, round: &Round, data: &Dataset, fingerprint: &str) -> Result<Latest> {
         let RunContext { plan, seed, stop, .. } = self.context;
         let (prior, guide) = (&plan.problem.prior, guiding_trials(self.observation));
-        let flow = FlowRound::new(self.context, round, self.observation);
-        let Trained { surrogate, particles } =
-            flow.train(data, self.latest.as_ref().map(|latest| &latest.fit))?;
+        let task = Task::new(self.context, round, self.observation);
+        let Trained { surrogate, particles } = match method {
+            Method::Emulator { inputs } => emulator::train(&task, data, inputs)?,
+            Method::Flow => {
+                // An emulator that fitted badly is no guide to where a flow should focus.
+                let earlier = self
+                    .latest
+                    .as_ref()
+                    .map(|latest| &latest.fit)
+                    .filter(|fit| fit.surrogate.likelihood.form() == Form::Flow);
+                flow::train(&task, data, earlier)?
+            }
+        };
+        let target = Posterior::new(prior, &surrogate, &guide)?;
         // The floor is where the guide's own posterior ends, which is wider than that of all trials.
-        let guided = if flow.served.trials.height() == guide.trials.height() {
+        let guided = if task.served.trials.height() == guide.trials.height() {
             particles.posterior.clone()
         } else {
-            let target = Posterior::new(prior, &surrogate, &guide)?;
             let mut population =
                 Population::from_prior(&target, GUIDING_PARTICLES, seed.child("floor", round.number));
             population.temper(&target, 1.0, stop)?;
             population
         };
+        let thetas = prior.constrain_rows(&guided.points());
+        let errors = surrogate.likelihood.errors(&target.trials, &thetas.select(0..256), Some(data));
+        drop(target);
         let fit = Fit {
             surrogate,
             floor: focus::floor(&guided.log_likelihoods()),
-            posterior: RoundPosterior::new(data.len(), &prior.constrain_rows(&guided.points())),
-            fingerprint,
+            posterior: RoundPosterior::new(data.len(), &thetas),
+            error: errors.iter().map(|error| error.sd.min(f64::MAX)).reduce(f64::max),
+            fingerprint: fingerprint.to_owned(),
         };
         Ok(Latest { round: round.clone(), fit, particles: Some(particles) })
     }
 
     fn fingerprint(&self, round: &Round, data: &Dataset) -> String {
         let RunContext { plan, seed, .. } = self.context;
-        let checksums = [&data.successes.x, &data.successes.context, &data.inputs]
+        let checksums = [&data.successes.x, &data.inputs]
             .map(|table| crc32fast::hash(bytemuck::cast_slice(table.values())));
+        let settings = &plan.settings;
         let ingredients: &[&dyn std::fmt::Debug] = &[
             &env!("CARGO_PKG_VERSION"),
             &self.latest.as_ref().map(|latest| &latest.fit.fingerprint),
@@ -125,9 +257,13 @@ impl<'a> Trainer<'a> {
             self.observation,
             &plan.problem.prior,
             &plan.measuring,
-            &plan.settings.members,
-            &plan.settings.failures,
-            &plan.settings.architecture,
+            &plan.lists_digest(),
+            &self.method,
+            &settings.likelihood,
+            &(settings.rounds == Some(1)),
+            &settings.members,
+            &settings.failures,
+            &settings.architecture,
         ];
         digest::of_bytes(format!("{ingredients:?}"))
     }
@@ -137,7 +273,7 @@ impl Latest {
     fn take_particles(&mut self, context: RunContext, observation: &Observation) -> Result<Particles> {
         match self.particles.take() {
             Some(particles) => Ok(particles),
-            None => FlowRound::new(context, &self.round, observation).particles(&self.fit.surrogate),
+            None => Task::new(context, &self.round, observation).particles(&self.fit.surrogate),
         }
     }
 }
@@ -149,7 +285,7 @@ fn too_few_successes(data: &Dataset, simulations: &Simulations) -> Error {
         data.len()
     );
     match simulations.example_failure(simulations.budget()) {
-        Some(example) => simulations.blame(example, &headline),
+        Some(example) => simulations.error_showing(example, &headline),
         None => Error::input("`table`", &headline),
     }
 }

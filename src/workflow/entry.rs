@@ -27,13 +27,18 @@ impl<'a> Entry<'a> {
         Self { document: self.document, value, path: [&self.path[..], &[step]].concat() }
     }
 
-    /// The file and line, then the keys that lead here.
-    pub fn place(&self) -> String {
+    /// The keys that lead here, with dots between them.
+    pub fn keys(&self) -> String {
         let keys = self.path.iter().filter_map(|step| match step {
             Step::Key(key) => Some(excerpt(key)),
             Step::Index(_) => None,
         });
-        let (place, keys) = (self.document.place(&self.path), keys.collect::<Vec<_>>().join("."));
+        keys.collect::<Vec<_>>().join(".")
+    }
+
+    /// The file and line, then the keys that lead here.
+    pub fn place(&self) -> String {
+        let (place, keys) = (self.document.place(&self.path), self.keys());
         if keys.is_empty() || place.ends_with(&format!(" {keys}")) {
             place
         } else {

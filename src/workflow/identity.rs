@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::lists::Lists;
 use super::{outputs, selectors};
 use crate::digest;
+use crate::matrix::Matrix;
 use crate::simulator::read::Output;
 
 /// Keys under `simulator` that change what a run gives.
@@ -15,6 +17,7 @@ const DECISIVE: [&str; 10] =
 
 pub fn identity(
     tree: &Value,
+    lists: &Lists,
     conditions: &[String],
     outputs: &[Output],
     templates: &[super::simulator::Text],
@@ -51,7 +54,15 @@ pub fn identity(
         for (name, value) in tree[section].as_object().into_iter().flatten().rev() {
             if used.contains(name) {
                 used.extend(words(&canonical(value, false)));
-                add(format!("{section}.{name}"), canonical(value, false));
+                let key = format!("{section}.{name}");
+                let of_file = |list: &Matrix| {
+                    format!(
+                        "a list with the digest {}",
+                        digest::of_bytes(bytemuck::cast_slice(list.values()))
+                    )
+                };
+                let text = lists.get(&key).map_or_else(|| canonical(value, false), of_file);
+                add(key, text);
             }
         }
     }

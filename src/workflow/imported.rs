@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::entry::Entry;
-use super::observed::{self, Observed};
+use super::lists::table_at;
+use super::observed::Observed;
 use super::parameters::Names;
 use super::table::Table;
 use crate::error::{Error, Result};
@@ -15,7 +16,7 @@ const MOST_NAMES: usize = 100;
 
 fn read<'a>(entry: &Entry, names: &'a Names, directory: &Path) -> Result<(Vec<&'a str>, Table)> {
     let inputs: Vec<&str> = names.parameters.iter().chain(&names.conditions).map(String::as_str).collect();
-    let table = observed::table_at(entry, &["file", "decimal"], &inputs, directory)?;
+    let table = table_at(entry, &["file", "decimal"], &inputs, directory)?;
     Ok((inputs, table))
 }
 

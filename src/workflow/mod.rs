@@ -6,8 +6,10 @@ mod entry;
 mod executor;
 mod identity;
 mod imported;
+mod lists;
 mod locate;
 mod new_data;
+mod noise;
 mod observed;
 mod outputs;
 mod parameters;
@@ -27,12 +29,14 @@ use std::path::{Path, PathBuf};
 pub use data::Data;
 pub use observed::Observed;
 pub use plan::{Plan, SimulatorSource};
+pub use settings::Until;
 
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::record::v1::Order;
 use crate::store::Archive;
 use document::Document;
+use plan::Kept;
 
 /// A workflow as it was typed, with any changes. docs/workflow.md lists its keys.
 ///
@@ -43,6 +47,7 @@ pub struct Workflow {
     /// What its paths are relative to.
     directory: PathBuf,
     name: String,
+    kept: Kept,
 }
 
 impl Workflow {
@@ -60,7 +65,7 @@ impl Workflow {
             .filter(|stem| *stem != "workflow")
             .or(directory.file_name())
             .unwrap_or("workflow".as_ref());
-        Ok(Self { document, name: name.to_string_lossy().into_owned(), directory })
+        Ok(Self { document, name: name.to_string_lossy().into_owned(), directory, kept: Kept::default() })
     }
 
     /// Reads a workflow from text. Paths in it are relative to the current directory.
@@ -68,7 +73,7 @@ impl Workflow {
         let name = "workflow".to_owned();
         let directory =
             std::env::current_dir().map_err(|error| Error::input("the current directory", error))?;
-        Ok(Self { document: Document::parse(name.clone(), text)?, directory, name })
+        Ok(Self { document: Document::parse(name.clone(), text)?, directory, name, kept: Kept::default() })
     }
 
     /// Replaces the value at a dotted key, such as `inference.simulations`, with a value in YAML.
@@ -87,26 +92,39 @@ impl Workflow {
     /// A run's workflow, with its paths relative to where it was run.
     pub(crate) fn as_run(archive: &Archive) -> Result<Self> {
         let document = Document::parse(archive.workflow_path().display().to_string(), &archive.workflow()?)?;
-        Ok(Self { document, directory: archive.manifest.directory.clone().into(), name: String::new() })
+        Ok(Self {
+            document,
+            directory: archive.manifest.directory.clone().into(),
+            name: String::new(),
+            kept: Kept::default(),
+        })
     }
 
     /// What a task on a cluster needs of a workflow. The program has been built.
     pub(crate) fn of_order(order: &Order) -> Result<Self> {
         let document = Document::parse("the workflow".to_owned(), &order.workflow)?;
-        let workflow = Self { document, directory: order.directory.clone(), name: String::new() };
+        let workflow =
+            Self { document, directory: order.directory.clone(), name: String::new(), kept: Kept::default() };
         ["table", "simulator.build"].into_iter().try_fold(workflow, |workflow, key| workflow.set(key, "null"))
     }
 
-    /// What a trained model needs of a run's workflow. That names no file, so the folder may have been moved.
+    /// What a trained model needs of a run's workflow. That reads no other file, so the folder may have been moved.
     pub(crate) fn of_archive(archive: &Archive) -> Result<Self> {
         let mut document = Self::as_run(archive)?.document;
         let mut tree = serde_json::json!({"inference": {"simulations": "100", "rounds": "1", "draws": document.tree["inference"]["draws"]}});
         for section in ["parameters", "constants", "derived", "summaries"] {
             tree[section] = document.tree[section].clone();
         }
-        archive.manifest.outputs.iter().for_each(|name| tree["outputs"][name] = serde_json::Value::Null);
+        for name in &archive.manifest.outputs {
+            tree["outputs"][name]["noise"] = document.tree["outputs"][name]["noise"].clone();
+        }
         document.tree = tree;
-        Ok(Self { document, directory: PathBuf::new(), name: String::new() })
+        let kept = Kept { conditions: archive.manifest.conditions.clone(), lists: archive.lists()? };
+        Ok(Self { document, directory: PathBuf::new(), name: String::new(), kept })
+    }
+
+    pub(crate) fn has_one_round(&self) -> bool {
+        self.document.tree["inference"]["rounds"] == "1"
     }
 
     pub(crate) fn measuring(&self) -> String {
@@ -118,7 +136,7 @@ impl Workflow {
     }
 
     pub(crate) fn plan(&self, source: SimulatorSource) -> Result<Plan> {
-        Plan::new(&self.document, &self.directory, source)
+        Plan::new(&self.document, &self.directory, &self.kept, source)
     }
 }
 

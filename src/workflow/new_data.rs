@@ -2,6 +2,7 @@
 
 use super::entry::Entry;
 use super::observed::{is_table, observe, present, with_conditions};
+use super::table::Cell;
 use super::{Data, Observed, Workflow, selectors};
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
@@ -69,9 +70,17 @@ impl Observation {
             return observed.resolve(&self.output_lengths, measurement);
         }
         let trials = table.trials(&observables, &self.lengths)?;
-        let trials =
-            Matrix::from_rows(self.trials.width(), trials.iter().map(|observables| observables.concat()));
-        let observation = Self { conditions: vec![Vec::new(); trials.height()], trials, ..self.clone() };
+        let values: Option<Vec<f64>> = trials.into_iter().flatten().flatten().map(Cell::exact).collect();
+        let values = values.ok_or_else(|| {
+            Error::input(&table.name, "only an output can be censored, and these are summaries")
+        })?;
+        let trials = Matrix::from_values(self.trials.width(), values);
+        let observation = Self {
+            conditions: vec![Vec::new(); trials.height()],
+            trials,
+            censored: Vec::new(),
+            ..self.clone()
+        };
         with_conditions(observation, conditions).map_err(|cause| Error::input(&table.name, cause))
     }
 }

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use super::entry::Entry;
-use super::table::{self, Table};
-use super::{Data, selectors};
+use super::lists::{from_file, table_at};
+use super::table::{self, Cell, Table};
 use crate::error::{Error, Result, excerpt, suggest};
 use crate::expression::Inputs;
 use crate::limits;
 use crate::matrix::Matrix;
-use crate::problem::{Measurement, Observation};
-use crate::simulator::read::{Column, Output};
+use crate::problem::{Censored, Measurement, Noise, Observation};
+use crate::simulator::read::Output;
 
 pub enum Observed {
     /// The run only trains a model.
@@ -68,7 +68,11 @@ impl Observed {
             } else if let Some(index) =
                 measurement.observables.iter().position(|observable| observable.name == name)
             {
-                summaries[index] = Some(read()?);
+                let exact: Option<Vec<f64>> = read()?.into_iter().map(Cell::exact).collect();
+                summaries[index] =
+                    Some(exact.ok_or_else(|| {
+                        values.fail("only an output can be censored, and this is a summary")
+                    })?);
             } else {
                 let observables = measurement.observables.iter().map(|observable| observable.name.as_str());
                 let known: indexmap::IndexSet<&str> = names.iter().copied().chain(observables).collect();
@@ -104,7 +108,9 @@ impl Observed {
     pub fn contents(&self) -> String {
         match self {
             Self::Absent => String::new(),
-            Self::Known(observation) => format!("{:?}", observation.trials.values()),
+            Self::Known(observation) => {
+                format!("{:?} {:?}", observation.trials.values(), observation.censored)
+            }
             Self::Table(table, _) => table.digest.clone(),
         }
     }
@@ -114,7 +120,7 @@ impl Observed {
         let nothing = vec![None; measurement.observables.len()];
         match self {
             Self::Absent => {
-                let gaps = lengths.iter().map(|length| vec![f64::NAN; *length]).collect();
+                let gaps = lengths.iter().map(|length| vec![Cell::Exact(f64::NAN); *length]).collect();
                 observe(&[gaps], &nothing, measurement).map_err(|cause| Error::input("`outputs`", cause))
             }
             Self::Known(observation) => Ok(observation.clone()),
@@ -146,39 +152,38 @@ pub(super) fn with_conditions(
     }
 }
 
-fn listed(entry: &Entry) -> Result<Vec<f64>> {
+fn listed(entry: &Entry) -> Result<Vec<Cell>> {
     let value = |item: &Entry| match item.value.as_str() {
         _ if item.value.is_array() => {
             Err(item
                 .fail("expected a flat list; for independent trials, give `observed` as the path of a table"))
         }
-        Some(text) if table::is_missing(text) => Ok(f64::NAN),
-        None if item.value.is_null() => Ok(f64::NAN),
-        _ => item.number(),
+        Some(text) if table::is_missing(text) || table::bare(text) != text => {
+            Cell::parse(text, false).ok_or_else(|| item.expected("a number, or a limit such as `<0.5`"))
+        }
+        None if item.value.is_null() => Ok(Cell::Exact(f64::NAN)),
+        _ => item.number().map(Cell::Exact),
     };
     Some(entry.each(value)?)
         .filter(|values| !values.is_empty())
         .ok_or_else(|| entry.fail("the list is empty"))
 }
 
-/// The table at a path, or at the `file` of a map with these keys. `names` are columns that will be sought in it.
-pub(super) fn table_at(entry: &Entry, keys: &[&str], names: &[&str], directory: &Path) -> Result<Table> {
-    let file = if entry.value.is_object() { entry.allow(keys)?.require("file")? } else { entry.clone() };
-    let data = Data::read(&directory.join(file.text()?)).map_err(|cause| file.fail(cause))?;
-    data.parse(entry.optional("decimal", selectors::decimal_comma)?, names)
-}
-
-/// The values that `{file, column}` points to. `name` is the column to take if the file has several and none is given.
-pub(super) fn from_file(entry: &Entry, name: &str, directory: &Path) -> Result<Vec<f64>> {
-    let columns = entry.list("column", selectors::column)?;
-    let names: Vec<&str> = columns.iter().filter_map(Column::name).chain([name]).collect();
-    let table = table_at(entry, &["file", "column", "decimal"], &names, directory)?;
-    if columns.is_empty() { table.only_series(name) } else { table.select(&columns) }
+/// Whether each output is a count: by its noise, or else by its observed values.
+fn count_outputs(trials: &[Vec<Vec<Cell>>], measurement: &Measurement) -> Vec<bool> {
+    let is_whole = |output: usize| {
+        let numbers = trials.iter().flat_map(|cells| &cells[output]).map(|cell| cell.number());
+        numbers.filter(|number| !number.is_nan()).all(|number| number.fract() == 0.0)
+    };
+    let outputs = measurement.outputs.iter().enumerate();
+    outputs
+        .map(|(index, output)| output.noise.as_ref().map_or_else(|| is_whole(index), Noise::gives_counts))
+        .collect()
 }
 
 /// `trials` holds each trial's outputs, empty where not given; `summaries` holds the observables that were given directly.
 pub(super) fn observe(
-    trials: &[Vec<Vec<f64>>],
+    trials: &[Vec<Vec<Cell>>],
     summaries: &[Option<Vec<f64>>],
     measurement: &Measurement,
 ) -> Result<Observation, String> {
@@ -186,7 +191,23 @@ pub(super) fn observe(
         return Err(format!("there are more trials than the limit of {}", limits::TRIALS));
     }
     let (mut rows, mut lengths) = (Vec::new(), Vec::new());
-    for outputs in trials {
+    let (mut censored, is_count) = (Vec::new(), count_outputs(trials, measurement));
+    for (trial, cells) in trials.iter().enumerate() {
+        let mut outputs = vec![Vec::new(); cells.len()];
+        for (output, cells) in cells.iter().enumerate() {
+            for (position, cell) in cells.iter().enumerate() {
+                let datum = if is_count[output] { cell.as_count() } else { cell.as_real() };
+                censored.extend(datum.censored.map(|side| Censored {
+                    trial,
+                    output,
+                    position,
+                    side,
+                    limit: datum.value,
+                }));
+                outputs[output].push(datum.value);
+            }
+        }
+        let outputs = &outputs[..];
         let mut observables = Vec::new();
         for (observable, given) in measurement.observables.iter().zip(summaries) {
             let name = excerpt(&observable.name);
@@ -227,10 +248,12 @@ pub(super) fn observe(
         return Err("the summaries' lengths differ between trials".to_owned());
     }
     let output_lengths = trials[0].iter().map(Vec::len).collect();
-    Ok(Observation {
+    let observation = Observation {
         conditions: vec![Vec::new(); rows.len()],
         trials: Matrix::from_rows(width, rows),
         lengths,
         output_lengths,
-    })
+        censored,
+    };
+    observation.check_error_bars(measurement).map(|()| observation)
 }

@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use super::entry::Entry;
+use super::lists::{self, ListReader};
+use super::noise::noise;
 use super::parameters::Names;
 use super::selectors::{self, Keys};
 use super::{imported, observed};
 use crate::error::Result;
 use crate::expression::{Expression, Inputs, Scope};
 use crate::limits;
-use crate::problem::{Kind, Measurement, Noise, Observable, RawOutput};
+use crate::problem::{Kind, Measurement, Observable, RawOutput};
 use crate::simulator::read::{Interpolation, Output, Source};
 use crate::simulator::{Mode, Program};
 
@@ -21,7 +23,8 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    pub fn new(root: &Entry, names: &Names, program: Option<&Program>, directory: &Path) -> Result<Self> {
+    pub fn new(root: &Entry, names: &Names, program: Option<&Program>, files: &ListReader) -> Result<Self> {
+        let directory = files.directory;
         let section = root.get("outputs");
         let entries = section.as_ref().map(Entry::all_entries).transpose()?.unwrap_or_default();
         if let Some(section) = section.filter(|_| entries.len() > limits::NAMED_OUTPUTS) {
@@ -50,10 +53,12 @@ impl Outputs {
             .collect();
 
         let noise_scope: Scope = own.clone().into_iter().chain(names.scope.clone()).collect();
-        let mut raw: Vec<_> =
-            outputs.iter().map(|output| RawOutput { name: output.name.clone(), noise: None }).collect();
+        let mut raw: Vec<_> = outputs
+            .iter()
+            .map(|output| RawOutput { name: output.name.clone(), noise: None, limits: Vec::new() })
+            .collect();
         for ((_, entry), output) in entries.iter().zip(&mut raw) {
-            output.noise = entry.optional("noise", |entry| noise(entry, &noise_scope))?;
+            output.noise = entry.optional("noise", |entry| noise(entry, &noise_scope, files))?;
         }
 
         let mut scope: Scope = names.constants.clone().into_iter().chain(own).collect();
@@ -126,7 +131,7 @@ fn output(
         }
         let at = settings.require("at")?;
         let times = if at.value.is_object() {
-            observed::from_file(&at, "time", directory)?
+            lists::numbers_from_file(&at, "time", directory)?
         } else {
             at.expression(&names.constants)?.evaluate(Inputs::default()).map_err(|cause| at.fail(cause))?
         };
@@ -144,37 +149,6 @@ fn output(
         length: entry.optional("length", |length| length.count(1..=limits::VALUES))?,
         range: (bound("min", f64::MIN)?, bound("max", f64::MAX)?),
         sentinels: entry.list("sentinel", Entry::number)?,
-    })
-}
-
-fn noise(entry: &Entry, scope: &Scope) -> Result<Noise> {
-    if entry.value == "poisson" {
-        return Ok(Noise::Poisson);
-    }
-    let (family, settings) =
-        entry.variant(&["normal", "lognormal", "student_t", "poisson", "negative_binomial"])?;
-    let setting = |key: &str, keys: &[&str]| {
-        let typed = settings.allow(keys)?.require(key)?;
-        let expression = typed.expression(scope)?;
-        if expression.is_constant() {
-            let values = expression.evaluate(Inputs::default()).map_err(|cause| typed.fail(cause))?;
-            if !values.iter().all(|value| *value > 0.0 && value.is_finite()) {
-                return Err(typed.fail("this must be above 0"));
-            }
-        }
-        Ok(expression)
-    };
-    let only = |key: &str| setting(key, &[key]);
-    Ok(match family {
-        "normal" => Noise::Normal { sd: only("sd")? },
-        "lognormal" => Noise::LogNormal { sigma: only("sigma")? },
-        "student_t" => Noise::StudentT {
-            df: setting("df", &["df", "scale"])?,
-            scale: setting("scale", &["df", "scale"])?,
-        },
-        "negative_binomial" => Noise::NegativeBinomial { dispersion: only("dispersion")? },
-        _ if settings.value.is_null() || settings.all_entries()?.is_empty() => Noise::Poisson,
-        _ => return Err(settings.fail("Poisson noise has no settings; write `noise: poisson`")),
     })
 }
 

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 
 use super::entry::Entry;
+use super::lists::ListReader;
 use crate::error::Result;
 use crate::expression::{Expression, Inputs, Scope};
 use crate::limits;
@@ -35,7 +36,8 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn new(root: &Entry) -> Result<Self> {
+    /// `known_conditions` are a finished run's, whose `observed` is not at hand.
+    pub fn new(root: &Entry, files: &ListReader, known_conditions: &[String]) -> Result<Self> {
         let (mut scope, mut factors, mut parameters) = (Scope::new(), Vec::new(), Vec::new());
         let section = root.require("parameters")?;
         for (name, entry) in section.all_entries()? {
@@ -63,6 +65,15 @@ impl Names {
         let (mut constants, mut verbatim) = (Scope::new(), IndexMap::new());
         for (name, entry) in root.optional("constants", Entry::entries)?.unwrap_or_default() {
             check_name(name, &entry, scope.contains_key(name))?;
+            if entry.value.is_object() {
+                let numbers = files.column(&entry, name)?;
+                verbatim.insert(
+                    name.to_owned(),
+                    numbers.iter().map(f64::to_string).collect::<Vec<_>>().join(" "),
+                );
+                constants.insert(name.to_owned(), Expression::numbers(numbers));
+                continue;
+            }
             verbatim.insert(name.to_owned(), entry.each(Entry::text)?.join(" "));
             // Any other text may be a word that the program wants, such as the name of a solver.
             if let Ok(numbers) = entry.each(Entry::number) {
@@ -87,7 +98,10 @@ impl Names {
             }
             scope.insert(name.to_owned(), expression);
         }
-        let mut conditions = Vec::new();
+        let mut conditions = known_conditions.to_vec();
+        for (column, name) in (parameters.len()..).zip(known_conditions) {
+            scope.insert(name.clone(), Expression::parameters(column..column + 1));
+        }
         let listed = root
             .get("observed")
             .filter(|_| super::observed::is_table(root))
@@ -148,7 +162,8 @@ fn factor(entry: &Entry) -> Result<Factor> {
         "exponential" => (&["rate"], |v| Family::Gamma { shape: 1.0, rate: v[0] }),
         "gamma" => (&["shape", "rate"], |v| Family::Gamma { shape: v[0], rate: v[1] }),
         "beta" => (&["alpha", "beta"], |v| Family::Beta { alpha: v[0], beta: v[1] }),
-        _ => (&["df", "loc", "scale"], |v| Family::StudentT { df: v[0], loc: v[1], scale: v[2] }),
+        "student_t" => (&["df", "loc", "scale"], |v| Family::StudentT { df: v[0], loc: v[1], scale: v[2] }),
+        other => unreachable!("`{other}` is in FAMILIES and has no reader"),
     };
     settings.allow(&[keys, &["min", "max"]].concat())?;
     let values: Vec<f64> = keys.iter().map(|key| settings.require(key)?.number()).collect::<Result<_>>()?;

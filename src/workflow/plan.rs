@@ -7,14 +7,17 @@ use rand::seq::IndexedRandom;
 
 use super::document::{self, Document};
 use super::entry::Entry;
+use super::lists::{ListReader, Lists};
 use super::observed::Observed;
 use super::outputs::Outputs;
 use super::parameters::Names;
-use super::settings::Settings;
+use super::settings::{Settings, Until};
 use super::{identity, imported, simulator};
 use crate::digest;
 use crate::error::Result;
-use crate::problem::{Job, Problem, Simulation};
+use crate::likelihood::Form;
+use crate::matrix::Matrix;
+use crate::problem::{Job, Kind, Problem, Simulation};
 use crate::record::v1;
 use crate::seed::Seed;
 use crate::simulator::Program;
@@ -43,15 +46,28 @@ pub struct Plan {
     pub outputs: Vec<Output>,
     pub observed: Observed,
     pub settings: Settings,
+    /// Whether the likelihood is an emulator if the simulator turns out to be deterministic.
+    pub may_emulate: bool,
     /// What a simulation's result depends on, apart from the program's files.
     pub identity: IndexMap<String, String>,
     /// Whether `simulator.version` stands in for the digests of those files.
     pub versioned: bool,
     /// The sections that say how outputs become x, as text to compare.
     pub measuring: String,
+    /// What those sections read from files.
+    pub lists: Lists,
     pub directory: PathBuf,
     /// The workflow as YAML, with its changes and defaults.
     pub resolved: String,
+    /// The same without `executor`, which changes no result.
+    deciding: String,
+}
+
+/// What a run folder knows in place of the workflow's own files.
+#[derive(Clone, Debug, Default)]
+pub struct Kept {
+    pub conditions: Vec<String>,
+    pub lists: Lists,
 }
 
 /// Where the simulator comes from.
@@ -63,11 +79,17 @@ pub enum SimulatorSource {
 }
 
 impl Plan {
-    pub(super) fn new(document: &Document, directory: &Path, source: SimulatorSource) -> Result<Self> {
+    pub(super) fn new(
+        document: &Document,
+        directory: &Path,
+        kept: &Kept,
+        source: SimulatorSource,
+    ) -> Result<Self> {
         let in_rust = source == SimulatorSource::Caller;
         let root = Entry::root(document);
         root.allow(&SECTIONS)?;
-        let names = Names::new(&root)?;
+        let files = ListReader { directory, lists: kept.lists.clone().into() };
+        let names = Names::new(&root, &files, &kept.conditions)?;
         let section = if in_rust || root.get("table").is_some() {
             root.get("simulator")
         } else {
@@ -77,7 +99,7 @@ impl Plan {
         let external = section.as_ref().filter(|_| !in_rust);
         let (program, templates) =
             external.map(|section| simulator::program(section, &names, directory)).transpose()?.unzip();
-        let Outputs { outputs, measurement } = Outputs::new(&root, &names, program.as_ref(), directory)?;
+        let Outputs { outputs, measurement } = Outputs::new(&root, &names, program.as_ref(), &files)?;
         let observed = Observed::new(&root, &outputs, &names.conditions, &measurement, directory)?;
         if let Some((program, section)) = program.as_ref().zip(external) {
             let theta =
@@ -88,43 +110,87 @@ impl Plan {
         let imported = root
             .optional("table", |table| imported::simulations(table, &names, &outputs, &observed, directory))?
             .unwrap_or_default();
-        let settings = Settings::new(&root, in_rust || program.is_some(), imported.len(), directory)?;
+        let mut settings = Settings::new(&root, in_rust || program.is_some(), imported.len(), directory)?;
         if in_rust && settings.slurm.is_some() {
             return Err(root
                 .require("executor")?
                 .fail("a simulator in Rust runs in this process; for Slurm, make it a program"));
         }
-        if matches!(observed, Observed::Absent) && settings.rounds > 1 {
-            return Err(
-                root.fail("`observed` is missing; to train a model without it, set `inference.rounds: 1`")
-            );
+        if matches!(observed, Observed::Absent) {
+            if settings.flow_rounds() > 1 {
+                return Err(root
+                    .fail("`observed` is missing; to train a model without it, set `inference.rounds: 1`"));
+            }
+            settings.rounds = Some(1);
         }
+        let can_emulate = measurement.has_known_density().and_then(|()| match settings.architecture {
+            Some(_) => Err("`flow` asks for a flow".to_owned()),
+            None => Ok(()),
+        });
+        let may_emulate = match settings.likelihood {
+            Some(Form::Flow) => false,
+            Some(Form::Emulator) => {
+                let entry = root.require("inference")?.require("likelihood")?;
+                can_emulate.map_err(|why| {
+                    entry.fail(format!("an emulator needs each output as it is, with its `noise`, and {why}"))
+                })?;
+                true
+            }
+            None => {
+                can_emulate.is_ok()
+                    && measurement.observables.iter().all(|observable| observable.kind != Some(Kind::Series))
+            }
+        };
 
         let mut tree = document.tree.clone();
-        let defaults =
-            [("rounds", settings.rounds), ("draws", settings.draws), ("members", settings.members)];
-        defaults.into_iter().for_each(|(key, value)| tree["inference"][key] = value.to_string().into());
+        // The other defaults for `rounds` depend on how the run goes.
+        let rounds = settings
+            .rounds
+            .or((!may_emulate && settings.until == Until::Budget).then(|| settings.flow_rounds()));
+        let defaults = rounds
+            .map(|rounds| ("rounds", rounds))
+            .into_iter()
+            .chain([("draws", settings.draws), ("members", settings.members)]);
+        defaults.for_each(|(key, value)| tree["inference"][key] = value.to_string().into());
         let Names { prior, parameters, conditions, derived, .. } = names;
+        let mut deciding = tree.clone();
+        deciding.as_object_mut().map(|sections| sections.shift_remove("executor"));
+        let lists = files.lists.into_inner();
         Ok(Self {
-            identity: identity::identity(&tree, &conditions, &outputs, &templates.unwrap_or_default()),
+            identity: identity::identity(
+                &tree,
+                &lists,
+                &conditions,
+                &outputs,
+                &templates.unwrap_or_default(),
+            ),
             versioned: !tree["simulator"]["version"].is_null(),
             measuring: document.measuring(),
             resolved: document::to_yaml(&tree),
+            deciding: document::to_yaml(&deciding),
             directory: directory.to_owned(),
             problem: Problem { prior, parameters, conditions, derived, measurement },
             imported,
+            lists,
             program,
             outputs,
             observed,
             settings,
+            may_emulate,
         })
     }
 
     /// A digest of all that the posterior depends on, apart from the simulations.
     pub fn digest(&self) -> String {
         let table: Vec<v1::Simulation> = self.imported.iter().map(Into::into).collect();
-        let inputs = (env!("CARGO_PKG_VERSION"), &self.resolved, self.observed.contents(), table);
+        let inputs =
+            (env!("CARGO_PKG_VERSION"), &self.deciding, self.observed.contents(), self.lists_digest(), table);
         digest::of_bytes(postcard::to_stdvec(&inputs).unwrap_or_default())
+    }
+
+    pub fn lists_digest(&self) -> String {
+        let lists: Vec<&[f64]> = self.lists.values().map(Matrix::values).collect();
+        digest::of_bytes(bytemuck::cast_slice(&lists.concat()))
     }
 
     /// The inputs of simulation `id`, as the simulator will read them, so that those recorded are those that were used.
@@ -159,20 +225,14 @@ impl Plan {
         theta
     }
 
+    /// Whether the simulator is given this input.
+    pub fn passes_on(&self, column: usize) -> bool {
+        self.program.as_ref().is_none_or(|program| program.receives_parameter(column))
+    }
+
     /// The parameters that reach neither the program nor the noise.
     pub fn unused_parameters(&self) -> Vec<&str> {
-        let noises = || {
-            self.problem
-                .measurement
-                .outputs
-                .iter()
-                .flat_map(|output| &output.noise)
-                .flat_map(|noise| noise.settings())
-        };
-        let used = |column: usize| {
-            self.program.as_ref().is_none_or(|program| program.receives_parameter(column))
-                || noises().any(|setting| setting.uses_parameter(column))
-        };
+        let used = |column: usize| self.passes_on(column) || self.problem.measurement.noise_uses(column);
         self.problem
             .parameters
             .iter()

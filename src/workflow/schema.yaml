@@ -12,7 +12,8 @@ properties:
   constants:
     description: Numbers, lists or words, for placeholders and expressions.
     type: object
-    additionalProperties: {type: [number, string, boolean, array]}
+    additionalProperties:
+      anyOf: [{type: [number, string, boolean, array]}, {$ref: "#/definitions/list_in_file"}]
   derived:
     description: Expressions of the parameters. They can be placeholders, and they are columns of posterior.csv.
     type: object
@@ -74,6 +75,8 @@ properties:
     properties:
       simulations: {description: "The cap on simulations, failed ones included.", $ref: "#/definitions/count"}
       rounds: {description: "1 draws only from the prior, for a model of any observation.", $ref: "#/definitions/count"}
+      likelihood: {description: The form of the learnt likelihood., enum: [auto, flow, emulator]}
+      until: {description: "`settled` stops once more simulations would not move the posterior.", enum: [budget, settled]}
       draws: {description: Rows of posterior.csv., default: 10000, $ref: "#/definitions/count"}
       members: {description: Networks averaged for each output., $ref: "#/definitions/count"}
       failures: {description: Whether a failed run tells of the parameters., enum: [informative, accidental]}
@@ -100,6 +103,10 @@ definitions:
   words: {type: [string, number, array], items: *word}
   command: {type: array, minItems: 1, items: *word}
   expression: {type: [string, number, array], items: *word}
+  list_in_file: {type: object, required: [file], additionalProperties: false, properties: *column_of_file}
+  setting:
+    anyOf: [{$ref: "#/definitions/expression"}, {$ref: "#/definitions/list_in_file"}]
+  ar1: {description: The correlation of neighbouring errors., $ref: "#/definitions/expression"}
   decimal: {description: The decimal mark., enum: [point, comma]}
   family: {enum: [default, maf, realnvp, nsf]}
   kind:
@@ -288,22 +295,42 @@ definitions:
             type: object
             additionalProperties: false
             required: [sd]
-            properties: {sd: {$ref: "#/definitions/expression"}}
+            properties: {sd: &setting {$ref: "#/definitions/setting"}, ar1: &ar1 {$ref: "#/definitions/ar1"}}
           lognormal:
             type: object
             additionalProperties: false
             required: [sigma]
-            properties: {sigma: {$ref: "#/definitions/expression"}}
+            properties: {sigma: *setting, ar1: *ar1}
+          box_cox:
+            type: object
+            additionalProperties: false
+            required: [lambda, sd]
+            properties: {lambda: {$ref: "#/definitions/expression"}, sd: *setting, ar1: *ar1}
+          multivariate_normal:
+            type: object
+            additionalProperties: false
+            required: [covariance]
+            properties:
+              covariance:
+                description: A list of rows, or a file.
+                type: [array, object, string]
+                additionalProperties: false
+                properties: {file: {type: string}, decimal: {$ref: "#/definitions/decimal"}}
+          binomial:
+            type: object
+            additionalProperties: false
+            required: [n]
+            properties: {n: *setting}
           student_t:
             type: object
             additionalProperties: false
             required: [df, scale]
-            properties: {df: {$ref: "#/definitions/expression"}, scale: {$ref: "#/definitions/expression"}}
+            properties: {df: *setting, scale: *setting, ar1: *ar1}
           negative_binomial:
             type: object
             additionalProperties: false
             required: [dispersion]
-            properties: {dispersion: {$ref: "#/definitions/expression"}}
+            properties: {dispersion: *setting}
 
   slurm:
     type: object

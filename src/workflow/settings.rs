@@ -6,6 +6,7 @@ use super::entry::Entry;
 use super::executor::executor;
 use crate::error::Result;
 use crate::executor::slurm::Slurm;
+use crate::likelihood::Form;
 use crate::likelihood::flow::{Architecture, Map, Mask};
 use crate::limits;
 use crate::problem::FailurePolicy;
@@ -19,7 +20,11 @@ const FEWEST_IN_ROUND: usize = 100;
 pub struct Settings {
     /// 0 if there is no simulator.
     pub simulations: usize,
-    pub rounds: usize,
+    /// As the user gave them; 1 if nothing is observed.
+    pub rounds: Option<usize>,
+    /// Absent for `auto`.
+    pub likelihood: Option<Form>,
+    pub until: Until,
     pub draws: usize,
     pub members: usize,
     /// A stacked flow to use in place of the default.
@@ -32,13 +37,42 @@ pub struct Settings {
     pub scratch: Option<PathBuf>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Until {
+    Budget,
+    Settled,
+}
+
 impl Settings {
+    /// The rounds of a flow that spends its whole budget.
+    pub fn flow_rounds(&self) -> usize {
+        self.rounds.unwrap_or((self.simulations / FEWEST_IN_ROUND).clamp(1, ROUNDS))
+    }
+
+    /// Whether every simulation is from the prior, so that the model serves any observation.
+    pub fn is_amortized(&self, form: Form) -> bool {
+        match form {
+            Form::Flow => self.flow_rounds() == 1,
+            Form::Emulator => self.rounds == Some(1) || self.simulations == 0,
+        }
+    }
+
     /// `imported` counts the rows of `table`.
     pub(super) fn new(root: &Entry, has_simulator: bool, imported: usize, directory: &Path) -> Result<Self> {
         let inference = root.get("inference");
         inference
             .as_ref()
-            .map(|section| section.allow(&["simulations", "rounds", "draws", "members", "failures"]))
+            .map(|section| {
+                section.allow(&[
+                    "simulations",
+                    "rounds",
+                    "draws",
+                    "members",
+                    "failures",
+                    "likelihood",
+                    "until",
+                ])
+            })
             .transpose()?;
         let setting = |key: &str| inference.as_ref().and_then(|section| section.get(key));
         let count = |key, range| setting(key).map(|entry| entry.count(range)).transpose();
@@ -63,8 +97,21 @@ impl Settings {
         let of_simulator = |key: &str| root.get("simulator").and_then(|section| section.get(key));
         Ok(Self {
             simulations,
-            rounds: count("rounds", 1..=(simulations / 10).clamp(1, limits::ROUNDS))?
-                .unwrap_or((simulations / FEWEST_IN_ROUND).clamp(1, ROUNDS)),
+            rounds: count("rounds", 1..=(simulations / 10).clamp(1, limits::ROUNDS))?,
+            likelihood: setting("likelihood")
+                .map(|entry| {
+                    entry.choice(&[
+                        ("auto", None),
+                        ("flow", Some(Form::Flow)),
+                        ("emulator", Some(Form::Emulator)),
+                    ])
+                })
+                .transpose()?
+                .flatten(),
+            until: setting("until")
+                .map(|entry| entry.choice(&[("budget", Until::Budget), ("settled", Until::Settled)]))
+                .transpose()?
+                .unwrap_or(Until::Budget),
             draws: count("draws", 100..=limits::DRAWS)?.unwrap_or(10_000),
             members: count("members", 1..=limits::MEMBERS)?.unwrap_or(match simulations + imported {
                 // Averaging matters most where each member has little to learn from.

@@ -59,7 +59,7 @@ fn a_mangled_table_gives_numbers_or_an_error() {
     proptest!(seeded_cases(10_000), |(text in text, decimal in any::<Option<bool>>())| {
         if let Ok(table) = Table::parse("t".to_owned(), &text, decimal, &["x"]) {
             let selected = [table.only_series("x"), table.select(&[Column::Named("y".to_owned()), Column::Numbered(-2)])];
-            prop_assert!(selected.iter().flatten().flatten().all(|value| !value.is_infinite()));
+            prop_assert!(selected.iter().flatten().flatten().all(|value| !value.number().is_infinite()));
             for lengths in [[1, 1], [2, 1]].iter().filter(|_| table.check_gaps(&["x", "y"]).is_ok()) {
                 let trials = table.trials(&["x", "y"], lengths).unwrap_or_default();
                 prop_assert!(trials.iter().all(|trial| trial.iter().map(Vec::len).eq(*lengths)));

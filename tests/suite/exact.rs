@@ -6,6 +6,9 @@ const CRITICAL: f64 = 1.95;
 /// And a normal deviate this.
 const STANDARD_ERRORS: f64 = 3.3;
 
+/// An emulator is allowed the error of a flow that had this many simulations: a shift of about 0.07 sd.
+pub const EMULATED: usize = 10_000;
+
 /// The posterior has the Monte Carlo error of its draws, and that of the simulations which it was learnt from.
 /// Only some of those fall near the observation, so four count as one exact draw.
 fn standard_error(draws: usize, simulations: usize) -> f64 {

@@ -22,20 +22,28 @@ fn mean_and_sd(study: &Study, name: &str) -> (f64, f64) {
     (estimate["mean"].as_f64().unwrap(), estimate["sd"].as_f64().unwrap())
 }
 
-/// The reference is quadrature of the exact likelihood.
-fn assert_influenza(study: &Study) {
-    for (name, exact_mean, exact_sd) in [
-        ("beta", 1.7349, 0.0528),
-        ("gamma", 0.5420, 0.0454),
-        ("phi_inv", 0.1375, 0.0748),
-        ("R0", 3.2224, 0.2758),
-    ] {
+/// Each row is a name, with its exact mean and sd.
+fn assert_near(study: &Study, exact: &[(&str, f64, f64)]) {
+    for (name, exact_mean, exact_sd) in exact {
         let (mean, sd) = mean_and_sd(study, name);
         assert!(
-            (mean - exact_mean).abs() < 0.3 * exact_sd && (0.75..1.35).contains(&(sd / exact_sd)),
+            (mean - exact_mean).abs() < 0.3 * exact_sd && (0.8..1.25).contains(&(sd / exact_sd)),
             "{name}: {mean} ± {sd}"
         );
     }
+}
+
+/// The reference is quadrature of the exact likelihood.
+fn assert_influenza(study: &Study) {
+    assert_near(
+        study,
+        &[
+            ("beta", 1.7349, 0.0528),
+            ("gamma", 0.5420, 0.0454),
+            ("phi_inv", 0.1375, 0.0748),
+            ("R0", 3.2224, 0.2758),
+        ],
+    );
     assert_eq!(study.warnings(), [""; 0]);
 }
 
@@ -77,18 +85,36 @@ fn two_moons_from_a_stream_worker() {
 #[test]
 #[ignore = "needs ngspice"]
 fn lynx_and_hare_in_ngspice() {
-    let study = example("lynx_hare", &["--set", "inference={simulations: 1200, members: 2, draws: 1000}"]);
-    // Stan's posterior means.
-    assert_recovers(
+    let study = example("lynx_hare", &["--set", "inference.draws=2000"]);
+    // From posteriordb's draws by Stan.
+    assert_near(
         &study,
-        &[("alpha", 0.547, 0.3), ("gamma", 0.800, 0.3), ("hare0", 34.0, 0.3), ("lynx0", 5.94, 0.3)],
+        &[
+            ("alpha", 0.5469, 0.0631),
+            ("gamma", 0.8001, 0.0894),
+            ("hare0", 34.04, 2.92),
+            ("lynx0", 5.936, 0.531),
+            ("sigma_hare", 0.2481, 0.0433),
+        ],
     );
+    assert_ne!(study.summary()["verdict"], "failed");
+}
+
+#[test]
+#[ignore = "needs gfortran"]
+fn a_river_in_fortran() {
+    let study = example("river", &["--set", "inference.draws=2000"]);
+    let truths =
+        [("capacity", 250.0), ("quick_share", 0.55), ("quick_days", 3.0), ("sigma", 0.2), ("rho", 0.8)];
+    assert_recovers(&study, &truths.map(|(name, truth)| (name, truth, 0.2)));
+    assert_eq!(study.warnings(), [""; 0]);
+    assert_eq!(study.summary()["likelihood"], "emulator");
 }
 
 #[test]
 #[ignore = "needs MODFLOW 6"]
 fn an_aquifer_in_modflow() {
-    let study = example("aquifer", &["--set", "inference={simulations: 400, members: 2, draws: 1000}"]);
+    let study = example("aquifer", &["--set", "inference.draws=1000"]);
     assert_recovers(&study, &[("K", 5.0, 0.1), ("Sy", 0.1, 0.2), ("recharge", 0.001, 0.2)]);
     let failures = &study.summary()["failures"];
     assert!(failures["causes"][0]["example"].as_str().unwrap().contains("sentinel"));

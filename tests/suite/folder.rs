@@ -25,9 +25,9 @@ fn a_newer_format_and_a_strangers_folder_are_refused_untouched() {
     study.write("out/posterior.csv", "mine");
     study.run(&[]).is(2, &["holds `posterior.csv` but no run.json"]);
     study.simfer(&["status", "out"]).is(2, &["not a run folder"]);
-    study.write("out/run.json", r#"{"format": 2}"#);
-    study.run(&[]).is(2, &["format version 2", "newer simfer"]);
-    study.simfer(&["status", "out"]).is(2, &["format version 2"]);
+    study.write("out/run.json", r#"{"format": 99}"#);
+    study.run(&[]).is(2, &["format version 99", "newer simfer"]);
+    study.simfer(&["status", "out"]).is(2, &["format version 99"]);
     assert_eq!(std::fs::read_dir(study.path("out")).unwrap().count(), 2);
     assert_eq!(study.read("out/posterior.csv"), b"mine");
 }

@@ -50,8 +50,9 @@ fn a_module_imports_only_from_the_rows_above_it() {
 #[test]
 fn some_things_have_one_home() {
     for (module, code) in sources() {
-        let homes: [(&str, &[&str]); 5] = [
+        let homes: [(&str, &[&str]); 6] = [
             ("candle_", &["nn", "likelihood"]),
+            ("faer", &["linalg"]),
             ("serde_yaml", &["workflow"]),
             ("println!", &["cli"]),
             ("clap::", &["cli"]),

@@ -78,8 +78,7 @@ fn a_doubtful_file_is_refused_with_the_reason() {
         ("level\n1.5\n#VALUE!\n3.25\n", "data.csv:3: `#VALUE!`"),
         ("level\n1.5\n-20\n#REF!\n", "data.csv:4: `#REF!`"),
         ("day,level\n-,-\n1,1.5\n2,-20\n", "data.csv:2: these dashes may be units"),
-        ("level\n<0.1\n-20\n3.25\n", "data.csv:2: `<0.1`"),
-        ("level\n1.5\n-20\n>5\n", "data.csv:4: `>5`"),
+        ("level\n<low\n-20\n>5?\n", "data.csv:4: `>5?`"),
         ("", "no numbers"),
     ] {
         check(contents, &["--set", BY_NAME]).is(2, &[reason]);

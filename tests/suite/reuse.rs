@@ -1,4 +1,4 @@
-//! A finished run reads new data as it read its own, and keeps its doubts.
+//! A finished run reads new data as it read its own, and repeats its warnings.
 
 use crate::study::Study;
 
@@ -10,7 +10,7 @@ outputs:
   y: {noise: {lognormal: {sigma: 0.2}}}
 observed:
   y: {file: survey.csv, column: Height}
-inference: {simulations: 200, draws: 1000, members: 2}
+inference: {simulations: 200, draws: 1000, members: 2, likelihood: flow}
 "#;
 
 fn surveyed(workflow: &str, heights: [&str; 3]) -> Study {
@@ -56,4 +56,28 @@ fn a_diagnosis_refuses_other_summaries_than_the_models() {
     let study = surveyed(SERIES, ["2,9", "3", "3,2"]);
     study.write("changed.yaml", format!("{SERIES}summaries: {{top: max(y)}}"));
     study.line("diagnose out --workflow changed.yaml").is(2, &["other `outputs`, `summaries`"]);
+}
+
+#[test]
+fn runs_whose_summary_failed_are_exported_whole() {
+    let study = Study::toy();
+    study.posterior(&["--set", "summaries={root: sqrt(x + 1)}"]);
+    assert!(study.summary()["failures"]["count"].as_u64().unwrap() > 0);
+    study.line("export out --out all.csv").is(0, &[]);
+    assert!(study.column("all.csv", "x").iter().all(|x| x.is_finite()));
+}
+
+#[test]
+fn a_diagnosis_outlives_a_change_of_executor_and_tests_the_model_as_it_was_trained() {
+    let study = Study::toy();
+    study.posterior(&[]);
+    study.write("changed.yaml", format!("{}  rounds: 1\n", crate::study::TOY));
+    study.line("diagnose out -n 60 --workflow changed.yaml").is(0, &["focused on one observation"]);
+    study.posterior(&["--set", "executor={local: {workers: 1}}"]);
+    assert!(study.path("out/diagnosis.json").exists());
+}
+
+#[test]
+fn checks_that_could_not_be_made_are_named() {
+    Study::toy().run(&["--set", "inference.members=1"]).is(0, &["not fully checked", "ensemble of two"]);
 }

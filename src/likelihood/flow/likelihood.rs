@@ -1,11 +1,17 @@
 //! A flow as a `Likelihood`: with its units, and with further flows for trials that have gaps.
 
+use rayon::prelude::*;
+
 use super::Flow;
 use super::rows::Encoded;
 use crate::error::Result;
-use crate::likelihood::{BoundLikelihood, Layout, Likelihood, LikelihoodRecord, ModelledValue, TrainingLog};
+use crate::likelihood::{
+    BoundLikelihood, Dataset, ErrorBasis, ErrorEstimate, Form, Layout, Likelihood, ModelledValue, TrainingLog,
+};
 use crate::matrix::Matrix;
 use crate::problem::{Standardiser, Trial};
+use crate::record::v2;
+use crate::stats;
 
 pub struct FlowLikelihood {
     flow: Flow,
@@ -20,6 +26,20 @@ impl FlowLikelihood {
         Self { flow, partial, standardiser: standardiser.clone() }
     }
 
+    /// The standard error of the members' mean. Nothing without an ensemble.
+    fn ensemble_error(&self, trials: &[Trial], thetas: &Matrix) -> Option<f64> {
+        let members = Some(self.members()).filter(|members| members.len() > 1 && !trials.is_empty())?;
+        let together = self.bind(trials)?.log_likelihood(thetas);
+        let variance = |member: &dyn Likelihood| {
+            let gaps = stats::difference(&member.bind(trials)?.log_likelihood(thetas), &together);
+            // One member's thin tail hardly moves a mean of densities, so the far gaps are left out.
+            Some(stats::band(gaps).map_or(0.0, |band| ((band[4] - band[0]) / 3.29).powi(2)))
+        };
+        let variances: Vec<f64> =
+            members.par_iter().map(|member| variance(&**member)).collect::<Option<_>>()?;
+        Some((stats::mean(&variances) / (members.len() - 1) as f64).sqrt())
+    }
+
     /// The flow that makes the most of a row in which values may be missing.
     fn serving(&self, x: &[f64]) -> Option<&Self> {
         // Of equals the last is taken.
@@ -28,6 +48,10 @@ impl FlowLikelihood {
 }
 
 impl Likelihood for FlowLikelihood {
+    fn form(&self) -> Form {
+        Form::Flow
+    }
+
     fn layout(&self) -> Layout {
         self.flow.layout()
     }
@@ -87,14 +111,20 @@ impl Likelihood for FlowLikelihood {
         self.flow.held_out_by(simulation)
     }
 
+    fn errors(&self, trials: &[Trial], thetas: &Matrix, _: Option<&Dataset>) -> Vec<ErrorEstimate> {
+        Vec::from_iter(
+            self.ensemble_error(trials, thetas).map(|sd| ErrorEstimate { sd, basis: ErrorBasis::Ensemble }),
+        )
+    }
+
     fn training_log(&self) -> TrainingLog {
         let divergences = [self].into_iter().chain(&self.partial).map(|one| one.flow.divergences()).sum();
         TrainingLog { losses: self.flow.losses.clone(), divergences }
     }
 
-    fn to_record(&self) -> LikelihoodRecord {
+    fn to_record(&self) -> v2::Form {
         let partial = self.partial.iter().map(|one| (&one.flow).into()).collect();
-        LikelihoodRecord::Flow { flow: (&self.flow).into(), partial }
+        v2::Form::Flow { flow: Box::new((&self.flow).into()), partial }
     }
 }
 

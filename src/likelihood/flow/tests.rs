@@ -11,7 +11,7 @@ use crate::likelihood::Omission;
 use crate::likelihood::training_set::TrainingSet;
 use crate::matrix::Matrix;
 use crate::nn::ensemble::Effort;
-use crate::record::v1::{self, ModelFile, Unreadable};
+use crate::record::{ModelFile, Unreadable, v1};
 use crate::seed::{Rng, Seed};
 use crate::stats;
 use crate::testing::{normal, normals};

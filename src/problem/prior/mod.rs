@@ -97,6 +97,20 @@ impl Prior {
         self.constrain(&self.draw_unconstrained(rng))
     }
 
+    /// The θ that these independent uniform values stand for.
+    pub fn quantiles(&self, probabilities: &[f64]) -> Vec<f64> {
+        let mut point = Vec::with_capacity(self.dimension());
+        for (factor, part) in self.split(probabilities) {
+            match factor {
+                Factor::Scalar(scalar) => point.push(scalar.unconstrained_quantile(part[0])),
+                Factor::MultivariateNormal { .. } => {
+                    point.extend(part.iter().copied().map(stats::normal_quantile))
+                }
+            }
+        }
+        self.constrain(&point)
+    }
+
     pub fn draw_unconstrained(&self, rng: &mut Rng) -> Vec<f64> {
         let mut point = Vec::with_capacity(self.dimension());
         for factor in &self.factors {

@@ -181,7 +181,7 @@ impl Scalar {
         self.unconstrained_quantile(rng.sample(Open01))
     }
 
-    fn unconstrained_quantile(&self, probability: f64) -> f64 {
+    pub(super) fn unconstrained_quantile(&self, probability: f64) -> f64 {
         let target = self.below + probability * self.mass;
         match self.base {
             Base::Uniform => stats::normal_quantile(probability),

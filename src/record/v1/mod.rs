@@ -2,11 +2,9 @@
 
 mod journal;
 pub mod model;
-mod model_file;
 mod run;
 mod slurm;
 
 pub use journal::{Batch, Cause, Failure, Job, JournalRecord, Matrix, Simulation};
-pub use model_file::{ModelFile, Unreadable};
 pub use run::{Details, Manifest, Observation, RoundPosterior};
 pub use slurm::{Order, ShardRecord, Share};

@@ -2,6 +2,7 @@
 
 use crate::error::excerpt;
 use crate::limits;
+use crate::problem::Side;
 use crate::simulator::number;
 
 /// Lines from which the separator is judged.
@@ -33,8 +34,39 @@ pub fn parse_number(cell: &str, decimal_comma: bool) -> Option<f64> {
     number::parse(&cell.replace('\u{2212}', "-"), decimal_comma).filter(|value| value.is_finite())
 }
 
+/// The sign that begins a censored value, as in `<0.5`.
+pub struct Inequality<'a> {
+    pub side: Side,
+    /// Whether the limit itself is a possible value, which matters for a count.
+    pub includes_limit: bool,
+    pub limit: &'a str,
+}
+
+pub fn inequality(cell: &str) -> Option<Inequality<'_>> {
+    let signs = [
+        ("<=", Side::Below),
+        ("≤", Side::Below),
+        ("<", Side::Below),
+        (">=", Side::Above),
+        ("≥", Side::Above),
+        (">", Side::Above),
+    ];
+    signs.into_iter().find_map(|(sign, side)| {
+        Some(Inequality {
+            side,
+            includes_limit: sign.len() > 1,
+            limit: cell.strip_prefix(sign)?.trim_start(),
+        })
+    })
+}
+
+/// A cell without any sign of censoring.
+pub fn bare(cell: &str) -> &str {
+    inequality(cell).map_or(cell, |inequality| inequality.limit)
+}
+
 fn is_number(cell: &str) -> bool {
-    parse_number(cell, false).or_else(|| parse_number(cell, true)).is_some()
+    parse_number(bare(cell), false).or_else(|| parse_number(bare(cell), true)).is_some()
 }
 
 /// The rows, without the empty ones. `names` are columns that are sought in the file.
@@ -112,7 +144,7 @@ fn separator(lines: &[&str], decimal_comma: Option<bool>, names: &[&str]) -> cha
     let commas = divides(',');
     // `1,5 2,5` is two numbers, and `1, 5, 2` is three.
     let is_decimal =
-        |word: &str| word.contains(',') && !word.ends_with(',') && parse_number(word, true).is_some();
+        |word: &str| word.contains(',') && !word.ends_with(',') && parse_number(bare(word), true).is_some();
     let spaced = with_digits()
         .filter(|line| line.split_whitespace().count() > 1 && line.split_whitespace().any(is_decimal));
     let is_one_column =
@@ -136,7 +168,8 @@ pub fn has_decimal_commas(rows: &[Row], text: &str) -> Result<bool, Fault> {
             .flat_map(|row| row.cells.iter().map(|cell| (row.line, cell.as_str())))
     };
     let marked = |mark: char| {
-        cells().filter(move |(_, cell)| cell.contains(mark) && parse_number(cell, mark == ',').is_some())
+        cells()
+            .filter(move |(_, cell)| cell.contains(mark) && parse_number(bare(cell), mark == ',').is_some())
     };
     let may_be_thousands = |cell: &str| {
         let parts = cell.trim_start_matches('-').split_once([',', '.']);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::dialect::{Fault, Row, begins_with_error, is_missing, parse_number};
+use super::dialect::{Fault, Row, bare, begins_with_error, is_missing, parse_number};
 use crate::error::excerpt;
 
 pub struct Layout {
@@ -16,7 +16,7 @@ pub struct Layout {
 
 impl Layout {
     pub fn of(mut rows: Vec<Row>, decimal_comma: bool) -> Result<Self, Fault> {
-        let is_number = |cell: &String| parse_number(cell, decimal_comma).is_some();
+        let is_number = |cell: &String| parse_number(bare(cell), decimal_comma).is_some();
         let used = |row: &Row| row.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
         let has_numbers = |row: &Row| !row.is_comment && row.cells.iter().any(is_number);
         // A title with a number in it must not outvote a single row of data.
@@ -37,7 +37,11 @@ impl Layout {
         let is_numeric = |column: usize| {
             let count =
                 |test: &dyn Fn(&String) -> bool| full().filter(|row| test(&row.cells[column])).count();
-            count(&is_number) >= count(&|cell| !is_number(cell) && !is_missing(cell))
+            let censored = count(&|cell| is_number(cell) && bare(cell) != cell);
+            let (exact, words) =
+                (count(&is_number) - censored, count(&|cell| !is_number(cell) && !is_missing(cell)));
+            // Classes such as `<18` and `>65`, with no plain number among them, are labels.
+            if exact == 0 && censored > 0 && words > 0 { false } else { exact + censored >= words }
         };
         let numeric: Vec<bool> = (0..width).map(is_numeric).collect();
         let in_numeric = |row: &Row, test: &dyn Fn(&String) -> bool| {
@@ -108,7 +112,7 @@ impl Layout {
     }
 }
 
-/// Such as `12 m`, `<0.1` or `#DIV/0!`, which make a row neither a header nor a note.
+/// Such as `12 m`, `~0.1` or `#DIV/0!`, which make a row neither a header nor a note.
 fn is_meant_as_value(cell: &str) -> bool {
     let bare = cell.trim_start_matches(['<', '>', '=', '≤', '≥', '~', '+', '-', '.', ' ']);
     bare.starts_with(|c: char| c.is_ascii_digit())

@@ -1,10 +1,12 @@
 //! A file of observed numbers, as people save them. Where two readings are possible, it says so.
 
+mod cell;
 mod dialect;
 mod headings;
 mod layout;
 
-pub use dialect::is_missing;
+pub use cell::Cell;
+pub use dialect::{bare, is_missing};
 
 use indexmap::IndexSet;
 
@@ -58,7 +60,7 @@ impl Table {
         Error::input(&self.name, cause)
     }
 
-    fn value(&self, row: &Row, column: usize) -> Result<f64> {
+    fn value(&self, row: &Row, column: usize) -> Result<Cell> {
         let cell = &row.cells[column];
         let wrong = || {
             Error::input(
@@ -70,16 +72,32 @@ impl Table {
                 ),
             )
         };
-        if is_missing(cell) {
-            Ok(f64::NAN)
-        } else {
-            dialect::parse_number(cell, self.decimal_comma).ok_or_else(wrong)
-        }
+        Cell::parse(cell, self.decimal_comma).ok_or_else(wrong)
     }
 
     /// The cells of these rows and columns, row by row.
-    fn values(&self, rows: &[Row], columns: &[usize]) -> Result<Vec<f64>> {
+    fn values(&self, rows: &[Row], columns: &[usize]) -> Result<Vec<Cell>> {
         rows.iter().flat_map(|row| columns.iter().map(|column| self.value(row, *column))).collect()
+    }
+
+    /// These columns, in which nothing may be censored.
+    fn numbers(&self, columns: &[usize]) -> Result<Matrix> {
+        let cells = self.values(&self.layout.rows, columns)?;
+        let exact = |(index, cell): (usize, &Cell)| {
+            let cause = || {
+                format!(
+                    "column {} has a limit, and only an observed output can be censored",
+                    columns[index % columns.len()] + 1
+                )
+            };
+            cell.exact().ok_or_else(|| Error::input(self.place(index / columns.len()), cause()))
+        };
+        Ok(Matrix::from_values(columns.len(), cells.iter().enumerate().map(exact).collect::<Result<_>>()?))
+    }
+
+    /// Every column of numbers.
+    pub fn all_numbers(&self) -> Result<Matrix> {
+        self.numbers(&self.data_columns())
     }
 
     /// The columns of numbers, without empty ones and the row index that pandas and R add.
@@ -124,7 +142,7 @@ impl Table {
     }
 
     /// A column with this heading, or else a row with this label.
-    fn series_named(&self, name: &str) -> Result<Option<Vec<f64>>> {
+    fn series_named(&self, name: &str) -> Result<Option<Vec<Cell>>> {
         if let Some(column) = self.column_named(name)? {
             return self.values(&self.layout.rows, &[column]).map(Some);
         }
@@ -134,7 +152,7 @@ impl Table {
     }
 
     /// The columns' values, row by row.
-    pub fn select(&self, columns: &[Column]) -> Result<Vec<f64>> {
+    pub fn select(&self, columns: &[Column]) -> Result<Vec<Cell>> {
         let width = self.layout.numeric.len();
         let series = |column: &Column| match column {
             Column::Numbered(_) if self.could_be_one_column => Err(self.fail(
@@ -157,14 +175,14 @@ impl Table {
                 self.fail(format!("there is no column `{}`; {advice}", excerpt(name)))
             }),
         };
-        let series: Vec<Vec<f64>> = columns.iter().map(series).collect::<Result<_>>()?;
+        let series: Vec<Vec<Cell>> = columns.iter().map(series).collect::<Result<_>>()?;
         Ok((0..series[0].len())
             .flat_map(|row| series.iter().filter_map(move |values| values.get(row).copied()))
             .collect())
     }
 
     /// The series called `name`, or else the file's one column or one row of numbers.
-    pub fn only_series(&self, name: &str) -> Result<Vec<f64>> {
+    pub fn only_series(&self, name: &str) -> Result<Vec<Cell>> {
         let (rows, columns) = (&self.layout.rows, self.data_columns());
         match self.series_named(name)? {
             Some(values) => Ok(values),
@@ -249,8 +267,7 @@ impl Table {
     }
 
     fn filled(&self, names: &[&str], columns: &[usize], complete: usize) -> Result<Matrix> {
-        let matrix =
-            Matrix::from_rows(columns.len(), self.values(&self.layout.rows, columns)?.chunks(columns.len()));
+        let matrix = self.numbers(columns)?;
         for (row, values) in matrix.rows().enumerate() {
             if let Some(gap) = values[..complete].iter().position(|value| value.is_nan()) {
                 return Err(Error::input(self.place(row), format!("`{}` is missing", excerpt(names[gap]))));
@@ -273,7 +290,7 @@ impl Table {
         let values = self.values(&self.layout.rows, &columns)?;
         let gaps = values
             .chunks(columns.len().max(1))
-            .map(|row| row.iter().map(|value| value.is_nan()).collect::<Vec<_>>());
+            .map(|row| row.iter().map(|cell| cell.number().is_nan()).collect::<Vec<_>>());
         if gaps.collect::<std::collections::HashSet<_>>().len() > limits::GAP_PATTERNS {
             return Err(self.fail(format!(
                 "its rows have more patterns of missing values than the limit of {}",
@@ -284,9 +301,9 @@ impl Table {
     }
 
     /// Each trial's outputs, which have these names and lengths.
-    pub fn trials(&self, names: &[&str], lengths: &[usize]) -> Result<Vec<Vec<Vec<f64>>>> {
+    pub fn trials(&self, names: &[&str], lengths: &[usize]) -> Result<Vec<Vec<Vec<Cell>>>> {
         let (rows, total) = (&self.layout.rows, lengths.iter().sum::<usize>());
-        let series: Option<Vec<Vec<f64>>> =
+        let series: Option<Vec<Vec<Cell>>> =
             names.iter().map(|name| self.series_named(name)).collect::<Result<_>>()?;
         if let Some(series) = series.filter(|series| series.iter().map(Vec::len).eq(lengths.iter().copied()))
         {
@@ -308,7 +325,7 @@ impl Table {
             )));
         }
         let values = self.values(rows, &columns)?;
-        let mut trials: Vec<&[f64]> = values.chunks(total).collect();
+        let mut trials: Vec<&[Cell]> = values.chunks(total).collect();
         // pandas heads unnamed columns 0, 1, 2, ...
         let is_numbering =
             columns.iter().zip(0..).all(|(column, index)| rows[0].cells[*column] == index.to_string());
@@ -318,7 +335,8 @@ impl Table {
             && self.layout.headers.is_empty()
             && is_numbering
         {
-            let is_fractional = |column: usize| trials[1..].iter().any(|trial| trial[column].fract() != 0.0);
+            let is_fractional =
+                |column: usize| trials[1..].iter().any(|trial| trial[column].number().fract() != 0.0);
             let fractional = (0..total).filter(|column| is_fractional(*column)).count();
             if fractional == total {
                 trials.remove(0);
@@ -328,7 +346,7 @@ impl Table {
                 ));
             }
         }
-        let divide = |mut trial: &[f64]| {
+        let divide = |mut trial: &[Cell]| {
             lengths.iter().map(|length| trial.split_off(..*length).unwrap_or_default().to_vec()).collect()
         };
         Ok(trials.into_iter().map(divide).collect())

@@ -1,7 +1,7 @@
-//! The contents of details.json: what the report draws, beyond the posterior itself.
+//! The posterior after one round, in brief.
 
 use crate::matrix::Matrix;
-pub use crate::record::v1::{Details, RoundPosterior};
+pub use crate::record::v1::RoundPosterior;
 use crate::stats::{self, Band};
 
 /// A round's posterior is kept as the quantiles that cut it into this many equal parts.
@@ -14,6 +14,17 @@ impl RoundPosterior {
             (1..PARTS).map(|part| sorted[part * sorted.len() / PARTS].clamp(f64::MIN, f64::MAX)).collect()
         };
         Self { simulations, quantiles: (0..draws.width()).map(quantiles).collect() }
+    }
+
+    /// For each parameter, the largest gap between its two distribution functions.
+    pub fn changes_from(&self, before: &Self) -> Vec<f64> {
+        let change = |(before, after): (&Vec<f64>, &Vec<f64>)| {
+            let below = |quantiles: &[f64], value: f64| quantiles.partition_point(|own| *own <= value);
+            let gaps =
+                before.iter().chain(after).map(|value| below(before, *value).abs_diff(below(after, *value)));
+            gaps.max().unwrap_or(0) as f64 / PARTS as f64
+        };
+        before.quantiles.iter().zip(&self.quantiles).map(change).collect()
     }
 
     pub fn band(&self, column: usize) -> Band {

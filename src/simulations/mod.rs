@@ -1,5 +1,7 @@
 //! A run's simulations: those that the journal holds, and the making of the rest.
 
+mod pilot;
+
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -10,7 +12,7 @@ use crate::event::Event;
 use crate::executor::{Executor, Finished};
 use crate::likelihood::Dataset;
 use crate::matrix::Matrix;
-use crate::problem::{Failure, Job, Measurement, Simulation};
+use crate::problem::{Job, Measurement, Simulation};
 use crate::store::{Batch, History, Journal, Origin};
 
 pub struct Simulations<'a> {
@@ -28,11 +30,7 @@ pub struct Simulations<'a> {
 
 impl<'a> Simulations<'a> {
     pub fn new(context: RunContext<'a>, executor: Executor, journal: Journal, mut history: History) -> Self {
-        // A failure that a setting caused is no fact about θ once that setting is relaxed.
-        let is_outdated = |failure: &Failure| {
-            context.plan.program.as_ref().is_some_and(|program| program.has_relaxed(failure.cause))
-        };
-        history.simulations.retain(|_, simulation| !simulation.failure.as_deref().is_some_and(is_outdated));
+        history.forget_relaxed(context.plan.program.as_ref());
         // Simulations past a lowered budget are used up to the first gap, which could otherwise favour fast runs.
         let asked = context.plan.settings.simulations;
         let budget = (asked..).find(|id| !history.simulations.contains_key(id)).unwrap_or(asked);
@@ -67,10 +65,6 @@ impl<'a> Simulations<'a> {
     pub fn guided(&self) -> usize {
         let guided = self.history.batches.values().filter(|batch| batch.origin == Origin::Posterior);
         guided.map(|batch| batch.ids().end.min(self.budget).saturating_sub(batch.first)).sum()
-    }
-
-    pub fn imported(&self) -> &[Simulation] {
-        &self.imported
     }
 
     /// The first batch on record that starts at or after an id.
@@ -136,13 +130,8 @@ impl<'a> Simulations<'a> {
         ran.and(synced).inspect(|()| executor.tidy())
     }
 
-    /// Notes that these simulations say nothing about θ, so that the next run starts afresh.
-    pub fn abandon(&mut self) -> Result<()> {
-        self.journal.abandon()
-    }
-
     /// An error that shows how one simulation was run and what it printed.
-    pub fn blame(&self, simulation: &Simulation, headline: &str) -> Error {
+    pub fn error_showing(&self, simulation: &Simulation, headline: &str) -> Error {
         let Simulation { job, failure, .. } = simulation;
         let mut lines = vec![headline.to_owned()];
         lines.extend(

@@ -1,6 +1,10 @@
 //! Prior × learnt likelihood, as a density that the samplers can explore.
 
+mod quantiles;
+
 use rayon::prelude::*;
+
+pub use quantiles::RoundPosterior;
 
 use crate::error::{Error, Result};
 use crate::likelihood::{BoundLikelihood, Surrogate};

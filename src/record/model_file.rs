@@ -1,4 +1,4 @@
-//! A model as safetensors: an `f32` tensor for each network, and the rest as JSON in the metadata.
+//! A model as safetensors: a tensor for each network or table, and the rest as JSON in the metadata.
 
 use std::collections::HashMap;
 
@@ -7,7 +7,8 @@ use safetensors::tensor::{Dtype, TensorView};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::model::{Conditional, Flow, Likelihood, Model};
+use super::v1::model::{self, Conditional, Flow, Likelihood};
+use super::v2;
 
 #[derive(Debug)]
 pub enum Unreadable {
@@ -21,18 +22,29 @@ pub enum Unreadable {
 pub trait ModelFile: Serialize + DeserializeOwned {
     fn flows(&mut self) -> Vec<&mut Flow>;
 
+    fn tables(&mut self) -> Vec<(&'static str, &mut Vec<f64>)> {
+        Vec::new()
+    }
+
     fn into_bytes(mut self) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
         let description = serde_json::to_string(&self)?;
+        let tables: Vec<(&str, Vec<f64>)> =
+            self.tables().into_iter().map(|(name, values)| (name, std::mem::take(values))).collect();
+        let tables: Vec<(&str, &[u8])> =
+            tables.iter().map(|(name, values)| (*name, bytemuck::cast_slice(values))).collect();
         let weights = named_weights(self.flows());
         let tensors: Vec<(&str, &[u8])> =
             weights.iter().map(|(name, values)| (name.as_str(), bytemuck::cast_slice(values))).collect();
         let metadata = HashMap::from([
-            ("crc32".to_owned(), checksum(&description, tensors.clone())),
+            ("crc32".to_owned(), checksum(&description, [&tensors[..], &tables].concat())),
             ("model".to_owned(), description),
         ]);
         let mut views = Vec::new();
         for (name, bytes) in tensors {
             views.push((name, TensorView::new(Dtype::F32, vec![bytes.len() / 4], bytes)?));
+        }
+        for (name, bytes) in tables {
+            views.push((name, TensorView::new(Dtype::F64, vec![bytes.len() / 8], bytes)?));
         }
         Ok(safetensors::serialize(views, Some(metadata))?)
     }
@@ -56,11 +68,52 @@ pub trait ModelFile: Serialize + DeserializeOwned {
             let tensor = tensors.tensor(&name).map_err(damaged)?;
             *weights = tensor.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect();
         }
+        for (name, values) in model.tables() {
+            let tensor = tensors.tensor(name).map_err(damaged)?;
+            *values = tensor.data().as_chunks().0.iter().map(|bytes| f64::from_le_bytes(*bytes)).collect();
+        }
         Ok(model)
     }
 }
 
-impl ModelFile for Model {
+impl ModelFile for v2::Model {
+    fn flows(&mut self) -> Vec<&mut Flow> {
+        let v2::Surrogate { likelihood, success, .. } = &mut self.surrogate;
+        match likelihood {
+            v2::Form::Flow { flow, partial } => {
+                [&mut **flow].into_iter().chain(partial).chain(success).collect()
+            }
+            v2::Form::Emulator(_) => success.iter_mut().collect(),
+        }
+    }
+
+    fn tables(&mut self) -> Vec<(&'static str, &mut Vec<f64>)> {
+        let v2::Form::Emulator(emulator) = &mut self.surrogate.likelihood else { return Vec::new() };
+        vec![
+            ("emulator.metric", &mut emulator.metric.values),
+            ("emulator.points", &mut emulator.points.values),
+            ("emulator.weights", &mut emulator.weights.values),
+            ("emulator.centre", &mut emulator.centre.values),
+            ("emulator.basis", &mut emulator.basis.values),
+            ("emulator.reference", &mut emulator.reference.values),
+            ("emulator.target", &mut emulator.target.values),
+            ("emulator.amplitudes", &mut emulator.amplitudes.values),
+            ("emulator.typical_errors", &mut emulator.typical_errors.values),
+        ]
+    }
+}
+
+impl v2::Model {
+    /// A folder that was begun in format 1 keeps its models as they are.
+    pub fn of_any_format(bytes: &[u8]) -> Result<Self, Unreadable> {
+        Self::from_bytes(bytes).or_else(|error| match error {
+            Unreadable::Undecodable(_) => model::Model::from_bytes(bytes).map(Self::from).map_err(|_| error),
+            Unreadable::Damaged(_) => Err(error),
+        })
+    }
+}
+
+impl ModelFile for model::Model {
     fn flows(&mut self) -> Vec<&mut Flow> {
         let Likelihood { flow, partial, success, .. } = &mut self.likelihood;
         [flow].into_iter().chain(partial).chain(success).collect()

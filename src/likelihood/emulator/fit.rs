@@ -1,0 +1,328 @@
+//! From the runs to an emulator that is accurate where the data are fitted.
+//!
+//! Runs that fit badly can be wild, and would spoil one kernel for all. So emulators are fitted to all runs, to the better
+//! half and to the best quarter. The one is kept that best predicts the best runs without having seen them, or a wider one
+//! that does nearly as well.
+
+use rayon::prelude::*;
+
+use super::Emulator;
+use super::bound::BoundEmulator;
+use super::components::{Reduction, reduce};
+use super::error::Unseen;
+use super::outputs::{Output, Outputs, observed_counts};
+use super::process::GaussianProcess;
+use super::ranking::Ranking;
+use super::scale::Scale;
+use crate::error::Result;
+use crate::event::Stop;
+use crate::likelihood::{BoundLikelihood, Coverage, Dataset};
+use crate::matrix::Matrix;
+use crate::problem::{Prior, Trial};
+use crate::seed::stratified;
+use crate::stats;
+
+/// An emulator has at most this many components, and one more for each input.
+const MOST_COMPONENTS: usize = 60;
+/// Of the best runs, this many at most judge an emulator.
+const MOST_JUDGES: usize = 48;
+/// Their errors that it keeps.
+const TYPICAL_ERRORS: usize = 12;
+/// The runs that an emulator has at first. It is given more only if its errors are above `GOOD_ENOUGH` sd of the noise.
+const USUAL_RUNS: usize = 300;
+const GOOD_ENOUGH: f64 = 0.05;
+
+#[derive(Clone, Copy)]
+pub struct EmulatorOptions<'a> {
+    /// Those that the outputs depend on.
+    pub inputs: &'a [usize],
+    pub prior: &'a Prior,
+    pub coverage: Coverage,
+    /// The process's cost is cubic in them.
+    pub most_runs: usize,
+    pub stop: &'a Stop,
+}
+
+pub struct Fitted {
+    pub emulator: Emulator,
+    /// The positions of the runs whose region it covers.
+    pub covers: Vec<usize>,
+}
+
+impl Emulator {
+    pub fn fit(data: &Dataset, trials: &[Trial], options: EmulatorOptions) -> Result<Fitted> {
+        let runs = Runs::new(data, trials, options);
+        let free: Vec<usize> =
+            (0..options.prior.dimension()).filter(|column| !options.inputs.contains(column)).collect();
+        let unranked = || Ranking::new(&runs.inputs, options.prior, &free, |_, _| 0.0);
+        let ranking = match trials.first() {
+            None => unranked(),
+            Some(trial) if trial.conditions.is_empty() => {
+                let observed = runs.outputs.observe_all(trials);
+                Ranking::new(&runs.inputs, options.prior, &free, |run, inputs| {
+                    runs.outputs.log_likelihood(inputs, runs.clean(run), &observed)
+                })
+            }
+            // A run is one trial, so only an emulator can say how its θ fits them all.
+            Some(_) => {
+                let first = Trainer::new(&runs, &unranked()).candidate(runs.positions.len(), USUAL_RUNS);
+                let sample: Vec<Trial> = stratified(trials.len(), 32).map(|trial| trials[trial]).collect();
+                let bound = BoundEmulator::new(&first.emulator, &sample);
+                let theta = |inputs: &[f64]| Matrix::of_row(&inputs[..options.prior.dimension()]);
+                Ranking::new(&runs.inputs, options.prior, &free, |_, inputs| {
+                    bound.log_likelihood(&theta(inputs))[0]
+                })
+            }
+        };
+        options.stop.check()?;
+        let trainer = Trainer::new(&runs, &ranking);
+        let candidates: Vec<Candidate> = trainer
+            .spans()
+            .into_par_iter()
+            .map(|span| trainer.candidate(span, USUAL_RUNS.max(3 * options.inputs.len())))
+            .collect();
+        let count = ranking.order.len();
+        let mut best = candidates
+            .into_iter()
+            .min_by(|a, b| a.cost(count).total_cmp(&b.cost(count)))
+            .expect("there is always a span");
+        if best.span < count {
+            // The search on all runs may have missed a kernel that serves them.
+            let ranks = stratified(count, options.most_runs.min(2 * USUAL_RUNS)).collect();
+            let wider = trainer.extended(&best, count, ranks);
+            best = if wider.cost(count) < best.cost(count) { wider } else { best };
+        }
+        options.stop.check()?;
+        if best.error > GOOD_ENOUGH && best.span > best.ranks.len() {
+            best = trainer.extended(&best, best.span, stratified(best.span, options.most_runs).collect());
+        }
+        best = trainer.guarded(best);
+        Ok(Fitted {
+            covers: ranking.order[..best.span].iter().map(|run| runs.positions[*run]).collect(),
+            emulator: best.emulator,
+        })
+    }
+}
+
+/// The distinct runs that succeeded, and the data that they are held against.
+struct Runs<'a> {
+    data: &'a Dataset<'a>,
+    trials: &'a [Trial<'a>],
+    options: EmulatorOptions<'a>,
+    /// In the dataset.
+    positions: Vec<usize>,
+    inputs: Matrix,
+    outputs: Outputs,
+}
+
+impl<'a> Runs<'a> {
+    fn new(data: &'a Dataset, trials: &'a [Trial], options: EmulatorOptions<'a>) -> Self {
+        let positions = data.distinct_successes(options.inputs);
+        let (example, mut outputs) = (data.simulations[positions[0]], Outputs::unscaled(data.measurement));
+        for (index, output) in outputs.each.iter_mut().enumerate() {
+            let values = |position: &usize| &data.simulations[*position].outputs[index];
+            let observed = trials.iter().flat_map(|trial| &trial.x[output.columns.clone()]);
+            let least = observed
+                .chain(values(&positions[0]))
+                .filter(|value| **value > 0.0)
+                .fold(1.0, |least: f64, value| least.min(*value));
+            let Some(noise) = output.noise_at(&example.job.theta, &example.outputs) else { continue };
+            let scale = Scale::for_noise(&noise, least);
+            let leaves_zero = noise.inverse(values(&positions[0]), &vec![1.0; output.columns.len()]);
+            let is_zero = |at: &usize| {
+                leaves_zero[*at] == 0.0 && positions.iter().all(|position| values(position)[*at] == 0.0)
+            };
+            outputs
+                .zeros
+                .extend((0..output.columns.len()).filter(is_zero).map(|at| output.columns.start + at));
+            output.scale = scale;
+        }
+        Self {
+            data,
+            trials,
+            options,
+            inputs: data.inputs.select(positions.iter().copied()),
+            positions,
+            outputs,
+        }
+    }
+
+    fn clean(&self, run: usize) -> &[Vec<f64>] {
+        &self.data.simulations[self.positions[run]].outputs
+    }
+}
+
+/// An emulator of some of the `span` best runs.
+struct Candidate {
+    emulator: Emulator,
+    span: usize,
+    ranks: Vec<usize>,
+    /// The typical length of its error at the best runs, in sd of the noise.
+    error: f64,
+}
+
+impl Candidate {
+    /// Errors well within the noise do not matter, and one that has more of the `count` runs has fewer false modes.
+    fn cost(&self, count: usize) -> f64 {
+        (self.error + 0.15) * (count as f64 / self.span as f64).powf(0.35)
+    }
+}
+
+struct Trainer<'a> {
+    runs: &'a Runs<'a>,
+    ranking: &'a Ranking,
+    /// The data as emulated values, with the best run's in their gaps.
+    data: Vec<f64>,
+    /// Halfway between the two. The noise there is the unit of errors.
+    between: Vec<Vec<f64>>,
+    counts: Vec<f64>,
+    /// How many of the runs may lie within the posterior.
+    near: usize,
+}
+
+impl<'a> Trainer<'a> {
+    fn new(runs: &'a Runs, ranking: &'a Ranking) -> Self {
+        let Runs { outputs, trials, options, .. } = runs;
+        let (best, counts) = (runs.clean(ranking.order[0]), observed_counts(trials, outputs.width()));
+        let (mut data, mut between) = (best.to_vec(), best.to_vec());
+        for (index, Output { columns, noise, .. }) in outputs.each.iter().enumerate() {
+            let Some(noise) =
+                outputs.each[index].noise_at(&ranking.reference, best).filter(|_| noise.is_some())
+            else {
+                continue;
+            };
+            for (position, column) in
+                columns.clone().enumerate().filter(|(_, column)| !trials.is_empty() && counts[*column] > 0.0)
+            {
+                let total: f64 = trials
+                    .iter()
+                    .map(|trial| trial.count * trial.x[column])
+                    .filter(|term| !term.is_nan())
+                    .sum();
+                let clean = noise.clean_for(position, total / counts[column]);
+                if clean.is_finite()
+                    && (clean > 0.0 || !matches!(outputs.each[index].scale, Scale::BoxCox { .. }))
+                {
+                    (data[index][position], between[index][position]) =
+                        (clean, 0.5 * (clean + best[index][position]));
+                }
+            }
+        }
+        let size = options.inputs.len() as f64;
+        let near = match options.coverage {
+            Coverage::Posterior => ranking.within(0.5 * size + 3.0 * size.sqrt() + 5.0),
+            Coverage::Prior => ranking.order.len(),
+        };
+        Self { runs, ranking, data: outputs.emulated(&data), between, counts, near }
+    }
+
+    fn whiten(&self, errors: &Matrix) -> Matrix {
+        self.runs.outputs.whiten(errors, &self.ranking.reference, &self.between, &self.counts)
+    }
+
+    fn inputs(&self, ranks: &[usize]) -> Matrix {
+        self.runs.inputs.select(ranks.iter().map(|rank| self.ranking.order[*rank]))
+    }
+
+    fn emulated(&self, ranks: &[usize]) -> Matrix {
+        let row = |rank: &usize| self.runs.outputs.emulated(self.runs.clean(self.ranking.order[*rank]));
+        Matrix::from_rows(self.data.len(), ranks.iter().map(row))
+    }
+
+    /// The numbers of best runs to try.
+    fn spans(&self) -> Vec<usize> {
+        let (count, size) = (self.ranking.order.len(), self.runs.options.inputs.len());
+        let fewest = (4 * size + 4).max(self.near + self.near / 8).min(count);
+        let mut spans = vec![count, (count / 2).max(fewest), (count / 4).max(fewest)];
+        spans.dedup_by(|smaller, larger| *smaller * 10 > *larger * 9);
+        spans
+    }
+
+    fn candidate(&self, span: usize, most_runs: usize) -> Candidate {
+        self.train(span, stratified(span, most_runs).collect(), GaussianProcess::fit)
+    }
+
+    /// The same kernel on other runs.
+    fn extended(&self, candidate: &Candidate, span: usize, ranks: Vec<usize>) -> Candidate {
+        let GaussianProcess { scaling, kernel, .. } = &candidate.emulator.process;
+        self.train(span, ranks, |inputs, scores| {
+            GaussianProcess::conditioned(scaling.clone(), kernel.clone(), inputs, scores)
+        })
+    }
+
+    /// Adds the runs that were left out for fitting badly and that it takes for good ones. Each would be a false mode.
+    fn guarded(&self, candidate: Candidate) -> Candidate {
+        let left_out: Vec<usize> = (candidate.span..self.ranking.order.len()).collect();
+        if left_out.is_empty() || self.runs.trials.first().is_none_or(|trial| !trial.conditions.is_empty()) {
+            return candidate;
+        }
+        let Ranking { reference, log_likelihoods, .. } = self.ranking;
+        let own = self.inputs(&left_out);
+        let entry = |row: usize, column: usize| {
+            if self.runs.options.inputs.contains(&column) { own.row(row)[column] } else { reference[column] }
+        };
+        let predicted = BoundEmulator::new(&candidate.emulator, self.runs.trials)
+            .log_likelihood(&Matrix::from_fn(own.height(), own.width(), entry));
+        let good = log_likelihoods[self.near.max(candidate.span / 4).min(candidate.span - 1)];
+        let mistaken: Vec<usize> = left_out
+            .into_iter()
+            .zip(predicted)
+            .filter(|(_, log)| *log > good)
+            .map(|(rank, _)| rank)
+            .take(USUAL_RUNS)
+            .collect();
+        if mistaken.is_empty() {
+            candidate
+        } else {
+            self.extended(&candidate, candidate.span, [&candidate.ranks[..], &mistaken].concat())
+        }
+    }
+
+    fn train(
+        &self,
+        span: usize,
+        ranks: Vec<usize>,
+        regress: impl Fn(&Matrix, &Matrix) -> GaussianProcess,
+    ) -> Candidate {
+        let Runs { data, options, outputs, .. } = self.runs;
+        let most = MOST_COMPONENTS + options.inputs.len();
+        let Reduction { components, scores, target } =
+            reduce(self.emulated(&ranks), &self.data, most, |rows| self.whiten(rows));
+        let process =
+            regress(&data.standardiser.rows(&self.inputs(&ranks)).select_columns(options.inputs), &scores);
+        let amplitude = |component: usize| {
+            (stats::dot(&process.weights.column(component), &scores.column(component)) / ranks.len() as f64)
+                .max(0.0)
+        };
+        let mut emulator = Emulator {
+            inputs: options.inputs.to_vec(),
+            standardiser: data.standardiser.clone(),
+            outputs: outputs.clone(),
+            reference: self.ranking.reference.clone(),
+            amplitudes: (0..scores.width()).map(amplitude).collect(),
+            typical_errors: Matrix::default(),
+            discounts_unknown: false,
+            components,
+            process,
+            target,
+        };
+
+        let count = self.ranking.order.len();
+        let judges: Vec<usize> =
+            stratified(self.near.max(count / 8).max(8).min(count), MOST_JUDGES).collect();
+        let unseen = Unseen::new(&emulator).predict(&self.inputs(&judges));
+        let errors = stats::difference(
+            self.emulated(&judges).values(),
+            emulator.components.expand(&unseen.scores).values(),
+        );
+        let errors = Matrix::from_values(self.data.len(), errors);
+        let log_lengths: Vec<f64> =
+            self.whiten(&errors).rows().map(|error| 0.5 * (stats::dot(error, error) + 1e-4).ln()).collect();
+        let in_sd = |judge: usize| {
+            errors.row(judge).iter().map(|error| error / unseen.variances[judge].sqrt()).collect::<Vec<_>>()
+        };
+        emulator.typical_errors =
+            Matrix::from_rows(errors.width(), stratified(judges.len(), TYPICAL_ERRORS).map(in_sd));
+        Candidate { emulator, span, ranks, error: stats::mean(&log_lengths).exp() }
+    }
+}

@@ -1,0 +1,61 @@
+//! The likelihood of a deterministic program with declared noise: an emulator f̂ of its outputs, under the exact noise.
+//!
+//! As a bijection, z = Φ⁻¹(F_noise(x | f̂(θ))). Each output is put on a `scale`, all are reduced to `components`, and a
+//! Gaussian `process` predicts their scores. docs/method.md has the reasons.
+
+mod bound;
+mod components;
+mod error;
+mod fit;
+mod hyperparameters;
+mod kernel;
+mod likelihood;
+mod outputs;
+mod process;
+mod quadratic;
+mod ranking;
+mod scale;
+mod stored;
+
+use components::Components;
+pub use fit::{EmulatorOptions, Fitted};
+use outputs::Outputs;
+use process::{GaussianProcess, Prediction};
+
+use crate::matrix::Matrix;
+use crate::problem::Standardiser;
+
+#[derive(Clone)]
+pub struct Emulator {
+    /// The inputs that the outputs depend on. The others only set the noise.
+    inputs: Vec<usize>,
+    standardiser: Standardiser,
+    outputs: Outputs,
+    components: Components,
+    process: GaussianProcess,
+    /// The inputs of the run that fitted the data best, with the noise that suits it.
+    reference: Vec<f64>,
+    /// For each component: the score that comes nearest to those data, and the variance of the process.
+    target: Vec<f64>,
+    amplitudes: Vec<f64>,
+    /// Errors in the emulated values at runs that were left out, each over the sd that the process expected.
+    typical_errors: Matrix,
+    /// Whether a posterior discounts θ at which it knows little. There its mean can fit the data by chance.
+    pub discounts_unknown: bool,
+}
+
+impl Emulator {
+    fn predict(&self, inputs: &Matrix) -> Prediction<'_> {
+        self.process.at(&self.standardiser.rows(inputs).select_columns(&self.inputs))
+    }
+
+    /// A row of emulated values for each row of inputs.
+    fn emulate(&self, inputs: &Matrix) -> Matrix {
+        self.components.expand(&self.predict(inputs).means())
+    }
+
+    /// How the errors at these inputs go together, up to a factor.
+    pub fn covariance(&self, inputs: &Matrix) -> Matrix {
+        self.predict(inputs).covariance()
+    }
+}

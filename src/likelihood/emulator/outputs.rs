@@ -1,0 +1,202 @@
+//! The outputs side by side in one row, each on its own scale and under its own noise.
+
+use std::ops::Range;
+
+use super::scale::Scale;
+use crate::expression::Inputs;
+use crate::matrix::Matrix;
+use crate::problem::noise::{NoiseAt, Prepared};
+use crate::problem::{Censored, Datum, Kind, Measurement, Noise, Trial};
+use crate::stats;
+
+/// The weight of an error where nothing is observed. It matters only to draws of x.
+const UNOBSERVED: f64 = 0.1;
+/// The relative error that counts as one sd in an output which only sets another's noise.
+const OF_SETTING: f64 = 0.1;
+
+#[derive(Clone)]
+pub struct Output {
+    pub columns: Range<usize>,
+    /// Absent if it is not compared with the data.
+    pub noise: Option<Noise>,
+    pub scale: Scale,
+}
+
+#[derive(Clone)]
+pub struct Outputs {
+    pub each: Vec<Output>,
+    /// Columns that are 0 in every run, where the noise leaves them so. In increasing order.
+    pub zeros: Vec<usize>,
+}
+
+/// One trial, as the noise takes it.
+pub struct Observed {
+    /// For each output that is compared.
+    pub outputs: Vec<Option<Prepared>>,
+    pub count: f64,
+}
+
+impl Output {
+    pub fn noise_at(&self, theta: &[f64], outputs: &[Vec<f64>]) -> Option<NoiseAt<'_>> {
+        self.noise.as_ref()?.at(Inputs { theta, seed: 0, outputs }, self.columns.len()).ok()
+    }
+
+    /// Whether its density can be had with no output mapped back from its scale.
+    pub fn is_direct(&self) -> bool {
+        self.noise.as_ref().is_none_or(|noise| {
+            self.scale.is_that_of(noise) && !noise.settings().iter().any(|setting| setting.uses_outputs())
+        })
+    }
+}
+
+impl Outputs {
+    /// `measurement` has the observation's lengths, and a known density.
+    pub fn unscaled(measurement: &Measurement) -> Self {
+        let mut each: Vec<Output> = Vec::new();
+        for (raw, observable) in measurement.outputs.iter().zip(&measurement.observables) {
+            let first = each.last().map_or(0, |output| output.columns.end);
+            let noise = raw.noise.clone().filter(|_| observable.kind != Some(Kind::Ignored));
+            each.push(Output {
+                columns: first..first + observable.length.unwrap_or(1),
+                noise,
+                scale: Scale::Identity,
+            });
+        }
+        Self { each, zeros: Vec::new() }
+    }
+
+    pub fn width(&self) -> usize {
+        self.each.last().map_or(0, |output| output.columns.end)
+    }
+
+    pub fn is_zero(&self, column: usize) -> bool {
+        self.zeros.binary_search(&column).is_ok()
+    }
+
+    pub fn emulated(&self, clean: &[Vec<f64>]) -> Vec<f64> {
+        self.each
+            .iter()
+            .zip(clean)
+            .flat_map(|(output, values)| values.iter().map(|value| output.scale.apply(*value)))
+            .collect()
+    }
+
+    pub fn clean(&self, emulated: &[f64]) -> Vec<Vec<f64>> {
+        let clean = |output: &Output| {
+            emulated[output.columns.clone()].iter().map(|value| output.scale.invert(*value)).collect()
+        };
+        self.each.iter().map(clean).collect()
+    }
+
+    /// A value that the noise rules out is left out here, and named by `impossible`.
+    pub fn observe(&self, x: &[f64], censored: &[Censored], count: f64) -> Observed {
+        let prepare = |(index, output): (usize, &Output)| {
+            let noise = output.noise.as_ref()?;
+            let mut values: Vec<Datum> = x[output.columns.clone()].iter().copied().map(Datum::from).collect();
+            censored
+                .iter()
+                .filter(|one| one.output == index)
+                .for_each(|one| values[one.position].censored = Some(one.side));
+            for (datum, column) in values.iter_mut().zip(output.columns.clone()) {
+                if noise.rules_out(*datum) || self.is_zero(column) {
+                    *datum = f64::NAN.into();
+                }
+            }
+            Some(noise.prepare(values))
+        };
+        Observed { outputs: self.each.iter().enumerate().map(prepare).collect(), count }
+    }
+
+    pub fn observe_all(&self, trials: &[Trial]) -> Vec<Observed> {
+        trials.iter().map(|trial| self.observe(trial.x, trial.censored, trial.count)).collect()
+    }
+
+    /// The log likelihood of trials that share these inputs.
+    pub fn log_likelihood(&self, inputs: &[f64], clean: &[Vec<f64>], trials: &[Observed]) -> f64 {
+        self.sum(inputs, clean, trials, |index, noise, observed| noise.log_density(&clean[index], observed))
+    }
+
+    pub fn log_likelihood_of_emulated(&self, inputs: &[f64], emulated: &[f64], trials: &[Observed]) -> f64 {
+        if !self.each.iter().all(Output::is_direct) {
+            return self.log_likelihood(inputs, &self.clean(emulated), trials);
+        }
+        self.sum(inputs, &[], trials, |index, noise, observed| {
+            let locations = &emulated[self.each[index].columns.clone()];
+            match noise {
+                NoiseAt::Additive(additive) => additive.log_density(locations, &observed.data),
+                other => other.log_density(locations, observed),
+            }
+        })
+    }
+
+    fn sum(
+        &self,
+        inputs: &[f64],
+        clean: &[Vec<f64>],
+        trials: &[Observed],
+        term: impl Fn(usize, &NoiseAt, &Prepared) -> f64,
+    ) -> f64 {
+        let mut total = 0.0;
+        for (index, output) in self.each.iter().enumerate().filter(|(_, output)| output.noise.is_some()) {
+            let Some(noise) = output.noise_at(inputs, clean) else { return f64::NEG_INFINITY };
+            total += trials
+                .iter()
+                .filter_map(|trial| Some(trial.count * term(index, &noise, trial.outputs[index].as_ref()?)))
+                .sum::<f64>();
+        }
+        if total.is_nan() { f64::NEG_INFINITY } else { total }
+    }
+
+    /// Rows of errors in the emulated values, in units of the noise around `clean`. A row's length is then about the sd
+    /// of the error that it makes in the log likelihood. `counts` says how often each column is observed.
+    pub fn whiten(&self, errors: &Matrix, inputs: &[f64], clean: &[Vec<f64>], counts: &[f64]) -> Matrix {
+        let interior = |(output, values): (&Output, &Vec<f64>)| {
+            values.iter().map(|value| output.scale.interior(*value)).collect()
+        };
+        let clean: Vec<Vec<f64>> = self.each.iter().zip(clean).map(interior).collect();
+        let most = stats::range(counts).1.max(1.0).sqrt();
+        let mut whitened = Matrix::filled(errors.height(), errors.width(), 0.0);
+        for (index, (output, values)) in self.each.iter().zip(&clean).enumerate() {
+            let noise = output.noise_at(inputs, &clean);
+            let sds = match &noise {
+                Some(noise) => noise.sds(values),
+                None if self.sets_noise(index) => {
+                    values.iter().map(|value| OF_SETTING * UNOBSERVED * value.abs()).collect()
+                }
+                None => continue,
+            };
+            let weight = |(value, sd): (&f64, f64)| {
+                Some((sd * output.scale.slope(*value)).recip()).filter(|weight| weight.is_finite())
+            };
+            let weights: Vec<f64> = values.iter().zip(sds).map(|pair| weight(pair).unwrap_or(0.0)).collect();
+            let first = output.columns.start;
+            let part = Matrix::from_fn(errors.height(), weights.len(), |row, position| {
+                errors.row(row)[first + position] * weights[position]
+            });
+            let part = match &noise {
+                Some(noise) => noise.decorrelate(part),
+                None => part,
+            };
+            let relevance: Vec<f64> =
+                output.columns.clone().map(|column| counts[column].sqrt().max(UNOBSERVED * most)).collect();
+            for (row, part) in whitened.rows_mut().zip(part.rows()) {
+                (0..part.len())
+                    .for_each(|position| row[first + position] = part[position] * relevance[position]);
+            }
+        }
+        whitened
+    }
+
+    fn sets_noise(&self, output: usize) -> bool {
+        let noises = self.each.iter().filter_map(|output| output.noise.as_ref());
+        noises.flat_map(Noise::settings).any(|setting| setting.uses_output(output))
+    }
+}
+
+/// How many of these trials have each column. With none, every column counts once.
+pub fn observed_counts(trials: &[Trial], width: usize) -> Vec<f64> {
+    let count = |column: usize| {
+        trials.iter().filter(|trial| !trial.x[column].is_nan()).map(|trial| trial.count).sum()
+    };
+    (0..width).map(|column| if trials.is_empty() { 1.0 } else { count(column) }).collect()
+}

@@ -1,0 +1,125 @@
+//! A Gaussian process for several functions at once. They share a kernel, and so one predictive variance.
+
+use std::sync::OnceLock;
+
+use super::hyperparameters;
+use super::kernel::{Kernel, Points};
+use crate::linalg::{self, Cholesky};
+use crate::matrix::Matrix;
+use crate::nn::Scaling;
+use crate::seed::stratified;
+use crate::stats;
+
+/// The kernel is chosen on at most this many runs, since each step of its search is cubic in them.
+const MOST_FOR_KERNEL: usize = 250;
+
+#[derive(Clone)]
+pub struct GaussianProcess {
+    /// Gives the inputs that were run a mean of 0 and an sd of 1.
+    pub scaling: Scaling,
+    pub kernel: Kernel,
+    pub points: Points,
+    /// A row for each point, and a column for each function.
+    pub weights: Matrix,
+    /// Of the runs' covariance. Only variances need it.
+    factor: OnceLock<Option<Cholesky>>,
+}
+
+/// What the process would predict at each of its own points, had it not seen that one.
+pub struct LeftOut {
+    /// The true values less the predictions.
+    pub errors: Matrix,
+    pub variances: Vec<f64>,
+}
+
+fn scaled(scaling: &Scaling, inputs: &Matrix) -> Matrix {
+    Matrix::from_fn(inputs.height(), inputs.width(), |row, column| {
+        (inputs.row(row)[column] - scaling.0[column].centre) / scaling.0[column].spread
+    })
+}
+
+impl GaussianProcess {
+    pub fn new(scaling: Scaling, kernel: Kernel, scaled_inputs: Matrix, weights: Matrix) -> Self {
+        Self { points: kernel.points(scaled_inputs), scaling, kernel, weights, factor: OnceLock::new() }
+    }
+
+    pub fn fit(inputs: &Matrix, values: &Matrix) -> Self {
+        let (scaling, sample) = (Scaling::of(inputs), stratified(inputs.height(), MOST_FOR_KERNEL));
+        let kernel =
+            hyperparameters::fit(&scaled(&scaling, &inputs.select(sample.clone())), &values.select(sample));
+        Self::conditioned(scaling, kernel, inputs, values)
+    }
+
+    /// With a kernel that has been chosen already.
+    pub fn conditioned(scaling: Scaling, mut kernel: Kernel, inputs: &Matrix, values: &Matrix) -> Self {
+        let points = kernel.points(scaled(&scaling, inputs));
+        let mut factor = Cholesky::of(&kernel.of_runs(&points));
+        while factor.is_none() && kernel.nugget < 1e30 {
+            kernel.nugget *= 10.0;
+            factor = Cholesky::of(&kernel.of_runs(&points));
+        }
+        let unknown = || Matrix::filled(values.height(), values.width(), 0.0);
+        let weights = factor.as_ref().map_or_else(unknown, |factor| factor.solve(values));
+        Self { scaling, kernel, points, weights, factor: factor.into() }
+    }
+
+    fn factor(&self) -> Option<&Cholesky> {
+        self.factor.get_or_init(|| Cholesky::of(&self.kernel.of_runs(&self.points))).as_ref()
+    }
+
+    pub fn at(&self, inputs: &Matrix) -> Prediction<'_> {
+        let points = self.kernel.points(scaled(&self.scaling, inputs));
+        Prediction { process: self, with_runs: self.kernel.between(&points, &self.points), points }
+    }
+
+    /// In closed form (Rasmussen and Williams 2006, section 5.4.2).
+    pub fn left_out(&self) -> LeftOut {
+        let inverse = self.factor().map(Cholesky::inverse);
+        let variance =
+            |run: usize| inverse.as_ref().map_or(f64::NAN, |inverse| inverse.row(run)[run].recip());
+        let variances: Vec<f64> = (0..self.weights.height()).map(variance).collect();
+        let errors = Matrix::from_fn(variances.len(), self.weights.width(), |run, function| {
+            self.weights.row(run)[function] * variances[run]
+        });
+        LeftOut { errors, variances }
+    }
+}
+
+/// The process at some inputs. Variances are in units of a function's amplitude.
+pub struct Prediction<'a> {
+    process: &'a GaussianProcess,
+    pub points: Points,
+    /// The kernel between those inputs and the runs.
+    with_runs: Matrix,
+}
+
+impl Prediction<'_> {
+    pub fn means(&self) -> Matrix {
+        linalg::product(&self.with_runs, &self.process.weights)
+    }
+
+    fn explained(&self) -> Matrix {
+        self.process
+            .factor()
+            .map_or_else(|| self.with_runs.clone(), |factor| factor.whiten_rows(self.with_runs.clone()))
+    }
+
+    pub fn variances(&self) -> Vec<f64> {
+        let kernel = &self.process.kernel;
+        let left = |(input, explained): (&[f64], &[f64])| {
+            (kernel.variance(input) - stats::dot(explained, explained)).max(kernel.nugget)
+        };
+        self.points.inputs.rows().zip(self.explained().rows()).map(left).collect()
+    }
+
+    /// Of what runs at these inputs would give.
+    pub fn covariance(&self) -> Matrix {
+        let (mut covariance, explained) = (self.process.kernel.of_runs(&self.points), self.explained());
+        covariance
+            .values_mut()
+            .iter_mut()
+            .zip(linalg::row_products(&explained, &explained).values())
+            .for_each(|(entry, known)| *entry -= known);
+        covariance
+    }
+}

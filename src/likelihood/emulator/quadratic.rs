@@ -1,0 +1,128 @@
+//! A Gaussian noise's log likelihood as a function of the scores, at a cost that does not grow with the outputs.
+//!
+//! Each error is linear in the scores, so a sum of squared errors is that of a few combinations of them. With `ar1` the
+//! same holds for each value beside the one before it, with one block for each width of gap.
+
+use std::collections::BTreeMap;
+
+use super::components::Components;
+use super::outputs::Output;
+use crate::linalg;
+use crate::matrix::Matrix;
+use crate::problem::Noise;
+use crate::problem::noise::{NoiseAt, Prepared};
+use crate::stats::{self, LN_SQRT_2PI};
+
+pub struct Quadratic {
+    /// Each row, times the scores and a final 1, is one combination of errors.
+    rows: Matrix,
+    blocks: Vec<Block>,
+    constant: f64,
+}
+
+/// The values that lie equally far behind the one before them.
+struct Block {
+    /// Absent for values that depend on no other. Otherwise the block's rows are followed by as many for those before.
+    lag: Option<i32>,
+    values: usize,
+    rows: usize,
+}
+
+impl Quadratic {
+    /// Nothing unless the noise is Gaussian, with a shape that θ does not change. `noise` is at any θ.
+    pub fn new(
+        output: &Output,
+        noise: &NoiseAt,
+        observed: &Prepared,
+        components: &Components,
+    ) -> Option<Self> {
+        let transformed = observed.data.transformed.as_ref().filter(|_| output.is_direct())?;
+        if transformed.values.iter().any(|datum| datum.censored.is_some()) {
+            return None;
+        }
+        let present: Vec<usize> = (0..transformed.values.len())
+            .filter(|position| !transformed.values[*position].value.is_nan())
+            .collect();
+        let error = |position: usize, scale: f64| -> Vec<f64> {
+            let column = output.columns.start + position;
+            let offset = transformed.values[position].value - components.centre[column];
+            components
+                .basis
+                .rows()
+                .map(|component| -component[column])
+                .chain([offset])
+                .map(|entry| entry / scale)
+                .collect()
+        };
+        let width = components.basis.height() + 1;
+        let mut form =
+            Self { rows: Matrix::with_width(width), blocks: Vec::new(), constant: transformed.log_slope };
+        match (output.noise.as_ref()?, noise, &observed.factor) {
+            (_, _, Some(factor)) if !present.is_empty() => {
+                let errors = linalg::transposed(&Matrix::from_rows(
+                    width,
+                    present.iter().map(|position| error(*position, 1.0)),
+                ));
+                form.add(None, &linalg::transposed(&factor.factor.whiten_rows(errors)));
+                form.constant += factor.log_height();
+            }
+            (Noise::Additive(declared), NoiseAt::Additive(at), _)
+                if at.df.is_none() && (at.scale.0.len() == 1 || declared.scale.is_constant()) =>
+            {
+                let scale = |position: usize| if at.scale.0.len() == 1 { 1.0 } else { at.scale[position] };
+                let mut by_lag: BTreeMap<Option<i32>, Vec<Vec<f64>>> = BTreeMap::new();
+                for (index, &position) in present.iter().enumerate() {
+                    let before =
+                        index.checked_sub(1).filter(|_| declared.ar1.is_some()).map(|index| present[index]);
+                    let pair = [position]
+                        .into_iter()
+                        .chain(before)
+                        .flat_map(|position| error(position, scale(position)));
+                    by_lag
+                        .entry(before.map(|before| (position - before) as i32))
+                        .or_default()
+                        .push(pair.collect());
+                    form.constant -= scale(position).ln() + LN_SQRT_2PI;
+                }
+                by_lag
+                    .into_iter()
+                    .for_each(|(lag, rows)| form.add(lag, &Matrix::from_rows(rows[0].len(), rows)));
+            }
+            _ => return None,
+        }
+        Some(form)
+    }
+
+    fn add(&mut self, lag: Option<i32>, errors: &Matrix) {
+        let compressed = linalg::compressed(errors);
+        let (own, before) = compressed.split(self.rows.width());
+        own.rows().chain(before.rows()).for_each(|row| self.rows.push(row));
+        self.blocks.push(Block { lag, values: errors.height(), rows: compressed.height() });
+    }
+
+    /// A row for each row of scores, to pass to `log_density`.
+    pub fn combinations(&self, scores: &Matrix) -> Matrix {
+        linalg::row_products(&scores.beside(&[1.0]), &self.rows)
+    }
+
+    pub fn log_density(&self, noise: &NoiseAt, mut combinations: &[f64]) -> f64 {
+        let (scale, rho) = match noise {
+            NoiseAt::Additive(at) => (if at.scale.0.len() == 1 { at.scale[0] } else { 1.0 }, at.rho),
+            _ => (1.0, 0.0),
+        };
+        let mut total = self.constant;
+        for block in &self.blocks {
+            let mut next = || combinations.split_off(..block.rows).unwrap_or_default();
+            let (own, correlation) = (next(), block.lag.map_or(0.0, |lag| rho.powi(lag)));
+            let squares = match block.lag {
+                None => stats::dot(own, own),
+                Some(_) => {
+                    own.iter().zip(next()).map(|(own, before)| (own - correlation * before).powi(2)).sum()
+                }
+            };
+            let variance = scale * scale * (1.0 - correlation * correlation);
+            total -= 0.5 * (squares / variance + block.values as f64 * variance.ln());
+        }
+        total
+    }
+}

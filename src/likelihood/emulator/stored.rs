@@ -1,0 +1,81 @@
+//! An emulator to and from its record. The noise is not in it: that is read from the run's workflow.
+
+use super::Emulator;
+use super::components::Components;
+use super::kernel::Kernel;
+use super::outputs::{Output, Outputs};
+use super::process::GaussianProcess;
+use super::scale::Scale;
+use crate::matrix::Matrix;
+use crate::nn::{Scaling, Unit};
+use crate::problem::Problem;
+use crate::record::{same_variants, v2};
+
+same_variants!(Scale, v2::Scale: Identity, BoxCox { lambda, floor }, ShiftedLog { offset }, Logit { offset });
+
+fn table(matrix: &Matrix) -> v2::Table {
+    v2::Table { width: matrix.width(), values: matrix.values().to_vec() }
+}
+
+fn matrix(v2::Table { width, values }: v2::Table) -> Matrix {
+    Matrix::from_values(width, values)
+}
+
+impl Emulator {
+    pub(super) fn record(&self) -> v2::Emulator {
+        let GaussianProcess { scaling, kernel, points, weights, .. } = &self.process;
+        let output = |output: &Output| v2::Output {
+            length: output.columns.len(),
+            is_compared: output.noise.is_some(),
+            scale: output.scale.into(),
+        };
+        v2::Emulator {
+            inputs: self.inputs.clone(),
+            outputs: self.outputs.each.iter().map(output).collect(),
+            zeros: self.outputs.zeros.clone(),
+            scaling: scaling.0.iter().map(|unit| [unit.centre, unit.spread]).collect(),
+            linear: kernel.linear,
+            rough: kernel.rough,
+            rough_rate: kernel.rough_rate,
+            nugget: kernel.nugget,
+            metric: table(&kernel.metric),
+            points: table(&points.inputs),
+            weights: table(weights),
+            centre: table(&Matrix::of_row(&self.components.centre)),
+            basis: table(&self.components.basis),
+            reference: table(&Matrix::of_row(&self.reference)),
+            target: table(&Matrix::of_row(&self.target)),
+            amplitudes: table(&Matrix::of_row(&self.amplitudes)),
+            typical_errors: table(&self.typical_errors),
+            discounts_unknown: self.discounts_unknown,
+        }
+    }
+
+    pub fn from_record(record: v2::Emulator, problem: &Problem) -> Self {
+        let mut each: Vec<Output> = Vec::new();
+        for (stored, raw) in record.outputs.into_iter().zip(&problem.measurement.outputs) {
+            let first = each.last().map_or(0, |output| output.columns.end);
+            each.push(Output {
+                columns: first..first + stored.length,
+                noise: raw.noise.clone().filter(|_| stored.is_compared),
+                scale: stored.scale.into(),
+            });
+        }
+        let v2::Emulator { linear, rough, rough_rate, nugget, .. } = record;
+        let kernel = Kernel { metric: matrix(record.metric), linear, rough, rough_rate, nugget };
+        let scaling =
+            Scaling(record.scaling.into_iter().map(|[centre, spread]| Unit { centre, spread }).collect());
+        Self {
+            inputs: record.inputs,
+            standardiser: problem.prior.standardiser(),
+            outputs: Outputs { each, zeros: record.zeros },
+            components: Components { centre: record.centre.values, basis: matrix(record.basis) },
+            process: GaussianProcess::new(scaling, kernel, matrix(record.points), matrix(record.weights)),
+            reference: record.reference.values,
+            target: record.target.values,
+            amplitudes: record.amplitudes.values,
+            typical_errors: matrix(record.typical_errors),
+            discounts_unknown: record.discounts_unknown,
+        }
+    }
+}

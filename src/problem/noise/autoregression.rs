@@ -1,0 +1,141 @@
+//! A stationary Gaussian AR(1) series of unit variance, seen with gaps and censored values.
+//!
+//! Two values that are k places apart correlate by ρᵏ, so a gap only weakens the link across it. A run of censored
+//! values is integrated out by a filter on Gauss-Legendre nodes.
+
+use std::sync::LazyLock;
+
+use super::data::{Datum, Side};
+use crate::linalg::Eigen;
+use crate::matrix::Matrix;
+use crate::stats::{self, LN_SQRT_2PI};
+
+/// Rules of more and more nodes on (0, 1), from the eigenvectors of Legendre's recurrence (Golub and Welsch).
+static RULES: LazyLock<[Vec<Node>; 3]> = LazyLock::new(|| {
+    [12, 24, 64].map(|size| {
+        let coupling = |k: f64| k / (4.0 * k * k - 1.0).sqrt();
+        let recurrence =
+            Matrix::from_fn(
+                size,
+                size,
+                |i, j| if i.abs_diff(j) == 1 { coupling(i.max(j) as f64) } else { 0.0 },
+            );
+        let Eigen { values, vectors } = Eigen::of(&recurrence).expect("the matrix is finite");
+        values
+            .iter()
+            .zip(vectors.rows())
+            .map(|(value, vector)| Node { at: 0.5 * (value + 1.0), weight: vector[0].powi(2) })
+            .collect()
+    })
+});
+
+#[derive(Clone, Copy)]
+struct Node {
+    at: f64,
+    weight: f64,
+}
+
+/// One value, given all before it.
+pub struct Term {
+    pub position: usize,
+    pub log_density: f64,
+    pub score: f64,
+}
+
+/// What is known of the last value that was seen, and how it bears on the next.
+struct Prediction<'a> {
+    /// The last value's distribution.
+    nodes: &'a [Node],
+    correlation: f64,
+    sd: f64,
+}
+
+impl Prediction<'_> {
+    fn mean_over(&self, value: f64, function: impl Fn(f64) -> f64) -> f64 {
+        self.nodes
+            .iter()
+            .map(|node| node.weight * function((value - self.correlation * node.at) / self.sd))
+            .sum()
+    }
+
+    /// The log of `mean_over` for the exponential of `log_function`, which may be too small to hold.
+    fn log_mean_over(&self, value: f64, log_function: impl Fn(f64) -> f64) -> f64 {
+        let log = |node: &Node| log_function((value - self.correlation * node.at) / self.sd);
+        let top = self.nodes.iter().map(log).fold(f64::MIN, f64::max);
+        top + self.nodes.iter().map(|node| node.weight * (log(node) - top).exp()).sum::<f64>().ln()
+    }
+
+    fn log_density(&self, value: f64) -> f64 {
+        self.log_mean_over(value, stats::normal_log_density) - self.sd.ln()
+    }
+
+    fn mean(&self) -> f64 {
+        -self.sd * self.mean_over(0.0, |z| z)
+    }
+
+    fn spread(&self) -> f64 {
+        self.sd * self.mean_over(self.mean(), |z| 1.0 + z * z).sqrt()
+    }
+
+    /// The distribution of a value that is known only to lie on one side of a limit.
+    fn beyond(&self, limit: f64, side: Side) -> Vec<Node> {
+        let (mean, spread, sign) = (self.mean(), self.spread(), side.sign());
+        let edge = (sign * (limit - mean) / spread).min(5.0);
+        // Far out, the density falls by a factor of e in each 1 / |edge|.
+        let length = if edge > -2.0 { edge.max(0.0) + 5.0 } else { -10.0 / edge };
+        let needed = 1.2 * length * spread / self.sd;
+        let rule = RULES.iter().find(|rule| rule.len() as f64 >= needed).unwrap_or(&RULES[2]);
+        let top = self.log_density(mean + sign * spread * edge.min(0.0));
+        let node = |node: &Node| {
+            let at = mean + sign * spread * (edge - length * node.at);
+            Node { at, weight: node.weight * self.mean_over(at, |z| (-0.5 * z * z - top).exp()) }
+        };
+        let nodes: Vec<Node> = rule.iter().map(node).collect();
+        let total: f64 = nodes.iter().map(|node| node.weight).sum();
+        nodes.into_iter().map(|node| Node { weight: node.weight / total, ..node }).collect()
+    }
+}
+
+/// Visits each value that is not missing, in order.
+pub fn filter(series: &[Datum], rho: f64, mut visit: impl FnMut(Term)) {
+    let (mut nodes, mut last) = (vec![Node { at: 0.0, weight: 1.0 }], None);
+    let next_sd = (1.0 - rho * rho).sqrt();
+    let log_next_sd = next_sd.ln();
+    for (position, &Datum { value, censored }) in
+        series.iter().enumerate().filter(|(_, datum)| !datum.value.is_nan())
+    {
+        let lag = last.replace(position).map(|last| position - last);
+        if let ([node], Some(1), None) = (&mut nodes[..], lag, censored) {
+            // The usual case, with no logarithm to take.
+            let score = (value - rho * node.at) / next_sd;
+            visit(Term { position, log_density: -0.5 * score * score - LN_SQRT_2PI - log_next_sd, score });
+            node.at = value;
+            continue;
+        }
+        let correlation = lag.map_or(0.0, |lag| rho.powi(lag as i32));
+        let prediction =
+            Prediction { nodes: &nodes, correlation, sd: (1.0 - correlation * correlation).sqrt() };
+        let Some(side) = censored else {
+            let score = (value - prediction.mean()) / prediction.spread();
+            visit(Term { position, log_density: prediction.log_density(value), score });
+            nodes = vec![Node { at: value, weight: 1.0 }];
+            continue;
+        };
+        let log_density = prediction.log_mean_over(value, |z| stats::normal_log_cdf(side.sign() * z));
+        let half = 0.5 * log_density.exp();
+        visit(Term { position, log_density, score: side.sign() * stats::normal_score(half, 1.0 - half) });
+        if rho != 0.0 {
+            nodes = prediction.beyond(value, side);
+        }
+    }
+}
+
+pub fn to_innovations(series: &mut [f64], rho: f64) {
+    let sd = (1.0 - rho * rho).sqrt();
+    (1..series.len()).rev().for_each(|index| series[index] = (series[index] - rho * series[index - 1]) / sd);
+}
+
+pub fn from_innovations(series: &mut [f64], rho: f64) {
+    let sd = (1.0 - rho * rho).sqrt();
+    (1..series.len()).for_each(|index| series[index] = rho * series[index - 1] + sd * series[index]);
+}

@@ -1,0 +1,231 @@
+//! Noise that gives counts: Poisson, negative binomial and binomial.
+
+use rand::RngExt;
+use rand_distr::{Binomial, Gamma, Poisson};
+use statrs::function::beta::checked_beta_reg;
+use statrs::function::factorial::ln_factorial;
+use statrs::function::gamma::{checked_gamma_lr, checked_gamma_ur};
+
+use super::data::{Data, Datum, Setting, Side};
+use crate::seed::Rng;
+use crate::stats;
+
+/// A solver's rounding leaves an empty compartment this far below zero.
+const ROUNDING: f64 = 1e-6;
+/// Past this the incomplete beta function converges slowly, and the count is as good as normal.
+const LARGE: f64 = 1e4;
+
+pub enum Counts {
+    Poisson,
+    /// With the dispersion.
+    NegativeBinomial(Setting),
+    /// With the number of trials.
+    Binomial(Setting),
+}
+
+/// The distribution of one value.
+#[derive(Clone, Copy)]
+enum Count {
+    Poisson { mean: f64 },
+    NegativeBinomial { mean: f64, dispersion: f64 },
+    Binomial { trials: f64, chance: f64 },
+}
+
+struct Tails {
+    /// The probability of a count or less.
+    up_to: f64,
+    above: f64,
+}
+
+impl Counts {
+    pub(super) fn binomial(trials: Setting) -> Result<Self, String> {
+        match trials.0.iter().find(|trials| trials.fract() != 0.0) {
+            Some(bad) => Err(format!("its `n` is {bad}, which is not a whole number")),
+            None => Ok(Self::Binomial(trials)),
+        }
+    }
+
+    /// Nothing unless it is binomial.
+    pub fn most_trials(&self) -> Option<f64> {
+        if let Self::Binomial(trials) = self { Some(stats::range(&trials.0).1) } else { None }
+    }
+
+    /// Nothing if the clean value is out of range.
+    fn around(&self, index: usize, clean: f64) -> Option<Count> {
+        let mean = clean.max(0.0);
+        let count = match self {
+            Self::Binomial(_) if clean > 1.0 + ROUNDING => return None,
+            Self::Binomial(trials) => Count::Binomial { trials: trials[index], chance: mean.min(1.0) },
+            Self::NegativeBinomial(dispersion) if dispersion[index] > 1e-12 => {
+                Count::NegativeBinomial { mean, dispersion: dispersion[index] }
+            }
+            Self::Poisson | Self::NegativeBinomial(_) => Count::Poisson { mean },
+        };
+        (clean >= -ROUNDING && clean.is_finite()).then_some(count)
+    }
+
+    pub(super) fn draw(&self, clean: &[f64], rng: &mut Rng) -> Vec<f64> {
+        clean
+            .iter()
+            .enumerate()
+            .map(|(index, value)| {
+                self.around(index, *value).and_then(|count| count.draw(rng)).unwrap_or(f64::NAN)
+            })
+            .collect()
+    }
+
+    pub(super) fn log_probability(&self, clean: &[f64], data: &Data) -> f64 {
+        let term = |(index, &Datum { value, censored }): (usize, &Datum)| match (
+            self.around(index, clean[index]),
+            censored,
+        ) {
+            _ if value.is_nan() => 0.0,
+            (None, _) => f64::NEG_INFINITY,
+            (Some(count), None) => count.log_probability(value),
+            // The one term keeps a far tail from vanishing.
+            (Some(count), Some(Side::Below)) => {
+                count.tails(value).up_to.ln().max(count.log_probability(value))
+            }
+            (Some(count), Some(Side::Above)) => {
+                count.tails(value - 1.0).above.ln().max(count.log_probability(value))
+            }
+        };
+        data.values.iter().enumerate().map(term).sum()
+    }
+
+    pub(super) fn forward(&self, clean: &[f64], data: &Data) -> Vec<f64> {
+        let score = |(index, &Datum { value, censored }): (usize, &Datum)| {
+            let count = self.around(index, clean[index]).filter(|_| !value.is_nan())?;
+            let low = count.tails(if censored == Some(Side::Below) { -1.0 } else { value - 1.0 });
+            let high = if censored == Some(Side::Above) {
+                Tails { up_to: 1.0, above: 0.0 }
+            } else {
+                count.tails(value)
+            };
+            Some(stats::normal_score(0.5 * (low.up_to + high.up_to), 0.5 * (low.above + high.above)))
+        };
+        data.values.iter().enumerate().map(|entry| score(entry).unwrap_or(f64::NAN)).collect()
+    }
+
+    pub(super) fn inverse(&self, clean: &[f64], z: &[f64]) -> Vec<f64> {
+        (0..clean.len())
+            .map(|index| self.around(index, clean[index]).map_or(f64::NAN, |count| count.quantile(z[index])))
+            .collect()
+    }
+
+    /// The count's sd, in the units of the clean value.
+    pub(super) fn sd_of_clean(&self, index: usize, clean: f64) -> f64 {
+        match self.around(index, clean) {
+            Some(count @ Count::Binomial { trials, .. }) => count.variance().sqrt() / trials,
+            count => count.map_or(f64::NAN, |count| count.variance().sqrt()),
+        }
+    }
+}
+
+/// x ln y, which is 0 when x is.
+fn times_log(x: f64, y: f64) -> f64 {
+    if x == 0.0 { 0.0 } else { x * y.ln() }
+}
+
+impl Count {
+    fn mean(self) -> f64 {
+        match self {
+            Self::Poisson { mean } | Self::NegativeBinomial { mean, .. } => mean,
+            Self::Binomial { trials, chance } => trials * chance,
+        }
+    }
+
+    fn variance(self) -> f64 {
+        match self {
+            Self::Poisson { mean } => mean,
+            Self::NegativeBinomial { mean, dispersion } => mean + dispersion * mean * mean,
+            Self::Binomial { trials, chance } => trials * chance * (1.0 - chance),
+        }
+    }
+
+    fn draw(self, rng: &mut Rng) -> Option<f64> {
+        let mean = match self {
+            Self::Binomial { trials, chance } => {
+                return Some(rng.sample(Binomial::new(trials as u64, chance).ok()?) as f64);
+            }
+            Self::NegativeBinomial { mean, dispersion } => {
+                mean * rng.sample(Gamma::new(dispersion.recip(), dispersion).ok()?)
+            }
+            Self::Poisson { mean } => mean,
+        };
+        if mean == 0.0 { Some(0.0) } else { Some(rng.sample(Poisson::new(mean).ok()?)) }
+    }
+
+    fn log_probability(self, count: f64) -> f64 {
+        let log_factorial = |value: f64| ln_factorial(value as u64);
+        match self {
+            Self::Poisson { mean } => times_log(count, mean) - mean - log_factorial(count),
+            Self::NegativeBinomial { mean, dispersion } => {
+                let size = dispersion.recip();
+                libm::lgamma(count + size)
+                    - libm::lgamma(size)
+                    - log_factorial(count)
+                    - size * (dispersion * mean).ln_1p()
+                    + times_log(count, mean / (size + mean))
+            }
+            Self::Binomial { trials, .. } if count > trials => f64::NEG_INFINITY,
+            Self::Binomial { trials, chance } => {
+                log_factorial(trials) - log_factorial(count) - log_factorial(trials - count)
+                    + times_log(count, chance)
+                    + times_log(trials - count, 1.0 - chance)
+            }
+        }
+    }
+
+    fn tails(self, count: f64) -> Tails {
+        let normal = || {
+            let z = (count + 0.5 - self.mean()) / self.variance().sqrt();
+            Some(Tails { up_to: stats::normal_cdf(z), above: stats::normal_cdf(-z) })
+        };
+        let beta = |a: f64, b: f64, x: f64, rest: f64| {
+            if a.min(b) > LARGE {
+                return normal();
+            }
+            Some(Tails { up_to: checked_beta_reg(a, b, x).ok()?, above: checked_beta_reg(b, a, rest).ok()? })
+        };
+        let gamma = |mean: f64| {
+            Some(Tails {
+                up_to: checked_gamma_ur(count + 1.0, mean).ok()?,
+                above: checked_gamma_lr(count + 1.0, mean).ok()?,
+            })
+        };
+        let tails = match self {
+            _ if count < 0.0 => Some(Tails { up_to: 0.0, above: 1.0 }),
+            Self::Poisson { mean } if mean > LARGE * LARGE => normal(),
+            Self::Poisson { mean } => gamma(mean),
+            Self::NegativeBinomial { mean, dispersion } => {
+                let odds = dispersion * mean;
+                beta(dispersion.recip(), count + 1.0, 1.0 / (1.0 + odds), odds / (1.0 + odds))
+            }
+            Self::Binomial { trials, chance } => beta(trials - count, count + 1.0, 1.0 - chance, chance),
+        };
+        // The functions refuse a mean of 0, and a count that is all of the trials.
+        tails.unwrap_or(Tails { up_to: 1.0, above: 0.0 })
+    }
+
+    /// The least count whose distribution function reaches that of the normal score `z`.
+    fn quantile(self, z: f64) -> f64 {
+        let tail = stats::normal_cdf(-z.abs());
+        let reaches = |count: f64| {
+            if z < 0.0 { self.tails(count).up_to >= tail } else { self.tails(count).above <= tail }
+        };
+        let (mut short, mut enough) = (-1.0, self.mean().ceil());
+        while !reaches(enough) && enough < 1e15 {
+            (short, enough) = (enough, 2.0 * enough + 1.0);
+        }
+        while enough - short > 1.0 && enough < 1e15 {
+            let middle = (0.5 * (short + enough)).floor();
+            if reaches(middle) {
+                enough = middle;
+            } else {
+                short = middle;
+            }
+        }
+        enough
+    }
+}

@@ -1,0 +1,212 @@
+//! The measurement noise that the user declares: its draws, and its exact density.
+//!
+//! A *clean* value is the simulator's, before noise. Every noise is also a bijection between the noisy values and
+//! independent standard normal scores z.
+
+mod additive;
+mod autoregression;
+mod correlated;
+mod counts;
+mod data;
+mod student;
+#[cfg(test)]
+mod tests;
+mod transform;
+
+use std::sync::Arc;
+
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+pub use additive::{Additive, AdditiveAt, AdditiveFamily};
+pub use correlated::Covariance;
+use counts::Counts;
+pub use data::{Data, Datum, Side};
+pub use transform::Transform;
+
+use crate::expression::{Expression, Inputs};
+use crate::matrix::Matrix;
+use crate::seed::Rng;
+
+/// Each setting has one value, or one for each value of the output.
+#[derive(Clone, Debug)]
+pub enum Noise {
+    Additive(Additive),
+    MultivariateNormal(Arc<Covariance>),
+    Poisson,
+    /// Variance = mean + dispersion × mean².
+    NegativeBinomial {
+        dispersion: Expression,
+    },
+    /// The clean value is the chance of each success.
+    Binomial {
+        trials: Expression,
+    },
+}
+
+/// A noise with its settings worked out, for one θ.
+pub enum NoiseAt<'a> {
+    Additive(AdditiveAt),
+    MultivariateNormal(&'a Covariance),
+    Counts(Counts),
+}
+
+impl Noise {
+    /// As in a workflow.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Additive(additive) => additive.name(),
+            Self::MultivariateNormal(_) => "multivariate_normal",
+            Self::Poisson => "poisson",
+            Self::NegativeBinomial { .. } => "negative_binomial",
+            Self::Binomial { .. } => "binomial",
+        }
+    }
+
+    pub fn settings(&self) -> Vec<&Expression> {
+        match self {
+            Self::Additive(additive) => additive.settings(),
+            Self::NegativeBinomial { dispersion: only } | Self::Binomial { trials: only } => vec![only],
+            Self::MultivariateNormal(_) | Self::Poisson => Vec::new(),
+        }
+    }
+
+    /// The scale on which it adds to the clean value, if that is the same for every θ.
+    pub fn fixed_transform(&self) -> Option<Transform> {
+        match self {
+            Self::Additive(additive) => additive.fixed_transform(),
+            Self::MultivariateNormal(_) => Some(Transform::Identity),
+            Self::Poisson | Self::NegativeBinomial { .. } | Self::Binomial { .. } => None,
+        }
+    }
+
+    pub fn gives_counts(&self) -> bool {
+        matches!(self, Self::Poisson | Self::NegativeBinomial { .. } | Self::Binomial { .. })
+    }
+
+    /// Whether no clean value above zero could have given this one.
+    pub fn rules_out(&self, Datum { value, censored }: Datum) -> bool {
+        match self.fixed_transform() {
+            _ if value.is_nan() || censored == Some(Side::Above) => false,
+            _ if self.gives_counts() => value < 0.0 || value.fract() != 0.0,
+            Some(transform) => !transform.apply(value).is_finite(),
+            None => value < 0.0,
+        }
+    }
+
+    /// For an output of this length.
+    pub fn at(&self, inputs: Inputs, length: usize) -> Result<NoiseAt<'_>, String> {
+        Ok(match self {
+            Self::Additive(additive) => NoiseAt::Additive(additive.at(inputs, length)?),
+            Self::MultivariateNormal(covariance) if covariance.size() != length => {
+                return Err(format!(
+                    "its covariance has {} rows, and the output has {length} values",
+                    covariance.size()
+                ));
+            }
+            Self::MultivariateNormal(covariance) => NoiseAt::MultivariateNormal(covariance),
+            Self::Poisson => NoiseAt::Counts(Counts::Poisson),
+            Self::NegativeBinomial { dispersion } => NoiseAt::Counts(Counts::NegativeBinomial(
+                data::Setting::of("dispersion", dispersion, inputs, length)?,
+            )),
+            Self::Binomial { trials } => {
+                NoiseAt::Counts(Counts::binomial(data::Setting::of("`n`", trials, inputs, length)?)?)
+            }
+        })
+    }
+
+    /// Observed values, ready for many evaluations.
+    pub fn prepare(&self, values: Vec<Datum>) -> Prepared {
+        let data = Data::new(values, self.fixed_transform());
+        let factor = match self {
+            Self::MultivariateNormal(covariance) => Some(covariance.of_observed(&data)),
+            _ => None,
+        };
+        Prepared { data, factor }
+    }
+}
+
+/// One output's observed values, with whatever its noise can work out from them once.
+pub struct Prepared {
+    pub data: Data,
+    pub factor: Option<correlated::ObservedFactor>,
+}
+
+impl NoiseAt<'_> {
+    pub fn draw(&self, clean: &[f64], rng: &mut Rng) -> Result<Vec<f64>, String> {
+        let noisy = match self {
+            Self::Counts(counts) => counts.draw(clean, rng),
+            Self::Additive(AdditiveAt { df: Some(df), scale, rho: 0.0, .. }) => (0..clean.len())
+                .map(|index| clean[index] + scale[index] * student::draw(df[index], rng))
+                .collect(),
+            _ => self.inverse(clean, &clean.iter().map(|_| rng.sample(StandardNormal)).collect::<Vec<f64>>()),
+        };
+        match noisy.iter().position(|value| value.is_nan()) {
+            Some(index) => Err(format!("it is not defined around the value {}", clean[index])),
+            None => Ok(noisy),
+        }
+    }
+
+    /// Of the values that are there: a density, or a probability for a count or a censored value.
+    pub fn log_density(&self, clean: &[f64], observed: &Prepared) -> f64 {
+        match (self, &observed.factor) {
+            (Self::Additive(additive), _) => {
+                additive.log_density(&additive.transform.apply_all(clean), &observed.data)
+            }
+            (Self::Counts(counts), _) => counts.log_probability(clean, &observed.data),
+            (Self::MultivariateNormal(_), factor) => {
+                factor.as_ref().map_or(f64::NAN, |factor| factor.log_density(clean, &observed.data))
+            }
+        }
+    }
+
+    /// z for each value, and NaN for one that is missing. A count or a censored value has the middle of its range.
+    pub fn forward(&self, clean: &[f64], observed: &Prepared) -> Vec<f64> {
+        match (self, &observed.factor) {
+            (Self::Additive(additive), _) => additive.forward(clean, &observed.data),
+            (Self::Counts(counts), _) => counts.forward(clean, &observed.data),
+            (Self::MultivariateNormal(_), factor) => {
+                factor.as_ref().map_or(Vec::new(), |factor| factor.forward(clean, &observed.data))
+            }
+        }
+    }
+
+    /// The values that `forward` maps to `z`; NaN where the noise is not defined.
+    pub fn inverse(&self, clean: &[f64], z: &[f64]) -> Vec<f64> {
+        match self {
+            Self::Additive(additive) => additive.inverse(clean, z),
+            Self::Counts(counts) => counts.inverse(clean, z),
+            Self::MultivariateNormal(covariance) => covariance.inverse(clean, z),
+        }
+    }
+
+    /// The clean value around which this is the typical one.
+    pub fn clean_for(&self, position: usize, value: f64) -> f64 {
+        match self {
+            Self::Counts(Counts::Binomial(trials)) => value / trials[position],
+            _ => value,
+        }
+    }
+
+    /// The noise's sd about each clean value, to first order.
+    pub fn sds(&self, clean: &[f64]) -> Vec<f64> {
+        let sd = |(index, value): (usize, &f64)| match self {
+            Self::Additive(additive) => additive.scale[index] / additive.transform.slope(*value),
+            Self::Counts(counts) => counts.sd_of_clean(index, *value),
+            Self::MultivariateNormal(covariance) => covariance.sd(index),
+        };
+        clean.iter().enumerate().map(sd).collect()
+    }
+
+    /// Rows of errors in units of `sds`, with the noise's correlation taken out.
+    pub fn decorrelate(&self, mut rows: Matrix) -> Matrix {
+        match self {
+            Self::Additive(additive) => {
+                rows.rows_mut().for_each(|row| autoregression::to_innovations(row, additive.rho))
+            }
+            Self::MultivariateNormal(covariance) => return covariance.decorrelate(rows),
+            Self::Counts(_) => {}
+        }
+        rows
+    }
+}

@@ -1,0 +1,90 @@
+//! One round's emulator, and the runs that it asks for next.
+
+use rand::seq::IndexedRandom;
+
+use super::task::{EMULATOR_PARTICLES, Task, Trained};
+use crate::context::RunContext;
+use crate::design::acquisition::{self, Aim};
+use crate::design::proposal::Particles;
+use crate::design::{Phase, Round};
+use crate::error::Result;
+use crate::event::Event;
+use crate::likelihood::emulator::{Emulator, EmulatorOptions, Fitted};
+use crate::likelihood::{Coverage, Dataset, Form, Region, Surrogate};
+use crate::matrix::Matrix;
+use crate::posterior::Posterior;
+use crate::stats;
+
+/// The runs that an emulator may be conditioned on.
+const MOST_GUIDING_RUNS: usize = 500;
+const MOST_FINAL_RUNS: usize = 1200;
+/// Runs are picked among this many draws. A batch of more than half as many is filled with plain draws.
+const CANDIDATES: usize = 512;
+/// In the log likelihood. A hundredth of a posterior with more than this may be a false mode.
+const LARGE_ERROR: f64 = 2.0;
+
+pub fn train(task: &Task, data: &Dataset, inputs: &[usize]) -> Result<Trained> {
+    let RunContext { plan, stop, notify, .. } = task.context;
+    notify(Event::Trained { round: task.round.number, done: 0, total: 1 });
+    let options = EmulatorOptions {
+        inputs,
+        prior: &plan.problem.prior,
+        coverage: if plan.settings.rounds == Some(1) { Coverage::Prior } else { Coverage::Posterior },
+        most_runs: if task.round.phase == Phase::Final { MOST_FINAL_RUNS } else { MOST_GUIDING_RUNS },
+        stop,
+    };
+    let Fitted { mut emulator, covers } = Emulator::fit(data, &task.observation.distinct_trials(), options)?;
+    let mut region = Region::of(data, &covers).bounded_only_in(inputs);
+    region.focused = !plan.settings.is_amortized(Form::Emulator);
+    let mut surrogate =
+        Surrogate { likelihood: Box::new(emulator.clone()), success: task.success(data)?, region };
+    let mut particles = task.particles(&surrogate)?;
+    let thetas = plan.problem.prior.constrain_rows(&particles.posterior.points());
+    let expected = emulator.expected_errors(&task.served.distinct_trials(), &thetas);
+    // The discount makes each evaluation several times as dear, so it is kept for when there may be a false mode.
+    if surrogate.region.focused && expected.is_some_and(|errors| stats::quantile(&errors, 0.99) > LARGE_ERROR)
+    {
+        emulator.discounts_unknown = true;
+        surrogate.likelihood = Box::new(emulator);
+        particles = task.particles(&surrogate)?;
+    }
+    notify(Event::Trained { round: task.round.number, done: 1, total: 1 });
+    Ok(Trained { surrogate, particles })
+}
+
+/// The inputs for `round`. `particles` are at `posterior`, whose likelihood is `emulator`.
+pub fn propose(
+    context: RunContext,
+    round: &Round,
+    aim: Aim,
+    emulator: &Emulator,
+    posterior: Posterior,
+    mut particles: Particles,
+) -> Result<Vec<Vec<f64>>> {
+    let (RunContext { seed, stop, .. }, count) = (context, round.ids.len());
+    let mut target = posterior;
+    if aim == Aim::Test {
+        let points = particles.posterior.draw(&target, count, stop)?;
+        return Ok(points.iter().map(|point| target.prior.constrain(point)).collect());
+    } else if aim == Aim::Explore
+        && let Some(uncertain) = emulator.bind_uncertain(&target.trials)
+    {
+        target.likelihood = uncertain;
+        particles =
+            Particles::new(&target, EMULATOR_PARTICLES, seed.child("exploration", round.number), stop)?;
+    }
+    let picked = count.min(CANDIDATES / 2);
+    let mut candidates = particles.propose(&target, CANDIDATES + count - picked, stop)?;
+    let mut rng = seed.child("candidates", round.number).rng();
+    candidates
+        .iter_mut()
+        .for_each(|theta| theta.extend(target.observation.conditions.choose(&mut rng).into_iter().flatten()));
+    // Half of the draws are from a wider density, and come first.
+    let rest: Vec<Vec<f64>> = candidates.drain(CANDIDATES / 2..CANDIDATES / 2 + count - picked).collect();
+    let covariance = emulator.covariance(&Matrix::from_rows(candidates[0].len(), &candidates));
+    Ok(acquisition::most_informative(covariance, picked)
+        .into_iter()
+        .map(|pick| candidates[pick].clone())
+        .chain(rest)
+        .collect())
+}

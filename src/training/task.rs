@@ -1,0 +1,85 @@
+//! What the training of one round is given, whatever the form of its likelihood.
+
+use crate::context::RunContext;
+use crate::design::proposal::{Particles, guiding_trials};
+use crate::design::{Phase, Round};
+use crate::error::Result;
+use crate::likelihood::flow::{FlowOptions, Parents};
+use crate::likelihood::{Dataset, Form, Success, Surrogate};
+use crate::nn::ensemble::Effort;
+use crate::posterior::Posterior;
+use crate::problem::{FailurePolicy, Observation};
+
+/// The share of the full training schedule that a guiding model has.
+const GUIDING_LENGTH: f64 = 0.4;
+pub const GUIDING_PARTICLES: usize = 1024;
+/// An emulator has twice the rounds, and far fewer runs to place in each.
+pub const EMULATOR_PARTICLES: usize = 512;
+/// The modes' weights are final, so there are more.
+const FINAL_PARTICLES: usize = 2048;
+
+pub struct Task<'a> {
+    pub context: RunContext<'a>,
+    pub round: &'a Round,
+    pub observation: &'a Observation,
+    /// The trials that this round's model must serve.
+    pub served: Observation,
+}
+
+/// A model, and particles at its posterior.
+pub struct Trained {
+    pub surrogate: Surrogate,
+    pub particles: Particles,
+}
+
+impl<'a> Task<'a> {
+    pub fn new(context: RunContext<'a>, round: &'a Round, observation: &'a Observation) -> Self {
+        let served = match round.phase {
+            Phase::Guiding => guiding_trials(observation),
+            Phase::Final => observation.clone(),
+        };
+        Self { context, round, observation, served }
+    }
+
+    pub fn particles(&self, surrogate: &Surrogate) -> Result<Particles> {
+        let RunContext { plan, seed, stop, .. } = self.context;
+        let count = match (self.round.phase, surrogate.likelihood.form()) {
+            (Phase::Guiding, Form::Flow) => GUIDING_PARTICLES,
+            (Phase::Guiding, Form::Emulator) => EMULATOR_PARTICLES,
+            (Phase::Final, _) => FINAL_PARTICLES,
+        };
+        let target = Posterior::new(&plan.problem.prior, surrogate, &self.served)?;
+        Particles::new(&target, count, seed.child("population", self.round.number), stop)
+    }
+
+    /// Nothing if no run failed, or failures are accidents.
+    pub fn success(&self, data: &Dataset) -> Result<Option<Success>> {
+        let RunContext { plan, seed, .. } = self.context;
+        let has_failures =
+            plan.settings.failures == FailurePolicy::Informative && data.success_count() < data.len();
+        let options =
+            FlowOptions { seed: seed.child("success", self.round.number), ..self.flow_options(&|_, _| {}) };
+        has_failures.then(|| Success::fit(data, options)).transpose()
+    }
+
+    pub fn flow_options<'b>(&'b self, progress: &'b (dyn Fn(usize, usize) + Sync)) -> FlowOptions<'b> {
+        let RunContext { plan, seed, stop, .. } = self.context;
+        let members = plan.settings.members;
+        let full = FlowOptions {
+            architecture: plan.settings.architecture,
+            effort: Effort { members, length: 1.0 },
+            parents: Parents::Tested,
+            seed: seed.child("flow", self.round.number),
+            stop,
+            progress,
+        };
+        match self.round.phase {
+            Phase::Final => full,
+            Phase::Guiding => FlowOptions {
+                effort: Effort { members: members.div_ceil(2).max(2).min(members), length: GUIDING_LENGTH },
+                parents: Parents::Neighbours,
+                ..full
+            },
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Numbers that a workflow takes from files: constants, error bars, covariances and observed values.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::entry::Entry;
+use super::table::{Cell, Table};
+use super::{Data, selectors};
+use crate::error::Result;
+use crate::matrix::Matrix;
+use crate::simulator::read::Column;
+
+/// The lists that constants and noise have read, each under the keys that lead to it. A run folder keeps them, so
+/// that its model needs no other file.
+pub type Lists = BTreeMap<String, Matrix>;
+
+pub struct ListReader<'a> {
+    pub directory: &'a Path,
+    /// Those that a run folder has kept, and then all that have been read.
+    pub lists: RefCell<Lists>,
+}
+
+impl ListReader<'_> {
+    /// The values that `{file, column}` points to.
+    pub fn column(&self, entry: &Entry, name: &str) -> Result<Vec<f64>> {
+        let read =
+            || numbers_from_file(entry, name, self.directory).map(|numbers| Matrix::from_values(1, numbers));
+        Ok(self.once(entry, read)?.values().to_vec())
+    }
+
+    /// All the numbers of the table that `{file}` points to.
+    pub fn matrix(&self, entry: &Entry) -> Result<Matrix> {
+        self.once(entry, || table_at(entry, &["file", "decimal"], &[], self.directory)?.all_numbers())
+    }
+
+    fn once(&self, entry: &Entry, read: impl FnOnce() -> Result<Matrix>) -> Result<Matrix> {
+        if let Some(known) = self.lists.borrow().get(&entry.keys()) {
+            return Ok(known.clone());
+        }
+        let list = read()?;
+        self.lists.borrow_mut().insert(entry.keys(), list.clone());
+        Ok(list)
+    }
+}
+
+/// The table at a path, or at the `file` of a map with these keys. `names` are columns that will be sought in it.
+pub fn table_at(entry: &Entry, keys: &[&str], names: &[&str], directory: &Path) -> Result<Table> {
+    let file = if entry.value.is_object() { entry.allow(keys)?.require("file")? } else { entry.clone() };
+    let data = Data::read(&directory.join(file.text()?)).map_err(|cause| file.fail(cause))?;
+    data.parse(entry.optional("decimal", selectors::decimal_comma)?, names)
+}
+
+/// The values that `{file, column}` points to. `name` is the column to take if the file has several and none is given.
+pub fn from_file(entry: &Entry, name: &str, directory: &Path) -> Result<Vec<Cell>> {
+    let columns = entry.list("column", selectors::column)?;
+    let names: Vec<&str> = columns.iter().filter_map(Column::name).chain([name]).collect();
+    let table = table_at(entry, &["file", "column", "decimal"], &names, directory)?;
+    if columns.is_empty() { table.only_series(name) } else { table.select(&columns) }
+}
+
+pub fn numbers_from_file(entry: &Entry, name: &str, directory: &Path) -> Result<Vec<f64>> {
+    let numbers: Option<Vec<f64>> = from_file(entry, name, directory)?.into_iter().map(Cell::exact).collect();
+    numbers.ok_or_else(|| {
+        entry.fail("the file has a limit such as `<0.5`, and only an observed output can be censored")
+    })
+}

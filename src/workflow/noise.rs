@@ -1,0 +1,123 @@
+//! `noise`: the error of the measurement of one output.
+
+use std::sync::Arc;
+
+use super::entry::Entry;
+use super::lists::ListReader;
+use crate::error::Result;
+use crate::expression::{Expression, Inputs, Scope};
+use crate::matrix::Matrix;
+use crate::problem::Noise;
+use crate::problem::noise::{Additive, AdditiveFamily, Covariance};
+
+const FAMILIES: [&str; 8] = [
+    "normal",
+    "lognormal",
+    "box_cox",
+    "student_t",
+    "multivariate_normal",
+    "poisson",
+    "negative_binomial",
+    "binomial",
+];
+
+/// The values that a setting may have. One that depends on θ is checked at each simulation.
+#[derive(Clone, Copy)]
+enum Allowed {
+    Positive,
+    Whole,
+    Correlation,
+    OneNumber,
+}
+
+impl Allowed {
+    fn check(self, values: &[f64]) -> Result<(), &'static str> {
+        // A list from a file has gaps where the data do.
+        let mut present = values.iter().filter(|value| !value.is_nan() || values.len() == 1);
+        match self {
+            Self::Positive if !present.all(|value| *value > 0.0 && value.is_finite()) => {
+                Err("this must be above 0")
+            }
+            Self::Whole if !present.all(|value| *value >= 0.0 && value.fract() == 0.0) => {
+                Err("this must be a whole number, and not negative")
+            }
+            Self::Correlation if !matches!(values, [rho] if rho.abs() < 1.0) => {
+                Err("this must be one number between -1 and 1")
+            }
+            Self::OneNumber if !matches!(values, [only] if only.is_finite()) => {
+                Err("this must be one number")
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+pub fn noise(entry: &Entry, scope: &Scope, files: &ListReader) -> Result<Noise> {
+    if entry.value == "poisson" {
+        return Ok(Noise::Poisson);
+    }
+    let (family, settings) = entry.variant(&FAMILIES)?;
+    let setting = |key: &str, allowed: Allowed| {
+        let typed = settings.require(key)?;
+        let expression = if typed.value.is_object() {
+            Expression::numbers(files.column(&typed, key)?)
+        } else {
+            typed.expression(scope)?
+        };
+        if expression.is_constant() {
+            let values = expression.evaluate(Inputs::default()).map_err(|cause| typed.fail(cause))?;
+            allowed.check(&values).map_err(|cause| typed.fail(cause))?;
+        }
+        Ok(expression)
+    };
+    let additive = |family: AdditiveFamily, scale: &str| {
+        let ar1 = settings.optional("ar1", |_| setting("ar1", Allowed::Correlation))?;
+        Ok(Noise::Additive(Additive { family, scale: setting(scale, Allowed::Positive)?, ar1 }))
+    };
+    match family {
+        "normal" => {
+            settings.allow(&["sd", "ar1"])?;
+            additive(AdditiveFamily::Normal, "sd")
+        }
+        "lognormal" => {
+            settings.allow(&["sigma", "ar1"])?;
+            additive(AdditiveFamily::LogNormal, "sigma")
+        }
+        "box_cox" => {
+            settings.allow(&["lambda", "sd", "ar1"])?;
+            additive(AdditiveFamily::BoxCox { lambda: setting("lambda", Allowed::OneNumber)? }, "sd")
+        }
+        "student_t" => {
+            settings.allow(&["df", "scale", "ar1"])?;
+            additive(AdditiveFamily::StudentT { df: setting("df", Allowed::Positive)? }, "scale")
+        }
+        "multivariate_normal" => covariance(&settings.allow(&["covariance"])?.require("covariance")?, files),
+        "negative_binomial" => {
+            settings.allow(&["dispersion"])?;
+            Ok(Noise::NegativeBinomial { dispersion: setting("dispersion", Allowed::Positive)? })
+        }
+        "binomial" => {
+            settings.allow(&["n"])?;
+            Ok(Noise::Binomial { trials: setting("n", Allowed::Whole)? })
+        }
+        _ if settings.value.is_null() || settings.all_entries()?.is_empty() => Ok(Noise::Poisson),
+        _ => Err(settings.fail("Poisson noise has no settings; write `noise: poisson`")),
+    }
+}
+
+/// `{file}`, or a list of rows.
+fn covariance(entry: &Entry, files: &ListReader) -> Result<Noise> {
+    let matrix = if entry.value.is_array() {
+        let rows = entry.each(|row| row.each(Entry::number))?;
+        if rows.is_empty() || rows.iter().any(|row| row.len() != rows.len()) {
+            return Err(entry.fail(format!(
+                "a covariance is square, so each of its {} rows needs as many values",
+                rows.len()
+            )));
+        }
+        Matrix::from_rows(rows.len(), rows)
+    } else {
+        files.matrix(entry)?
+    };
+    Ok(Noise::MultivariateNormal(Arc::new(Covariance::new(matrix).map_err(|cause| entry.fail(cause))?)))
+}
