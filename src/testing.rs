@@ -45,7 +45,12 @@ pub fn problem(parameters: usize, length: usize) -> Problem {
         conditions: Vec::new(),
         derived: Vec::new(),
         measurement: Measurement {
-            outputs: vec![RawOutput { name: "x".to_owned(), noise: None, limits: Vec::new() }],
+            outputs: vec![RawOutput {
+                name: "x".to_owned(),
+                noise: None,
+                limits: Vec::new(),
+                unobserved: Vec::new(),
+            }],
             observables: vec![observable],
         },
     }

@@ -42,6 +42,7 @@ pub enum Code {
     FailuresOverlap,
     FewSimulations,
     JournalDamaged,
+    KeptErrorBars,
     LengthDiffers,
     ManyTrials,
     MemberDiverged,
@@ -90,9 +91,11 @@ impl Code {
             | NotConverged | OutsideTraining | Overconfident | Undertrained | Uninformative | Unsettled => {
                 Severity::Fault
             }
-            CoarseFormat | FailuresOverlap | JournalDamaged | ManyTrials | MemberDiverged | NoObservation
-            | NotAmortized | NotModelled | PriorBound | ResidualsCorrelated | ResidualsHeavyTailed
-            | ResidualsLarge | Unidentified | Unseeded | UnusedParameter => Severity::Caution,
+            CoarseFormat | FailuresOverlap | JournalDamaged | KeptErrorBars | ManyTrials | MemberDiverged
+            | NoObservation | NotAmortized | NotModelled | PriorBound | ResidualsCorrelated
+            | ResidualsHeavyTailed | ResidualsLarge | Unidentified | Unseeded | UnusedParameter => {
+                Severity::Caution
+            }
         }
     }
 
@@ -102,11 +105,10 @@ impl Code {
             Biased | Deterministic | LengthDiffers | Miscalibrated | NotAmortized | Overconfident
             | Unseeded => Reach::EveryUse,
             CoarseFormat | FailuresOverlap | FewSimulations | Unsettled => Reach::SameRegion,
-            JournalDamaged | ManyTrials | MemberDiverged | Misspecified | NoObservation | NotConverged
-            | NotModelled | OutsideTraining | PriorBound | ResidualsCorrelated | ResidualsHeavyTailed
-            | ResidualsLarge | Undertrained | Unidentified | Uninformative | UnusedParameter => {
-                Reach::RunOnly
-            }
+            JournalDamaged | KeptErrorBars | ManyTrials | MemberDiverged | Misspecified | NoObservation
+            | NotConverged | NotModelled | OutsideTraining | PriorBound | ResidualsCorrelated
+            | ResidualsHeavyTailed | ResidualsLarge | Undertrained | Unidentified | Uninformative
+            | UnusedParameter => Reach::RunOnly,
         }
     }
 }

@@ -72,10 +72,12 @@ pub fn of_run(
         more_needed,
     });
     if fell_back {
-        let why = "The emulator fitted the program badly, as it would one that is chaotic, rough or random, so the flow was used.";
+        let why = "The emulator could not follow the program, as when that is chaotic, rough or random, or gives an observed 0 only for some θ, so the flow was used.";
         summary.notes.push(Warning::note(Note::FellBack, why));
     }
-    summary.failures = Failures::of(&data.simulations, &data.causes, &is_within, names);
+    let would_fit = would_fit(&posterior, &data, fit.floor);
+    summary.failures =
+        Failures::of(&data.simulations, &data.causes, would_fit.as_ref().unwrap_or(&is_within), names);
     // An emulator is held against the exact likelihood, which says more than these signs can.
     let is_flow = fit.surrogate.likelihood.form() == Form::Flow;
     summary.record(convergence::rounds(&details.stages, names).filter(|_| is_flow));
@@ -108,6 +110,19 @@ pub fn of_run(
     summary.warnings.extend(found.into_iter().flatten());
     summary.warnings.extend(incidents(plan, simulations, &fit.surrogate));
     Ok(Analysis { draws, summary, details })
+}
+
+/// Whether each run would lie within the posterior if none failed. Only an emulator can say so of θ that always fail.
+fn would_fit(posterior: &Posterior, data: &Dataset, floor: f64) -> Option<Vec<bool>> {
+    let Surrogate { likelihood, success, .. } = posterior.surrogate;
+    let size = posterior.prior.dimension();
+    let fits =
+        |inputs: &[f64]| posterior.likelihood.log_likelihood(&Matrix::of_row(&inputs[..size]))[0] >= floor;
+    // The floor is that of the guiding trials.
+    let has_all_trials =
+        guiding_trials(posterior.observation).trials.height() == posterior.observation.trials.height();
+    (likelihood.form() == Form::Emulator && success.is_some() && has_all_trials)
+        .then(|| data.inputs.rows().map(fits).collect())
 }
 
 /// The checks of a flow that had too little to go on.

@@ -31,6 +31,7 @@ pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Resul
                 likelihood.impossible(trial.x).into_iter().filter(|column| !is_limit(trial, *column)),
             );
         }
+        columns.extend(contradicted_limits(posterior, thetas.row(0))?);
         return Ok(unmatched(&Vec::from_iter(BTreeSet::from_iter(columns)), names));
     }
     for trial in &posterior.trials {
@@ -64,6 +65,24 @@ pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Resul
     columns.sort_unstable();
     columns.dedup();
     Ok(unmatched(&columns, names))
+}
+
+/// The censored values that the noise would hardly ever take as far as their limit, at this θ. Each is judged alone.
+fn contradicted_limits(posterior: &Posterior, theta: &[f64]) -> Result<Vec<usize>> {
+    let (likelihood, observation) = (&posterior.surrogate.likelihood, posterior.observation);
+    let modelled: Vec<usize> = likelihood.layout().modelled_columns().collect();
+    let limit = -stats::normal_quantile(FALSE_ALARM / observation.censored.len().max(1) as f64);
+    let mut columns = Vec::new();
+    for censored in &observation.censored {
+        let column = observation.column_of(censored);
+        let Ok(position) = modelled.binary_search(&column) else { continue };
+        let mut x = Matrix::filled(1, observation.trials.width(), f64::NAN);
+        x.row_mut(0)[column] = censored.limit;
+        let inputs = Matrix::of_row(&[theta, &observation.conditions[censored.trial]].concat());
+        let z = likelihood.forward(&inputs, &x)?.row(0)[position];
+        columns.extend((censored.side.sign() * z < -limit).then_some(column));
+    }
+    Ok(columns)
 }
 
 /// The trials that one marginal of the likelihood serves.

@@ -101,11 +101,11 @@ impl Expression {
         !self.any(&|node| matches!(node, Node::Parameters(_) | Node::Seed | Node::Output(_)))
     }
 
-    /// The lists of numbers that it reads in which some are missing.
-    pub fn lists_with_gaps(&self) -> Vec<&[f64]> {
+    /// The lists of two or more numbers that it reads.
+    pub fn lists(&self) -> Vec<&[f64]> {
         match &*self.node {
-            Node::Numbers(numbers) if numbers.iter().any(|number| number.is_nan()) => vec![numbers],
-            node => node.children().iter().flat_map(Self::lists_with_gaps).collect(),
+            Node::Numbers(numbers) if numbers.len() > 1 => vec![numbers],
+            node => node.children().iter().flat_map(Self::lists).collect(),
         }
     }
 

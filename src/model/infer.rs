@@ -17,7 +17,7 @@ use crate::inference::Inference;
 use crate::likelihood::Form;
 use crate::mcmc::Population;
 use crate::posterior::Posterior;
-use crate::problem::Observation;
+use crate::problem::{Noise, Observation};
 use crate::seed::Seed;
 use crate::stats;
 use crate::store::refuse_run_folder;
@@ -82,6 +82,14 @@ impl Model {
         let needed =
             if is_same || self.surrogate.region.focused { Reach::SameRegion } else { Reach::EveryUse };
         let mut inherited = warnings::inherited(self.archive.warnings()?, needed);
+        if !is_same && !self.plan.lists.is_empty() {
+            let has_bars = |noise: &Noise| noise.settings().iter().any(|setting| !setting.lists().is_empty());
+            let outputs = self.plan.problem.measurement.outputs.iter();
+            let with_bars = outputs.filter(|output| output.noise.as_ref().is_some_and(has_bars));
+            inherited.extend(warnings::kept_error_bars(
+                &with_bars.map(|output| &*output.name).collect::<Vec<_>>(),
+            ));
+        }
         let (then, now) = (self.observation.lacking(), observation.lacking());
         let mut unused: BTreeSet<usize> = (0..now.len())
             .filter(|column| then[*column] && !now[*column] && self.surrogate.likelihood.form() == Form::Flow)

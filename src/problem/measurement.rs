@@ -27,6 +27,20 @@ pub struct RawOutput {
     pub noise: Option<Noise>,
     /// What lies beyond a value's limits is reported as the limit. Empty unless some of the data are censored.
     pub limits: Vec<Interval>,
+    /// The positions that no trial has, where the noise need not be defined.
+    pub unobserved: Vec<usize>,
+}
+
+impl RawOutput {
+    /// With a value in their place that every noise takes.
+    fn without_unobserved(&self, clean: &[f64]) -> Vec<f64> {
+        let mut values = clean.to_vec();
+        self.unobserved
+            .iter()
+            .filter(|position| **position < clean.len())
+            .for_each(|position| values[*position] = 0.5);
+        values
+    }
 }
 
 /// A named stretch of x: an output as it is, or a summary.
@@ -105,7 +119,11 @@ impl Measurement {
                 None => clean.clone(),
                 Some(noise) => noise
                     .at(inputs, clean.len())
-                    .and_then(|noise| noise.draw(clean, &mut rng))
+                    .and_then(|noise| {
+                        noise
+                            .draw(clean, &mut rng)
+                            .or_else(|_| noise.draw(&output.without_unobserved(clean), &mut rng))
+                    })
                     .map_err(failed)?,
             };
             values

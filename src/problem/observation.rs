@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::measurement::{Measurement, column_names};
-use super::noise::Side;
-use crate::expression::Expression;
+use super::measurement::{Kind, Measurement, column_names};
+use super::noise::{Datum, Side};
 use crate::matrix::Matrix;
 use crate::stats::{Interval, bits};
 
@@ -48,8 +47,16 @@ impl Observation {
         for (observable, length) in measurement.observables.iter_mut().zip(&self.lengths) {
             observable.length = Some(*length);
         }
-        for (index, output) in measurement.outputs.iter_mut().enumerate() {
+        let lacking = self.lacking();
+        for index in 0..measurement.outputs.len() {
+            let columns = self.columns_of(index, measurement).unwrap_or_default();
+            let output = &mut measurement.outputs[index];
             output.limits = self.limits(index);
+            output.unobserved = columns
+                .clone()
+                .filter(|column| lacking[*column])
+                .map(|column| column - columns.start)
+                .collect();
         }
     }
 
@@ -125,22 +132,36 @@ impl Observation {
         Ok(())
     }
 
-    /// A noise may read a list with gaps, such as a file of error bars, if the data have those gaps too.
-    pub fn check_error_bars(&self, measurement: &Measurement) -> Result<(), String> {
-        for (columns, observable) in self.columns().zip(&measurement.observables) {
-            let mut outputs = measurement.outputs.iter().enumerate();
-            let own = outputs.find(|(index, _)| observable.expression.is_output(*index));
-            let Some(noise) = own.and_then(|(_, output)| output.noise.as_ref()) else { continue };
-            let lists = noise.settings().into_iter().flat_map(Expression::lists_with_gaps);
-            for list in lists.filter(|list| list.len() == columns.len()) {
-                let is_observed = |column: usize| self.trials.rows().any(|x| !x[column].is_nan());
-                let unmatched =
-                    columns.clone().zip(list).position(|(column, bar)| bar.is_nan() && is_observed(column));
-                if let Some(position) = unmatched {
-                    return Err(format!(
-                        "`{}` is observed, but a list that its noise reads has a gap there; fill that in, or write `NA` in the data",
-                        column_names(&observable.name, columns.len())[position]
-                    ));
+    /// The columns of x that are this output as it is, if it is compared.
+    fn columns_of(&self, output: usize, measurement: &Measurement) -> Option<Range<usize>> {
+        let mut observables = self.columns().zip(&measurement.observables);
+        let found =
+            observables.find(|(_, one)| one.expression.is_output(output) && one.kind != Some(Kind::Ignored));
+        found.map(|(columns, _)| columns)
+    }
+
+    /// Whether each output's noise could have given its observed values at all. The error names the first that it could not.
+    pub fn check_noise(&self, measurement: &Measurement) -> Result<(), String> {
+        for (output, raw) in measurement.outputs.iter().enumerate() {
+            let Some((noise, columns)) = raw.noise.as_ref().zip(self.columns_of(output, measurement)) else {
+                continue;
+            };
+            let check = noise
+                .data_check(columns.len())
+                .map_err(|cause| format!("the noise of `{}`: {cause}", raw.name))?;
+            for (trial, x) in self.trials.rows().enumerate() {
+                let mut data: Vec<Datum> = x[columns.clone()].iter().copied().map(Datum::from).collect();
+                let censored = self.censored_in(trial).iter().filter(|one| one.output == output);
+                censored.for_each(|one| data[one.position].censored = Some(one.side));
+                if let Some((position, why)) =
+                    data.iter().enumerate().find_map(|(at, datum)| Some((at, check.objection(at, *datum)?)))
+                {
+                    let which = if self.trials.height() > 1 {
+                        format!(" in trial {}", trial + 1)
+                    } else {
+                        String::new()
+                    };
+                    return Err(format!("`{}`{which} {why}", column_names(&raw.name, data.len())[position]));
                 }
             }
         }

@@ -200,8 +200,21 @@ impl<'a> Trainer<'a> {
         let plan = self.context.plan;
         let history = [&self.history[..], &[fit.progress()]].concat();
         plan.settings.likelihood.is_none()
-            && stopping::fits_badly(&history, self.schedule.budget(), self.is_amortized)
+            && (stopping::fits_badly(&history, self.schedule.budget(), self.is_amortized)
+                || self.has_stray_zero(fit))
             && self.observation.check_limits(self.observation, &plan.problem.measurement).is_ok()
+    }
+
+    /// Whether an emulator has no density at an observed 0, which a flow can give a probability of its own.
+    fn has_stray_zero(&self, fit: &Fit) -> bool {
+        let likelihood = &fit.surrogate.likelihood;
+        let is_limit = |column: usize| {
+            self.observation.censored.iter().any(|one| self.observation.column_of(one) == column)
+        };
+        let has_one = |x: &[f64]| {
+            likelihood.impossible(x).into_iter().any(|column| x[column] == 0.0 && !is_limit(column))
+        };
+        likelihood.form() == Form::Emulator && self.observation.trials.rows().any(has_one)
     }
 
     fn train(&self, method: &Method, round: &Round, data: &Dataset, fingerprint: &str) -> Result<Latest> {

@@ -255,5 +255,5 @@ pub(super) fn observe(
         output_lengths,
         censored,
     };
-    observation.check_error_bars(measurement).map(|()| observation)
+    observation.check_noise(measurement).map(|()| observation)
 }

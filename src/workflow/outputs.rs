@@ -55,7 +55,12 @@ impl Outputs {
         let noise_scope: Scope = own.clone().into_iter().chain(names.scope.clone()).collect();
         let mut raw: Vec<_> = outputs
             .iter()
-            .map(|output| RawOutput { name: output.name.clone(), noise: None, limits: Vec::new() })
+            .map(|output| RawOutput {
+                name: output.name.clone(),
+                noise: None,
+                limits: Vec::new(),
+                unobserved: Vec::new(),
+            })
             .collect();
         for ((_, entry), output) in entries.iter().zip(&mut raw) {
             output.noise = entry.optional("noise", |entry| noise(entry, &noise_scope, files))?;

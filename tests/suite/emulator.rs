@@ -154,6 +154,7 @@ fn failed_runs_cut_the_posterior_off() {
     let study = one_parameter(0.5, "[0.2]", "simulations: 300");
     study.run_in_rust(|theta, _| vec![if theta[0] > 0.3 { f64::NAN } else { theta[0] }]);
     assert_eq!(study.summary()["likelihood"], "emulator");
+    assert_eq!(study.warnings(), ["failures_overlap"]);
     // The edge is learnt from the runs near it.
     assert_follows(&study.draws("theta"), 1200, (-2.0, 0.3), |theta| bell(theta, 0.2, 0.5));
 }

@@ -3,7 +3,7 @@
 use rand::SeedableRng;
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use crate::exact::{EMULATED, Learnt, assert_learnt, bell};
+use crate::exact::{EMULATED, Learnt, assert_follows, assert_learnt, bell};
 use crate::in_rust::{Rng, normal};
 use crate::study::Study;
 
@@ -118,10 +118,56 @@ fn mistakes_in_the_noise_are_named() {
         ("{multivariate_normal: {covariance: [[1, 2], [2, 1]]}}", "positive definite"),
         ("{multivariate_normal: {covariance: {file: bars.csv}}}", "covariance"),
         ("{normal: {sd: {file: bars.csv, column: error}}}", "`y[3]` is observed"),
+        ("{normal: {sd: '[1, 2]'}}", "has 2 values, and the output has 4"),
+        ("{binomial: {n: 3}}", "`y[4]` is 4, which is more than"),
     ] {
         let study = study(noise, "[1, 2, 3, 4]", "simulations: 30");
         study.check(&["--set", "simulator.command=[echo, 1, 2, 3, 4]"]).is(2, &[cause]);
     }
+}
+
+#[test]
+fn data_that_the_noise_cannot_give_are_refused() {
+    for (noise, observed, cause) in [
+        ("poisson", "[1, 2.5, 3, 4]", "`y[2]` is 2.5, and poisson noise gives only whole numbers"),
+        ("{lognormal: {sigma: 1}}", "[1, 2, -999, 4]", "`y[3]` is -999"),
+        ("{lognormal: {sigma: 1}}", "[1, 2, 3, '<0']", "`y[4]` is at most 0"),
+    ] {
+        study(noise, observed, "simulations: 30")
+            .check(&["--set", "simulator.command=[echo, 1, 2, 3, 4]"])
+            .is(2, &[cause]);
+    }
+}
+
+#[test]
+fn a_noise_need_not_be_defined_where_nothing_is_observed() {
+    let study = study("{lognormal: {sigma: 0.2}}", "[1.2, NA]", "simulations: 60");
+    study.run_in_rust(|theta, _| vec![theta[0], 1.0 - theta[0]]);
+    assert_follows(&study.draws("theta"), EMULATED, (0.2, 3.0), |theta| bell((1.2 / theta).ln(), 0.0, 0.2));
+}
+
+#[test]
+fn a_limit_that_the_model_contradicts_is_a_fault_and_kept_error_bars_are_named() {
+    let contradicted = study("{normal: {sd: 0.1}}", "[1.1, 0.9, 1, '>3']", "simulations: 30");
+    contradicted.run_in_rust(|theta, _| vec![theta[0], theta[0], theta[0], 0.1 * theta[0]]);
+    assert!(contradicted.warnings().contains(&"misspecified".to_owned()));
+
+    let study = study(
+        "{normal: {sd: {file: bars.csv, column: error}}}",
+        "{file: bars.csv, column: value}",
+        "simulations: 30",
+    );
+    study.run_in_rust(|theta, _| SLOPES.map(|slope| slope * theta[0]).to_vec());
+    study.write("new.csv", "value,error\n0.2,1\n0.4,2\nNA,NA\n0.1,0.5\n");
+    study.line("infer out --observed new.csv --out new").is(0, &["kept_error_bars"]);
+}
+
+#[test]
+fn zeros_that_only_some_runs_give_are_left_to_the_flow() {
+    let study = study("{lognormal: {sigma: 0.3}}", "[1.2, 0]", "simulations: 2000");
+    study.run_in_rust(|theta, _| vec![theta[0], if theta[0] < 1.3 { 0.0 } else { 1.0 }]);
+    assert_eq!(study.summary()["likelihood"], "flow");
+    assert_follows(&study.draws("theta"), 1200, (0.2, 1.3), |theta| bell((1.2 / theta).ln(), 0.0, 0.3));
 }
 
 /// The warnings for 400 values that are θ plus `errors`, with normal noise of sd 1 declared.

@@ -127,7 +127,8 @@ impl ObservedFactor {
                 let limit = sign * (room - explained(row, self.exact, &drawn)) / self.factor.lower(row, row);
                 let log_chance = stats::normal_log_cdf(limit);
                 let position = ((point / 2 + 1) as f64 * step).fract();
-                let below = log_chance.exp() * if point % 2 == 0 { position } else { 1.0 - position };
+                let below =
+                    log_chance.exp() * if point.is_multiple_of(2) { position } else { 1.0 - position };
                 drawn.push(sign * stats::normal_score(below, 1.0 - below).min(limit));
                 total += log_chance;
             }

@@ -78,10 +78,11 @@ pub struct Setting(pub Vec<f64>);
 impl Setting {
     pub fn of(name: &str, expression: &Expression, inputs: Inputs, length: usize) -> Result<Self, String> {
         let mut values = expression.evaluate(inputs)?;
+        let has_gaps = |list: &[f64]| list.iter().any(|value| value.is_nan());
         if ![1, length].contains(&values.len()) {
             return Err(format!("its {name} has {} values, and the output has {length}", values.len()));
         }
-        if values.len() > 1 && !expression.lists_with_gaps().is_empty() {
+        if values.len() > 1 && has_gaps(&values) && expression.lists().into_iter().any(has_gaps) {
             // A file of error bars has gaps where the data do, and nothing is compared there.
             values.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = 0.0);
         }

@@ -9,6 +9,7 @@ mod correlated;
 mod counts;
 mod data;
 mod student;
+mod support;
 #[cfg(test)]
 mod tests;
 mod transform;
@@ -142,6 +143,9 @@ impl NoiseAt<'_> {
             _ => self.inverse(clean, &clean.iter().map(|_| rng.sample(StandardNormal)).collect::<Vec<f64>>()),
         };
         match noisy.iter().position(|value| value.is_nan()) {
+            Some(index) if matches!(self, Self::Counts(Counts::Binomial(_))) => {
+                Err(format!("binomial noise needs a chance from 0 to 1, and the value is {}", clean[index]))
+            }
             Some(index) => Err(format!("it is not defined around the value {}", clean[index])),
             None => Ok(noisy),
         }
