@@ -16,6 +16,8 @@ const EMULATOR_ERROR: f64 = 0.25;
 const FLOW_BASELINE: f64 = 0.6;
 /// With fewer simulations than this a flow could do no better than a bad emulator.
 const FEWEST_FOR_FLOW: usize = 200;
+/// Nor with fewer than this for each parameter, while an emulator may still be looking for the mode.
+const FEWEST_PER_PARAMETER: usize = 100;
 /// An emulator with an error this large is of no use.
 const USELESS: f64 = 2.0;
 /// An error that stays above this share of an earlier one has not fallen.
@@ -105,7 +107,8 @@ pub fn fits_badly(history: &[Progress], budget: usize, is_only_round: bool) -> b
     };
     let count = last.simulations();
     let (before, lately) = (least_within(count / 3..2 * count / 3), least_within(2 * count / 3..count + 1));
-    count >= FEWEST_FOR_FLOW.max(budget / 2) && lately > USELESS.max(STALLED * before)
+    let fewest = FEWEST_FOR_FLOW.max(FEWEST_PER_PARAMETER * last.posterior.quantiles.len());
+    count >= fewest.max(budget / 2) && lately > USELESS.max(STALLED * before)
 }
 
 #[cfg(test)]
@@ -141,6 +144,16 @@ mod tests {
         assert!(!gives_way([5.0, 6.0, 5.0], 1000));
         assert!(!gives_way([9.0, 6.0, 4.0], 600));
         assert!(!gives_way([1.0, 1.0, 1.0], 600));
+    }
+
+    #[test]
+    fn an_emulator_of_many_parameters_is_given_longer() {
+        let round = |simulations: usize| {
+            let posterior = RoundPosterior::new(simulations, &Matrix::filled(100, 8, 0.0));
+            Progress { form: Form::Emulator, posterior, error: Some(5.0) }
+        };
+        assert!(!fits_badly(&[200, 400].map(round), 400, false));
+        assert!(fits_badly(&[400, 800].map(round), 1000, false));
     }
 
     #[test]
