@@ -1,7 +1,7 @@
 //! Bayesian inference for simulators that have no likelihood.
 //!
 //! A [`Workflow`] holds the priors, the observation and the budget. A [`Run`] draws parameters, runs the
-//! simulator, learns its likelihood with a normalizing flow, and samples the posterior. A [`Model`] puts what
+//! simulator, learns its likelihood with a flow or an emulator, and samples the posterior. A [`Model`] puts what
 //! it has learnt to further use: new observations, new priors, draws of x and their density.
 //!
 //! ```

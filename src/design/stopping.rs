@@ -85,6 +85,8 @@ pub fn more_needed(history: &[Progress]) -> usize {
     let error = last.error.unwrap_or(0.0);
     let growth = match last.form {
         _ if factor <= 1.0 => return 0,
+        // What still moves is then the particles' own noise.
+        Form::Emulator if error < 0.2 * EMULATOR_ERROR => return 0,
         Form::Flow => factor.powi(2).clamp(1.5, 10.0),
         Form::Emulator => (error / EMULATOR_ERROR).sqrt().clamp(1.2, 4.0),
     };
