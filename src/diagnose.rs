@@ -6,7 +6,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use crate::context::RunContext;
-use crate::design::proposal::{guiding_trials, wide_power};
+use crate::design::proposal::{Powers, guiding_trials};
 use crate::diagnostics::sbc::{self, Ranks, TestPosterior};
 use crate::diagnostics::{CheckResult, Diagnosis, calibration, misspecification};
 use crate::error::{Error, Result};
@@ -54,9 +54,10 @@ impl FinishedRun<'_> {
         let Self { context: RunContext { plan, stop, notify, .. }, surrogate, observation, draws, .. } = self;
         self.history.forget_relaxed(plan.program.as_ref());
         let (prior, seed) = (&plan.problem.prior, self.context.seed.child("diagnosis", 0));
-        let (guide, size) = (guiding_trials(observation), prior.dimension());
+        let (guide, size) = (guiding_trials(observation, surrogate.likelihood.form()), prior.dimension());
         let posterior = Posterior::new(prior, surrogate, &guide)?;
-        let fit = || sbc::fit_prior(&posterior, wide_power(&guide), seed.child("test prior", 0), stop);
+        let fit =
+            || sbc::fit_prior(&posterior, Powers::of(&posterior).wide, seed.child("test prior", 0), stop);
         let fitted = (self.coverage == Coverage::Posterior).then(fit).transpose()?;
         let fitted = fitted.as_ref();
 

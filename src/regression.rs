@@ -10,6 +10,7 @@ use crate::stats;
 #[derive(Clone)]
 pub struct LeastSquares {
     height: usize,
+    most_rows: usize,
     /// Centred, orthonormal columns that span the design.
     basis: Vec<Vec<f64>>,
 }
@@ -19,16 +20,31 @@ impl LeastSquares {
     const MOST_ROWS: usize = 4000;
 
     pub fn new(design: &Matrix) -> Self {
-        let mut fit = Self { height: design.height(), basis: Vec::new() };
+        Self::on_rows(design, Self::MOST_ROWS)
+    }
+
+    pub fn on_rows(design: &Matrix, most_rows: usize) -> Self {
+        let mut fit = Self { height: design.height(), most_rows, basis: Vec::new() };
         for column in 0..design.width() {
             fit.add(&fit.rows().map(|row| design.row(row)[column]).collect::<Vec<_>>());
         }
         fit
     }
 
+    /// Powers of each column up to the third, as far as the rows allow.
+    pub fn polynomial(design: &Matrix) -> Self {
+        let mut fit = Self::new(design);
+        let terms = (2..=3).flat_map(|power| (0..design.width()).map(move |column| (column, power)));
+        for (column, power) in terms.take(design.height() / 10) {
+            let values: Vec<f64> = fit.rows().map(|row| design.row(row)[column]).collect();
+            fit.add(&stats::standardised(&values).iter().map(|value| value.powi(power)).collect::<Vec<_>>());
+        }
+        fit
+    }
+
     /// The design's rows that are used. Every slice passed in has one value for each.
     pub fn rows(&self) -> impl Iterator<Item = usize> + use<> {
-        stratified(self.height, Self::MOST_ROWS)
+        stratified(self.height, self.most_rows)
     }
 
     pub fn basis(&self) -> &[Vec<f64>] {

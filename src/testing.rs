@@ -7,7 +7,7 @@ use rand_distr::StandardNormal;
 use crate::event::Stop;
 use crate::expression::Expression;
 use crate::likelihood::Dataset;
-use crate::likelihood::flow::{FlowLikelihood, FlowOptions, FlowTrainer, Parents};
+use crate::likelihood::flow::{FlowLikelihood, FlowOptions, FlowTrainer, Parents, Summarised};
 use crate::matrix::Matrix;
 use crate::nn::ensemble::Effort;
 use crate::problem::*;
@@ -44,15 +44,7 @@ pub fn problem(parameters: usize, length: usize) -> Problem {
         parameters: column_names("theta", parameters),
         conditions: Vec::new(),
         derived: Vec::new(),
-        measurement: Measurement {
-            outputs: vec![RawOutput {
-                name: "x".to_owned(),
-                noise: None,
-                limits: Vec::new(),
-                unobserved: Vec::new(),
-            }],
-            observables: vec![observable],
-        },
+        measurement: Measurement { outputs: vec![RawOutput::named("x")], observables: vec![observable] },
     }
 }
 
@@ -74,25 +66,33 @@ pub fn dataset<'a>(simulations: &'a [Simulation], problem: &'a Problem) -> Datas
     Dataset::new(simulations.iter().collect(), problem, &problem.measurement)
 }
 
-/// Briefly trained on every simulation.
-pub fn flow(data: &Dataset) -> FlowLikelihood {
+pub fn first_as_observed(data: &Dataset) -> Observation {
     let trials = data.successes.x.select([0]);
     let lengths = vec![trials.width()];
-    let observation = Observation {
+    Observation {
         trials,
         conditions: vec![Vec::new()],
         output_lengths: lengths.clone(),
         censored: Vec::new(),
+        gaps: Vec::new(),
         lengths,
-    };
-    let options = FlowOptions {
+    }
+}
+
+pub fn brief(stop: &Stop) -> FlowOptions<'_> {
+    FlowOptions {
         architecture: None,
-        effort: Effort { members: 2, length: 0.5 },
+        effort: Effort::new(2, 0.5),
         parents: Parents::Tested,
         seed: Seed::new(2),
-        stop: &Stop::new(),
+        stop,
         progress: &|_, _| {},
-    };
-    let all: Vec<usize> = (0..data.len()).collect();
-    FlowTrainer::new(data, &observation, options).unwrap().fit(&all, &observation.trials).unwrap()
+    }
+}
+
+/// Briefly trained on every simulation.
+pub fn flow(data: &Dataset) -> FlowLikelihood {
+    let (observation, all) = (first_as_observed(data), Vec::from_iter(0..data.len()));
+    let trainer = FlowTrainer::new(data, &observation, Summarised::Declared).unwrap();
+    trainer.fit(&all, &observation, brief(&Stop::new())).unwrap()
 }

@@ -39,8 +39,11 @@ pub enum Code {
     Biased,
     CoarseFormat,
     Deterministic,
+    EmptyTrials,
     FailuresOverlap,
     FewSimulations,
+    ImpossibleTrial,
+    InformationLost,
     JournalDamaged,
     KeptErrorBars,
     LengthDiffers,
@@ -87,28 +90,35 @@ impl Code {
     pub fn severity(self) -> Severity {
         use Code::*;
         match self {
-            Biased | Deterministic | FewSimulations | LengthDiffers | Miscalibrated | Misspecified
-            | NotConverged | OutsideTraining | Overconfident | Undertrained | Uninformative | Unsettled => {
-                Severity::Fault
-            }
-            CoarseFormat | FailuresOverlap | JournalDamaged | KeptErrorBars | ManyTrials | MemberDiverged
-            | NoObservation | NotAmortized | NotModelled | PriorBound | ResidualsCorrelated
-            | ResidualsHeavyTailed | ResidualsLarge | Unidentified | Unseeded | UnusedParameter => {
-                Severity::Caution
-            }
+            Biased | Deterministic | FewSimulations | ImpossibleTrial | LengthDiffers | Miscalibrated
+            | Misspecified | NotConverged | OutsideTraining | Overconfident | Undertrained
+            | Uninformative | Unsettled => Severity::Fault,
+            CoarseFormat | EmptyTrials | FailuresOverlap | InformationLost | JournalDamaged
+            | KeptErrorBars | ManyTrials | MemberDiverged | NoObservation | NotAmortized | NotModelled
+            | PriorBound | ResidualsCorrelated | ResidualsHeavyTailed | ResidualsLarge | Unidentified
+            | Unseeded | UnusedParameter => Severity::Caution,
         }
+    }
+
+    /// Whether its advice is to simulate more.
+    pub fn blames_budget(self) -> bool {
+        use Code::*;
+        matches!(
+            self,
+            Biased | FewSimulations | ManyTrials | OutsideTraining | Overconfident | Undertrained | Unsettled
+        )
     }
 
     pub fn reach(self) -> Reach {
         use Code::*;
         match self {
-            Biased | Deterministic | LengthDiffers | Miscalibrated | NotAmortized | Overconfident
-            | Unseeded => Reach::EveryUse,
+            Biased | Deterministic | InformationLost | LengthDiffers | Miscalibrated | NotAmortized
+            | Overconfident | Unseeded => Reach::EveryUse,
             CoarseFormat | FailuresOverlap | FewSimulations | Unsettled => Reach::SameRegion,
-            JournalDamaged | KeptErrorBars | ManyTrials | MemberDiverged | Misspecified | NoObservation
-            | NotConverged | NotModelled | OutsideTraining | PriorBound | ResidualsCorrelated
-            | ResidualsHeavyTailed | ResidualsLarge | Undertrained | Unidentified | Uninformative
-            | UnusedParameter => Reach::RunOnly,
+            EmptyTrials | ImpossibleTrial | JournalDamaged | KeptErrorBars | ManyTrials | MemberDiverged
+            | Misspecified | NoObservation | NotConverged | NotModelled | OutsideTraining | PriorBound
+            | ResidualsCorrelated | ResidualsHeavyTailed | ResidualsLarge | Undertrained | Unidentified
+            | Uninformative | UnusedParameter => Reach::RunOnly,
         }
     }
 }
@@ -119,6 +129,7 @@ impl Code {
 pub enum Note {
     AlmostConstant,
     Amortized,
+    Compared,
     Constant,
     Copy,
     FellBack,

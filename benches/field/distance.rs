@@ -3,8 +3,7 @@
 use statrs::statistics::Statistics;
 
 use crate::draws::Draws;
-
-const CELLS: usize = 12;
+use crate::verdicts::total_variation;
 
 /// One parameter's draws against the exact ones.
 pub struct Marginal {
@@ -31,15 +30,4 @@ pub fn marginals(draws: &Draws, exact: &Draws) -> Vec<Marginal> {
 
 pub fn distance(marginals: &[Marginal]) -> f64 {
     marginals.iter().map(|marginal| marginal.total_variation).mean()
-}
-
-fn total_variation(draws: &[f64], exact: &[f64]) -> f64 {
-    let mut sorted = exact.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    let edges: Vec<f64> = (1..CELLS).map(|cell| sorted[cell * sorted.len() / CELLS]).collect();
-    let mut masses = [0.0; CELLS];
-    for draw in draws {
-        masses[edges.partition_point(|edge| edge <= draw)] += 1.0 / draws.len() as f64;
-    }
-    0.5 * masses.iter().map(|mass| (mass - 1.0 / CELLS as f64).abs()).sum::<f64>()
 }

@@ -8,6 +8,7 @@ use crate::child::{Failure, Finished};
 use crate::distance::Marginal;
 use crate::judge::{Judged, Score};
 use crate::problems::Problem;
+use crate::verdicts::Judgement;
 
 /// One problem at one budget.
 pub struct Row {
@@ -59,6 +60,21 @@ impl Row {
             number(finished.iter().filter_map(|run| run.usage.peak_megabytes).fold(f64::NAN, f64::max), 0),
         ];
         println!("| {} |", cells.join(" | "));
+    }
+
+    /// Of the runs that have a distance.
+    pub fn judgements(&self) -> impl Iterator<Item = Judgement> {
+        self.judged().filter(|judged| matches!(judged.score, Score::Marginals(_))).map(
+            |Judged { run, score }| Judgement {
+                distance: score.value(),
+                has_failed: run.summary.verdict == "failed",
+                has_lost_information: run
+                    .summary
+                    .warnings
+                    .iter()
+                    .any(|warning| warning.code == "information_lost"),
+            },
+        )
     }
 
     /// What the table has no room for.

@@ -1,5 +1,6 @@
 //! From a learnt likelihood to the posterior draws, the estimates and the checks.
 
+mod choice;
 mod of_run;
 mod results;
 mod sampling;

@@ -1,11 +1,12 @@
 //! The end of a run: the posterior, and the checks that look at the simulations.
 
+use super::choice;
 use super::sampling::{Analysis, Sampler};
 use crate::context::RunContext;
 use crate::design::proposal::guiding_trials;
 use crate::design::stopping;
 use crate::diagnostics::{
-    Details, Failures, Finding, Stopping, calibration, convergence, failure_rates, held_out, warnings,
+    Details, Failures, Finding, Stopping, calibration, convergence, failure_rates, held_out::Pool, warnings,
 };
 use crate::error::Result;
 use crate::likelihood::{Dataset, Form, Success, Surrogate};
@@ -45,20 +46,16 @@ pub fn of_run(
     };
     let Analysis { draws, mut summary, .. } = sampler.analyse(&mut population)?;
 
-    let log_likelihoods =
-        Posterior::new(prior, &fit.surrogate, &guiding_trials(observation))?.log_likelihood_at(&data.inputs);
+    let (likelihood, form) = (&*fit.surrogate.likelihood, fit.surrogate.likelihood.form());
+    let log_likelihoods = Posterior::new(prior, &fit.surrogate, &guiding_trials(observation, form))?
+        .log_likelihood_at(&data.inputs);
     let is_within: Vec<bool> = log_likelihoods.iter().map(|log| *log >= fit.floor).collect();
     let pool = nearest(&data, &log_likelihoods, fit.floor);
     let near = data.successes.x.select(stratified(pool.len(), 1000).map(|place| pool[place]));
     let details = Details {
         stages: history.iter().map(|progress| progress.posterior.clone()).collect(),
-        ranks: held_out::ranks(
-            &*fit.surrogate.likelihood,
-            &data,
-            &pool,
-            names.len(),
-            seed.child("held out", 0),
-        ),
+        ranks: Pool::new(&data, &pool, &[likelihood], seed.child("held out", 0))
+            .ranks(likelihood, names.len()),
         failure_rates: failure_rates(&data.simulations, &data.causes, names.len()),
         nearby: (0..near.width()).map(|column| stats::band(near.column(column))).collect(),
     };
@@ -75,22 +72,29 @@ pub fn of_run(
         let why = "The emulator could not follow the program, as when that is chaotic, rough or random, or gives an observed 0 only for some θ, so the flow was used.";
         summary.notes.push(Warning::note(Note::FellBack, why));
     }
+    if let Some(comparison) = fit.comparison.as_ref().filter(|comparison| comparison.standings.len() > 1) {
+        summary.notes.insert(0, choice::note(comparison));
+        summary.record([choice::information_lost(comparison)]);
+    }
     let would_fit = would_fit(&posterior, &data, fit.floor);
     summary.failures =
         Failures::of(&data.simulations, &data.causes, would_fit.as_ref().unwrap_or(&is_within), names);
     // An emulator is held against the exact likelihood, which says more than these signs can.
-    let is_flow = fit.surrogate.likelihood.form() == Form::Flow;
+    let is_flow = form != Form::Emulator;
     summary.record(convergence::rounds(&details.stages, names).filter(|_| is_flow));
     summary.record(calibration::judge(&details.ranks, names, "held-out simulations", data.len()));
     if is_flow {
-        summary.notes.extend(unchecked(&summary.checks));
+        summary.notes.extend(unchecked(&summary.checks, likelihood.members().len()));
     }
     // These come first, since the others may follow from them.
     let causes =
         pilot_warnings.iter().cloned().chain(warnings::coarse_format(&coarsely_written(plan, &draws)));
     summary.warnings.splice(..0, causes);
     let found = [
-        sampler.outside_training(&population, warnings::Remedy::MoreSimulations),
+        match fit.surrogate.extrapolates_well() {
+            true => warnings::unseen_conditions(observation, &fit.surrogate.region),
+            false => sampler.outside_training(&population, warnings::Remedy::MoreSimulations),
+        },
         warnings::not_amortized(
             if plan.settings.is_amortized(fit.surrogate.likelihood.form()) && !fell_back {
                 simulations.guided()
@@ -104,11 +108,12 @@ pub fn of_run(
             names.len(),
             data.len(),
         )
-        .filter(|_| is_flow),
+        .filter(|_| is_flow && !fit.surrogate.extrapolates_well()),
         summary.failures.warning(plan.settings.failures),
     ];
     summary.warnings.extend(found.into_iter().flatten());
     summary.warnings.extend(incidents(plan, simulations, &fit.surrogate));
+    summary.blame_model_first();
     Ok(Analysis { draws, summary, details })
 }
 
@@ -119,24 +124,23 @@ fn would_fit(posterior: &Posterior, data: &Dataset, floor: f64) -> Option<Vec<bo
     let fits =
         |inputs: &[f64]| posterior.likelihood.log_likelihood(&Matrix::of_row(&inputs[..size]))[0] >= floor;
     // The floor is that of the guiding trials.
-    let has_all_trials =
-        guiding_trials(posterior.observation).trials.height() == posterior.observation.trials.height();
+    let has_all_trials = guiding_trials(posterior.observation, likelihood.form()).trials.height()
+        == posterior.observation.trials.height();
     (likelihood.form() == Form::Emulator && success.is_some() && has_all_trials)
         .then(|| data.inputs.rows().map(fits).collect())
 }
 
 /// The checks of a flow that had too little to go on.
-fn unchecked(checks: &[Finding]) -> Option<Warning> {
+fn unchecked(checks: &[Finding], members: usize) -> Option<Warning> {
     let needs = [
-        (Code::Undertrained, "its error was not estimated, which takes an ensemble of two or more"),
+        (members > 1, "its error was not measured, which takes an ensemble of two or more"),
         (
-            Code::Biased,
+            checks.iter().any(|check| check.code == Code::Biased.to_string()),
             "its calibration was not tested, which takes 30 held-out simulations near the posterior",
         ),
     ];
-    let skipped =
-        needs.into_iter().filter(|(code, _)| checks.iter().all(|check| check.code != code.to_string()));
-    let skipped: Vec<&str> = skipped.map(|(_, why)| why).collect();
+    let skipped: Vec<&str> =
+        needs.into_iter().filter(|(was_made, _)| !was_made).map(|(_, why)| why).collect();
     let message = format!(
         "The flow is not fully checked: {}. `simfer diagnose` tests it on fresh simulations.",
         skipped.join(", and ")

@@ -14,6 +14,8 @@ const PRIOR_DRAWS: usize = 2000;
 const PREDICTIVE_DRAWS: usize = 500;
 /// With many trials there are fewer predictive draws, so that they hold about this many rows.
 const PREDICTIVE_ROWS: usize = 50_000;
+/// And with a long series, so that they hold this many values, or one draw for each chain.
+const PREDICTIVE_VALUES: usize = 200_000;
 
 pub struct Results<'a> {
     pub problem: &'a Problem,
@@ -60,7 +62,9 @@ impl<'a> Results<'a> {
         );
 
         let length = draws.height() / chains;
-        let wanted = (PREDICTIVE_ROWS / observation.trials.height()).clamp(1, PREDICTIVE_DRAWS);
+        let by_values = (PREDICTIVE_VALUES / observation.trials.values().len()).max(chains);
+        let wanted =
+            (PREDICTIVE_ROWS / observation.trials.height()).min(by_values).clamp(1, PREDICTIVE_DRAWS);
         let (predictive_chains, predictive_draws) = (chains.min(wanted), (wanted / chains).clamp(1, length));
         let mut inputs = Matrix::with_width(problem.inputs().len());
         for row in (0..predictive_chains).flat_map(|chain| (chain * length..).take(predictive_draws)) {

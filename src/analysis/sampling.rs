@@ -2,14 +2,14 @@
 
 use crate::diagnostics::warnings::Remedy;
 use crate::diagnostics::{
-    self, Details, Estimate, Evidence, Failures, Peaks, Summary, convergence, misspecification, priors,
-    residuals, warnings,
+    self, Details, Estimate, Evidence, Failures, Peaks, Summary, convergence, expected_error,
+    misspecification, priors, residuals, warnings,
 };
 use crate::error::Result;
 use crate::event::{Event, Stop};
 use crate::likelihood::{Dataset, Form};
 use crate::matrix::Matrix;
-use crate::mcmc::{self, Population, Target};
+use crate::mcmc::{self, Population, Search, Target};
 use crate::posterior::Posterior;
 use crate::seed::Seed;
 use crate::warning::Warning;
@@ -59,10 +59,9 @@ impl Sampler<'_> {
         let names = problem.quantities();
         let row = |point: &[f64]| problem.with_derived(prior.constrain(point));
         let draws = Matrix::from_rows(names.len(), chains.points.rows().map(row));
-        let peaks = Peaks {
-            mle: row(&self.peak(population, Peak::Likelihood)),
-            map: row(&self.peak(population, Peak::Posterior)),
-        };
+        let peak = |peak: Peak| row(&self.peak(population, peak));
+        let (mle, map) = rayon::join(|| peak(Peak::Likelihood), || peak(Peak::Posterior));
+        let peaks = Peaks { mle, map };
         let mut parameters = Estimate::of_columns(&names, &draws, chains.count, &peaks);
         let derived = parameters.split_off(prior.dimension());
 
@@ -71,13 +70,17 @@ impl Sampler<'_> {
         let thetas = prior.constrain_rows(&population.points());
         let form = surrogate.likelihood.form();
         let errors = surrogate.likelihood.errors(&posterior.trials, &thetas.select(0..256), runs);
+        let trial_count = observation.trials.height();
+        let has_networks = form != Form::Emulator && !observation.is_absent();
+        let expected = has_networks.then(|| expected_error::estimate(posterior, &errors));
         let mut summary = Summary {
             simulations,
             reused: 0,
             rounds: 0,
             likelihood: form.to_string(),
             stopping: None,
-            trials: observation.trials.height(),
+            trials: trial_count,
+            error_over_trials: expected.filter(|_| trial_count > 1),
             draws: draws.height(),
             chains: chains.count,
             thinning: chains.thinning,
@@ -94,10 +97,9 @@ impl Sampler<'_> {
             checks: Vec::new(),
             warnings: Vec::new(),
         };
-        summary.record([
-            misspecification::learnt(posterior, &thetas.select(0..32), &outputs)?,
-            convergence::chains(&summary.parameters, draws.height(), chains.count),
-        ]);
+        summary.record(misspecification::learnt(posterior, &thetas.select(0..32), &outputs)?);
+        summary.record([convergence::chains(&summary.parameters, draws.height(), chains.count)]);
+        summary.record(expected.map(|error| expected_error::judge(error, trial_count, simulations)));
         summary.record(errors.iter().map(|error| convergence::own_error(*error, simulations)));
         summary.record(residuals::test(posterior, &problem.measurement, &thetas.select(0..15))?);
         if !observation.is_absent() {
@@ -107,7 +109,6 @@ impl Sampler<'_> {
             warnings::stage_limit(population.hit_stage_limit),
             warnings::no_observation(observation.is_absent()),
             warnings::uninformative(&layout),
-            warnings::many_trials(observation.trials.height()).filter(|_| form == Form::Flow),
         ];
         summary.warnings.extend(found.into_iter().flatten());
         Ok(Analysis { draws, summary, details: Details::default() })
@@ -143,6 +144,7 @@ impl Sampler<'_> {
         };
         let heights =
             |points: &Matrix| points.rows().zip(self.posterior.log_likelihood(points)).map(height).collect();
-        mcmc::maximise(&population.points(), heights, self.seed.child("peak", peak as usize))
+        let search = if self.posterior.is_cheap() { Search::Thorough } else { Search::Brief };
+        mcmc::maximise(&population.points(), heights, search, self.seed.child("peak", peak as usize))
     }
 }

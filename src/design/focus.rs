@@ -10,7 +10,7 @@ use crate::stats;
 const FIRST_FOCUSED_ROUND: usize = 3;
 /// It trains on everything again, so that a mode that was lost early can come back.
 const UNFOCUSED_ROUND: usize = 5;
-/// How far below the posterior's floor a focus reaches, for each guiding trial: at first, and if that fails.
+/// How far below the floor a focus reaches, under the near proposals' power of the likelihood: at first, and if that fails.
 const MARGINS: [f64; 2] = [15.0, 60.0];
 const FEWEST_FOCUSED: usize = 200;
 /// With fewer successes than this there is nothing to train on.
@@ -22,9 +22,9 @@ pub fn is_allowed(round: &Round) -> bool {
     round.number >= FIRST_FOCUSED_ROUND && (round.number != UNFOCUSED_ROUND || round.phase == Phase::Final)
 }
 
-/// The log likelihood that 99% of the posterior exceeds.
-pub fn floor(of_posterior: &[f64]) -> f64 {
-    stats::quantile(&stats::sorted(of_posterior), 0.01).max(f64::MIN)
+/// The log likelihood that 99% of the near proposals exceed. With one trial, those are the posterior.
+pub fn floor(of_near: &[f64]) -> f64 {
+    stats::quantile(&stats::sorted(of_near), 0.01).max(f64::MIN)
 }
 
 /// The simulations, as the last round's likelihood sees them.
@@ -34,7 +34,7 @@ pub struct Focus<'a> {
     /// The positions of those that succeeded.
     pub successes: &'a [usize],
     pub floor: f64,
-    pub guiding_trials: usize,
+    pub near_power: f64,
     pub parameters: usize,
     pub phase: Phase,
 }
@@ -47,24 +47,29 @@ pub struct Attempt<T> {
 }
 
 impl Focus<'_> {
-    /// The model from the tightest focus that holds its own posterior. Nothing if none does: train on everything.
-    ///
-    /// `train` is given positions of simulations.
-    pub fn tightest<T>(&self, mut train: impl FnMut(&[usize]) -> Result<Attempt<T>>) -> Result<Option<T>> {
+    /// From the tightest: each threshold, and the positions of the simulations that reach it.
+    pub fn choices(&self) -> Vec<(f64, Vec<usize>)> {
         let log_likelihoods = stats::sorted(
             &self.successes.iter().map(|position| self.log_likelihoods[*position]).collect::<Vec<_>>(),
         );
         let fewest = FEWEST_FOCUSED.max(20 * self.parameters);
         let enough = stats::quantile(&log_likelihoods, 1.0 - fewest as f64 / log_likelihoods.len() as f64);
-        for margin in MARGINS {
-            let threshold = (self.floor - margin * self.guiding_trials as f64).min(enough);
+        let choice = |margin: &f64| {
+            let threshold = (self.floor - margin / self.near_power).min(enough);
             let kept = log_likelihoods.iter().filter(|log| **log >= threshold).count();
-            if kept < FEWEST_SUCCESSES || kept == log_likelihoods.len() {
-                break;
-            }
-            let positions: Vec<usize> = (0..self.log_likelihoods.len())
-                .filter(|position| self.log_likelihoods[*position] >= threshold)
-                .collect();
+            let positions = (0..self.log_likelihoods.len())
+                .filter(|position| self.log_likelihoods[*position] >= threshold);
+            (kept >= FEWEST_SUCCESSES && kept < log_likelihoods.len())
+                .then(|| (threshold, positions.collect()))
+        };
+        MARGINS.iter().map_while(choice).collect()
+    }
+
+    /// The model from the tightest focus that holds its own posterior. Nothing if none does: train on everything.
+    ///
+    /// `train` is given positions of simulations.
+    pub fn tightest<T>(&self, mut train: impl FnMut(&[usize]) -> Result<Attempt<T>>) -> Result<Option<T>> {
+        for (threshold, positions) in self.choices() {
             let attempt = train(&positions)?;
             if self.holds(&attempt, threshold) {
                 return Ok(Some(attempt.model));
@@ -101,7 +106,7 @@ mod tests {
             log_likelihoods: &log_likelihoods,
             successes: &successes,
             floor: 0.0,
-            guiding_trials: 1,
+            near_power: 1.0,
             parameters: 1,
             phase,
         };

@@ -9,15 +9,22 @@ use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::event::Stop;
+use crate::likelihood::Form;
 use crate::matrix::Matrix;
 use crate::mcmc::Population;
 use crate::posterior::Posterior;
 use crate::problem::{Observation, Prior};
 use crate::seed::{Seed, stratified};
 
-/// Half of the proposals come from the prior times this power of one trial's likelihood.
-const WIDE_POWER: f64 = 0.5;
-const MOST_GUIDING_TRIALS: usize = 32;
+/// The near proposals are as wide as the number of trials to this power would leave them.
+const NEAR_TRIALS: f64 = 0.6;
+/// The wide ones have this share of their power.
+const WIDE: f64 = 0.5;
+/// θ must change each value of a sequence visibly, and not only all of them together.
+const SEQUENCE: Powers = Powers { wide: 0.075, near: 0.3 };
+/// An emulator's likelihood is exact in the noise, so further trials would only cost time.
+const MOST_GUIDING_AN_EMULATOR: usize = 32;
+const MOST_GUIDING_TRIALS: usize = 1024;
 
 pub fn from_prior(prior: &Prior, ids: Range<usize>, seed: Seed) -> Vec<Vec<f64>> {
     ids.into_par_iter().map(|id| prior.draw(&mut seed.child("prior draw", id).rng())).collect()
@@ -36,35 +43,56 @@ pub fn spread_over_prior(prior: &Prior, count: usize, seed: Seed) -> Vec<Vec<f64
     (0..count).map(|run| prior.quantiles(&columns.column(run))).collect()
 }
 
-/// The trials that guide the rounds. More would cost time, and narrow the proposals to no purpose.
-pub fn guiding_trials(observation: &Observation) -> Observation {
-    observation.select(stratified(observation.trials.height(), MOST_GUIDING_TRIALS))
+/// The trials that guide the rounds.
+pub fn guiding_trials(observation: &Observation, form: Form) -> Observation {
+    let most = if form == Form::Emulator { MOST_GUIDING_AN_EMULATOR } else { MOST_GUIDING_TRIALS };
+    observation.select(stratified(observation.trials.height(), most))
 }
 
-/// The power of the likelihood from which wide proposals come. A flow learns how x depends on θ only from θ far
-/// enough apart to change one trial.
-pub fn wide_power(observation: &Observation) -> f64 {
-    WIDE_POWER / observation.trials.height() as f64
+/// The powers of the likelihood from which the two halves of the proposals come.
+#[derive(Clone, Copy)]
+pub struct Powers {
+    pub wide: f64,
+    pub near: f64,
 }
 
-/// SMC particles on their way to the posterior, and the same ones there.
+impl Powers {
+    /// Networks learn how x depends on θ only from θ far enough apart to change one simulation, and are accurate only
+    /// where those are dense. So proposals are centred by every trial, and as wide as a few trials would leave them.
+    pub fn of(posterior: &Posterior) -> Self {
+        let (trials, form) =
+            (posterior.observation.trials.height() as f64, posterior.surrogate.likelihood.form());
+        let near = trials.powf(NEAR_TRIALS - 1.0);
+        match form {
+            Form::Emulator => Self { wide: WIDE / trials, near: 1.0 },
+            Form::Flow => Self { wide: WIDE * near, near },
+            Form::Sequence => Self { wide: SEQUENCE.wide * near, near: SEQUENCE.near * near },
+        }
+    }
+}
+
+/// SMC particles at two stages on their way to the posterior, and the same ones there.
 pub struct Particles {
     wide: Population,
+    pub near: Population,
     pub posterior: Population,
 }
 
 impl Particles {
-    pub fn new(target: &Posterior, count: usize, seed: Seed, stop: &Stop) -> Result<Self> {
-        let mut wide = Population::from_prior(target, count.max(32 * target.prior.dimension()), seed);
-        wide.temper(target, wide_power(target.observation), stop)?;
-        let mut posterior = wide.clone();
-        posterior.temper(target, 1.0, stop)?;
-        Ok(Self { wide, posterior })
+    /// `usual` is their number if the likelihood is cheap.
+    pub fn new(target: &Posterior, usual: usize, seed: Seed, stop: &Stop) -> Result<Self> {
+        let (powers, mut population) =
+            (Powers::of(target), Population::from_prior(target, target.particles(usual), seed));
+        let mut at = |power: f64| population.temper(target, power, stop).map(|()| population.clone());
+        Ok(Self { wide: at(powers.wide)?, near: at(powers.near)?, posterior: at(1.0)? })
     }
 
     pub fn propose(mut self, target: &Posterior, count: usize, stop: &Stop) -> Result<Vec<Vec<f64>>> {
-        let mut points = self.wide.draw(target, count / 2, stop)?;
-        points.extend(self.posterior.draw(target, count - count / 2, stop)?);
+        let draw = |population: &mut Population, count: usize| match target.is_cheap() {
+            true => population.draw(target, count, stop),
+            false => Ok(population.draw_alike(count)),
+        };
+        let points = [draw(&mut self.wide, count / 2)?, draw(&mut self.near, count - count / 2)?].concat();
         Ok(points.iter().map(|point| target.prior.constrain(point)).collect())
     }
 }

@@ -52,7 +52,7 @@ struct Shortfall {
 fn shortfall(last: &Progress, earlier: &[Progress]) -> Shortfall {
     let error = last.error.unwrap_or(0.0);
     let (own, baseline) = match last.form {
-        Form::Flow => {
+        Form::Flow | Form::Sequence => {
             let is_baseline =
                 |round: &&Progress| round.simulations() as f64 <= FLOW_BASELINE * last.simulations() as f64;
             (
@@ -87,7 +87,7 @@ pub fn more_needed(history: &[Progress]) -> usize {
         _ if factor <= 1.0 => return 0,
         // What still moves is then the particles' own noise.
         Form::Emulator if error < 0.2 * EMULATOR_ERROR => return 0,
-        Form::Flow => factor.powi(2).clamp(1.5, 10.0),
+        Form::Flow | Form::Sequence => factor.powi(2).clamp(1.5, 10.0),
         Form::Emulator => (error / EMULATOR_ERROR).sqrt().clamp(1.2, 4.0),
     };
     let more = (growth - 1.0) * last.simulations() as f64;

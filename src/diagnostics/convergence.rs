@@ -7,9 +7,9 @@ use crate::posterior::RoundPosterior;
 use crate::stats;
 use crate::warning::Code;
 
-/// Two normal distributions that lie 1 sd apart differ by this much.
-const MOST_CHANGE: f64 = 0.38;
-const MOST_DISAGREEMENT: f64 = 0.3;
+/// Two normal distributions that lie 1.35 sd apart differ by this much. The round before the last is only a rough guide.
+const MOST_CHANGE: f64 = 0.5;
+const MOST_DISAGREEMENT: f64 = 0.4;
 /// In nats. Runs are picked where the emulator knows least, so its error on them is about twice that across the posterior.
 const MOST_EMULATOR_ERROR: f64 = 0.8;
 const MOST_EXPECTED_ERROR: f64 = 0.55;
@@ -60,7 +60,7 @@ pub fn rounds(stages: &[RoundPosterior], names: &[String]) -> Option<CheckResult
 pub fn own_error(ErrorEstimate { sd, basis }: ErrorEstimate, simulations: usize) -> CheckResult {
     let (factor, advice) = (stats::rounded(sd.exp(), 2), more_simulations(simulations));
     match basis {
-        ErrorBasis::Ensemble => CheckResult::new(
+        ErrorBasis::Ensemble { .. } => CheckResult::new(
             Code::Undertrained,
             "error of the log likelihood, from the ensemble's spread",
             sd,

@@ -52,7 +52,7 @@ impl Evidence {
         // A fit of k weights to n rows misses the log density of a typical row by √(k / n).
         let weights = layout.modelled.len() * (posterior.prior.dimension() + 2);
         let learning_error = match likelihood.form() {
-            Form::Flow => trials * (weights as f64 / region.simulations as f64).sqrt(),
+            Form::Flow | Form::Sequence => trials * (weights as f64 / region.simulations as f64).sqrt(),
             Form::Emulator => errors.first().map_or(0.0, |error| error.sd),
         };
         let success =

@@ -16,34 +16,89 @@ use crate::stats;
 const TESTS: usize = 192;
 /// The θ that each test chooses among.
 const CANDIDATES: usize = 128;
+/// A long x has fewer tests, so that they hold about this many values, and then half the candidates.
+const MOST_VALUES: usize = 100_000;
+const FEWEST_TESTS: usize = 64;
+/// The share of a posterior that is spread evenly before it is scored, so that one miss cannot decide.
+const DOUBT: f64 = 0.01;
 
-/// For each parameter, the ranks of the simulations that a member held out. `pool` holds rows of `data.successes`.
-pub fn ranks(
-    likelihood: &dyn Likelihood,
-    data: &Dataset,
-    pool: &[usize],
-    parameters: usize,
+/// Simulations to test on, and the θ among which each one's own is hidden.
+pub struct Pool<'a> {
+    data: &'a Dataset<'a>,
+    /// Of `data.successes`, shuffled.
+    rows: Vec<usize>,
+    /// The places in `rows` that are tested.
+    tests: Vec<usize>,
     seed: Seed,
-) -> Vec<Vec<f64>> {
-    let members = likelihood.members();
-    // The rows of a table may come in any order, such as that of a grid.
-    let mut pool = pool.to_vec();
-    pool.shuffle(&mut seed.child("order", 0).rng());
-    let position = |place: usize| data.successes.groups[pool[place % pool.len()]];
-    let held_out: Vec<(usize, &dyn Likelihood)> = (0..pool.len())
-        .filter_map(|place| Some((place, &*members[likelihood.held_out_by(position(place))?])))
-        .collect();
-    let test = |&(place, member): &(usize, &dyn Likelihood)| {
-        let count = CANDIDATES.min(pool.len());
-        // Evenly around the pool, so that each is as likely to be among the others' candidates.
-        let candidates =
-            data.inputs.select((0..count).map(|step| position(place + step * pool.len() / count)));
-        let log_likelihoods = member.log_density(&candidates, &data.successes.x.select([pool[place]]));
-        let mut rng = seed.child("ties", place).rng();
-        rank_of_first(&candidates, &log_likelihoods, parameters, || rng.sample(Open01))
-    };
-    let tests: Vec<Vec<f64>> = held_out.par_iter().take(TESTS).filter_map(test).collect();
-    (0..parameters).map(|column| tests.iter().map(|ranks| ranks[column]).collect()).collect()
+}
+
+/// One simulation, as a member that has not seen it judges it.
+struct Test {
+    place: usize,
+    /// The true θ is the first.
+    candidates: Matrix,
+    log_likelihoods: Vec<f64>,
+}
+
+/// For each test.
+#[derive(Default)]
+pub struct Scores {
+    pub log_densities: Vec<f64>,
+    pub log_posteriors: Vec<f64>,
+}
+
+impl<'a> Pool<'a> {
+    /// `rows` are of `data.successes`. Those that every one of the likelihoods held out are tested.
+    pub fn new(data: &'a Dataset<'a>, rows: &[usize], likelihoods: &[&dyn Likelihood], seed: Seed) -> Self {
+        // The rows of a table may come in any order, such as that of a grid.
+        let mut rows = rows.to_vec();
+        rows.shuffle(&mut seed.child("order", 0).rng());
+        let is_unseen = |place: &usize| {
+            likelihoods
+                .iter()
+                .all(|likelihood| likelihood.held_out_by(data.successes.groups[rows[*place]]).is_some())
+        };
+        let most = (MOST_VALUES / data.successes.x.width()).clamp(FEWEST_TESTS, TESTS);
+        Self { data, tests: (0..rows.len()).filter(is_unseen).take(most).collect(), rows, seed }
+    }
+
+    fn run(&self, likelihood: &dyn Likelihood) -> Vec<Test> {
+        let (Self { data, rows, .. }, members) = (self, likelihood.members());
+        let position = |place: usize| data.successes.groups[rows[place % rows.len()]];
+        let is_long = TESTS * data.successes.x.width() > MOST_VALUES;
+        let count = rows.len().min(if is_long { CANDIDATES / 2 } else { CANDIDATES });
+        let test = |&place: &usize| {
+            // Evenly around the pool, so that each is as likely to be among the others' candidates.
+            let candidates =
+                data.inputs.select((0..count).map(|step| position(place + step * rows.len() / count)));
+            let member = &members[likelihood.held_out_by(position(place)).unwrap_or(0)];
+            Test {
+                place,
+                log_likelihoods: member.log_density(&candidates, &data.successes.x.select([rows[place]])),
+                candidates,
+            }
+        };
+        self.tests.par_iter().map(test).collect()
+    }
+
+    /// For each parameter, the rank of each true value.
+    pub fn ranks(&self, likelihood: &dyn Likelihood, parameters: usize) -> Vec<Vec<f64>> {
+        let rank = |test: &Test| {
+            let mut rng = self.seed.child("ties", test.place).rng();
+            rank_of_first(&test.candidates, &test.log_likelihoods, parameters, || rng.sample(Open01))
+        };
+        let tests: Vec<Vec<f64>> = self.run(likelihood).iter().filter_map(rank).collect();
+        (0..parameters).map(|column| tests.iter().map(|ranks| ranks[column]).collect()).collect()
+    }
+
+    pub fn scores(&self, likelihood: &dyn Likelihood) -> Scores {
+        let score = |Test { log_likelihoods: logs, .. }: Test| {
+            let posterior = (logs[0] - stats::log_sum_exp(&logs)).exp().max(0.0);
+            (logs[0].max(f64::MIN), ((1.0 - DOUBT) * posterior + DOUBT / logs.len() as f64).ln())
+        };
+        let (log_densities, log_posteriors) = self.run(likelihood).into_iter().map(score).unzip();
+        Scores { log_densities, log_posteriors }
+    }
 }
 
 /// Nothing if no candidate is possible.
@@ -85,7 +140,8 @@ mod tests {
         let (learnt, tested) = (simulate(0.0, 0.3), simulate(shift, sd));
         let likelihood = testing::flow(&testing::dataset(&learnt, &problem));
         let pool: Vec<usize> = (0..1000).collect();
-        let ranks = ranks(&likelihood, &testing::dataset(&tested, &problem), &pool, 1, Seed::new(3));
+        let tested = testing::dataset(&tested, &problem);
+        let ranks = Pool::new(&tested, &pool, &[&likelihood], Seed::new(3)).ranks(&likelihood, 1);
         let (mut checks, mut warnings) = (Vec::new(), Vec::new());
         calibration::judge(&ranks, &["theta".to_owned()], "rows", 1000)
             .into_iter()

@@ -4,67 +4,91 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
+use super::trials::{self, Value};
 use super::{CheckResult, name_ranges};
 use crate::error::Result;
 use crate::likelihood::{Form, Likelihood, Omission, Surrogate};
 use crate::matrix::Matrix;
 use crate::posterior::Posterior;
-use crate::problem::Trial;
+use crate::problem::Observation;
 use crate::seed::stratified;
 use crate::stats;
 use crate::warning::Code;
 
 /// The chance of a false alarm that a well-specified model runs, over all outputs and trials.
 const FALSE_ALARM: f64 = 1e-5;
+/// And the chance that one of its trials is called impossible.
+const FALSE_NAMING: f64 = 0.01;
+/// Trials whose scores are looked at, and the scores over all draws of θ.
+const MOST_TRIALS: usize = 20_000;
+const MOST_SCORES: usize = 100_000;
 
 /// `thetas` are draws from the posterior.
-pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Result<CheckResult> {
-    let Surrogate { likelihood, region, .. } = posterior.surrogate;
+pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Result<Vec<CheckResult>> {
+    let (likelihood, observation) = (&posterior.surrogate.likelihood, posterior.observation);
+    let (mut found, mut rare) = (out_of_range(posterior), Vec::new());
     let mut columns = Vec::new();
     if likelihood.form() == Form::Emulator {
         // Under an exact noise, the tests of the residuals can tell an outlier from a wrong model.
-        let is_limit = |trial: &Trial, column: usize| {
-            trial.censored.iter().any(|one| posterior.observation.column_of(one) == column)
-        };
-        for trial in &posterior.trials {
-            columns.extend(
-                likelihood.impossible(trial.x).into_iter().filter(|column| !is_limit(trial, *column)),
-            );
-        }
-        columns.extend(contradicted_limits(posterior, thetas.row(0))?);
-        return Ok(unmatched(&Vec::from_iter(BTreeSet::from_iter(columns)), names));
-    }
-    for trial in &posterior.trials {
-        let Some(marginal) = likelihood.marginal(trial.x) else { continue };
-        let is_far = |column: &usize| {
-            let (simulated, observed) = (region.outputs[*column], trial.x[*column]);
-            simulated.width() > 0.0
-                && !observed.is_nan()
-                && !simulated.padded(simulated.width()).contains(observed)
-        };
-        let mut far: Vec<usize> = (0..region.outputs.len()).filter(is_far).collect();
-        if !far.is_empty() {
-            let ignored = marginal.layout().omitted_as(|reason| reason == Omission::Ignored);
-            far.retain(|column| !ignored.contains(column));
-        }
-        columns.extend(far);
-        columns.extend(marginal.impossible(trial.x));
-    }
-    // One absurd value makes all that are conditioned on it look odd, so it is named alone.
-    if columns.is_empty() {
+        columns = contradicted_limits(posterior, thetas.row(0))?;
+    } else if found.is_empty() {
+        // One absurd value makes all that are conditioned on it look odd, so it is named alone.
         let mut served: IndexMap<*const (), Served> = IndexMap::new();
-        for trial in &posterior.trials {
-            let Some(marginal) = likelihood.marginal(trial.x) else { continue };
+        for trial in stratified(observation.trials.height(), MOST_TRIALS) {
+            let Some(marginal) = likelihood.marginal(observation.trials.row(trial)) else { continue };
             let alike = served.entry(std::ptr::from_ref(marginal).cast());
             alike.or_insert(Served { likelihood: marginal, trials: Vec::new() }).trials.push(trial);
         }
         for served in served.values() {
-            columns.extend(surprising(served, thetas)?);
+            let surprises = served.surprises(observation, thetas)?;
+            columns.extend(surprises.on_average);
+            found.extend(surprises.extreme);
+            rare.extend(surprises.rare);
         }
     }
-    columns.sort_unstable();
-    columns.dedup();
-    Ok(unmatched(&columns, names))
+    found.sort_unstable();
+    rare.sort_unstable();
+    columns.extend(found.iter().map(|value| value.column));
+    let has_trials = observation.trials.height() > 1;
+    let place = if has_trials && !found.is_empty() {
+        format!(" in {}", trials::name(&found, observation, names))
+    } else {
+        String::new()
+    };
+    let mut results =
+        vec![unmatched(&Vec::from_iter(BTreeSet::from_iter(columns.iter().copied())), names, &place)];
+    if has_trials && columns.is_empty() && likelihood.form() != Form::Emulator {
+        results.push(trials::impossible(&rare, observation, names));
+    }
+    Ok(results)
+}
+
+/// The values that the likelihood rules out, or that lie far from all that a flow was trained on.
+fn out_of_range(posterior: &Posterior) -> Vec<Value> {
+    let (Surrogate { likelihood, region, .. }, observation) = (posterior.surrogate, posterior.observation);
+    let mut found = Vec::new();
+    for (trial, x) in observation.trials.rows().enumerate() {
+        let Some(marginal) = likelihood.marginal(x) else { continue };
+        let mut columns = marginal.impossible(x);
+        if likelihood.form() == Form::Emulator {
+            let limits: Vec<usize> =
+                observation.censored_in(trial).iter().map(|one| observation.column_of(one)).collect();
+            columns.retain(|column| !limits.contains(column));
+        } else {
+            let is_far = |column: &usize| {
+                let simulated = region.outputs[*column];
+                simulated.width() > 0.0
+                    && !x[*column].is_nan()
+                    && !simulated.padded(simulated.width()).contains(x[*column])
+            };
+            let mut far = (0..region.outputs.len()).filter(is_far).peekable();
+            let ignored =
+                far.peek().map(|_| marginal.layout().omitted_as(|reason| reason == Omission::Ignored));
+            columns.extend(far.filter(|column| !ignored.iter().flatten().any(|own| own == column)));
+        }
+        found.extend(columns.into_iter().map(|column| Value { trial, column }));
+    }
+    found
 }
 
 /// The censored values that the noise would hardly ever take as far as their limit, at this θ. Each is judged alone.
@@ -88,40 +112,54 @@ fn contradicted_limits(posterior: &Posterior, theta: &[f64]) -> Result<Vec<usize
 /// The trials that one marginal of the likelihood serves.
 struct Served<'a> {
     likelihood: &'a dyn Likelihood,
-    trials: Vec<&'a Trial<'a>>,
+    trials: Vec<usize>,
 }
 
-/// The outputs whose normal scores are extreme, singly or on average over trials, at most of the posterior.
-fn surprising(Served { likelihood, trials }: &Served, thetas: &Matrix) -> Result<Vec<usize>> {
-    let served: Vec<&Trial> = stratified(trials.len(), 1000).map(|trial| trials[trial]).collect();
-    let layout = likelihood.layout();
-    let Some(first) = served.first().filter(|_| !layout.modelled.is_empty()) else {
-        return Ok(Vec::new());
-    };
-    let inputs =
-        thetas.rows().flat_map(|theta| served.iter().map(move |trial| [theta, trial.conditions].concat()));
-    let x = thetas.rows().flat_map(|_| served.iter().map(|trial| trial.x));
-    let z = likelihood.forward(
-        &Matrix::from_rows(thetas.width() + first.conditions.len(), inputs),
-        &Matrix::from_rows(first.x.len(), x),
-    )?;
-    let trials = served.len();
-    let limit = -stats::normal_quantile(0.5 * FALSE_ALARM / (z.width() * trials) as f64);
-    let is_surprising = |position: usize| {
-        let scores = z.column(position);
-        let extreme = |scores: &&[f64]| {
-            let mean_square = stats::dot(scores, scores) / trials as f64;
-            scores.iter().any(|score| score.abs() > limit)
-                || mean_square > 1.5 + limit * limit / (trials as f64).sqrt()
-        };
-        2 * scores.chunks(trials).filter(extreme).count() > thetas.height()
-    };
-    Ok(layout
-        .modelled_columns()
-        .enumerate()
-        .filter(|(position, _)| is_surprising(*position))
-        .map(|(_, column)| column)
-        .collect())
+/// What has normal scores too large at most of the posterior.
+#[derive(Default)]
+struct Surprises {
+    /// Columns, over the trials.
+    on_average: Vec<usize>,
+    extreme: Vec<Value>,
+    /// These include the extreme ones.
+    rare: Vec<Value>,
+}
+
+impl Served<'_> {
+    fn surprises(&self, observation: &Observation, thetas: &Matrix) -> Result<Surprises> {
+        let (layout, count, mut found) = (self.likelihood.layout(), self.trials.len(), Surprises::default());
+        if layout.modelled.is_empty() {
+            return Ok(found);
+        }
+        let x = observation.trials.select(self.trials.iter().copied());
+        let thetas = thetas.select(0..(MOST_SCORES / x.values().len()).clamp(3, thetas.height()));
+        let inputs = thetas.rows().flat_map(|theta| {
+            self.trials.iter().map(move |trial| [theta, &observation.conditions[*trial]].concat())
+        });
+        let z = self.likelihood.forward(
+            &Matrix::from_rows(thetas.width() + observation.conditions[0].len(), inputs),
+            &x.select((0..thetas.height()).flat_map(|_| 0..count)),
+        )?;
+        let [limit, rare] = [FALSE_ALARM, FALSE_NAMING]
+            .map(|chance| -stats::normal_quantile(0.5 * chance / (z.width() * count) as f64));
+        let median = |values: Vec<f64>| stats::quantile(&stats::sorted(&values), 0.5);
+        for (position, column) in layout.modelled_columns().enumerate() {
+            let scores = z.column(position);
+            let mean_square = median(
+                scores.chunks(count).map(|scores| stats::dot(scores, scores) / count as f64).collect(),
+            );
+            found
+                .on_average
+                .extend((mean_square > 1.5 + limit * limit / (count as f64).sqrt()).then_some(column));
+            for (place, &trial) in self.trials.iter().enumerate() {
+                let size =
+                    median(scores.iter().skip(place).step_by(count).map(|score| score.abs()).collect());
+                found.extreme.extend((size > limit).then_some(Value { trial, column }));
+                found.rare.extend((size > rare).then_some(Value { trial, column }));
+            }
+        }
+        Ok(found)
+    }
 }
 
 /// The same question, put to the real simulator: `simulated` are its runs at draws from the posterior.
@@ -143,12 +181,13 @@ pub fn predictive(
             && stats::band(observed.column(*column))
                 .is_some_and(|band| band[2] < low - reach || band[2] > high + reach)
     };
-    unmatched(&(0..observed.width()).filter(is_far).collect::<Vec<_>>(), names)
+    unmatched(&(0..observed.width()).filter(is_far).collect::<Vec<_>>(), names, "")
 }
 
-fn unmatched(columns: &[usize], names: &[String]) -> CheckResult {
+/// `place` says in which trials, or is empty.
+fn unmatched(columns: &[usize], names: &[String], place: &str) -> CheckResult {
     let message = format!(
-        "No parameters were found at which the simulator gives the observed {}, so the posterior should not be trusted. \
+        "No parameters were found at which the simulator gives the observed {}{place}, so the posterior should not be trusted. \
          Check the observation's units and order, the priors' ranges and the noise.",
         name_ranges(names, columns)
     );

@@ -4,6 +4,7 @@ pub mod calibration;
 pub mod convergence;
 mod diagnosis;
 mod evidence;
+pub mod expected_error;
 mod failures;
 mod finding;
 pub mod held_out;
@@ -13,6 +14,7 @@ pub mod priors;
 pub mod residuals;
 pub mod sbc;
 mod summary;
+mod trials;
 pub mod warnings;
 
 pub use diagnosis::{Coverage, Diagnosis};

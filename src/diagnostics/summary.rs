@@ -7,7 +7,7 @@ use super::{CheckResult, Evidence, Failures, Finding, Verdict};
 use crate::matrix::Matrix;
 use crate::mcmc::Convergence;
 use crate::stats;
-use crate::warning::Warning;
+use crate::warning::{Code, Warning};
 
 /// A finished run in brief.
 #[derive(Clone, Debug, Serialize)]
@@ -20,12 +20,15 @@ pub struct Summary {
     pub reused: usize,
     /// Rounds of simulation and training.
     pub rounds: usize,
-    /// The form of the learnt likelihood: `flow` or `emulator`.
+    /// The form of the learnt likelihood: `flow`, `sequence` or `emulator`.
     pub likelihood: String,
     /// Whether more simulations would move the posterior. Absent where a finished run's model was used again.
     pub stopping: Option<Stopping>,
     /// Independent trials in the observation.
     pub trials: usize,
+    /// How far the learnt likelihood's error, added over the trials, may have moved a mean, in posterior sd. Absent for
+    /// one trial, and for an emulator.
+    pub error_over_trials: Option<f64>,
     /// Posterior draws, over all chains.
     pub draws: usize,
     /// Markov chains, all of one length.
@@ -56,7 +59,7 @@ pub struct Stopping {
     pub settled: bool,
     /// Simulations of the budget that `until: settled` did not need.
     pub saved: usize,
-    /// Roughly how many more it would take to settle; 0 if it has.
+    /// Roughly how many more it would take to settle; 0 if it has, or if none would help.
     pub more_needed: usize,
 }
 
@@ -64,6 +67,14 @@ impl Summary {
     /// What the warnings come to.
     pub fn verdict(&self) -> Verdict {
         Verdict::of(&self.warnings)
+    }
+
+    /// Where the model cannot give the data, the signs of too few simulations follow from that, and more would not help.
+    pub(crate) fn blame_model_first(&mut self) {
+        if self.warnings.iter().any(|warning| warning.typed_code() == Some(Code::Misspecified)) {
+            self.warnings.retain(|warning| !warning.typed_code().is_some_and(Code::blames_budget));
+            self.stopping.iter_mut().for_each(|stopping| stopping.more_needed = 0);
+        }
     }
 
     pub(crate) fn record(&mut self, results: impl IntoIterator<Item = CheckResult>) {

@@ -7,7 +7,6 @@ use crate::problem::{Measurement, Observation};
 use crate::warning::{Code, Reach, Warning};
 
 const MOST_OUTSIDE: f64 = 0.05;
-const MANY_TRIALS: usize = 20;
 
 fn warn(applies: bool, code: Code, message: impl FnOnce() -> String) -> Option<Warning> {
     applies.then(|| Warning::new(code, message()))
@@ -70,7 +69,7 @@ pub fn uninformative(layout: &Layout) -> Option<Warning> {
 }
 
 pub fn few_simulations(nearby: usize, parameters: usize, budget: usize) -> Option<Warning> {
-    warn(nearby < 30 + 5 * parameters, Code::FewSimulations, || {
+    warn(nearby < 30 + 10 * parameters, Code::FewSimulations, || {
         format!(
             "Only {nearby} successful simulations lie within the posterior, so the likelihood there is mostly extrapolated. {}",
             more_simulations(budget)
@@ -152,11 +151,14 @@ pub fn stage_limit(was_hit: bool) -> Option<Warning> {
     })
 }
 
-pub fn many_trials(trials: usize) -> Option<Warning> {
-    warn(trials >= MANY_TRIALS, Code::ManyTrials, || {
+pub fn empty_trials(observation: &Observation) -> Option<Warning> {
+    let count = observation.trials.rows().filter(|x| x.iter().all(|value| value.is_nan())).count();
+    warn(count > 0 && !observation.is_absent(), Code::EmptyTrials, || {
         format!(
-            "The learnt likelihood's error adds up over the {trials} trials, so the posterior may be off by more than its \
-             width. See whether it moves with more simulations, or with another `--seed`."
+            "{count} of the {} trials have no value, and are left out. That is right if they were lost by accident. If they are \
+             failures that were observed, such as responses past a deadline, write a code such as -999 for them, both in the \
+             data and in the program's output, and they will count.",
+            observation.trials.height()
         )
     })
 }
@@ -164,7 +166,7 @@ pub fn many_trials(trials: usize) -> Option<Warning> {
 pub fn diverged(count: usize) -> Option<Warning> {
     warn(count > 0, Code::MemberDiverged, || {
         format!(
-            "Training diverged {count} time(s); each such member of the ensemble was restarted or left out. Look for extreme outputs."
+            "Training diverged {count} time(s); each such member of the ensemble was restarted. Look for extreme outputs."
         )
     })
 }

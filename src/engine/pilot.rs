@@ -3,6 +3,7 @@
 use crate::context::RunContext;
 use crate::design::pilot::{self, Allowance, Decision, FIRST_RUNS};
 use crate::design::proposal;
+use crate::diagnostics::warnings;
 use crate::error::{Error, Result};
 use crate::likelihood::Form;
 use crate::problem::Observation;
@@ -32,11 +33,13 @@ pub fn run(context: RunContext, simulations: &mut Simulations) -> Result<Pilot> 
         0 => of_table(context, simulations)?,
         _ => simulate(context, simulations)?,
     };
-    if method == Method::Flow {
+    let (dropped, observation) = (warnings::empty_trials(&observation), observation.without_empty_trials());
+    if method == Method::Networks {
         let limits = observation.check_limits(&observation, &simulations.measurement);
         limits.map_err(|cause| Error::input("`observed`", cause))?;
     }
-    let warnings = simulations.pilot_warnings(done, &exact, &observation);
+    let mut warnings = simulations.pilot_warnings(done, &exact, &observation);
+    warnings.extend(dropped);
     // The user may wish to stop before the budget is spent.
     warnings.iter().for_each(|warning| tracing::warn!("({}) {}", warning.code, warning.message));
     context.folder.save_observation(&observation)?;
@@ -48,7 +51,7 @@ fn of_table(RunContext { plan, .. }: RunContext, simulations: &mut Simulations) 
     let observation = simulations.resolve_observation(0)?;
     let observation = observation.ok_or_else(|| Error::input("`table`", "every row lacks an output"))?;
     observation.shape(&mut simulations.measurement);
-    let method = if plan.may_emulate { Method::emulator(plan, &[]) } else { Method::Flow };
+    let method = if plan.may_emulate { Method::emulator(plan, &[]) } else { Method::Networks };
     Ok(Outcome { done: 0, observation, method, exact: Vec::new() })
 }
 
@@ -86,7 +89,7 @@ fn simulate(RunContext { plan, seed, .. }: RunContext, simulations: &mut Simulat
                     let cause = "an emulator needs a deterministic program, and this one did not repeat its outputs with another seed; use `auto` or `flow`";
                     return Err(Error::input("`inference.likelihood`", cause));
                 }
-                Decision::Ready { exact } => break (Method::Flow, exact),
+                Decision::Ready { exact } => break (Method::Networks, exact),
                 Decision::NotRandom { example, pairs } => return Err(simulations.not_random(example, pairs)),
                 Decision::AllFailed => {
                     return Err(simulations

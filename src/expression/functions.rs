@@ -5,6 +5,14 @@ use crate::{limits, stats};
 
 pub type Operator = fn(f64, f64) -> f64;
 
+/// What a missing value does to a function of many values.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Gaps {
+    #[default]
+    Spoil,
+    PassOver,
+}
+
 /// Rows of `width` numbers. A plain list has width 1; reductions and slices work down the rows.
 pub struct Value {
     pub numbers: Vec<f64>,
@@ -85,11 +93,13 @@ pub enum Function {
     Reduce(fn(&[f64]) -> f64),
     /// A reduction for each value of the second argument.
     ReduceAt(fn(&[f64], f64) -> f64),
-    Sequence(fn(&[f64]) -> Vec<f64>),
+    /// The position of the value that a reduction picks.
+    Locate(fn(&[f64]) -> f64),
+    Sequence(fn(&[f64], Gaps) -> Vec<f64>),
     Other(usize, fn(&[Value]) -> Result<Value, String>),
 }
 
-use Function::{Each, Other, Pairwise, Reduce, ReduceAt, Sequence};
+use Function::{Each, Locate, Other, Pairwise, Reduce, ReduceAt, Sequence};
 
 static FUNCTIONS: &[(&str, Function)] = &[
     ("abs", Each(f64::abs)),
@@ -116,13 +126,13 @@ static FUNCTIONS: &[(&str, Function)] = &[
     ("median", Reduce(|x| stats::quantile(&stats::sorted(x), 0.5))),
     ("min", Reduce(|x| stats::range(x).0)),
     ("max", Reduce(|x| stats::range(x).1)),
-    ("argmin", Reduce(|x| position_of(x, stats::range(x).0))),
-    ("argmax", Reduce(|x| position_of(x, stats::range(x).1))),
+    ("argmin", Locate(|x| stats::range(x).0)),
+    ("argmax", Locate(|x| stats::range(x).1)),
     ("first", Reduce(|x| x.first().copied().unwrap_or(f64::NAN))),
     ("last", Reduce(|x| x.last().copied().unwrap_or(f64::NAN))),
     ("quantile", ReduceAt(quantile)),
     ("autocorr", ReduceAt(autocorrelation)),
-    ("diff", Sequence(|x| x.windows(2).map(|pair| pair[1] - pair[0]).collect())),
+    ("diff", Sequence(|x, _| x.windows(2).map(|pair| pair[1] - pair[0]).collect())),
     ("cumsum", Sequence(cumulative_sum)),
     ("sort", Sequence(sorted)),
     ("blocks", Other(2, blocks)),
@@ -145,32 +155,44 @@ pub fn find(name: &str, arguments: usize) -> Result<&'static Function, String> {
 impl Function {
     fn arity(&self) -> usize {
         match self {
-            Each(_) | Reduce(_) | Sequence(_) => 1,
+            Each(_) | Reduce(_) | Locate(_) | Sequence(_) => 1,
             Pairwise(_) | ReduceAt(_) => 2,
             Other(arity, _) => *arity,
         }
     }
 
-    pub fn apply(&self, arguments: &[Value]) -> Result<Value, String> {
+    pub fn apply(&self, arguments: &[Value], gaps: Gaps) -> Result<Value, String> {
         let x = &arguments[0];
-        // A missing value must spoil a reduction, also one such as `max` that would pass over it.
-        let whole =
-            |column: &[f64], result: f64| if column.iter().any(|v| v.is_nan()) { f64::NAN } else { result };
+        // Also a reduction such as `max`, which would pass over a missing value by itself.
+        let is_spoilt = |column: &[f64]| match gaps {
+            Gaps::Spoil => column.iter().any(|value| value.is_nan()),
+            Gaps::PassOver => !column.is_empty() && column.iter().all(|value| value.is_nan()),
+        };
+        let unless_spoilt = |column: &[f64], result: f64| if is_spoilt(column) { f64::NAN } else { result };
         match self {
             Each(map) => Ok(Value { numbers: x.numbers.iter().copied().map(map).collect(), width: x.width }),
             Pairwise(operator) => x.combine(&arguments[1], *operator),
-            Reduce(reduce) => Ok(x.down_columns(|column| vec![whole(column, reduce(column))])),
+            Reduce(reduce) => {
+                Ok(x.down_columns(|column| vec![unless_spoilt(column, reduce(&present(column)))]))
+            }
+            Locate(locate) => {
+                Ok(x.down_columns(|column| vec![unless_spoilt(column, position_of(column, locate(column)))]))
+            }
             ReduceAt(reduce) => {
                 let points = &arguments[1].numbers;
                 within_limit((points.len() * x.width) as f64)?;
                 Ok(x.down_columns(|column| {
-                    points.iter().map(|at| whole(column, reduce(column, *at))).collect()
+                    points.iter().map(|at| unless_spoilt(column, reduce(column, *at))).collect()
                 }))
             }
-            Sequence(map) => Ok(x.down_columns(map)),
+            Sequence(map) => Ok(x.down_columns(|column| map(column, gaps))),
             Other(_, apply) => apply(arguments),
         }
     }
+}
+
+fn present(x: &[f64]) -> Vec<f64> {
+    x.iter().copied().filter(|value| !value.is_nan()).collect()
 }
 
 fn position_of(x: &[f64], value: f64) -> f64 {
@@ -179,7 +201,7 @@ fn position_of(x: &[f64], value: f64) -> f64 {
 
 fn quantile(x: &[f64], probability: f64) -> f64 {
     if (0.0..=1.0).contains(&probability) {
-        stats::quantile(&stats::sorted(x), probability)
+        stats::quantile(&stats::sorted(&present(x)), probability)
     } else {
         f64::NAN
     }
@@ -189,20 +211,26 @@ fn autocorrelation(x: &[f64], lag: f64) -> f64 {
     if lag.fract() != 0.0 || !(0.0..x.len() as f64).contains(&lag) {
         return f64::NAN;
     }
-    let centre = stats::mean(x);
-    let centred: Vec<f64> = x.iter().map(|value| value - centre).collect();
+    let centre = stats::mean(&present(x));
+    let centred: Vec<f64> = x.iter().map(|value| if value.is_nan() { 0.0 } else { value - centre }).collect();
     stats::dot(&centred[lag as usize..], &centred[..x.len() - lag as usize]) / stats::dot(&centred, &centred)
 }
 
-/// Any rank could be a missing value's.
-fn sorted(x: &[f64]) -> Vec<f64> {
-    if x.iter().any(|value| value.is_nan()) { vec![f64::NAN; x.len()] } else { stats::sorted(x) }
+/// Any rank could be a missing value's. If gaps are passed over, they come last.
+fn sorted(x: &[f64], gaps: Gaps) -> Vec<f64> {
+    let mut sorted = stats::sorted(&present(x));
+    if gaps == Gaps::Spoil && sorted.len() < x.len() {
+        sorted.clear();
+    }
+    sorted.resize(x.len(), f64::NAN);
+    sorted
 }
 
-fn cumulative_sum(x: &[f64]) -> Vec<f64> {
+fn cumulative_sum(x: &[f64], gaps: Gaps) -> Vec<f64> {
     let running = x.iter().scan(0.0, |total, value| {
-        *total += value;
-        Some(*total)
+        let sum = *total + value;
+        *total = if value.is_nan() && gaps == Gaps::PassOver { *total } else { sum };
+        Some(sum)
     });
     running.collect()
 }

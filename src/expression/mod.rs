@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+pub use functions::Gaps;
 use functions::{Function, Operator, Value};
 
 /// What an expression's names stand for in one evaluation.
@@ -134,12 +135,16 @@ impl Expression {
     }
 
     pub fn evaluate(&self, inputs: Inputs) -> Result<Vec<f64>, String> {
-        Ok(self.value(inputs)?.numbers)
+        self.evaluate_with(inputs, Gaps::Spoil)
     }
 
-    fn value(&self, inputs: Inputs) -> Result<Value, String> {
+    pub fn evaluate_with(&self, inputs: Inputs, gaps: Gaps) -> Result<Vec<f64>, String> {
+        Ok(self.value(inputs, gaps)?.numbers)
+    }
+
+    fn value(&self, inputs: Inputs, gaps: Gaps) -> Result<Value, String> {
         let operands: Vec<Value> =
-            self.node.children().iter().map(|child| child.value(inputs)).collect::<Result<_, _>>()?;
+            self.node.children().iter().map(|child| child.value(inputs, gaps)).collect::<Result<_, _>>()?;
         match &*self.node {
             Node::Numbers(numbers) => Ok(Value::list(numbers.clone())),
             Node::Parameters(columns) => Ok(Value::list(inputs.theta[columns.clone()].to_vec())),
@@ -147,7 +152,7 @@ impl Expression {
             Node::Output(index) => Ok(Value::list(inputs.outputs[*index].clone())),
             Node::List(_) => Value::join(&operands),
             Node::Binary(operator, _) => operands[0].combine(&operands[1], *operator),
-            Node::Call(function, _) => function.apply(&operands),
+            Node::Call(function, _) => function.apply(&operands, gaps),
             Node::Slice(_) => operands[0].slice(operands[1].scalar()?, operands[2].scalar()?),
         }
     }

@@ -59,6 +59,10 @@ impl<'a> Dataset<'a> {
         self.successes.groups.len()
     }
 
+    pub fn growth_rates(&self) -> Vec<f64> {
+        self.standardiser.growth_rates(self.inputs.width())
+    }
+
     /// Those of these simulations that succeeded.
     pub fn successful(&self, positions: &[usize]) -> Vec<usize> {
         positions.iter().copied().filter(|position| self.causes[*position].is_none()).collect()

@@ -26,6 +26,22 @@ pub struct Omitted {
     pub reason: Omission,
 }
 
+impl Omitted {
+    /// From a reason for each column that has one.
+    pub fn each(reasons: &[Option<Omission>]) -> Vec<Self> {
+        reasons
+            .iter()
+            .enumerate()
+            .filter_map(|(column, reason)| Some(Self { column, reason: (*reason)? }))
+            .collect()
+    }
+
+    /// Whether `x` has another value where every simulation had the same.
+    pub fn is_contradicted_by(&self, x: &[f64]) -> bool {
+        matches!(self.reason, Omission::Constant(value) if (x[self.column] - value).abs() > 1e-4 * value.abs())
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Modelled {
     pub column: usize,

@@ -3,16 +3,26 @@
 //! Every form is a conditional bijection between x and a standard normal z, with an exact density. All inputs are
 //! constrained values, and NaN in x is a missing value.
 
+mod codes;
 mod dataset;
 pub mod emulator;
+mod encoding;
+mod error;
 pub mod flow;
+mod gaussian_mixture;
+mod kind;
 mod layout;
 mod region;
+pub mod replicates;
+mod screen;
+pub mod sequence;
+mod stored;
 mod success;
 mod surrogate;
 mod training_set;
 
 pub use dataset::Dataset;
+pub use error::{ErrorBasis, ErrorEstimate};
 pub use layout::{Layout, Modelled, Omission, Omitted};
 pub use region::Region;
 pub use success::Success;
@@ -22,7 +32,7 @@ use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::nn::Losses;
 use crate::problem::Trial;
-use crate::record::v2;
+use crate::record::v3;
 
 /// The distribution of x in a simulation that succeeds. It holds no observation.
 pub trait Likelihood: Send + Sync {
@@ -70,17 +80,24 @@ pub trait Likelihood: Send + Sync {
 
     /// Its own error across `thetas`, the draws of a posterior, by the surest measure first. `runs` are those that it was
     /// learnt from, if they are at hand.
-    fn errors(&self, trials: &[Trial], thetas: &Matrix, runs: Option<&Dataset>) -> Vec<ErrorEstimate>;
+    fn errors(&self, trials: &[Trial], thetas: &Matrix, _runs: Option<&Dataset>) -> Vec<ErrorEstimate> {
+        Vec::from_iter(error::of_ensemble(&self.members(), self.bind(trials).as_deref(), trials, thetas))
+    }
 
     fn training_log(&self) -> TrainingLog;
 
-    fn to_record(&self) -> v2::Form;
+    fn to_record(&self) -> v3::Form;
 }
 
 /// A likelihood with its data.
 pub trait BoundLikelihood: Sync {
     /// The sum over the trials, for each row of θ.
     fn log_likelihood(&self, thetas: &Matrix) -> Vec<f64>;
+
+    /// The values whose densities networks work out for each θ.
+    fn cost(&self) -> usize {
+        0
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -95,12 +112,18 @@ pub struct TrainingLog {
     pub losses: Losses,
     /// How often a member diverged.
     pub divergences: usize,
+    /// Values or series that are each learnt by themselves.
+    pub outputs: usize,
+    /// If networks found nothing to add to the regressions, the terms of the largest.
+    pub linear_terms: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Form {
     Flow,
+    /// One flow or one network for every position.
+    Sequence,
     Emulator,
 }
 
@@ -110,21 +133,4 @@ pub enum Coverage {
     Posterior,
     /// For any observation.
     Prior,
-}
-
-/// The sd of the error of a log likelihood across a posterior.
-#[derive(Clone, Copy, Debug)]
-pub struct ErrorEstimate {
-    pub sd: f64,
-    pub basis: ErrorBasis,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ErrorBasis {
-    /// The spread of a flow's members.
-    Ensemble,
-    /// The exact log likelihood at this many runs, each left out of the emulator in turn.
-    UnseenRuns(usize),
-    /// The emulator's own variance.
-    Variance,
 }

@@ -20,6 +20,7 @@ impl Success {
             omissions: vec![None],
             series: Vec::new(),
             expected: Matrix::from_rows(1, [[1.0]]),
+            edges: None,
         };
         let flow = Flow::fit(&data.outcomes(), &outline, FlowOptions { architecture: None, ..options })?;
         Ok(Self { flow, standardiser: data.standardiser.clone() })
@@ -37,7 +38,7 @@ impl Success {
     }
 
     pub fn to_record(&self) -> v1::model::Flow {
-        (&self.flow).into()
+        self.flow.base_record()
     }
 
     pub fn from_record(record: v1::model::Flow, standardiser: Standardiser) -> Self {

@@ -4,9 +4,11 @@ use super::Likelihood;
 use super::emulator::Emulator;
 use super::flow::FlowLikelihood;
 use super::region::Region;
+use super::replicates::Replicates;
+use super::sequence::Sequence;
 use super::success::Success;
 use crate::problem::Problem;
-use crate::record::v2;
+use crate::record::v3;
 
 /// p(x, success | θ), and where it may be trusted.
 pub struct Surrogate {
@@ -16,9 +18,20 @@ pub struct Surrogate {
     pub region: Region,
 }
 
+/// Simulations for each term of a regression, and its intercept, that fix it everywhere.
+const ROWS_FOR_A_TERM: usize = 20;
+
 impl Surrogate {
-    pub fn to_record(&self) -> v2::Surrogate {
-        v2::Surrogate {
+    /// Whether it is a few small regressions that fit every simulation, and so needs none near the posterior.
+    pub fn extrapolates_well(&self) -> bool {
+        let is_small = |terms: usize| ROWS_FOR_A_TERM * (terms + 1) <= self.region.simulations;
+        !self.region.focused
+            && self.success.is_none()
+            && self.likelihood.training_log().linear_terms.is_some_and(is_small)
+    }
+
+    pub fn to_record(&self) -> v3::Surrogate {
+        v3::Surrogate {
             likelihood: self.likelihood.to_record(),
             success: self.success.as_ref().map(Success::to_record),
             region: self.region.to_record(),
@@ -27,17 +40,17 @@ impl Surrogate {
 
     /// `problem` is the one that it was trained for.
     pub fn from_record(
-        v2::Surrogate { likelihood, success, region }: v2::Surrogate,
+        v3::Surrogate { likelihood, success, region }: v3::Surrogate,
         problem: &Problem,
     ) -> Self {
         let standardiser = problem.prior.standardiser();
         let likelihood: Box<dyn Likelihood> = match likelihood {
-            v2::Form::Flow { flow, partial } => Box::new(FlowLikelihood::new(
-                (*flow).into(),
-                partial.into_iter().map(Into::into).collect(),
-                &standardiser,
-            )),
-            v2::Form::Emulator(emulator) => Box::new(Emulator::from_record(*emulator, problem)),
+            v3::Form::Flow { flow, partial } => {
+                Box::new(FlowLikelihood::from_record(*flow, partial, &standardiser))
+            }
+            v3::Form::Sequence(sequence) => Box::new(Sequence::from_record(*sequence, &standardiser)),
+            v3::Form::Replicates(replicates) => Box::new(Replicates::from_record(*replicates, &standardiser)),
+            v3::Form::Emulator(emulator) => Box::new(Emulator::from_record(*emulator, problem)),
         };
         Self {
             likelihood,

@@ -26,6 +26,10 @@ impl TrainingSet {
         Self { context, x, groups: rows.iter().map(|row| self.groups[*row]).collect() }
     }
 
+    pub fn simulations(&self) -> usize {
+        self.rows_by_group().count()
+    }
+
     /// One row from each group, for tests that need independent rows.
     pub fn independent(&self) -> Self {
         self.select(&self.rows_by_group().map(|rows| rows.start).collect::<Vec<_>>())
@@ -42,7 +46,7 @@ impl TrainingSet {
         )
     }
 
-    fn rows_by_group(&self) -> impl Iterator<Item = Range<usize>> {
+    pub fn rows_by_group(&self) -> impl Iterator<Item = Range<usize>> {
         self.groups.chunk_by(|a, b| a == b).scan(0, |end, copies| {
             *end += copies.len();
             Some(*end - copies.len()..*end)

@@ -67,11 +67,13 @@ pub fn sample(
     };
 
     let mut chains = vec![Matrix::with_width(target.dimension()); count];
-    let mut thinning = 3;
+    let mut thinning = if target.is_dear() { 1 } else { 3 };
     extend(&mut chains, thinning)?;
     loop {
         let points = Matrix::from_rows(target.dimension(), chains.iter().flat_map(Matrix::rows));
-        if nearly_independent(&points, count) || 2 * thinning > WIDEST_THINNING {
+        let is_enough =
+            if target.is_dear() { well_mixed(&points, count) } else { nearly_independent(&points, count) };
+        if is_enough || 2 * thinning > WIDEST_THINNING {
             return Ok(Chains { points, count, thinning });
         }
         // Run as long again and keep every second draw, so that no step is wasted.
@@ -79,6 +81,15 @@ pub fn sample(
         chains.iter_mut().for_each(|chain| *chain = chain.select((1..2 * length).step_by(2)));
         thinning *= 2;
     }
+}
+
+/// Draws may repeat, and are worth a fraction of their number.
+fn well_mixed(points: &Matrix, chains: usize) -> bool {
+    let mixed = |column: usize| {
+        let Convergence { r_hat, ess_bulk, ess_tail } = Convergence::of(&points.column(column), chains);
+        r_hat <= 1.01 && ess_bulk.min(ess_tail) >= 0.2 * points.height() as f64
+    };
+    (0..points.width()).into_par_iter().all(mixed)
 }
 
 fn nearly_independent(points: &Matrix, chains: usize) -> bool {

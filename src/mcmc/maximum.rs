@@ -9,18 +9,36 @@ use crate::seed::Seed;
 use crate::stats;
 
 const MOST_GENERATIONS: usize = 500;
+/// Enough to choose a mode, for the climb to finish.
+const FEW_GENERATIONS: usize = 6;
 /// The search ends when all of its points are within this of the best, in nats.
 const TOLERANCE: f64 = 1e-4;
 const MOST_STEPS: usize = 300;
 /// Of the finite differences, in posterior sd. A shorter one would drown in the rounding of `f32`.
 const DIFFERENCE: f64 = 0.02;
 
+#[derive(Clone, Copy)]
+pub enum Search {
+    Thorough,
+    /// For heights that are dear.
+    Brief,
+}
+
 /// `heights` gives a value for each row; NaN counts as the lowest.
-pub fn maximise(starts: &Matrix, heights: impl Fn(&Matrix) -> Vec<f64>, seed: Seed) -> Vec<f64> {
+pub fn maximise(
+    starts: &Matrix,
+    heights: impl Fn(&Matrix) -> Vec<f64>,
+    search: Search,
+    seed: Seed,
+) -> Vec<f64> {
     let heights =
         |points: &Matrix| heights(points).into_iter().map(|height| height.max(f64::MIN)).collect::<Vec<_>>();
     let scales: Vec<f64> = (0..starts.width()).map(|column| stats::sd(&starts.column(column))).collect();
-    climb(&evolve(starts, heights, seed), &scales, heights)
+    let generations = match search {
+        Search::Thorough => MOST_GENERATIONS,
+        Search::Brief => FEW_GENERATIONS,
+    };
+    climb(&evolve(starts, heights, generations, seed), &scales, heights)
 }
 
 fn best(heights: &[f64]) -> usize {
@@ -28,10 +46,15 @@ fn best(heights: &[f64]) -> usize {
 }
 
 /// Chooses among modes, but stays within the space that its points span.
-fn evolve(starts: &Matrix, heights: impl Fn(&Matrix) -> Vec<f64>, seed: Seed) -> Vec<f64> {
+fn evolve(
+    starts: &Matrix,
+    heights: impl Fn(&Matrix) -> Vec<f64>,
+    generations: usize,
+    seed: Seed,
+) -> Vec<f64> {
     let (mut rng, mut points) = (seed.rng(), starts.select(0..GROUP.min(starts.height())));
     let mut reached = heights(&points);
-    for _ in 0..MOST_GENERATIONS {
+    for _ in 0..generations {
         let ((low, high), leader) = (stats::range(&reached), points.row(best(&reached)));
         if high - low < TOLERANCE {
             break;

@@ -13,7 +13,7 @@ mod tests;
 pub use chains::sample;
 pub use convergence::Convergence;
 pub use evidence::{LogEvidence, log_evidence};
-pub use maximum::maximise;
+pub use maximum::{Search, maximise};
 pub use mixture::StudentMixture;
 pub use smc::Population;
 
@@ -27,4 +27,9 @@ pub trait Target: Sync {
     fn log_prior(&self, point: &[f64]) -> f64;
     /// One value for each row. NaN counts as impossible.
     fn log_likelihood(&self, points: &Matrix) -> Vec<f64>;
+
+    /// Whether each evaluation takes so long that the samplers should make do with few.
+    fn is_dear(&self) -> bool {
+        false
+    }
 }

@@ -5,6 +5,7 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::Target;
+use super::mixture::StudentMixture;
 use super::moves::{Acceptance, GROUP, Moves, Particle, particles_at};
 use crate::error::{Error, Result};
 use crate::event::Stop;
@@ -125,6 +126,15 @@ impl Population {
             }
             self.refresh(target, stop)?;
         }
+    }
+
+    /// `count` draws from a mixture that is fitted to the population, which cost no evaluation.
+    pub fn draw_alike(&self, count: usize) -> Vec<Vec<f64>> {
+        let (points, mut rng) = (self.points(), self.seed.child("alike", self.stages).rng());
+        let mixture = StudentMixture::fit(&points, &mut rng);
+        let mut draws = vec![vec![0.0; points.width()]; count];
+        draws.iter_mut().for_each(|draw| mixture.step(points.row(0), 0.0, &mut rng, draw));
+        draws
     }
 
     /// Systematic resampling, which leaves the copies of a particle side by side.

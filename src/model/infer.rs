@@ -32,9 +32,11 @@ impl Model {
         let (out, observation) = (out.as_ref(), observed.map(|data| self.observe(data)).transpose()?);
         refuse_run_folder(out)?;
         self.in_pool(|| {
+            let dropped = observation.as_ref().and_then(warnings::empty_trials);
             let observation =
                 observation.map_or_else(|| self.observation.clone(), Observation::without_empty_trials);
-            let analysis = self.analyse(&observation, Seed::new(self.seed), &*self.notify)?;
+            let mut analysis = self.analyse(&observation, Seed::new(self.seed), &*self.notify)?;
+            analysis.summary.warnings.extend(dropped);
             export::write(out, &analysis, self.seed)?;
             self.publish_reuse(
                 out,
@@ -92,7 +94,9 @@ impl Model {
         }
         let (then, now) = (self.observation.lacking(), observation.lacking());
         let mut unused: BTreeSet<usize> = (0..now.len())
-            .filter(|column| then[*column] && !now[*column] && self.surrogate.likelihood.form() == Form::Flow)
+            .filter(|column| {
+                then[*column] && !now[*column] && self.surrogate.likelihood.form() != Form::Emulator
+            })
             .collect();
         for x in observation.trials.rows().filter(|x| x.iter().any(|value| value.is_nan())) {
             let marginal = self.surrogate.likelihood.marginal(x);
@@ -113,13 +117,13 @@ impl Model {
     ) -> Result<Analysis> {
         let (plan, region) = (&self.plan, &self.surrogate.region);
         let prior = &plan.problem.prior;
-        if self.surrogate.likelihood.form() == Form::Flow {
+        if self.surrogate.likelihood.form() != Form::Emulator {
             observation
                 .check_limits(&self.observation, &plan.problem.measurement)
                 .map_err(|cause| Error::input("the observation", cause))?;
         }
         let posterior = Posterior::new(prior, &self.surrogate, observation)?;
-        let size = (plan.settings.draws / 2).clamp(512, 2048).max(32 * prior.dimension());
+        let size = posterior.particles((plan.settings.draws / 2).clamp(512, 2048));
         let mut population = Population::from_prior(&posterior, size, seed.child("population", 0));
         let from_prior = prior.constrain_rows(&population.points());
         population.temper(&posterior, 1.0, &self.stop)?;
@@ -154,6 +158,7 @@ impl Model {
                 remedy,
             ));
         }
+        summary.blame_model_first();
         Ok(analysis)
     }
 }

@@ -19,15 +19,21 @@ const SPARSITY: f32 = 0.5;
 const DECAY: f32 = 0.07;
 /// The mixture's shape usually varies less than its location and scale, so it is held back harder.
 const SHAPE_DECAY: f32 = 10.0;
+/// In a sum, the noise of every weight adds up, so they decay faster. All restraint eases past this many rows.
+const DECAY_IN_SUMS: f32 = 3.0;
+const PLENTY: f32 = 20_000.0;
 const MOST_RESTRAINT: f32 = 100.0;
 
 pub struct Schedule {
     pub steps_between_checks: usize,
     pub blocks_in_batch: usize,
     sparsity: f32,
+    /// The first inputs, which are never selected away.
+    spared: usize,
     decay: f32,
     /// A factor on the penalties. A smooth dependence on θ wants them strong, and a sharp one weak.
     restraint: f32,
+    most_restraint: f32,
     /// At the last check.
     last_gain: f64,
     last_training_loss: f64,
@@ -43,10 +49,25 @@ impl Schedule {
             steps_between_checks: (visits as usize / (CHECKS * LANES * blocks_in_batch)).max(8),
             blocks_in_batch,
             sparsity: SPARSITY * scarcity * (blocks_in_batch as f32).sqrt(),
+            spared: 0,
             decay: DECAY * scarcity,
             restraint: 1.0,
+            most_restraint: MOST_RESTRAINT,
             last_gain: 0.0,
             last_training_loss: f64::INFINITY,
+        }
+    }
+
+    /// For networks whose log densities are summed. What θ does to one term is slight, and to shrink it would widen the
+    /// posterior. `context` counts the inputs that are θ.
+    pub fn for_sums(self, context: usize, independent: usize) -> Self {
+        let scarcity = (PLENTY / independent as f32).min(1.0);
+        Self {
+            sparsity: self.sparsity * scarcity.sqrt(),
+            decay: self.decay * DECAY_IN_SUMS * scarcity,
+            most_restraint: (MOST_RESTRAINT * scarcity).max(1.0),
+            spared: context,
+            ..self
         }
     }
 
@@ -54,7 +75,7 @@ impl Schedule {
     pub fn adapt(&mut self, gain: f64, training_loss: f64) {
         if gain < self.last_gain {
             let factor = if training_loss < self.last_training_loss { 3.0 } else { 0.7 };
-            self.restraint = (self.restraint * factor).min(MOST_RESTRAINT);
+            self.restraint = (self.restraint * factor).min(self.most_restraint);
         }
         (self.last_gain, self.last_training_loss) = (gain, training_loss);
     }
@@ -67,6 +88,7 @@ impl Schedule {
             rate: rate * cosine * ((taken + 1.0) / WARM_UP_STEPS).min(1.0),
             rows: self.blocks_in_batch * LANES,
             sparsity: self.sparsity * self.restraint.sqrt(),
+            spared: self.spared,
             restraint: self.restraint,
             averaging: 1.0 / (1.0 + taken * AVERAGED),
         }
@@ -79,6 +101,10 @@ impl Schedule {
         for row in decays[shape.layer(shape.depth).weights()].chunks_mut(HEAD) {
             row.fill(self.decay * SHAPE_DECAY);
             row[..=LOG_SCALE].fill(self.decay);
+        }
+        let head = shape.layer(shape.depth);
+        for input in 0..self.spared {
+            decays[head.fan_out(head.inputs - shape.inputs + input)][..=LOG_SCALE].fill(0.0);
         }
         decays
     }

@@ -38,7 +38,7 @@ fn kernels_agree_with_candle_in_values_and_gradients() -> candle_core::Result<()
         for (name, kernels) in Kernels::available() {
             let mut block = Block::new(shape);
             block.gather(rows.iter().map(Vec::as_slice));
-            let fused = kernels.evaluate(std::slice::from_ref(&network), &mut block, None);
+            let fused = kernels.evaluate(std::slice::from_ref(&network), &mut block);
             for (fused, exact) in fused.iter().zip(values.to_vec1::<f64>()?) {
                 assert!((f64::from(*fused) - exact).abs() < 5e-4, "{name}: value {fused} against {exact}");
             }

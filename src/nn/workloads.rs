@@ -87,7 +87,7 @@ pub fn workloads(inputs: usize) -> candle_core::Result<Vec<Workload>> {
             path,
             "evaluation",
             forward,
-            Box::new(move || _ = black_box(kernels.evaluate(&members, &mut evaluated, None))),
+            Box::new(move || _ = black_box(kernels.evaluate(&members, &mut evaluated))),
         );
         add(path, "training", training, Box::new(move || kernels.add_gradient(&mut optimiser, &mut trained)));
     }

@@ -15,6 +15,10 @@ use crate::seed::Rng;
 
 /// Rows of θ that one thread evaluates at a time.
 const CHUNK: usize = 256;
+/// Of a likelihood's cost. Between the two, the samplers have fewer particles; past the second, fewer steps too.
+const CHEAP: usize = 48;
+const DEAR: usize = 300;
+const FEWEST_PARTICLES: usize = 256;
 
 pub struct Posterior<'a> {
     pub prior: &'a Prior,
@@ -33,6 +37,16 @@ impl<'a> Posterior<'a> {
         let likelihood =
             surrogate.likelihood.bind(&trials).ok_or_else(|| Error::input("the observation", cause))?;
         Ok(Self { prior, surrogate, observation, trials, likelihood })
+    }
+
+    /// How many particles to use where `usual` would be right for a cheap likelihood.
+    pub fn particles(&self, usual: usize) -> usize {
+        let affordable = usual * CHEAP / self.likelihood.cost().clamp(CHEAP, 4 * CHEAP);
+        affordable.max(32 * self.prior.dimension()).max(FEWEST_PARTICLES)
+    }
+
+    pub fn is_cheap(&self) -> bool {
+        self.likelihood.cost() <= CHEAP
     }
 
     /// The log probability, for each row of θ, that every trial succeeds.
@@ -77,5 +91,9 @@ impl Target for Posterior<'_> {
 
     fn log_likelihood(&self, points: &Matrix) -> Vec<f64> {
         self.log_likelihood_of(&self.prior.constrain_rows(points))
+    }
+
+    fn is_dear(&self) -> bool {
+        self.likelihood.cost() > DEAR
     }
 }

@@ -2,7 +2,7 @@
 
 use super::noise::Noise;
 use super::simulation::{Cause, Failure, Job, Simulation};
-use crate::expression::{Expression, Inputs};
+use crate::expression::{Expression, Gaps, Inputs};
 use crate::seed::Seed;
 use crate::stats::Interval;
 
@@ -29,9 +29,15 @@ pub struct RawOutput {
     pub limits: Vec<Interval>,
     /// The positions that no trial has, where the noise need not be defined.
     pub unobserved: Vec<usize>,
+    /// The positions that its summaries pass over, since the data lack them. Absent until the data are known.
+    pub gaps: Option<Vec<usize>>,
 }
 
 impl RawOutput {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), noise: None, limits: Vec::new(), unobserved: Vec::new(), gaps: None }
+    }
+
     /// With a value in their place that every noise takes.
     fn without_unobserved(&self, clean: &[f64]) -> Vec<f64> {
         let mut values = clean.to_vec();
@@ -135,11 +141,49 @@ impl Measurement {
         self.outputs.iter().zip(outputs).map(noisy).collect()
     }
 
+    /// The outputs with the data's gaps. Nothing if there are none.
+    pub fn with_gaps(&self, outputs: &[Vec<f64>]) -> Option<Vec<Vec<f64>>> {
+        self.outputs.iter().flat_map(|output| &output.gaps).flatten().next()?;
+        let mut outputs = outputs.to_vec();
+        for (values, output) in outputs.iter_mut().zip(&self.outputs) {
+            let length = values.len();
+            output.gaps.iter().flatten().filter(|gap| **gap < length).for_each(|gap| values[*gap] = f64::NAN);
+        }
+        Some(outputs)
+    }
+
+    /// Whether x has summaries of this output, and not the output itself.
+    pub fn is_summarised(&self, output: usize) -> bool {
+        !self.observables.iter().any(|observable| observable.expression.is_output(output))
+    }
+
+    /// Whether the output may have no values at all, as a list of events may: its summaries are then still defined.
+    pub fn allows_empty(&self, output: usize) -> bool {
+        let mut outputs = vec![vec![1.0, 2.0]; self.outputs.len()];
+        outputs[output].clear();
+        let is_defined = |observable: &Observable| {
+            let values = observable.expression.evaluate(Inputs { outputs: &outputs, ..Inputs::default() });
+            values.is_ok_and(|values| !values.is_empty() && values.iter().all(|value| value.is_finite()))
+        };
+        self.observables.iter().filter(|observable| observable.expression.uses_output(output)).all(is_defined)
+    }
+
     fn summarise(&self, outputs: &[Vec<f64>]) -> Result<Vec<f64>, Failure> {
-        let mut x = Vec::new();
+        let (mut x, with_gaps) = (Vec::new(), self.with_gaps(outputs));
         for Observable { name, expression, length, .. } in &self.observables {
             let failed = |cause| Cause::Measurement.because(format!("cannot work out `{name}`: {cause}"));
-            let values = expression.evaluate(Inputs { outputs, ..Inputs::default() }).map_err(failed)?;
+            let mut values = expression.evaluate(Inputs { outputs, ..Inputs::default() }).map_err(failed)?;
+            if let Some(outputs) = &with_gaps {
+                let passing_over = expression
+                    .evaluate_with(Inputs { outputs, ..Inputs::default() }, Gaps::PassOver)
+                    .map_err(failed)?;
+                // What the gaps leave undefined is not observed, and any value will do.
+                values
+                    .iter_mut()
+                    .zip(passing_over)
+                    .filter(|(_, own)| !own.is_nan())
+                    .for_each(|(value, own)| *value = own);
+            }
             if let Some(length) = length.filter(|length| *length != values.len()) {
                 let detail =
                     format!("gave {} values for `{name}`, and the observation has {length}", values.len());

@@ -29,6 +29,8 @@ pub struct Observation {
     pub output_lengths: Vec<usize>,
     /// In the order of the trials.
     pub censored: Vec<Censored>,
+    /// For each output, or for none, the positions that every trial lacks and its summaries pass over.
+    pub gaps: Vec<Vec<usize>>,
 }
 
 /// A value of an output that is known only to lie at a limit or beyond it. The limit stands in its place.
@@ -42,7 +44,7 @@ pub struct Censored {
 }
 
 impl Observation {
-    /// Makes simulations like these data: of the same lengths, or else failures, and censored at the same limits.
+    /// Makes simulations like these data: of the same lengths, or else failures, with the same gaps, and censored at the same limits.
     pub fn shape(&self, measurement: &mut Measurement) {
         for (observable, length) in measurement.observables.iter_mut().zip(&self.lengths) {
             observable.length = Some(*length);
@@ -52,12 +54,17 @@ impl Observation {
             let columns = self.columns_of(index, measurement).unwrap_or_default();
             let output = &mut measurement.outputs[index];
             output.limits = self.limits(index);
+            output.gaps = Some(self.gaps_in(index));
             output.unobserved = columns
                 .clone()
                 .filter(|column| lacking[*column])
                 .map(|column| column - columns.start)
                 .collect();
         }
+    }
+
+    pub fn gaps_in(&self, output: usize) -> Vec<usize> {
+        self.gaps.get(output).cloned().unwrap_or_default()
     }
 
     /// For each value of an output, the tightest limits at which any trial is censored; empty if none is.
@@ -74,7 +81,7 @@ impl Observation {
         limits
     }
 
-    fn censored_in(&self, trial: usize) -> &[Censored] {
+    pub fn censored_in(&self, trial: usize) -> &[Censored] {
         let first = self.censored.partition_point(|censored| censored.trial < trial);
         &self.censored[first..self.censored.partition_point(|censored| censored.trial <= trial)]
     }
@@ -190,6 +197,7 @@ impl Observation {
             conditions: trials.into_iter().map(|trial| self.conditions[trial].clone()).collect(),
             lengths: self.lengths.clone(),
             output_lengths: self.output_lengths.clone(),
+            gaps: self.gaps.clone(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The problem's own values to and from their records.
 
-use super::{same_variants, v1, v2};
+use super::{same_variants, v1, v2, v3};
 use crate::matrix::Matrix;
 use crate::problem::{Cause, Censored, Failure, Job, Observation, Side, Simulation};
 
@@ -38,14 +38,20 @@ impl Observation {
             side: side.into(),
             limit,
         };
-        postcard::to_stdvec(&(values, self.censored.iter().map(record).collect::<v2::Censoring>()))
+        postcard::to_stdvec(&(
+            values,
+            self.censored.iter().map(record).collect::<v2::Censoring>(),
+            &self.gaps,
+        ))
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Box<dyn std::error::Error>> {
         let (v1::Observation { trials, conditions, lengths, output_lengths }, rest) =
             postcard::take_from_bytes(bytes)?;
-        // In format 1 nothing follows.
-        let censoring: v2::Censoring = if rest.is_empty() { Vec::new() } else { postcard::from_bytes(rest)? };
+        // Each format adds to what the one before it wrote.
+        let (censoring, rest): (v2::Censoring, _) =
+            if rest.is_empty() { (Vec::new(), rest) } else { postcard::take_from_bytes(rest)? };
+        let gaps: v3::Gaps = if rest.is_empty() { Vec::new() } else { postcard::from_bytes(rest)? };
         let censored = |v2::Censored { trial, output, position, side, limit }| Censored {
             trial,
             output,
@@ -59,6 +65,7 @@ impl Observation {
             lengths,
             output_lengths,
             censored: censoring.into_iter().map(censored).collect(),
+            gaps,
         })
     }
 }

@@ -7,11 +7,12 @@ mod convert;
 mod model_file;
 pub mod v1;
 pub mod v2;
+pub mod v3;
 
 pub use model_file::{ModelFile, Unreadable};
 
 /// The format that this release writes.
-pub const FORMAT: u64 = 2;
+pub const FORMAT: u64 = 3;
 
 /// Converts both ways between a working enum and a stored one that has, for now, the same variants.
 macro_rules! same_variants {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::v1::model::{self, Conditional, Flow, Likelihood};
-use super::v2;
+use super::{v2, v3};
 
 #[derive(Debug)]
 pub enum Unreadable {
@@ -26,13 +26,17 @@ pub trait ModelFile: Serialize + DeserializeOwned {
         Vec::new()
     }
 
+    fn weights(&mut self) -> Vec<(String, &mut Vec<f32>)> {
+        named_weights(self.flows())
+    }
+
     fn into_bytes(mut self) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
         let description = serde_json::to_string(&self)?;
         let tables: Vec<(&str, Vec<f64>)> =
             self.tables().into_iter().map(|(name, values)| (name, std::mem::take(values))).collect();
         let tables: Vec<(&str, &[u8])> =
             tables.iter().map(|(name, values)| (*name, bytemuck::cast_slice(values))).collect();
-        let weights = named_weights(self.flows());
+        let weights = self.weights();
         let tensors: Vec<(&str, &[u8])> =
             weights.iter().map(|(name, values)| (name.as_str(), bytemuck::cast_slice(values))).collect();
         let metadata = HashMap::from([
@@ -64,7 +68,7 @@ pub trait ModelFile: Serialize + DeserializeOwned {
         let mut model: Self = serde_json::from_str(entry("model")?)
             .map_err(|error| Unreadable::Undecodable(error.to_string()))?;
         // The checksum does not cover the tensors' names.
-        for (name, weights) in named_weights(model.flows()) {
+        for (name, weights) in model.weights() {
             let tensor = tensors.tensor(&name).map_err(damaged)?;
             *weights = tensor.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect();
         }
@@ -89,25 +93,63 @@ impl ModelFile for v2::Model {
 
     fn tables(&mut self) -> Vec<(&'static str, &mut Vec<f64>)> {
         let v2::Form::Emulator(emulator) = &mut self.surrogate.likelihood else { return Vec::new() };
-        vec![
-            ("emulator.metric", &mut emulator.metric.values),
-            ("emulator.points", &mut emulator.points.values),
-            ("emulator.weights", &mut emulator.weights.values),
-            ("emulator.centre", &mut emulator.centre.values),
-            ("emulator.basis", &mut emulator.basis.values),
-            ("emulator.reference", &mut emulator.reference.values),
-            ("emulator.target", &mut emulator.target.values),
-            ("emulator.amplitudes", &mut emulator.amplitudes.values),
-            ("emulator.typical_errors", &mut emulator.typical_errors.values),
-        ]
+        named_tables(emulator)
     }
 }
 
-impl v2::Model {
-    /// A folder that was begun in format 1 keeps its models as they are.
+fn named_tables(emulator: &mut v2::Emulator) -> Vec<(&'static str, &mut Vec<f64>)> {
+    vec![
+        ("emulator.metric", &mut emulator.metric.values),
+        ("emulator.points", &mut emulator.points.values),
+        ("emulator.weights", &mut emulator.weights.values),
+        ("emulator.centre", &mut emulator.centre.values),
+        ("emulator.basis", &mut emulator.basis.values),
+        ("emulator.reference", &mut emulator.reference.values),
+        ("emulator.target", &mut emulator.target.values),
+        ("emulator.amplitudes", &mut emulator.amplitudes.values),
+        ("emulator.typical_errors", &mut emulator.typical_errors.values),
+    ]
+}
+
+impl ModelFile for v3::Model {
+    fn flows(&mut self) -> Vec<&mut Flow> {
+        let v3::Surrogate { likelihood, success, .. } = &mut self.surrogate;
+        let own = match likelihood {
+            v3::Form::Flow { flow, partial } => [&mut **flow].into_iter().chain(partial).collect(),
+            v3::Form::Replicates(replicates) => vec![&mut replicates.flow],
+            v3::Form::Emulator(_) | v3::Form::Sequence(_) => Vec::new(),
+        };
+        own.into_iter().map(|flow| &mut flow.base).chain(success).collect()
+    }
+
+    fn tables(&mut self) -> Vec<(&'static str, &mut Vec<f64>)> {
+        let v3::Form::Emulator(emulator) = &mut self.surrogate.likelihood else { return Vec::new() };
+        named_tables(emulator)
+    }
+
+    fn weights(&mut self) -> Vec<(String, &mut Vec<f32>)> {
+        if !matches!(self.surrogate.likelihood, v3::Form::Sequence(_)) {
+            return named_weights(self.flows());
+        }
+        let mut named = named_weights(self.surrogate.success.iter_mut().collect());
+        if let v3::Form::Sequence(sequence) = &mut self.surrogate.likelihood {
+            for (series, conditional) in sequence.conditionals.iter_mut().enumerate() {
+                for (member, network) in conditional.members.iter_mut().enumerate() {
+                    named.push((format!("sequence.series{series}.member{member}"), &mut network.weights));
+                }
+            }
+        }
+        named
+    }
+}
+
+impl v3::Model {
+    /// A folder that was begun in an earlier format keeps its models as they are.
     pub fn of_any_format(bytes: &[u8]) -> Result<Self, Unreadable> {
+        let earlier =
+            || v2::Model::from_bytes(bytes).or_else(|_| model::Model::from_bytes(bytes).map(Into::into));
         Self::from_bytes(bytes).or_else(|error| match error {
-            Unreadable::Undecodable(_) => model::Model::from_bytes(bytes).map(Self::from).map_err(|_| error),
+            Unreadable::Undecodable(_) => earlier().map(Self::from).map_err(|_| error),
             Unreadable::Damaged(_) => Err(error),
         })
     }

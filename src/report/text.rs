@@ -32,6 +32,11 @@ impl Display for Summary {
         ));
         lines.extend(self.stopping.and_then(stopping));
         lines.extend(emulator_error(self));
+        lines.extend(self.error_over_trials.map(|error| {
+            format!(
+                "Added over the trials, the learnt likelihood's error may move a mean by about {error:.2} sd."
+            )
+        }));
         let (evidence, caution) = (&self.evidence, self.evidence.caution.as_deref().unwrap_or_default());
         lines.push(
             format!("The log evidence is {:.2} ± {:.2}. {caution}", evidence.log_evidence, evidence.error)
@@ -80,6 +85,7 @@ fn stopping(Stopping { settled, saved, more_needed }: Stopping) -> Option<String
             "The run stopped {saved} simulations early, but its last round had not settled; `until: budget` spends them."
         )),
         true => None,
+        false if more_needed == 0 => None,
         false => {
             Some(format!("It would take roughly {more_needed} more simulations for the posterior to settle."))
         }

@@ -25,7 +25,7 @@ impl Simulations<'_> {
             return Ok(None);
         };
         match self.context.plan.observed.resolve(lengths, &self.measurement) {
-            Ok(observation) => Ok(Some(observation.without_empty_trials())),
+            Ok(observation) => Ok(Some(observation)),
             Err(Error::Input { place, cause }) => {
                 Err(Error::input(place, self.error_showing(examples[0], &cause)))
             }

@@ -11,7 +11,8 @@ use super::{DIAGNOSIS, History, JOURNAL, LISTS, Manifest, OBSERVATION, POSTERIOR
 use crate::error::{During, Error, Result};
 use crate::matrix::Matrix;
 use crate::problem::Observation;
-use crate::record::v2::{self, Model};
+use crate::record::v2;
+use crate::record::v3::Model;
 use crate::warning::Warning;
 
 pub struct Archive {

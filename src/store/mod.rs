@@ -20,7 +20,8 @@ use crate::error::{During, Error, Result};
 use crate::files;
 use crate::matrix::Matrix;
 use crate::problem::Observation;
-use crate::record::v2::{self, Model};
+use crate::record::v2;
+use crate::record::v3::Model;
 use lock::Lock;
 use models::Found;
 

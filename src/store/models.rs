@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::files;
-use crate::record::v2::Model;
+use crate::record::v3::Model;
 use crate::record::{ModelFile, Unreadable};
 
 pub const DIRECTORY: &str = "models";

@@ -49,7 +49,7 @@ pub fn train(task: &Task, data: &Dataset, inputs: &[usize]) -> Result<Trained> {
         particles = task.particles(&surrogate)?;
     }
     notify(Event::Trained { round: task.round.number, done: 1, total: 1 });
-    Ok(Trained { surrogate, particles })
+    Ok(Trained { surrogate, particles, comparison: None })
 }
 
 /// The inputs for `round`. `particles` are at `posterior`, whose likelihood is `emulator`.

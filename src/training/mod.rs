@@ -1,8 +1,9 @@
 //! Fits each round's model, or finds it in the run folder, and proposes from it.
 
+mod candidates;
 mod emulator;
 mod fit;
-mod flow;
+mod networks;
 mod task;
 
 pub use fit::Fit;
@@ -17,6 +18,7 @@ use crate::likelihood::{Dataset, Form};
 use crate::mcmc::Population;
 use crate::posterior::{Posterior, RoundPosterior};
 use crate::problem::Observation;
+use crate::record::FORMAT;
 use crate::simulations::Simulations;
 use crate::store::Origin;
 use crate::workflow::{Plan, Until};
@@ -25,11 +27,10 @@ use task::{GUIDING_PARTICLES, Task, Trained};
 /// The form of likelihood to fit.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Method {
-    Flow,
+    /// A flow or a sequence form, whichever does best.
+    Networks,
     /// Of the inputs that the outputs depend on.
-    Emulator {
-        inputs: Vec<usize>,
-    },
+    Emulator { inputs: Vec<usize> },
 }
 
 impl Method {
@@ -47,7 +48,7 @@ impl Method {
 
     fn form(&self) -> Form {
         match self {
-            Self::Flow => Form::Flow,
+            Self::Networks => Form::Flow,
             Self::Emulator { .. } => Form::Emulator,
         }
     }
@@ -57,8 +58,8 @@ impl Method {
         match (self, settings.rounds, settings.until) {
             _ if settings.is_amortized(self.form()) => Schedule::equal(budget, 1),
             (_, Some(rounds), _) => Schedule::equal(budget, rounds),
-            (Self::Flow, None, Until::Budget) => Schedule::equal(budget, settings.flow_rounds()),
-            (Self::Flow, None, Until::Settled) => {
+            (Self::Networks, None, Until::Budget) => Schedule::equal(budget, settings.flow_rounds()),
+            (Self::Networks, None, Until::Settled) => {
                 Schedule::growing(budget, (budget / 8).clamp(100, 500), 0.4)
             }
             (Self::Emulator { inputs }, None, Until::Budget) => Schedule::for_emulator(budget, inputs.len()),
@@ -139,15 +140,15 @@ impl<'a> Trainer<'a> {
             None => {
                 let mut trained = self.train(&self.method, round, &data, &fingerprint)?;
                 if self.should_fall_back(&trained.fit) {
-                    trained = self.train(&Method::Flow, round, &data, &fingerprint)?;
+                    trained = self.train(&Method::Networks, round, &data, &fingerprint)?;
                 }
                 folder.save_model(round.number, trained.fit.to_record())?;
                 trained
             }
         };
-        if latest.fit.surrogate.likelihood.form() != self.method.form() {
+        if self.method != Method::Networks && latest.fit.surrogate.likelihood.form() != Form::Emulator {
             tracing::info!("the emulator fits the program badly, so the flow takes its place");
-            (self.method, self.fell_back) = (Method::Flow, true);
+            (self.method, self.fell_back) = (Method::Networks, true);
         }
         self.history.push(latest.fit.progress());
         self.latest = Some(latest);
@@ -160,7 +161,7 @@ impl<'a> Trainer<'a> {
         let (prior, count) = (&plan.problem.prior, round.ids.len());
         let Some(latest) = &mut self.latest else {
             let thetas = match self.method {
-                Method::Flow => proposal::from_prior(prior, round.ids.clone(), seed),
+                Method::Networks => proposal::from_prior(prior, round.ids.clone(), seed),
                 Method::Emulator { .. } => {
                     proposal::spread_over_prior(prior, count, seed.child("hypercube", round.number))
                 }
@@ -168,7 +169,7 @@ impl<'a> Trainer<'a> {
             return Ok(Proposal { thetas, origin: Origin::Prior });
         };
         let particles = latest.take_particles(self.context, self.observation)?;
-        let guide = guiding_trials(self.observation);
+        let guide = guiding_trials(self.observation, self.method.form());
         let target = Posterior::new(prior, &latest.fit.surrogate, &guide)?;
         let thetas = match latest.fit.surrogate.likelihood.as_emulator() {
             Some(emulator) => emulator::propose(
@@ -219,38 +220,37 @@ impl<'a> Trainer<'a> {
 
     fn train(&self, method: &Method, round: &Round, data: &Dataset, fingerprint: &str) -> Result<Latest> {
         let RunContext { plan, seed, stop, .. } = self.context;
-        let (prior, guide) = (&plan.problem.prior, guiding_trials(self.observation));
-        let task = Task::new(self.context, round, self.observation);
-        let Trained { surrogate, particles } = match method {
+        let (prior, guide) = (&plan.problem.prior, guiding_trials(self.observation, method.form()));
+        let task = Task::new(self.context, round, self.observation, method.form());
+        let Trained { surrogate, particles, comparison } = match method {
             Method::Emulator { inputs } => emulator::train(&task, data, inputs)?,
-            Method::Flow => {
+            Method::Networks => {
                 // An emulator that fitted badly is no guide to where a flow should focus.
                 let earlier = self
                     .latest
                     .as_ref()
                     .map(|latest| &latest.fit)
-                    .filter(|fit| fit.surrogate.likelihood.form() == Form::Flow);
-                flow::train(&task, data, earlier)?
+                    .filter(|fit| fit.surrogate.likelihood.form() != Form::Emulator);
+                networks::train(&task, data, earlier)?
             }
         };
         let target = Posterior::new(prior, &surrogate, &guide)?;
         // The floor is where the guide's own posterior ends, which is wider than that of all trials.
-        let guided = if task.served.trials.height() == guide.trials.height() {
-            particles.posterior.clone()
-        } else {
-            let mut population =
-                Population::from_prior(&target, GUIDING_PARTICLES, seed.child("floor", round.number));
-            population.temper(&target, 1.0, stop)?;
-            population
-        };
-        let thetas = prior.constrain_rows(&guided.points());
+        let is_guide = task.served.trials.height() == guide.trials.height();
+        let own = (!is_guide)
+            .then(|| Particles::new(&target, GUIDING_PARTICLES, seed.child("floor", round.number), stop))
+            .transpose()?;
+        let guided = own.as_ref().unwrap_or(&particles);
+        let (floor, thetas) =
+            (focus::floor(&guided.near.log_likelihoods()), prior.constrain_rows(&guided.posterior.points()));
         let errors = surrogate.likelihood.errors(&target.trials, &thetas.select(0..256), Some(data));
         drop(target);
         let fit = Fit {
             surrogate,
-            floor: focus::floor(&guided.log_likelihoods()),
+            floor: floor,
             posterior: RoundPosterior::new(data.len(), &thetas),
             error: errors.iter().map(|error| error.sd.min(f64::MAX)).reduce(f64::max),
+            comparison,
             fingerprint: fingerprint.to_owned(),
         };
         Ok(Latest { round: round.clone(), fit, particles: Some(particles) })
@@ -262,7 +262,7 @@ impl<'a> Trainer<'a> {
             .map(|table| crc32fast::hash(bytemuck::cast_slice(table.values())));
         let settings = &plan.settings;
         let ingredients: &[&dyn std::fmt::Debug] = &[
-            &env!("CARGO_PKG_VERSION"),
+            &(env!("CARGO_PKG_VERSION"), FORMAT),
             &self.latest.as_ref().map(|latest| &latest.fit.fingerprint),
             &seed,
             round,
@@ -286,7 +286,8 @@ impl Latest {
     fn take_particles(&mut self, context: RunContext, observation: &Observation) -> Result<Particles> {
         match self.particles.take() {
             Some(particles) => Ok(particles),
-            None => Task::new(context, &self.round, observation).particles(&self.fit.surrogate),
+            None => Task::new(context, &self.round, observation, self.fit.surrogate.likelihood.form())
+                .particles(&self.fit.surrogate),
         }
     }
 }

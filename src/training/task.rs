@@ -1,6 +1,7 @@
 //! What the training of one round is given, whatever the form of its likelihood.
 
 use crate::context::RunContext;
+use crate::design::comparison::{Candidate, Comparison};
 use crate::design::proposal::{Particles, guiding_trials};
 use crate::design::{Phase, Round};
 use crate::error::Result;
@@ -12,6 +13,9 @@ use crate::problem::{FailurePolicy, Observation};
 
 /// The share of the full training schedule that a guiding model has.
 const GUIDING_LENGTH: f64 = 0.4;
+/// The final training grows with this power of the number of trials.
+const LENGTH_BY_TRIALS: f64 = 0.2;
+const SEQUENCE_MEMBERS: usize = 4;
 pub const GUIDING_PARTICLES: usize = 1024;
 /// An emulator has twice the rounds, and far fewer runs to place in each.
 pub const EMULATOR_PARTICLES: usize = 512;
@@ -30,12 +34,14 @@ pub struct Task<'a> {
 pub struct Trained {
     pub surrogate: Surrogate,
     pub particles: Particles,
+    /// That chose its form.
+    pub comparison: Option<Comparison>,
 }
 
 impl<'a> Task<'a> {
-    pub fn new(context: RunContext<'a>, round: &'a Round, observation: &'a Observation) -> Self {
+    pub fn new(context: RunContext<'a>, round: &'a Round, observation: &'a Observation, form: Form) -> Self {
         let served = match round.phase {
-            Phase::Guiding => guiding_trials(observation),
+            Phase::Guiding => guiding_trials(observation, form),
             Phase::Final => observation.clone(),
         };
         Self { context, round, observation, served }
@@ -44,7 +50,7 @@ impl<'a> Task<'a> {
     pub fn particles(&self, surrogate: &Surrogate) -> Result<Particles> {
         let RunContext { plan, seed, stop, .. } = self.context;
         let count = match (self.round.phase, surrogate.likelihood.form()) {
-            (Phase::Guiding, Form::Flow) => GUIDING_PARTICLES,
+            (Phase::Guiding, Form::Flow | Form::Sequence) => GUIDING_PARTICLES,
             (Phase::Guiding, Form::Emulator) => EMULATOR_PARTICLES,
             (Phase::Final, _) => FINAL_PARTICLES,
         };
@@ -62,12 +68,23 @@ impl<'a> Task<'a> {
         has_failures.then(|| Success::fit(data, options)).transpose()
     }
 
+    /// A sequence's networks see so many rows that fewer members do, and their cost is in every evaluation.
+    pub fn options_for<'b>(&self, candidate: Candidate, options: FlowOptions<'b>) -> FlowOptions<'b> {
+        let most = if self.round.phase == Phase::Final { SEQUENCE_MEMBERS } else { SEQUENCE_MEMBERS / 2 };
+        let members = match candidate {
+            Candidate::Sequence => options.effort.members.min(most),
+            _ => options.effort.members,
+        };
+        FlowOptions { effort: Effort { members, ..options.effort }, ..options }
+    }
+
     pub fn flow_options<'b>(&'b self, progress: &'b (dyn Fn(usize, usize) + Sync)) -> FlowOptions<'b> {
         let RunContext { plan, seed, stop, .. } = self.context;
-        let members = plan.settings.members;
+        let (members, terms) = (plan.settings.members, self.observation.trials.height());
+        let length = (terms as f64).powf(LENGTH_BY_TRIALS);
         let full = FlowOptions {
             architecture: plan.settings.architecture,
-            effort: Effort { members, length: 1.0 },
+            effort: Effort { members, length, terms },
             parents: Parents::Tested,
             seed: seed.child("flow", self.round.number),
             stop,
@@ -76,7 +93,11 @@ impl<'a> Task<'a> {
         match self.round.phase {
             Phase::Final => full,
             Phase::Guiding => FlowOptions {
-                effort: Effort { members: members.div_ceil(2).max(2).min(members), length: GUIDING_LENGTH },
+                effort: Effort {
+                    members: members.div_ceil(2).max(2).min(members),
+                    length: GUIDING_LENGTH,
+                    terms,
+                },
                 parents: Parents::Neighbours,
                 ..full
             },

@@ -18,6 +18,14 @@ enum ColumnChoice {
 impl Observation {
     /// `workflow` is the run's, and this is its observation.
     pub fn read_alike(&self, data: &Data, workflow: &Workflow, problem: &Problem) -> Result<Self> {
+        // Summaries are comparable only if they pass over the same values as the simulations' did.
+        let problem = &mut problem.clone();
+        problem
+            .measurement
+            .outputs
+            .iter_mut()
+            .enumerate()
+            .for_each(|(index, output)| output.gaps = Some(self.gaps_in(index)));
         // A heading that the workflow named is surer than a position, but its column numbers are a last resort.
         let as_chosen = |choice| self.in_chosen_columns(data, workflow, problem, choice);
         as_chosen(ColumnChoice::NamesOnly).map_or_else(

@@ -6,10 +6,10 @@ use super::entry::Entry;
 use super::lists::{from_file, table_at};
 use super::table::{self, Cell, Table};
 use crate::error::{Error, Result, excerpt, suggest};
-use crate::expression::Inputs;
+use crate::expression::{Gaps, Inputs};
 use crate::limits;
 use crate::matrix::Matrix;
-use crate::problem::{Censored, Measurement, Noise, Observation};
+use crate::problem::{Censored, Measurement, Noise, Observable, Observation};
 use crate::simulator::read::Output;
 
 pub enum Observed {
@@ -57,7 +57,18 @@ impl Observed {
             let read = || {
                 if values.value.is_object() { from_file(&values, name, directory) } else { listed(&values) }
             };
-            if let Some(index) = names.iter().position(|known| *known == name) {
+            let index = names.iter().position(|known| *known == name);
+            let is_empty = values.value.as_array().is_some_and(Vec::is_empty);
+            if let Some(index) = index.filter(|index| is_empty && outputs[*index].may_be_empty) {
+                let nothing = Inputs { outputs: &vec![Vec::new(); outputs.len()], ..Inputs::default() };
+                for (summary, Observable { expression, .. }) in
+                    summaries.iter_mut().zip(&measurement.observables)
+                {
+                    if (0..outputs.len()).all(|other| expression.uses_output(other) == (other == index)) {
+                        *summary = expression.evaluate(nothing).ok();
+                    }
+                }
+            } else if let Some(index) = index {
                 given[index] = read()?;
                 if let Some(length) = outputs[index].length.filter(|length| *length != given[index].len()) {
                     return Err(values.fail(format!(
@@ -181,6 +192,15 @@ fn count_outputs(trials: &[Vec<Vec<Cell>>], measurement: &Measurement) -> Vec<bo
         .collect()
 }
 
+/// The positions of an output that every trial lacks. Nothing if that is all of them.
+fn shared_gaps(trials: &[Vec<Vec<Cell>>], output: usize) -> Option<Vec<usize>> {
+    let length = trials.first()?[output].len();
+    let is_gap = |at: &usize| {
+        trials.iter().all(|cells| cells[output].get(*at).is_some_and(|cell| cell.number().is_nan()))
+    };
+    Some((0..length).filter(is_gap).collect::<Vec<_>>()).filter(|gaps| gaps.len() < length)
+}
+
 /// `trials` holds each trial's outputs, empty where not given; `summaries` holds the observables that were given directly.
 pub(super) fn observe(
     trials: &[Vec<Vec<Cell>>],
@@ -191,6 +211,12 @@ pub(super) fn observe(
         return Err(format!("there are more trials than the limit of {}", limits::TRIALS));
     }
     let (mut rows, mut lengths) = (Vec::new(), Vec::new());
+    let mut measurement = measurement.clone();
+    for output in 0..measurement.outputs.len() {
+        let shared = shared_gaps(trials, output).filter(|_| measurement.is_summarised(output));
+        measurement.outputs[output].gaps.get_or_insert(shared.unwrap_or_default());
+    }
+    let measurement = &measurement;
     let (mut censored, is_count) = (Vec::new(), count_outputs(trials, measurement));
     for (trial, cells) in trials.iter().enumerate() {
         let mut outputs = vec![Vec::new(); cells.len()];
@@ -207,7 +233,7 @@ pub(super) fn observe(
                 outputs[output].push(datum.value);
             }
         }
-        let outputs = &outputs[..];
+        let outputs = &measurement.with_gaps(&outputs).unwrap_or(outputs)[..];
         let mut observables = Vec::new();
         for (observable, given) in measurement.observables.iter().zip(summaries) {
             let name = excerpt(&observable.name);
@@ -221,7 +247,17 @@ pub(super) fn observe(
                     excerpt(&measurement.outputs[absent].name)
                 ));
             }
-            let values = observable.expression.evaluate(Inputs { outputs, ..Inputs::default() });
+            // Simulations cannot be given a gap that only some trials have.
+            let has_own_gap = |index: usize| {
+                let shared = measurement.outputs[index]
+                    .gaps
+                    .iter()
+                    .flatten()
+                    .filter(|gap| **gap < outputs[index].len());
+                outputs[index].iter().filter(|value| value.is_nan()).count() > shared.count()
+            };
+            let gaps = if used().any(has_own_gap) { Gaps::Spoil } else { Gaps::PassOver };
+            let values = observable.expression.evaluate_with(Inputs { outputs, ..Inputs::default() }, gaps);
             let values =
                 values.map_err(|cause| format!("cannot work out `{name}` for the observation: {cause}"))?;
             let has_gaps = used().any(|index| outputs[index].iter().any(|value| value.is_nan()));
@@ -254,6 +290,7 @@ pub(super) fn observe(
         lengths,
         output_lengths,
         censored,
+        gaps: measurement.outputs.iter().map(|output| output.gaps.clone().unwrap_or_default()).collect(),
     };
     observation.check_noise(measurement).map(|()| observation)
 }

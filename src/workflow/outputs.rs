@@ -53,15 +53,7 @@ impl Outputs {
             .collect();
 
         let noise_scope: Scope = own.clone().into_iter().chain(names.scope.clone()).collect();
-        let mut raw: Vec<_> = outputs
-            .iter()
-            .map(|output| RawOutput {
-                name: output.name.clone(),
-                noise: None,
-                limits: Vec::new(),
-                unobserved: Vec::new(),
-            })
-            .collect();
+        let mut raw: Vec<_> = outputs.iter().map(|output| RawOutput::named(&output.name)).collect();
         for ((_, entry), output) in entries.iter().zip(&mut raw) {
             output.noise = entry.optional("noise", |entry| noise(entry, &noise_scope, files))?;
         }
@@ -97,7 +89,11 @@ impl Outputs {
             }
         }
         observables.extend(summaries);
-        Ok(Self { outputs, measurement: Measurement { outputs: raw, observables } })
+        let measurement = Measurement { outputs: raw, observables };
+        for (index, output) in outputs.iter_mut().enumerate() {
+            output.may_be_empty = measurement.is_summarised(index) && measurement.allows_empty(index);
+        }
+        Ok(Self { outputs, measurement })
     }
 }
 
@@ -154,6 +150,7 @@ fn output(
         length: entry.optional("length", |length| length.count(1..=limits::VALUES))?,
         range: (bound("min", f64::MIN)?, bound("max", f64::MAX)?),
         sentinels: entry.list("sentinel", Entry::number)?,
+        may_be_empty: false,
     })
 }
 

@@ -128,7 +128,12 @@ impl Plan {
             None => Ok(()),
         });
         let may_emulate = match settings.likelihood {
-            Some(Form::Flow) => false,
+            Some(Form::Sequence) if settings.architecture.is_some() => {
+                return Err(root.require("flow")?.fail(
+                    "the sequence form has no stacked layers; remove this, or `inference.likelihood`",
+                ));
+            }
+            Some(Form::Flow | Form::Sequence) => false,
             Some(Form::Emulator) => {
                 let entry = root.require("inference")?.require("likelihood")?;
                 can_emulate.map_err(|why| {

@@ -75,7 +75,7 @@ properties:
     properties:
       simulations: {description: "The cap on simulations, failed ones included.", $ref: "#/definitions/count"}
       rounds: {description: "1 draws only from the prior, for a model of any observation.", $ref: "#/definitions/count"}
-      likelihood: {description: The form of the learnt likelihood., enum: [auto, flow, emulator]}
+      likelihood: {description: The form of the learnt likelihood., enum: [auto, flow, sequence, emulator]}
       until: {description: "`settled` stops once more simulations would not move the posterior.", enum: [budget, settled]}
       draws: {description: Rows of posterior.csv., default: 10000, $ref: "#/definitions/count"}
       members: {description: Networks averaged for each output., $ref: "#/definitions/count"}

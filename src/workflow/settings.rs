@@ -52,7 +52,7 @@ impl Settings {
     /// Whether every simulation is from the prior, so that the model serves any observation.
     pub fn is_amortized(&self, form: Form) -> bool {
         match form {
-            Form::Flow => self.flow_rounds() == 1,
+            Form::Flow | Form::Sequence => self.flow_rounds() == 1,
             Form::Emulator => self.rounds == Some(1) || self.simulations == 0,
         }
     }
@@ -103,6 +103,7 @@ impl Settings {
                     entry.choice(&[
                         ("auto", None),
                         ("flow", Some(Form::Flow)),
+                        ("sequence", Some(Form::Sequence)),
                         ("emulator", Some(Form::Emulator)),
                     ])
                 })

@@ -233,3 +233,30 @@ fn trials_with_conditions_are_emulated() {
         TIMES.iter().zip(LEVELS).map(|(time, level)| bell(level, 5.0 * (-rate * time).exp(), SD)).product()
     });
 }
+
+#[test]
+fn six_zones_and_24_heads_are_exact_from_300_runs_and_pass() {
+    // Under a unit flux, the head falls across each of a zone's four cells by that zone's resistance.
+    let crossed = nalgebra::DMatrix::from_fn(24, 6, |well, zone| {
+        (well as f64 + 1.0 - 4.0 * zone as f64).clamp(0.0, 4.0)
+    });
+    let truth = nalgebra::DVector::from_vec(vec![1.2, 0.7, 1.0, 1.4, 0.9, 0.8]);
+    let heads = &crossed * truth + nalgebra::DVector::from_fn(24, |well, _| 0.3 * (well as f64).sin());
+    let priors: String =
+        (0..6).map(|zone| format!("  r{zone}: {{normal: {{mean: 1, sd: 0.25}}}}\n")).collect();
+    let study = Study::new(&format!(
+        "parameters:\n{priors}outputs: {{head: {{noise: {{normal: {{sd: 0.3}}}}}}}}\nobserved: {{head: {:?}}}\n\
+         inference: {{simulations: 300, draws: 4000}}",
+        heads.as_slice()
+    ));
+    let precision = crossed.tr_mul(&crossed) / 0.09 + nalgebra::DMatrix::identity(6, 6) * 16.0;
+    let covariance = precision.try_inverse().unwrap();
+    let means = &covariance * (crossed.tr_mul(&heads) / 0.09).add_scalar(16.0);
+    let inference = study
+        .run_in_rust(move |theta, _| (&crossed * nalgebra::DVector::from_column_slice(theta)).data.into());
+    for zone in 0..6 {
+        let exact = |resistance: f64| bell(resistance, means[zone], covariance[(zone, zone)].sqrt());
+        assert_follows(&study.draws(&format!("r{zone}")), EMULATED, (0.0, 2.5), exact);
+    }
+    assert_eq!(inference.summary().warnings, []);
+}

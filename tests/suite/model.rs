@@ -134,7 +134,7 @@ fn the_evidence_and_the_peaks_of_a_linear_gaussian_problem() {
 }
 
 #[test]
-fn a_long_series_is_summarised_and_the_model_says_so() {
+fn a_series_is_summarised_on_request_and_the_model_says_so() {
     let series = |theta: &[f64], rng: &mut crate::in_rust::Rng| -> Vec<f64> {
         std::iter::successors(Some(normal(rng)), |last| Some(theta[0] * last + normal(rng)))
             .take(200)
@@ -142,7 +142,7 @@ fn a_long_series_is_summarised_and_the_model_says_so() {
     };
     let observed = series(&[0.6], &mut rand::SeedableRng::seed_from_u64(1));
     let study = Study::new(&format!(
-        "parameters: {{theta: {{uniform: {{min: 0, max: 0.9}}}}}}\nobserved: {{x: {observed:?}}}\ninference: {{simulations: {SIMULATIONS}, rounds: 1}}"
+        "parameters: {{theta: {{uniform: {{min: 0, max: 0.9}}}}}}\noutputs: {{x: {{kind: series}}}}\nobserved: {{x: {observed:?}}}\ninference: {{simulations: {SIMULATIONS}, rounds: 1}}"
     ));
     let inference = study.run_in_rust(series);
     // The exact posterior is that of a regression on the previous value.

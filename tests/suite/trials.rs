@@ -1,6 +1,6 @@
 //! Observations of many independent trials, with conditions and with gaps.
 
-use rand::SeedableRng;
+use rand::{RngExt, SeedableRng};
 use rand_distr::Distribution;
 
 use crate::exact::{assert_follows_trials, bell};
@@ -24,7 +24,7 @@ fn noises(count: usize) -> Vec<f64> {
 }
 
 #[test]
-fn ten_trials_are_exact_and_a_thousand_warn_that_errors_add_up() {
+fn ten_trials_are_exact_and_a_thousand_say_how_far_their_errors_add_up() {
     for trials in [10, 1000] {
         let observed = noises(trials);
         let study = study(&["theta"], "trials.csv", observed.iter().map(|x| format!("{x}\n")).collect());
@@ -34,7 +34,10 @@ fn ten_trials_are_exact_and_a_thousand_warn_that_errors_add_up() {
             bell(theta, mean, (trials as f64).powf(-0.5))
         });
         assert_eq!(inference.summary().trials, trials);
-        assert_eq!(codes(inference.summary()), if trials > 10 { vec!["many_trials"] } else { vec![] });
+        let (error, least) =
+            (inference.summary().error_over_trials.unwrap(), (trials as f64 / SIMULATIONS as f64).sqrt());
+        assert!((least..2.0 * least).contains(&error), "{error} for {trials} trials");
+        assert_eq!(codes(inference.summary()), if trials > 10 { vec!["undertrained"] } else { vec![] });
     }
 }
 
@@ -134,4 +137,83 @@ fn conditions_that_were_never_simulated_are_not_extrapolated_in_silence() {
     study.write("trials.csv", table(&[[1.0, 2.0, 3.0, 4.0, 5.0].repeat(8), vec![50.0]].concat()));
     let inference = study.run_in_rust(model);
     assert!(codes(inference.summary()).contains(&"outside_training"), "{}", inference.summary());
+}
+
+const DEADLINE: f64 = 1.6;
+
+/// 80 lognormal times, of which those past the deadline are written as `code`.
+fn with_deadline(code: &str) -> (Study, Vec<f64>) {
+    let times: Vec<f64> = noises(80).iter().map(|noise| (0.44 * noise).exp()).collect();
+    let study = Study::new(
+        "parameters: {scale: {uniform: {min: 0.1, max: 1}}}\nobserved: trials.csv\ninference: {simulations: 20000, rounds: 3, draws: 2000}",
+    );
+    let row = |time: &f64| if *time < DEADLINE { format!("{time}\n") } else { format!("{code}\n") };
+    study.write("trials.csv", times.iter().map(row).collect::<String>());
+    (study, times)
+}
+
+fn timed(code: f64) -> impl Fn(&[f64], &mut Rng) -> Vec<f64> {
+    move |theta, rng| {
+        vec![Some((theta[0] * normal(rng)).exp()).filter(|time| *time < DEADLINE).unwrap_or(code)]
+    }
+}
+
+#[test]
+fn responses_past_a_deadline_are_exact_whatever_their_code() {
+    for code in [-999.0, 0.0, 9999.0] {
+        let (study, times) = with_deadline(&code.to_string());
+        let inference = study.run_in_rust(timed(code));
+        let late = |scale: f64| 0.5 * statrs::function::erf::erfc(DEADLINE.ln() / scale / 2_f64.sqrt());
+        let term =
+            |time: f64, scale: f64| if time < DEADLINE { bell(time.ln(), 0.0, scale) } else { late(scale) };
+        let exact = |scale: f64| times.iter().map(|time| term(*time, scale)).product();
+        assert_follows_trials(&study.draws("scale"), 20_000, 80, (0.1, 1.0), exact);
+        assert_eq!(inference.summary().warnings, [], "{code}");
+    }
+}
+
+#[test]
+fn trials_with_no_value_are_counted_and_the_warning_says_how_to_keep_them() {
+    let (study, times) = with_deadline("NA");
+    let late = times.iter().filter(|time| **time >= DEADLINE).count();
+    let said = study.run_in_rust(timed(f64::NAN)).summary().to_string();
+    assert!(
+        said.contains(&format!("{late} of the 80 trials have no value")) && said.contains("-999"),
+        "{said}"
+    );
+    study.line("infer out --observed trials.csv --out new").is(0, &["(empty_trials)"]);
+}
+
+/// A delay, and then the sum of two exponential stages of mean 0.3, after which an edge is steep.
+fn delayed(theta: &[f64], rng: &mut Rng) -> Vec<f64> {
+    vec![theta[0] - 0.3 * (rng.random::<f64>() * rng.random::<f64>()).ln()]
+}
+
+#[test]
+fn an_edge_that_moves_with_theta_is_exact() {
+    let mut rng = Rng::seed_from_u64(6);
+    let times: Vec<f64> = (0..50).flat_map(|_| delayed(&[0.4], &mut rng)).collect();
+    let study = Study::new(
+        "parameters: {delay: {loguniform: {min: 0.05, max: 1}}}\nobserved: trials.csv\ninference: {simulations: 10000, rounds: 4, draws: 2000}",
+    );
+    study.write("trials.csv", times.iter().map(|time| format!("{time}\n")).collect::<String>());
+    let inference = study.run_in_rust(delayed);
+    let term = |wait: f64| wait.max(0.0) * (-wait / 0.3).exp() / 0.09;
+    let exact = |delay: f64| times.iter().map(|time| term(time - delay)).product::<f64>() / delay;
+    assert_follows_trials(&study.draws("delay"), 10_000, 50, (0.05, 1.0), exact);
+    assert!(inference.summary().to_string().contains("an edge that moves"), "{}", inference.summary());
+}
+
+#[test]
+fn a_response_that_is_far_too_fast_is_named() {
+    let mut times: Vec<f64> = noises(200).iter().map(|noise| 0.4 + (0.4 * noise).exp()).collect();
+    times[16] = 0.42;
+    let study = Study::new(
+        "parameters: {delay: {uniform: {min: 0, max: 1}}}\noutputs: {rt: }\nobserved: trials.csv\n\
+         inference: {simulations: 10000, rounds: 3, draws: 1000}",
+    );
+    study.write("trials.csv", times.iter().map(|time| format!("{time}\n")).collect::<String>());
+    let inference = study.run_in_rust(|theta, rng| vec![theta[0] + (0.4 * normal(rng)).exp()]);
+    let faults: Vec<_> = inference.summary().warnings.iter().filter(|warning| warning.is_fault()).collect();
+    assert!(matches!(&faults[..], [only] if only.message.contains("trial 17 (`rt` = 0.42")), "{faults:?}");
 }

@@ -12,7 +12,7 @@ use crate::likelihood::{
 };
 use crate::matrix::Matrix;
 use crate::problem::Trial;
-use crate::record::v2;
+use crate::record::v3;
 
 /// Rows that are emulated at once, which bounds the memory that a long series takes.
 const CHUNK: usize = 64;
@@ -157,7 +157,7 @@ impl Likelihood for Emulator {
         TrainingLog::default()
     }
 
-    fn to_record(&self) -> v2::Form {
-        v2::Form::Emulator(Box::new(self.record()))
+    fn to_record(&self) -> v3::Form {
+        v3::Form::Emulator(Box::new(self.record()))
     }
 }

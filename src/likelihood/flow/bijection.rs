@@ -6,12 +6,12 @@
 use candle_core::{DType, Device, Tensor};
 use rayon::prelude::*;
 
-use super::gaussian_mixture::{Component, GaussianMixture};
 use super::stack::Stack;
 use super::walk::Step;
 use super::whitening::{Variable, Whitened};
 use super::{Conditional, Flow};
 use crate::error::{Error, Result};
+use crate::likelihood::gaussian_mixture::{Component, GaussianMixture};
 use crate::matrix::Matrix;
 use crate::nn::definition::Conditioner;
 use crate::stats::Interval;
@@ -30,6 +30,7 @@ struct Predicted<'a> {
     position: usize,
     conditional: &'a Conditional,
     variable: &'a Variable,
+    context: &'a [f64],
     prediction: f64,
     /// Of the residual.
     mixture: &'a GaussianMixture,
@@ -45,7 +46,7 @@ struct Mapped<T> {
 impl Predicted<'_> {
     /// The residuals between which this output's value in `x` lies.
     fn cell(&self, x: &Matrix) -> Mapped<Interval> {
-        let cell = self.conditional.encoding.encode(x.row(self.row)[self.conditional.output]);
+        let cell = self.conditional.cell(self.context, x.row(self.row)[self.conditional.output]);
         let [low, high] = [cell.low, cell.high].map(|edge| self.variable.residual(edge, self.prediction));
         Mapped { result: Interval { low, high }, centre: cell.centre }
     }
@@ -99,8 +100,9 @@ impl Flow {
         let x = self.map(context, |output| {
             let (encoding, residual) =
                 (&output.conditional.encoding, output.mixture.invert(z.row(output.row)[output.position]));
-            let x = encoding.decode(output.variable.raw(residual, output.prediction));
-            Mapped { result: x, centre: encoding.encode(x).centre }
+            let edge = output.conditional.edge_at(output.context);
+            let x = encoding.decode_from(edge, output.variable.raw(residual, output.prediction));
+            Mapped { result: x, centre: encoding.encode_from(edge, x).centre }
         })?;
         Ok(Matrix::from_values(self.conditionals.len(), x))
     }
@@ -154,6 +156,7 @@ impl Flow {
                         position,
                         conditional,
                         variable,
+                        context: context.row(start + row),
                         prediction,
                         mixture,
                     });

@@ -5,17 +5,19 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::bijection::broken;
-use super::density::target;
+use super::density::LastPass;
 use super::dependence::{self, Dependence};
-use super::encoding::Encoding;
+use super::edge::{Edge, Edged};
 use super::members::teaches_summaries;
 use super::options::{FlowOptions, Parents};
 use super::outline::Outline;
 use super::series::Summariser;
 use super::whitening::{self, Fitted, MOST_PARENTS, Response, Source, Variable, Whitened};
-use super::{Conditional, Flow, kind};
+use super::{Conditional, Flow};
 use crate::error::Result;
 use crate::likelihood::Omitted;
+use crate::likelihood::encoding::Cell;
+use crate::likelihood::kind;
 use crate::likelihood::training_set::TrainingSet;
 use crate::nn::ensemble::{self, Effort, Examples};
 use crate::nn::kernel::mixture::TARGET;
@@ -31,12 +33,15 @@ const MOST_IN_TURN: usize = 16;
 const SCORED_GAIN: f64 = 0.2;
 
 /// The flow that tests for dependence has a brief training, and is tried on at most this many rows.
-const PROBE: Effort = Effort { members: 2, length: 0.5 };
+const PROBE: Effort = Effort::new(2, 0.5);
 const MOST_PROBED: usize = 8192;
 
 impl Flow {
     pub fn fit(data: &TrainingSet, outline: &Outline, options: FlowOptions) -> Result<Self> {
-        if outline.series.is_empty() {
+        if options.architecture.is_some() && outline.edges.is_some() {
+            // A stack takes every value's cell as fixed.
+            return Self::fit(data, &Outline { edges: None, ..outline.clone() }, options);
+        } else if outline.series.is_empty() {
             return Self::fit_outputs(data, outline, options);
         }
         let (first, second): (Vec<usize>, Vec<usize>) =
@@ -85,19 +90,21 @@ impl Flow {
             }
             let mut expected = outline.expected.column(output);
             expected.retain(|value| value.is_finite());
-            kind::detect(&data.x.column(output), &data.groups, &expected, outline.kinds[output], &design)
+            let (values, imposed) = (data.x.column(output), outline.kinds[output]);
+            let plain = kind::detect(&values, &data.groups, &expected, imposed, &data.context, &design)?;
+            let rates = outline.edges.as_ref().filter(|_| imposed.is_none());
+            let (edge, encoding) =
+                match rates.and_then(|rates| Edge::find(&values, &data.context, &plain, rates)) {
+                    Some(Edged { edge, encoding }) => (Some(edge), encoding),
+                    None => (None, plain),
+                };
+            Ok(Conditional { output, encoding, edge, members: Vec::new(), diverged: 0, scored: false })
         };
         let detected: Vec<_> = (0..data.x.width()).into_par_iter().map(detect).collect();
         let mut flow = Self::default();
         for (output, found) in detected.into_iter().enumerate() {
             match found {
-                Ok(encoding) => flow.conditionals.push(Conditional {
-                    output,
-                    encoding,
-                    members: Vec::new(),
-                    diverged: 0,
-                    scored: false,
-                }),
+                Ok(conditional) => flow.conditionals.push(conditional),
                 Err(reason) => flow.omitted.push(Omitted { column: output, reason }),
             }
         }
@@ -120,7 +127,7 @@ impl Flow {
 
     fn train(mut self, data: &TrainingSet, dependences: &[Dependence], options: FlowOptions) -> Result<Self> {
         let responses: Vec<Response> = self.conditionals.par_iter().map(|one| one.response(data)).collect();
-        let independent = data.groups.chunk_by(|a, b| a == b).count();
+        let independent = data.simulations();
         let Fitted { variables, table } = whitening::fit(&data.context, &responses, dependences, independent);
         drop(responses);
         self.variables = variables;
@@ -130,6 +137,13 @@ impl Flow {
             Some(architecture) if !self.conditionals.is_empty() => {
                 self.conditionals.iter_mut().for_each(|one| one.members = vec![Network::standard_normal(1)]);
                 self.train_stack(architecture, data, options)?;
+            }
+            None if options.effort.members == 0 => {
+                let mut outputs =
+                    self.variables.iter().filter(|variable| matches!(variable.source, Source::Output(_)));
+                for (conditional, variable) in self.conditionals.iter_mut().zip(&mut outputs) {
+                    conditional.members = vec![Network::standard_normal(variable.inputs.len())];
+                }
             }
             _ => self.train_networks(table, data, dependences, options)?,
         }
@@ -182,18 +196,13 @@ struct Learnt {
 }
 
 impl Conditional {
+    fn cells(&self, data: &TrainingSet) -> impl Iterator<Item = Cell> {
+        data.context.rows().zip(data.x.rows()).map(|(context, x)| self.cell(context, x[self.output]))
+    }
+
     fn response(&self, data: &TrainingSet) -> Response {
-        let centres: Vec<f64> =
-            data.x.rows().map(|row| self.encoding.encode(row[self.output]).centre).collect();
-        let typical_cell = match &self.encoding {
-            Encoding::Continuous { .. } => 0.0,
-            Encoding::Count { warp, step, .. } => {
-                step * warp.log_slope(warp.invert(stats::mean(&centres))).exp()
-            }
-            Encoding::Label { .. } => 1.0,
-        };
-        // The variance of a uniform spread over that cell.
-        Response { centres, floor: typical_cell * typical_cell / 12.0 }
+        let centres: Vec<f64> = self.cells(data).map(|cell| cell.centre).collect();
+        Response { floor: self.encoding.variance_floor(stats::mean(&centres)), centres }
     }
 
     fn learn(
@@ -206,13 +215,19 @@ impl Conditional {
         let lines: Vec<&[f32]> = table.lines(variable).collect();
         let inputs = Network::standard_normal(lines.len()).shape.inputs;
         let mut values = vec![0.0; data.groups.len() * (inputs + TARGET)];
-        let rows = values.chunks_exact_mut(inputs + TARGET).zip(table.predict(variable));
-        for (row, (example, prediction)) in rows.enumerate() {
+        let rows =
+            values.chunks_exact_mut(inputs + TARGET).zip(table.predict(variable)).zip(self.cells(data));
+        for (row, ((example, prediction), cell)) in rows.enumerate() {
             example.iter_mut().zip(&lines).for_each(|(slot, line)| *slot = line[row]);
-            let cell = self.encoding.encode(data.x.row(row)[self.output]);
-            example[inputs..].copy_from_slice(&target(variable, cell, prediction));
+            example[inputs..].copy_from_slice(&cell.target(variable.raw(0.0, prediction), variable.unit()));
         }
-        let examples = Examples { inputs, values, groups: &data.groups };
+        let examples = Examples {
+            inputs,
+            context: data.context.width(),
+            values,
+            groups: &data.groups,
+            independent: data.simulations(),
+        };
         let ensemble = ensemble::train(
             &examples,
             options.effort,
@@ -228,7 +243,7 @@ impl Conditional {
     fn add_scores(&mut self, variable: &Variable, table: &mut Whitened, data: &TrainingSet) {
         self.scored = true;
         let prediction = table.predict(variable);
-        let cell = |row: usize| self.encoding.encode(data.x.row(row)[self.output]);
-        self.add_log_density(variable, table, &prediction, cell, &mut vec![0.0; prediction.len()]);
+        let (cells, mut totals) = (self.cells(data).collect::<Vec<_>>(), vec![0.0; prediction.len()]);
+        self.add_log_density(variable, table, &prediction, &cells, &mut LastPass::default(), &mut totals);
     }
 }

@@ -1,17 +1,13 @@
 //! A flow as a `Likelihood`: with its units, and with further flows for trials that have gaps.
 
-use rayon::prelude::*;
-
 use super::Flow;
+use super::density::Counted;
 use super::rows::Encoded;
 use crate::error::Result;
-use crate::likelihood::{
-    BoundLikelihood, Dataset, ErrorBasis, ErrorEstimate, Form, Layout, Likelihood, ModelledValue, TrainingLog,
-};
+use crate::likelihood::{BoundLikelihood, Form, Layout, Likelihood, ModelledValue, TrainingLog};
 use crate::matrix::Matrix;
 use crate::problem::{Standardiser, Trial};
-use crate::record::v2;
-use crate::stats;
+use crate::record::v3;
 
 pub struct FlowLikelihood {
     flow: Flow,
@@ -26,18 +22,43 @@ impl FlowLikelihood {
         Self { flow, partial, standardiser: standardiser.clone() }
     }
 
-    /// The standard error of the members' mean. Nothing without an ensemble.
-    fn ensemble_error(&self, trials: &[Trial], thetas: &Matrix) -> Option<f64> {
-        let members = Some(self.members()).filter(|members| members.len() > 1 && !trials.is_empty())?;
-        let together = self.bind(trials)?.log_likelihood(thetas);
-        let variance = |member: &dyn Likelihood| {
-            let gaps = stats::difference(&member.bind(trials)?.log_likelihood(thetas), &together);
-            // One member's thin tail hardly moves a mean of densities, so the far gaps are left out.
-            Some(stats::band(gaps).map_or(0.0, |band| ((band[4] - band[0]) / 3.29).powi(2)))
-        };
-        let variances: Vec<f64> =
-            members.par_iter().map(|member| variance(&**member)).collect::<Option<_>>()?;
-        Some((stats::mean(&variances) / (members.len() - 1) as f64).sqrt())
+    pub fn from_record(flow: v3::Flow, partial: Vec<v3::Flow>, standardiser: &Standardiser) -> Self {
+        Self::new(flow.into(), partial.into_iter().map(Into::into).collect(), standardiser)
+    }
+
+    /// Without the partial flows.
+    pub fn main_record(&self) -> v3::Flow {
+        (&self.flow).into()
+    }
+
+    pub fn member(&self, index: usize) -> Self {
+        let partial = self.partial.iter().map(|one| one.flow.member(index)).collect();
+        Self::new(self.flow.member(index), partial, &self.standardiser)
+    }
+
+    pub fn member_count(&self) -> usize {
+        self.flow.members()
+    }
+
+    /// As `bind`, but it keeps nothing that the trials lend.
+    pub fn bind_copies(&self, trials: &[Trial]) -> Option<Box<dyn BoundLikelihood + '_>> {
+        let mut groups: Vec<LikeTrials> = Vec::new();
+        for trial in trials {
+            let flow = &self.serving(trial.x)?.flow;
+            let counted = Counted { x: flow.encode(trial.x), count: trial.count };
+            match groups
+                .last_mut()
+                .filter(|last| std::ptr::eq(last.flow, flow) && last.conditions == trial.conditions)
+            {
+                Some(last) => last.trials.push(counted),
+                None => groups.push(LikeTrials {
+                    flow,
+                    conditions: trial.conditions.to_vec(),
+                    trials: vec![counted],
+                }),
+            }
+        }
+        Some(Box::new(BoundFlow { groups, standardiser: &self.standardiser }))
     }
 
     /// The flow that makes the most of a row in which values may be missing.
@@ -65,17 +86,7 @@ impl Likelihood for FlowLikelihood {
     }
 
     fn bind<'a>(&'a self, trials: &[Trial<'a>]) -> Option<Box<dyn BoundLikelihood + 'a>> {
-        let encode = |trial: &Trial<'a>| {
-            let flow = &self.serving(trial.x)?.flow;
-            Some(EncodedTrial {
-                flow,
-                x: flow.encode(trial.x),
-                conditions: trial.conditions,
-                count: trial.count,
-            })
-        };
-        let trials = trials.iter().map(encode).collect::<Option<_>>()?;
-        Some(Box::new(BoundFlow { trials, standardiser: &self.standardiser }))
+        self.bind_copies(trials)
     }
 
     fn log_density(&self, inputs: &Matrix, x: &Matrix) -> Vec<f64> {
@@ -100,43 +111,38 @@ impl Likelihood for FlowLikelihood {
     }
 
     fn members(&self) -> Vec<Box<dyn Likelihood>> {
-        let member = |index: usize| -> Box<dyn Likelihood> {
-            let partial = self.partial.iter().map(|one| one.flow.member(index)).collect();
-            Box::new(Self::new(self.flow.member(index), partial, &self.standardiser))
-        };
-        (0..self.flow.members()).map(member).collect()
+        (0..self.member_count()).map(|index| Box::new(self.member(index)) as Box<dyn Likelihood>).collect()
     }
 
     fn held_out_by(&self, simulation: usize) -> Option<usize> {
         self.flow.held_out_by(simulation)
     }
 
-    fn errors(&self, trials: &[Trial], thetas: &Matrix, _: Option<&Dataset>) -> Vec<ErrorEstimate> {
-        Vec::from_iter(
-            self.ensemble_error(trials, thetas).map(|sd| ErrorEstimate { sd, basis: ErrorBasis::Ensemble }),
-        )
-    }
-
     fn training_log(&self) -> TrainingLog {
         let divergences = [self].into_iter().chain(&self.partial).map(|one| one.flow.divergences()).sum();
-        TrainingLog { losses: self.flow.losses.clone(), divergences }
+        TrainingLog {
+            losses: self.flow.losses.clone(),
+            divergences,
+            outputs: self.flow.conditionals.len(),
+            linear_terms: self.flow.linear_terms(),
+        }
     }
 
-    fn to_record(&self) -> v2::Form {
-        let partial = self.partial.iter().map(|one| (&one.flow).into()).collect();
-        v2::Form::Flow { flow: Box::new((&self.flow).into()), partial }
+    fn to_record(&self) -> v3::Form {
+        let partial = self.partial.iter().map(Self::main_record).collect();
+        v3::Form::Flow { flow: Box::new(self.main_record()), partial }
     }
 }
 
-struct EncodedTrial<'a> {
+/// Trials that have the same conditions, and are served by the same flow.
+struct LikeTrials<'a> {
     flow: &'a Flow,
-    x: Encoded,
-    conditions: &'a [f64],
-    count: f64,
+    conditions: Vec<f64>,
+    trials: Vec<Counted>,
 }
 
 struct BoundFlow<'a> {
-    trials: Vec<EncodedTrial<'a>>,
+    groups: Vec<LikeTrials<'a>>,
     standardiser: &'a Standardiser,
 }
 
@@ -144,13 +150,14 @@ impl BoundLikelihood for BoundFlow<'_> {
     fn log_likelihood(&self, thetas: &Matrix) -> Vec<f64> {
         let standard = self.standardiser.rows(thetas);
         let mut totals = vec![0.0; thetas.height()];
-        for alike in self.trials.chunk_by(|a, b| a.conditions == b.conditions) {
-            let context = standard.beside(alike[0].conditions);
-            for trial in alike {
-                let terms = trial.flow.log_density(&context, |_| &trial.x);
-                totals.iter_mut().zip(terms).for_each(|(total, term)| *total += trial.count * term);
-            }
+        for LikeTrials { flow, conditions, trials } in &self.groups {
+            let terms = flow.log_likelihood(&standard.beside(conditions), trials);
+            totals.iter_mut().zip(terms).for_each(|(total, term)| *total += term);
         }
         totals
+    }
+
+    fn cost(&self) -> usize {
+        self.groups.iter().map(|group| group.trials.len() * group.flow.conditionals.len()).sum()
     }
 }

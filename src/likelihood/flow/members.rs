@@ -1,6 +1,7 @@
 //! The members of the ensemble one by one, and the rows that each has not seen.
 
 use super::Flow;
+use super::whitening::Source;
 use crate::nn::folds::{FOLDS, fold};
 
 /// Summaries fit the rows that they were learnt from too well, so the flow is given the others.
@@ -22,13 +23,24 @@ impl Flow {
         flow
     }
 
+    fn has_networks(&self) -> bool {
+        self.stack.is_some() || self.conditionals.iter().any(|one| one.members[0].shape.depth > 0)
+    }
+
+    /// Of its largest regression, if it is nothing but regressions.
+    pub fn linear_terms(&self) -> Option<usize> {
+        let outputs = self.variables.iter().filter(|variable| matches!(variable.source, Source::Output(_)));
+        outputs
+            .map(|variable| variable.terms.len())
+            .max()
+            .filter(|_| !self.has_networks() && self.summarisers.is_empty())
+    }
+
     /// A member whose networks were not trained on this group of rows.
     pub fn held_out_by(&self, group: usize) -> Option<usize> {
-        let has_networks =
-            self.stack.is_some() || self.conditionals.iter().any(|one| one.members[0].shape.depth > 0);
         match fold(group) {
             _ if !self.summarisers.is_empty() && teaches_summaries(group) => None,
-            _ if !has_networks => Some(0),
+            _ if !self.has_networks() => Some(0),
             fold => (fold < self.members()).then_some(fold),
         }
     }

@@ -1,23 +1,19 @@
 //! The conditional normalizing flow p(x | context), whose context is the inputs with θ in standard units.
 //!
-//! It is autoregressive. Each output is put on the real line (`encoding`), has its linear dependence
+//! It is autoregressive. Each output is put on the real line (`encoding`, perhaps from an `edge`), has its linear dependence
 //! removed (`whitening`), and then follows a Gaussian mixture given by an ensemble of small networks.
 //! A long series is first reduced to learnt summaries (`series`), and a `stack` may replace the networks.
 
 mod bijection;
 mod density;
 mod dependence;
-mod encoding;
+mod edge;
 mod fit;
-mod gaussian_mixture;
-mod kind;
 mod likelihood;
 mod members;
 mod options;
-mod ordering;
 mod outline;
 mod rows;
-mod screen;
 mod series;
 mod stack;
 mod stacked;
@@ -28,18 +24,22 @@ mod trainer;
 mod walk;
 mod whitening;
 
-use encoding::Encoding;
+use edge::Edge;
 pub use likelihood::FlowLikelihood;
 pub use options::{FlowOptions, Parents};
-pub use outline::Outline;
+pub use outline::{MOST_EDGED, Outline, Summarised};
+pub use series::SHORTEST_SERIES;
 use series::Summariser;
 use stack::Stack;
 pub use stack::{Architecture, Map, Mask};
 pub use trainer::FlowTrainer;
 use whitening::Variable;
 
+use super::encoding::{Cell, Encoding};
 use super::layout::{Layout, LearntSummaries, Modelled, Omitted};
 use crate::nn::{Losses, Network};
+
+const EDGED: &str = "lying above an edge that moves with the parameters";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Flow {
@@ -58,10 +58,30 @@ struct Conditional {
     /// Its column in x.
     output: usize,
     encoding: Encoding,
+    /// The encoding is then of the distance from it.
+    edge: Option<Edge>,
     members: Vec<Network>,
     diverged: usize,
     /// Whether later outputs read this one in units of its learnt mean and sd.
     scored: bool,
+}
+
+impl Conditional {
+    fn edge_at(&self, context: &[f64]) -> f64 {
+        self.edge.as_ref().map_or(0.0, |edge| edge.at(context))
+    }
+
+    fn cell(&self, context: &[f64], x: f64) -> Cell {
+        self.encoding.encode_from(self.edge_at(context), x)
+    }
+
+    fn describe(&self) -> String {
+        match (&self.edge, &self.encoding) {
+            (None, encoding) => encoding.describe(),
+            (Some(_), Encoding::Coded { codes, .. }) => format!("{EDGED}, or the code {}", codes.describe()),
+            (Some(_), _) => EDGED.to_owned(),
+        }
+    }
 }
 
 impl Flow {
@@ -71,7 +91,7 @@ impl Flow {
     }
 
     fn layout(&self) -> Layout {
-        let modelled = |one: &Conditional| Modelled { column: one.output, kind: one.encoding.describe() };
+        let modelled = |one: &Conditional| Modelled { column: one.output, kind: one.describe() };
         let summaries = |one: &Summariser| LearntSummaries { series: one.columns[0], count: one.count() };
         Layout {
             modelled: self.conditionals.iter().map(modelled).collect(),

@@ -1,16 +1,14 @@
 //! How a flow is to treat each column of x. It is settled once, on every success, whichever are then trained on.
 
-use super::ordering::is_ordered;
-use super::screen::screen;
 use super::series::SHORTEST_SERIES;
 use crate::error::{Error, Result};
-use crate::likelihood::Omission;
-use crate::likelihood::training_set::TrainingSet;
+use crate::likelihood::screen::screen;
+use crate::likelihood::{Dataset, Omission};
 use crate::matrix::Matrix;
-use crate::problem::{Kind, Measurement, Observation};
+use crate::problem::{Kind, Observation};
 
-/// An output of this many values, with no kind of its own, is a series if its order matters.
-const LONG: usize = 200;
+/// Edges are sought in trials of at most this many values.
+pub const MOST_EDGED: usize = 8;
 
 #[derive(Clone)]
 pub struct Outline {
@@ -21,22 +19,32 @@ pub struct Outline {
     pub series: Vec<Vec<usize>>,
     /// Rows of x that the flow will be asked about, so that no encoding rules them out; NaN is passed over.
     pub expected: Matrix,
+    /// The inputs' growth rates, if edges that move with them are to be sought.
+    pub edges: Option<Vec<f64>>,
+}
+
+/// Which outputs are replaced by learnt summaries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Summarised {
+    /// Those whose `kind` is `series`.
+    Declared,
+    /// Those too that have no `kind`, and are long enough.
+    EveryLong,
 }
 
 impl Outline {
     /// `lacking` marks the columns to leave out.
     pub(super) fn new(
-        data: &TrainingSet,
-        measurement: &Measurement,
+        data: &Dataset,
         observation: &Observation,
         lacking: &[bool],
+        summarised: Summarised,
     ) -> Result<Self> {
         let (mut kinds, mut series) = (Vec::new(), Vec::new());
-        for (observable, length) in measurement.observables.iter().zip(&observation.lengths) {
-            let columns = kinds.len()..kinds.len() + length;
+        for (observable, columns) in data.measurement.observables.iter().zip(observation.columns()) {
             let present: Vec<usize> = columns.clone().filter(|column| !lacking[*column]).collect();
-            let looks_like_series = || present.len() >= LONG && is_ordered(data, &present);
-            let kind = observable.kind.or_else(|| looks_like_series().then_some(Kind::Series));
+            let is_long = summarised == Summarised::EveryLong && present.len() >= SHORTEST_SERIES;
+            let kind = observable.kind.or(is_long.then_some(Kind::Series));
             kinds.extend(columns.map(|column| if lacking[column] { Some(Kind::Ignored) } else { kind }));
             if kind != Some(Kind::Series) || present.is_empty() {
                 continue;
@@ -50,6 +58,10 @@ impl Outline {
             }
             series.push(present);
         }
-        Ok(Self { omissions: screen(data, &kinds), kinds, series, expected: observation.trials.clone() })
+        // A model of nothing observed may be asked about many trials.
+        let has_trials = observation.trials.height() > 1 || observation.is_absent();
+        let edges = (has_trials && kinds.len() <= MOST_EDGED).then(|| data.growth_rates());
+        let (omissions, expected) = (screen(&data.successes, &kinds), observation.trials.clone());
+        Ok(Self { omissions, kinds, series, expected, edges })
     }
 }

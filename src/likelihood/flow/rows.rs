@@ -4,16 +4,29 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use super::Flow;
-use super::encoding::Cell;
 use super::series::Summariser;
 use super::whitening::Source;
-use crate::likelihood::{ModelledValue, Omission};
+use super::{Conditional, Flow};
+use crate::likelihood::ModelledValue;
+use crate::likelihood::encoding::Cell;
 use crate::matrix::Matrix;
 use crate::nn::kernel::LANES;
 
 /// A cell for each modelled output. A row is encoded once, and then asked about under many contexts.
-pub struct Encoded(pub(super) Vec<Cell>);
+pub struct Encoded {
+    /// As if no edge moved.
+    pub(super) cells: Vec<Cell>,
+    values: Vec<f64>,
+}
+
+impl Encoded {
+    pub(super) fn cell(&self, position: usize, conditional: &Conditional, context: &[f64]) -> Cell {
+        match conditional.edge {
+            Some(_) => conditional.cell(context, self.values[position]),
+            None => self.cells[position],
+        }
+    }
+}
 
 /// A learnt summary is never missing.
 fn is_missing(x: &[f64], column: usize) -> bool {
@@ -26,7 +39,10 @@ impl Flow {
     }
 
     pub(super) fn encode_extended(&self, x: &[f64]) -> Encoded {
-        Encoded(self.conditionals.iter().map(|one| one.encoding.encode(x[one.output])).collect())
+        Encoded {
+            cells: self.conditionals.iter().map(|one| one.encoding.encode(x[one.output])).collect(),
+            values: self.outputs().map(|output| x[output]).collect(),
+        }
     }
 
     /// The rows with their learnt summaries appended.
@@ -56,7 +72,7 @@ impl Flow {
 
     pub(super) fn modelled(&self, x: &[f64]) -> Vec<ModelledValue> {
         let x = self.extended_row(x);
-        let cells = self.encode_extended(&x).0;
+        let cells = self.encode_extended(&x).cells;
         let value =
             |(output, cell): (usize, Cell)| ModelledValue { value: x[output], is_discrete: cell.width > 0.0 };
         self.outputs().zip(cells).map(value).collect()
@@ -65,10 +81,7 @@ impl Flow {
     pub(super) fn impossible(&self, x: &[f64]) -> Vec<usize> {
         let x = &self.extended_row(x);
         let refused = self.conditionals.iter().filter(|one| !one.encoding.admits(x[one.output]));
-        let changed = self.omitted.iter().filter(|omitted| match omitted.reason {
-            Omission::Constant(value) => (x[omitted.column] - value).abs() > 1e-4 * value.abs(),
-            _ => false,
-        });
+        let changed = self.omitted.iter().filter(|omitted| omitted.is_contradicted_by(x));
         refused.map(|one| one.output).chain(changed.map(|omitted| omitted.column)).collect()
     }
 

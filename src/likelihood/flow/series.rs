@@ -8,8 +8,8 @@ use candle_nn::{Linear, Module};
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
-use super::encoding::Warp;
 use super::options::FlowOptions;
+use crate::likelihood::encoding::Warp;
 use crate::likelihood::training_set::TrainingSet;
 use crate::matrix::Matrix;
 use crate::nn::dense::{Descent, Layers, NewLayer};
@@ -31,6 +31,8 @@ const LAGS: usize = constants::SERIES_LAGS;
 const SEGMENTS: usize = constants::SERIES_SEGMENTS;
 /// Steps of training when there are a thousand rows. They grow with the root of that number.
 const STEPS: f64 = 400.0;
+/// Steps × windows in a training that is not the final one.
+const BRIEF_WINDOWS: usize = 60_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Summariser {
@@ -113,6 +115,12 @@ impl Summariser {
             readout: Vec::new(),
         };
         let steps = (STEPS * (rows.len() as f64 / 1000.0).sqrt() * options.effort.length) as usize;
+        // A step costs in proportion to the length.
+        let steps = if options.effort.length < 1.0 {
+            steps.min(BRIEF_WINDOWS / columns.len().min(MOST_WINDOWS))
+        } else {
+            steps
+        };
         let descent = Descent {
             groups: &data.groups,
             steps,

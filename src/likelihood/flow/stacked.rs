@@ -52,7 +52,7 @@ impl Flow {
         context: &Matrix,
         x: impl Fn(usize) -> &'a Encoded,
     ) -> Vec<f64> {
-        let has_cells = (0..context.height()).any(|row| x(row).0.iter().any(|cell| cell.width > 0.0));
+        let has_cells = (0..context.height()).any(|row| x(row).cells.iter().any(|cell| cell.width > 0.0));
         let points = if has_cells { POINTS_IN_CELL } else { 1 };
         let log_ratios = |point: usize| -> Vec<f64> {
             // An odd multiple visits every stratum, in another order for each output.
@@ -86,7 +86,7 @@ impl Flow {
         let mut scores = Matrix::filled(rows, self.conditionals.len(), 0.0);
         self.walk(context, 0..rows, |Step { position, variable, prediction, centres, .. }| {
             for (row, predicted) in prediction.iter().enumerate() {
-                let cell = x(row).0[position];
+                let cell = x(row).cells[position];
                 let [low, high] = [cell.low, cell.high].map(|edge| variable.residual(edge, *predicted));
                 let score = if cell.width == 0.0 { low } else { normal_score(low, high, within(position)) };
                 scores.row_mut(row)[position] = score.clamp(-FARTHEST, FARTHEST);

@@ -1,40 +1,50 @@
 //! A flow to and from its record.
 
-use super::encoding::{Encoding, Warp};
+use super::edge::Edge;
 use super::series::Summariser;
 use super::stack::{Architecture, Map, Mask, Stack};
 use super::whitening::{Source, Term, Variable};
 use super::{Conditional, Flow};
-use crate::likelihood::{Omission, Omitted};
+use crate::likelihood::stored::{each, omissions_from, omissions_record};
 use crate::nn::dense::{LayerShape, Layers};
-use crate::nn::kernel::mixture;
-use crate::nn::{self, Buffer, Loss, Losses, Network, Scaling, Shape, Unit, head};
-use crate::record::same_variants;
-use crate::record::v1::model::{self as record, constants};
+use crate::nn::{Buffer, Scaling, Unit};
+use crate::record::v1::model as record;
+use crate::record::{same_variants, v3};
 
-// Stored weights mean what they did only under these.
-const _: () = assert!(
-    head::COMPONENTS == constants::COMPONENTS
-        && head::HEAD == constants::HEAD
-        && mixture::LOG_SCALE_LIMIT == constants::LOG_SCALE_LIMIT
-        && mixture::LOG_WIDTH_LIMIT == constants::LOG_WIDTH_LIMIT
-        && nn::SQUASH_KNEE == constants::SQUASH_KNEE
-);
-
-fn each<A, B: From<A>>(items: impl IntoIterator<Item = A>) -> Vec<B> {
-    items.into_iter().map(B::from).collect()
+impl Flow {
+    /// Without its edges and codes.
+    pub fn base_record(&self) -> record::Flow {
+        record::Flow {
+            summarisers: each(&self.summarisers),
+            columns: each(&self.variables),
+            conditionals: each(&self.conditionals),
+            omissions: omissions_record(&self.omitted),
+            stack: self.stack.as_ref().map(Into::into),
+            losses: (&self.losses).into(),
+        }
+    }
 }
 
-impl From<&Flow> for record::Flow {
+impl From<&Flow> for v3::Flow {
     fn from(flow: &Flow) -> Self {
-        Self {
-            summarisers: each(&flow.summarisers),
-            columns: each(&flow.variables),
-            conditionals: each(&flow.conditionals),
-            omissions: flow.omitted.iter().map(|omitted| (omitted.column, omitted.reason.into())).collect(),
-            stack: flow.stack.as_ref().map(Into::into),
-            losses: flow.losses.0.iter().map(|loss| [loss.training, loss.held_out]).collect(),
+        let edge = |Edge { offset, slopes, growth_rates }: Edge| v3::Edge { offset, slopes, growth_rates };
+        let additions = |one: &Conditional| v3::Additions {
+            edge: one.edge.clone().map(edge),
+            codes: one.encoding.codes_record(),
+        };
+        Self { base: flow.base_record(), additions: flow.conditionals.iter().map(additions).collect() }
+    }
+}
+
+impl From<v3::Flow> for Flow {
+    fn from(v3::Flow { base, additions }: v3::Flow) -> Self {
+        let mut flow = Self::from(base);
+        for (conditional, v3::Additions { edge, codes }) in flow.conditionals.iter_mut().zip(additions) {
+            conditional.edge =
+                edge.map(|v3::Edge { offset, slopes, growth_rates }| Edge { offset, slopes, growth_rates });
+            conditional.encoding = conditional.encoding.clone().with_codes(codes);
         }
+        flow
     }
 }
 
@@ -44,15 +54,9 @@ impl From<record::Flow> for Flow {
             summarisers: each(flow.summarisers),
             variables: each(flow.columns),
             conditionals: each(flow.conditionals),
-            omitted: flow
-                .omissions
-                .into_iter()
-                .map(|(column, reason)| Omitted { column, reason: reason.into() })
-                .collect(),
+            omitted: omissions_from(flow.omissions),
             stack: flow.stack.map(Into::into),
-            losses: Losses(
-                flow.losses.into_iter().map(|[training, held_out]| Loss { training, held_out }).collect(),
-            ),
+            losses: flow.losses.into(),
         }
     }
 }
@@ -75,23 +79,8 @@ impl From<record::Column> for Variable {
 impl From<&Conditional> for record::Conditional {
     fn from(conditional: &Conditional) -> Self {
         let Conditional { output, diverged, scored, .. } = *conditional;
-        let encoding = match conditional.encoding.clone() {
-            Encoding::Continuous { warp, atoms, gap, floored, capped } => {
-                record::Encoding::Continuous { warp: warp.into(), atoms, gap, floored, capped }
-            }
-            Encoding::Count { warp, step, floored } => {
-                record::Encoding::Count { warp: warp.into(), step, floored }
-            }
-            Encoding::Label { levels } => record::Encoding::Label { levels },
-        };
-        let member = |network: &Network| {
-            let Shape { inputs, width, depth } = network.shape;
-            record::Network {
-                shape: record::Shape { inputs, width, depth },
-                weights: network.weights.to_vec(),
-            }
-        };
-        Self { output, encoding, members: conditional.members.iter().map(member).collect(), diverged, scored }
+        let (encoding, members) = ((&conditional.encoding).into(), each(&conditional.members));
+        Self { output, encoding, members, diverged, scored }
     }
 }
 
@@ -99,20 +88,7 @@ impl From<record::Conditional> for Conditional {
     fn from(
         record::Conditional { output, encoding, members, diverged, scored }: record::Conditional,
     ) -> Self {
-        let encoding = match encoding {
-            record::Encoding::Continuous { warp, atoms, gap, floored, capped } => {
-                Encoding::Continuous { warp: warp.into(), atoms, gap, floored, capped }
-            }
-            record::Encoding::Count { warp, step, floored } => {
-                Encoding::Count { warp: warp.into(), step, floored }
-            }
-            record::Encoding::Label { levels } => Encoding::Label { levels },
-        };
-        let member = |network: record::Network| {
-            let record::Shape { inputs, width, depth } = network.shape;
-            Network { shape: Shape { inputs, width, depth }, weights: Buffer::of(&network.weights) }
-        };
-        Self { output, encoding, members: members.into_iter().map(member).collect(), diverged, scored }
+        Self { output, encoding: encoding.into(), edge: None, members: each(members), diverged, scored }
     }
 }
 
@@ -185,7 +161,5 @@ fn scaling(units: Vec<[f64; 2]>) -> Scaling {
 }
 
 same_variants!(Source, record::Source: Context(index), Output(position), Pool);
-same_variants!(Warp, record::Warp: Identity, Log, Root { offset }, Asinh { centre, scale });
-same_variants!(Omission, record::Omission: Constant(value), AlmostConstant(value), Copy(original), Uninformative, Summarised, Ignored);
 same_variants!(Mask, record::Mask: Autoregressive, Coupling);
 same_variants!(Map, record::Map: Affine, Spline);

@@ -8,6 +8,7 @@ use super::whitening::Source;
 use super::*;
 use crate::event::Stop;
 use crate::likelihood::Omission;
+use crate::likelihood::screen::screen;
 use crate::likelihood::training_set::TrainingSet;
 use crate::matrix::Matrix;
 use crate::nn::ensemble::Effort;
@@ -48,14 +49,15 @@ fn trained_as(
 fn fitted(data: &TrainingSet, architecture: Option<Architecture>, length: f64) -> Flow {
     let kinds = vec![None; data.x.width()];
     let outline = Outline {
-        omissions: screen::screen(data, &kinds),
+        omissions: screen(data, &kinds),
         expected: Matrix::with_width(kinds.len()),
         kinds,
         series: Vec::new(),
+        edges: None,
     };
     let options = FlowOptions {
         architecture,
-        effort: Effort { members: 2, length },
+        effort: Effort::new(2, length),
         parents: Parents::Tested,
         seed: Seed::new(3),
         stop: &Stop::new(),

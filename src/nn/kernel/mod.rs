@@ -1,5 +1,6 @@
 //! Fused CPU kernels for the networks of an ensemble. `nn::definition` states the same functions in candle.
 
+mod heads;
 pub mod mixture;
 mod optimiser;
 mod pass;
@@ -9,9 +10,9 @@ mod vector;
 
 use pulp::{Arch, Simd, WithSimd};
 
+pub use heads::Heads;
 pub use optimiser::{Optimiser, Step};
 pub use pass::Block;
-use vector::Vector;
 
 use super::network::Network;
 
@@ -66,31 +67,38 @@ impl Kernels {
     }
 
     dispatched! {
-        /// The log of the members' mean probability of each lane's target. Each of `points`, if they are
-        /// given, is replaced by the members' mean of its distance from their mean, in units of their sd.
-        fn evaluate(simd, members: &'a [Network], block: &'a mut Block, points: Option<&'a mut [f32; LANES]>) -> [f32; LANES] {
-            let (mut total, mut scores) = ([0.0; LANES], [0.0; LANES]);
+        /// The log of the members' mean probability of each lane's target.
+        fn evaluate(simd, members: &'a [Network], block: &'a mut Block) -> [f32; LANES] {
+            let mut total = [0.0; LANES];
             for (counted, member) in members.iter().enumerate() {
                 let next = block.forward::<S, false>(simd, &member.weights);
-                if let Some(points) = &points {
-                    mixture::add_scores(simd, block.head(), points, 1.0 / members.len() as f32, &mut scores);
-                }
-                if counted == 0 {
-                    total = next;
-                    continue;
-                }
-                let share = 1.0 / (counted + 1) as f32;
-                for at in (0..LANES).step_by(S::F32_LANES) {
-                    let (old, new) = (Vector::load(simd, &total, at), Vector::load(simd, &next, at));
-                    let larger = old.max(new);
-                    let mean = (old - larger).exp() * (1.0 - share) + (new - larger).exp() * share;
-                    (larger + mean.ln()).store(&mut total, at);
-                }
-            }
-            if let Some(points) = points {
-                *points = scores;
+                heads::add_to_mean(simd, &mut total, counted, &next);
             }
             total
+        }
+    }
+
+    dispatched! {
+        /// Passes the block's inputs through each member, and looks at no target.
+        fn find_heads(simd, members: &'a [Network], block: &'a mut Block, heads: &'a mut Heads) -> () {
+            for (member, head) in members.iter().zip(heads.for_members(members.len())) {
+                block.forward_to_head::<S, false>(simd, &member.weights);
+                head.copy_from_slice(block.head());
+            }
+        }
+    }
+
+    dispatched! {
+        /// As `evaluate`, for inputs whose heads are known. `target` is in lines, as a block's is.
+        fn evaluate_heads(simd, heads: &'a mut Heads, target: &'a [f32]) -> [f32; LANES] {
+            heads.log_probability(simd, target)
+        }
+    }
+
+    dispatched! {
+        /// The members' mean of each point's distance from their mean, in units of their sd.
+        fn standardise(simd, heads: &'a Heads, points: &'a [f32; LANES]) -> [f32; LANES] {
+            heads.scores(simd, points)
         }
     }
 

@@ -19,6 +19,8 @@ pub struct Step {
     pub rows: usize,
     /// The pull of each input's first-layer weights, as a group, towards zero.
     pub sparsity: f32,
+    /// The first inputs, which are spared that pull.
+    pub spared: usize,
     /// What each weight's decay is multiplied by.
     pub restraint: f32,
     /// The new weights' share of the moving average.
@@ -84,14 +86,14 @@ impl Optimiser {
             square.store(squares, at);
             zero.store(gradients, at);
         }
-        self.shrink_inputs(simd, step.rate * step.sparsity);
+        self.shrink_inputs(simd, step.rate * step.sparsity, step.spared);
     }
 
     /// A group lasso that eases as an input proves useful: idle inputs stay at zero, the rest are hardly biased.
     #[inline(always)]
-    fn shrink_inputs<S: Simd>(&mut self, simd: S, pull: f32) {
+    fn shrink_inputs<S: Simd>(&mut self, simd: S, pull: f32, spared: usize) {
         let (first, head) = (self.shape.layer(0), self.shape.layer(self.shape.depth));
-        for input in 0..self.shape.inputs {
+        for input in spared..self.shape.inputs {
             let direct = head.fan_out(head.inputs - self.shape.inputs + input);
             let hidden = if self.shape.depth == 0 { 0..0 } else { first.fan_out(input) };
             let size =

@@ -1,5 +1,7 @@
 //! A block of rows through one network, forwards and backwards, with no allocation.
 
+use std::cell::RefCell;
+
 use pulp::Simd;
 
 use super::LANES;
@@ -10,6 +12,11 @@ use super::vector::Vector;
 use crate::nn::buffer::Buffer;
 use crate::nn::head::HEAD;
 use crate::nn::shape::{Layer, Shape};
+
+thread_local! {
+    /// Evaluation memory for each shape of network met so far.
+    static BLOCKS: RefCell<Vec<Block>> = const { RefCell::new(Vec::new()) };
+}
 
 /// Memory for `LANES` rows, stored feature by feature so that a register holds one feature of many rows.
 pub struct Block {
@@ -41,8 +48,15 @@ impl Block {
         }
     }
 
-    pub fn shape(&self) -> Shape {
-        self.shape
+    /// Lends this thread's block of that shape.
+    pub fn with<T>(shape: Shape, work: impl FnOnce(&mut Self) -> T) -> T {
+        BLOCKS.with_borrow_mut(|blocks| {
+            let known = blocks.iter().position(|block| block.shape == shape).unwrap_or_else(|| {
+                blocks.push(Self::new(shape));
+                blocks.len() - 1
+            });
+            work(&mut blocks[known])
+        })
     }
 
     /// The inputs and the target, each in lines of `LANES`, for the caller to fill.
@@ -67,6 +81,14 @@ impl Block {
         simd: S,
         weights: &[f32],
     ) -> [f32; LANES] {
+        self.forward_to_head::<S, GRADIENT>(simd, weights);
+        let mut result = [0.0; LANES];
+        mixture::log_probability::<S, GRADIENT>(simd, &mut self.upstream, &self.target, &mut result);
+        result
+    }
+
+    #[inline(always)]
+    pub(super) fn forward_to_head<S: Simd, const GRADIENT: bool>(&mut self, simd: S, weights: &[f32]) {
         let Shape { width, depth, .. } = self.shape;
         for index in 0..=depth {
             let layer = self.shape.layer(index);
@@ -87,15 +109,12 @@ impl Block {
                 silu::<S, GRADIENT>(simd, sums, &mut self.features[units.clone()], &mut self.slopes[units]);
             }
         }
-        let mut result = [0.0; LANES];
-        mixture::log_probability::<S, GRADIENT>(simd, &mut self.upstream, &self.target, &mut result);
-        result
     }
 
-    /// The head, after `forward::<_, false>`.
+    /// The head, after a pass with no gradient.
     #[inline(always)]
     pub(super) fn head(&self) -> &[f32] {
-        &self.upstream
+        &self.upstream[..HEAD * LANES]
     }
 
     /// Adds the gradient of the block's summed loss to `gradient`; follows `forward::<_, true>`.

@@ -186,6 +186,11 @@ impl Standardiser {
         standard.chain(inputs[self.0.len()..].iter().copied()).collect()
     }
 
+    /// For each of that many inputs, how fast its logarithm grows with its standard units; 0 if those are linear.
+    pub fn growth_rates(&self, inputs: usize) -> Vec<f64> {
+        (0..inputs).map(|input| self.0.get(input).map_or(0.0, Scalar::growth_rate)).collect()
+    }
+
     pub fn rows(&self, inputs: &Matrix) -> Matrix {
         Matrix::from_rows(inputs.width(), inputs.rows().map(|row| self.row(row)))
     }

@@ -240,6 +240,11 @@ impl Scalar {
         ((if self.logarithmic { value.max(0.0).ln() } else { value }) - self.shift) / self.scale
     }
 
+    /// Of the logarithm, for each standard unit; 0 if those are not logarithmic.
+    pub(super) fn growth_rate(&self) -> f64 {
+        if self.logarithmic { self.scale } else { 0.0 }
+    }
+
     pub(super) fn to_standard(&self, value: f64) -> f64 {
         let base = self.to_base(value);
         match self.base {

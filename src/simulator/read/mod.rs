@@ -103,6 +103,8 @@ pub struct Output {
     pub range: (f64, f64),
     /// Values by which the program means "no result".
     pub sentinels: Vec<f64>,
+    /// Whether no numbers at all are a result, and no failure.
+    pub may_be_empty: bool,
 }
 
 impl Output {
@@ -116,6 +118,7 @@ impl Output {
             length: None,
             range: (f64::MIN, f64::MAX),
             sentinels: Vec::new(),
+            may_be_empty: false,
         }
     }
 
@@ -167,6 +170,7 @@ impl Output {
 
     fn check_length(&self, reading: Reading) -> Result<Reading, Failure> {
         match (reading.values.len(), self.length) {
+            (0, None) if self.may_be_empty => Ok(reading),
             (0, _) => Err(Cause::Missing.because(format!("there are no numbers in {}", self.reader.source))),
             (found, Some(length)) if found != length => {
                 Err(Cause::Length.because(format!("{found} values, and `length` is {length}")))

@@ -3,6 +3,8 @@
 //! A continuous value is a point. A count, a label or a repeated value such as an exact zero is a
 //! cell, and its probability is the flow's mass in that cell.
 
+use crate::nn::kernel::mixture::TARGET;
+
 /// An increasing map that makes a distribution closer to normal.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Warp {
@@ -62,7 +64,28 @@ pub struct Cell {
     pub log_slope: f64,
 }
 
+/// Stands for infinity, and leaves room to square a standardised value in `f32`.
+pub const FAR: f64 = 1e7;
+
 impl Cell {
+    /// As the kernels take it: less what a regression expects, and in units of its error.
+    pub fn target(self, expected: f64, unit: f64) -> [f32; TARGET] {
+        let low = (self.low - expected) / unit;
+        if self.width == 0.0 {
+            let point = low.clamp(-FAR, FAR) as f32;
+            return [point, point, 0.0];
+        }
+        let (low, high) =
+            (low.clamp(-2.0 * FAR, FAR), ((self.high - expected) / unit).clamp(-FAR, 2.0 * FAR));
+        let width = if self.width.is_finite() { (self.width / unit).max(1e-30) } else { high - low };
+        [low as f32, high as f32, width as f32]
+    }
+
+    /// What turns the log probability of that target into the value's own.
+    pub fn log_jacobian(self, log_unit: f64) -> f64 {
+        if self.width == 0.0 { self.log_slope - log_unit } else { 0.0 }
+    }
+
     fn between(low: f64, high: f64) -> Self {
         Self { centre: 0.5 * (low + high), low, high, width: high - low, log_slope: 0.0 }
     }
@@ -86,14 +109,48 @@ pub enum Encoding {
     Count { warp: Warp, step: f64, floored: bool },
     /// A few values, in increasing order; the cell of level k is k ± ½.
     Label { levels: Vec<f64> },
+    /// Measurements, and a few codes that stand in their place, such as -999 for no response. A code's size means nothing.
+    Coded { measured: Box<Encoding>, codes: Codes },
+}
+
+/// Each code has a cell of width `gap`, from `bound` upwards, which is past every measurement.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Codes {
+    pub values: Vec<f64>,
+    pub bound: f64,
+    pub gap: f64,
+}
+
+impl Codes {
+    pub fn describe(&self) -> String {
+        self.values.iter().map(f64::to_string).collect::<Vec<_>>().join(" or ")
+    }
+
+    fn cell(&self, x: f64) -> Option<Cell> {
+        let place = self.values.iter().position(|code| *code == x)?;
+        let low = self.bound + place as f64 * self.gap;
+        Some(Cell::between(low, low + self.gap).opened(false, place + 1 == self.values.len()))
+    }
+
+    fn at(&self, t: f64) -> Option<f64> {
+        let place = ((t - self.bound) / self.gap) as usize;
+        (t >= self.bound).then(|| self.values[place.min(self.values.len() - 1)])
+    }
 }
 
 impl Encoding {
     /// A missing value's cell is the whole line, whose probability is 1.
     pub fn encode(&self, x: f64) -> Cell {
+        self.encode_from(0.0, x)
+    }
+
+    /// With the warp's origin moved to `edge`, which is 0 for an output that has atoms or labels.
+    pub fn encode_from(&self, edge: f64, x: f64) -> Cell {
         match self {
             _ if x.is_nan() => Cell::between(0.0, 0.0).opened(true, true),
+            Self::Coded { measured, codes } => codes.cell(x).unwrap_or_else(|| measured.encode_from(edge, x)),
             Self::Continuous { warp, atoms, gap, floored, capped } => {
+                let x = x - edge;
                 let below = atoms.partition_point(|atom| *atom < x);
                 let t = warp.apply(x) + gap * below as f64;
                 if atoms.get(below) == Some(&x) {
@@ -103,6 +160,7 @@ impl Encoding {
                 Cell { centre: t, low: t, high: t, width: 0.0, log_slope: warp.log_slope(x) }
             }
             Self::Count { warp, step, floored } => {
+                let x = x - edge;
                 let mut cell = Cell::between(warp.apply(x - 0.5 * step), warp.apply(x + 0.5 * step));
                 if x.abs() > 1e6 * step {
                     cell.width = step * warp.log_slope(x).exp();
@@ -119,7 +177,12 @@ impl Encoding {
 
     /// The value whose point or cell holds `t`.
     pub fn decode(&self, t: f64) -> f64 {
+        self.decode_from(0.0, t)
+    }
+
+    pub fn decode_from(&self, edge: f64, t: f64) -> f64 {
         match self {
+            Self::Coded { measured, codes } => codes.at(t).unwrap_or_else(|| measured.decode_from(edge, t)),
             Self::Continuous { warp, atoms, gap, .. } => {
                 let mut below = 0.0;
                 for &atom in atoms {
@@ -129,10 +192,10 @@ impl Encoding {
                     }
                     below += f64::from(t > cell.high);
                 }
-                warp.invert(t - gap * below)
+                edge + warp.invert(t - gap * below)
             }
             Self::Count { warp, step, floored } => {
-                let count = (warp.invert(t) / step).round();
+                let count = ((edge + warp.invert(t)) / step).round();
                 step * if *floored { count.max(0.0) } else { count }
             }
             Self::Label { levels } => levels[(t.round().max(0.0) as usize).min(levels.len() - 1)],
@@ -143,6 +206,7 @@ impl Encoding {
     pub fn admits(&self, x: f64) -> bool {
         match self {
             _ if x.is_nan() => true,
+            Self::Coded { measured, codes } => codes.values.contains(&x) || measured.admits(x),
             Self::Continuous { warp, atoms, floored, capped, .. } => {
                 !(*warp == Warp::Log && x <= 0.0
                     || *floored && x < atoms[0]
@@ -156,9 +220,37 @@ impl Encoding {
         }
     }
 
+    pub fn is_code(&self, x: f64) -> bool {
+        matches!(self, Self::Coded { codes, .. } if codes.values.contains(&x))
+    }
+
+    pub fn warp(&self) -> Warp {
+        match self {
+            Self::Continuous { warp, .. } | Self::Count { warp, .. } => *warp,
+            Self::Label { .. } => Warp::Identity,
+            Self::Coded { measured, .. } => measured.warp(),
+        }
+    }
+
+    /// The least variance that a regression on the centres should admit, so that it does not fit a discrete output
+    /// exactly: that of a uniform spread over the cell at `typical`.
+    pub fn variance_floor(&self, typical: f64) -> f64 {
+        match self {
+            Self::Continuous { .. } => 0.0,
+            Self::Count { warp, step, .. } => {
+                (step * warp.log_slope(warp.invert(typical)).exp()).powi(2) / 12.0
+            }
+            Self::Label { .. } => 1.0 / 12.0,
+            Self::Coded { measured, .. } => measured.variance_floor(typical),
+        }
+    }
+
     /// The kind in a user's words.
     pub fn describe(&self) -> String {
         match self {
+            Self::Coded { measured, codes } => {
+                format!("{}, or the code {}", measured.describe(), codes.describe())
+            }
             Self::Continuous { atoms, .. } if atoms[..] == [0.0] => "zero-inflated".to_owned(),
             Self::Continuous { atoms, .. } if !atoms.is_empty() => {
                 format!("real, and often exactly {atoms:?}")

@@ -7,8 +7,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rayon::prelude::*;
 
-use crate::likelihood::training_set::TrainingSet;
-use crate::likelihood::{Omission, Omitted};
+use super::layout::{Omission, Omitted};
+use super::training_set::TrainingSet;
 use crate::matrix::Matrix;
 use crate::problem::Kind;
 use crate::regression::{LeastSquares, chi_squared_score};
@@ -31,7 +31,8 @@ pub fn screen(data: &TrainingSet, kinds: &[Option<Kind>]) -> Vec<Option<Omission
     };
     let mut omissions: Vec<_> = kinds.iter().map(imposed).collect();
     let independent = data.independent();
-    find_omissions(&independent.context, &independent.x, &mut omissions);
+    let outputs = find_copies(&independent.x, &mut omissions);
+    find_unrelated(&independent.context, &outputs, &mut omissions);
     for (omission, kind) in omissions.iter_mut().zip(kinds) {
         omission.take_if(|omission| kind.is_some() && *omission == Omission::Uninformative);
     }
@@ -39,36 +40,59 @@ pub fn screen(data: &TrainingSet, kinds: &[Option<Kind>]) -> Vec<Option<Omission
 }
 
 /// An output's values in the rows that are sampled.
-struct Sampled {
+pub struct Sampled {
     output: usize,
     values: Vec<f64>,
 }
 
-fn find_omissions(context: &Matrix, x: &Matrix, omissions: &mut [Option<Omission>]) {
-    let empty = LeastSquares::new(&Matrix::from_rows(1, context.rows().map(|_| [0.0])));
-    let sample =
-        |matrix: &Matrix, column: usize| empty.rows().map(|row| matrix.row(row)[column]).collect::<Vec<_>>();
+/// A regression on nothing, which samples a table of that height.
+fn empty_design(height: usize) -> LeastSquares {
+    LeastSquares::new(&Matrix::filled(height, 1, 0.0))
+}
+
+fn sample(table: &Matrix, column: usize, design: &LeastSquares) -> Vec<f64> {
+    design.rows().map(|row| table.row(row)[column]).collect()
+}
+
+/// Adds the columns that never vary to `omissions`.
+pub fn find_constants(x: &Matrix, omissions: &mut [Option<Omission>]) {
+    for (column, (omission, &value)) in omissions.iter_mut().zip(x.row(0)).enumerate() {
+        if x.rows().all(|row| row[column] == value) {
+            omission.get_or_insert(Omission::Constant(value));
+        }
+    }
+}
+
+/// Adds the copies to `omissions`, and returns the outputs that are left and vary. The rows are independent.
+pub fn find_copies(x: &Matrix, omissions: &mut [Option<Omission>]) -> Vec<Sampled> {
+    let empty = empty_design(x.height());
     let varies = |values: &[f64]| values.iter().any(|value| *value != values[0]);
     let mut outputs: Vec<Sampled> = (0..x.width())
         .filter(|output| omissions[*output].is_none())
-        .map(|output| Sampled { output, values: sample(x, output) })
+        .map(|output| Sampled { output, values: sample(x, output, &empty) })
         .filter(|sampled| varies(&sampled.values))
         .collect();
     for Omitted { column, reason } in copies(&outputs, &empty) {
         omissions[column] = Some(reason);
     }
     outputs.retain(|sampled| omissions[sampled.output].is_none());
-    if outputs.len() > FEW_OUTPUTS {
-        let scores: Vec<Vec<f64>> = outputs.par_iter().map(|sampled| rank_scores(&sampled.values)).collect();
-        let thetas: Vec<Vec<f64>> =
-            (0..context.width()).map(|column| rank_scores(&sample(context, column))).collect();
-        let informative = informative(&scores, &thetas, empty);
-        if informative.contains(&true) {
-            for (Sampled { output, .. }, _) in
-                outputs.iter().zip(informative).filter(|(_, informative)| !informative)
-            {
-                omissions[*output] = Some(Omission::Uninformative);
-            }
+    outputs
+}
+
+fn find_unrelated(context: &Matrix, outputs: &[Sampled], omissions: &mut [Option<Omission>]) {
+    if outputs.len() <= FEW_OUTPUTS {
+        return;
+    }
+    let empty = empty_design(context.height());
+    let scores: Vec<Vec<f64>> = outputs.par_iter().map(|sampled| rank_scores(&sampled.values)).collect();
+    let thetas: Vec<Vec<f64>> =
+        (0..context.width()).map(|column| rank_scores(&sample(context, column, &empty))).collect();
+    let informative = informative(&scores, &thetas, empty);
+    if informative.contains(&true) {
+        for (Sampled { output, .. }, _) in
+            outputs.iter().zip(informative).filter(|(_, informative)| !informative)
+        {
+            omissions[*output] = Some(Omission::Uninformative);
         }
     }
 }

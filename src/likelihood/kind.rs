@@ -1,13 +1,16 @@
 //! Works out from the simulations what kind of number each output is.
 
+use super::codes;
 use super::encoding::{Encoding, Warp};
-use crate::likelihood::Omission;
+use super::layout::Omission;
+use crate::matrix::Matrix;
 use crate::problem::Kind;
 use crate::regression::LeastSquares;
 use crate::stats;
 
 const MOST_LEVELS: usize = 12;
 const MOST_ATOMS: usize = 3;
+const FEWEST_MEASURED: usize = 20;
 /// A warp bends what may have been linear, so it must gain this many nats a row.
 const WARP_MARGIN: f64 = 0.01;
 /// This warp has a fitted centre and scale, and the mixture copes with mild tails by itself.
@@ -71,8 +74,31 @@ impl ValueCounts {
     }
 }
 
-/// Chooses an encoding for `values` that also admits every value in `expected`.
+/// Chooses an encoding for `values` that also admits every value in `expected`. `design` is of `context`, which has a
+/// row for each value.
 pub fn detect(
+    values: &[f64],
+    groups: &[usize],
+    expected: &[f64],
+    imposed: Option<Kind>,
+    context: &Matrix,
+    design: &LeastSquares,
+) -> Result<Encoding, Omission> {
+    let codes = if imposed.is_none() { codes::find(&[values, expected].concat()) } else { Vec::new() };
+    let rows: Vec<usize> = (0..values.len()).filter(|row| !codes.contains(&values[*row])).collect();
+    if codes.is_empty() || rows.len() < FEWEST_MEASURED {
+        return detect_measured(values, groups, expected, imposed, design);
+    }
+    let (values, groups): (Vec<f64>, Vec<usize>) =
+        rows.iter().map(|row| (values[*row], groups[*row])).unzip();
+    let expected: Vec<f64> = expected.iter().copied().filter(|value| !codes.contains(value)).collect();
+    let measured =
+        detect_measured(&values, &groups, &expected, None, &LeastSquares::new(&context.select(rows)))?;
+    let tops: Vec<f64> = values.iter().chain(&expected).map(|value| measured.encode(*value).high).collect();
+    Ok(codes::beside(measured, codes, &tops))
+}
+
+fn detect_measured(
     values: &[f64],
     groups: &[usize],
     expected: &[f64],
@@ -173,7 +199,6 @@ fn best_warp(warps: &[Warp], values: &[f64], atoms: &[f64], context: &LeastSquar
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::matrix::Matrix;
     use crate::seed::{Rng, Seed};
     use crate::testing::normal;
     use rand::RngExt;
@@ -182,7 +207,7 @@ mod tests {
     #[test]
     fn each_kind_is_recognised_and_its_values_round_trip() {
         type Output = fn(f64, &mut Rng) -> f64;
-        let cases: [(&str, Output); 11] = [
+        let cases: [(&str, Output); 14] = [
             ("real", |t, rng| t + normal(rng)),
             ("real", |t, rng| 1e20 * (t + normal(rng))),
             ("real", |t, rng| 1e9 + 1e-3 * (t + normal(rng))),
@@ -190,6 +215,11 @@ mod tests {
             ("heavy-tailed", |t, rng| rng.sample(Cauchy::new(t, 1.0).unwrap())),
             ("count", |t, rng| rng.sample(Poisson::new((4.0 * t).exp()).unwrap())),
             ("count, in steps of 0.250", |t, rng| (4.0 * (t + normal(rng))).round() / 4.0),
+            ("positive, or the code -999", |t, rng| if t > 1.0 { -999.0 } else { (t + normal(rng)).exp() }),
+            ("real, or the code 98 or 99", |t, rng| {
+                if t.abs() > 1.5 { 98.0 + f64::from(t > 0.0) } else { t + normal(rng) }
+            }),
+            ("count, or the code -999", |t, rng| if t > 2.0 { -999.0 } else { (20.0 * normal(rng)).round() }),
             ("binary", |t, rng| f64::from(normal(rng) < t)),
             ("label", |_, rng| 10.0 * f64::from(rng.random_range(1..4))),
             ("zero-inflated", |t, rng| (t + normal(rng)).max(0.0)),
@@ -199,9 +229,15 @@ mod tests {
         let context = Matrix::from_rows(1, (0..2000).map(|_| [normal(&mut rng)]));
         for (name, output) in cases {
             let values: Vec<f64> = context.rows().map(|theta| output(theta[0], &mut rng)).collect();
-            let encoding =
-                detect(&values, &(0..2000).collect::<Vec<_>>(), &[], None, &LeastSquares::new(&context))
-                    .unwrap();
+            let encoding = detect(
+                &values,
+                &(0..2000).collect::<Vec<_>>(),
+                &[],
+                None,
+                &context,
+                &LeastSquares::new(&context),
+            )
+            .unwrap();
             assert_eq!(encoding.describe(), name);
             for value in values {
                 let decoded = encoding.decode(encoding.encode(value).centre);

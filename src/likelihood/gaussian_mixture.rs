@@ -1,6 +1,8 @@
 //! The distribution that an ensemble gives one output, in `f64`: its normal scores, and their inverse.
 
-use crate::nn::head::COMPONENTS;
+use crate::nn::head::{COMPONENTS, LOCATION, LOG_SCALE, LOG_WIDTHS, LOGITS, OFFSETS};
+use crate::nn::kernel::Heads;
+use crate::nn::kernel::mixture::{LOG_SCALE_LIMIT, LOG_WIDTH_LIMIT};
 use crate::stats::{FARTHEST, normal_cdf, normal_log_density, normal_quantile};
 
 pub struct Component {
@@ -13,6 +15,22 @@ pub struct Component {
 pub struct GaussianMixture(pub Vec<Component>);
 
 impl GaussianMixture {
+    pub fn of_heads(heads: &Heads, lane: usize) -> Self {
+        let (mut components, members) = (Vec::new(), heads.lane(lane).count() as f64);
+        for head in heads.lane(lane) {
+            let scale = f64::from(head[LOG_SCALE].clamp(-LOG_SCALE_LIMIT, LOG_SCALE_LIMIT)).exp();
+            let logits: [f64; COMPONENTS] =
+                std::array::from_fn(|k| if k == 0 { 0.0 } else { head[LOGITS + k].into() });
+            let normaliser = crate::stats::log_sum_exp(&logits);
+            components.extend((0..COMPONENTS).map(|k| Component {
+                weight: (logits[k] - normaliser).exp() / members,
+                mean: f64::from(head[LOCATION]) + scale * f64::from(head[OFFSETS + k]),
+                scale: scale * f64::from(head[LOG_WIDTHS + k].clamp(-LOG_WIDTH_LIMIT, LOG_WIDTH_LIMIT)).exp(),
+            }));
+        }
+        Self(components)
+    }
+
     pub fn below(&self, u: f64) -> f64 {
         self.0.iter().map(|part| part.weight * normal_cdf((u - part.mean) / part.scale)).sum()
     }

@@ -1,0 +1,46 @@
+//! Names single trials that the model cannot give.
+
+use super::CheckResult;
+use crate::problem::Observation;
+use crate::stats;
+use crate::warning::Code;
+
+const MOST_NAMED: usize = 5;
+
+/// A value of one trial, by that trial's place in the observation.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Value {
+    pub trial: usize,
+    pub column: usize,
+}
+
+/// As in "trial 17 (`rt` = 0.469)". A column past the observation's own is a learnt summary, and has no value.
+pub fn name(values: &[Value], observation: &Observation, names: &[String]) -> String {
+    let trials: Vec<&[Value]> = values.chunk_by(|a, b| a.trial == b.trial).collect();
+    let named = |values: &&[Value]| {
+        let Value { trial, column } = values[0];
+        let value = observation
+            .trials
+            .row(trial)
+            .get(column)
+            .map(|value| format!(" = {}", stats::rounded(*value, 4)));
+        format!("trial {} (`{}`{})", trial + 1, names[column], value.unwrap_or_default())
+    };
+    let shown = trials.iter().take(MOST_NAMED).map(named).collect::<Vec<_>>().join(", ");
+    if trials.len() > MOST_NAMED { format!("{shown} and {} more", trials.len() - MOST_NAMED) } else { shown }
+}
+
+pub fn impossible(values: &[Value], observation: &Observation, names: &[String]) -> CheckResult {
+    let message = format!(
+        "The model finds this all but impossible: {}. No simulation shows how unlikely such a value is, and it pulls the posterior. \
+         If it is a slip or a mistake, remove it; if not, let the program give such values now and then.",
+        name(values, observation, names)
+    );
+    let count = values.chunk_by(|a, b| a.trial == b.trial).count();
+    CheckResult::count(
+        Code::ImpossibleTrial,
+        "trials that the model finds all but impossible",
+        count,
+        message,
+    )
+}

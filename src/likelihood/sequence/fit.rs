@@ -1,0 +1,226 @@
+//! From simulations to a trained sequence form.
+
+use rayon::prelude::*;
+
+use super::affine::{Regression, Whitening};
+use super::history::{self, History};
+use super::series::Series;
+use super::structure::Output;
+use super::{Conditional, Place, Sequence, gaps, places};
+use crate::error::Result;
+use crate::likelihood::encoding::Cell;
+use crate::likelihood::flow::FlowOptions;
+use crate::likelihood::screen::{find_constants, find_copies};
+use crate::likelihood::training_set::TrainingSet;
+use crate::likelihood::{Dataset, Omission, Omitted};
+use crate::matrix::Matrix;
+use crate::nn::ensemble::{self, Effort, Examples};
+use crate::nn::kernel::mixture::TARGET;
+use crate::nn::{Losses, Network};
+use crate::problem::{Kind, Observation};
+use crate::seed::{scatter, stratified};
+use crate::stats;
+
+/// Rows that the linear part is fitted to.
+const MOST_REGRESSED: usize = 40_000;
+/// Numbers in the table that one series' networks learn from, at the full effort. It bounds the memory.
+const MOST_NUMBERS: f64 = 36e6;
+/// Of the training, relative to a flow's, for all series together.
+const LENGTH: f64 = 1.5;
+/// Rows among which copies are sought.
+const MOST_SCREENED: usize = 400;
+/// The other series that one reads: the two before it, and the one after.
+const MOST_NEIGHBOURS: usize = 3;
+/// Simulations whose rows are made at once.
+const CHUNK: usize = 256;
+
+/// What is settled once, on every success, whichever are then trained on.
+pub struct SequenceTrainer<'a> {
+    data: &'a Dataset<'a>,
+    observation: &'a Observation,
+    series: Vec<Series>,
+    is_modelled: Vec<bool>,
+    omitted: Vec<Omitted>,
+}
+
+impl<'a> SequenceTrainer<'a> {
+    pub fn new(data: &'a Dataset<'a>, observation: &'a Observation) -> Self {
+        let mut omissions = plain_omissions(data, observation);
+        let is_modelled: Vec<bool> = omissions.iter().map(Option::is_none).collect();
+        let mut series = Vec::new();
+        for (observable, columns) in data.measurement.observables.iter().zip(observation.columns()) {
+            let output =
+                Output { columns: columns.clone(), kind: observable.kind, is_modelled: &is_modelled };
+            match output.series(&data.successes, &observation.trials) {
+                Ok(one) => series.push(one),
+                Err(reason) => {
+                    omissions[columns].iter_mut().for_each(|omission| _ = omission.get_or_insert(reason))
+                }
+            }
+        }
+        let count = series.len();
+        for (index, one) in series.iter_mut().enumerate() {
+            for step in [count - 1, count.saturating_sub(2), 1] {
+                let other = (index + step) % count;
+                if other != index
+                    && !one.neighbours.contains(&other)
+                    && one.neighbours.len() < MOST_NEIGHBOURS
+                {
+                    one.neighbours.push(other);
+                }
+            }
+        }
+        Self { data, observation, series, omitted: Omitted::each(&omissions), is_modelled }
+    }
+
+    /// Learns from the simulations at these positions.
+    pub fn fit(&self, positions: &[usize], options: FlowOptions) -> Result<Sequence> {
+        let (mut set, mut series) = (self.data.training_set(positions), self.series.clone());
+        (options.progress)(0, series.len());
+        series.par_iter_mut().for_each(|one| {
+            Output { columns: one.columns(), kind: None, is_modelled: &self.is_modelled }.complete(one, &set);
+        });
+        gaps::add(&mut set.x, &self.observation.trials, options.seed.child("gaps", 0));
+        let places = places(&series, &self.omitted);
+        let (mut conditionals, mut losses) = (Vec::new(), Vec::new());
+        for own in 0..series.len() {
+            let is_read =
+                |place: &Place| place.series == own || series[own].neighbours.contains(&place.series);
+            let rows = Rows {
+                series: &series,
+                own,
+                places: places.iter().copied().filter(is_read).collect(),
+                set: &set,
+            };
+            let (conditional, own_losses) = rows.learn(options)?;
+            conditionals.push(conditional);
+            losses.push(own_losses);
+            (options.progress)(own + 1, series.len());
+        }
+        let (omitted, standardiser) = (self.omitted.clone(), self.data.standardiser.clone());
+        Ok(Sequence { series, conditionals, omitted, losses: Losses::total(&losses), standardiser })
+    }
+}
+
+/// The columns that are ignored, never observed, constant or copies.
+fn plain_omissions(data: &Dataset, observation: &Observation) -> Vec<Option<Omission>> {
+    let (x, lacking) = (&data.successes.x, observation.lacking());
+    let mut omissions = Vec::new();
+    for (observable, columns) in data.measurement.observables.iter().zip(observation.columns()) {
+        let is_ignored = |column: usize| lacking[column] || observable.kind == Some(Kind::Ignored);
+        omissions.extend(columns.map(|column| is_ignored(column).then_some(Omission::Ignored)));
+    }
+    find_constants(x, &mut omissions);
+    find_copies(&x.select(stratified(x.height(), MOST_SCREENED)), &mut omissions);
+    omissions
+}
+
+/// The values of one series in the simulations, each with what came before it.
+struct Rows<'a> {
+    series: &'a [Series],
+    own: usize,
+    /// Of that series and its neighbours.
+    places: Vec<Place>,
+    set: &'a TrainingSet,
+}
+
+impl Rows<'_> {
+    /// Visits the position, the features and the cell of about `wanted` values in all, of which these are one simulation's.
+    fn visit(&self, simulation: usize, wanted: usize, mut visit: impl FnMut(usize, &[f64], Cell)) {
+        let (one, x) = (&self.series[self.own], self.set.x.row(simulation));
+        let (mut histories, mut features) = (History::of_each(self.series), Vec::new());
+        for place in &self.places {
+            let value = place.value(x);
+            let is_wanted = || scatter(simulation * one.length + place.position, self.total()) < wanted;
+            if place.series == self.own && !value.is_nan() && is_wanted() {
+                history::features(self.series, &histories, self.own, &mut features);
+                visit(place.position, &features, one.cell(histories[self.own].last, value));
+            }
+            histories[place.series].push(&self.series[place.series], value);
+        }
+    }
+
+    fn total(&self) -> usize {
+        self.set.x.height() * self.series[self.own].length
+    }
+
+    fn linear_part(&self) -> Conditional {
+        let simulations: Vec<usize> =
+            stratified(self.set.x.height(), (10 * MOST_REGRESSED / self.series[self.own].length).max(200))
+                .collect();
+        let wanted = MOST_REGRESSED * self.set.x.height() / simulations.len();
+        let (mut context, mut values, mut centres) =
+            (Matrix::with_width(self.set.context.width()), Vec::new(), Vec::new());
+        for simulation in simulations {
+            self.visit(simulation, wanted, |_, features, cell| {
+                context.push(self.set.context.row(simulation));
+                values.extend(features);
+                centres.push(cell.centre);
+            });
+        }
+        if centres.len() < 2 {
+            // The observed gaps left nothing of it.
+            let mut features = Vec::new();
+            history::features(self.series, &History::of_each(self.series), self.own, &mut features);
+            (context, values) = (self.set.context.select([0, 0]), features.repeat(2));
+            let unit = self.series[self.own].unit;
+            centres = vec![unit.centre - unit.spread, unit.centre + unit.spread];
+        }
+        let features = Matrix::from_values(values.len() / centres.len(), values);
+        let floor = self.series[self.own].encoding.variance_floor(stats::mean(&centres));
+        Conditional {
+            regression: Regression::fit(&context, &features, &centres, floor),
+            context: Whitening::of(&context),
+            features: Whitening::of(&features),
+            members: Vec::new(),
+            diverged: 0,
+        }
+    }
+
+    fn learn(&self, options: FlowOptions) -> Result<(Conditional, Losses)> {
+        let linear = self.linear_part();
+        let Conditional { context: by_context, features: by_features, regression, .. } = &linear;
+        let one = &self.series[self.own];
+        let of_context = by_context.width() + usize::from(one.response.is_some());
+        let inputs = Network::standard_normal((of_context + by_features.width()).max(1)).shape.inputs;
+        let wanted = (MOST_NUMBERS * options.effort.length.min(1.0).powi(2)) as usize / (inputs + TARGET);
+        let of_simulation = |simulation: usize| {
+            let centred = by_context.centred(self.set.context.row(simulation));
+            let (context, shift): (Vec<f32>, f64) =
+                (by_context.inputs(&centred).collect(), regression.of_context(&centred));
+            let mut rows = Vec::new();
+            self.visit(simulation, wanted, |position, features, cell| {
+                let response = one.responding(position, self.set.context.row(simulation));
+                let (centred, start) = (by_features.centred(features), rows.len());
+                rows.extend(context.iter().copied().chain(response).chain(by_features.inputs(&centred)));
+                rows.resize(start + inputs, 0.0);
+                rows.extend(cell.target(shift + regression.of_features(&centred), regression.unit));
+            });
+            rows
+        };
+        let (mut values, mut groups) =
+            (Vec::with_capacity((wanted + wanted / 50).min(self.total()) * (inputs + TARGET)), Vec::new());
+        for first in (0..self.set.x.height()).step_by(CHUNK) {
+            options.stop.check()?;
+            let simulations = first..self.set.x.height().min(first + CHUNK);
+            for (simulation, rows) in
+                simulations.clone().zip(simulations.into_par_iter().map(of_simulation).collect::<Vec<_>>())
+            {
+                groups.resize(groups.len() + rows.len() / (inputs + TARGET), self.set.groups[simulation]);
+                values.extend(rows);
+            }
+        }
+        // Noisy copies of a simulation repeat the rest of what it shows.
+        let independent = groups.len() * self.set.simulations() / self.set.x.height();
+        let examples = Examples { inputs, context: of_context, values, groups: &groups, independent };
+        let terms = options.effort.terms * self.series[self.own].length;
+        let length = options.effort.length * LENGTH / (self.series.len() as f64).sqrt();
+        let effort = Effort { terms, length, ..options.effort };
+        let ensemble =
+            ensemble::train(&examples, effort, options.seed.child("series", self.own), options.stop)?;
+        Ok((
+            Conditional { members: ensemble.members, diverged: ensemble.diverged, ..linear },
+            ensemble.losses,
+        ))
+    }
+}

@@ -1,0 +1,122 @@
+//! One output as a series: how its values are put on the real line, and which of its past is read.
+
+use std::ops::Range;
+
+use crate::likelihood::encoding::{Cell, Encoding};
+use crate::nn::{Unit, squash};
+
+/// A series that never turns back is modelled by its steps, which have no edge at the last value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Increments {
+    No,
+    /// The first step is from `origin`.
+    Rising {
+        origin: f64,
+    },
+    Falling {
+        origin: f64,
+    },
+}
+
+impl Increments {
+    pub fn origin(self) -> f64 {
+        match self {
+            Self::No => 0.0,
+            Self::Rising { origin } | Self::Falling { origin } => origin,
+        }
+    }
+
+    /// What is modelled of the value `x` that follows `last`.
+    pub fn amount(self, last: f64, x: f64) -> f64 {
+        match self {
+            Self::No => x,
+            Self::Rising { .. } => x - last,
+            Self::Falling { .. } => last - x,
+        }
+    }
+
+    pub fn value(self, last: f64, amount: f64) -> f64 {
+        match self {
+            Self::No => amount,
+            Self::Rising { .. } => last + amount,
+            Self::Falling { .. } => last - amount,
+        }
+    }
+
+    /// The amount of each value. A gap stays one.
+    pub fn amounts(self, values: impl Iterator<Item = f64>) -> impl Iterator<Item = f64> {
+        values.scan(self.origin(), move |last, x| {
+            let amount = self.amount(*last, x);
+            *last = if x.is_nan() { *last } else { x };
+            Some(amount)
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Series {
+    /// Its first column of x.
+    pub first: usize,
+    pub length: usize,
+    pub increments: Increments,
+    /// Of the amounts.
+    pub encoding: Encoding,
+    /// Of the encoded amounts.
+    pub unit: Unit,
+    /// The median amount.
+    pub typical: f64,
+    /// The correlation of neighbours, by which an innovation is told from a level.
+    pub memory: f64,
+    pub lags: Vec<usize>,
+    /// The other series whose past it reads.
+    pub neighbours: Vec<usize>,
+    /// Patterns over the positions that the simulations share, as a forcing inside the program gives them.
+    pub forcing: Vec<Vec<f64>>,
+    pub response: Option<Response>,
+}
+
+/// The part of θ's linear effect that differs between positions, as where θ weighs a forcing. Its sd is about 1.
+#[derive(Clone, Debug)]
+pub struct Response {
+    /// The mean context.
+    pub centre: Vec<f64>,
+    /// On the context, for each position.
+    pub slopes: Vec<Vec<f64>>,
+}
+
+impl Response {
+    /// As the networks read it.
+    pub fn at(&self, position: usize, context: &[f64]) -> f32 {
+        let terms = self.slopes[position].iter().zip(context).zip(&self.centre);
+        squash(terms.map(|((slope, input), centre)| slope * (input - centre)).sum())
+    }
+}
+
+impl Series {
+    pub fn columns(&self) -> Range<usize> {
+        self.first..self.first + self.length
+    }
+
+    pub fn cell(&self, last: f64, x: f64) -> Cell {
+        self.encoding.encode(self.increments.amount(last, x))
+    }
+
+    /// The input that its response gives the networks, if it has one.
+    pub fn responding(&self, position: usize, context: &[f64]) -> Option<f32> {
+        self.response.as_ref().map(|response| response.at(position, context))
+    }
+
+    pub fn standardised(&self, amount: f64) -> f64 {
+        ((self.encoding.encode(amount).centre - self.unit.centre) / self.unit.spread).clamp(-1e12, 1e12)
+    }
+
+    pub fn describe(&self) -> String {
+        let kind = self.encoding.describe();
+        match self.increments {
+            Increments::No if self.length == 1 => kind,
+            Increments::No => format!("a sequence ({kind})"),
+            Increments::Rising { .. } => format!("a rising sequence, by its steps ({kind})"),
+            Increments::Falling { .. } => format!("a falling sequence, by its steps ({kind})"),
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! Works out from the simulations what each series is like: its kind, its delays, and any forcing.
+
+use std::ops::Range;
+
+use super::affine::{Regression, Whitening};
+use super::series::{Increments, Response, Series};
+use crate::likelihood::encoding::Warp;
+use crate::likelihood::training_set::TrainingSet;
+use crate::likelihood::{Omission, kind};
+use crate::linalg::{self, Eigen};
+use crate::matrix::Matrix;
+use crate::nn::Unit;
+use crate::problem::Kind;
+use crate::regression::{LeastSquares, chi_squared_score};
+use crate::seed::stratified;
+use crate::stats;
+
+/// Lags that are always read. Longer ones, up to the next, are read if a test finds that they matter.
+const NEAR_LAGS: usize = 8;
+const LONGEST_LAG: usize = 100;
+const MOST_FAR_LAGS: usize = 6;
+const SIGNIFICANT: f64 = 5.0;
+const MOST_PATTERNS: usize = 8;
+/// A pattern of forcing has this many times the largest variance that chance gives.
+const PATTERN_MARGIN: f64 = 2.0;
+/// Once there is one, weaker ones count towards the response.
+const RESPONSE_MARGIN: f64 = 1.0;
+/// Values that a regression or a test looks at, and that the search for patterns does.
+const MOST_SAMPLED: usize = 30_000;
+const MOST_IN_PATTERNS: usize = 1_000_000;
+
+/// An output's place in x, and what the user says of it.
+pub struct Output<'a> {
+    pub columns: Range<usize>,
+    pub kind: Option<Kind>,
+    /// Whether each column of x is modelled.
+    pub is_modelled: &'a [bool],
+}
+
+impl Output<'_> {
+    fn values<'b>(&'b self, x: &'b [f64]) -> impl Iterator<Item = f64> + 'b {
+        self.columns.clone().map(|column| if self.is_modelled[column] { x[column] } else { f64::NAN })
+    }
+
+    /// With its kind alone, which is settled on every success. `observed` must be possible too.
+    pub fn series(&self, data: &TrainingSet, observed: &Matrix) -> Result<Series, Omission> {
+        let (increments, length) = (self.increments(&data.x, observed), self.columns.len());
+        let amounts = |x: &Matrix| {
+            Matrix::from_rows(
+                length,
+                x.rows().map(|x| increments.amounts(self.values(x)).collect::<Vec<_>>()),
+            )
+        };
+        let (simulated, observed) = (amounts(&data.x), amounts(observed));
+        let sampled: Vec<usize> = stratified(simulated.values().len(), MOST_SAMPLED)
+            .filter(|index| !simulated.values()[*index].is_nan())
+            .collect();
+        let values: Vec<f64> = sampled.iter().map(|index| simulated.values()[*index]).collect();
+        let (low, high) = stats::range(simulated.values());
+        let expected: Vec<f64> =
+            observed.values().iter().copied().filter(|value| !value.is_nan()).chain([low, high]).collect();
+
+        // Each warp is judged by a regression on the value before, which is there under warps of every shape.
+        let sorted = stats::sorted(&values);
+        let (typical, least_size) = (
+            stats::quantile(&sorted, 0.5),
+            0.01 * (stats::quantile(&sorted, 0.9) - sorted.first().unwrap_or(&0.0)),
+        );
+        let logarithm =
+            if low > 0.0 { Warp::Log } else { Warp::Asinh { centre: 0.0, scale: least_size.max(1e-300) } };
+        let predictors = |index: &usize| {
+            let before =
+                Some(index % length).filter(|position| *position > 0).map(|_| simulated.values()[index - 1]);
+            let before = before.filter(|value| !value.is_nan());
+            let warped = [Warp::Identity, Warp::Root { offset: 0.0 }, logarithm]
+                .map(|warp| warp.apply(before.unwrap_or(typical)));
+            let place = [(index % length) as f64, f64::from(before.is_none())];
+            [data.context.row(index / length), &warped, &place].concat()
+        };
+        let context = Matrix::from_rows(data.context.width() + 5, sampled.iter().map(predictors));
+        if values.is_empty() {
+            return Err(Omission::Ignored);
+        }
+        let encoding =
+            kind::detect(&values, &sampled, &expected, self.kind, &context, &LeastSquares::new(&context))?;
+        let measured: Vec<f64> = sorted.into_iter().filter(|value| !encoding.is_code(*value)).collect();
+        Ok(Series {
+            first: self.columns.start,
+            length,
+            increments,
+            typical: stats::quantile(&measured, 0.5),
+            encoding,
+            unit: Unit { centre: 0.0, spread: 1.0 },
+            memory: 0.0,
+            lags: (1..length.min(NEAR_LAGS + 1)).collect(),
+            neighbours: Vec::new(),
+            forcing: Vec::new(),
+            response: None,
+        })
+    }
+
+    fn increments(&self, simulated: &Matrix, observed: &Matrix) -> Increments {
+        let rows = || simulated.rows().chain(observed.rows());
+        let present = |x| self.values(x).filter(|value| !value.is_nan());
+        let goes = |way: fn(&f64, &f64) -> bool| rows().all(|x| present(x).is_sorted_by(way));
+        let (low, high) = stats::range(&rows().filter_map(|x| present(x).next()).collect::<Vec<_>>());
+        if self.kind.is_some() || present(simulated.row(0)).count() < 3 || low >= high {
+            Increments::No
+        } else if goes(|a, b| a <= b) {
+            Increments::Rising {
+                origin: if (0.0..high - low).contains(&low) { 0.0 } else { low - (high - low) },
+            }
+        } else if goes(|a, b| a >= b) {
+            Increments::Falling { origin: high + (high - low) }
+        } else {
+            Increments::No
+        }
+    }
+
+    /// Fits the rest of a series to the simulations that will be trained on.
+    pub fn complete(&self, series: &mut Series, data: &TrainingSet) {
+        let data = data.sample((MOST_IN_PATTERNS / series.length).max(200));
+        let centres = data.x.rows().flat_map(|x| series.increments.amounts(self.values(x)));
+        let centres: Vec<f64> = centres
+            .map(|amount| if amount.is_nan() { amount } else { series.encoding.encode(amount).centre })
+            .collect();
+        series.unit =
+            Unit::of(&centres.iter().copied().filter(|centre| !centre.is_nan()).collect::<Vec<_>>());
+        if series.length == 1 {
+            return;
+        }
+        let standardised = centres.iter().map(|centre| (centre - series.unit.centre) / series.unit.spread);
+        let values = Matrix::from_values(series.length, standardised.collect());
+        let pairs = values.rows().flat_map(|row| row.windows(2)).map(|pair| (pair[0] - pair[1]).powi(2));
+        let half_square = 0.5 * stats::mean(&pairs.filter(|square| !square.is_nan()).collect::<Vec<_>>());
+        series.memory = if half_square.is_nan() { 0.0 } else { (1.0 - half_square).clamp(-0.9, 0.9999) };
+
+        let linear = LinearFit::new(values, &data.context, &series.lags);
+        series.lags.extend(linear.far_lags());
+        if let Some(patterns) = linear.patterns() {
+            (series.forcing, series.response) = (patterns.forcing(), patterns.response(&linear.by_context));
+        }
+    }
+}
+
+/// What an autoregression leaves of a series, in which to look for more. Each table has a row for each simulation.
+struct LinearFit {
+    values: Matrix,
+    /// 0 in a gap.
+    residuals: Matrix,
+    /// Whitened, and then a column of ones.
+    context: Matrix,
+    by_context: Whitening,
+}
+
+impl LinearFit {
+    fn new(mut values: Matrix, context: &Matrix, lags: &[usize]) -> Self {
+        let (length, is_gap): (usize, Vec<bool>) =
+            (values.width(), values.row(0).iter().map(|value| value.is_nan()).collect());
+        for row in values.rows_mut() {
+            (0..length)
+                .filter(|at| is_gap[*at])
+                .for_each(|at| row[at] = if at == 0 { 0.0 } else { row[at - 1] });
+        }
+        let lagged = |index: usize| -> Vec<f64> {
+            let (row, at) = (values.row(index / length), index % length);
+            lags.iter().map(|lag| if at == 0 { 0.0 } else { row[at.saturating_sub(*lag)] }).collect()
+        };
+        let sampled: Vec<usize> =
+            stratified(values.values().len(), MOST_SAMPLED).filter(|index| !is_gap[index % length]).collect();
+        let contexts = context.select(sampled.iter().map(|index| index / length));
+        let features = Matrix::from_rows(lags.len(), sampled.iter().map(|index| lagged(*index)));
+        let response: Vec<f64> = sampled.iter().map(|index| values.values()[*index]).collect();
+        let regression = Regression::fit(&contexts, &features, &response, 0.0);
+        let (by_context, by_lags) = (Whitening::of(&contexts), Whitening::of(&features));
+        let centred = Matrix::from_rows(context.width(), context.rows().map(|row| by_context.centred(row)));
+        let residual = |row: usize, at: usize| {
+            let expected = regression.of_context(centred.row(row))
+                + regression.of_features(&by_lags.centred(&lagged(row * length + at)));
+            if is_gap[at] {
+                0.0
+            } else {
+                ((values.row(row)[at] - expected) / regression.unit).clamp(-5.0, 5.0)
+            }
+        };
+        Self {
+            residuals: Matrix::from_fn(values.height(), length, residual),
+            context: Matrix::from_rows(
+                by_context.width() + 1,
+                centred.rows().map(|row| by_context.whitened(row).chain([1.0]).collect::<Vec<_>>()),
+            ),
+            values,
+            by_context,
+        }
+    }
+
+    /// The lags at which the value, its square or its innovation predicts the residual, perhaps with a sign that θ decides.
+    fn far_lags(&self) -> Vec<usize> {
+        let length = self.values.width();
+        let score = |lag: usize| {
+            let (mut sums, mut squares) =
+                (vec![0.0; self.context.width() + 2], vec![1e-300; self.context.width() + 2]);
+            for index in stratified(self.values.height() * (length - lag), MOST_SAMPLED) {
+                let (row, at) = (index / (length - lag), index % (length - lag));
+                let (value, innovation) =
+                    (self.values.row(row)[at].clamp(-3.0, 3.0), self.residuals.row(row)[at]);
+                let terms = self
+                    .context
+                    .row(row)
+                    .iter()
+                    .map(|input| input * innovation)
+                    .chain([value, value * value - 1.0]);
+                for ((sum, square), term) in sums.iter_mut().zip(&mut squares).zip(terms) {
+                    let product = term * self.residuals.row(row)[at + lag];
+                    (*sum, *square) = (*sum + product, *square + product * product);
+                }
+            }
+            chi_squared_score(
+                &sums.iter().zip(&squares).map(|(sum, square)| sum * sum / square).collect::<Vec<_>>(),
+            )
+        };
+        let mut scored: Vec<(f64, usize)> =
+            (NEAR_LAGS + 1..=LONGEST_LAG.min(length / 2)).map(|lag| (score(lag), lag)).collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mut lags: Vec<usize> = scored
+            .iter()
+            .take(MOST_FAR_LAGS)
+            .filter(|(score, _)| *score > SIGNIFICANT)
+            .map(|(_, lag)| *lag)
+            .collect();
+        lags.sort_unstable();
+        lags
+    }
+
+    /// The principal components, over the positions, of the residuals' mean, size and slopes on θ.
+    fn patterns(&self) -> Option<Patterns> {
+        let (count, length) = (self.residuals.height(), self.residuals.width());
+        let sizes: Vec<f64> = self.residuals.values().iter().map(|residual| residual.abs()).collect();
+        let sizes = Matrix::from_values(length, stats::standardised(&sizes));
+        let slopes = linalg::column_products(&self.context, &self.residuals);
+        let of_sizes = linalg::column_products(&Matrix::filled(count, 1, 1.0), &sizes);
+        // Each entry is standard normal if the positions are alike.
+        let contrast = |sums: &[f64]| {
+            let mean = stats::mean(sums);
+            sums.iter().map(|sum| (sum - mean) / (count as f64).sqrt()).collect::<Vec<_>>()
+        };
+        let contrasts = Matrix::from_rows(length, slopes.rows().chain(of_sizes.rows()).map(contrast));
+        let chance = ((length as f64).sqrt() + (contrasts.height() as f64).sqrt()).powi(2);
+        let Eigen { values, vectors } = Eigen::of(&linalg::row_products(&contrasts, &contrasts))?;
+        let strengths = values.iter().map(|value| value / chance).collect();
+        Some(Patterns { strengths, courses: linalg::product(&vectors, &contrasts), loadings: vectors })
+    }
+}
+
+/// Each table has a row for each component, from the strongest.
+struct Patterns {
+    /// In units of the largest variance that chance gives.
+    strengths: Vec<f64>,
+    /// Over the positions.
+    courses: Matrix,
+    /// On the whitened context, and then on the mean and the size.
+    loadings: Matrix,
+}
+
+impl Patterns {
+    fn above(&self, margin: f64) -> usize {
+        self.strengths.partition_point(|strength| *strength > margin)
+    }
+
+    fn forcing(&self) -> Vec<Vec<f64>> {
+        self.courses
+            .rows()
+            .take(self.above(PATTERN_MARGIN).min(MOST_PATTERNS))
+            .map(stats::standardised)
+            .collect()
+    }
+
+    fn response(&self, whitening: &Whitening) -> Option<Response> {
+        let (kept, width) = (0..self.above(RESPONSE_MARGIN), whitening.width());
+        let of_context = |component: usize| {
+            let loadings = &self.loadings.row(component)[..width];
+            self.strengths[component] * stats::dot(loadings, loadings)
+        };
+        kept.clone().find(|component| of_context(*component) > PATTERN_MARGIN)?;
+        let whitened = linalg::column_products(
+            &self.courses.select(kept.clone()),
+            &self.loadings.select(kept).split(width).0,
+        );
+        let sd = (stats::dot(whitened.values(), whitened.values()) / whitened.height() as f64).sqrt();
+        let weights = Matrix::from_fn(width, whitening.centre.len(), |row, input| {
+            whitening.rows[row].get(input).map_or(0.0, |weight| weight / sd)
+        });
+        let slopes = linalg::product(&whitened, &weights).rows().map(<[f64]>::to_vec).collect();
+        Some(Response { centre: whitening.centre.clone(), slopes })
+    }
+}

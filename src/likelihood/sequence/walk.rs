@@ -1,0 +1,154 @@
+//! The one pass over the values of rows that each have a past of their own, on which the density and both maps are built.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::history::{self, History};
+use super::series::Series;
+use super::{Place, Sequence, places};
+use crate::likelihood::encoding::Cell;
+use crate::likelihood::gaussian_mixture::GaussianMixture;
+use crate::matrix::Matrix;
+use crate::nn::kernel::mixture::TARGET;
+use crate::nn::kernel::{Block, Heads, Kernels, LANES};
+
+/// One modelled value, when everything before it is known. Each slice has an entry for each row.
+struct Step<'a> {
+    place: Place,
+    series: &'a Series,
+    heads: &'a mut Heads,
+    /// What the regression expects, and the sd of its residuals.
+    expected: &'a [f64],
+    unit: f64,
+    lasts: &'a [f64],
+    /// For the visitor to fill.
+    values: &'a mut [f64],
+}
+
+impl Step<'_> {
+    /// Takes the value from a row of x.
+    fn observe(&mut self, lane: usize, x: &[f64]) -> Cell {
+        self.values[lane] = x[self.place.column];
+        self.series.cell(self.lasts[lane], self.values[lane])
+    }
+}
+
+impl Sequence {
+    /// For at most a block of rows.
+    fn walk(&self, context: &Matrix, rows: Range<usize>, mut visit: impl FnMut(Step)) {
+        let mut histories = vec![History::of_each(&self.series); rows.len()];
+        let (mut heads, mut features) = (Heads::default(), Vec::new());
+        let (mut expected, mut values) = (vec![0.0; rows.len()], vec![0.0; rows.len()]);
+        for place in places(&self.series, &self.omitted) {
+            let (series, conditional) = (&self.series[place.series], &self.conditionals[place.series]);
+            values.fill(f64::NAN);
+            if place.is_modelled {
+                Block::with(conditional.members[0].shape, |block| {
+                    let lines = block.lines().0;
+                    lines.fill(0.0);
+                    for (lane, row) in rows.clone().enumerate() {
+                        history::features(&self.series, &histories[lane], place.series, &mut features);
+                        let response = series.responding(place.position, context.row(row));
+                        let (context, features) = (
+                            conditional.context.centred(context.row(row)),
+                            conditional.features.centred(&features),
+                        );
+                        let inputs = conditional
+                            .context
+                            .inputs(&context)
+                            .chain(response)
+                            .chain(conditional.features.inputs(&features));
+                        lines.chunks_mut(LANES).zip(inputs).for_each(|(line, input)| line[lane] = input);
+                        expected[lane] = conditional.regression.of_context(&context)
+                            + conditional.regression.of_features(&features);
+                    }
+                    Kernels::best().find_heads(&conditional.members, block, &mut heads);
+                });
+                let lasts: Vec<f64> = histories.iter().map(|row| row[place.series].last).collect();
+                let unit = conditional.regression.unit;
+                visit(Step {
+                    place,
+                    series,
+                    heads: &mut heads,
+                    expected: &expected,
+                    unit,
+                    lasts: &lasts,
+                    values: &mut values,
+                });
+            }
+            histories.iter_mut().zip(&values).for_each(|(row, value)| row[place.series].push(series, *value));
+        }
+    }
+
+    /// A table that `fill` makes a block of rows at a time.
+    fn by_blocks(height: usize, width: usize, fill: impl Fn(Range<usize>, &mut Matrix) + Sync) -> Matrix {
+        let block = |first: usize| {
+            let rows = first..height.min(first + LANES);
+            let mut part = Matrix::filled(rows.len(), width, 0.0);
+            fill(rows, &mut part);
+            part
+        };
+        let parts: Vec<Matrix> = (0..height).into_par_iter().step_by(LANES).map(block).collect();
+        Matrix::from_rows(width, parts.iter().flat_map(Matrix::rows))
+    }
+
+    /// In increasing order, which is that of z.
+    pub(super) fn modelled_columns(&self) -> Vec<usize> {
+        let is_modelled =
+            |column: &usize| self.omitted.binary_search_by_key(column, |omitted| omitted.column).is_err();
+        self.series.iter().flat_map(Series::columns).filter(is_modelled).collect()
+    }
+
+    pub(super) fn log_densities(&self, context: &Matrix, x: &Matrix) -> Vec<f64> {
+        let fill = |rows: Range<usize>, totals: &mut Matrix| {
+            self.walk(context, rows.clone(), |mut step| {
+                let mut targets = [0.0; TARGET * LANES];
+                for (lane, row) in rows.clone().enumerate() {
+                    let cell = step.observe(lane, x.row(row));
+                    for (line, value) in cell.target(step.expected[lane], step.unit).into_iter().enumerate() {
+                        targets[line * LANES + lane] = value;
+                    }
+                    totals.values_mut()[lane] += cell.log_jacobian(step.unit.ln());
+                }
+                let terms = Kernels::best().evaluate_heads(step.heads, &targets);
+                totals.values_mut().iter_mut().zip(terms).for_each(|(total, term)| *total += f64::from(term));
+            });
+        };
+        Self::by_blocks(context.height(), 1, fill).column(0)
+    }
+
+    pub(super) fn scores(&self, context: &Matrix, x: &Matrix) -> Matrix {
+        let columns = self.modelled_columns();
+        Self::by_blocks(context.height(), columns.len(), |rows, z| {
+            self.walk(context, rows.clone(), |mut step| {
+                let position = columns.partition_point(|column| *column < step.place.column);
+                for (lane, row) in rows.clone().enumerate() {
+                    let cell = step.observe(lane, x.row(row));
+                    let [low, high] =
+                        [cell.low, cell.high].map(|edge| (edge - step.expected[lane]) / step.unit);
+                    z.row_mut(lane)[position] = GaussianMixture::of_heads(step.heads, lane).score(low, high);
+                }
+            });
+        })
+    }
+
+    pub(super) fn values(&self, context: &Matrix, z: &Matrix) -> Matrix {
+        let columns = self.modelled_columns();
+        Self::by_blocks(context.height(), columns.len(), |rows, x| {
+            self.walk(
+                context,
+                rows.clone(),
+                |Step { place, series, heads, expected, unit, lasts, values }| {
+                    let position = columns.partition_point(|column| *column < place.column);
+                    for (lane, row) in rows.clone().enumerate() {
+                        let residual = GaussianMixture::of_heads(heads, lane).invert(z.row(row)[position]);
+                        let amount = series.encoding.decode(expected[lane] + unit * residual);
+                        values[lane] = series.increments.value(lasts[lane], amount);
+                        x.row_mut(lane)[position] = values[lane];
+                    }
+                },
+            );
+        })
+    }
+}

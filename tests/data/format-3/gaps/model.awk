@@ -1,0 +1,4 @@
+BEGIN {
+  srand(seed)
+  print a + rand(), a + rand(), a + rand()
+}

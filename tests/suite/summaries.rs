@@ -1,0 +1,47 @@
+//! Hand-made summaries of outputs that are empty, or observed with gaps.
+
+use crate::exact::{assert_follows, bell};
+use crate::in_rust::normal;
+use crate::study::Study;
+
+#[test]
+fn a_program_that_often_prints_no_events_has_a_count_of_zero() {
+    let events = "BEGIN { srand(seed); rand(); for (t = -log(1 - rand()) / rate; t < 1; t -= log(1 - rand()) / rate) print t }";
+    let study = Study::new(&format!(
+        "parameters: {{rate: {{gamma: {{shape: 2, rate: 0.5}}}}}}\n\
+         simulator: {{command: [awk, -v, 'rate={{{{rate}}}}', -v, 'seed={{{{seed}}}}', '{events}']}}\n\
+         outputs: {{times: }}\nsummaries: {{n: count(times)}}\nobserved: {{n: 0}}\ninference: {{simulations: 3000, draws: 4000}}"
+    ));
+    let given_count = study.posterior(&[]);
+    assert_follows(&study.draws("rate"), 3000, (0.0, 15.0), |rate| rate * (-1.5 * rate).exp());
+    assert_eq!(study.summary()["failures"]["count"], 0);
+    assert!(study.posterior(&["--set", "observed={times: []}"]) == given_count);
+}
+
+#[test]
+fn no_output_is_still_a_failure_where_a_summary_needs_some() {
+    let study = Study::new(
+        "parameters: {a: {uniform: {min: 0, max: 1}}}\nsimulator: {command: ['true', '{{a}}']}\noutputs: {times: }\n\
+         summaries: {n: count(times), middle: mean(times)}\nobserved: {n: 1, middle: 0.5}\ninference: {simulations: 50}",
+    );
+    assert!(study.run(&[]).text.contains("there are no numbers"));
+}
+
+#[test]
+fn simulations_get_the_gaps_of_the_data_before_their_summaries() {
+    let study = Study::new(
+        "parameters: {theta: {uniform: {min: -5, max: 5}}}\noutputs: {flow: }\nsummaries: {level: mean(flow)}\n\
+         observed: {flow: [1.5, 1.5, NA, NA, NA, 6]}\ninference: {simulations: 3000, draws: 4000}",
+    );
+    // The values rise by 1 a day, so a mean of all six would put θ half a unit lower, with a smaller sd.
+    study.run_in_rust(|theta, rng| (0..6).map(|day| theta[0] + f64::from(day) + normal(rng)).collect());
+    let exact = |centre: f64| move |theta: f64| bell(theta, centre, 3_f64.powf(-0.5));
+    assert_follows(&study.draws("theta"), 3000, (-5.0, 5.0), exact(1.0));
+
+    // New data are read with the same gaps, and cannot have others.
+    study.write("whole.csv", "1,1,50,50,50,5.5\n");
+    study.line("infer out --observed whole.csv --out new").is(0, &[]);
+    assert_follows(&study.column("new/posterior.csv", "theta"), 3000, (-5.0, 5.0), exact(0.5));
+    study.write("other.csv", "NA,1,2,3,4,5\n");
+    study.line("infer out --observed other.csv --out other").is(2, &["every value is missing"]);
+}
