@@ -15,6 +15,8 @@ mod prior;
 mod problems;
 mod race;
 mod report;
+#[path = "../verdicts/mod.rs"]
+mod verdicts;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -61,6 +63,7 @@ fn run(options: &Options) -> Fallible<()> {
             rows.push(row);
         }
     }
+    verdicts::print_table(&rows.iter().flat_map(Row::judgements).collect::<Vec<_>>());
     rows.iter().for_each(Row::print_notes);
     if options.verbose || options.keep.is_some() {
         rows.iter().for_each(Row::print_marginals);

@@ -7,6 +7,8 @@ mod judge;
 mod memory;
 mod published;
 mod tasks;
+#[path = "../verdicts/mod.rs"]
+mod verdicts;
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
@@ -14,11 +16,12 @@ use std::time::Instant;
 
 use clap::Parser;
 use rayon::prelude::*;
-use simfer::{Event, Run, Workflow};
+use simfer::{Estimate, Event, Inference, Run, Verdict, Workflow};
 
 use judge::{Fallible, Judge, last_line, mean, read_table};
 use published::Published;
 use tasks::Task;
+use verdicts::Judgement;
 
 /// The rounds in which the benchmark's paper ran sequential methods.
 const PEER_ROUNDS: &str = "10";
@@ -53,6 +56,8 @@ struct Trial {
     draws: PathBuf,
     seconds: f64,
     warnings: Vec<String>,
+    /// Absent for a peer.
+    judgement: Option<Judgement>,
     /// The time after sampling: checks, evidence, the report and the other files.
     concluding: f64,
 }
@@ -92,6 +97,8 @@ fn main() -> Fallible<()> {
             mean(&small[0]),
             mean(&small[1])
         );
+        let scores: Vec<f64> = all.iter().map(|(score, _)| *score).collect();
+        println!("{:24} {:6.3}", format!("mean of all {}", options.tasks.len()), mean(&scores));
         print_checks(&all);
         println!("peak memory so far: {}", memory::peak());
         if !speed_ups.is_empty() {
@@ -108,13 +115,24 @@ fn means(row: &[(f64, Trial)]) -> (f64, f64) {
     (mean(&scores), mean(&seconds))
 }
 
-/// Whether the warnings go with the scores, and what they cost.
+fn judge_verdict(inference: &Inference, reference: &Path) -> Fallible<Judgement> {
+    let (summary, exact) = (inference.summary(), read_table(reference, true)?);
+    let distance = |(column, estimate): (usize, &Estimate)| {
+        verdicts::total_variation(
+            &inference.draws(&estimate.name).unwrap_or_default(),
+            exact.column(column).as_slice(),
+        )
+    };
+    Ok(Judgement {
+        distance: mean(&summary.parameters.iter().enumerate().map(distance).collect::<Vec<_>>()),
+        has_failed: summary.verdict() == Verdict::Failed,
+        has_lost_information: summary.warnings.iter().any(|warning| warning.code == "information_lost"),
+    })
+}
+
+/// Whether the verdicts go with the distances, and what they cost.
 fn print_checks(all: &[(f64, Trial)]) {
-    for (low, high) in [(0.0, 0.6), (0.6, 0.8), (0.8, 1.0)] {
-        let runs: Vec<_> = all.iter().filter(|(score, _)| low < *score && *score <= high).collect();
-        let warned = runs.iter().filter(|(_, trial)| !trial.warnings.is_empty()).count();
-        println!("C2ST in ({low}, {high}]: {warned} of {} runs warn of a fault", runs.len());
-    }
+    verdicts::print_table(&all.iter().filter_map(|(_, trial)| trial.judgement).collect::<Vec<_>>());
     let shares: Vec<f64> = all.iter().map(|(_, trial)| 100.0 * trial.concluding / trial.seconds).collect();
     let most = shares.iter().copied().fold(0.0, f64::max);
     println!("checks, evidence and files: {:.1}% of a run on average, {most:.1}% at most", mean(&shares));
@@ -178,9 +196,13 @@ impl Options {
         let started = Instant::now();
         let inference = run.execute()?;
         let concluding = events.try_iter().last().unwrap_or(started).elapsed().as_secs_f64();
+        let (seconds, reference) =
+            (started.elapsed().as_secs_f64(), self.file(name, observation, "reference_posterior.csv"));
+        let judgement = judge_verdict(&inference, &reference)?;
         Ok(Trial {
-            seconds: started.elapsed().as_secs_f64(),
-            reference: self.file(name, observation, "reference_posterior.csv"),
+            seconds,
+            reference,
+            judgement: Some(judgement),
             draws: out.join("posterior.csv"),
             warnings: inference
                 .summary()
@@ -217,6 +239,7 @@ impl Options {
             reference: self.file(task, observation, "reference_posterior.csv"),
             draws: out.to_owned(),
             warnings: Vec::new(),
+            judgement: None,
             concluding: 0.0,
         })
     }

@@ -90,8 +90,10 @@ pub fn of_run(
     let causes =
         pilot_warnings.iter().cloned().chain(warnings::coarse_format(&coarsely_written(plan, &draws)));
     summary.warnings.splice(..0, causes);
+    // A table need not cover the prior.
+    let extrapolates_well = fit.surrogate.extrapolates_well() && plan.imported.is_empty();
     let found = [
-        match fit.surrogate.extrapolates_well() {
+        match extrapolates_well {
             true => warnings::unseen_conditions(observation, &fit.surrogate.region),
             false => sampler.outside_training(&population, warnings::Remedy::MoreSimulations),
         },
@@ -108,7 +110,7 @@ pub fn of_run(
             names.len(),
             data.len(),
         )
-        .filter(|_| is_flow && !fit.surrogate.extrapolates_well()),
+        .filter(|_| is_flow && !extrapolates_well),
         summary.failures.warning(plan.settings.failures),
     ];
     summary.warnings.extend(found.into_iter().flatten());

@@ -19,8 +19,7 @@ const SPARSITY: f32 = 0.5;
 const DECAY: f32 = 0.07;
 /// The mixture's shape usually varies less than its location and scale, so it is held back harder.
 const SHAPE_DECAY: f32 = 10.0;
-/// In a sum, the noise of every weight adds up, so they decay faster. All restraint eases past this many rows.
-const DECAY_IN_SUMS: f32 = 3.0;
+/// In a sum, all restraint eases past this many rows.
 const PLENTY: f32 = 20_000.0;
 const MOST_RESTRAINT: f32 = 100.0;
 
@@ -64,7 +63,7 @@ impl Schedule {
         let scarcity = (PLENTY / independent as f32).min(1.0);
         Self {
             sparsity: self.sparsity * scarcity.sqrt(),
-            decay: self.decay * DECAY_IN_SUMS * scarcity,
+            decay: self.decay * scarcity,
             most_restraint: (MOST_RESTRAINT * scarcity).max(1.0),
             spared: context,
             ..self

@@ -63,8 +63,9 @@ impl<'a> Candidates<'a> {
         chosen.map(|(_, columns)| columns.filter(|column| !lacking[*column]).count()).collect()
     }
 
-    fn width(&self) -> usize {
-        self.lengths(|kind| kind != Some(Kind::Ignored)).iter().sum()
+    /// The values that a flow would model.
+    fn width(&self) -> Result<usize> {
+        Ok(self.flow()?.outline.omissions.iter().filter(|omission| omission.is_none()).count())
     }
 
     fn has_declared_summaries(&self) -> bool {
@@ -100,7 +101,7 @@ impl<'a> Candidates<'a> {
             self.is_allowed(Candidate::Replicates) && !is_declared && self.replicates()?.is_some();
         let (flow, sequence) =
             ((Candidate::Flow, self.is_allowed(Candidate::Flow)), (Candidate::Sequence, has_sequence));
-        let [first, second] = if self.width() > FEW_OUTPUTS { [sequence, flow] } else { [flow, sequence] };
+        let [first, second] = if self.width()? > FEW_OUTPUTS { [sequence, flow] } else { [flow, sequence] };
         let all =
             [(Candidate::Replicates, has_replicates), first, second, (Candidate::Summaries, has_summaries)];
         Ok(all.into_iter().filter(|(_, enters)| *enters).map(|(candidate, _)| candidate).collect())
@@ -140,7 +141,7 @@ impl<'a> Candidates<'a> {
     pub fn compare(&self, positions: &[usize], options: FlowOptions) -> Result<Comparison> {
         let (entrants, none) = (self.entrants()?, self.task.observation.select([]));
         let brief = |candidate: &Candidate| {
-            let effort = match (candidate, self.width()) {
+            let effort = match (candidate, self.width()?) {
                 (Candidate::Flow, width) if width > MOST_WITH_NETWORKS => Effort { members: 0, ..COMPARED },
                 (Candidate::Flow, width) => Effort {
                     length: COMPARED.length * (FEW_OUTPUTS as f64 / width as f64).min(1.0),

@@ -86,11 +86,13 @@ fn a_doubtful_file_is_refused_with_the_reason() {
 }
 
 #[test]
-fn a_summary_of_a_missing_value_is_missing() {
+fn a_summary_passes_over_a_gap_unless_only_some_trials_have_it() {
     let summaries =
         "summaries={a: sum(level > 0), b: 'max(level, 0)[2]', c: 'sort(level)[1]', d: 'level[3]'}";
-    let text = check("1.5,NA,3.25\n", &["--set", summaries]).is(0, &["3.25"]).text;
-    assert_eq!(text.matches("missing").count(), 3, "{text}");
+    for (table, missing) in [("1.5,NA,3.25\n", 1), ("1.5,NA,3.25\n1,2,3\n", 3)] {
+        let text = check(table, &["--set", summaries]).is(0, &["3.25"]).text;
+        assert_eq!(text.matches("missing").count(), missing, "{text}");
+    }
 }
 
 #[test]

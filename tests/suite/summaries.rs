@@ -10,10 +10,10 @@ fn a_program_that_often_prints_no_events_has_a_count_of_zero() {
     let study = Study::new(&format!(
         "parameters: {{rate: {{gamma: {{shape: 2, rate: 0.5}}}}}}\n\
          simulator: {{command: [awk, -v, 'rate={{{{rate}}}}', -v, 'seed={{{{seed}}}}', '{events}']}}\n\
-         outputs: {{times: }}\nsummaries: {{n: count(times)}}\nobserved: {{n: 0}}\ninference: {{simulations: 3000, draws: 4000}}"
+         outputs: {{times: }}\nsummaries: {{n: count(times)}}\nobserved: {{n: 0}}\ninference: {{simulations: 4000, draws: 4000}}"
     ));
     let given_count = study.posterior(&[]);
-    assert_follows(&study.draws("rate"), 3000, (0.0, 15.0), |rate| rate * (-1.5 * rate).exp());
+    assert_follows(&study.draws("rate"), 4000, (0.0, 15.0), |rate| rate * (-1.5 * rate).exp());
     assert_eq!(study.summary()["failures"]["count"], 0);
     assert!(study.posterior(&["--set", "observed={times: []}"]) == given_count);
 }

@@ -72,7 +72,7 @@ impl Edge {
             values.iter().zip(context.rows()).map(|(value, context)| value - edge.at(context)).collect()
         };
         let sorted = stats::sorted(&distances(&edge));
-        let margin = (CLEARANCE * (sorted[NEAREST] - sorted[0]) - sorted[0]).max(0.0);
+        let margin = CLEARANCE * (sorted[NEAREST] - sorted[0]) + step.unwrap_or(0.0) - sorted[0];
         edge.offset -= margin;
         let warp = Warp::Asinh { centre: 0.0, scale: KNEE * (stats::quantile(&sorted, 0.01) + margin) };
         let measured = match step {
@@ -112,6 +112,7 @@ impl<'a> Profile<'a> {
         }
     }
 
+    /// It touches the lowest value. The best lognormal stands off from a true edge, which would then be blurred again.
     fn best_edge(&self, plain: Warp) -> Option<Edge> {
         let search = |start: Vec<f64>| minimise(start, MOST_STEPS, 1e-5, |point| self.evaluate(point));
         let fixed = search(vec![-1.0]);
@@ -121,15 +122,16 @@ impl<'a> Profile<'a> {
         if self.evaluate(&moving)?.value > to_beat - LEAST_GAIN || moving[0] > 0.0 {
             return None;
         }
-        let slopes: Vec<f64> = moving[1..]
+        let fitted = &moving[1..];
+        let slopes: Vec<f64> = fitted
             .iter()
             .zip(&self.input_units)
             .map(|(slope, input)| slope * self.unit.spread / input.spread)
             .collect();
         let at_centres: f64 =
             slopes.iter().zip(&self.input_units).map(|(slope, input)| slope * input.centre).sum();
-        let lowest = stats::range(&self.less_slopes(&moving[1..])).0;
-        let offset = self.unit.centre + self.unit.spread * (lowest - moving[0].exp()) - at_centres;
+        let lowest = stats::range(&self.less_slopes(fitted)).0;
+        let offset = self.unit.centre + self.unit.spread * lowest - at_centres;
         Some(Edge { offset, slopes, growth_rates: self.growth_rates.to_vec() })
     }
 
