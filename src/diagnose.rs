@@ -52,7 +52,7 @@ impl FinishedRun<'_> {
     /// Of every three simulations, two test the calibration and one is at a draw from the posterior.
     pub fn diagnose(mut self, simulations: usize) -> Result<Diagnosis> {
         let Self { context: RunContext { plan, stop, notify, .. }, surrogate, observation, draws, .. } = self;
-        self.history.forget_relaxed(plan.program.as_ref());
+        self.history.forget_relaxed(plan.program.as_ref(), &plan.outputs);
         let (prior, seed) = (&plan.problem.prior, self.context.seed.child("diagnosis", 0));
         let (guide, size) = (guiding_trials(observation, surrogate.likelihood.form()), prior.dimension());
         let posterior = Posterior::new(prior, surrogate, &guide)?;

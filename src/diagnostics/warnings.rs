@@ -155,7 +155,7 @@ pub fn empty_trials(observation: &Observation) -> Option<Warning> {
     let count = observation.trials.rows().filter(|x| x.iter().all(|value| value.is_nan())).count();
     warn(count > 0 && !observation.is_absent(), Code::EmptyTrials, || {
         format!(
-            "{count} of the {} trials have no value, and are left out. That is right if they were lost by accident. If they are \
+            "{count} of the {} trials have no value, and are left out; other messages number the trials without them. Leaving them out is right if they were lost by accident. If they are \
              failures that were observed, such as responses past a deadline, write a code such as -999 for them, both in the \
              data and in the program's output, and they will count.",
             observation.trials.height()

@@ -34,7 +34,12 @@ pub fn run(context: RunContext, simulations: &mut Simulations) -> Result<Pilot> 
         _ => simulate(context, simulations)?,
     };
     let (dropped, observation) = (warnings::empty_trials(&observation), observation.without_empty_trials());
-    if method == Method::Networks {
+    if context.plan.settings.likelihood == Some(Form::Sequence) && !observation.censored.is_empty() {
+        return Err(Error::input(
+            "`inference.likelihood`",
+            "the sequence form takes no censored values; use `auto`",
+        ));
+    } else if method == Method::Networks {
         let limits = observation.check_limits(&observation, &simulations.measurement);
         limits.map_err(|cause| Error::input("`observed`", cause))?;
     }

@@ -92,8 +92,12 @@ pub fn detect(
     let (values, groups): (Vec<f64>, Vec<usize>) =
         rows.iter().map(|row| (values[*row], groups[*row])).unzip();
     let expected: Vec<f64> = expected.iter().copied().filter(|value| !codes.contains(value)).collect();
-    let measured =
+    let mut measured =
         detect_measured(&values, &groups, &expected, None, &LeastSquares::new(&context.select(rows)))?;
+    if let Encoding::Continuous { capped, .. } = &mut measured {
+        // The upper tail is the codes'.
+        *capped = false;
+    }
     let tops: Vec<f64> = values.iter().chain(&expected).map(|value| measured.encode(*value).high).collect();
     Ok(codes::beside(measured, codes, &tops))
 }

@@ -30,7 +30,7 @@ pub struct Simulations<'a> {
 
 impl<'a> Simulations<'a> {
     pub fn new(context: RunContext<'a>, executor: Executor, journal: Journal, mut history: History) -> Self {
-        history.forget_relaxed(context.plan.program.as_ref());
+        history.forget_relaxed(context.plan.program.as_ref(), &context.plan.outputs);
         // Simulations past a lowered budget are used up to the first gap, which could otherwise favour fast runs.
         let asked = context.plan.settings.simulations;
         let budget = (asked..).find(|id| !history.simulations.contains_key(id)).unwrap_or(asked);

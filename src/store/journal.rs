@@ -11,6 +11,7 @@ use crate::matrix::Matrix;
 use crate::problem::{Failure, Simulation};
 use crate::record::v1::{self, JournalRecord};
 use crate::simulator::Program;
+use crate::simulator::read::Output;
 
 /// Proposals for the ids from `first` on. Round 0 is the pilot, which may have several batches.
 #[derive(Clone, Debug, PartialEq)]
@@ -82,9 +83,11 @@ impl History {
     }
 
     /// A failure that a setting caused is no fact about θ once that setting is relaxed.
-    pub fn forget_relaxed(&mut self, program: Option<&Program>) {
-        let is_outdated =
-            |failure: &Failure| program.is_some_and(|program| program.has_relaxed(failure.cause));
+    pub fn forget_relaxed(&mut self, program: Option<&Program>, outputs: &[Output]) {
+        let is_outdated = |failure: &Failure| {
+            program.is_some_and(|program| program.has_relaxed(failure.cause))
+                || outputs.iter().any(|output| output.now_allows(failure))
+        };
         self.simulations.retain(|_, simulation| !simulation.failure.as_deref().is_some_and(is_outdated));
     }
 

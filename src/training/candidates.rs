@@ -89,6 +89,8 @@ impl<'a> Candidates<'a> {
         let (is_final, is_declared) = (self.task.round.phase == Phase::Final, self.has_declared_summaries());
         let is_long = longest(|kind| kind != Some(Kind::Ignored)) >= SHORTEST_SEQUENCE;
         let has_sequence = match self.is_allowed(Candidate::Sequence) {
+            // A limit belongs to one position, and a series has one encoding for all.
+            _ if !self.task.observation.censored.is_empty() => false,
             true => is_long || !self.is_allowed(Candidate::Flow),
             // To see what the summaries lose.
             false => is_final && is_declared,

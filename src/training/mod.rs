@@ -247,7 +247,7 @@ impl<'a> Trainer<'a> {
         drop(target);
         let fit = Fit {
             surrogate,
-            floor: floor,
+            floor,
             posterior: RoundPosterior::new(data.len(), &thetas),
             error: errors.iter().map(|error| error.sd.min(f64::MAX)).reduce(f64::max),
             comparison,

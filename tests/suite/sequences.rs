@@ -150,3 +150,14 @@ fn summaries_that_were_asked_for_and_lose_information_are_said_to() {
     assert_eq!(inference.summary().likelihood, "flow");
     assert!(codes(inference.summary()).contains(&"information_lost"), "{}", inference.summary());
 }
+
+#[test]
+fn a_censored_value_keeps_a_series_from_the_sequence_form() {
+    let study = Study::new(&format!(
+        "parameters: {{theta: {{uniform: {{min: -1, max: 1}}}}}}\nobserved: {{x: ['<-0.5'{}]}}\n\
+         inference: {{simulations: 100, draws: 100, members: 1}}",
+        ", 0.1".repeat(29)
+    ));
+    let inference = study.run_in_rust(|theta, rng| series(30, |past| theta[0] * lag(past, 1) + normal(rng)));
+    assert_eq!(inference.summary().likelihood, "flow");
+}

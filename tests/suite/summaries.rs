@@ -1,7 +1,7 @@
 //! Hand-made summaries of outputs that are empty, or observed with gaps.
 
 use crate::exact::{assert_follows, bell};
-use crate::in_rust::normal;
+use crate::in_rust::{Rng, normal};
 use crate::study::Study;
 
 #[test]
@@ -16,6 +16,22 @@ fn a_program_that_often_prints_no_events_has_a_count_of_zero() {
     assert_follows(&study.draws("rate"), 4000, (0.0, 15.0), |rate| rate * (-1.5 * rate).exp());
     assert_eq!(study.summary()["failures"]["count"], 0);
     assert!(study.posterior(&["--set", "observed={times: []}"]) == given_count);
+}
+
+#[test]
+fn runs_that_failed_for_having_no_events_are_made_again_once_that_is_a_result() {
+    let study = Study::new(
+        "parameters: {a: {uniform: {min: 0, max: 1}}}\noutputs: {times: }\nsummaries: {n: mean(times)}\nobserved: {n: 0.5}\n\
+         inference: {simulations: 100, draws: 100, members: 1}",
+    );
+    let events =
+        |theta: &[f64], rng: &mut Rng| Vec::from_iter(Some(normal(rng)).filter(|time| *time < theta[0]));
+    assert!(study.run_in_rust(events).summary().failures.count > 10);
+    study.write(
+        "workflow.yaml",
+        String::from_utf8(study.read("workflow.yaml")).unwrap().replace("mean", "sum"),
+    );
+    assert_eq!(study.run_in_rust(events).summary().failures.count, 0);
 }
 
 #[test]

@@ -16,6 +16,9 @@ const MOST_ROWS: usize = 50_000;
 const MOST_STEPS: usize = 120;
 /// In nats a row, over the best edge that stays put, and over the output's plain encoding.
 const LEAST_GAIN: f64 = 0.01;
+/// Within this many sd of 0, what moves is more likely the thin end of a positive value, so more is asked.
+const NEAR_ZERO: f64 = 0.15;
+const LEAST_GAIN_NEAR_ZERO: f64 = 0.06;
 /// The edge keeps this many times as far from the values as the nearest few lie from each other, since new ones may be lower.
 const CLEARANCE: f64 = 1.5;
 const NEAREST: usize = 20;
@@ -118,19 +121,20 @@ impl<'a> Profile<'a> {
         let fixed = search(vec![-1.0]);
         let moving = search([vec![0.0], vec![0.0; self.inputs.len()]].concat());
         let to_beat = self.evaluate(&fixed)?.value.min(self.value_under(plain));
+        let lowest = stats::range(&self.less_slopes(&moving[1..])).0;
+        let is_near_zero = plain == Warp::Log && lowest + self.unit.centre / self.unit.spread < NEAR_ZERO;
+        let least_gain = if is_near_zero { LEAST_GAIN_NEAR_ZERO } else { LEAST_GAIN };
         // An edge further off than this only stands in for no warp at all.
-        if self.evaluate(&moving)?.value > to_beat - LEAST_GAIN || moving[0] > 0.0 {
+        if self.evaluate(&moving)?.value > to_beat - least_gain || moving[0] > 0.0 {
             return None;
         }
-        let fitted = &moving[1..];
-        let slopes: Vec<f64> = fitted
+        let slopes: Vec<f64> = moving[1..]
             .iter()
             .zip(&self.input_units)
             .map(|(slope, input)| slope * self.unit.spread / input.spread)
             .collect();
         let at_centres: f64 =
             slopes.iter().zip(&self.input_units).map(|(slope, input)| slope * input.centre).sum();
-        let lowest = stats::range(&self.less_slopes(fitted)).0;
         let offset = self.unit.centre + self.unit.spread * lowest - at_centres;
         Some(Edge { offset, slopes, growth_rates: self.growth_rates.to_vec() })
     }

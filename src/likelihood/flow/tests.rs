@@ -124,7 +124,7 @@ fn the_density_is_the_normal_density_times_the_jacobian(flow: &Flow, data: &Trai
 }
 
 fn saving_and_loading_keeps_the_flow_and_notices_damage(flow: &Flow) {
-    let mut bytes = v1::model::Flow::from(flow).into_bytes().unwrap();
+    let mut bytes = flow.base_record().into_bytes().unwrap();
     assert_eq!(Flow::from(v1::model::Flow::from_bytes(&bytes).unwrap()), *flow);
     let last = bytes.len() - 9;
     bytes[last] ^= 1;
@@ -234,7 +234,7 @@ fn copies_of_one_simulation_show_no_dependence_and_make_no_atoms() {
     let few = data.select(&(0..16 * 60).collect::<Vec<_>>());
     let encoding = &fitted(&few, None, 0.1).conditionals[0].encoding;
     assert!(
-        matches!(encoding, encoding::Encoding::Continuous { atoms, .. } if atoms.is_empty()),
+        matches!(encoding, crate::likelihood::encoding::Encoding::Continuous { atoms, .. } if atoms.is_empty()),
         "{encoding:?}"
     );
 }

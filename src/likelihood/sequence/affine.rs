@@ -8,6 +8,9 @@ use crate::stats;
 /// A column is dropped if those before it leave less than this share of its variance.
 const LEAST_NEW: f64 = 1e-5;
 
+/// With fewer, as for a single number beside a series, the regression keeps to its first columns, or it would fit noise.
+const ROWS_FOR_A_TERM: usize = 20;
+
 /// Each column less its regression on those before it, scaled to unit variance.
 #[derive(Clone, Debug)]
 pub struct Whitening {
@@ -92,13 +95,13 @@ impl Regression {
                 .for_each(|(sum, own)| *sum += own * (value - intercept) / count);
         }
         let (mut slopes, variance) = (vec![0.0; table.width()], stats::variance(response));
-        let mut explained = 0.0;
-        for (weights, coefficient) in whitening.rows.iter().zip(whitening.whitened(&cross)) {
+        let (terms, mut explained) = (whitening.width().min((response.len() / ROWS_FOR_A_TERM).max(1)), 0.0);
+        for (weights, coefficient) in whitening.rows.iter().zip(whitening.whitened(&cross)).take(terms) {
             slopes.iter_mut().zip(weights).for_each(|(slope, weight)| *slope += coefficient * weight);
             explained += coefficient * coefficient;
         }
-        let left = (variance * (count - 1.0) / count - explained) * count
-            / (count - whitening.width() as f64 - 1.0).max(1.0);
+        let left =
+            (variance * (count - 1.0) / count - explained) * count / (count - terms as f64 - 1.0).max(1.0);
         let feature_slopes = slopes.split_off(context.width());
         let unit = left.max(floor).max(1e-14 * variance).sqrt().max(f64::MIN_POSITIVE);
         Self { intercept, context_slopes: slopes, feature_slopes, unit }

@@ -77,6 +77,7 @@ impl<'a> SequenceTrainer<'a> {
     pub fn fit(&self, positions: &[usize], options: FlowOptions) -> Result<Sequence> {
         let (mut set, mut series) = (self.data.training_set(positions), self.series.clone());
         (options.progress)(0, series.len());
+        series.iter().for_each(|one| one.drop_impossible(&mut set.x, &self.is_modelled));
         series.par_iter_mut().for_each(|one| {
             Output { columns: one.columns(), kind: None, is_modelled: &self.is_modelled }.complete(one, &set);
         });

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::likelihood::encoding::{Cell, Encoding};
+use crate::matrix::Matrix;
 use crate::nn::{Unit, squash};
 
 /// A series that never turns back is modelled by its steps, which have no edge at the last value.
@@ -18,6 +19,18 @@ pub enum Increments {
     },
 }
 
+/// Digits of two values that their difference keeps.
+const DIGITS: i32 = 12;
+
+/// Without the rounding error, by which equal steps of printed values would differ.
+fn step(from: f64, to: f64) -> f64 {
+    let (exact, scale) = (
+        to - from,
+        10_f64.powi(DIGITS - from.abs().max(to.abs()).log10().ceil().clamp(-280.0, 280.0) as i32),
+    );
+    if exact.fract() == 0.0 { exact } else { (exact * scale).round() / scale }
+}
+
 impl Increments {
     pub fn origin(self) -> f64 {
         match self {
@@ -30,8 +43,8 @@ impl Increments {
     pub fn amount(self, last: f64, x: f64) -> f64 {
         match self {
             Self::No => x,
-            Self::Rising { .. } => x - last,
-            Self::Falling { .. } => last - x,
+            Self::Rising { .. } => step(last, x),
+            Self::Falling { .. } => step(x, last),
         }
     }
 
@@ -99,6 +112,21 @@ impl Series {
 
     pub fn cell(&self, last: f64, x: f64) -> Cell {
         self.encoding.encode(self.increments.amount(last, x))
+    }
+
+    /// Makes a gap of each value that its encoding rules out, as another draw of the noise may give now and then.
+    pub fn drop_impossible(&self, x: &mut Matrix, is_modelled: &[bool]) {
+        for row in x.rows_mut() {
+            let mut last = self.increments.origin();
+            for column in self.columns().filter(|column| is_modelled[*column]) {
+                let value = &mut row[column];
+                if self.encoding.admits(self.increments.amount(last, *value)) {
+                    last = *value;
+                } else {
+                    *value = f64::NAN;
+                }
+            }
+        }
     }
 
     /// The input that its response gives the networks, if it has one.

@@ -156,18 +156,20 @@ struct LinearFit {
 impl LinearFit {
     fn new(mut values: Matrix, context: &Matrix, lags: &[usize]) -> Self {
         let (length, is_gap): (usize, Vec<bool>) =
-            (values.width(), values.row(0).iter().map(|value| value.is_nan()).collect());
+            (values.width(), values.values().iter().map(|value| value.is_nan()).collect());
         for row in values.rows_mut() {
-            (0..length)
-                .filter(|at| is_gap[*at])
-                .for_each(|at| row[at] = if at == 0 { 0.0 } else { row[at - 1] });
+            for at in 0..length {
+                if row[at].is_nan() {
+                    row[at] = if at == 0 { 0.0 } else { row[at - 1] };
+                }
+            }
         }
         let lagged = |index: usize| -> Vec<f64> {
             let (row, at) = (values.row(index / length), index % length);
             lags.iter().map(|lag| if at == 0 { 0.0 } else { row[at.saturating_sub(*lag)] }).collect()
         };
         let sampled: Vec<usize> =
-            stratified(values.values().len(), MOST_SAMPLED).filter(|index| !is_gap[index % length]).collect();
+            stratified(values.values().len(), MOST_SAMPLED).filter(|index| !is_gap[*index]).collect();
         let contexts = context.select(sampled.iter().map(|index| index / length));
         let features = Matrix::from_rows(lags.len(), sampled.iter().map(|index| lagged(*index)));
         let response: Vec<f64> = sampled.iter().map(|index| values.values()[*index]).collect();
@@ -177,7 +179,7 @@ impl LinearFit {
         let residual = |row: usize, at: usize| {
             let expected = regression.of_context(centred.row(row))
                 + regression.of_features(&by_lags.centred(&lagged(row * length + at)));
-            if is_gap[at] {
+            if is_gap[row * length + at] {
                 0.0
             } else {
                 ((values.row(row)[at] - expected) / regression.unit).clamp(-5.0, 5.0)

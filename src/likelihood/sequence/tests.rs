@@ -91,3 +91,11 @@ fn a_series_that_only_falls_is_drawn_so_and_cannot_rise() {
     risen[5] = risen[4] + 1.0;
     assert_eq!(sequence.impossible(&risen), [5]);
 }
+
+#[test]
+fn equal_steps_of_printed_values_are_one_count() {
+    let printed = |value: f64| format!("{value:.2}").parse().unwrap();
+    let (sequence, ..) =
+        fitted(12, |theta, past, rng| printed(lag(past, 1) + 0.05 * (0.3 * theta + normal(rng)).abs()));
+    assert_eq!(sequence.series[0].encoding.describe(), "count, in steps of 0.0100");
+}

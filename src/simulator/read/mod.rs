@@ -171,12 +171,21 @@ impl Output {
     fn check_length(&self, reading: Reading) -> Result<Reading, Failure> {
         match (reading.values.len(), self.length) {
             (0, None) if self.may_be_empty => Ok(reading),
-            (0, _) => Err(Cause::Missing.because(format!("there are no numbers in {}", self.reader.source))),
+            (0, _) => Err(self.emptiness()),
             (found, Some(length)) if found != length => {
                 Err(Cause::Length.because(format!("{found} values, and `length` is {length}")))
             }
             _ => Ok(reading),
         }
+    }
+
+    fn emptiness(&self) -> Failure {
+        Cause::Missing.because(format!("there are no numbers in {}", self.reader.source))
+    }
+
+    /// Whether an earlier run failed only for giving no values, which is now a result.
+    pub fn now_allows(&self, failure: &Failure) -> bool {
+        self.may_be_empty && self.length.is_none() && failure.detail == self.named(&self.emptiness()).detail
     }
 
     fn named(&self, failure: &Failure) -> Failure {
