@@ -7,6 +7,7 @@ use super::series::Increments;
 use super::{Sequence, SequenceTrainer};
 use crate::event::Stop;
 use crate::likelihood::Likelihood;
+use crate::likelihood::encoding::Encoding;
 use crate::matrix::Matrix;
 use crate::seed::{Rng, Seed};
 use crate::stats;
@@ -97,5 +98,6 @@ fn equal_steps_of_printed_values_are_one_count() {
     let printed = |value: f64| format!("{value:.2}").parse().unwrap();
     let (sequence, ..) =
         fitted(12, |theta, past, rng| printed(lag(past, 1) + 0.05 * (0.3 * theta + normal(rng)).abs()));
-    assert_eq!(sequence.series[0].encoding.describe(), "count, in steps of 0.0100");
+    let encoding = &sequence.series[0].encoding;
+    assert!(matches!(encoding, Encoding::Count { step, .. } if (step - 0.01).abs() < 1e-9), "{encoding:?}");
 }
