@@ -88,9 +88,10 @@ impl<'a> Candidates<'a> {
         let longest = |test| self.lengths(test).into_iter().max().unwrap_or(0);
         let (is_final, is_declared) = (self.task.round.phase == Phase::Final, self.has_declared_summaries());
         let is_long = longest(|kind| kind != Some(Kind::Ignored)) >= SHORTEST_SEQUENCE;
+        // A limit belongs to one position, and these forms have one encoding for all.
+        let is_censored = !self.task.observation.censored.is_empty();
         let has_sequence = match self.is_allowed(Candidate::Sequence) {
-            // A limit belongs to one position, and a series has one encoding for all.
-            _ if !self.task.observation.censored.is_empty() => false,
+            _ if is_censored => false,
             true => is_long || !self.is_allowed(Candidate::Flow),
             // To see what the summaries lose.
             false => is_final && is_declared,
@@ -99,8 +100,10 @@ impl<'a> Candidates<'a> {
         let has_summaries = self.is_allowed(Candidate::Summaries)
             && (is_declared
                 || longest(|kind| kind.is_none()) >= SHORTEST_SERIES && (is_final || !has_sequence));
-        let has_replicates =
-            self.is_allowed(Candidate::Replicates) && !is_declared && self.replicates()?.is_some();
+        let has_replicates = self.is_allowed(Candidate::Replicates)
+            && !is_declared
+            && !is_censored
+            && self.replicates()?.is_some();
         let (flow, sequence) =
             ((Candidate::Flow, self.is_allowed(Candidate::Flow)), (Candidate::Sequence, has_sequence));
         let [first, second] = if self.width()? > FEW_OUTPUTS { [sequence, flow] } else { [flow, sequence] };
