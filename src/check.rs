@@ -9,7 +9,7 @@ use crate::executor::{Backend, Executor, Finished};
 use crate::problem::noise::Side;
 use crate::problem::{Job, Kind, Measurement, Observation, Simulation};
 use crate::seed::Seed;
-use crate::simulator::{Mode, Worker};
+use crate::simulator::Mode;
 use crate::stats::rounded;
 use crate::workflow::Plan;
 
@@ -53,7 +53,7 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
         executor.run(jobs, Vec::new(), measurement, keep)?;
         Ok(results.into_values().collect())
     };
-    let thetas = [plan.problem.prior.median()].into_iter().chain(proposal::from_prior(
+    let thetas = [plan.problem.prior.typical().to_vec()].into_iter().chain(proposal::from_prior(
         &plan.problem.prior,
         0..PRIOR_DRAWS,
         seed,
@@ -151,7 +151,7 @@ impl Check {
         if program.mode == Mode::Stream {
             self.show_text(
                 "Its line on stdin".to_owned(),
-                Worker::request(job).unwrap_or_default().as_bytes(),
+                program.request(job).unwrap_or_default().as_bytes(),
             );
         }
         if let Some(stdin) = &rendered.stdin {

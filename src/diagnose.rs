@@ -16,7 +16,7 @@ use crate::likelihood::{Coverage, Surrogate};
 use crate::matrix::Matrix;
 use crate::mcmc::{StudentMixture, Target};
 use crate::posterior::Posterior;
-use crate::problem::{Job, Measurement, Observation};
+use crate::problem::{Groups, Job, Joint, Measurement, Observation};
 use crate::stats;
 use crate::store::{History, Journal};
 use crate::warning::{Note, Warning};
@@ -54,10 +54,19 @@ impl FinishedRun<'_> {
         let Self { context: RunContext { plan, stop, notify, .. }, surrogate, observation, draws, .. } = self;
         self.history.forget_relaxed(plan.program.as_ref(), &plan.outputs);
         let (prior, seed) = (&plan.problem.prior, self.context.seed.child("diagnosis", 0));
-        let (guide, size) = (guiding_trials(observation, surrogate.likelihood.form()), prior.dimension());
-        let posterior = Posterior::new(prior, surrogate, &guide)?;
-        let fit =
-            || sbc::fit_prior(&posterior, Powers::of(&posterior).wide, seed.child("test prior", 0), stop);
+        let (joint, size) = (Joint::new(&plan.problem, observation), prior.width());
+        // Each test is one trial, so a hierarchy's are from where one trial of any group would leave θ.
+        let guide = Observation {
+            groups: Groups::default(),
+            ..guiding_trials(observation, surrogate.likelihood.form())
+        };
+        let posterior = Posterior::new(&plan.problem, surrogate, &guide)?;
+        let power = if joint.is_hierarchy() {
+            (guide.trials.height() as f64).recip()
+        } else {
+            Powers::of(&posterior).wide
+        };
+        let fit = || sbc::fit_prior(&posterior, power, seed.child("test prior", 0), stop);
         let fitted = (self.coverage == Coverage::Posterior).then(fit).transpose()?;
         let fitted = fitted.as_ref();
 
@@ -67,6 +76,10 @@ impl FinishedRun<'_> {
                 .then(|| TestPosterior { posterior: &posterior, fitted }.draw_prior(&mut rng));
             let theta = match &truth {
                 Some(point) => prior.constrain(point),
+                None if joint.is_hierarchy() => joint.inputs(
+                    draws.row(rng.random_range(0..draws.height())),
+                    rng.random_range(0..observation.trials.height()),
+                ),
                 None => draws.row(rng.random_range(0..draws.height()))[..size].to_vec(),
             };
             (
@@ -116,7 +129,7 @@ impl FinishedRun<'_> {
             tests.iter().map(|test| test.observation.trials.row(0)),
         );
         let rank = |(test, neighbour): (&TestCase, usize)| {
-            let posterior = &Posterior::new(prior, surrogate, &test.observation)?;
+            let posterior = &Posterior::new(&plan.problem, surrogate, &test.observation)?;
             let ranks = TestPosterior { posterior, fitted }.ranks(
                 test.truth,
                 tests[neighbour].truth,

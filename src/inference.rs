@@ -17,7 +17,8 @@ impl Inference {
         &self.analysis.summary
     }
 
-    /// The posterior draws of a parameter or derived value, named as in posterior.csv.
+    /// The posterior draws of a parameter or derived value, named as in posterior.csv. A word is its
+    /// position in its list, from 1.
     pub fn draws(&self, name: &str) -> Option<Vec<f64>> {
         let Analysis { draws, summary, .. } = &self.analysis;
         let mut estimates = summary.parameters.iter().chain(&summary.derived);

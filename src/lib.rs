@@ -27,6 +27,7 @@
 
 mod analysis;
 mod check;
+mod circular;
 mod context;
 mod design;
 mod diagnose;
@@ -40,6 +41,7 @@ mod export;
 mod expression;
 mod files;
 mod frames;
+mod gradients;
 mod inference;
 mod likelihood;
 mod limits;
@@ -78,7 +80,7 @@ pub use event::{Event, Stop};
 #[doc(hidden)]
 pub use executor::slurm::workload::Shards;
 pub use inference::Inference;
-pub use model::{At, Frame, Model};
+pub use model::{At, Frame, Labelled, Model};
 #[doc(hidden)]
 pub use nn::workloads;
 pub use run::Run;

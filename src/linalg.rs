@@ -66,6 +66,16 @@ impl Eigen {
         let values = eigen.S().column_vector().iter().rev().copied().collect();
         Some(Self { values, vectors: owned(eigen.U().transpose().reverse_rows()) })
     }
+
+    /// The matrix with the same vectors, and a function of each value.
+    pub fn mapped(&self, function: impl Fn(f64) -> f64) -> Matrix {
+        let mut scaled = self.vectors.clone();
+        for (vector, value) in scaled.rows_mut().zip(&self.values) {
+            let factor = function(*value);
+            vector.iter_mut().for_each(|entry| *entry *= factor);
+        }
+        column_products(&scaled, &self.vectors)
+    }
 }
 
 /// A positive definite matrix as L Lᵀ.

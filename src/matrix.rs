@@ -92,6 +92,21 @@ impl Matrix {
         )
     }
 
+    pub fn column_means(&self) -> Vec<f64> {
+        let mut means = vec![0.0; self.width];
+        self.rows().for_each(|row| {
+            means.iter_mut().zip(row).for_each(|(sum, value)| *sum += value / self.height() as f64)
+        });
+        means
+    }
+
+    /// Each row, less these values.
+    pub fn less(mut self, centre: &[f64]) -> Self {
+        self.rows_mut()
+            .for_each(|row| row.iter_mut().zip(centre).for_each(|(value, centre)| *value -= centre));
+        self
+    }
+
     pub fn select_columns(&self, columns: &[usize]) -> Self {
         Self::from_fn(self.height(), columns.len(), |row, column| self.row(row)[columns[column]])
     }

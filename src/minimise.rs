@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::stats::{difference, dot};
+use crate::stats::{add_scaled, difference, dot};
 
 /// Steps that the estimate of the curvature remembers.
 const MEMORY: usize = 12;
@@ -64,15 +64,12 @@ pub fn minimise(
 
 /// The two-loop recursion. The newest step is first.
 fn descent(gradient: &[f64], steps: &VecDeque<Step>) -> Vec<f64> {
-    let add = |to: &mut [f64], factor: f64, from: &[f64]| {
-        to.iter_mut().zip(from).for_each(|(to, from)| *to += factor * from)
-    };
     let curvature = |step: &Step| dot(&step.moved, &step.gradient_change);
     let mut direction: Vec<f64> = gradient.iter().map(|part| -part).collect();
     let mut shares = Vec::new();
     for step in steps {
         let share = dot(&step.moved, &direction) / curvature(step);
-        add(&mut direction, -share, &step.gradient_change);
+        add_scaled(&mut direction, -share, &step.gradient_change);
         shares.push(share);
     }
     if let Some(newest) = steps.front() {
@@ -81,7 +78,7 @@ fn descent(gradient: &[f64], steps: &VecDeque<Step>) -> Vec<f64> {
     }
     for (step, share) in steps.iter().zip(shares).rev() {
         let undone = dot(&step.gradient_change, &direction) / curvature(step);
-        add(&mut direction, share - undone, &step.moved);
+        add_scaled(&mut direction, share - undone, &step.moved);
     }
     direction
 }

@@ -19,7 +19,7 @@ use crate::model::Model;
 use crate::record::{FORMAT, v1::Order};
 use crate::seed::Seed;
 use crate::simulations::Simulations;
-use crate::simulator::Simulator;
+use crate::simulator::{Simulator, WithInputs};
 use crate::store::{Archive, DETAILS, DIAGNOSIS, Folder, Manifest};
 use crate::threads::{bounded, on_own_threads};
 use crate::workflow::{Plan, SimulatorSource, Workflow};
@@ -60,6 +60,7 @@ impl Run {
     /// The run that made a folder, with the workflow as it was then.
     pub fn of_folder(folder: impl Into<PathBuf>) -> Result<Self> {
         let archive = Archive::open(folder.into())?;
+        archive.totals()?;
         Ok(Self::new(Workflow::as_run(&archive)?).out(archive.path))
     }
 
@@ -169,7 +170,7 @@ impl Run {
                 context,
                 surrogate: &model.surrogate,
                 observation: &model.observation,
-                draws: &model.archive.draws()?,
+                draws: &model.draws()?,
                 trained_on: model.archive.totals()?.simulations,
                 coverage,
                 executor: self.executor(context, &manifest, backend, workers)?,
@@ -263,7 +264,10 @@ impl Run {
         let backend = match (&self.simulator, &plan.program) {
             (Some(simulator), _) => {
                 identity.insert("Simulator::version".to_owned(), format!("\"{}\"", simulator.version()));
-                Backend::Rust(simulator.clone())
+                Backend::Rust(Arc::new(WithInputs {
+                    simulator: simulator.clone(),
+                    inputs: plan.rust_inputs.clone(),
+                }))
             }
             (None, None) => Backend::Absent,
             (None, Some(program)) => {

@@ -139,6 +139,11 @@ pub fn clustered_score(mut terms: impl Iterator<Item = f64>, groups: &[usize]) -
     sum / squares.sqrt()
 }
 
+/// Adds `factor` times `from`, as far as both reach.
+pub fn add_scaled(to: &mut [f64], factor: f64, from: &[f64]) {
+    to.iter_mut().zip(from).for_each(|(to, from)| *to += factor * from);
+}
+
 pub fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
     a.iter().zip(b).map(|(a, b)| a - b).collect()
 }

@@ -34,13 +34,19 @@ pub fn problem(parameters: usize, length: usize) -> Problem {
         kind: None,
         length: Some(length),
     };
+    let factor = |column: usize| {
+        let law = Law::Scalar(|_| Family::Normal { mean: 0.0, sd: 1.0 });
+        let settings =
+            [f64::NEG_INFINITY, f64::INFINITY].map(|bound| Expression::numbers(vec![bound])).into();
+        Factor::new(
+            Declaration { name: format!("theta{column}"), law, settings, size: None, per: None },
+            &vec![0.0; column],
+        )
+        .unwrap()
+    };
     Problem {
-        prior: Prior::new(vec![
-            Factor::Scalar(
-                Scalar::new(Family::Normal { mean: 0.0, sd: 1.0 }, None, None).unwrap()
-            );
-            parameters
-        ]),
+        prior: Prior::new((0..parameters).map(factor).collect(), Vec::new()).ok().unwrap(),
+        domains: vec![Domain::Real; parameters],
         parameters: column_names("theta", parameters),
         conditions: Vec::new(),
         derived: Vec::new(),
@@ -75,6 +81,7 @@ pub fn first_as_observed(data: &Dataset) -> Observation {
         output_lengths: lengths.clone(),
         censored: Vec::new(),
         gaps: Vec::new(),
+        groups: Groups::default(),
         lengths,
     }
 }

@@ -132,6 +132,7 @@ pub enum Note {
     Compared,
     Constant,
     Copy,
+    CutPrior,
     FellBack,
     Focused,
     Ignored,
@@ -140,6 +141,7 @@ pub enum Note {
     Missing,
     NoPredictive,
     OneTrial,
+    Population,
     Unchecked,
     Unrelated,
 }

@@ -41,15 +41,28 @@ pub enum Simulator {
 /// What a posterior is compared with.
 pub enum Reference {
     /// Draws by tempered SMC on the exact likelihood.
-    Smc { particles: usize },
+    Smc {
+        particles: usize,
+    },
     /// Draws that came with the data.
     Published(PathBuf),
     /// In the unconstrained space.
     ClosedForm(Gaussian),
     /// Draws by Hamiltonian Monte Carlo, where there are too many parameters for SMC.
     Hmc(Arc<dyn LeastSquares>),
+    Hierarchy(Hierarchy),
     /// No draws, but the θ of the highest likelihood that is known.
     Maximum(Vec<f64>),
+}
+
+pub type Sampler = Box<dyn Fn(usize, &mut Rng) -> Vec<Vec<f64>> + Send + Sync>;
+
+/// Its case's `parameters` are only the posterior's columns, with their ranges.
+pub struct Hierarchy {
+    /// The workflow's `parameters`.
+    pub priors: String,
+    /// That many exact draws.
+    pub sample: Sampler,
 }
 
 impl Simulator {
@@ -78,8 +91,14 @@ impl Case {
         for file in &self.files {
             fs::write(folder.join(file.name), &file.text)?;
         }
-        let priors: String =
-            self.parameters.iter().map(|Parameter { name, prior }| format!("  {name}: {prior}\n")).collect();
+        let priors: String = match &self.reference {
+            Reference::Hierarchy(hierarchy) => hierarchy.priors.clone(),
+            _ => self
+                .parameters
+                .iter()
+                .map(|Parameter { name, prior }| format!("  {name}: {prior}\n"))
+                .collect(),
+        };
         let text = format!("parameters:\n{priors}{}\ninference:\n  simulations: {budget}\n", self.sections);
         Ok(fs::write(folder.join(WORKFLOW), text)?)
     }

@@ -30,7 +30,7 @@ pub struct Options {
     /// The wall time after which a run is stopped
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<u64>,
-    /// The real observations: boarding-school/, lynx-hare/, fulda/ and blowflies/
+    /// The real observations: boarding-school/, lynx-hare/, fulda/, blowflies/ and cavanagh/
     #[arg(long, value_name = "DIR")]
     pub data: Option<PathBuf>,
     /// Print each parameter's shift and ratio of sds

@@ -1,4 +1,4 @@
-//! Serves the exact log joint to another method, and scores its posteriors.
+//! Serves the exact log joint, or the residuals, to another method, and scores its posteriors.
 //!
 //! The peer is given DIMENSION BUDGET SEED, and works in the space where the prior is a standard normal.
 //! Each line that it prints is a [`Message`] in JSON.
@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 
 use serde::Deserialize;
 
-use crate::case::Case;
+use crate::case::{Case, Reference};
 use crate::distance::{distance, marginals};
 use crate::draws::Draws;
 use crate::{Fallible, prior};
@@ -18,10 +18,10 @@ use crate::{Fallible, prior};
 enum Message {
     /// Answered by a line with the log joint there, which is `-inf` where the simulator fails.
     Evaluate(Vec<f64>),
-    Posterior {
-        evaluations: usize,
-        draws: Vec<Vec<f64>>,
-    },
+    /// Answered by a line with the observed values less the predicted ones, in sd of their noise, if that is normal.
+    Residuals(Vec<f64>),
+    /// Of several after as many evaluations, the best counts.
+    Posterior { evaluations: usize, draws: Vec<Vec<f64>> },
 }
 
 /// The distance after some runs of the simulator.
@@ -56,10 +56,22 @@ fn serve(peer: &mut Child, case: &Case, exact: &Draws) -> Fallible<Vec<Checkpoin
             Message::Evaluate(z) => {
                 writeln!(replies, "{}", case.log_likelihood_at(&z) + prior::log_density(&z))?
             }
+            Message::Residuals(z) => {
+                let Reference::Hmc(model) = &case.reference else {
+                    return Err("this problem gives no residuals".into());
+                };
+                writeln!(
+                    replies,
+                    "{}",
+                    serde_json::to_string(model.linearise(&z.into()).residuals.as_slice())?
+                )?
+            }
             Message::Posterior { evaluations, draws } => {
                 let rows: Vec<_> = draws.iter().map(|z| prior::constrain(&case.parameters, z)).collect();
                 let marginals = marginals(&Draws::from_rows(case.names(), &rows), exact);
-                checkpoints.push(Checkpoint { runs: evaluations, distance: distance(&marginals) });
+                let rival = checkpoints.pop_if(|last: &mut Checkpoint| last.runs == evaluations);
+                let distance = distance(&marginals).min(rival.map_or(1.0, |rival| rival.distance));
+                checkpoints.push(Checkpoint { runs: evaluations, distance });
             }
         }
     }

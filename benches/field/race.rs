@@ -15,7 +15,7 @@ pub fn print(command: &str, rows: &[Row], options: &Options) -> Fallible<()> {
     for ladder in rows.chunk_by(|a, b| a.problem.name == b.problem.name) {
         let Row { problem, budget, .. } = ladder[ladder.len() - 1];
         // A stochastic simulator's user has no likelihood to give the peer.
-        if matches!(problem.kind, Kind::Sequences | Kind::Trials) {
+        if matches!(problem.kind, Kind::Sequences | Kind::Trials | Kind::Hierarchy) {
             continue;
         }
         for (index, &seed) in options.seeds.iter().enumerate() {
@@ -55,6 +55,6 @@ fn runs_needed(checkpoints: &[Checkpoint]) -> String {
 
 fn listed(checkpoints: &[Checkpoint]) -> String {
     let entries: Vec<_> =
-        checkpoints.iter().map(|Checkpoint { runs, distance }| format!("{runs}: {distance:.2}")).collect();
+        checkpoints.iter().map(|Checkpoint { runs, distance }| format!("{runs}: {distance:.3}")).collect();
     entries.join(", ")
 }

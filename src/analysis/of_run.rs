@@ -3,6 +3,7 @@
 use super::choice;
 use super::sampling::{Analysis, Sampler};
 use crate::context::RunContext;
+use crate::design::nearness::Nearness;
 use crate::design::proposal::guiding_trials;
 use crate::design::stopping;
 use crate::diagnostics::{
@@ -12,7 +13,7 @@ use crate::error::Result;
 use crate::likelihood::{Dataset, Form, Success, Surrogate};
 use crate::matrix::Matrix;
 use crate::posterior::Posterior;
-use crate::problem::Observation;
+use crate::problem::{Observation, Quantity};
 use crate::seed::stratified;
 use crate::simulations::Simulations;
 use crate::stats::{self, Interval};
@@ -31,10 +32,10 @@ pub fn of_run(
     pilot_warnings: &[Warning],
 ) -> Result<Analysis> {
     let RunContext { plan, seed, stop, notify, .. } = context;
-    let FinalFit { fit, mut population, round, history, fell_back } = last;
-    let (prior, names) = (&plan.problem.prior, &plan.problem.parameters);
+    let FinalFit { fit, mut sample, round, history, fell_back } = last;
+    let (problem, names) = (&plan.problem, &plan.problem.parameters);
     let data = simulations.dataset(round.ids.end);
-    let posterior = Posterior::new(prior, &fit.surrogate, observation)?;
+    let posterior = Posterior::new(problem, &fit.surrogate, observation)?;
     let sampler = Sampler {
         plan,
         posterior: &posterior,
@@ -44,13 +45,14 @@ pub fn of_run(
         stop,
         notify,
     };
-    let Analysis { draws, mut summary, .. } = sampler.analyse(&mut population)?;
+    let Analysis { draws, quantities, mut summary, .. } = sampler.analyse(&mut sample)?;
 
     let (likelihood, form) = (&*fit.surrogate.likelihood, fit.surrogate.likelihood.form());
-    let log_likelihoods = Posterior::new(prior, &fit.surrogate, &guiding_trials(observation, form))?
-        .log_likelihood_at(&data.inputs);
-    let is_within: Vec<bool> = log_likelihoods.iter().map(|log| *log >= fit.floor).collect();
-    let pool = nearest(&data, &log_likelihoods, fit.floor);
+    let guide = guiding_trials(observation, form);
+    let nearness = Nearness::new(problem, &fit.surrogate, &guide, fit.floor, &data)?;
+    let log_likelihoods = nearness.at(&data.inputs);
+    let is_within: Vec<bool> = log_likelihoods.iter().map(|log| *log >= nearness.floor).collect();
+    let pool = nearest(&data, &log_likelihoods, nearness.floor);
     let near = data.successes.x.select(stratified(pool.len(), 1000).map(|place| pool[place]));
     let details = Details {
         stages: history.iter().map(|progress| progress.posterior.clone()).collect(),
@@ -81,21 +83,24 @@ pub fn of_run(
         Failures::of(&data.simulations, &data.causes, would_fit.as_ref().unwrap_or(&is_within), names);
     // An emulator is held against the exact likelihood, which says more than these signs can.
     let is_flow = form != Form::Emulator;
-    summary.record(convergence::rounds(&details.stages, names).filter(|_| is_flow));
+    summary.record(convergence::rounds(&details.stages, &posterior.joint.names()).filter(|_| is_flow));
     summary.record(calibration::judge(&details.ranks, names, "held-out simulations", data.len()));
     if is_flow {
         summary.notes.extend(unchecked(&summary.checks, likelihood.members().len()));
     }
     // These come first, since the others may follow from them.
-    let causes =
-        pilot_warnings.iter().cloned().chain(warnings::coarse_format(&coarsely_written(plan, &draws)));
+    let causes = pilot_warnings.iter().cloned().chain(warnings::coarse_format(&coarsely_written(
+        plan,
+        &quantities,
+        &draws,
+    )));
     summary.warnings.splice(..0, causes);
     // A table need not cover the prior.
     let extrapolates_well = fit.surrogate.extrapolates_well() && plan.imported.is_empty();
     let found = [
         match extrapolates_well {
             true => warnings::unseen_conditions(observation, &fit.surrogate.region),
-            false => sampler.outside_training(&population, warnings::Remedy::MoreSimulations),
+            false => sampler.outside_training(&sample, warnings::Remedy::MoreSimulations),
         },
         warnings::not_amortized(
             if plan.settings.is_amortized(fit.surrogate.likelihood.form()) && !fell_back {
@@ -107,7 +112,7 @@ pub fn of_run(
         ),
         warnings::few_simulations(
             relevant_successes(&data, &is_within, observation),
-            names.len(),
+            data.standardiser.width_of(names.len()),
             data.len(),
         )
         .filter(|_| is_flow && !extrapolates_well),
@@ -116,20 +121,21 @@ pub fn of_run(
     summary.warnings.extend(found.into_iter().flatten());
     summary.warnings.extend(incidents(plan, simulations, &fit.surrogate));
     summary.blame_model_first();
-    Ok(Analysis { draws, summary, details })
+    Ok(Analysis { draws, quantities, summary, details })
 }
 
 /// Whether each run would lie within the posterior if none failed. Only an emulator can say so of θ that always fail.
 fn would_fit(posterior: &Posterior, data: &Dataset, floor: f64) -> Option<Vec<bool>> {
     let Surrogate { likelihood, success, .. } = posterior.surrogate;
-    let size = posterior.prior.dimension();
-    let fits =
-        |inputs: &[f64]| posterior.likelihood.log_likelihood(&Matrix::of_row(&inputs[..size]))[0] >= floor;
+    let fit = || posterior.cells[0].likelihood.log_likelihood(&data.inputs.split(posterior.prior.width()).0);
     // The floor is that of the guiding trials.
     let has_all_trials = guiding_trials(posterior.observation, likelihood.form()).trials.height()
         == posterior.observation.trials.height();
-    (likelihood.form() == Form::Emulator && success.is_some() && has_all_trials)
-        .then(|| data.inputs.rows().map(fits).collect())
+    (likelihood.form() == Form::Emulator
+        && success.is_some()
+        && has_all_trials
+        && !posterior.joint.is_hierarchy())
+    .then(|| fit().into_iter().map(|log| log >= floor).collect())
 }
 
 /// The checks of a flow that had too little to go on.
@@ -186,19 +192,20 @@ fn incidents(plan: &Plan, simulations: &Simulations, surrogate: &Surrogate) -> V
 }
 
 /// The parameters whose format rounds them in steps wider than their posterior sd.
-fn coarsely_written<'a>(plan: &'a Plan, draws: &Matrix) -> Vec<&'a str> {
+fn coarsely_written<'a>(plan: &Plan, quantities: &'a [Quantity], draws: &Matrix) -> Vec<&'a str> {
     let Some(program) = &plan.program else { return Vec::new() };
-    let is_coarse = |column: usize| {
-        let values = &draws.column(column)[..draws.height().min(500)];
+    let is_coarse = |column: usize, source: usize| {
+        let values: Vec<f64> = draws.rows().take(500).map(|row| row[column]).collect();
         let errors: Vec<f64> =
-            values.iter().map(|value| (program.as_written(column, *value) - value).abs()).collect();
+            values.iter().map(|value| (program.as_written(source, *value) - value).abs()).collect();
         // Rounding moves a value by a quarter of a step, on average.
-        4.0 * stats::mean(&errors) > stats::sd(values)
+        4.0 * stats::mean(&errors) > stats::sd(&values)
     };
-    (0..plan.problem.parameters.len())
-        .filter(|column| is_coarse(*column))
-        .map(|column| &*plan.problem.parameters[column])
-        .collect()
+    let coarse = quantities
+        .iter()
+        .enumerate()
+        .filter(|(column, one)| one.source.is_some_and(|source| is_coarse(*column, source)));
+    coarse.map(|(_, quantity)| &*quantity.name).collect()
 }
 
 /// The successes that lie within the posterior, or the nearest if those are too few. `log_likelihoods` are of all simulations.

@@ -7,10 +7,12 @@ use serde_json::Value;
 use crate::error::{Error, Result};
 use crate::likelihood::Likelihood;
 use crate::matrix::Matrix;
-use crate::problem::{Observation, Problem};
+use crate::problem::{Joint, Observation, Problem, Quantity};
 use crate::seed::Seed;
 
 const PRIOR_DRAWS: usize = 2000;
+/// Or as many as have this many values.
+const PRIOR_VALUES: usize = 400_000;
 const PREDICTIVE_DRAWS: usize = 500;
 /// With many trials there are fewer predictive draws, so that they hold about this many rows.
 const PREDICTIVE_ROWS: usize = 50_000;
@@ -19,11 +21,13 @@ const PREDICTIVE_VALUES: usize = 200_000;
 
 pub struct Results<'a> {
     pub problem: &'a Problem,
+    pub joint: Joint<'a>,
+    pub quantities: Vec<Quantity>,
     pub likelihood: &'a dyn Likelihood,
     pub observation: &'a Observation,
     /// As in summary.json.
     pub summary: Value,
-    /// Chain after chain, with a column for each of the problem's quantities.
+    /// Chain after chain, with a column for each quantity.
     pub draws: Matrix,
     pub chains: usize,
     /// The same columns, from the prior.
@@ -42,7 +46,8 @@ impl<'a> Results<'a> {
         summary: Value,
         draws: Matrix,
     ) -> Result<Self> {
-        let size = problem.parameters.len();
+        let joint = Joint::new(problem, observation);
+        let (size, quantities) = (joint.width(), joint.quantities());
         let seed = Seed::new(summary["seed"].as_u64().unwrap_or_default());
         let chains = summary["chains"]
             .as_u64()
@@ -52,13 +57,13 @@ impl<'a> Results<'a> {
                 Error::input("posterior.csv", "rows are missing; the command that made it mends it")
             })?;
         let draws = Matrix::from_rows(
-            problem.quantities().len(),
-            draws.rows().map(|row| problem.with_derived(row[..size].to_vec())),
+            quantities.len(),
+            draws.rows().map(|row| joint.with_derived(row[..size].to_vec())),
         );
         let mut rng = seed.child("shown prior", 0).rng();
         let prior = Matrix::from_rows(
             draws.width(),
-            (0..PRIOR_DRAWS).map(|_| problem.with_derived(problem.prior.draw(&mut rng))),
+            (0..PRIOR_DRAWS.min(PRIOR_VALUES / size)).map(|_| joint.with_derived(joint.draw(&mut rng))),
         );
 
         let length = draws.height() / chains;
@@ -68,10 +73,8 @@ impl<'a> Results<'a> {
         let (predictive_chains, predictive_draws) = (chains.min(wanted), (wanted / chains).clamp(1, length));
         let mut inputs = Matrix::with_width(problem.inputs().len());
         for row in (0..predictive_chains).flat_map(|chain| (chain * length..).take(predictive_draws)) {
-            observation
-                .conditions
-                .iter()
-                .for_each(|conditions| inputs.push(&[&draws.row(row)[..size], conditions].concat()));
+            (0..observation.trials.height())
+                .for_each(|trial| inputs.push(&joint.inputs(draws.row(row), trial)));
         }
         let layout = likelihood.layout();
         let modelled =
@@ -79,6 +82,8 @@ impl<'a> Results<'a> {
         let predictive = layout.complete(inputs.height(), &modelled).split(observation.trials.width()).0;
         Ok(Self {
             problem,
+            joint,
+            quantities,
             likelihood,
             observation,
             summary,

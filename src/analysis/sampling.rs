@@ -10,7 +10,8 @@ use crate::event::{Event, Stop};
 use crate::likelihood::{Dataset, Form};
 use crate::matrix::Matrix;
 use crate::mcmc::{self, Population, Search, Target};
-use crate::posterior::Posterior;
+use crate::posterior::{Posterior, Sample};
+use crate::problem::Quantity;
 use crate::seed::Seed;
 use crate::warning::Warning;
 use crate::workflow::Plan;
@@ -18,6 +19,8 @@ use crate::workflow::Plan;
 pub struct Analysis {
     /// Chain after chain: the parameters, then the derived values.
     pub draws: Matrix,
+    /// One for each column.
+    pub quantities: Vec<Quantity>,
     pub summary: Summary,
     pub details: Details,
 }
@@ -42,34 +45,33 @@ enum Peak {
 
 impl Sampler<'_> {
     /// The summary's counts of rounds and failures are left for the caller.
-    pub fn analyse(&self, population: &mut Population) -> Result<Analysis> {
+    pub fn analyse(&self, sample: &mut Sample) -> Result<Analysis> {
         let Self { plan, posterior, simulations, runs, seed, stop, notify } = *self;
-        let Posterior { prior, surrogate, observation, .. } = *posterior;
+        let Posterior { prior, surrogate, observation, ref joint, .. } = *posterior;
         let problem = &plan.problem;
         let progress = |done, total| notify(Event::Sampled { done, total });
-        let chains = mcmc::sample(
-            posterior,
-            population,
-            plan.settings.draws,
-            seed.child("chains", 0),
-            stop,
-            &progress,
-        )?;
+        let chains =
+            sample.chains(posterior, plan.settings.draws, seed.child("chains", 0), stop, &progress)?;
 
-        let names = problem.quantities();
-        let row = |point: &[f64]| problem.with_derived(prior.constrain(point));
-        let draws = Matrix::from_rows(names.len(), chains.points.rows().map(row));
-        let peak = |peak: Peak| row(&self.peak(population, peak));
+        let quantities = joint.quantities();
+        let draws = Matrix::from_rows(
+            quantities.len(),
+            chains.points.rows().map(|theta| joint.with_derived(theta.to_vec())),
+        );
+        let peak = |peak: Peak| match &*sample {
+            Sample::Smc(population) => joint.with_derived(prior.constrain(&self.peak(population, peak))),
+            // A hierarchy's density grows without bound as its spread shrinks.
+            Sample::Gibbs(_) => vec![f64::NAN; quantities.len()],
+        };
         let (mle, map) = rayon::join(|| peak(Peak::Likelihood), || peak(Peak::Posterior));
-        let peaks = Peaks { mle, map };
-        let mut parameters = Estimate::of_columns(&names, &draws, chains.count, &peaks);
-        let derived = parameters.split_off(prior.dimension());
+        let mut parameters = Estimate::of_columns(&quantities, &draws, chains.count, &Peaks { mle, map });
+        let derived = parameters.split_off(joint.width());
 
         let layout = surrogate.likelihood.layout();
         let outputs = layout.names(&observation.column_names(&problem.measurement));
-        let thetas = prior.constrain_rows(&population.points());
+        let thetas = sample.thetas(prior);
         let form = surrogate.likelihood.form();
-        let errors = surrogate.likelihood.errors(&posterior.trials, &thetas.select(0..256), runs);
+        let errors = posterior.errors(&thetas, runs);
         let trial_count = observation.trials.height();
         let has_networks = form != Form::Emulator && !observation.is_absent();
         let expected = has_networks.then(|| expected_error::estimate(posterior, &errors));
@@ -87,7 +89,7 @@ impl Sampler<'_> {
             parameters,
             derived,
             evidence: Evidence::new(
-                mcmc::log_evidence(posterior, population, seed.child("evidence", 0)),
+                sample.log_evidence(posterior, seed.child("evidence", 0)),
                 posterior,
                 &thetas,
                 &errors,
@@ -97,36 +99,35 @@ impl Sampler<'_> {
             checks: Vec::new(),
             warnings: Vec::new(),
         };
+        summary.notes.extend(priors::notes(prior));
         summary.record(misspecification::learnt(posterior, &thetas.select(0..32), &outputs)?);
         summary.record([convergence::chains(&summary.parameters, draws.height(), chains.count)]);
         summary.record(expected.map(|error| expected_error::judge(error, trial_count, simulations)));
-        summary.record(errors.iter().map(|error| convergence::own_error(*error, simulations)));
+        summary.record(
+            errors
+                .iter()
+                .map(|error| convergence::own_error(*error, sample.error_allowance(prior), simulations)),
+        );
         summary.record(residuals::test(posterior, &problem.measurement, &thetas.select(0..15))?);
         if !observation.is_absent() {
-            summary.record(priors::compare(prior, &draws, &problem.parameters));
+            summary.record(priors::compare(joint, &draws));
         }
         let found = [
-            warnings::stage_limit(population.hit_stage_limit),
+            warnings::stage_limit(sample.hit_stage_limit()),
             warnings::no_observation(observation.is_absent()),
             warnings::uninformative(&layout),
         ];
         summary.warnings.extend(found.into_iter().flatten());
-        Ok(Analysis { draws, summary, details: Details::default() })
+        Ok(Analysis { draws, quantities, summary, details: Details::default() })
     }
 
-    pub fn outside_training(&self, population: &Population, remedy: Remedy) -> Option<Warning> {
+    pub fn outside_training(&self, sample: &Sample, remedy: Remedy) -> Option<Warning> {
         let Posterior { prior, surrogate, observation, .. } = self.posterior;
         if surrogate.likelihood.form() == Form::Emulator {
             // Its own variance is the better judge of θ.
             return warnings::unseen_conditions(observation, &surrogate.region);
         }
-        let thetas = prior.constrain_rows(&population.points());
-        let inputs = thetas
-            .rows()
-            .zip(observation.conditions.iter().cycle())
-            .map(|(theta, conditions)| [theta, conditions].concat());
-        let share =
-            surrogate.region.share_outside(&Matrix::from_rows(self.plan.problem.inputs().len(), inputs));
+        let share = surrogate.region.share_outside(&self.posterior.joint.some_inputs(&sample.thetas(prior)));
         warnings::unseen_conditions(observation, &surrogate.region)
             .or_else(|| warnings::outside_training("posterior", share, remedy))
     }
@@ -137,14 +138,20 @@ impl Sampler<'_> {
         let height = |(point, log_likelihood): (&[f64], f64)| {
             let theta = prior.constrain(point);
             match peak {
-                _ if !surrogate.region.spans(&theta) => f64::NAN,
+                _ if !surrogate.region.spans(&theta) || !self.posterior.log_prior(point).is_finite() => {
+                    f64::NAN
+                }
                 Peak::Likelihood => log_likelihood,
                 Peak::Posterior => log_likelihood + prior.log_density(&theta),
             }
         };
         let heights =
             |points: &Matrix| points.rows().zip(self.posterior.log_likelihood(points)).map(height).collect();
-        let search = if self.posterior.is_cheap() { Search::Thorough } else { Search::Brief };
+        let search = if self.posterior.is_cheap() && !mcmc::has_many_dimensions(prior.dimension()) {
+            Search::Thorough
+        } else {
+            Search::Brief
+        };
         mcmc::maximise(&population.points(), heights, search, self.seed.child("peak", peak as usize))
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use simfer::{Check, Diagnosis, Frame, Inference, State, Status, Summary};
+use simfer::{Check, Diagnosis, Frame, Inference, Labelled, State, Status, Summary};
 
 pub enum Answer {
     Message {
@@ -25,7 +25,9 @@ impl Answer {
             Self::Message { text, .. } | Self::Verbatim(text) => out.write_all(text.as_bytes())?,
             Self::Table(frame) if as_json => {
                 let rows: Vec<_> = frame.rows().collect();
-                let table = json!({"columns": frame.names(), "rows": rows, "warnings": frame.warnings()});
+                let words: BTreeMap<_, _> =
+                    frame.names().iter().filter_map(|name| Some((name, frame.words(name)?))).collect();
+                let table = json!({"columns": frame.names(), "rows": rows, "words": words, "warnings": frame.warnings()});
                 writeln!(out, "{table}")?;
             }
             Self::Table(frame) => frame.write_csv(&mut out)?,
@@ -76,22 +78,23 @@ impl Answer {
     }
 
     pub fn each(summaries: &[Summary], folder: &Path) -> Self {
-        let mut warned: BTreeMap<&str, (usize, usize, &str)> = BTreeMap::new();
-        for (row, summary) in (1..).zip(summaries) {
-            for warning in &summary.warnings {
-                warned.entry(&warning.code).or_insert((0, row, &warning.message)).0 += 1;
-            }
-        }
-        let warnings = warned.iter().map(|(code, (count, row, message))| {
-            format!("warning ({code}) for {count} row(s), first for row {row}: {message}\n")
-        });
-        let files = format!(
-            "{} posteriors are summarised in {}; the draws are in {} and so on.\n",
-            summaries.len(),
-            folder.join("summary.csv").display(),
-            folder.join("1").display()
-        );
-        Self::new(warnings.chain([files]).collect(), summaries.iter().map(judged).collect())
+        let warnings = gathered_warnings("row", (1..).map(|row: usize| row.to_string()).zip(summaries));
+        Self::new(
+            warnings + &several(summaries.len(), folder, &folder.join("1")),
+            summaries.iter().map(judged).collect(),
+        )
+    }
+
+    pub fn by(results: &[Labelled], folder: &Path) -> Self {
+        let warnings =
+            gathered_warnings("label", results.iter().map(|one| (one.label.clone(), &one.summary)));
+        let labelled = |one: &Labelled| {
+            let mut json = judged(&one.summary);
+            (json["label"], json["folder"]) = (json!(one.label), json!(one.folder.to_string_lossy()));
+            json
+        };
+        let first = results.first().map_or(folder, |one| &one.folder);
+        Self::new(warnings + &several(results.len(), folder, first), results.iter().map(labelled).collect())
     }
 
     pub fn diagnosis(diagnosis: &Diagnosis, folder: &Path) -> Self {
@@ -126,6 +129,30 @@ impl Answer {
         );
         Self::new(lines.join("\n") + "\n", json!(status))
     }
+}
+
+/// A line for each code. `unit` is what each summary is of.
+fn gathered_warnings<'a>(unit: &str, summaries: impl Iterator<Item = (String, &'a Summary)>) -> String {
+    let mut warned: BTreeMap<&str, (usize, String, &str)> = BTreeMap::new();
+    for (name, summary) in summaries {
+        for warning in &summary.warnings {
+            warned.entry(&warning.code).or_insert((0, name.clone(), &warning.message)).0 += 1;
+        }
+    }
+    warned
+        .iter()
+        .map(|(code, (count, name, message))| {
+            format!("warning ({code}) for {count} {unit}(s), first for {unit} {name}: {message}\n")
+        })
+        .collect()
+}
+
+fn several(count: usize, folder: &Path, first: &Path) -> String {
+    format!(
+        "{count} posteriors are summarised in {}; the draws are in {} and so on.\n",
+        folder.join("summary.csv").display(),
+        first.display()
+    )
 }
 
 fn judged(summary: &Summary) -> Value {

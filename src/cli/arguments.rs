@@ -74,6 +74,7 @@ pub enum Command {
     #[command(after_help = examples(&[
         "infer runs/flu --observed other.csv --out runs/other",
         "infer runs/flu --observed schools.csv --each --out runs/schools",
+        "infer runs/choices --observed trials.csv --by subject --out runs/subjects",
     ]))]
     Infer {
         #[command(flatten)]
@@ -87,6 +88,9 @@ pub enum Command {
         /// Give each row a posterior of its own
         #[arg(long, requires = "observed")]
         each: bool,
+        /// Give the rows of each label in this column a posterior of their own
+        #[arg(long, value_name = "COLUMN", requires = "observed", conflicts_with = "each")]
+        by: Option<String>,
         /// Draws for each posterior [default: as many as the run had]
         #[arg(long, value_name = "N")]
         draws: Option<String>,
@@ -103,8 +107,8 @@ pub enum Command {
         #[arg(long, value_name = "WHERE", group = "source")]
         at: Option<PathBuf>,
         /// One θ with any conditions, as in beta=1.7,gamma=0.5
-        #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = named_number, group = "source")]
-        theta: Vec<(String, f64)>,
+        #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = assignment, group = "source")]
+        theta: Vec<(String, String)>,
         /// A table of θ and z, as `density` writes it, to map back to x
         #[arg(long, value_name = "FILE", group = "source", conflicts_with = "count")]
         z: Option<PathBuf>,
@@ -223,10 +227,4 @@ pub struct Common {
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE, with an equals sign")?;
     Ok((key.to_owned(), value.to_owned()))
-}
-
-fn named_number(text: &str) -> Result<(String, f64), &'static str> {
-    let (name, value) = assignment(text)?;
-    let number = value.trim().parse().ok().filter(|number: &f64| number.is_finite());
-    Ok((name, number.ok_or("the value is not a number")?))
 }

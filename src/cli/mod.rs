@@ -74,12 +74,15 @@ impl Console {
                 Answer::diagnosis(&self.attend(run, effort).diagnose(simulations)?, &folder)
             }
             Command::Report { folder } => Answer::report(&Model::open(folder)?.report()?),
-            Command::Infer { mut trained, observed, out, each, draws } => {
+            Command::Infer { mut trained, observed, out, each, by, draws } => {
                 trained.set.extend(draws.map(|draws| ("inference.draws".to_owned(), draws)));
                 let model =
                     model::open(trained)?.stop(self.signals.stop()).on_event(self.progress.listener());
                 match observed.map(Data::from_file).transpose()? {
                     Some(data) if each => Answer::each(&model.infer_each(&data, &out)?, &out),
+                    Some(data) if let Some(column) = by => {
+                        Answer::by(&model.infer_by(&data, &column, &out)?, &out)
+                    }
                     data => Answer::inference(&model.infer(data.as_ref(), out)?),
                 }
             }

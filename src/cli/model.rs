@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use simfer::{At, Data, Frame, Model, Result};
+use simfer::{At, Data, Error, Frame, Model, Result};
 
 use super::answer::Answer;
 use super::arguments::{Out, Trained};
@@ -18,14 +18,17 @@ pub fn open(Trained { folder, seed, threads, set }: Trained) -> Result<Model> {
 pub fn sample(
     model: &Model,
     at: Option<PathBuf>,
-    theta: &[(String, f64)],
+    theta: &[(String, String)],
     z: Option<PathBuf>,
     count: Option<usize>,
 ) -> Result<Frame> {
     if let Some(table) = z {
         return model.invert(&Data::from_file(table)?);
     } else if !theta.is_empty() {
-        let theta: Vec<_> = theta.iter().map(|(name, value)| (name.as_str(), *value)).collect();
+        let theta: Vec<_> = theta
+            .iter()
+            .map(|(name, text)| Ok((name.as_str(), value(model, name, text.trim())?)))
+            .collect::<Result<_>>()?;
         return model.sample(At::Each(&model.point(&theta)?), count.unwrap_or(DRAWS));
     }
     match at.as_ref().map(|at| (at.to_str(), at)) {
@@ -33,6 +36,14 @@ pub fn sample(
         Some((Some("prior"), _)) => model.sample(At::Prior, count.unwrap_or(DRAWS)),
         Some((_, table)) => model.sample(At::Each(&Data::from_file(table)?), count.unwrap_or(1)),
     }
+}
+
+fn value(model: &Model, name: &str, text: &str) -> Result<f64> {
+    let value =
+        model.position_of(name, text).or_else(|| text.parse().ok().filter(|number: &f64| number.is_finite()));
+    value.ok_or_else(|| {
+        Error::input("--theta", format!("the value of `{name}` is not a number, nor one of its words"))
+    })
 }
 
 pub fn deliver(frame: Frame, Out { out }: Out) -> Result<Answer> {

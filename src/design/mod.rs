@@ -4,6 +4,7 @@ pub mod acquisition;
 pub mod comparison;
 pub mod determinism;
 pub mod focus;
+pub mod nearness;
 pub mod pilot;
 pub mod proposal;
 mod schedule;

@@ -11,8 +11,7 @@ use crate::error::Result;
 use crate::event::Stop;
 use crate::likelihood::Form;
 use crate::matrix::Matrix;
-use crate::mcmc::Population;
-use crate::posterior::Posterior;
+use crate::posterior::{Posterior, Sample};
 use crate::problem::{Observation, Prior};
 use crate::seed::{Seed, stratified};
 
@@ -25,12 +24,14 @@ const SEQUENCE: Powers = Powers { wide: 0.075, near: 0.3 };
 /// An emulator's likelihood is exact in the noise, so further trials would only cost time.
 const MOST_GUIDING_AN_EMULATOR: usize = 32;
 const MOST_GUIDING_TRIALS: usize = 1024;
+const MOST_GUIDING_IN_GROUP: usize = 128;
 
 pub fn from_prior(prior: &Prior, ids: Range<usize>, seed: Seed) -> Vec<Vec<f64>> {
     ids.into_par_iter().map(|id| prior.draw(&mut seed.child("prior draw", id).rng())).collect()
 }
 
-/// A Latin hypercube: each parameter has one value in each of `count` equally likely parts of its prior.
+/// A Latin hypercube: each parameter has one value in each of `count` equally likely parts of its prior. A θ that
+/// breaks a constraint gives way to a plain draw.
 pub fn spread_over_prior(prior: &Prior, count: usize, seed: Seed) -> Vec<Vec<f64>> {
     let mut rng = seed.rng();
     let column = |_| {
@@ -39,13 +40,19 @@ pub fn spread_over_prior(prior: &Prior, count: usize, seed: Seed) -> Vec<Vec<f64
         probabilities.shuffle(&mut rng);
         probabilities
     };
-    let columns = Matrix::from_rows(count, (0..prior.dimension()).map(column));
-    (0..count).map(|run| prior.quantiles(&columns.column(run))).collect()
+    let columns = Matrix::from_rows(count, (0..prior.width()).map(column));
+    (0..count)
+        .map(|run| prior.quantiles(&columns.column(run)).unwrap_or_else(|| prior.draw(&mut rng)))
+        .collect()
 }
 
 /// The trials that guide the rounds.
 pub fn guiding_trials(observation: &Observation, form: Form) -> Observation {
-    let most = if form == Form::Emulator { MOST_GUIDING_AN_EMULATOR } else { MOST_GUIDING_TRIALS };
+    let groups = observation.groups.count();
+    let most = match form {
+        Form::Emulator => MOST_GUIDING_AN_EMULATOR * groups,
+        Form::Flow | Form::Sequence => MOST_GUIDING_TRIALS.max(MOST_GUIDING_IN_GROUP * groups),
+    };
     observation.select(stratified(observation.trials.height(), most))
 }
 
@@ -62,37 +69,34 @@ impl Powers {
     pub fn of(posterior: &Posterior) -> Self {
         let (trials, form) =
             (posterior.observation.trials.height() as f64, posterior.surrogate.likelihood.form());
-        let near = trials.powf(NEAR_TRIALS - 1.0);
+        // In a hierarchy, some parameters are informed by every trial, and others by those of one group.
+        let in_group = (trials / posterior.observation.groups.count() as f64).max(1.0);
+        let near = (trials * in_group).sqrt().powf(NEAR_TRIALS - 1.0);
         match form {
-            Form::Emulator => Self { wide: WIDE / trials, near: 1.0 },
+            Form::Emulator => Self { wide: WIDE / in_group, near: 1.0 },
             Form::Flow => Self { wide: WIDE * near, near },
             Form::Sequence => Self { wide: SEQUENCE.wide * near, near: SEQUENCE.near * near },
         }
     }
 }
 
-/// SMC particles at two stages on their way to the posterior, and the same ones there.
+/// Draws at two stages on their way to the posterior, and the same ones there.
 pub struct Particles {
-    wide: Population,
-    pub near: Population,
-    pub posterior: Population,
+    wide: Sample,
+    pub near: Sample,
+    pub posterior: Sample,
 }
 
 impl Particles {
     /// `usual` is their number if the likelihood is cheap.
     pub fn new(target: &Posterior, usual: usize, seed: Seed, stop: &Stop) -> Result<Self> {
-        let (powers, mut population) =
-            (Powers::of(target), Population::from_prior(target, target.particles(usual), seed));
-        let mut at = |power: f64| population.temper(target, power, stop).map(|()| population.clone());
+        let (powers, mut sample) = (Powers::of(target), Sample::from_prior(target, usual, seed));
+        let mut at = |power: f64| sample.temper(target, power, stop).map(|()| sample.clone());
         Ok(Self { wide: at(powers.wide)?, near: at(powers.near)?, posterior: at(1.0)? })
     }
 
     pub fn propose(mut self, target: &Posterior, count: usize, stop: &Stop) -> Result<Vec<Vec<f64>>> {
-        let draw = |population: &mut Population, count: usize| match target.is_cheap() {
-            true => population.draw(target, count, stop),
-            false => Ok(population.draw_alike(count)),
-        };
-        let points = [draw(&mut self.wide, count / 2)?, draw(&mut self.near, count - count / 2)?].concat();
-        Ok(points.iter().map(|point| target.prior.constrain(point)).collect())
+        Ok([self.wide.propose(target, count / 2, stop)?, self.near.propose(target, count - count / 2, stop)?]
+            .concat())
     }
 }

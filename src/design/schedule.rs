@@ -6,6 +6,8 @@ use std::ops::Range;
 const SMALLEST_BATCH: usize = 4;
 /// After its first round, each has about this share of the budget.
 const BATCHES: usize = 16;
+/// With more inputs than this a single run changes little, and a round is dear, so there are half as many.
+const MANY_INPUTS: usize = 40;
 /// More runs from the prior than this, and 10 for each input, teach it little about the posterior.
 const LARGEST_FIRST_ROUND: usize = 200;
 
@@ -50,7 +52,8 @@ impl Schedule {
     pub fn for_emulator(budget: usize, inputs: usize) -> Self {
         let first =
             (budget / 5).min(LARGEST_FIRST_ROUND + 10 * inputs).max((inputs + 5).min(budget / 2)).max(10);
-        Self::stepping(budget, first, |done| (budget / BATCHES).min(done / 2))
+        let batches = if inputs > MANY_INPUTS { BATCHES / 2 } else { BATCHES };
+        Self::stepping(budget, first, |done| (budget / batches).min(done / 2))
     }
 
     fn stepping(budget: usize, first: usize, step: impl Fn(usize) -> usize) -> Self {

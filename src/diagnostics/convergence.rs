@@ -4,6 +4,7 @@ use super::finding::more_simulations;
 use super::{CheckResult, Estimate};
 use crate::likelihood::{ErrorBasis, ErrorEstimate};
 use crate::posterior::RoundPosterior;
+use crate::problem::Domain;
 use crate::stats;
 use crate::warning::Code;
 
@@ -19,7 +20,11 @@ pub fn chains(parameters: &[Estimate], draws: usize, chains: usize) -> CheckResu
     let limit = 1.01 + 3.0 * (chains as f64).sqrt() / draws as f64 + if draws < 1000 { 0.03 } else { 0.0 };
     let ess = |estimate: &Estimate| estimate.ess_bulk.min(estimate.ess_tail);
     let poor = parameters.iter().filter(|estimate| {
-        estimate.r_hat > limit || estimate.r_hat.is_nan() || ess(estimate) < (0.1 * draws as f64).min(400.0)
+        let is_stuck = estimate.kind == Domain::Real.name() && estimate.q05 == estimate.q95;
+        is_stuck
+            || estimate.r_hat > limit
+            || estimate.r_hat.is_nan()
+            || ess(estimate) < (0.1 * draws as f64).min(400.0)
     });
     let worst = poor.clone().max_by(|a, b| a.r_hat.total_cmp(&b.r_hat)).unwrap_or(&parameters[0]);
     let message = format!(
@@ -56,15 +61,19 @@ pub fn rounds(stages: &[RoundPosterior], names: &[String]) -> Option<CheckResult
     ))
 }
 
-/// Judges a likelihood's estimate of its own error. It was learnt from `simulations`.
-pub fn own_error(ErrorEstimate { sd, basis }: ErrorEstimate, simulations: usize) -> CheckResult {
+/// Judges a likelihood's estimate of its own error. It was learnt from `simulations`, and `allowance` is a factor on the limit.
+pub fn own_error(
+    ErrorEstimate { sd, basis }: ErrorEstimate,
+    allowance: f64,
+    simulations: usize,
+) -> CheckResult {
     let (factor, advice) = (stats::rounded(sd.exp(), 2), more_simulations(simulations));
     match basis {
         ErrorBasis::Ensemble { .. } => CheckResult::new(
             Code::Undertrained,
             "error of the log likelihood, from the ensemble's spread",
             sd,
-            MOST_DISAGREEMENT,
+            MOST_DISAGREEMENT * allowance,
             format!(
                 "The members of the ensemble disagree, so the flow has not yet learnt the likelihood: across the posterior it is \
                  uncertain by a factor of {factor}. {advice}"
@@ -76,7 +85,7 @@ pub fn own_error(ErrorEstimate { sd, basis }: ErrorEstimate, simulations: usize)
                 "error of the emulator's log likelihood on {count} runs within the posterior that it had not seen"
             ),
             sd,
-            MOST_EMULATOR_ERROR,
+            MOST_EMULATOR_ERROR * allowance,
             format!(
                 "The emulator does not yet match the program: on {count} runs that it had not seen, its log likelihood is off by {}. {advice}",
                 stats::rounded(sd, 2)
@@ -86,7 +95,7 @@ pub fn own_error(ErrorEstimate { sd, basis }: ErrorEstimate, simulations: usize)
             Code::OutsideTraining,
             "error of the log likelihood that the emulator expects across the posterior",
             sd,
-            MOST_EXPECTED_ERROR,
+            MOST_EXPECTED_ERROR * allowance,
             format!(
                 "The posterior lies too far from the runs that the emulator was fitted to: it expects its log likelihood to be off by {} there. {advice}",
                 stats::rounded(sd, 2)

@@ -11,6 +11,8 @@ use crate::stats;
 
 /// Below this, failures move the log evidence by more than its usual error.
 const LEAST_SUCCESS: f64 = 0.95;
+/// Importance sampling with a larger error rests on ten draws or fewer.
+const FEW_WEIGHTS: f64 = 0.3;
 
 /// The probability, or density, of the observed values that were modelled, with θ integrated out.
 #[derive(Clone, Debug, Serialize)]
@@ -36,7 +38,7 @@ impl Evidence {
     ) -> Self {
         let Surrogate { likelihood, region, .. } = posterior.surrogate;
         let (mut basis, mut trials, mut left_out) = (Vec::new(), 0.0, false);
-        for trial in &posterior.trials {
+        for trial in &posterior.observation.distinct_trials() {
             let modelled =
                 likelihood.marginal(trial.x).map(|marginal| marginal.modelled(trial.x)).unwrap_or_default();
             let values: Vec<f64> = modelled.iter().map(|one| one.value).collect();
@@ -50,10 +52,13 @@ impl Evidence {
         }
         let layout = likelihood.layout();
         // A fit of k weights to n rows misses the log density of a typical row by √(k / n).
-        let weights = layout.modelled.len() * (posterior.prior.dimension() + 2);
+        let weights = layout.modelled.len()
+            * (posterior.joint.problem.standardiser().width_of(posterior.prior.width()) + 2);
         let learning_error = match likelihood.form() {
             Form::Flow | Form::Sequence => trials * (weights as f64 / region.simulations as f64).sqrt(),
-            Form::Emulator => errors.first().map_or(0.0, |error| error.sd),
+            Form::Emulator => {
+                errors.first().map_or(0.0, |error| error.sd * (posterior.cells.len() as f64).sqrt())
+            }
         };
         let success =
             stats::mean(&posterior.log_success(thetas).iter().map(|log| log.exp()).collect::<Vec<_>>());
@@ -62,6 +67,10 @@ impl Evidence {
             cautions.push("It is of learnt summaries, and comparable with no other run's.".to_owned());
         } else if left_out {
             cautions.push("It is of the modelled outputs alone, and comparable only with runs that model the same ones.".to_owned());
+        }
+        if posterior.joint.is_hierarchy() && sampled.standard_error > FEW_WEIGHTS {
+            cautions
+                .push("It rests on a few draws, and may be too low by far more than its error.".to_owned());
         }
         if success < LEAST_SUCCESS {
             cautions.push(format!(

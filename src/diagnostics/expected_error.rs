@@ -4,7 +4,7 @@
 
 use super::CheckResult;
 use super::finding::more_simulations;
-use crate::likelihood::{ErrorBasis, ErrorEstimate};
+use crate::likelihood::ErrorEstimate;
 use crate::posterior::Posterior;
 use crate::warning::Code;
 
@@ -25,16 +25,13 @@ const NARROWING: f64 = 0.6;
 /// its k coefficients add √(k / n) for proposals as wide as one trial's posterior.
 pub fn estimate(posterior: &Posterior, errors: &[ErrorEstimate]) -> f64 {
     let (log, observation) = (posterior.surrogate.likelihood.training_log(), posterior.observation);
-    let inputs = posterior.prior.dimension() + observation.conditions[0].len();
+    let inputs = posterior.joint.problem.standardiser().width();
     let coefficients =
         log.outputs.min(MOST_OUTPUTS) * log.linear_terms.map_or(COEFFICIENTS * inputs, |terms| terms + 1);
     let trials = observation.trials.height() as f64;
     let variance = (trials + coefficients as f64 * trials.powf(NARROWING))
         / posterior.surrogate.region.simulations as f64;
-    let of_members = errors.iter().find_map(|error| match error.basis {
-        ErrorBasis::Ensemble { shift } => Some(shift),
-        _ => None,
-    });
+    let of_members = errors.iter().find_map(ErrorEstimate::shift);
     variance.sqrt().hypot(of_members.unwrap_or(0.0))
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
+use statrs::distribution::{DiscreteCDF, Poisson};
 
 use super::trials::{self, Value};
 use super::{CheckResult, name_ranges};
@@ -10,7 +11,7 @@ use crate::error::Result;
 use crate::likelihood::{Form, Likelihood, Omission, Surrogate};
 use crate::matrix::Matrix;
 use crate::posterior::Posterior;
-use crate::problem::Observation;
+use crate::problem::Joint;
 use crate::seed::stratified;
 use crate::stats;
 use crate::warning::Code;
@@ -19,6 +20,9 @@ use crate::warning::Code;
 const FALSE_ALARM: f64 = 1e-5;
 /// And the chance that one of its trials is called impossible.
 const FALSE_NAMING: f64 = 0.01;
+/// Or that several are, which are each beyond this score, and too many together.
+const FALSE_CROWDING: f64 = 5e-4;
+const FAR_OUT: f64 = 3.5;
 /// Trials whose scores are looked at, and the scores over all draws of θ.
 const MOST_TRIALS: usize = 20_000;
 const MOST_SCORES: usize = 100_000;
@@ -40,14 +44,14 @@ pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Resul
             alike.or_insert(Served { likelihood: marginal, trials: Vec::new() }).trials.push(trial);
         }
         for served in served.values() {
-            let surprises = served.surprises(observation, thetas)?;
+            let surprises = served.surprises(&posterior.joint, thetas)?;
             columns.extend(surprises.on_average);
             found.extend(surprises.extreme);
             rare.extend(surprises.rare);
         }
     }
     found.sort_unstable();
-    rare.sort_unstable();
+    rare.sort_by(|a: &Scored, b| b.size.total_cmp(&a.size));
     columns.extend(found.iter().map(|value| value.column));
     let has_trials = observation.trials.height() > 1;
     let place = if has_trials && !found.is_empty() {
@@ -58,7 +62,11 @@ pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Resul
     let mut results =
         vec![unmatched(&Vec::from_iter(BTreeSet::from_iter(columns.iter().copied())), names, &place)];
     if has_trials && columns.is_empty() && likelihood.form() != Form::Emulator {
-        results.push(trials::impossible(&rare, observation, names));
+        results.push(trials::impossible(
+            &rare.iter().map(|one| one.value).collect::<Vec<_>>(),
+            observation,
+            names,
+        ));
     }
     Ok(results)
 }
@@ -102,7 +110,7 @@ fn contradicted_limits(posterior: &Posterior, theta: &[f64]) -> Result<Vec<usize
         let Ok(position) = modelled.binary_search(&column) else { continue };
         let mut x = Matrix::filled(1, observation.trials.width(), f64::NAN);
         x.row_mut(0)[column] = censored.limit;
-        let inputs = Matrix::of_row(&[theta, &observation.conditions[censored.trial]].concat());
+        let inputs = Matrix::of_row(&posterior.joint.inputs(theta, censored.trial));
         let z = likelihood.forward(&inputs, &x)?.row(0)[position];
         columns.extend((censored.side.sign() * z < -limit).then_some(column));
     }
@@ -122,26 +130,44 @@ struct Surprises {
     on_average: Vec<usize>,
     extreme: Vec<Value>,
     /// These include the extreme ones.
-    rare: Vec<Value>,
+    rare: Vec<Scored>,
+}
+
+/// A value, and the size of its normal score.
+struct Scored {
+    value: Value,
+    size: f64,
+}
+
+/// Of one column's values in `count` trials, the furthest out that chance does not explain. `columns` are tested so.
+fn too_rare(mut values: Vec<Scored>, count: usize, columns: usize) -> Vec<Scored> {
+    values.sort_by(|a, b| b.size.total_cmp(&a.size));
+    let is_unexplained = |(others, Scored { size, .. }): (usize, &Scored)| {
+        let expected = 2.0 * stats::normal_cdf(-size) * count as f64;
+        let chance = || Poisson::new(expected).map_or(0.0, |poisson| poisson.sf(others as u64));
+        let is_crowded = *size > FAR_OUT && chance() * (columns as f64) < FALSE_CROWDING;
+        is_crowded || expected * (columns as f64) < FALSE_NAMING
+    };
+    let unexplained = values.iter().enumerate().rposition(is_unexplained).map_or(0, |last| last + 1);
+    values.truncate(unexplained);
+    values
 }
 
 impl Served<'_> {
-    fn surprises(&self, observation: &Observation, thetas: &Matrix) -> Result<Surprises> {
+    fn surprises(&self, joint: &Joint, thetas: &Matrix) -> Result<Surprises> {
         let (layout, count, mut found) = (self.likelihood.layout(), self.trials.len(), Surprises::default());
         if layout.modelled.is_empty() {
             return Ok(found);
         }
-        let x = observation.trials.select(self.trials.iter().copied());
+        let x = joint.observation.trials.select(self.trials.iter().copied());
         let thetas = thetas.select(0..(MOST_SCORES / x.values().len()).clamp(3, thetas.height()));
-        let inputs = thetas.rows().flat_map(|theta| {
-            self.trials.iter().map(move |trial| [theta, &observation.conditions[*trial]].concat())
-        });
+        let inputs =
+            thetas.rows().flat_map(|theta| self.trials.iter().map(move |trial| joint.inputs(theta, *trial)));
         let z = self.likelihood.forward(
-            &Matrix::from_rows(thetas.width() + observation.conditions[0].len(), inputs),
+            &Matrix::from_rows(joint.problem.domains.len(), inputs),
             &x.select((0..thetas.height()).flat_map(|_| 0..count)),
         )?;
-        let [limit, rare] = [FALSE_ALARM, FALSE_NAMING]
-            .map(|chance| -stats::normal_quantile(0.5 * chance / (z.width() * count) as f64));
+        let limit = -stats::normal_quantile(0.5 * FALSE_ALARM / (z.width() * count) as f64);
         let median = |values: Vec<f64>| stats::quantile(&stats::sorted(&values), 0.5);
         for (position, column) in layout.modelled_columns().enumerate() {
             let scores = z.column(position);
@@ -151,12 +177,14 @@ impl Served<'_> {
             found
                 .on_average
                 .extend((mean_square > 1.5 + limit * limit / (count as f64).sqrt()).then_some(column));
+            let mut scored = Vec::new();
             for (place, &trial) in self.trials.iter().enumerate() {
                 let size =
                     median(scores.iter().skip(place).step_by(count).map(|score| score.abs()).collect());
                 found.extreme.extend((size > limit).then_some(Value { trial, column }));
-                found.rare.extend((size > rare).then_some(Value { trial, column }));
+                scored.push(Scored { value: Value { trial, column }, size });
             }
+            found.rare.extend(too_rare(scored, count, z.width()));
         }
         Ok(found)
     }

@@ -3,6 +3,7 @@
 pub mod calibration;
 pub mod convergence;
 mod diagnosis;
+mod estimate;
 mod evidence;
 pub mod expected_error;
 mod failures;
@@ -18,10 +19,11 @@ mod trials;
 pub mod warnings;
 
 pub use diagnosis::{Coverage, Diagnosis};
+pub use estimate::{Estimate, Peaks};
 pub use evidence::Evidence;
 pub use failures::{FailureCause, FailureRegion, Failures, failure_rates};
 pub use finding::{CheckResult, Finding, Verdict};
 pub use notes::{name_ranges, notes};
-pub use summary::{Estimate, Peaks, Stopping, Summary};
+pub use summary::{Stopping, Summary};
 
 pub use crate::record::v1::Details;

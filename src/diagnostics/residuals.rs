@@ -9,7 +9,7 @@ use crate::likelihood::Form;
 use crate::matrix::Matrix;
 use crate::posterior::Posterior;
 use crate::problem::noise::AdditiveFamily;
-use crate::problem::{Measurement, Noise, Trial};
+use crate::problem::{Measurement, Noise};
 use crate::seed::stratified;
 use crate::stats;
 use crate::warning::Code;
@@ -35,27 +35,30 @@ struct Scores<'a> {
 /// Checks each output that has noise and is modelled as it is. `thetas` are draws from the posterior.
 pub fn test(posterior: &Posterior, measurement: &Measurement, thetas: &Matrix) -> Result<Vec<CheckResult>> {
     let (likelihood, observation) = (&posterior.surrogate.likelihood, posterior.observation);
-    let served: Vec<&Trial> = posterior.trials.iter().filter(|trial| likelihood.serves(trial.x)).collect();
+    let has_values = |x: &[f64]| x.iter().any(|value| !value.is_nan()) && likelihood.serves(x);
+    let served: Vec<usize> =
+        (0..observation.trials.height()).filter(|trial| has_values(observation.trials.row(*trial))).collect();
     let layout = likelihood.layout();
     if served.is_empty() || layout.modelled.is_empty() || !measurement.adds_noise() {
         return Ok(Vec::new());
     }
-    // Equal trials were merged, and each must count.
-    let served: Vec<&Trial> =
-        served.iter().flat_map(|trial| std::iter::repeat_n(*trial, trial.count as usize)).collect();
-    let trials: Vec<&Trial> = stratified(served.len(), MOST_VALUES.div_ceil(observation.trials.width()))
-        .map(|trial| served[trial])
+    let trials: Vec<usize> = stratified(served.len(), MOST_VALUES.div_ceil(observation.trials.width()))
+        .map(|place| served[place])
         .collect();
-    let mut x = Matrix::from_rows(observation.trials.width(), trials.iter().map(|trial| trial.x));
+    let mut x = observation.trials.select(trials.iter().copied());
     if likelihood.form() == Form::Emulator {
         for (row, trial) in x.rows_mut().zip(&trials) {
-            trial.censored.iter().for_each(|censored| row[observation.column_of(censored)] = f64::NAN);
+            observation
+                .censored_in(*trial)
+                .iter()
+                .for_each(|censored| row[observation.column_of(censored)] = f64::NAN);
         }
     }
     let scores_at = |theta: &[f64]| {
+        let joint = &posterior.joint;
         let inputs = Matrix::from_rows(
-            theta.len() + trials[0].conditions.len(),
-            trials.iter().map(|trial| [theta, trial.conditions].concat()),
+            joint.problem.domains.len(),
+            trials.iter().map(|trial| joint.inputs(theta, *trial)),
         );
         let (z, mut all) =
             (likelihood.forward(&inputs, &x)?, Matrix::filled(x.height(), x.width(), f64::NAN));

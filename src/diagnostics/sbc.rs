@@ -6,8 +6,9 @@ use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::event::Stop;
+use crate::gradients::Gradients;
 use crate::matrix::Matrix;
-use crate::mcmc::{Population, StudentMixture, Target};
+use crate::mcmc::{Population, StudentMixture, Target, particles_for};
 use crate::posterior::Posterior;
 use crate::seed::{Rng, Seed};
 use crate::stats;
@@ -37,8 +38,11 @@ pub struct Ranks {
 
 /// A prior that covers the posterior and its tails, as the later rounds' simulations do.
 pub fn fit_prior(posterior: &Posterior, power: f64, seed: Seed, stop: &Stop) -> Result<StudentMixture> {
-    let mut population =
-        Population::from_prior(posterior, (4 * PARTICLES).max(32 * posterior.dimension()), seed);
+    let mut population = Population::from_prior(
+        posterior,
+        particles_for(posterior.dimension(), 4 * PARTICLES).max(4 * PARTICLES),
+        seed,
+    );
     population.temper(posterior, power, stop)?;
     Ok(StudentMixture::fit(&population.points(), &mut seed.child("fit", 0).rng()))
 }
@@ -67,7 +71,7 @@ impl TestPosterior<'_> {
 
     /// `truth` and TARP's `reference` are in unconstrained coordinates.
     pub fn ranks(&self, truth: &[f64], reference: &[f64], seed: Seed, stop: &Stop) -> Result<Ranks> {
-        let (size, mut rng) = (PARTICLES.max(32 * truth.len()), seed.child("ranks", 0).rng());
+        let (size, mut rng) = (particles_for(truth.len(), PARTICLES), seed.child("ranks", 0).rng());
         let mut population = Population::from_prior(self, size, seed);
         population.temper(self, 1.0, stop)?;
         // The second state of the population has parted the copies that resampling left.
@@ -87,12 +91,13 @@ impl TestPosterior<'_> {
             |point: &[f64]| (0..point.len()).map(|i| ((point[i] - reference[i]) / scales[i]).powi(2)).sum();
         let mut rank = |values: &[f64]| {
             let below = values.iter().filter(|value| **value < values[0]).count();
-            (below as f64 + rng.sample::<f64, _>(Open01)) / values.len() as f64
+            let equal = values.iter().filter(|value| **value == values[0]).count().max(1);
+            (below as f64 + equal as f64 * rng.sample::<f64, _>(Open01)) / values.len() as f64
         };
         // A vector's unconstrained coordinates mix its elements, so the parameters are ranked as constrained values.
         let thetas = self.posterior.prior.constrain_rows(&points);
         Ok(Ranks {
-            marginal: (0..truth.len()).map(|column| rank(&thetas.column(column))).collect(),
+            marginal: (0..thetas.width()).map(|column| rank(&thetas.column(column))).collect(),
             density: rank(&depths),
             distance: rank(&points.rows().map(distance).collect::<Vec<f64>>()),
         })
@@ -131,5 +136,23 @@ impl Target for TestPosterior<'_> {
 
     fn log_likelihood(&self, points: &Matrix) -> Vec<f64> {
         self.posterior.log_likelihood(points)
+    }
+
+    fn gradients(&self, points: &Matrix, power: f64) -> Gradients {
+        let (prior, mut gradients) = (self.posterior.prior, self.posterior.gradients(points, power));
+        for (slopes, point) in gradients.slopes.rows_mut().zip(points.rows()) {
+            let Some(mixture) = self.fitted else { break };
+            stats::add_scaled(
+                slopes,
+                -1.0,
+                &prior.pull_back(point, &prior.constrain(point), vec![0.0; prior.width()]),
+            );
+            stats::add_scaled(slopes, 1.0, &mixture.slopes(point));
+        }
+        gradients
+    }
+
+    fn discrete_coordinates(&self) -> Vec<usize> {
+        self.posterior.discrete_coordinates()
     }
 }

@@ -1,12 +1,8 @@
 //! The contents of summary.json.
 
-use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{CheckResult, Evidence, Failures, Finding, Verdict};
-use crate::matrix::Matrix;
-use crate::mcmc::Convergence;
-use crate::stats;
+use super::{CheckResult, Estimate, Evidence, Failures, Finding, Verdict};
 use crate::warning::{Code, Warning};
 
 /// A finished run in brief.
@@ -79,64 +75,5 @@ impl Summary {
 
     pub(crate) fn record(&mut self, results: impl IntoIterator<Item = CheckResult>) {
         results.into_iter().for_each(|one| one.record(&mut self.checks, &mut self.warnings));
-    }
-}
-
-/// The posterior of one quantity.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Estimate {
-    /// Its column in posterior.csv.
-    pub name: String,
-    /// The mean.
-    pub mean: f64,
-    /// The standard deviation.
-    pub sd: f64,
-    /// The 5% quantile.
-    pub q05: f64,
-    /// The median.
-    pub q50: f64,
-    /// The 95% quantile.
-    pub q95: f64,
-    /// The effective sample size in the bulk.
-    pub ess_bulk: f64,
-    /// The effective sample size in the tails.
-    pub ess_tail: f64,
-    /// The rank-normalised split R-hat.
-    pub r_hat: f64,
-    /// Its value where the likelihood is highest, within the prior and the region that was trained on.
-    pub mle: f64,
-    /// Its value where the joint posterior density of the parameters, in their own units, is highest.
-    pub map: f64,
-}
-
-/// Where the likelihood and the posterior are highest, with a value for each quantity.
-pub struct Peaks {
-    pub mle: Vec<f64>,
-    pub map: Vec<f64>,
-}
-
-impl Estimate {
-    pub(crate) fn of_columns(names: &[String], draws: &Matrix, chains: usize, peaks: &Peaks) -> Vec<Self> {
-        let estimate = |(column, name): (usize, &String)| {
-            let values = draws.column(column);
-            let Convergence { r_hat, ess_bulk, ess_tail } = Convergence::of(&values, chains);
-            let sorted = stats::sorted(&values);
-            let [q05, q50, q95] = [0.05, 0.5, 0.95].map(|probability| stats::quantile(&sorted, probability));
-            Self {
-                name: name.clone(),
-                mean: stats::mean(&values),
-                sd: stats::sd(&values),
-                q05,
-                q50,
-                q95,
-                ess_bulk,
-                ess_tail,
-                r_hat,
-                mle: peaks.mle[column],
-                map: peaks.map[column],
-            }
-        };
-        names.par_iter().enumerate().map(estimate).collect()
     }
 }

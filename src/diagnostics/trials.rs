@@ -1,11 +1,13 @@
 //! Names single trials that the model cannot give.
 
+use std::collections::HashSet;
+
 use super::CheckResult;
 use crate::problem::Observation;
 use crate::stats;
 use crate::warning::Code;
 
-const MOST_NAMED: usize = 5;
+const MOST_NAMED: usize = 10;
 
 /// A value of one trial, by that trial's place in the observation.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,17 +16,27 @@ pub struct Value {
     pub column: usize,
 }
 
+fn first_of_each_trial(values: &[Value]) -> Vec<Value> {
+    let mut seen = HashSet::new();
+    values.iter().copied().filter(|value| seen.insert(value.trial)).collect()
+}
+
 /// As in "trial 17 (`rt` = 0.469)". A column past the observation's own is a learnt summary, and has no value.
 pub fn name(values: &[Value], observation: &Observation, names: &[String]) -> String {
-    let trials: Vec<&[Value]> = values.chunk_by(|a, b| a.trial == b.trial).collect();
-    let named = |values: &&[Value]| {
-        let Value { trial, column } = values[0];
+    let trials = first_of_each_trial(values);
+    let named = |&Value { trial, column }: &Value| {
         let value = observation
             .trials
             .row(trial)
             .get(column)
             .map(|value| format!(" = {}", stats::rounded(*value, 4)));
-        format!("trial {} (`{}`{})", trial + 1, names[column], value.unwrap_or_default())
+        let groups = &observation.groups;
+        let group = if groups.is_empty() {
+            String::new()
+        } else {
+            format!("{}, ", groups.describe(groups.cell_of(trial)))
+        };
+        format!("trial {} ({group}`{}`{})", trial + 1, names[column], value.unwrap_or_default())
     };
     let shown = trials.iter().take(MOST_NAMED).map(named).collect::<Vec<_>>().join(", ");
     if trials.len() > MOST_NAMED { format!("{shown} and {} more", trials.len() - MOST_NAMED) } else { shown }
@@ -36,7 +48,7 @@ pub fn impossible(values: &[Value], observation: &Observation, names: &[String])
          If it is a slip or a mistake, remove it; if not, let the program give such values now and then.",
         name(values, observation, names)
     );
-    let count = values.chunk_by(|a, b| a.trial == b.trial).count();
+    let count = first_of_each_trial(values).len();
     CheckResult::count(
         Code::ImpossibleTrial,
         "trials that the model finds all but impossible",

@@ -64,6 +64,7 @@ fn simulate(RunContext { plan, seed, .. }: RunContext, simulations: &mut Simulat
     let (mut observation, mut done) = (plan.observed.known().cloned(), 0);
     let of_noise: Vec<usize> = (0..plan.problem.parameters.len())
         .filter(|column| plan.problem.measurement.noise_uses(*column))
+        .filter(|column| plan.problem.prior.may_vary_alone(*column))
         .collect();
     let emulable = plan.may_emulate.then_some(&of_noise[..]);
     let (method, exact) = loop {

@@ -64,10 +64,11 @@ impl Backend {
 
     /// The lines of a message that say how a job was run.
     pub fn describe(&self, job: &Job, names: &[String]) -> String {
-        let values = names
-            .iter()
-            .zip(&job.theta)
-            .map(|(name, value)| format!("{name} = {}", crate::stats::rounded(*value, 6)));
+        let domains = if let Self::Program(program) = self { &program.domains[..] } else { &[] };
+        let values = names.iter().zip(&job.theta).enumerate().map(|(column, (name, value))| {
+            let typed = domains.get(column).and_then(|domain| domain.text(*value));
+            format!("{name} = {}", typed.unwrap_or_else(|| crate::stats::rounded(*value, 6)))
+        });
         let mut text = format!("  at {}, seed {}", values.collect::<Vec<_>>().join(", "), job.seed);
         if let Self::Program(program) = self
             && let Ok(rendered) = program.render(job)

@@ -87,7 +87,10 @@ fn hash(line: &[u8]) -> u64 {
 impl Conversation<'_> {
     async fn serve(&mut self, mut worker: Worker, first: Job) -> Result<End> {
         let Self { shared, program, .. } = *self;
-        let most = (CHUNK_BYTES / (21 * first.theta.len() + 12)).clamp(1, MOST_IN_CHUNK);
+        // A number takes at most 21 bytes, and a word may be longer than the first job's.
+        let fields = program.request(&first).unwrap_or_default();
+        let most =
+            (CHUNK_BYTES / (21 * fields.split(' ').count()).max(2 * fields.len())).clamp(1, MOST_IN_CHUNK);
         // The first job of the run is the one on which a worker that does not flush shows itself.
         let hint = (first.id == 0 && program.timeout.is_none()).then(|| {
             tokio_util::task::AbortOnDropHandle::new(tokio::spawn(async {
@@ -100,7 +103,7 @@ impl Conversation<'_> {
         let (mut chunk, mut hint, mut busy) = (VecDeque::from([first]), hint, Duration::ZERO);
         while !chunk.is_empty() {
             let requests =
-                chunk.iter().map(|job| Worker::request(job).map_err(|cause| shared.broken(job, &cause)));
+                chunk.iter().map(|job| program.request(job).map_err(|cause| shared.broken(job, &cause)));
             let mut started = Instant::now();
             worker.send(&requests.collect::<Result<String>>()?).await;
             while let Some(job) = chunk.pop_front() {
@@ -148,7 +151,7 @@ impl Conversation<'_> {
                 Err(Outcome::Unstarted(why)) => Outcome::Lost(why),
                 Err(outcome) => outcome,
                 Ok(mut worker) => {
-                    worker.send(&Worker::request(job).map_err(broken)?).await;
+                    worker.send(&program.request(job).map_err(broken)?).await;
                     worker.close_input();
                     let reply = worker.reply(program.timeout, program.most_bytes).await;
                     let (mut outcome, mut lines) = (reply.outcome(program, &shared.outputs), Vec::new());

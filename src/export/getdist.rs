@@ -1,23 +1,40 @@
 //! A chain as GetDist reads it: ROOT.txt, ROOT.paramnames and ROOT.ranges.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use crate::error::Result;
 use crate::files;
 use crate::matrix::Matrix;
-use crate::problem::Problem;
+use crate::problem::{Domain, Joint, Quantity};
 
-/// `draws` has the problem's quantities, and `log_posteriors` a value for each row.
-pub fn write_getdist(root: &Path, problem: &Problem, draws: &Matrix, log_posteriors: &[f64]) -> Result<()> {
-    let quantities = problem.quantities();
-    // GetDist takes brackets in a name for a pattern.
-    let name = |quantity: &String| {
-        let mut name = quantity.replace('[', "_").replace(']', "");
-        while name != *quantity && quantities.contains(&name) {
+/// GetDist takes brackets in a name for a pattern, and a space for its end.
+fn plain_names(quantities: &[Quantity]) -> Vec<String> {
+    let mut taken: HashSet<String> = quantities.iter().map(|quantity| quantity.name.clone()).collect();
+    let plain = |Quantity { name: own, .. }: &Quantity| {
+        let mut name = own.trim_end_matches(']').replace(|c: char| !c.is_alphanumeric(), "_");
+        while name != *own && !taken.insert(name.clone()) {
             name.push('_');
         }
         name
     };
+    quantities.iter().map(plain).collect()
+}
+
+/// In LaTeX, followed by any words that its values stand for.
+fn label(Quantity { name, domain, .. }: &Quantity) -> String {
+    let safe = |text: &str| text.replace(|c: char| !c.is_alphanumeric() && !"[],.-_".contains(c), "-");
+    let words = domain.words().map(|levels| {
+        (1..).zip(&levels.typed).map(|(at, word)| format!("{at}={}", safe(word))).collect::<Vec<_>>()
+    });
+    let comment = words.map(|words| format!(" # {}", words.join(" "))).unwrap_or_default();
+    format!("\\mathrm{{{}}}{comment}", safe(name).replace('_', "\\_"))
+}
+
+/// `draws` has the quantities, and `log_posteriors` a value for each row.
+pub fn write_getdist(root: &Path, joint: &Joint, draws: &Matrix, log_posteriors: &[f64]) -> Result<()> {
+    let quantities = joint.quantities();
+    let names = plain_names(&quantities);
     files::write(&root.with_added_extension("txt"), |file| {
         for (values, log_posterior) in draws.rows().zip(log_posteriors) {
             write!(file, "1 {:e}", -log_posterior)?;
@@ -27,15 +44,22 @@ pub fn write_getdist(root: &Path, problem: &Problem, draws: &Matrix, log_posteri
         Ok(())
     })?;
     files::write(&root.with_added_extension("paramnames"), |file| {
-        quantities.iter().enumerate().try_for_each(|(column, quantity)| {
-            let derived = if column < problem.parameters.len() { "" } else { "*" };
-            writeln!(file, "{}{derived}\t\\mathrm{{{}}}", name(quantity), quantity.replace('_', "\\_"))
+        quantities.iter().zip(&names).try_for_each(|(quantity, name)| {
+            writeln!(file, "{name}{}\t{}", if quantity.source.is_some() { "" } else { "*" }, label(quantity))
         })
     })?;
     files::write(&root.with_added_extension("ranges"), |file| {
-        quantities.iter().zip(problem.prior.marginals()).try_for_each(|(quantity, prior)| {
-            let [low, high] = prior.ends().map(|end| end.map_or("N".to_owned(), |end| format!("{end:e}")));
-            writeln!(file, "{} {low} {high}", name(quantity))
-        })
+        for (Quantity { domain, source, .. }, name) in quantities.iter().zip(&names) {
+            let Some(source) = source else { continue };
+            let [low, high] = joint.prior().supports[*source]
+                .ends
+                .map(|end| end.map_or("N".to_owned(), |end| format!("{end:e}")));
+            writeln!(
+                file,
+                "{name} {low} {high}{}",
+                if let Domain::Periodic(_) = domain { " periodic" } else { "" }
+            )?;
+        }
+        Ok(())
     })
 }

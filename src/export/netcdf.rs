@@ -1,15 +1,17 @@
 //! posterior.nc: NetCDF-4 in the groups that ArviZ reads.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
 use netcdf_writer::{DimensionId, NcAttrValue, NcFileBuilder, NcWriteFormat, NcWriteOptions};
 
 use crate::analysis::Results;
+use crate::circular;
 use crate::error::Result;
 use crate::files;
 use crate::matrix::Matrix;
+use crate::problem::{Domain, Groups, Variable};
 use crate::store::NETCDF;
 
 type Built<T> = netcdf_writer::Result<T>;
@@ -34,38 +36,61 @@ fn build(results: &Results) -> Built<NcFileBuilder> {
         predictive_draws,
         ..
     } = results;
-    let (mut file, names) = (NcFileBuilder::new(), problem.quantities());
+    let mut file = NcFileBuilder::new();
     let trials = Some(("trial", observation.trials.height())).filter(|(_, count)| *count > 1);
     let shape = |chains: usize, draws: usize| vec![("chain", chains), ("draw", draws)];
-    let observables = || results.observables().map(|(name, columns)| (name, columns.len() > 1, columns));
-
-    Group::new(&mut file, "posterior", shape(*chains, draws.height() / chains))?
-        .fill(draws, vectors(&names))?;
-    Group::new(&mut file, "prior", shape(1, prior.height()))?.fill(prior, vectors(&names))?;
+    for (name, table, chains) in [("posterior", draws, *chains), ("prior", prior, 1)] {
+        let mut group = Group::new(&mut file, name, shape(chains, table.height() / chains))?;
+        // Their own names are claimed before any that is made from them.
+        group.reserved.extend(results.joint.variables.iter().map(|variable| variable.name.clone()));
+        results
+            .joint
+            .variables
+            .iter()
+            .try_for_each(|variable| group.add_variable(results, variable, table))?;
+    }
     let drawn = shape(*predictive_chains, *predictive_draws).into_iter().chain(trials).collect();
-    Group::new(&mut file, "posterior_predictive", drawn)?.fill(predictive, observables())?;
-    Group::new(&mut file, "observed_data", trials.into_iter().collect())?
-        .fill(&observation.trials, observables())?;
-    if !problem.conditions.is_empty() {
-        let conditions = Matrix::from_rows(problem.conditions.len(), &observation.conditions);
-        Group::new(&mut file, "constant_data", trials.into_iter().collect())?
-            .fill(&conditions, vectors(&problem.conditions))?;
+    for (name, rows, table) in [
+        ("posterior_predictive", drawn, predictive),
+        ("observed_data", Vec::from_iter(trials), &observation.trials),
+    ] {
+        let mut group = Group::new(&mut file, name, rows)?;
+        for (name, columns) in results.observables() {
+            let name = group.claim(name);
+            let positions = (columns.len() > 1).then(|| group.positions(&name, columns.len())).transpose()?;
+            group.add_numbers(&name, Vec::from_iter(positions), &values(table, columns), &Domain::Real)?;
+        }
+    }
+    let Groups { groupings, cells, of_trials } = &observation.groups;
+    if !problem.conditions.is_empty() || !groupings.is_empty() {
+        let mut group = Group::new(&mut file, "constant_data", Vec::from_iter(trials))?;
+        for (at, (name, domain)) in
+            problem.conditions.iter().zip(&problem.domains[problem.parameters.len()..]).enumerate()
+        {
+            let name = group.claim(name);
+            group.add_numbers(
+                &name,
+                Vec::new(),
+                &observation.conditions.iter().map(|trial| trial[at]).collect::<Vec<_>>(),
+                domain,
+            )?;
+        }
+        for (at, grouping) in groupings.iter().enumerate().filter(|_| trials.is_some()) {
+            let name = group.claim(&format!("{}_label", grouping.name));
+            let variable =
+                group.file.add_string_variable_path(format!("constant_data/{name}"), &group.rows)?;
+            group.file.write_string_variable(
+                variable,
+                &of_trials.iter().map(|cell| &grouping.labels[cells[*cell][at]]).collect::<Vec<_>>(),
+            )?;
+        }
     }
     Ok(file)
 }
 
-/// A name, whether it is a vector, and its columns.
-type Variable<'a> = (&'a str, bool, Range<usize>);
-
-/// Joins `name[1]`, `name[2]` and so on.
-fn vectors(names: &[String]) -> impl Iterator<Item = Variable<'_>> {
-    fn stem(name: &str) -> &str {
-        name.split('[').next().unwrap_or_default()
-    }
-    names.chunk_by(|a, b| stem(a) == stem(b)).scan(0, |first, run| {
-        *first += run.len();
-        Some((stem(&run[0]), run[0].ends_with(']'), *first - run.len()..*first))
-    })
+/// Row by row.
+fn values(table: &Matrix, columns: Range<usize>) -> Vec<f64> {
+    table.rows().flat_map(|row| &row[columns.clone()]).copied().collect()
 }
 
 struct Group<'a> {
@@ -74,23 +99,28 @@ struct Group<'a> {
     /// The dimensions that a table's rows run through.
     rows: Vec<DimensionId>,
     taken: HashSet<String>,
+    reserved: HashSet<String>,
+    /// The dimension for each set of groupings.
+    labelled: HashMap<Vec<usize>, DimensionId>,
 }
 
 impl<'a> Group<'a> {
     fn new(file: &'a mut NcFileBuilder, name: &'static str, rows: Vec<(&str, usize)>) -> Built<Self> {
-        for (key, value) in
-            [("inference_library", "simfer"), ("inference_library_version", env!("CARGO_PKG_VERSION"))]
-        {
-            file.add_group_attribute(name, key, NcAttrValue::Chars(value.to_owned()))?;
-        }
+        let taken = ["chain", "draw"].map(str::to_owned).into();
         let mut group =
-            Self { file, name, rows: Vec::new(), taken: ["chain", "draw"].map(str::to_owned).into() };
+            Self { file, name, rows: Vec::new(), taken, reserved: HashSet::new(), labelled: HashMap::new() };
+        group.attribute("inference_library", "simfer")?;
+        group.attribute("inference_library_version", env!("CARGO_PKG_VERSION"))?;
         for (dimension, size) in rows {
             group.taken.insert(dimension.to_owned());
             let dimension = group.dimension(dimension, 0..size)?;
             group.rows.push(dimension);
         }
         Ok(group)
+    }
+
+    fn attribute(&mut self, key: &str, value: &str) -> Built<()> {
+        self.file.add_group_attribute(self.name, key, NcAttrValue::Chars(value.to_owned()))
     }
 
     fn dimension(&mut self, name: &str, coordinates: Range<usize>) -> Built<DimensionId> {
@@ -101,31 +131,104 @@ impl<'a> Group<'a> {
         Ok(dimension)
     }
 
-    /// An output may have any name, and NetCDF takes fewer.
+    /// From 1, so that ArviZ's labels are those of posterior.csv.
+    fn positions(&mut self, variable: &str, length: usize) -> Built<DimensionId> {
+        let name = self.claim_new(&format!("{variable}_dim_0"));
+        self.dimension(&name, 1..length + 1)
+    }
+
+    fn labels(&mut self, name: &str, labels: &[String]) -> Built<DimensionId> {
+        let name = self.claim_new(name);
+        let path = format!("{}/{name}", self.name);
+        let dimension = self.file.add_dimension_path(&path, labels.len() as u64)?;
+        let variable = self.file.add_string_variable_path(path, &[dimension])?;
+        self.file.write_string_variable(variable, labels).map(|()| dimension)
+    }
+
     fn claim(&mut self, wanted: &str) -> String {
+        self.reserved.remove(wanted);
+        self.claim_new(wanted)
+    }
+
+    /// An output may have any name, and NetCDF takes fewer.
+    fn claim_new(&mut self, wanted: &str) -> String {
         let mut name: String =
             wanted.chars().take(60).map(|c| if c.is_alphanumeric() { c } else { '_' }).collect();
-        while name.is_empty() || !self.taken.insert(name.clone()) {
+        while name.is_empty() || self.reserved.contains(&name) || !self.taken.insert(name.clone()) {
             name.push('_');
         }
         name
     }
 
-    fn fill<'b>(mut self, table: &Matrix, variables: impl Iterator<Item = Variable<'b>>) -> Built<()> {
-        for (name, is_vector, columns) in variables {
-            let (name, mut dimensions) = (self.claim(name), self.rows.clone());
-            if is_vector {
-                // From 1, so that ArviZ's labels are those of posterior.csv.
-                let dimension = self.claim(&format!("{name}_dim_0"));
-                dimensions.push(self.dimension(&dimension, 1..columns.len() + 1)?);
-            }
-            let variable =
-                self.file.add_variable_path::<f64>(format!("{}/{name}", self.name), &dimensions)?;
-            self.file.write_variable(
-                variable,
-                &table.rows().flat_map(|row| &row[columns.clone()]).copied().collect::<Vec<_>>(),
-            )?;
+    /// `own` are its dimensions after those of the rows. ArviZ takes whole numbers for discrete.
+    fn add_numbers(
+        &mut self,
+        name: &str,
+        own: Vec<DimensionId>,
+        values: &[f64],
+        domain: &Domain,
+    ) -> Built<()> {
+        let (path, dimensions) = (format!("{}/{name}", self.name), [self.rows.clone(), own].concat());
+        if *domain != Domain::Whole && domain.words().is_none() {
+            let variable = self.file.add_variable_path::<f64>(path, &dimensions)?;
+            return self.file.write_variable(variable, values);
         }
-        Ok(())
+        let variable = self.file.add_variable_path::<i64>(path, &dimensions)?;
+        if let Some(levels) = domain.words() {
+            let words = serde_json::Value::from(levels.typed.clone()).to_string();
+            self.file.add_variable_attribute(variable, "words", NcAttrValue::Chars(words))?;
+        }
+        self.file.write_variable(variable, &values.iter().map(|value| *value as i64).collect::<Vec<_>>())
+    }
+
+    /// With further variables whose plain means are right, where its own would not be.
+    fn add_variable(
+        &mut self,
+        Results { joint, quantities, .. }: &Results,
+        variable: &Variable,
+        table: &Matrix,
+    ) -> Built<()> {
+        let (name, own) = (self.claim(&variable.name), &quantities[variable.columns.clone()]);
+        let (domain, all) = (&own[0].domain, values(table, variable.columns.clone()));
+        if domain.is_fixed() {
+            let typed: Vec<String> =
+                own.iter().zip(&all).filter_map(|(one, value)| one.domain.text(*value)).collect();
+            return self.attribute(&format!("fixed_{name}"), &typed.join(" "));
+        }
+        if !variable.groupings.is_empty() && !self.labelled.contains_key(&variable.groupings) {
+            let names: Vec<&str> =
+                variable.groupings.iter().map(|one| &*joint.groups().groupings[*one].name).collect();
+            let dimension = self.labels(&names.join("_"), &joint.labels(variable))?;
+            self.labelled.insert(variable.groupings.clone(), dimension);
+        }
+        let mut dimensions = Vec::from_iter(self.labelled.get(&variable.groupings).copied());
+        dimensions.extend(variable.is_vector.then(|| self.positions(&name, variable.length)).transpose()?);
+        self.add_numbers(&name, dimensions.clone(), &all, domain)?;
+        match domain {
+            Domain::Periodic(_) => {
+                let unwrapped = |column: usize| match quantities[column].domain {
+                    Domain::Periodic(circle) => circular::unwrapped(circle, &table.column(column)),
+                    _ => table.column(column),
+                };
+                let by_column = Matrix::from_rows(table.height(), variable.columns.clone().map(unwrapped));
+                let name = self.claim_new(&format!("{name}_unwrapped"));
+                self.add_numbers(
+                    &name,
+                    dimensions,
+                    crate::linalg::transposed(&by_column).values(),
+                    &Domain::Real,
+                )
+            }
+            Domain::Levels(levels) if own.len() == 1 => {
+                dimensions.push(self.labels(&format!("{name}_value"), &levels.typed)?);
+                let indicators: Vec<f64> = all
+                    .iter()
+                    .flat_map(|value| levels.values.iter().map(move |level| f64::from(level == value)))
+                    .collect();
+                let name = self.claim_new(&format!("{name}_is"));
+                self.add_numbers(&name, dimensions, &indicators, &Domain::Whole)
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -57,6 +57,16 @@ impl Expression {
         parse::parse(text, scope)
     }
 
+    /// One or more comparisons in a row, as in `0 < a < b`. It is 1 where all hold.
+    pub fn parse_condition(text: &str, scope: &Scope) -> Result<Self, String> {
+        parse::parse_condition(text, scope)
+    }
+
+    /// A single value, that many times. A list stays as it is, and must be as long.
+    pub fn repeated_to(self, length: usize) -> Self {
+        Self::new(Node::Binary(|value, _| value, [self, Self::numbers(vec![0.0; length])]))
+    }
+
     pub fn numbers(values: Vec<f64>) -> Self {
         Self::new(Node::Numbers(values))
     }

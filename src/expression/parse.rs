@@ -17,25 +17,40 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 /// Unary minus binds tighter than a product and looser than a power.
 const NEGATION: u8 = 4;
 
+/// The precedence of the comparisons, which is the loosest.
+const COMPARISON: u8 = 1;
+
 pub fn parse(text: &str, scope: &Scope) -> Result<Expression, String> {
-    let tokens = TOKEN.find_iter(text).map(|token| token.as_str()).collect();
-    let mut parser = Parser { tokens, next: 0, depth: 0, scope };
+    let mut parser = Parser::new(text, scope);
     let expression = parser.expression(0)?;
-    match parser.peek() {
-        "" => Ok(expression),
-        extra => Err(format!("unexpected `{}`", excerpt(extra))),
+    parser.end().map(|()| expression)
+}
+
+pub fn parse_condition(text: &str, scope: &Scope) -> Result<Expression, String> {
+    let mut parser = Parser::new(text, scope);
+    let (mut left, mut comparisons) = (parser.expression(COMPARISON + 1)?, Vec::new());
+    while let Some((_, operator)) = infix(parser.peek()) {
+        parser.next += 1;
+        let right = parser.expression(COMPARISON + 1)?;
+        comparisons.push(bounded(Node::Binary(operator, [left, right.clone()]))?);
+        left = right;
     }
+    parser.end()?;
+    if comparisons.is_empty() {
+        return Err("expected a comparison, such as `start < stop`".to_owned());
+    }
+    bounded(Node::List(comparisons))
 }
 
 /// An operator's precedence and meaning.
 fn infix(token: &str) -> Option<(u8, Operator)> {
     Some(match token {
-        "<" => (1, |a, b| f64::from(a < b)),
-        "<=" => (1, |a, b| f64::from(a <= b)),
-        ">" => (1, |a, b| f64::from(a > b)),
-        ">=" => (1, |a, b| f64::from(a >= b)),
-        "==" => (1, |a, b| f64::from(a == b)),
-        "!=" => (1, |a, b| f64::from(a != b)),
+        "<" => (COMPARISON, |a, b| f64::from(a < b)),
+        "<=" => (COMPARISON, |a, b| f64::from(a <= b)),
+        ">" => (COMPARISON, |a, b| f64::from(a > b)),
+        ">=" => (COMPARISON, |a, b| f64::from(a >= b)),
+        "==" => (COMPARISON, |a, b| f64::from(a == b)),
+        "!=" => (COMPARISON, |a, b| f64::from(a != b)),
         "+" => (2, |a, b| a + b),
         "-" => (2, |a, b| a - b),
         "*" => (3, |a, b| a * b),
@@ -66,6 +81,17 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
+    fn new(text: &'a str, scope: &'a Scope) -> Self {
+        Self { tokens: TOKEN.find_iter(text).map(|token| token.as_str()).collect(), next: 0, depth: 0, scope }
+    }
+
+    fn end(&self) -> Result<(), String> {
+        match self.peek() {
+            "" => Ok(()),
+            extra => Err(format!("unexpected `{}`", excerpt(extra))),
+        }
+    }
+
     /// The next token, empty at the end.
     fn peek(&self) -> &'a str {
         self.tokens.get(self.next).copied().unwrap_or_default()

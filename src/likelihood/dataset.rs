@@ -30,11 +30,11 @@ pub struct Dataset<'a> {
 impl<'a> Dataset<'a> {
     /// `measurement` is the problem's, with the observation's lengths.
     pub fn new(simulations: Vec<&'a Simulation>, problem: &Problem, measurement: &'a Measurement) -> Self {
-        let standardiser = problem.prior.standardiser();
+        let standardiser = problem.standardiser();
         let thetas = simulations.iter().map(|simulation| &simulation.job.theta);
         let inputs = Matrix::from_rows(problem.inputs().len(), thetas);
         let mut successes = TrainingSet {
-            context: Matrix::with_width(inputs.width()),
+            context: Matrix::with_width(standardiser.width()),
             x: Matrix::with_width(measurement.column_names().len()),
             groups: Vec::new(),
         };
@@ -60,7 +60,7 @@ impl<'a> Dataset<'a> {
     }
 
     pub fn growth_rates(&self) -> Vec<f64> {
-        self.standardiser.growth_rates(self.inputs.width())
+        self.standardiser.growth_rates()
     }
 
     /// Those of these simulations that succeeded.

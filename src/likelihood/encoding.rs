@@ -49,6 +49,15 @@ impl Warp {
             Self::Asinh { centre, scale } => -(x - centre).hypot(scale).ln(),
         }
     }
+
+    pub fn log_slope_derivative(self, x: f64) -> f64 {
+        match self {
+            Self::Identity => 0.0,
+            Self::Log => -x.recip(),
+            Self::Root { offset } => -0.5 / (x + offset),
+            Self::Asinh { centre, scale } => -(x - centre) / (x - centre).hypot(scale).powi(2),
+        }
+    }
 }
 
 /// Where a value lies on the line.

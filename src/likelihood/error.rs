@@ -24,6 +24,35 @@ pub enum ErrorBasis {
     Variance,
 }
 
+impl ErrorEstimate {
+    /// The root mean square of several lists that have the same bases in the same order. Empty ones are passed over.
+    pub fn pooled(mut lists: Vec<Vec<Self>>) -> Vec<Self> {
+        lists.retain(|list| !list.is_empty());
+        let pool = |(index, first): (usize, &Self)| {
+            let typical = |part: fn(&Self) -> f64| {
+                let parts: Vec<f64> = lists.iter().filter_map(|list| list.get(index)).map(part).collect();
+                if let [only] = parts[..] {
+                    only
+                } else {
+                    (stats::dot(&parts, &parts) / parts.len() as f64).sqrt()
+                }
+            };
+            let basis = match first.basis {
+                ErrorBasis::Ensemble { .. } => {
+                    ErrorBasis::Ensemble { shift: typical(|error| error.shift().unwrap_or(0.0)) }
+                }
+                other => other,
+            };
+            Self { sd: typical(|error| error.sd), basis }
+        };
+        lists.iter().take(1).flat_map(|first| first.iter().enumerate().map(pool)).collect()
+    }
+
+    pub fn shift(&self) -> Option<f64> {
+        if let ErrorBasis::Ensemble { shift } = self.basis { Some(shift) } else { None }
+    }
+}
+
 /// The standard error of the members' mean, which `together` is. Nothing without an ensemble.
 pub(super) fn of_ensemble(
     members: &[Box<dyn Likelihood>],

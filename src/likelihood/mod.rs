@@ -19,6 +19,8 @@ pub mod sequence;
 mod stored;
 mod success;
 mod surrogate;
+#[cfg(test)]
+mod tests;
 mod training_set;
 
 pub use dataset::Dataset;
@@ -29,6 +31,7 @@ pub use success::Success;
 pub use surrogate::Surrogate;
 
 use crate::error::Result;
+use crate::gradients::Gradients;
 use crate::matrix::Matrix;
 use crate::nn::Losses;
 use crate::problem::Trial;
@@ -93,6 +96,9 @@ pub trait Likelihood: Send + Sync {
 pub trait BoundLikelihood: Sync {
     /// The sum over the trials, for each row of θ.
     fn log_likelihood(&self, thetas: &Matrix) -> Vec<f64>;
+
+    /// The same, with its gradient by θ. A discrete parameter's slope means nothing.
+    fn gradients(&self, thetas: &Matrix) -> Gradients;
 
     /// The values whose densities networks work out for each θ.
     fn cost(&self) -> usize {

@@ -23,7 +23,7 @@ pub struct Region {
     pub focused: bool,
     pub simulations: usize,
     standardiser: Standardiser,
-    /// The range of each input that was trained on, in standard units.
+    /// The range of each feature that was trained on, in standard units.
     bounds: Vec<Interval>,
     /// The range of each column of x, over every success.
     pub outputs: Vec<Interval>,
@@ -79,7 +79,10 @@ impl Region {
 
     /// For a likelihood that is exact in every input but these.
     pub fn bounded_only_in(mut self, inputs: &[usize]) -> Self {
-        for (_, bounds) in self.bounds.iter_mut().enumerate().filter(|(column, _)| !inputs.contains(column)) {
+        let features = self.standardiser.features_of(inputs);
+        for (_, bounds) in
+            self.bounds.iter_mut().enumerate().filter(|(feature, _)| !features.contains(feature))
+        {
             *bounds = Interval { low: -UNBOUNDED, high: UNBOUNDED };
         }
         // An emulator's variance shows the gaps between its runs.
@@ -108,6 +111,7 @@ impl Region {
 
     /// Whether a trial's conditions lie well outside the ranges that were trained on.
     pub fn excludes(&self, conditions: &[f64]) -> bool {
+        let conditions = self.standardiser.conditions(conditions);
         let bounds = &self.bounds[self.bounds.len() - conditions.len()..];
         conditions
             .iter()

@@ -1,8 +1,9 @@
 //! P(success | θ, conditions), as a flow over one binary output.
 
 use super::dataset::Dataset;
-use super::flow::{Flow, FlowOptions, Outline};
+use super::flow::{Counted, Flow, FlowOptions, Outline};
 use crate::error::Result;
+use crate::gradients::Gradients;
 use crate::matrix::Matrix;
 use crate::problem::{Kind, Standardiser};
 use crate::record::v1;
@@ -31,6 +32,14 @@ impl Success {
         let logs = self.flow.log_density(&self.standardiser.rows(inputs), |_| &success);
         // Rounding can take a certain success past 1.
         logs.into_iter().map(|log| if log > 0.0 { 0.0 } else { log }).collect()
+    }
+
+    /// By the inputs.
+    pub fn gradients(&self, inputs: &Matrix) -> Gradients {
+        let success = Counted { x: self.flow.encode(&[1.0]), count: 1.0 };
+        let mut gradients = self.flow.gradients(&self.standardiser.rows(inputs), &[success]);
+        gradients.values.iter_mut().filter(|log| **log > 0.0).for_each(|log| *log = 0.0);
+        self.standardiser.pull_back(inputs, gradients)
     }
 
     pub fn divergences(&self) -> usize {

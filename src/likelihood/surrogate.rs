@@ -43,7 +43,7 @@ impl Surrogate {
         v3::Surrogate { likelihood, success, region }: v3::Surrogate,
         problem: &Problem,
     ) -> Self {
-        let standardiser = problem.prior.standardiser();
+        let standardiser = problem.standardiser();
         let likelihood: Box<dyn Likelihood> = match likelihood {
             v3::Form::Flow { flow, partial } => {
                 Box::new(FlowLikelihood::from_record(*flow, partial, &standardiser))

@@ -12,12 +12,24 @@ pub struct Convergence {
 }
 
 impl Convergence {
+    pub fn worse(self, other: Self) -> Self {
+        Self {
+            r_hat: self.r_hat.max(other.r_hat),
+            ess_bulk: self.ess_bulk.min(other.ess_bulk),
+            ess_tail: self.ess_tail.min(other.ess_tail),
+        }
+    }
+
     /// `values` holds `chains` equally long chains, one after another.
     pub fn of(values: &[f64], chains: usize) -> Self {
         let length = values.len() / chains;
         let half = length / 2;
         if half < 2 || values.iter().any(|value| !value.is_finite()) {
             return Self { r_hat: f64::NAN, ess_bulk: f64::NAN, ess_tail: f64::NAN };
+        }
+        if values.iter().all(|value| *value == values[0]) {
+            // Chains that begin apart agree on one value only if it is certain.
+            return Self { r_hat: 1.0, ess_bulk: values.len() as f64, ess_tail: values.len() as f64 };
         }
         let split: Vec<f64> = values
             .chunks(length)

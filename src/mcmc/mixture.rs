@@ -8,6 +8,8 @@ use crate::matrix::Matrix;
 use crate::seed::Rng;
 use crate::stats;
 
+const MOST_CLUSTERS: usize = 24;
+
 #[derive(Clone)]
 struct Component {
     /// The log weight less the log determinant of the Cholesky factor.
@@ -68,7 +70,7 @@ impl StudentMixture {
         let (rows, size) = (points.height(), points.width());
         let (mean, mut spread) = moments(points, &(0..rows).collect::<Vec<_>>());
         (0..size).for_each(|i| spread[(i, i)] = spread[(i, i)] * (1.0 + 1e-9) + 1e-24);
-        let count = (rows / (2 * size * size + 48)).clamp(1, 24);
+        let count = (rows / (2 * size * size + 48)).clamp(1, MOST_CLUSTERS);
         let mut labels = seed_clusters(points, &spread, count, rng);
         let fit = |labels: &[usize]| -> Vec<Component> {
             let mut clusters = vec![Vec::new(); count];
@@ -90,10 +92,46 @@ impl StudentMixture {
         let mut components = fit(&labels);
         // A wide component keeps the ratio of target to proposal bounded in the tails.
         components.extend(Component::new(0.04, &mean, &spread * (1.0 + 4.0 / (size as f64).sqrt())));
-        if components.is_empty() {
-            components.extend(Component::new(1.0, &DVector::zeros(size), DMatrix::identity(size, size)));
+        if components.is_empty() { Self::standard(size) } else { Self(components) }
+    }
+
+    /// With this share of another fit.
+    pub fn blend(&mut self, other: Self, share: f64) {
+        let odds = share / (1.0 - share);
+        let scaled = |one: Component| Component {
+            weight: one.weight * odds,
+            log_height: one.log_height + odds.ln(),
+            ..one
+        };
+        self.0.extend(other.0.into_iter().map(scaled));
+    }
+
+    /// The mean nats by which it fits these points better than one component would.
+    pub fn gain_over_one(&self, points: &Matrix) -> f64 {
+        let (mean, spread) = moments(points, &Vec::from_iter(0..points.height()));
+        let Some(one) = Component::new(1.0, &mean, spread) else { return 0.0 };
+        points.rows().map(|point| self.log_density(point) - one.log_density(point)).sum::<f64>()
+            / points.height() as f64
+    }
+
+    /// One component at the origin, of unit scale.
+    pub fn standard(size: usize) -> Self {
+        Self(Vec::from_iter(Component::new(1.0, &DVector::zeros(size), DMatrix::identity(size, size))))
+    }
+
+    /// The gradient of its log density.
+    pub fn slopes(&self, point: &[f64]) -> Vec<f64> {
+        let (total, size, mut slopes) = (self.log_density(point), point.len(), vec![0.0; point.len()]);
+        for component in &self.0 {
+            let share = (component.log_density(point) - total).exp();
+            let pull =
+                share * (freedom(size) + size as f64) / (freedom(size) + component.squared_distance(point));
+            let offsets = stats::difference(point, &component.mean);
+            for row in (0..size).map(|i| &component.inverse[i * (i + 1) / 2..][..=i]) {
+                stats::add_scaled(&mut slopes, -pull * stats::dot(row, &offsets[..row.len()]), row);
+            }
         }
-        Self(components)
+        slopes
     }
 
     /// Up to a constant.
@@ -111,8 +149,8 @@ impl StudentMixture {
             - libm::lgamma(0.5 * freedom + half)
     }
 
-    fn log_densities(&self, point: &[f64]) -> ([f64; 32], usize) {
-        let mut logs = [0.0; 32];
+    fn log_densities(&self, point: &[f64]) -> ([f64; 2 * (MOST_CLUSTERS + 1)], usize) {
+        let mut logs = [0.0; 2 * (MOST_CLUSTERS + 1)];
         logs.iter_mut().zip(&self.0).for_each(|(log, component)| *log = component.log_density(point));
         (logs, self.0.len())
     }

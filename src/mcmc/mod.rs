@@ -3,20 +3,25 @@
 mod chains;
 mod convergence;
 mod evidence;
+mod flattened;
+mod hamiltonian;
 mod maximum;
+mod metric;
 mod mixture;
 mod moves;
 mod smc;
 #[cfg(test)]
 mod tests;
 
-pub use chains::sample;
+pub use chains::{Chains, Demand, Kernel, run_chains, sample};
 pub use convergence::Convergence;
-pub use evidence::{LogEvidence, log_evidence};
+pub use evidence::LogEvidence;
 pub use maximum::{Search, maximise};
 pub use mixture::StudentMixture;
-pub use smc::Population;
+pub use moves::{GROUP, accepts};
+pub use smc::{Population, has_many_dimensions, particles_for};
 
+use crate::gradients::Gradients;
 use crate::matrix::Matrix;
 use crate::seed::Rng;
 
@@ -27,6 +32,15 @@ pub trait Target: Sync {
     fn log_prior(&self, point: &[f64]) -> f64;
     /// One value for each row. NaN counts as impossible.
     fn log_likelihood(&self, points: &Matrix) -> Vec<f64>;
+
+    /// The log likelihoods, and the slopes of the log prior plus `power` times those. A slope that is only roughly
+    /// right slows a sampler, and does not bias it.
+    fn gradients(&self, points: &Matrix, power: f64) -> Gradients;
+
+    /// Those in which the likelihood moves by steps.
+    fn discrete_coordinates(&self) -> Vec<usize> {
+        Vec::new()
+    }
 
     /// Whether each evaluation takes so long that the samplers should make do with few.
     fn is_dear(&self) -> bool {

@@ -1,15 +1,19 @@
 //! Metropolis-Hastings moves for many particles at once, built from a frozen population.
 
 use rand::RngExt;
-use rand_distr::Exp1;
+use rand_distr::{Exp1, StandardNormal};
 
 use super::Target;
 use super::mixture::StudentMixture;
 use crate::matrix::Matrix;
 use crate::seed::Rng;
+use crate::stats;
 
 /// Particles that move together: one batch of the likelihood, and one thread's task.
 pub const GROUP: usize = 64;
+/// In nats, by which a mixture fits better than one of its components.
+const IRREGULAR: f64 = 0.3;
+const TAIL_SHARE: f64 = 0.3;
 
 #[derive(Clone)]
 pub struct Particle {
@@ -25,6 +29,43 @@ pub fn particles_at(target: &impl Target, points: &Matrix) -> Vec<Particle> {
         log_likelihood: if log_likelihood.is_finite() { log_likelihood } else { f64::NEG_INFINITY },
     };
     points.rows().zip(target.log_likelihood(points)).map(particle).collect()
+}
+
+pub fn points_of(particles: &[Particle]) -> Matrix {
+    Matrix::from_rows(particles[0].point.len(), particles.iter().map(|particle| &particle.point))
+}
+
+/// The Metropolis test. NaN fails it.
+pub fn accepts(log_ratio: f64, rng: &mut Rng) -> bool {
+    -rng.sample::<f64, _>(Exp1) < log_ratio
+}
+
+/// A Metropolis move of one discrete coordinate of each particle: a fresh standard normal draw, or a step of any size.
+pub fn redraw(
+    target: &impl Target,
+    particles: &mut [Particle],
+    coordinate: impl Fn(&mut Rng) -> usize,
+    power: f64,
+    rng: &mut Rng,
+) {
+    let mut proposals = points_of(particles);
+    let propose = |point: &mut [f64]| {
+        let value = &mut point[coordinate(rng)];
+        let fresh = if rng.random_bool(0.5) { 1.0 } else { (-6.0 * rng.random::<f64>()).exp() };
+        let before = stats::normal_log_density(*value);
+        *value = (1.0 - fresh * fresh).sqrt() * *value + fresh * rng.sample::<f64, _>(StandardNormal);
+        before - stats::normal_log_density(*value)
+    };
+    let corrections: Vec<f64> = proposals.rows_mut().map(propose).collect();
+    for ((particle, proposal), correction) in
+        particles.iter_mut().zip(particles_at(target, &proposals)).zip(corrections)
+    {
+        let gain = proposal.log_prior - particle.log_prior
+            + power * (proposal.log_likelihood - particle.log_likelihood);
+        if accepts(gain + correction, rng) {
+            *particle = proposal;
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,6 +112,16 @@ impl Moves {
         Self { mixture: StudentMixture::fit(&population, rng), population, power, cycle }
     }
 
+    /// Whether the population is curved, or in several pieces.
+    pub fn is_irregular(&self) -> bool {
+        self.mixture.gain_over_one(&self.population) > IRREGULAR
+    }
+
+    /// Lets the mixture propose where these points lie too.
+    pub fn reach(&mut self, tails: &Matrix, rng: &mut Rng) {
+        self.mixture.blend(StudentMixture::fit(tails, rng), TAIL_SHARE);
+    }
+
     /// Favours independent draws if they are often accepted, and the other moves if not.
     pub fn adapt(&mut self, acceptance: Acceptance) {
         use Move::{Difference, Independent, Local};
@@ -92,13 +143,22 @@ impl Moves {
         steps: std::ops::Range<usize>,
         rng: &mut Rng,
     ) -> Acceptance {
-        let size = self.population.width();
-        let mut proposals = Matrix::from_rows(size, particles.iter().map(|particle| &particle.point));
+        let (mut proposals, discrete) = (points_of(particles), target.discrete_coordinates());
         // Each particle's density under the mixture, where it is known.
         let mut fitted: Vec<Option<f64>> = vec![None; particles.len()];
         let mut renewals = vec![0.0; particles.len()];
         let mut acceptance = Acceptance::default();
         for step in steps {
+            if !discrete.is_empty() && step.is_multiple_of(2) {
+                redraw(
+                    target,
+                    particles,
+                    |rng| discrete[rng.random_range(0..discrete.len())],
+                    self.power,
+                    rng,
+                );
+                fitted.fill(None);
+            }
             let kind = self.cycle[step % self.cycle.len()];
             for (row, particle) in particles.iter().enumerate() {
                 renewals[row] = self.propose(kind, &particle.point, rng, proposals.row_mut(row));
@@ -114,7 +174,7 @@ impl Moves {
                     log_ratio +=
                         *fitted[row].get_or_insert_with(|| self.mixture.log_density(&particle.point)) - there;
                 }
-                let accepted = -rng.sample::<f64, _>(Exp1) < log_ratio && log_likelihood.is_finite();
+                let accepted = accepts(log_ratio, rng) && log_likelihood.is_finite();
                 if accepted {
                     particle.point.copy_from_slice(point);
                     (particle.log_prior, particle.log_likelihood, fitted[row]) =

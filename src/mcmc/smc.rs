@@ -5,8 +5,11 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::Target;
+use super::evidence::{self, LogEvidence};
+use super::flattened::Flattened;
+use super::hamiltonian::{self, Hamiltonian, Outcome, Tuning};
 use super::mixture::StudentMixture;
-use super::moves::{Acceptance, GROUP, Moves, Particle, particles_at};
+use super::moves::{Acceptance, GROUP, Moves, Particle, particles_at, points_of};
 use crate::error::{Error, Result};
 use crate::event::Stop;
 use crate::matrix::Matrix;
@@ -18,7 +21,43 @@ const TARGET_ESS: f64 = 0.5;
 /// After this many stages the rest of the way is taken at once; only an absurd observation gets there.
 const MOST_STAGES: usize = 150;
 const STEPS_IN_SWEEP: usize = 4;
-const MOST_SWEEPS: usize = 8;
+pub(super) const MOST_SWEEPS: usize = 8;
+/// Up to this many dimensions a mixture fits a population well enough to propose from, and needs no gradient.
+const MOST_FOR_MIXTURES: usize = 16;
+/// The power of the whole density at which a population reaches into the tails, and the rounds of moves that take it there.
+const FLATTENED: f64 = 0.4;
+const FLATTENING_ROUNDS: usize = 14;
+
+/// How far Hamiltonian moves go on.
+#[derive(Clone, Copy)]
+pub(super) struct Effort {
+    /// What the particles should forget of where they were, and the measure of that.
+    pub renewal: f64,
+    pub measure: fn(&Outcome) -> f64,
+    pub most_trajectories: usize,
+    pub most_leapfrogs: f64,
+}
+
+const IN_A_STAGE: Effort = Effort {
+    renewal: 0.5,
+    measure: Outcome::mean_renewal,
+    most_trajectories: MOST_SWEEPS,
+    most_leapfrogs: 24.0,
+};
+
+pub fn has_many_dimensions(dimension: usize) -> bool {
+    dimension > MOST_FOR_MIXTURES
+}
+
+/// The size of a population, where `usual` would do for a few dimensions. A mixture needs many particles for each
+/// dimension, and a metric few.
+pub fn particles_for(dimension: usize, usual: usize) -> usize {
+    if has_many_dimensions(dimension) {
+        (usual / 4).max(4 * GROUP).max(2 * dimension)
+    } else {
+        usual.max(32 * dimension)
+    }
+}
 
 /// Equally weighted draws from prior × likelihood^power.
 #[derive(Clone)]
@@ -27,6 +66,9 @@ pub struct Population {
     power: f64,
     seed: Seed,
     stages: usize,
+    tuning: Tuning,
+    /// From the mean weight of each stage so far.
+    evidence: LogEvidence,
     /// Whether the last of the way was taken at once, so that a few particles stand for all.
     pub hit_stage_limit: bool,
 }
@@ -80,18 +122,25 @@ impl Population {
             )
         };
         let particles = (0..size.div_ceil(GROUP)).into_par_iter().flat_map_iter(group).collect();
-        Self { particles, power: 0.0, seed, stages: 0, hit_stage_limit: false }
+        let (tuning, evidence) = (Tuning::first(target.dimension()), LogEvidence::default());
+        Self { particles, power: 0.0, seed, stages: 0, tuning, evidence, hit_stage_limit: false }
     }
 
     pub fn points(&self) -> Matrix {
-        Matrix::from_rows(
-            self.particles[0].point.len(),
-            self.particles.iter().map(|particle| &particle.point),
-        )
+        points_of(&self.particles)
     }
 
     pub fn log_likelihoods(&self) -> Vec<f64> {
         self.particles.iter().map(|particle| particle.log_likelihood).collect()
+    }
+
+    /// Of a population that is at the posterior. In many dimensions no mixture fits it, and its own stages know better.
+    pub fn log_evidence(&self, target: &impl Target, seed: Seed) -> LogEvidence {
+        if has_many_dimensions(target.dimension()) {
+            self.evidence
+        } else {
+            evidence::by_importance(target, &self.points(), seed)
+        }
     }
 
     /// Raises the likelihood's power to `goal`.
@@ -108,7 +157,9 @@ impl Population {
                 rise = increments.largest_rise(rise);
                 self.power += rise;
             }
-            self.resample(&increments.weights(rise));
+            let weights = increments.weights(rise);
+            self.evidence.add_stage(rise * stats::range(&self.log_likelihoods()).1, &weights);
+            self.resample(&weights);
             self.refresh(target, stop)?;
         }
         Ok(())
@@ -128,12 +179,17 @@ impl Population {
         }
     }
 
-    /// `count` draws from a mixture that is fitted to the population, which cost no evaluation.
-    pub fn draw_alike(&self, count: usize) -> Vec<Vec<f64>> {
+    /// `count` draws from a mixture that is fitted to the population, which cost no evaluation of the likelihood.
+    pub fn draw_alike(&self, target: &impl Target, count: usize) -> Vec<Vec<f64>> {
         let (points, mut rng) = (self.points(), self.seed.child("alike", self.stages).rng());
         let mixture = StudentMixture::fit(&points, &mut rng);
         let mut draws = vec![vec![0.0; points.width()]; count];
-        draws.iter_mut().for_each(|draw| mixture.step(points.row(0), 0.0, &mut rng, draw));
+        for (draw, particle) in draws.iter_mut().zip(points.rows().cycle()) {
+            mixture.step(particle, 0.0, &mut rng, draw);
+            if !target.log_prior(draw).is_finite() {
+                draw.copy_from_slice(particle);
+            }
+        }
         draws
     }
 
@@ -152,13 +208,77 @@ impl Population {
         self.particles = (0..weights.len()).map(survivor).collect();
     }
 
-    /// Moves the particles until they have mostly forgotten where they were, and returns the last sweep's acceptance.
+    /// Moves the particles until they have mostly forgotten where they were.
+    fn refresh(&mut self, target: &impl Target, stop: &Stop) -> Result<()> {
+        match has_many_dimensions(target.dimension()) {
+            true => self.move_by_gradients(target, IN_A_STAGE, stop).map(drop),
+            false => self.move_by_mixtures(target, MOST_SWEEPS, stop).map(drop),
+        }
+    }
+
+    /// Points from a flatter density than the posterior, which this population is at.
+    pub(super) fn flattened(&self, target: &impl Target, stop: &Stop) -> Result<Matrix> {
+        let (mut wider, flattened) = (self.clone(), Flattened { target, power: FLATTENED });
+        (wider.seed, wider.power) = (self.seed.child("flattened", 0), flattened.power);
+        wider.particles.iter_mut().for_each(|particle| particle.log_prior *= flattened.power);
+        (0..FLATTENING_ROUNDS).try_for_each(|_| wider.move_by_mixtures(&flattened, 1, stop).map(drop))?;
+        Ok(wider.points())
+    }
+
+    fn next_stage(&mut self) -> Seed {
+        self.stages += 1;
+        self.seed.child("stage", self.stages - 1)
+    }
+
+    /// Returns the kernel, as they have tuned it.
+    pub(super) fn move_by_gradients(
+        &mut self,
+        target: &impl Target,
+        effort: Effort,
+        stop: &Stop,
+    ) -> Result<Hamiltonian> {
+        let (seed, power) = (self.next_stage(), self.power);
+        let slopes_of =
+            |group: &[Particle]| Some(hamiltonian::gradients(target, &points_of(group), power).slopes);
+        let mut slopes: Vec<Option<Matrix>> = self.particles.par_chunks(GROUP).map(slopes_of).collect();
+        let all = Matrix::from_rows(target.dimension(), slopes.iter().flatten().flat_map(Matrix::rows));
+        let (mut kernel, mut renewal) =
+            (Hamiltonian::new(target, &self.points(), &all, power, self.tuning), 0.0);
+        for trajectory in 0..effort.most_trajectories {
+            stop.check()?;
+            let advance = |(group, (particles, slopes)): (usize, (&mut [Particle], &mut Option<Matrix>))| {
+                kernel.advance(
+                    target,
+                    particles,
+                    slopes,
+                    &mut seed.child("trajectory", trajectory).child("group", group).rng(),
+                )
+            };
+            let groups = self.particles.par_chunks_mut(GROUP).zip(&mut slopes).enumerate();
+            let outcomes: Vec<Outcome> = groups.with_max_len(1).filter_map(advance).collect();
+            let Some(outcome) = outcomes.into_iter().reduce(Outcome::and) else { break };
+            kernel.tuning.adapt(&outcome, effort.most_leapfrogs);
+            renewal += (effort.measure)(&outcome);
+            if renewal >= effort.renewal {
+                break;
+            }
+        }
+        self.tuning = kernel.tuning;
+        self.particles.shuffle(&mut seed.rng());
+        Ok(kernel)
+    }
+
+    /// Returns the last sweep's acceptance.
     ///
     /// Each half is moved by a kernel fitted to the other. One fitted to the particles that it moves would draw
     /// those in the tails inwards, and the population would be too narrow.
-    pub(super) fn refresh(&mut self, target: &impl Target, stop: &Stop) -> Result<Acceptance> {
-        let seed = self.seed.child("stage", self.stages);
-        self.stages += 1;
+    pub(super) fn move_by_mixtures(
+        &mut self,
+        target: &impl Target,
+        most_sweeps: usize,
+        stop: &Stop,
+    ) -> Result<Acceptance> {
+        let seed = self.next_stage();
         let (points, groups) = (self.points(), self.particles.len() / GROUP);
         let halves = [groups / 2 * GROUP..groups * GROUP, 0..groups / 2 * GROUP];
         let fit = |half: usize| {
@@ -167,7 +287,7 @@ impl Population {
         let mut kernels: [Moves; 2] = rayon::join(|| fit(0), || fit(1)).into();
         let mut acceptance = Acceptance::default();
         let mut renewal = 0.0;
-        for sweep in 0..MOST_SWEEPS {
+        for sweep in 0..most_sweeps {
             stop.check()?;
             let advance = |(group, particles): (usize, &mut [Particle])| {
                 let steps = sweep * STEPS_IN_SWEEP..(sweep + 1) * STEPS_IN_SWEEP;

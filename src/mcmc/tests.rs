@@ -27,21 +27,34 @@ impl Target for Exact {
     fn log_likelihood(&self, points: &Matrix) -> Vec<f64> {
         points.rows().map(|point| self.1(point) - self.log_prior(point)).collect()
     }
+
+    fn gradients(&self, points: &Matrix, power: f64) -> Gradients {
+        let tempered = |point: &[f64]| power * self.1(point) + (1.0 - power) * self.log_prior(point);
+        let slopes =
+            Gradients::by_differences(points, |_, _| 1e-6, |points| points.rows().map(tempered).collect())
+                .slopes;
+        Gradients { values: self.log_likelihood(points), slopes }
+    }
 }
 
 type Statistic = fn(&[f64]) -> f64;
 
-/// Checks that the chains converged, and that each statistic has its exact mean within four standard errors.
-fn assert_means(target: &Exact, seed: u64, statistics: &[(Statistic, f64)]) {
+fn run(target: &impl Target, seed: u64) -> Chains {
     let (seed, stop) = (Seed::new(seed), Stop::new());
-    let mut population = Population::from_prior(target, 2048, seed);
+    let mut population = Population::from_prior(target, particles_for(target.dimension(), 2048), seed);
     population.temper(target, 1.0, &stop).unwrap();
-    let chains = sample(target, &mut population, 10_000, seed, &stop, &|_, _| {}).unwrap();
+    sample(target, &mut population, 10_000, seed, &stop, &|_, _| {}).unwrap()
+}
+
+/// Checks that the chains converged, and that each statistic has its exact mean within four standard errors.
+fn assert_means(target: &impl Target, seed: u64, statistics: &[(Statistic, f64)]) {
+    let chains = run(target, seed);
     assert_eq!(chains.points.height(), 10_000);
     for (statistic, exact) in statistics {
         let values: Vec<f64> = chains.points.rows().map(statistic).collect();
         let convergence = Convergence::of(&values, chains.count);
-        assert!(convergence.r_hat < 1.01 && convergence.ess_bulk > 5000.0, "{convergence:?}");
+        let least = if has_many_dimensions(target.dimension()) { 2000.0 } else { 5000.0 };
+        assert!(convergence.r_hat < 1.01 && convergence.ess_bulk > least, "{convergence:?}");
         let (mean, error) = (stats::mean(&values), stats::sd(&values) / convergence.ess_bulk.sqrt());
         assert!((mean - exact).abs() < 4.0 * error, "{mean} ± {error} against {exact}");
     }
@@ -63,6 +76,111 @@ fn a_narrow_correlated_gaussian_in_twelve_dimensions() {
 fn a_banana() {
     let banana = Exact(2, |x| -2.0 * x[0] * x[0] - 0.5 * ((x[1] - 2.0 * x[0] * x[0]) / 0.1).powi(2));
     assert_means(&banana, 2, &[(|x| x[0] * x[0], 0.25), (|x| x[1], 0.5)]);
+}
+
+/// x₀ has variance 1/4, x₁ lies within `thickness` of 2x₀², and any others are standard normal.
+fn log_ridge(x: &[f64], thickness: f64) -> f64 {
+    -2.0 * x[0] * x[0]
+        - 0.5 * ((x[1] - 2.0 * x[0] * x[0]) / thickness).powi(2)
+        - 0.5 * stats::dot(&x[2..], &x[2..])
+}
+
+#[test]
+fn the_variance_along_a_thin_curved_ridge_is_whole() {
+    // Pooled over seeds, so that a deficit of 6% would be eight standard errors.
+    let (ridge, mut squares) = (Exact(2, |x| log_ridge(x, 0.02)), Vec::new());
+    for seed in 20..25 {
+        let chains = run(&ridge, seed);
+        squares.extend(chains.points.rows().map(|x| x[0] * x[0]));
+    }
+    let effective = Convergence::of(&squares, 5).ess_bulk;
+    let (mean, error) = (stats::mean(&squares), stats::sd(&squares) / effective.sqrt());
+    assert!((mean - 0.25).abs() < 4.0 * error && 4.0 * error < 0.06 * 0.25, "{mean} ± {error}");
+}
+
+#[test]
+fn hamiltonian_moves_follow_a_thin_curved_ridge_in_twenty_dimensions() {
+    let ridge = Exact(20, |x| log_ridge(x, 0.05));
+    assert_means(&ridge, 3, &[(|x| x[0] * x[0], 0.25), (|x| x[1], 0.5), (|x| x[19] * x[19], 1.0)]);
+}
+
+#[test]
+fn hamiltonian_moves_reach_the_neck_and_the_mouth_of_a_funnel() {
+    // x₀ is standard normal, and is the log variance of the other nineteen.
+    let funnel =
+        Exact(20, |x| -0.5 * (x[0] * x[0] + stats::dot(&x[1..], &x[1..]) * (-x[0]).exp() + 19.0 * x[0]));
+    assert_means(
+        &funnel,
+        4,
+        &[(|x| x[0], 0.0), (|x| x[0] * x[0], 1.0), (|x| x[7] * x[7] * (-x[0]).exp(), 1.0)],
+    );
+}
+
+/// A standard normal prior, and a posterior in which neighbours have sd 0.1 and correlation 0.9.
+struct Autoregression;
+
+impl Autoregression {
+    const LENGTH: usize = 200;
+    const SD: f64 = 0.1;
+    const MEMORY: f64 = 0.9;
+
+    /// The weights of a coordinate and of the one before in its standardised innovation.
+    fn weights(index: usize) -> [f64; 2] {
+        let memory = if index == 0 { 0.0 } else { Self::MEMORY };
+        [1.0, -memory].map(|weight| weight / (Self::SD * (1.0 - memory * memory).sqrt()))
+    }
+
+    fn innovation(x: &[f64], index: usize) -> f64 {
+        let [own, previous] = Self::weights(index);
+        own * x[index] + previous * x[index.saturating_sub(1)]
+    }
+}
+
+impl Target for Autoregression {
+    fn dimension(&self) -> usize {
+        Self::LENGTH
+    }
+
+    fn draw_prior(&self, rng: &mut Rng) -> Vec<f64> {
+        (0..Self::LENGTH).map(|_| rng.sample(StandardNormal)).collect()
+    }
+
+    fn log_prior(&self, point: &[f64]) -> f64 {
+        -0.5 * stats::dot(point, point)
+    }
+
+    fn log_likelihood(&self, points: &Matrix) -> Vec<f64> {
+        let squares = |x: &[f64]| (0..x.len()).map(|index| Self::innovation(x, index).powi(2)).sum::<f64>();
+        points.rows().map(|x| -0.5 * squares(x) - self.log_prior(x)).collect()
+    }
+
+    fn gradients(&self, points: &Matrix, power: f64) -> Gradients {
+        let mut slopes = Matrix::with_width(Self::LENGTH);
+        for x in points.rows() {
+            let mut slope: Vec<f64> = x.iter().map(|x| (power - 1.0) * x).collect();
+            for index in 0..x.len() {
+                let (pull, [own, previous]) = (power * Self::innovation(x, index), Self::weights(index));
+                slope[index] -= pull * own;
+                slope[index.saturating_sub(1)] -= pull * previous;
+            }
+            slopes.push(&slope);
+        }
+        Gradients { values: self.log_likelihood(points), slopes }
+    }
+}
+
+#[test]
+fn two_hundred_correlated_dimensions() {
+    assert_means(
+        &Autoregression,
+        5,
+        &[
+            (|x| x[0], 0.0),
+            (|x| x[199] * x[199], 0.01),
+            (|x| x[100] * x[102], 0.0081),
+            (|x| stats::dot(x, x), 2.0),
+        ],
+    );
 }
 
 #[test]

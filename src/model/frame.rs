@@ -7,12 +7,15 @@ use npyz::WriterBuilder;
 
 use crate::error::{During, Result};
 use crate::matrix::Matrix;
+use crate::problem::{Domain, as_cell};
 use crate::warning::Warning;
 
-/// Named columns of numbers, in which NaN is a missing value.
+/// Named columns of numbers, in which NaN is a missing value, and a word is its position in its list, from 1.
 #[derive(Clone, Debug)]
 pub struct Frame {
     names: Vec<String>,
+    /// Of the first columns, which are inputs.
+    domains: Vec<Domain>,
     rows: Matrix,
     warnings: Vec<Warning>,
 }
@@ -20,10 +23,11 @@ pub struct Frame {
 impl Frame {
     pub(super) fn new(
         names: Vec<String>,
+        domains: &[Domain],
         rows: impl IntoIterator<Item = Vec<f64>>,
         warnings: Vec<Warning>,
     ) -> Self {
-        Self { rows: Matrix::from_rows(names.len(), rows), names, warnings }
+        Self { rows: Matrix::from_rows(names.len(), rows), names, domains: domains.to_vec(), warnings }
     }
 
     /// The columns' names.
@@ -41,14 +45,27 @@ impl Frame {
         self.names.iter().position(|own| own == name).map(|column| self.rows.column(column))
     }
 
+    /// The list of words that a column's values are positions in, if they are.
+    pub fn words(&self, name: &str) -> Option<&[String]> {
+        Some(&self.domains.get(self.names.iter().position(|own| own == name)?)?.words()?.typed)
+    }
+
     /// What to know before using the values.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
-    /// Writes CSV with a header. Whole numbers have no decimal point, and a missing value is `NA`.
+    /// Writes CSV with a header. Words are written as words, whole numbers have no decimal point, and a missing value is `NA`.
     pub fn write_csv(&self, writer: impl Write) -> io::Result<()> {
-        let cell = |value: &f64| match value {
+        let cell = |(column, value): (usize, &f64)| match value {
+            _ if let Some(word) = self
+                .domains
+                .get(column)
+                .filter(|domain| domain.words().is_some())
+                .and_then(|domain| domain.text(*value)) =>
+            {
+                as_cell(&word)
+            }
             _ if value.is_nan() => "NA".to_owned(),
             _ if value.fract() == 0.0 && value.abs() < 1e15 => format!("{}", value + 0.0),
             _ => format!("{value:?}"),
@@ -60,7 +77,9 @@ impl Frame {
         };
         let mut table = csv::Writer::from_writer(writer);
         table.write_record(&self.names).map_err(unwrapped)?;
-        self.rows().try_for_each(|row| table.write_record(row.iter().map(cell))).map_err(unwrapped)?;
+        self.rows()
+            .try_for_each(|row| table.write_record(row.iter().enumerate().map(cell)))
+            .map_err(unwrapped)?;
         table.flush()
     }
 

@@ -8,6 +8,7 @@ use crate::error::{Error, Result, excerpt, suggest};
 use crate::likelihood::Omission;
 use crate::limits;
 use crate::matrix::Matrix;
+use crate::problem::Joint;
 use crate::seed::Seed;
 use crate::warning::{Code, Note, Reach, Warning};
 use crate::workflow::Data;
@@ -33,8 +34,8 @@ impl Model {
         let (seed, width) = (Seed::new(self.seed), self.inputs().len());
         let given = match at {
             At::Prior => Matrix::default(),
-            At::Posterior => self.archive.draws()?.split(self.plan.problem.parameters.len()).0,
-            At::Each(data) => data.columns(&self.inputs(), true)?,
+            At::Posterior => self.draws()?,
+            At::Each(data) => data.inputs_and(&self.plan.problem, &[], 0)?,
         };
         let total = if let At::Each(_) = at { count.saturating_mul(given.height()) } else { count };
         if count == 0 || total > limits::DRAWS || total * self.outputs().len() > 20 * limits::DRAWS {
@@ -46,15 +47,16 @@ impl Model {
                 ),
             ));
         }
-        // A run with conditions is asked about its own, in turn.
-        let conditions =
-            |row: usize| &self.observation.conditions[row % self.observation.conditions.len()][..];
+        // A run with conditions or groups is asked about its own, in turn.
+        let trial = |row: usize| row % self.observation.conditions.len();
+        let joint = Joint::new(&self.trained_for, &self.observation);
         let inputs = (0..total).map(|row| match at {
-            At::Prior => {
-                [&self.plan.problem.prior.draw(&mut seed.child("prior draw", row).rng()), conditions(row)]
-                    .concat()
-            }
-            At::Posterior => [given.row(row * given.height() / total), conditions(row)].concat(),
+            At::Prior => [
+                &self.plan.problem.prior.draw(&mut seed.child("prior draw", row).rng()),
+                &self.observation.conditions[trial(row)][..],
+            ]
+            .concat(),
+            At::Posterior => joint.inputs(given.row(row * given.height() / total), trial(row)),
             At::Each(_) => given.row(row / count).to_vec(),
         });
         self.generate(
@@ -63,7 +65,8 @@ impl Model {
         )
     }
 
-    /// One θ, from a value for each of [`Model::inputs`], in any order.
+    /// One θ, from a value for each of [`Model::inputs`], in any order. Those that are fixed, or the
+    /// population's, may be left out.
     pub fn point(&self, values: &[(&str, f64)]) -> Result<Data> {
         let (names, fail) = (self.inputs(), |cause: String| Error::input("--theta", cause));
         if let Some((stray, _)) = values.iter().find(|(name, _)| !names.iter().any(|known| known == name)) {
@@ -73,17 +76,21 @@ impl Model {
                 suggest(stray, names.iter().map(String::as_str))
             )));
         }
-        let value = |name: &String| {
+        let value = |(column, name): (usize, &String)| {
             let found = values.iter().rfind(|(given, _)| given == name);
-            found.map(|(_, value)| *value).ok_or_else(|| fail(format!("`{name}` is missing")))
+            found
+                .map(|(_, value)| *value)
+                .or(self.plan.problem.default_for(column))
+                .ok_or_else(|| fail(format!("`{name}` is missing")))
         };
-        Ok(Data::from_rows([names.iter().map(value).collect::<Result<Vec<f64>>>()?]))
+        Ok(Data::from_rows([names.iter().enumerate().map(value).collect::<Result<Vec<f64>>>()?]))
     }
 
     /// The x that each row's z stands for. The table has θ and `z[1]`, `z[2]` and so on, as [`Model::density`] gives them.
     pub fn invert(&self, table: &Data) -> Result<Frame> {
-        let (inputs, z) =
-            table.columns(&[self.inputs(), self.latents()].concat(), true)?.split(self.inputs().len());
+        let (inputs, z) = table
+            .inputs_and(&self.plan.problem, &self.latents(), self.latents().len())?
+            .split(self.inputs().len());
         self.generate(&inputs, &z)
     }
 
@@ -92,10 +99,8 @@ impl Model {
     /// The density is that of a run that succeeds. If failures were modelled, `log_success` is the log chance of that.
     pub fn density(&self, table: &Data) -> Result<Frame> {
         let (likelihood, names) = (&*self.surrogate.likelihood, self.inputs());
-        let (inputs, x) = table.columns(&[names.clone(), self.outputs()].concat(), false)?.split(names.len());
-        let is_complete =
-            |row: usize| likelihood.serves(x.row(row)) && !inputs.row(row).iter().any(|value| value.is_nan());
-        if let Some(row) = (0..x.height()).find(|row| !is_complete(*row)) {
+        let (inputs, x) = table.inputs_and(&self.plan.problem, &self.outputs(), 0)?.split(names.len());
+        if let Some(row) = (0..x.height()).find(|row| !likelihood.serves(x.row(*row))) {
             return Err(Error::input(
                 table.name(),
                 format!("row {} lacks a value that others depend on in this model", row + 1),
@@ -131,6 +136,7 @@ impl Model {
                 ["log_density"].into_iter().chain(success.as_ref().map(|_| "log_success")).map(str::to_owned);
             Ok(Frame::new(
                 names.into_iter().chain(own).chain(self.latents()).collect(),
+                &self.plan.problem.domains,
                 (0..x.height()).map(row),
                 self.cautions(&inputs)?,
             ))
@@ -156,7 +162,12 @@ impl Model {
             inputs.iter().copied().chain(shown.iter().map(|column| x[*column])).collect()
         };
         let names = self.inputs().into_iter().chain(shown.iter().map(|column| names[*column].clone()));
-        Ok(Frame::new(names.collect(), inputs.rows().zip(x.rows()).map(row), self.cautions(inputs)?))
+        Ok(Frame::new(
+            names.collect(),
+            &self.plan.problem.domains,
+            inputs.rows().zip(x.rows()).map(row),
+            self.cautions(inputs)?,
+        ))
     }
 
     /// What the caller should know of the model's answers at these inputs.

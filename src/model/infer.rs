@@ -1,7 +1,7 @@
 //! Posteriors for new observations, or under a new prior.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
@@ -15,37 +15,51 @@ use crate::event::Event;
 use crate::export;
 use crate::inference::Inference;
 use crate::likelihood::Form;
-use crate::mcmc::Population;
-use crate::posterior::Posterior;
-use crate::problem::{Noise, Observation};
+use crate::posterior::{Posterior, Sample};
+use crate::problem::{Groups, Joint, Noise, Observation};
 use crate::seed::Seed;
 use crate::stats;
 use crate::store::refuse_run_folder;
 use crate::warning::{Note, Reach, Warning};
 use crate::workflow::{Data, Workflow};
 
+/// The posterior of the trials that have one label.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Labelled {
+    /// As it was typed.
+    pub label: String,
+    /// Holds its posterior.csv, summary.json, posterior.nc and report.html.
+    pub folder: PathBuf,
+    /// Its estimates, checks and warnings.
+    pub summary: Summary,
+}
+
+/// A folder's name for each label: the label itself if that is safe, and no other's whatever the letter case.
+fn folder_names(labels: &[String]) -> Vec<String> {
+    let mut taken = HashSet::from([export::ESTIMATES.to_owned()]);
+    let name = |label: &String| {
+        let is_safe = |at: usize, c: char| c.is_alphanumeric() || (at > 0 && "-.".contains(c));
+        let mut name: String =
+            label.chars().take(60).enumerate().map(|(at, c)| if is_safe(at, c) { c } else { '_' }).collect();
+        while !taken.insert(name.to_lowercase()) {
+            name = format!("{}_{}", name.chars().take(60).collect::<String>(), taken.len());
+        }
+        name
+    };
+    labels.iter().map(name).collect()
+}
+
 impl Model {
     /// The posterior for a table whose rows are independent trials, or else for the run's own observation.
     ///
     /// Writes posterior.csv, summary.json, posterior.nc and report.html to `out`.
     pub fn infer(&self, observed: Option<&Data>, out: impl AsRef<Path>) -> Result<Inference> {
-        let (out, observation) = (out.as_ref(), observed.map(|data| self.observe(data)).transpose()?);
+        let (out, observation) =
+            (out.as_ref(), observed.map_or_else(|| self.own_observation(), |data| self.observe(data))?);
         refuse_run_folder(out)?;
-        self.in_pool(|| {
-            let dropped = observation.as_ref().and_then(warnings::empty_trials);
-            let observation =
-                observation.map_or_else(|| self.observation.clone(), Observation::without_empty_trials);
-            let mut analysis = self.analyse(&observation, Seed::new(self.seed), &*self.notify)?;
-            analysis.summary.warnings.extend(dropped);
-            export::write(out, &analysis, self.seed)?;
-            self.publish_reuse(
-                out,
-                &observation,
-                export::stamped(&analysis.summary, self.seed),
-                analysis.draws.clone(),
-            )?;
-            Ok(Inference { analysis, folder: out.to_owned() })
-        })
+        let analysis = self.in_pool(|| self.answer(observation, Seed::new(self.seed), &*self.notify, out))?;
+        Ok(Inference { analysis, folder: out.to_owned() })
     }
 
     /// A posterior for each row of a table.
@@ -63,14 +77,83 @@ impl Model {
         }
         let one = |row: usize| {
             let analysis =
-                self.analyse(&all.select([row]), Seed::new(self.seed).child("observation", row), &drop)?;
+                self.analyse(&all.subset(&[row]), Seed::new(self.seed).child("observation", row), &drop)?;
             export::write(&out.join((row + 1).to_string()), &analysis, self.seed)?;
             (self.notify)(Event::Inferred { done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
             Ok(analysis.summary)
         };
         let summaries: Vec<Summary> = self.in_pool(|| (0..total).into_par_iter().map(one).collect())?;
-        export::write_estimates(out, &summaries)?;
+        export::write_estimates(out, "observation", (1..).map(|row: usize| row.to_string()).zip(&summaries))?;
         Ok(summaries)
+    }
+
+    /// A separate posterior for the trials of each label in one column of a table.
+    ///
+    /// Writes each one's results to a folder in `out` that is named after its label, and all their estimates to `out/summary.csv`.
+    pub fn infer_by(&self, observed: &Data, column: &str, out: impl AsRef<Path>) -> Result<Vec<Labelled>> {
+        let (out, (all, labels)) =
+            (out.as_ref(), self.observation.read_labelled(observed, &self.plan.problem, column)?);
+        let groups = Groups::new(&[labels]);
+        let (labels, done) = (&groups.groupings[0].labels, AtomicUsize::new(0));
+        let folders: Vec<PathBuf> = folder_names(labels).iter().map(|name| out.join(name)).collect();
+        folders.iter().map(PathBuf::as_path).chain([out]).try_for_each(refuse_run_folder)?;
+        let one = |(cell, folder): (usize, &PathBuf)| {
+            let own = all.subset(
+                &(0..all.trials.height()).filter(|trial| groups.cell_of(*trial) == cell).collect::<Vec<_>>(),
+            );
+            let seed = Seed::new(self.seed).child("label", 0).child(&labels[cell], 0);
+            let summary = self.answer(own, seed, &drop, folder)?.summary;
+            (self.notify)(Event::Inferred {
+                done: done.fetch_add(1, Ordering::Relaxed) + 1,
+                total: labels.len(),
+            });
+            Ok(Labelled { label: labels[cell].clone(), folder: folder.clone(), summary })
+        };
+        let results: Vec<Labelled> = self.in_pool(|| folders.par_iter().enumerate().map(one).collect())?;
+        export::write_estimates(out, column, results.iter().map(|one| (one.label.clone(), &one.summary)))?;
+        Ok(results)
+    }
+
+    /// Analyses an observation, and writes all of its results.
+    fn answer(
+        &self,
+        observation: Observation,
+        seed: Seed,
+        notify: &(dyn Fn(Event) + Sync),
+        out: &Path,
+    ) -> Result<Analysis> {
+        let (dropped, observation) =
+            (warnings::empty_trials(&observation), observation.without_empty_trials());
+        let mut analysis = self.analyse(&observation, seed, notify)?;
+        analysis.summary.warnings.extend(dropped);
+        export::write(out, &analysis, self.seed)?;
+        self.publish_reuse(
+            out,
+            &observation,
+            export::stamped(&analysis.summary, self.seed),
+            analysis.draws.clone(),
+        )?;
+        Ok(analysis)
+    }
+
+    /// With the groups that the prior now has.
+    fn own_observation(&self) -> Result<Observation> {
+        let (mut observation, prior) = (self.observation.clone(), &self.plan.problem.prior);
+        let is_known =
+            |name: &&String| observation.groups.groupings.iter().any(|grouping| grouping.name == **name);
+        let named = || prior.factors.iter().filter_map(|factor| factor.per.as_ref());
+        if let Some(new) = named().find(|name| !is_known(name)).filter(|_| !observation.is_absent()) {
+            return Err(Error::input(
+                "--observed",
+                format!("the run's own data have no labels in `{new}`; give a table that has"),
+            ));
+        } else if named().next().is_none() {
+            observation.groups = Groups::default();
+        }
+        Joint::new(&self.plan.problem, &observation)
+            .check()
+            .map_err(|cause| Error::input("the observation", cause))?;
+        Ok(observation)
     }
 
     fn observe(&self, data: &Data) -> Result<Observation> {
@@ -122,11 +205,11 @@ impl Model {
                 .check_limits(&self.observation, &plan.problem.measurement)
                 .map_err(|cause| Error::input("the observation", cause))?;
         }
-        let posterior = Posterior::new(prior, &self.surrogate, observation)?;
-        let size = posterior.particles((plan.settings.draws / 2).clamp(512, 2048));
-        let mut population = Population::from_prior(&posterior, size, seed.child("population", 0));
-        let from_prior = prior.constrain_rows(&population.points());
-        population.temper(&posterior, 1.0, &self.stop)?;
+        let posterior = Posterior::new(&plan.problem, &self.surrogate, observation)?;
+        let usual = (plan.settings.draws / 2).clamp(512, 2048);
+        let mut sample = Sample::from_prior(&posterior, usual, seed.child("population", 0));
+        let from_prior = posterior.joint.some_inputs(&sample.thetas(prior)).split(prior.width()).0;
+        sample.temper(&posterior, 1.0, &self.stop)?;
         let totals = self.archive.totals()?;
         let sampler = Sampler {
             plan,
@@ -137,13 +220,13 @@ impl Model {
             stop: &self.stop,
             notify,
         };
-        let mut analysis = sampler.analyse(&mut population)?;
+        let mut analysis = sampler.analyse(&mut sample)?;
 
         let summary = &mut analysis.summary;
         summary.rounds = totals.rounds;
         summary.warnings.extend(self.inherited(observation)?);
         let remedy = Remedy::for_reuse(region);
-        summary.warnings.extend(sampler.outside_training(&population, remedy));
+        summary.warnings.extend(sampler.outside_training(&sample, remedy));
         if region.focused {
             // It never covers the prior, so the posterior alone is judged.
             summary.notes.push(Warning::note(

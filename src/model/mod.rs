@@ -9,11 +9,13 @@ use std::path::{Path, PathBuf};
 
 pub use frame::Frame;
 pub use generate::At;
+pub use infer::Labelled;
 
 use crate::error::{Error, Result};
 use crate::event::{Event, Stop};
 use crate::likelihood::Surrogate;
-use crate::problem::{Observation, Problem};
+use crate::matrix::Matrix;
+use crate::problem::{Domain, Joint, Law, Observation, Problem};
 use crate::store::Archive;
 use crate::threads::on_own_threads;
 use crate::workflow::{Plan, SimulatorSource, Workflow};
@@ -59,14 +61,14 @@ impl Model {
         })
     }
 
-    /// Changes a prior, a derived value or `inference.draws`, as [`Workflow::set`] does.
+    /// Changes a prior, the constraints, a derived value or `inference.draws`, as [`Workflow::set`] does.
     pub fn set(self, key: &str, value: &str) -> Result<Self> {
         let fail = |cause: String| Error::input(format!("--set {}", crate::error::excerpt(key)), cause);
         let section = key.trim().split('.').next().unwrap_or_default();
-        if !["parameters", "derived"].contains(&section) && key.trim() != "inference.draws" {
-            return Err(fail("only `parameters`, `derived` and `inference.draws` can change without training; use `simfer run`".to_owned()));
+        if !["parameters", "constraints", "derived"].contains(&section) && key.trim() != "inference.draws" {
+            return Err(fail("only `parameters`, `constraints`, `derived` and `inference.draws` can change without training; use `simfer run`".to_owned()));
         }
-        let workflow = self.workflow.set(key, value)?;
+        let workflow = self.workflow.clone().set(key, value)?;
         let plan = workflow.plan(SimulatorSource::Caller)?;
         if plan.problem.parameters != self.plan.problem.parameters {
             return Err(fail(format!(
@@ -74,7 +76,55 @@ impl Model {
                 self.plan.problem.parameters.join("`, `")
             )));
         }
-        Ok(Self { workflow, plan, has_new_prior: self.has_new_prior || section == "parameters", ..self })
+        self.check_prior(&plan.problem).map_err(fail)?;
+        let has_new_prior = self.has_new_prior || ["parameters", "constraints"].contains(&section);
+        Ok(Self { workflow, plan, has_new_prior, ..self })
+    }
+
+    /// Whether the likelihood knows every value that another prior can give. The error says what it does not.
+    fn check_prior(&self, new: &Problem) -> std::result::Result<(), String> {
+        let old = &self.trained_for;
+        for (column, name) in
+            old.parameters.iter().enumerate().filter(|(column, _)| !old.prior.is_population[*column])
+        {
+            let is_known = match (&old.domains[column], &new.domains[column]) {
+                (Domain::Levels(old), Domain::Levels(new)) => {
+                    new.typed.iter().zip(&new.values).all(|(word, value)| old.value_of(word) == Some(*value))
+                }
+                (Domain::Levels(_), _) => false,
+                (Domain::Whole, Domain::Real | Domain::Periodic(_)) => false,
+                (Domain::Whole, Domain::Levels(new))
+                    if new.values.iter().any(|value| value.fract() != 0.0) =>
+                {
+                    false
+                }
+                (_, new) => new.words().is_none(),
+            };
+            let is_share = |problem: &Problem| matches!(problem.prior.factor_of(column).law, Law::Dirichlet);
+            if is_share(old) && !is_share(new) {
+                return Err(format!(
+                    "the model knows `{name}` only among shares that sum to 1, so its prior must be `dirichlet`"
+                ));
+            } else if !is_known {
+                return Err(format!(
+                    "the model knows `{name}` only at the values of its {} prior; to rule out a category, give it a probability of 0",
+                    old.domains[column].name()
+                ));
+            } else if new.prior.is_population[column] {
+                return Err(format!(
+                    "the model's likelihood depends on `{name}`, so it cannot belong to a population"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The run's own posterior.
+    pub(crate) fn draws(&self) -> Result<Matrix> {
+        let joint = Joint::new(&self.trained_for, &self.observation);
+        self.archive.draws(
+            &joint.quantities().into_iter().take(joint.width()).map(|one| one.domain).collect::<Vec<_>>(),
+        )
     }
 
     /// The root of all randomness; by default the run's own.
@@ -104,6 +154,12 @@ impl Model {
     /// The names of the parameters, then of any conditions.
     pub fn inputs(&self) -> Vec<String> {
         self.plan.problem.inputs()
+    }
+
+    /// The number that stands for a word of a categorical parameter or a text condition: its position, from 1.
+    pub fn position_of(&self, input: &str, word: &str) -> Option<f64> {
+        let column = self.inputs().iter().position(|name| name == input)?;
+        self.plan.problem.domains[column].words()?.value_of(word)
     }
 
     /// The names of the columns of x, after noise and the workflow's summaries.
@@ -168,6 +224,13 @@ impl Frame {
                 .take(names.len())
                 .collect::<Vec<_>>()
         });
-        Ok(Self::new(names.clone(), rows, Vec::new()))
+        // The numbers are all that a later run needs, so a workflow that cannot be read loses only the words.
+        let plan = Workflow::of_archive(&archive).and_then(|workflow| workflow.plan(SimulatorSource::Caller));
+        Ok(Self::new(
+            names.clone(),
+            &plan.map(|plan| plan.problem.domains).unwrap_or_default(),
+            rows,
+            Vec::new(),
+        ))
     }
 }

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::export;
 use crate::matrix::Matrix;
 use crate::posterior::Posterior;
-use crate::problem::Observation;
+use crate::problem::{Factor, Observation};
 use crate::report::Report;
 use crate::store::{DETAILS, DIAGNOSIS, REPORT, SUMMARY};
 
@@ -23,16 +23,18 @@ impl Model {
 
     /// Writes the run's posterior for GetDist, as `ROOT.txt`, `ROOT.paramnames` and `ROOT.ranges`.
     pub fn export_getdist(&self, root: impl AsRef<Path>) -> Result<()> {
-        let problem = &self.trained_for;
-        let thetas = self.archive.draws()?.split(problem.parameters.len()).0;
-        let posterior = Posterior::new(&problem.prior, &self.surrogate, &self.observation)?;
+        let posterior = Posterior::new(&self.trained_for, &self.surrogate, &self.observation)?;
+        let (joint, thetas) = (&posterior.joint, self.draws()?.split(posterior.joint.width()).0);
         let mut logs = self.in_pool(|| Ok(posterior.log_likelihood_at(&thetas)))?;
-        logs.iter_mut().zip(thetas.rows()).for_each(|(log, theta)| *log += problem.prior.log_density(theta));
+        let constant: f64 = joint.prior().factors.iter().map(Factor::log_normaliser).sum();
+        logs.iter_mut()
+            .zip(thetas.rows())
+            .for_each(|(log, theta)| *log += joint.log_density(theta) + constant);
         let draws = Matrix::from_rows(
-            problem.quantities().len(),
-            thetas.rows().map(|theta| problem.with_derived(theta.to_vec())),
+            joint.quantities().len(),
+            thetas.rows().map(|theta| joint.with_derived(theta.to_vec())),
         );
-        export::write_getdist(root.as_ref(), problem, &draws, &logs)
+        export::write_getdist(root.as_ref(), joint, &draws, &logs)
     }
 
     pub(crate) fn publish_run(&self) -> Result<PathBuf> {
@@ -42,7 +44,7 @@ impl Model {
             &*surrogate.likelihood,
             observation,
             archive.json(SUMMARY)?,
-            archive.draws()?,
+            self.draws()?,
         )?;
         let diagnosis: Option<Diagnosis> =
             archive.path.join(DIAGNOSIS).exists().then(|| archive.json(DIAGNOSIS)).transpose()?;

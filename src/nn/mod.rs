@@ -19,6 +19,6 @@ mod workloads;
 pub use buffer::Buffer;
 pub use losses::{Loss, Losses};
 pub use network::Network;
-pub use scaling::{SQUASH_KNEE, Scaling, Unit, squash};
+pub use scaling::{SQUASH_KNEE, Scaling, Unit, squash, squash_slope};
 pub use shape::Shape;
 pub use workloads::workloads;

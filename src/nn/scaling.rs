@@ -17,6 +17,11 @@ pub fn squash(residual: f64) -> f32 {
     }
 }
 
+/// The derivative of `squash`, from its value.
+pub fn squash_slope(squashed: f32) -> f64 {
+    if squashed.abs() <= SQUASH_KNEE { 1.0 } else { f64::from(SQUASH_KNEE - squashed.abs()).exp() }
+}
+
 /// A column's mean and sd.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Unit {

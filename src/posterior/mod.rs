@@ -1,17 +1,24 @@
 //! Prior × learnt likelihood, as a density that the samplers can explore.
 
+mod cell;
+mod hierarchy;
 mod quantiles;
+mod sample;
 
 use rayon::prelude::*;
 
 pub use quantiles::RoundPosterior;
+pub use sample::Sample;
 
 use crate::error::{Error, Result};
-use crate::likelihood::{BoundLikelihood, Surrogate};
+use crate::gradients::Gradients;
+use crate::likelihood::{Dataset, ErrorEstimate, Surrogate};
 use crate::matrix::Matrix;
-use crate::mcmc::Target;
-use crate::problem::{Observation, Prior, Trial};
-use crate::seed::Rng;
+use crate::mcmc::{self, Target};
+use crate::problem::{Joint, Observation, Prior, Problem, Trial};
+use crate::seed::{Rng, stratified};
+use crate::stats;
+use cell::Cell;
 
 /// Rows of θ that one thread evaluates at a time.
 const CHUNK: usize = 256;
@@ -19,63 +26,94 @@ const CHUNK: usize = 256;
 const CHEAP: usize = 48;
 const DEAR: usize = 300;
 const FEWEST_PARTICLES: usize = 256;
+/// The draws and the cells at which a likelihood's error is measured.
+const DRAWS_FOR_ERRORS: usize = 256;
+const CELLS_FOR_ERRORS: usize = 16;
 
 pub struct Posterior<'a> {
     pub prior: &'a Prior,
+    pub joint: Joint<'a>,
     pub surrogate: &'a Surrogate,
     pub observation: &'a Observation,
-    /// The observation's distinct trials.
-    pub trials: Vec<Trial<'a>>,
-    /// Of the trials, given that each succeeded.
-    pub likelihood: Box<dyn BoundLikelihood + 'a>,
+    /// One, unless it is a hierarchy.
+    pub cells: Vec<Cell<'a>>,
 }
 
 impl<'a> Posterior<'a> {
-    pub fn new(prior: &'a Prior, surrogate: &'a Surrogate, observation: &'a Observation) -> Result<Self> {
-        let trials = observation.distinct_trials();
+    pub fn new(problem: &'a Problem, surrogate: &'a Surrogate, observation: &'a Observation) -> Result<Self> {
         let cause = "it lacks a value that others depend on in this model; `simfer run` with it trains again from the same simulations";
-        let likelihood =
-            surrogate.likelihood.bind(&trials).ok_or_else(|| Error::input("the observation", cause))?;
-        Ok(Self { prior, surrogate, observation, trials, likelihood })
+        let cell = |trials: Vec<Trial<'a>>| {
+            let likelihood =
+                surrogate.likelihood.bind(&trials).ok_or_else(|| Error::input("the observation", cause))?;
+            Ok(Cell { trials, likelihood, success: surrogate.success.as_ref() })
+        };
+        let cells = observation.trials_by_cell().into_iter().map(cell).collect::<Result<_>>()?;
+        Ok(Self {
+            prior: &problem.prior,
+            joint: Joint::new(problem, observation),
+            surrogate,
+            observation,
+            cells,
+        })
+    }
+
+    fn cost(&self) -> usize {
+        self.cells.iter().map(|cell| cell.likelihood.cost()).sum()
     }
 
     /// How many particles to use where `usual` would be right for a cheap likelihood.
     pub fn particles(&self, usual: usize) -> usize {
-        let affordable = usual * CHEAP / self.likelihood.cost().clamp(CHEAP, 4 * CHEAP);
-        affordable.max(32 * self.prior.dimension()).max(FEWEST_PARTICLES)
+        let affordable = usual * CHEAP / self.cost().clamp(CHEAP, 4 * CHEAP);
+        mcmc::particles_for(self.prior.dimension(), affordable).max(FEWEST_PARTICLES)
     }
 
     pub fn is_cheap(&self) -> bool {
-        self.likelihood.cost() <= CHEAP
+        self.cost() <= CHEAP
     }
 
-    /// The log probability, for each row of θ, that every trial succeeds.
-    pub fn log_success(&self, thetas: &Matrix) -> Vec<f64> {
+    /// Each row of the joint θ, as this cell's trials have it.
+    pub fn in_cell(&self, thetas: &Matrix, cell: usize) -> Matrix {
+        thetas.select_columns(&self.joint.columns_in(cell).collect::<Vec<_>>())
+    }
+
+    /// For each row of the joint θ, the sum of a term of each cell.
+    fn summed(&self, thetas: &Matrix, term: impl Fn(&Cell, &Matrix) -> Vec<f64>) -> Vec<f64> {
         let mut totals = vec![0.0; thetas.height()];
-        let Some(success) = &self.surrogate.success else { return totals };
-        for alike in self.trials.chunk_by(|a, b| a.conditions == b.conditions) {
-            let count: f64 = alike.iter().map(|trial| trial.count).sum();
-            let terms = success.log_probability(&thetas.beside(alike[0].conditions));
-            totals.iter_mut().zip(terms).for_each(|(total, term)| *total += count * term);
+        for (index, cell) in self.cells.iter().enumerate() {
+            stats::add_scaled(&mut totals, 1.0, &term(cell, &self.in_cell(thetas, index)));
         }
         totals
     }
 
-    fn log_likelihood_of(&self, thetas: &Matrix) -> Vec<f64> {
-        let mut totals = self.likelihood.log_likelihood(thetas);
-        totals.iter_mut().zip(self.log_success(thetas)).for_each(|(total, term)| *total += term);
-        totals
+    /// The log probability, for each row of θ, that every trial succeeds.
+    pub fn log_success(&self, thetas: &Matrix) -> Vec<f64> {
+        self.summed(thetas, |cell, thetas| cell.log_success(thetas))
     }
 
-    /// The log likelihood at the θ that each row begins with, on all threads.
-    pub fn log_likelihood_at(&self, inputs: &Matrix) -> Vec<f64> {
-        let (width, size) = (inputs.width(), self.prior.dimension());
-        let thetas = |chunk: &[f64]| Matrix::from_rows(size, chunk.chunks(width).map(|row| &row[..size]));
-        let chunks = inputs.values().par_chunks(CHUNK * width);
-        chunks.flat_map_iter(|chunk| self.log_likelihood_of(&thetas(chunk))).collect()
+    /// The log likelihood at the joint θ that each row begins with, on all threads.
+    pub fn log_likelihood_at(&self, rows: &Matrix) -> Vec<f64> {
+        let of_chunk = |chunk: &[f64]| {
+            self.summed(&Matrix::from_values(rows.width(), chunk.to_vec()), |cell, thetas| {
+                cell.log_likelihood(thetas)
+            })
+        };
+        rows.values().par_chunks(CHUNK * rows.width()).flat_map_iter(of_chunk).collect()
+    }
+
+    /// The likelihood's own errors across these draws. In a hierarchy they are those of a typical cell.
+    pub fn errors(&self, thetas: &Matrix, runs: Option<&Dataset>) -> Vec<ErrorEstimate> {
+        let (thetas, runs) = (
+            thetas.select(0..DRAWS_FOR_ERRORS.min(thetas.height())),
+            runs.filter(|_| !self.joint.is_hierarchy()),
+        );
+        let of_cell = |cell: usize| {
+            self.surrogate.likelihood.errors(&self.cells[cell].trials, &self.in_cell(&thetas, cell), runs)
+        };
+        ErrorEstimate::pooled(stratified(self.cells.len(), CELLS_FOR_ERRORS).map(of_cell).collect())
     }
 }
 
+/// A hierarchy is no such target, and has a sampler of its own.
 impl Target for Posterior<'_> {
     fn dimension(&self) -> usize {
         self.prior.dimension()
@@ -90,10 +128,27 @@ impl Target for Posterior<'_> {
     }
 
     fn log_likelihood(&self, points: &Matrix) -> Vec<f64> {
-        self.log_likelihood_of(&self.prior.constrain_rows(points))
+        self.cells[0].log_likelihood(&self.prior.constrain_rows(points))
+    }
+
+    fn gradients(&self, points: &Matrix, power: f64) -> Gradients {
+        let thetas = self.prior.constrain_rows(points);
+        let Gradients { values, slopes } = self.cells[0].gradients(&thetas);
+        let pulled = |row: usize| {
+            self.prior.pull_back(
+                points.row(row),
+                thetas.row(row),
+                slopes.row(row).iter().map(|slope| power * slope).collect(),
+            )
+        };
+        Gradients { values, slopes: Matrix::from_rows(points.width(), (0..points.height()).map(pulled)) }
+    }
+
+    fn discrete_coordinates(&self) -> Vec<usize> {
+        self.prior.discrete_coordinates()
     }
 
     fn is_dear(&self) -> bool {
-        self.likelihood.cost() > DEAR
+        self.cost() > DEAR
     }
 }

@@ -2,27 +2,35 @@
 //!
 //! A simulation's *inputs* are θ, then the conditions of one trial. Its *outputs* become x by the measurement.
 
+mod domain;
+mod groups;
+mod joint;
 mod measurement;
 pub mod noise;
 mod observation;
 mod prior;
 mod simulation;
 
+pub use domain::{Domain, Levels, as_cell};
+pub use groups::{Grouping, Groups, Labels};
+pub use joint::{Joint, Quantity, Variable};
 pub use measurement::{Kind, Measurement, Observable, RawOutput, column_names};
 pub use noise::{Datum, Noise, Side};
 pub use observation::{Censored, Observation, Trial};
-pub use prior::{Factor, Family, Prior, Scalar, Standardiser};
+pub use prior::{Declaration, Factor, Family, Law, Marginal, Prior, Refusal, Standardiser, Support};
 pub use simulation::{Cause, Failure, FailurePolicy, Job, Simulation};
 
-use crate::expression::{Expression, Inputs};
+use crate::expression::Expression;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Problem {
     pub prior: Prior,
-    /// The columns of θ.
+    /// The columns of one trial's θ.
     pub parameters: Vec<String>,
     /// Known values that differ between trials.
     pub conditions: Vec<String>,
+    /// One for each input.
+    pub domains: Vec<Domain>,
     pub derived: Vec<Derived>,
     pub measurement: Measurement,
 }
@@ -30,8 +38,9 @@ pub struct Problem {
 /// A function of θ that is reported beside it.
 #[derive(Clone, Debug)]
 pub struct Derived {
+    pub name: String,
     pub expression: Expression,
-    pub columns: Vec<String>,
+    pub length: usize,
 }
 
 impl Problem {
@@ -40,23 +49,12 @@ impl Problem {
         [&self.parameters[..], &self.conditions].concat()
     }
 
-    /// The columns of the posterior: the parameters, then the derived values.
-    pub fn quantities(&self) -> Vec<String> {
-        self.parameters
-            .iter()
-            .chain(self.derived.iter().flat_map(|derived| &derived.columns))
-            .cloned()
-            .collect()
+    /// The value of an input that need not be given.
+    pub fn default_for(&self, input: usize) -> Option<f64> {
+        self.prior.has_default(input).then(|| self.prior.typical()[input])
     }
 
-    /// θ, followed by its derived values.
-    pub fn with_derived(&self, mut row: Vec<f64>) -> Vec<f64> {
-        for Derived { expression, columns } in &self.derived {
-            match expression.evaluate(Inputs { theta: &row, ..Inputs::default() }) {
-                Ok(values) if values.len() == columns.len() => row.extend(values),
-                _ => row.extend(vec![f64::NAN; columns.len()]),
-            }
-        }
-        row
+    pub fn standardiser(&self) -> Standardiser {
+        self.prior.standardiser(&self.domains[self.parameters.len()..])
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::groups::Groups;
 use super::measurement::{Kind, Measurement, column_names};
 use super::noise::{Datum, Side};
 use crate::matrix::Matrix;
@@ -31,6 +32,7 @@ pub struct Observation {
     pub censored: Vec<Censored>,
     /// For each output, or for none, the positions that every trial lacks and its summaries pass over.
     pub gaps: Vec<Vec<usize>>,
+    pub groups: Groups,
 }
 
 /// A value of an output that is known only to lie at a limit or beyond it. The limit stands in its place.
@@ -194,11 +196,18 @@ impl Observation {
         Self {
             censored: trials.clone().into_iter().enumerate().flat_map(renumbered).collect(),
             trials: self.trials.select(trials.clone()),
+            groups: self.groups.select(trials.clone()),
             conditions: trials.into_iter().map(|trial| self.conditions[trial].clone()).collect(),
             lengths: self.lengths.clone(),
             output_lengths: self.output_lengths.clone(),
             gaps: self.gaps.clone(),
         }
+    }
+
+    /// These trials as data of their own, with only the labels that they have.
+    pub fn subset(&self, trials: &[usize]) -> Self {
+        let selected = self.select(trials.iter().copied());
+        Self { groups: selected.groups.without_unused_labels(), ..selected }
     }
 
     pub fn without_empty_trials(self) -> Self {
@@ -208,8 +217,20 @@ impl Observation {
 
     /// The trials that have any value, with equal ones merged, and those of equal conditions side by side.
     pub fn distinct_trials(&self) -> Vec<Trial<'_>> {
+        self.distinct_among(0..self.trials.height())
+    }
+
+    /// The same for each cell of the groups.
+    pub fn trials_by_cell(&self) -> Vec<Vec<Trial<'_>>> {
+        let mut members = vec![Vec::new(); self.groups.cells.len()];
+        (0..self.trials.height()).for_each(|trial| members[self.groups.cell_of(trial)].push(trial));
+        members.into_iter().map(|trials| self.distinct_among(trials)).collect()
+    }
+
+    fn distinct_among(&self, trials: impl IntoIterator<Item = usize>) -> Vec<Trial<'_>> {
         let mut distinct = BTreeMap::new();
-        for (trial, (x, conditions)) in self.trials.rows().zip(&self.conditions).enumerate() {
+        for trial in trials {
+            let (x, conditions) = (self.trials.row(trial), &self.conditions[trial][..]);
             if x.iter().any(|value| !value.is_nan()) {
                 let censored = self.censored_in(trial);
                 let sides: Vec<_> = censored.iter().map(|one| (one.output, one.position, one.side)).collect();

@@ -1,8 +1,8 @@
 //! The problem's own values to and from their records.
 
-use super::{same_variants, v1, v2, v3};
+use super::{same_variants, v1, v2, v3, v4};
 use crate::matrix::Matrix;
-use crate::problem::{Cause, Censored, Failure, Job, Observation, Side, Simulation};
+use crate::problem::{Cause, Censored, Failure, Grouping, Groups, Job, Observation, Side, Simulation};
 
 impl From<&Matrix> for v1::Matrix {
     fn from(matrix: &Matrix) -> Self {
@@ -42,6 +42,7 @@ impl Observation {
             values,
             self.censored.iter().map(record).collect::<v2::Censoring>(),
             &self.gaps,
+            v4::Groups::from(self.groups.clone()),
         ))
     }
 
@@ -51,7 +52,13 @@ impl Observation {
         // Each format adds to what the one before it wrote.
         let (censoring, rest): (v2::Censoring, _) =
             if rest.is_empty() { (Vec::new(), rest) } else { postcard::take_from_bytes(rest)? };
-        let gaps: v3::Gaps = if rest.is_empty() { Vec::new() } else { postcard::from_bytes(rest)? };
+        let (gaps, rest): (v3::Gaps, _) =
+            if rest.is_empty() { (Vec::new(), rest) } else { postcard::take_from_bytes(rest)? };
+        let groups = if rest.is_empty() {
+            Groups::default()
+        } else {
+            postcard::from_bytes::<v4::Groups>(rest)?.into()
+        };
         let censored = |v2::Censored { trial, output, position, side, limit }| Censored {
             trial,
             output,
@@ -66,7 +73,22 @@ impl Observation {
             output_lengths,
             censored: censoring.into_iter().map(censored).collect(),
             gaps,
+            groups,
         })
+    }
+}
+
+impl From<Groups> for v4::Groups {
+    fn from(Groups { groupings, cells, of_trials }: Groups) -> Self {
+        let groupings = groupings.into_iter().map(|Grouping { name, labels }| v4::Grouping { name, labels });
+        Self { groupings: groupings.collect(), cells, of_trials }
+    }
+}
+
+impl From<v4::Groups> for Groups {
+    fn from(v4::Groups { groupings, cells, of_trials }: v4::Groups) -> Self {
+        let groupings = groupings.into_iter().map(|v4::Grouping { name, labels }| Grouping { name, labels });
+        Self { groupings: groupings.collect(), cells, of_trials }
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::circular;
+use crate::problem::Domain;
 use crate::stats;
 
 const LONGEST_NAME: usize = 24;
@@ -16,6 +18,8 @@ pub struct Axis {
     offset: f64,
     unit: f64,
     pub range: Range<f64>,
+    /// By which its ticks are named.
+    domain: Domain,
 }
 
 impl Axis {
@@ -40,6 +44,7 @@ impl Axis {
             is_logarithmic: false,
             offset,
             unit,
+            domain: Domain::Real,
             range: (low - offset) / unit..(high - offset) / unit,
         }
     }
@@ -64,6 +69,30 @@ impl Axis {
             Self { is_logarithmic: true, ..Self::around(name, [low, high].map(f64::log10), ends) }
         } else {
             Self::around(name, values.iter().copied(), ends)
+        }
+    }
+
+    /// For values of this kind. Categories are drawn at their positions, from 1, and angles may run past their ends.
+    pub fn of(self, domain: &Domain) -> Self {
+        Self { domain: domain.clone(), ..self }
+    }
+
+    /// What to write beside a tick that is drawn here.
+    pub fn tick(&self, at: f64) -> String {
+        let (value, plain) =
+            (self.offset + self.unit * at, |value: f64| ((value * 1e9).round() / 1e9 + 0.0).to_string());
+        match &self.domain {
+            domain if domain.is_discrete() && (value - value.round()).abs() > 1e-6 => String::new(),
+            Domain::Levels(levels) => (value.round() as usize)
+                .checked_sub(1)
+                .and_then(|at| levels.typed.get(at))
+                .map(|word| shortened(word))
+                .unwrap_or_default(),
+            Domain::Periodic(circle) if self.offset == 0.0 && !circle.contains(value) => {
+                let wrapped = circular::wrapped(*circle, value) / self.unit;
+                plain(stats::resolving(wrapped, self.range.end - self.range.start).parse().unwrap_or(wrapped))
+            }
+            _ => plain(at),
         }
     }
 

@@ -144,11 +144,7 @@ impl Panel {
             .x_label_area_size(FINE * BELOW)
             .y_label_area_size(FINE * LEFT)
             .build_cartesian_2d(x.range.clone(), y.range.clone())?;
-        let number = |shown: bool| {
-            move |value: &f64| {
-                if shown { ((value * 1e9).round() / 1e9 + 0.0).to_string() } else { String::new() }
-            }
-        };
+        let tick = |shown: bool, axis: &Axis, at: &f64| if shown { axis.tick(*at) } else { String::new() };
         let (left, name) = (
             left && self.has_scale,
             |shown: bool, axis: &Axis| if shown { axis.label() } else { String::new() },
@@ -162,8 +158,8 @@ impl Panel {
             .axis_desc_style(font(12))
             .x_labels((size.0 as usize / 36).clamp(4, 11))
             .y_labels(if self.has_scale { (size.1 as usize / 28).clamp(4, 7) } else { 0 })
-            .x_label_formatter(&number(below))
-            .y_label_formatter(&number(left))
+            .x_label_formatter(&|at| tick(below, x, at))
+            .y_label_formatter(&|at| tick(left, y, at))
             .x_desc(name(below, x))
             .y_desc(name(left, y))
             .draw()?;

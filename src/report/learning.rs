@@ -10,8 +10,14 @@ use crate::stats;
 
 const STEPS: usize = 50;
 
-pub fn rounds(stages: &[RoundPosterior], names: &[String]) -> Option<Figure> {
-    let panel = |(column, name): (usize, &String)| {
+/// A column that has a panel.
+pub struct Named<'a> {
+    pub column: usize,
+    pub name: &'a str,
+}
+
+pub fn rounds(stages: &[RoundPosterior], shown: &[Named]) -> Option<Figure> {
+    let panel = |&Named { column, name }: &Named| {
         let bands: Vec<_> =
             stages.iter().map(|stage| (stage.simulations as f64, stage.band(column))).collect();
         Panel {
@@ -22,7 +28,7 @@ pub fn rounds(stages: &[RoundPosterior], names: &[String]) -> Option<Figure> {
         }
     };
     Figure::grid(
-        names.iter().take(if stages.len() > 1 { MOST_PANELS } else { 0 }).enumerate().map(panel).collect(),
+        shown.iter().take(if stages.len() > 1 { MOST_PANELS } else { 0 }).map(panel).collect(),
         4,
         &[],
     )
@@ -61,16 +67,16 @@ fn shares_below(ranks: &[f64], baseline: f64) -> Vec<Mark> {
     ]
 }
 
-pub fn ranks(ranks: &[Vec<f64>], names: &[String]) -> Option<Figure> {
-    let panel = |(ranks, name): (&Vec<f64>, &String)| {
+pub fn ranks(ranks: &[Vec<f64>], shown: &[Named]) -> Option<Figure> {
+    let panel = |(ranks, name): (&Vec<f64>, &str)| {
         let reach = 1.1 * stats::distance_from_uniform(ranks).max(2.0 / (ranks.len() as f64).sqrt());
         let (x, y) =
             (Axis::between(&format!("rank of {name}"), 0.0, 1.0), Axis::between("excess", -reach, reach));
         Panel { x, y, has_scale: true, marks: shares_below(ranks, 1.0) }
     };
-    let panels = ranks
+    let panels = shown
         .iter()
-        .zip(names)
+        .filter_map(|one| Some((ranks.get(one.column)?, one.name)))
         .filter(|(ranks, _)| ranks.len() >= calibration::FEWEST)
         .take(MOST_PANELS)
         .map(panel);
@@ -88,9 +94,9 @@ pub fn coverage(joint_ranks: &[Vec<f64>; 2]) -> Option<Figure> {
     Figure::grid(panels, 3, &[(BLUE, "found"), (GREY, "range of chance")])
 }
 
-pub fn failures(rates: &[Points], names: &[String]) -> Option<Figure> {
+pub fn failures(rates: &[Points], shown: &[Named]) -> Option<Figure> {
     let top = rates.iter().flatten().map(|point| 110.0 * point.1).fold(1.0, f64::max);
-    let panel = |(rates, name): (&Points, &String)| {
+    let panel = |(rates, name): (&Points, &str)| {
         let points: Points = rates.iter().map(|(value, rate)| (*value, 100.0 * rate)).collect();
         Panel {
             x: Axis::spanning(name, &rates.iter().map(|point| point.0).collect::<Vec<_>>(), [None; 2]),
@@ -99,5 +105,14 @@ pub fn failures(rates: &[Points], names: &[String]) -> Option<Figure> {
             marks: vec![Mark::Line(ORANGE, points.clone()), Mark::Dots(ORANGE, points)],
         }
     };
-    Figure::grid(rates.iter().zip(names).take(MOST_PANELS).map(panel).collect(), 4, &[])
+    Figure::grid(
+        shown
+            .iter()
+            .filter_map(|one| Some((rates.get(one.column)?, one.name)))
+            .take(MOST_PANELS)
+            .map(panel)
+            .collect(),
+        4,
+        &[],
+    )
 }

@@ -6,20 +6,13 @@ use crate::diagnostics::{Diagnosis, Estimate, Failures, Stopping, Summary, Verdi
 use crate::stats::{resolving, rounded};
 use crate::warning::Warning;
 
+/// Of a longer vector, the table has only the first few values.
+const LONGEST_LISTED: usize = 20;
+const SHOWN_OF_LONGER: usize = 5;
+
 impl Display for Summary {
     fn fmt(&self, formatter: &mut Formatter) -> fmt::Result {
-        let header =
-            ["", "mean", "sd", "5%", "95%", "MAP", "MLE", "ESS bulk", "ESS tail", "R-hat"].map(str::to_owned);
-        let rows: Vec<[String; 10]> =
-            [header].into_iter().chain(self.parameters.iter().chain(&self.derived).map(row)).collect();
-        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        let aligned = |row: &[String; 10]| {
-            let numbers: String =
-                (1..row.len()).map(|column| format!("  {:>1$}", row[column], width(column))).collect();
-            format!("{:<1$}{numbers}", row[0], width(0))
-        };
-        let mut lines: Vec<String> = rows.iter().map(aligned).collect();
-
+        let mut lines = table(self.parameters.iter().chain(&self.derived).collect());
         let reused = if self.reused > 0 { format!(" ({} reused)", self.reused) } else { String::new() };
         let trials = if self.trials > 1 {
             format!(", given {} independent trials", self.trials)
@@ -104,10 +97,48 @@ fn conclude(formatter: &mut Formatter, warnings: &[Warning], verdict: Verdict) -
     writeln!(formatter, "\n{verdict}")
 }
 
+/// A dash where there is no such number.
+pub(super) fn beside(value: f64, spread: f64) -> String {
+    if value.is_nan() { "-".to_owned() } else { resolving(value, spread) }
+}
+
+/// The estimates, and then what their columns cannot say.
+fn table(estimates: Vec<&Estimate>) -> Vec<String> {
+    let stem = |estimate: &Estimate| estimate.name.split('[').next().unwrap_or_default().to_owned();
+    let mut rows = vec![
+        ["", "mean", "sd", "5%", "95%", "MAP", "MLE", "ESS bulk", "ESS tail", "R-hat"].map(str::to_owned),
+    ];
+    let mut remarks = Vec::new();
+    for vector in estimates.chunk_by(|a, b| stem(a) == stem(b)) {
+        let shown = if vector.len() > LONGEST_LISTED { &vector[..SHOWN_OF_LONGER] } else { vector };
+        rows.extend(shown.iter().filter(|estimate| estimate.kind != "fixed").map(|estimate| row(estimate)));
+        remarks.extend(shown.iter().filter_map(|estimate| remark(estimate)));
+        if shown.len() < vector.len() {
+            remarks.push(format!(
+                "`{}` has {} more values, which are in summary.json.",
+                stem(vector[0]),
+                vector.len() - shown.len()
+            ));
+        }
+    }
+    let widths: [usize; 10] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let aligned = |row: &[String; 10]| {
+        let numbers: String =
+            (1..row.len()).map(|column| format!("  {:>1$}", row[column], widths[column])).collect();
+        format!("{:<1$}{numbers}", row[0], widths[0])
+    };
+    rows.iter().map(aligned).chain(remarks.first().map(|_| String::new())).chain(remarks).collect()
+}
+
 fn row(estimate: &Estimate) -> [String; 10] {
     let Estimate { name, mean, sd, q05, q95, ess_bulk, ess_tail, r_hat, map, mle, .. } = estimate;
-    let [mean, spread, low, high, map, mle] =
-        [mean, sd, q05, q95, map, mle].map(|value| resolving(*value, *sd));
+    let number =
+        |value: &f64| if estimate.kind == "categorical" { "-".to_owned() } else { beside(*value, *sd) };
+    let value = |value: &f64| {
+        if estimate.kind == "integer" && !value.is_nan() { format!("{value:.0}") } else { number(value) }
+    };
+    let ([mean, spread], [low, high, map, mle]) = ([mean, sd].map(number), [q05, q95, map, mle].map(value));
     [
         name.clone(),
         mean,
@@ -120,6 +151,21 @@ fn row(estimate: &Estimate) -> [String; 10] {
         format!("{ess_tail:.0}"),
         format!("{r_hat:.3}"),
     ]
+}
+
+fn remark(estimate: &Estimate) -> Option<String> {
+    let (name, chances) =
+        (&estimate.name, estimate.probabilities().map(|(value, chance)| format!("{value} {chance:.3}")));
+    match &*estimate.kind {
+        "fixed" => Some(format!("`{name}` is fixed at {}.", estimate.probabilities().next()?.0)),
+        "categorical" => {
+            Some(format!("The probabilities of `{name}`: {}.", chances.collect::<Vec<_>>().join(", ")))
+        }
+        "periodic" => Some(format!(
+            "`{name}` is periodic: its mean and sd are circular, and its interval may run past the end."
+        )),
+        _ => None,
+    }
 }
 
 fn failures(failures: &Failures) -> Vec<String> {

@@ -1,5 +1,7 @@
 //! How a placeholder's value is written.
 
+use crate::problem::Domain;
+
 /// Some programs read no more of a number than this.
 const DEFAULT_WIDTH: usize = 20;
 const WIDEST: usize = 100;
@@ -44,6 +46,14 @@ impl Format {
         Ok(Self { style, width: (!width.is_empty()).then(|| count(width)).transpose()?, zeros })
     }
 
+    /// A discrete value is written as it was typed, unless a style is asked for.
+    pub fn write_as(self, domain: &Domain, value: f64) -> Result<String, String> {
+        match domain.text(value).filter(|_| self.style == Style::Default) {
+            Some(text) => self.padded(text),
+            None => self.write(value),
+        }
+    }
+
     pub fn write(self, value: f64) -> Result<String, String> {
         if !value.is_finite() {
             return Err(format!("its value is {value}"));
@@ -56,6 +66,10 @@ impl Format {
             Style::Exponent(digits, letter) => exponential(value, digits, letter),
             Style::Integer => format!("{:.0}", value.round() + 0.0),
         };
+        self.padded(text)
+    }
+
+    fn padded(self, text: String) -> Result<String, String> {
         match self.width {
             None => Ok(text),
             Some(width) if text.len() > width => Err(format!("`{text}` does not fit in {width} characters")),

@@ -8,12 +8,11 @@ use std::{fs, io};
 
 use tokio::process::Command;
 
-use super::format::Format;
 use super::read::{Pattern, Source};
 use super::{Build, Scratch, Template, child, copy_tree};
 use crate::error::{Error, Result};
 use crate::expression::Inputs;
-use crate::problem::Job;
+use crate::problem::{Domain, Job};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -47,6 +46,10 @@ pub struct Program {
     /// Run after the command, which it reads on stdin; empty for none.
     pub post: Vec<Template>,
     pub stdin: Option<Template>,
+    /// What follows the seed on a stream worker's line.
+    pub line: Option<Template>,
+    /// Of the inputs, by which whole numbers and words are written.
+    pub domains: Vec<Domain>,
     pub templates: Vec<(PathBuf, Template)>,
     pub staged: Vec<Staged>,
     pub env: Vec<(String, Template)>,
@@ -125,7 +128,7 @@ impl Program {
 
     fn all_templates(&self) -> impl Iterator<Item = &Template> {
         let files = self.templates.iter().map(|entry| &entry.1).chain(self.env.iter().map(|entry| &entry.1));
-        self.command.iter().chain(&self.post).chain(&self.stdin).chain(files)
+        self.command.iter().chain(&self.post).chain(&self.stdin).chain(&self.line).chain(files)
     }
 
     pub fn receives_seed(&self) -> bool {
@@ -134,8 +137,9 @@ impl Program {
     }
 
     pub fn receives_parameter(&self, column: usize) -> bool {
-        let mut placeholders = self.all_templates().flat_map(Template::placeholders);
-        self.mode == Mode::Stream || placeholders.any(|entry| entry.0.uses_parameter(column))
+        self.all_templates()
+            .flat_map(Template::expressions)
+            .any(|expression| expression.uses_parameter(column))
     }
 
     /// A parameter's value as the program will read it. A value that does not fit is left for `render` to report.
@@ -143,21 +147,28 @@ impl Program {
         let direct = self.all_templates().flat_map(Template::placeholders);
         let direct =
             direct.filter(|entry| entry.0.as_parameters().is_some_and(|columns| columns.contains(&column)));
-        let formats = direct.map(|entry| entry.1).chain((self.mode == Mode::Stream).then(Format::default));
+        let formats = direct.map(|entry| entry.1).filter(|_| !self.domains[column].is_discrete());
         formats.fold(value, |value, format| format.rounded(value).unwrap_or(value))
+    }
+
+    /// The line that a stream worker is sent.
+    pub fn request(&self, job: &Job) -> Result<String, String> {
+        let inputs = Inputs { theta: &job.theta, seed: job.seed, outputs: &[] };
+        let values = self.line.as_ref().map(|line| line.render(inputs, &self.domains)).transpose()?;
+        Ok(format!("{}{}\n", job.seed, String::from_utf8_lossy(&values.unwrap_or_default())))
     }
 
     pub fn render(&self, job: &Job) -> Result<Rendered, String> {
         let inputs = Inputs { theta: &job.theta, seed: job.seed, outputs: &[] };
-        let word = |template: &Template| template.render(inputs).map(OsString::from_vec);
+        let word = |template: &Template| template.render(inputs, &self.domains).map(OsString::from_vec);
         let in_file = |name: &Path, cause: String| format!("in {}: {cause}", name.display());
         let file = |(name, template): &(PathBuf, Template)| {
-            Ok((name.clone(), template.render(inputs).map_err(|cause| in_file(name, cause))?))
+            Ok((name.clone(), template.render(inputs, &self.domains).map_err(|cause| in_file(name, cause))?))
         };
         Ok(Rendered {
             command: self.command.iter().map(word).collect::<Result<_, _>>()?,
             post: self.post.iter().map(word).collect::<Result<_, _>>()?,
-            stdin: self.stdin.as_ref().map(|template| template.render(inputs)).transpose()?,
+            stdin: self.stdin.as_ref().map(|template| template.render(inputs, &self.domains)).transpose()?,
             files: self.templates.iter().map(file).collect::<Result<_, String>>()?,
             env: self
                 .env

@@ -9,9 +9,8 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::child::{self, Ending, Group};
-use super::format::Format;
 use super::read::{self, Output, Sources};
-use super::{Guardian, Outcome, Program, Scratch, process, template};
+use super::{Guardian, Outcome, Program, Scratch, process};
 use crate::error::excerpt;
 use crate::problem::{Cause, Job};
 
@@ -35,10 +34,6 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn request(job: &Job) -> Result<String, String> {
-        Ok(format!("{} {}\n", job.seed, template::write(&job.theta, Format::default())?))
-    }
-
     /// The inner error is the outcome for a job that no worker could be started for.
     pub fn start(
         program: &Program,

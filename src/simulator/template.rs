@@ -6,6 +6,7 @@ use memchr::memmem;
 use super::format::Format;
 use crate::error::excerpt;
 use crate::expression::{Expression, Inputs, Scope};
+use crate::problem::Domain;
 
 #[derive(Clone, Debug)]
 enum Part {
@@ -19,6 +20,25 @@ pub struct Template(Vec<Part>);
 impl Template {
     pub fn literal(bytes: impl Into<Vec<u8>>) -> Self {
         Self(vec![Part::Bytes(bytes.into())])
+    }
+
+    /// Each of these inputs, after a space.
+    pub fn of_inputs(columns: &[usize]) -> Self {
+        let placeholder = |run: &[usize]| Part::Placeholder {
+            typed: "θ".to_owned(),
+            expression: Expression::parameters(run[0]..run[0] + run.len()),
+            format: Format::default(),
+        };
+        Self(
+            columns
+                .chunk_by(|a, b| a + 1 == *b)
+                .flat_map(|run| [Part::Bytes(" ".into()), placeholder(run)])
+                .collect(),
+        )
+    }
+
+    pub fn joined(templates: Vec<Self>) -> Self {
+        Self(templates.into_iter().flat_map(|template| template.0).collect())
     }
 
     /// `verbatim` holds the constants as they were typed. An error comes with its line, from 1.
@@ -55,6 +75,10 @@ impl Template {
         Some(parts.collect::<Option<Vec<_>>>()?.concat())
     }
 
+    pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        self.placeholders().map(|(expression, _)| expression)
+    }
+
     pub(super) fn placeholders(&self) -> impl Iterator<Item = (&Expression, Format)> {
         self.0.iter().filter_map(|part| match part {
             Part::Bytes(_) => None,
@@ -62,14 +86,20 @@ impl Template {
         })
     }
 
-    /// A vector's values are separated by spaces.
-    pub fn render(&self, inputs: Inputs) -> Result<Vec<u8>, String> {
+    /// A vector's values are separated by spaces. `domains` are those of the inputs.
+    pub fn render(&self, inputs: Inputs, domains: &[Domain]) -> Result<Vec<u8>, String> {
         let mut text = Vec::new();
         for part in &self.0 {
             match part {
                 Part::Bytes(bytes) => text.extend(bytes),
                 Part::Placeholder { typed, expression, format } => {
-                    let written = expression.evaluate(inputs).and_then(|values| write(&values, *format));
+                    let written = expression.evaluate(inputs).and_then(|values| {
+                        write(
+                            &values,
+                            *format,
+                            expression.as_parameters().and_then(|own| domains.get(own)).unwrap_or_default(),
+                        )
+                    });
                     text.extend(
                         written.map_err(|cause| format!("cannot write `{{{{{typed}}}}}`: {cause}"))?.bytes(),
                     );
@@ -80,8 +110,10 @@ impl Template {
     }
 }
 
-pub(super) fn write(values: &[f64], format: Format) -> Result<String, String> {
-    Ok(values.iter().map(|value| format.write(*value)).collect::<Result<Vec<_>, _>>()?.join(" "))
+/// `domains` has one for each value, or none.
+fn write(values: &[f64], format: Format, domains: &[Domain]) -> Result<String, String> {
+    let one = |(at, value): (usize, &f64)| format.write_as(domains.get(at).unwrap_or(&Domain::Real), *value);
+    Ok(values.iter().enumerate().map(one).collect::<Result<Vec<_>, _>>()?.join(" "))
 }
 
 fn placeholder(typed: &str, scope: &Scope, verbatim: &IndexMap<String, String>) -> Result<Part, String> {
@@ -97,7 +129,7 @@ fn placeholder(typed: &str, scope: &Scope, verbatim: &IndexMap<String, String>) 
     let expression = Expression::parse(text, scope)?;
     let format = format.unwrap_or(if expression.is_seed() { Format::INTEGER } else { Format::default() });
     if expression.is_constant() {
-        return Ok(Part::Bytes(write(&expression.evaluate(Inputs::default())?, format)?.into()));
+        return Ok(Part::Bytes(write(&expression.evaluate(Inputs::default())?, format, &[])?.into()));
     }
     Ok(Part::Placeholder { typed: typed.to_owned(), expression, format })
 }
@@ -114,7 +146,7 @@ mod tests {
         ]);
         let template =
             Template::parse(source, &scope, &IndexMap::from([("n".to_owned(), "007".to_owned())]))?;
-        Ok(template.render(Inputs { theta: &[0.5, 2.0], seed: 42, outputs: &[] }).unwrap())
+        Ok(template.render(Inputs { theta: &[0.5, 2.0], seed: 42, outputs: &[] }, &[]).unwrap())
     }
 
     #[test]

@@ -10,7 +10,7 @@ use super::models::{self, Found};
 use super::{DIAGNOSIS, History, JOURNAL, LISTS, Manifest, OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW};
 use crate::error::{During, Error, Result};
 use crate::matrix::Matrix;
-use crate::problem::Observation;
+use crate::problem::{Domain, Observation};
 use crate::record::v2;
 use crate::record::v3::Model;
 use crate::warning::Warning;
@@ -78,7 +78,7 @@ impl Archive {
         if self.manifest.format == 1 {
             return Ok(BTreeMap::new());
         }
-        self.decode(LISTS, |bytes| {
+        self.decode_any(LISTS, |bytes| {
             let lists: v2::Lists = postcard::from_bytes(bytes)?;
             lists.into_iter().map(|(key, list)| Ok((key, list.try_into()?))).collect()
         })
@@ -90,21 +90,22 @@ impl Archive {
 
     /// The resolved workflow.
     pub fn workflow(&self) -> Result<String> {
-        self.decode(WORKFLOW, |bytes| Ok(str::from_utf8(bytes)?.to_owned()))
+        self.decode_any(WORKFLOW, |bytes| Ok(str::from_utf8(bytes)?.to_owned()))
     }
 
-    /// posterior.csv without `chain` and `draw`.
-    pub fn draws(&self) -> Result<Matrix> {
+    /// posterior.csv without `chain` and `draw`, and with each word as its position. `domains` are of the parameters.
+    pub fn draws(&self, domains: &[Domain]) -> Result<Matrix> {
         self.decode(POSTERIOR, |bytes| {
             let mut table = csv::Reader::from_reader(bytes);
-            let width = table
-                .headers()?
-                .len()
-                .checked_sub(2)
-                .filter(|width| *width >= self.manifest.parameters.len());
+            let width = table.headers()?.len().checked_sub(2).filter(|width| *width >= domains.len());
             let mut draws = Matrix::with_width(width.ok_or("it lacks a column")?);
-            for row in table.deserialize::<Vec<f64>>() {
-                draws.push(&row?[2..]);
+            let value = |(column, cell): (usize, &str)| match domains.get(column) {
+                Some(Domain::Levels(levels)) => levels.value_of(cell),
+                _ => cell.parse().ok(),
+            };
+            for row in table.records() {
+                let values: Option<Vec<f64>> = row?.iter().skip(2).enumerate().map(value).collect();
+                draws.push(&values.ok_or("a cell is no value of its parameter")?);
             }
             if draws.height() == 0 { Err("it has no rows".into()) } else { Ok(draws) }
         })
@@ -125,6 +126,15 @@ impl Archive {
                 "its run has not finished; the command that began it resumes it",
             ));
         }
+        self.decode_any(name, decode)
+    }
+
+    /// For a file that a run writes as it begins.
+    fn decode_any<T>(
+        &self,
+        name: &str,
+        decode: impl FnOnce(&[u8]) -> Result<T, Box<dyn std::error::Error>>,
+    ) -> Result<T> {
         let path = self.path.join(name);
         decode(&std::fs::read(&path).during("read", &path)?).map_err(|cause| self.damaged(name, cause))
     }

@@ -4,8 +4,10 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use crate::error::{During, Error, Result, excerpt};
+use crate::problem::{Domain, Levels};
 use crate::record::FORMAT;
 pub use crate::record::v1::Manifest;
+use crate::record::v4::WORDS;
 
 pub const NAME: &str = "run.json";
 const DIGESTS: [(&str, &str); 3] =
@@ -31,6 +33,15 @@ impl Manifest {
         serde_json::from_value(fields).map_err(damaged)
     }
 
+    /// One for each condition.
+    pub fn condition_domains(&self) -> Vec<Domain> {
+        let words = |name: &String| serde_json::from_str(self.identity.get(&format!("{WORDS}{name}"))?).ok();
+        self.conditions
+            .iter()
+            .map(|name| words(name).map_or(Domain::Real, |words| Domain::Levels(Levels::words(words))))
+            .collect()
+    }
+
     /// Whether a key of `identity` holds a digest, and not the text of a setting.
     pub fn is_digest(key: &str) -> bool {
         DIGESTS.iter().any(|(prefix, _)| key.starts_with(prefix))
@@ -40,6 +51,7 @@ impl Manifest {
     pub fn title(key: &str) -> String {
         let worded = DIGESTS
             .iter()
+            .chain(&[(WORDS, "the list of words in")])
             .find_map(|(prefix, words)| Some(format!("{words} `{}`", key.strip_prefix(prefix)?)));
         worded.unwrap_or_else(|| format!("`{key}`"))
     }

@@ -15,9 +15,8 @@ use crate::design::{Phase, Round, Schedule, acquisition, focus};
 use crate::digest;
 use crate::error::{Error, Result};
 use crate::likelihood::{Dataset, Form};
-use crate::mcmc::Population;
-use crate::posterior::{Posterior, RoundPosterior};
-use crate::problem::Observation;
+use crate::posterior::{Posterior, RoundPosterior, Sample};
+use crate::problem::{Observation, Problem};
 use crate::record::FORMAT;
 use crate::simulations::Simulations;
 use crate::store::Origin;
@@ -36,12 +35,14 @@ pub enum Method {
 impl Method {
     /// Of the inputs that reach the simulator, and that it does not ignore.
     pub fn emulator(plan: &Plan, ignored: &[usize]) -> Self {
-        let mut inputs: Vec<usize> = (0..plan.problem.inputs().len())
-            .filter(|column| plan.passes_on(*column) && !ignored.contains(column))
-            .collect();
+        let Problem { prior, domains, .. } = &plan.problem;
+        let mut varying =
+            (0..domains.len()).filter(|column| !prior.has_default(*column) && !domains[*column].is_fixed());
+        let mut inputs: Vec<usize> =
+            varying.clone().filter(|column| plan.passes_on(*column) && !ignored.contains(column)).collect();
         if inputs.is_empty() {
             // The outputs are then constant, as a function of any.
-            inputs.push(0);
+            inputs.extend(varying.next());
         }
         Self::Emulator { inputs }
     }
@@ -98,7 +99,7 @@ pub struct Proposal {
 /// What the rounds have come to.
 pub struct FinalFit {
     pub fit: Fit,
-    pub population: Population,
+    pub sample: Sample,
     pub round: Round,
     pub history: Vec<Progress>,
     pub fell_back: bool,
@@ -170,7 +171,7 @@ impl<'a> Trainer<'a> {
         };
         let particles = latest.take_particles(self.context, self.observation)?;
         let guide = guiding_trials(self.observation, self.method.form());
-        let target = Posterior::new(prior, &latest.fit.surrogate, &guide)?;
+        let target = Posterior::new(&plan.problem, &latest.fit.surrogate, &guide)?;
         let thetas = match latest.fit.surrogate.likelihood.as_emulator() {
             Some(emulator) => emulator::propose(
                 self.context,
@@ -187,10 +188,10 @@ impl<'a> Trainer<'a> {
 
     pub fn finish(self) -> Result<FinalFit> {
         let mut latest = self.latest.ok_or_else(|| Error::Inference("no model was trained".to_owned()))?;
-        let population = latest.take_particles(self.context, self.observation)?.posterior;
+        let sample = latest.take_particles(self.context, self.observation)?.posterior;
         Ok(FinalFit {
             fit: latest.fit,
-            population,
+            sample,
             round: latest.round,
             history: self.history,
             fell_back: self.fell_back,
@@ -234,22 +235,22 @@ impl<'a> Trainer<'a> {
                 networks::train(&task, data, earlier)?
             }
         };
-        let target = Posterior::new(prior, &surrogate, &guide)?;
+        let target = Posterior::new(&plan.problem, &surrogate, &guide)?;
         // The floor is where the guide's own posterior ends, which is wider than that of all trials.
         let is_guide = task.served.trials.height() == guide.trials.height();
         let own = (!is_guide)
             .then(|| Particles::new(&target, GUIDING_PARTICLES, seed.child("floor", round.number), stop))
             .transpose()?;
         let guided = own.as_ref().unwrap_or(&particles);
-        let (floor, thetas) =
-            (focus::floor(&guided.near.log_likelihoods()), prior.constrain_rows(&guided.posterior.points()));
-        let errors = surrogate.likelihood.errors(&target.trials, &thetas.select(0..256), Some(data));
+        let (floor, thetas) = (focus::floor(&guided.near.log_likelihoods()), guided.posterior.thetas(prior));
+        let errors = target.errors(&thetas, Some(data));
+        let spread_over = guided.posterior.error_allowance(prior);
         drop(target);
         let fit = Fit {
             surrogate,
             floor,
             posterior: RoundPosterior::new(data.len(), &thetas),
-            error: errors.iter().map(|error| error.sd.min(f64::MAX)).reduce(f64::max),
+            error: errors.iter().map(|error| (error.sd / spread_over).min(f64::MAX)).reduce(f64::max),
             comparison,
             fingerprint: fingerprint.to_owned(),
         };
@@ -268,7 +269,7 @@ impl<'a> Trainer<'a> {
             round,
             &checksums,
             self.observation,
-            &plan.problem.prior,
+            &plan.identity,
             &plan.measuring,
             &plan.lists_digest(),
             &self.method,

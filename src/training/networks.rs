@@ -5,25 +5,26 @@ use super::fit::Fit;
 use super::task::{Task, Trained};
 use crate::design::Phase;
 use crate::design::focus::{self, Attempt, Focus};
-use crate::design::proposal::{Powers, guiding_trials};
+use crate::design::nearness::Nearness;
+use crate::design::proposal::guiding_trials;
 use crate::error::Result;
 use crate::event::Event;
 use crate::likelihood::{Dataset, Form, Region, Surrogate};
-use crate::posterior::Posterior;
+use crate::problem::Joint;
 
 pub fn train(task: &Task, data: &Dataset, earlier: Option<&Fit>) -> Result<Trained> {
-    let prior = &task.context.plan.problem.prior;
+    let problem = &task.context.plan.problem;
     let (all, guide) = (Vec::from_iter(0..data.len()), guiding_trials(task.observation, Form::Flow));
     let focusing = earlier.filter(|_| focus::is_allowed(task.round));
-    let last_posterior = focusing.map(|fit| Posterior::new(prior, &fit.surrogate, &guide)).transpose()?;
-    let log_likelihoods =
-        last_posterior.as_ref().map(|last| last.log_likelihood_at(&data.inputs)).unwrap_or_default();
-    let focus = focusing.zip(last_posterior.as_ref()).map(|(fit, last)| Focus {
+    let nearness =
+        focusing.map(|fit| Nearness::new(problem, &fit.surrogate, &guide, fit.floor, data)).transpose()?;
+    let log_likelihoods = nearness.as_ref().map(|nearness| nearness.at(&data.inputs)).unwrap_or_default();
+    let focus = nearness.as_ref().map(|nearness| Focus {
         log_likelihoods: &log_likelihoods,
         successes: &data.successes.groups,
-        floor: fit.floor,
-        near_power: Powers::of(last).near,
-        parameters: prior.dimension(),
+        floor: nearness.floor,
+        near_power: nearness.power,
+        parameters: data.standardiser.width_of(problem.prior.width()),
         phase: task.round.phase,
     });
 
@@ -53,11 +54,16 @@ pub fn train(task: &Task, data: &Dataset, earlier: Option<&Fit>) -> Result<Train
             comparison: Some(comparison.clone()),
         })
     };
-    let Some((focus, last_posterior)) = focus.zip(last_posterior.as_ref()) else { return train_on(&all) };
+    let Some((focus, nearness)) = focus.zip(nearness.as_ref()) else { return train_on(&all) };
     let focused = focus.tightest(|positions| {
         let model = train_on(positions)?;
-        let thetas = prior.constrain_rows(&model.particles.posterior.points());
-        Ok(Attempt { log_likelihoods: last_posterior.log_likelihood_at(&thetas), thetas, model })
+        let joint = Joint::new(problem, &task.served);
+        let inputs = joint.some_inputs(&model.particles.posterior.thetas(&problem.prior));
+        Ok(Attempt {
+            log_likelihoods: nearness.at(&inputs),
+            thetas: inputs.split(problem.prior.width()).0,
+            model,
+        })
     })?;
     focused.map_or_else(|| train_on(&all), Ok)
 }

@@ -54,7 +54,7 @@ impl<'a> Task<'a> {
             (Phase::Guiding, Form::Emulator) => EMULATOR_PARTICLES,
             (Phase::Final, _) => FINAL_PARTICLES,
         };
-        let target = Posterior::new(&plan.problem.prior, surrogate, &self.served)?;
+        let target = Posterior::new(&plan.problem, surrogate, &self.served)?;
         Particles::new(&target, count, seed.child("population", self.round.number), stop)
     }
 

@@ -6,6 +6,8 @@ use super::read_up_to;
 use super::table::Table;
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::matrix::Matrix;
+use crate::problem::Problem;
 use crate::simulator::read;
 
 /// A table of numbers to ask a [`Model`](crate::Model) about.
@@ -56,10 +58,17 @@ impl Data {
         )
     }
 
-    /// These columns, with a value in every row if `complete`.
-    pub(crate) fn columns(&self, names: &[String], complete: bool) -> Result<crate::matrix::Matrix> {
-        let names: Vec<&str> = names.iter().map(String::as_str).collect();
-        self.parse(None, &names)?.matrix(&names, if complete { names.len() } else { 0 })
+    /// The problem's inputs and then the further columns, of which the first `complete` must have a value in every row.
+    pub(crate) fn inputs_and(
+        &self,
+        problem: &Problem,
+        further: &[String],
+        complete: usize,
+    ) -> Result<Matrix> {
+        let names = [problem.inputs(), further.to_vec()].concat();
+        let mut table = self.parse(None, &names.iter().map(String::as_str).collect::<Vec<_>>())?;
+        table.number_inputs(problem)?;
+        table.inputs_and(problem, further, complete)
     }
 
     pub(crate) fn name(&self) -> &str {

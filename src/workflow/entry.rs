@@ -102,11 +102,18 @@ impl<'a> Entry<'a> {
 
     /// The one key of a map such as `{normal: {...}}`, and its value.
     pub fn variant(&self, known: &[&str]) -> Result<(&'a str, Self)> {
+        self.variant_beside(known, &[])
+    }
+
+    /// The same, in a map that may have these other keys too.
+    pub fn variant_beside(&self, known: &[&str], others: &[&str]) -> Result<(&'a str, Self)> {
         let wanted = format!("exactly one of `{}`, with its settings", known.join("`, `"));
         if !self.value.is_object() {
             return Err(self.expected(&wanted));
         }
-        match self.allow(known)?.all_entries()?.as_slice() {
+        let mut entries = self.allow(&[known, others].concat())?.all_entries()?;
+        entries.retain(|(key, _)| known.contains(key));
+        match entries.as_slice() {
             [only] => Ok(only.clone()),
             _ => Err(self.fail(format!("expected {wanted}"))),
         }

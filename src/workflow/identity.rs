@@ -9,16 +9,30 @@ use super::lists::Lists;
 use super::{outputs, selectors};
 use crate::digest;
 use crate::matrix::Matrix;
+use crate::problem::Problem;
+use crate::record::v4::WORDS;
+use crate::simulator::number;
 use crate::simulator::read::Output;
 
 /// Keys under `simulator` that change what a run gives.
-const DECISIVE: [&str; 10] =
-    ["command", "mode", "stdin", "templates", "env", "post", "exit_codes", "require", "forbid", "version"];
+const DECISIVE: [&str; 11] = [
+    "command",
+    "mode",
+    "inputs",
+    "stdin",
+    "templates",
+    "env",
+    "post",
+    "exit_codes",
+    "require",
+    "forbid",
+    "version",
+];
 
 pub fn identity(
     tree: &Value,
     lists: &Lists,
-    conditions: &[String],
+    problem: &Problem,
     outputs: &[Output],
     templates: &[super::simulator::Text],
 ) -> IndexMap<String, String> {
@@ -29,17 +43,33 @@ pub fn identity(
         "parameters".to_owned(),
         parameters.clone().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "),
     );
+    let mut used = HashSet::new();
     for (name, prior) in parameters {
-        add(format!("parameters.{name}"), canonical(prior, true));
+        // A program is given these as they were typed.
+        let is_verbatim = prior.get("fixed").or(prior.get("categorical")).is_some();
+        add(format!("parameters.{name}"), canonical(prior, !is_verbatim));
+        used.extend(words_in_values(prior));
     }
-    if !conditions.is_empty() {
-        add("observed.conditions".to_owned(), conditions.join(", "));
+    for (key, list) in lists.iter().filter(|(key, _)| key.starts_with("parameters.")) {
+        add(key.clone(), describe(list));
     }
+    if !tree["constraints"].is_null() {
+        add("constraints".to_owned(), canonical(&tree["constraints"], false).replace(' ', ""));
+        used.extend(words_in_values(&tree["constraints"]));
+    }
+    if !problem.conditions.is_empty() {
+        add("observed.conditions".to_owned(), problem.conditions.join(", "));
+    }
+    for (name, domain) in problem.conditions.iter().zip(&problem.domains[problem.parameters.len()..]) {
+        domain
+            .words()
+            .map(|levels| add(format!("{WORDS}{name}"), Value::from(levels.typed.clone()).to_string()));
+    }
+    used.extend(words_in_values(&tree["simulator"]["inputs"]));
     for key in DECISIVE.iter().filter(|key| !tree["simulator"][**key].is_null()) {
         add(format!("simulator.{key}"), canonical(&tree["simulator"][*key], false));
     }
 
-    let mut used = HashSet::new();
     for (file, text) in templates {
         if let Some(file) = file {
             add(format!("template:{file}"), digest::of_bytes(text));
@@ -55,13 +85,7 @@ pub fn identity(
             if used.contains(name) {
                 used.extend(words(&canonical(value, false)));
                 let key = format!("{section}.{name}");
-                let of_file = |list: &Matrix| {
-                    format!(
-                        "a list with the digest {}",
-                        digest::of_bytes(bytemuck::cast_slice(list.values()))
-                    )
-                };
-                let text = lists.get(&key).map_or_else(|| canonical(value, false), of_file);
+                let text = lists.get(&key).map_or_else(|| canonical(value, false), describe);
                 add(key, text);
             }
         }
@@ -85,6 +109,24 @@ pub fn identity(
         }
     }
     identity
+}
+
+fn describe(list: &Matrix) -> String {
+    format!("a list with the digest {}", digest::of_bytes(bytemuck::cast_slice(list.values())))
+}
+
+/// Those of any expressions in it, and not of its keys or its numbers.
+fn words_in_values(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text)
+            if number::parse(&text.replace('_', ""), false).is_none() && !text.ends_with(".inf") =>
+        {
+            words(text)
+        }
+        Value::Array(items) => items.iter().flat_map(words_in_values).collect(),
+        Value::Object(map) => map.values().flat_map(words_in_values).collect(),
+        _ => Vec::new(),
+    }
 }
 
 fn words(text: &str) -> Vec<String> {

@@ -8,22 +8,26 @@ use super::observed::Observed;
 use super::parameters::Names;
 use super::table::Table;
 use crate::error::{Error, Result};
-use crate::problem::{Cause, Job, Simulation, column_names};
+use crate::problem::{Cause, Job, Problem, Simulation, column_names};
 use crate::simulator::read::Output;
 
 /// More headings than this are the positions of one long output.
 const MOST_NAMES: usize = 100;
 
-fn read<'a>(entry: &Entry, names: &'a Names, directory: &Path) -> Result<(Vec<&'a str>, Table)> {
-    let inputs: Vec<&str> = names.parameters.iter().chain(&names.conditions).map(String::as_str).collect();
-    let table = table_at(entry, &["file", "decimal"], &inputs, directory)?;
-    Ok((inputs, table))
+fn read(entry: &Entry, inputs: &[String], directory: &Path) -> Result<Table> {
+    table_at(entry, &["file", "decimal"], &inputs.iter().map(String::as_str).collect::<Vec<_>>(), directory)
 }
 
 /// The outputs that the header names, if it names them all.
 pub fn output_names(entry: &Entry, names: &Names, directory: &Path) -> Result<Option<Vec<String>>> {
-    let (inputs, table) = read(entry, names, directory)?;
-    let headings = table.names_besides(&inputs);
+    let inputs = [&names.parameters[..], &names.conditions].concat();
+    let table = read(entry, &inputs, directory)?;
+    let is_given = |(column, name): &(usize, &String)| {
+        !names.prior.has_default(*column) || table.length_of(name).is_some()
+    };
+    let given: Vec<&str> =
+        inputs.iter().enumerate().filter(is_given).map(|(_, name)| name.as_str()).collect();
+    let headings = table.names_besides(&given);
     let is_name =
         |heading: &&str| heading.starts_with(char::is_alphabetic) && table.length_of(heading).is_some();
     let are_names = (1..=MOST_NAMES).contains(&headings.len()) && headings.iter().all(is_name);
@@ -33,12 +37,14 @@ pub fn output_names(entry: &Entry, names: &Names, directory: &Path) -> Result<Op
 /// A simulation for each row; one that lacks an output has failed. Their seeds are left for the run to give.
 pub fn simulations(
     entry: &Entry,
-    names: &Names,
+    problem: &Problem,
     outputs: &[Output],
     observed: &Observed,
     directory: &Path,
 ) -> Result<Vec<Simulation>> {
-    let (inputs, table) = read(entry, names, directory)?;
+    let inputs = problem.inputs();
+    let mut table = read(entry, &inputs, directory)?;
+    table.number_inputs(problem)?;
     let known = |(index, output): (usize, &Output)| {
         let in_observation = observed
             .known()
@@ -50,22 +56,24 @@ pub fn simulations(
     if lengths.iter().filter(|length| length.is_none()).count() > 1 {
         return Err(entry.fail("say which columns are which output: head them `name` or `name[1]`, `name[2]`, or give each output's `length`"));
     }
-    let rest = table.width().saturating_sub(inputs.len() + lengths.iter().flatten().sum::<usize>()).max(1);
+    let rest = table
+        .width()
+        .saturating_sub(table.given_inputs(problem).len() + lengths.iter().flatten().sum::<usize>())
+        .max(1);
     let lengths: Vec<usize> = lengths.iter().map(|length| length.unwrap_or(rest)).collect();
     let columns: Vec<String> = outputs
         .iter()
         .zip(&lengths)
         .flat_map(|(output, length)| column_names(&output.name, *length))
         .collect();
-    let rows = table.matrix(
-        &inputs.iter().copied().chain(columns.iter().map(String::as_str)).collect::<Vec<_>>(),
-        inputs.len(),
-    )?;
-
-    let standardiser = names.prior.standardiser();
+    let rows = table.inputs_and(problem, &columns, 0)?;
+    let standardiser = problem.standardiser();
     let simulation = |(id, row): (usize, &[f64])| {
         let (theta, mut rest) = row.split_at(inputs.len());
-        if let Some(column) = standardiser.row(theta).iter().position(|value| !value.is_finite()) {
+        let is_undefined = |inputs: &[f64]| standardiser.row(inputs).iter().any(|value| !value.is_finite());
+        if let Some(column) =
+            (0..theta.len()).filter(|_| is_undefined(theta)).find(|column| is_undefined(&theta[..=*column]))
+        {
             let cause =
                 format!("`{}` is {}, and its prior is for positive values", inputs[column], theta[column]);
             return Err(Error::input(table.place(id), cause));

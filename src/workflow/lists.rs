@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::simulator::read::Column;
 
-/// The lists that constants and noise have read, each under the keys that lead to it. A run folder keeps them, so
+/// The lists that priors, constants and noise have read, each under the keys that lead to it. A run folder keeps them, so
 /// that its model needs no other file.
 pub type Lists = BTreeMap<String, Matrix>;
 
@@ -29,9 +29,26 @@ impl ListReader<'_> {
         Ok(self.once(entry, read)?.values().to_vec())
     }
 
-    /// All the numbers of the table that `{file}` points to.
-    pub fn matrix(&self, entry: &Entry) -> Result<Matrix> {
-        self.once(entry, || table_at(entry, &["file", "decimal"], &[], self.directory)?.all_numbers())
+    /// A list of rows, or all the numbers of the table that `{file}` points to. It may have `most` rows.
+    pub fn covariance(&self, entry: &Entry, most: usize) -> Result<Matrix> {
+        let matrix = if entry.value.is_array() || entry.number().is_ok() {
+            let rows = entry.each(|row| row.each(Entry::number))?;
+            if rows.is_empty() || rows.iter().any(|row| row.len() != rows.len()) {
+                let cause = format!(
+                    "a covariance is square, so each of its {} rows needs as many values",
+                    rows.len()
+                );
+                return Err(entry.fail(cause));
+            }
+            Matrix::from_rows(rows.len(), rows)
+        } else {
+            self.once(entry, || table_at(entry, &["file", "decimal"], &[], self.directory)?.all_numbers())?
+        };
+        if matrix.height() > most {
+            Err(entry.fail(format!("it has more rows than the limit of {most}")))
+        } else {
+            Ok(matrix)
+        }
     }
 
     fn once(&self, entry: &Entry, read: impl FnOnce() -> Result<Matrix>) -> Result<Matrix> {
@@ -64,4 +81,11 @@ pub fn numbers_from_file(entry: &Entry, name: &str, directory: &Path) -> Result<
     numbers.ok_or_else(|| {
         entry.fail("the file has a limit such as `<0.5`, and only an observed output can be censored")
     })
+}
+
+/// Whether `observed` points to a table, and is no map from outputs.
+pub fn is_table(root: &Entry) -> bool {
+    let is_output = root.get("outputs").is_some_and(|outputs| outputs.value.get("file").is_some());
+    root.get("observed")
+        .is_some_and(|entry| entry.value.is_string() || (entry.get("file").is_some() && !is_output))
 }

@@ -14,14 +14,19 @@ mod observed;
 mod outputs;
 mod parameters;
 mod plan;
+mod prior;
+#[cfg(test)]
+mod prior_tests;
 #[cfg(test)]
 mod reading_tests;
+mod rounding;
 mod selectors;
 mod settings;
 mod simulator;
 mod table;
 #[cfg(test)]
 mod tests;
+mod trials;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -79,6 +84,9 @@ impl Workflow {
     /// Replaces the value at a dotted key, such as `inference.simulations`, with a value in YAML.
     pub fn set(mut self, key: &str, value: &str) -> Result<Self> {
         self.document.set(key, value)?;
+        // A list that a run folder has kept gives way to the file that is named now.
+        let within = |outer: &str, inner: &str| format!("{inner}.").starts_with(&format!("{outer}."));
+        self.kept.lists.retain(|kept, _| !within(key.trim(), kept) && !within(kept, key.trim()));
         Ok(self)
     }
 
@@ -112,14 +120,18 @@ impl Workflow {
     pub(crate) fn of_archive(archive: &Archive) -> Result<Self> {
         let mut document = Self::as_run(archive)?.document;
         let mut tree = serde_json::json!({"inference": {"simulations": "100", "rounds": "1", "draws": document.tree["inference"]["draws"]}});
-        for section in ["parameters", "constants", "derived", "summaries"] {
+        for section in ["parameters", "constraints", "constants", "derived", "summaries"] {
             tree[section] = document.tree[section].clone();
         }
         for name in &archive.manifest.outputs {
             tree["outputs"][name]["noise"] = document.tree["outputs"][name]["noise"].clone();
         }
         document.tree = tree;
-        let kept = Kept { conditions: archive.manifest.conditions.clone(), lists: archive.lists()? };
+        let kept = Kept {
+            conditions: archive.manifest.conditions.clone(),
+            domains: archive.manifest.condition_domains(),
+            lists: archive.lists()?,
+        };
         Ok(Self { document, directory: PathBuf::new(), name: String::new(), kept })
     }
 

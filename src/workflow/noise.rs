@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::entry::Entry;
 use super::lists::ListReader;
+use super::parameters::Names;
 use crate::error::Result;
 use crate::expression::{Expression, Inputs, Scope};
-use crate::matrix::Matrix;
+use crate::limits;
 use crate::problem::Noise;
 use crate::problem::noise::{Additive, AdditiveFamily, Covariance};
 
@@ -52,7 +53,7 @@ impl Allowed {
     }
 }
 
-pub fn noise(entry: &Entry, scope: &Scope, files: &ListReader) -> Result<Noise> {
+pub fn noise(entry: &Entry, scope: &Scope, names: &Names, files: &ListReader) -> Result<Noise> {
     if entry.value == "poisson" {
         return Ok(Noise::Poisson);
     }
@@ -64,6 +65,7 @@ pub fn noise(entry: &Entry, scope: &Scope, files: &ListReader) -> Result<Noise> 
         } else {
             typed.expression(scope)?
         };
+        names.refuse_population(&expression).map_err(|cause| typed.fail(cause))?;
         if expression.is_constant() {
             let values = expression.evaluate(Inputs::default()).map_err(|cause| typed.fail(cause))?;
             allowed.check(&values).map_err(|cause| typed.fail(cause))?;
@@ -105,19 +107,7 @@ pub fn noise(entry: &Entry, scope: &Scope, files: &ListReader) -> Result<Noise> 
     }
 }
 
-/// `{file}`, or a list of rows.
 fn covariance(entry: &Entry, files: &ListReader) -> Result<Noise> {
-    let matrix = if entry.value.is_array() {
-        let rows = entry.each(|row| row.each(Entry::number))?;
-        if rows.is_empty() || rows.iter().any(|row| row.len() != rows.len()) {
-            return Err(entry.fail(format!(
-                "a covariance is square, so each of its {} rows needs as many values",
-                rows.len()
-            )));
-        }
-        Matrix::from_rows(rows.len(), rows)
-    } else {
-        files.matrix(entry)?
-    };
-    Ok(Noise::MultivariateNormal(Arc::new(Covariance::new(matrix).map_err(|cause| entry.fail(cause))?)))
+    let covariance = Covariance::new(files.covariance(entry, limits::OUTPUTS)?);
+    Ok(Noise::MultivariateNormal(Arc::new(covariance.map_err(|cause| entry.fail(cause))?)))
 }

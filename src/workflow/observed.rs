@@ -3,50 +3,43 @@
 use std::path::Path;
 
 use super::entry::Entry;
-use super::lists::{from_file, table_at};
-use super::table::{self, Cell, Table};
+use super::lists::{from_file, is_table, table_at};
+use super::parameters::{Names, groupings};
+use super::table::{self, Cell};
+use super::trials::{TrialTable, present};
 use crate::error::{Error, Result, excerpt, suggest};
 use crate::expression::{Gaps, Inputs};
 use crate::limits;
 use crate::matrix::Matrix;
-use crate::problem::{Censored, Measurement, Noise, Observable, Observation};
+use crate::problem::{Censored, Groups, Measurement, Noise, Observable, Observation};
 use crate::simulator::read::Output;
 
 pub enum Observed {
     /// The run only trains a model.
     Absent,
     Known(Observation),
-    /// Whether a column is one trial or many depends on how many values the simulator gives. With it are
-    /// each row's conditions, if it has any.
-    Table(Table, Vec<Vec<f64>>),
-}
-
-/// Whether `observed` points to a table, and is no map from outputs.
-pub(super) fn is_table(root: &Entry) -> bool {
-    let is_output = root.get("outputs").is_some_and(|outputs| outputs.value.get("file").is_some());
-    root.get("observed")
-        .is_some_and(|entry| entry.value.is_string() || (entry.get("file").is_some() && !is_output))
+    /// Whether a column is one trial or many depends on how many values the simulator gives.
+    Table(Box<TrialTable>),
 }
 
 impl Observed {
     pub(super) fn new(
         root: &Entry,
         outputs: &[Output],
-        conditions: &[String],
+        declared: &Names,
         measurement: &Measurement,
         directory: &Path,
     ) -> Result<Self> {
         let names: Vec<&str> = outputs.iter().map(|output| output.name.as_str()).collect();
         let Some(entry) = &root.get("observed") else { return Ok(Self::Absent) };
         if is_table(root) {
-            let observed = Self::of_table(
-                table_at(entry, &["file", "decimal", "conditions"], &names, directory)?,
-                conditions,
-            )?;
-            if let Self::Table(table, _) = &observed {
-                table.check_gaps(&names)?;
-            }
-            return Ok(observed);
+            let table = table_at(entry, &["file", "decimal", "conditions"], &names, directory)?;
+            let trials = TrialTable::new(table, &declared.prior, &declared.conditions, None)?;
+            trials.table.check_gaps(&names)?;
+            return Ok(Self::Table(Box::new(trials)));
+        } else if let Some(column) = groupings(&declared.prior).first() {
+            return Err(entry
+                .fail(format!("`per` needs a table of trials that has the column `{}`", excerpt(column))));
         }
         if !entry.value.is_object() {
             return Err(entry.expected("a map from each output to its values, or the path of a table"));
@@ -100,19 +93,13 @@ impl Observed {
             .map_err(|cause| entry.fail(cause))
     }
 
-    pub(super) fn of_table(mut table: Table, conditions: &[String]) -> Result<Self> {
-        let names: Vec<&str> = conditions.iter().map(String::as_str).collect();
-        let rows = if names.is_empty() { Vec::new() } else { table.take_columns(&names)? };
-        Ok(Self::Table(table, rows))
-    }
-
     pub fn known(&self) -> Option<&Observation> {
         if let Self::Known(observation) = self { Some(observation) } else { None }
     }
 
     /// Each row's conditions; empty if there are none.
     pub fn conditions(&self) -> &[Vec<f64>] {
-        if let Self::Table(_, conditions) = self { conditions } else { &[] }
+        if let Self::Table(trials) = self { &trials.conditions } else { &[] }
     }
 
     /// The data as text, to tell whether they have changed.
@@ -122,7 +109,7 @@ impl Observed {
             Self::Known(observation) => {
                 format!("{:?} {:?}", observation.trials.values(), observation.censored)
             }
-            Self::Table(table, _) => table.digest.clone(),
+            Self::Table(trials) => trials.table.digest.clone(),
         }
     }
 
@@ -135,31 +122,15 @@ impl Observed {
                 observe(&[gaps], &nothing, measurement).map_err(|cause| Error::input("`outputs`", cause))
             }
             Self::Known(observation) => Ok(observation.clone()),
-            Self::Table(table, conditions) => {
+            Self::Table(trials) => {
+                let table = &trials.table;
                 let observation =
                     observe(&table.trials(&measurement.output_names(), lengths)?, &nothing, measurement);
                 observation
-                    .and_then(|observation| with_conditions(observation, conditions))
+                    .and_then(|observation| trials.annotate(observation))
                     .map_err(|cause| Error::input(&table.name, cause))
             }
         }
-    }
-}
-
-pub(super) fn present(observation: Observation) -> Result<Observation, String> {
-    if observation.is_absent() { Err("every value is missing".to_owned()) } else { Ok(observation) }
-}
-
-pub(super) fn with_conditions(
-    observation: Observation,
-    conditions: &[Vec<f64>],
-) -> Result<Observation, String> {
-    match conditions.len() {
-        0 => present(observation),
-        rows if rows == observation.trials.height() => {
-            present(Observation { conditions: conditions.to_vec(), ..observation })
-        }
-        _ => Err("with `conditions`, each row must be one trial and hold all of its outputs".to_owned()),
     }
 }
 
@@ -290,6 +261,7 @@ pub(super) fn observe(
         lengths,
         output_lengths,
         censored,
+        groups: Groups::default(),
         gaps: measurement.outputs.iter().map(|output| output.gaps.clone().unwrap_or_default()).collect(),
     };
     observation.check_noise(measurement).map(|()| observation)

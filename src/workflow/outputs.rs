@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::entry::Entry;
+use super::imported;
 use super::lists::{self, ListReader};
 use super::noise::noise;
 use super::parameters::Names;
 use super::selectors::{self, Keys};
-use super::{imported, observed};
 use crate::error::Result;
 use crate::expression::{Expression, Inputs, Scope};
 use crate::limits;
@@ -55,7 +55,7 @@ impl Outputs {
         let noise_scope: Scope = own.clone().into_iter().chain(names.scope.clone()).collect();
         let mut raw: Vec<_> = outputs.iter().map(|output| RawOutput::named(&output.name)).collect();
         for ((_, entry), output) in entries.iter().zip(&mut raw) {
-            output.noise = entry.optional("noise", |entry| noise(entry, &noise_scope, files))?;
+            output.noise = entry.optional("noise", |entry| noise(entry, &noise_scope, names, files))?;
         }
 
         let mut scope: Scope = names.constants.clone().into_iter().chain(own).collect();
@@ -102,7 +102,7 @@ fn implied_names(root: &Entry, names: &Names, has_program: bool, directory: &Pat
     let observed = root.get("observed").and_then(|observed| observed.entries().ok()).unwrap_or_default();
     let implied = match (&observed[..], root.get("table")) {
         _ if root.get("summaries").is_some() => None,
-        ([(only, _)], _) if !observed::is_table(root) => Some(vec![(*only).to_owned()]),
+        ([(only, _)], _) if !lists::is_table(root) => Some(vec![(*only).to_owned()]),
         (_, Some(table)) if !has_program => imported::output_names(&table, names, directory)?,
         _ => None,
     };

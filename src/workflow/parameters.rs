@@ -1,25 +1,14 @@
-//! `parameters`, `constants` and `derived`: the prior, and the names that expressions may use.
+//! `parameters`, `constraints`, `constants` and `derived`: the prior, and the names that expressions may use.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::entry::Entry;
-use super::lists::ListReader;
+use super::lists::{ListReader, is_table};
+use super::prior::{self, PriorReader};
 use crate::error::Result;
 use crate::expression::{Expression, Inputs, Scope};
 use crate::limits;
-use crate::problem::{Derived, Factor, Family, Prior, Scalar};
-
-const FAMILIES: [&str; 9] = [
-    "uniform",
-    "loguniform",
-    "normal",
-    "lognormal",
-    "exponential",
-    "gamma",
-    "beta",
-    "student_t",
-    "multivariate_normal",
-];
+use crate::problem::{Derived, Factor, Prior, Refusal};
 
 pub struct Names {
     pub prior: Prior,
@@ -35,97 +24,158 @@ pub struct Names {
     pub scope: Scope,
 }
 
+/// The names so far.
+#[derive(Default)]
+struct Declared {
+    scope: Scope,
+    verbatim: IndexMap<String, String>,
+    /// A value for each column of θ, at which expressions show their lengths.
+    typical: Vec<f64>,
+}
+
 impl Names {
     /// `known_conditions` are a finished run's, whose `observed` is not at hand.
     pub fn new(root: &Entry, files: &ListReader, known_conditions: &[String]) -> Result<Self> {
-        let (mut scope, mut factors, mut parameters) = (Scope::new(), Vec::new(), Vec::new());
-        let section = root.require("parameters")?;
-        for (name, entry) in section.all_entries()? {
-            check_name(name, &entry, scope.contains_key(name))?;
-            let factor = factor(&entry)?;
-            let first = parameters.len();
-            parameters.extend(columns(
-                name,
-                factor.dimension(),
-                matches!(factor, Factor::MultivariateNormal { .. }),
-            ));
-            if parameters.len() > limits::PARAMETERS {
-                return Err(
-                    entry.fail(format!("there are more parameters than the limit of {}", limits::PARAMETERS))
-                );
+        let (section, mut declared) = (root.require("parameters")?, Declared::default());
+        let entries = section.all_entries()?;
+        declared.add_constants(root, &entries, files)?;
+        let constants = declared.scope.clone();
+        let factors = declared.add_parameters(&entries, files)?;
+        if factors.iter().all(|factor| factor.dimension() == 0) {
+            return Err(section.fail("there must be at least one parameter that is not fixed"));
+        }
+        let parameters: Vec<String> = factors.iter().flat_map(columns).collect();
+        let derived = declared.add_derived(root)?;
+        let constraints =
+            root.list("constraints", |entry| prior::constraint(entry, &declared.scope, &declared.typical))?;
+        let prior = Prior::new(factors, constraints).map_err(|refusal| match refusal {
+            Refusal::Settings(position, invalid) => {
+                entries[position].1.fail(format!("at some draws of the parameters that it depends on, {invalid}"))
             }
-            scope.insert(name.to_owned(), Expression::parameters(first..parameters.len()));
+            Refusal::Rare { met, tried } => root.get("constraints").unwrap_or(section).fail(format!(
+                "{met} of {tried} draws from the prior met them, and the limit is one in {}. Narrow the priors, or state a bound as \
+                 `min` or `max`, which may be an expression. Two real numbers are never equal, so make one of them `derived`",
+                limits::DRAWS_TO_MEET_CONSTRAINTS
+            )),
+        })?;
+        let conditions = declared.add_conditions(root, known_conditions, parameters.len())?;
+        let Declared { scope, verbatim, .. } = declared;
+        Ok(Self { prior, parameters, conditions, derived, constants, verbatim, scope })
+    }
+
+    /// One likelihood serves all groups only if a trial does not depend on the population's parameters.
+    pub fn refuse_population(&self, expression: &Expression) -> Result<(), String> {
+        match (0..self.parameters.len())
+            .find(|column| self.prior.is_population[*column] && expression.uses_parameter(*column))
+        {
+            Some(column) => Err(format!(
+                "`{}` belongs to the population, since a prior with `per` depends on it, so neither the program nor the noise can use it. \
+                 To bound a grouped value by it, make that value a `derived` fraction of it",
+                self.parameters[column]
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The columns of the data that `per` names.
+pub fn groupings(prior: &Prior) -> Vec<&str> {
+    let names: IndexSet<&str> = prior.factors.iter().filter_map(|factor| factor.per.as_deref()).collect();
+    Vec::from_iter(names)
+}
+
+impl Declared {
+    fn check(&self, name: &str, entry: &Entry) -> Result<()> {
+        check_name(name, entry, self.scope.contains_key(name) || self.verbatim.contains_key(name))
+    }
+
+    fn add_constants(
+        &mut self,
+        root: &Entry,
+        parameters: &[(&str, Entry)],
+        files: &ListReader,
+    ) -> Result<()> {
+        for (name, entry) in root.optional("constants", Entry::entries)?.unwrap_or_default() {
+            check_name(name, &entry, parameters.iter().any(|(parameter, _)| *parameter == name))?;
+            let (typed, numbers) = if entry.value.is_object() {
+                let numbers = files.column(&entry, name)?;
+                (numbers.iter().map(f64::to_string).collect::<Vec<_>>().join(" "), Some(numbers))
+            } else {
+                // Any other text may be a word that the program wants, such as the name of a solver.
+                (entry.each(Entry::text)?.join(" "), entry.each(Entry::number).ok())
+            };
+            self.verbatim.insert(name.to_owned(), typed);
+            self.scope.extend(numbers.map(|numbers| (name.to_owned(), Expression::numbers(numbers))));
+        }
+        Ok(())
+    }
+
+    fn add_parameters(&mut self, entries: &[(&str, Entry)], files: &ListReader) -> Result<Vec<Factor>> {
+        let mut factors: Vec<Factor> = Vec::new();
+        for (position, (name, entry)) in entries.iter().enumerate() {
+            self.check(name, entry)?;
+            let later = entries[position..].iter().take(limits::PARAMETERS).map(|(name, _)| *name).collect();
+            let declaration = PriorReader { scope: &self.scope, files, later }.declaration(name, entry)?;
+            let factor = Factor::new(declaration, &self.typical).map_err(|cause| entry.fail(cause))?;
+            let is_grouped_parent = |parent: &&Factor| {
+                parent.per.is_some() && factor.parents.iter().any(|one| parent.columns.contains(one))
+            };
+            if let Some(parent) = factors.iter().filter(|_| factor.per.is_none()).find(is_grouped_parent) {
+                return Err(entry.fail(format!(
+                    "it depends on `{}`, which has a value for each group, so it needs a `per` too",
+                    parent.name
+                )));
+            }
+            self.scope.insert((*name).to_owned(), Expression::parameters(factor.columns.clone()));
+            self.typical.extend(factor.typical(&self.typical));
             factors.push(factor);
         }
-        if factors.is_empty() {
-            return Err(section.fail("there must be at least one parameter"));
-        }
-        let prior = Prior::new(factors);
+        Ok(factors)
+    }
 
-        let (mut constants, mut verbatim) = (Scope::new(), IndexMap::new());
-        for (name, entry) in root.optional("constants", Entry::entries)?.unwrap_or_default() {
-            check_name(name, &entry, scope.contains_key(name))?;
-            if entry.value.is_object() {
-                let numbers = files.column(&entry, name)?;
-                verbatim.insert(
-                    name.to_owned(),
-                    numbers.iter().map(f64::to_string).collect::<Vec<_>>().join(" "),
-                );
-                constants.insert(name.to_owned(), Expression::numbers(numbers));
-                continue;
-            }
-            verbatim.insert(name.to_owned(), entry.each(Entry::text)?.join(" "));
-            // Any other text may be a word that the program wants, such as the name of a solver.
-            if let Ok(numbers) = entry.each(Entry::number) {
-                constants.insert(name.to_owned(), Expression::numbers(numbers));
-            }
-        }
-        scope.extend(constants.clone());
-
-        let (mut derived, median) = (Vec::new(), prior.median());
+    fn add_derived(&mut self, root: &Entry) -> Result<Vec<Derived>> {
+        let mut derived: Vec<Derived> = Vec::new();
         for (name, entry) in root.optional("derived", Entry::entries)?.unwrap_or_default() {
-            check_name(name, &entry, scope.contains_key(name) || verbatim.contains_key(name))?;
-            let expression = entry.expression(&scope)?;
-            let length = expression
-                .evaluate(Inputs { theta: &median, ..Inputs::default() })
-                .map_err(|cause| entry.fail(cause))?
-                .len();
-            derived
-                .push(Derived { expression: expression.clone(), columns: columns(name, length, length > 1) });
-            if derived.iter().map(|derived| derived.columns.len()).sum::<usize>() > limits::DERIVED {
+            self.check(name, &entry)?;
+            let expression = entry.expression(&self.scope)?;
+            let values = expression.evaluate(Inputs { theta: &self.typical, ..Inputs::default() });
+            let length = values.map_err(|cause| entry.fail(cause))?.len();
+            derived.push(Derived { name: name.to_owned(), expression: expression.clone(), length });
+            if derived.iter().map(|derived| derived.length).sum::<usize>() > limits::DERIVED {
                 return Err(entry
                     .fail(format!("there are more derived values than the limit of {}", limits::DERIVED)));
             }
-            scope.insert(name.to_owned(), expression);
+            self.scope.insert(name.to_owned(), expression);
         }
-        let mut conditions = known_conditions.to_vec();
-        for (column, name) in (parameters.len()..).zip(known_conditions) {
-            scope.insert(name.clone(), Expression::parameters(column..column + 1));
+        Ok(derived)
+    }
+
+    /// Their columns begin at `first`.
+    fn add_conditions(&mut self, root: &Entry, known: &[String], first: usize) -> Result<Vec<String>> {
+        let mut conditions = known.to_vec();
+        for (column, name) in (first..).zip(known) {
+            self.scope.insert(name.clone(), Expression::parameters(column..column + 1));
         }
-        let listed = root
-            .get("observed")
-            .filter(|_| super::observed::is_table(root))
-            .and_then(|observed| observed.get("conditions"));
-        for entry in listed.iter().flat_map(Entry::items) {
-            let (name, column) = (entry.text()?, parameters.len() + conditions.len());
-            check_name(name, &entry, scope.contains_key(name) || verbatim.contains_key(name))?;
+        let observed = root.get("observed").filter(|_| is_table(root));
+        for entry in observed.and_then(|observed| observed.get("conditions")).iter().flat_map(Entry::items) {
+            let (name, column) = (entry.text()?, first + conditions.len());
+            self.check(name, &entry)?;
             if column >= limits::PARAMETERS {
                 return Err(entry.fail(format!(
                     "there are more parameters and conditions than the limit of {}",
                     limits::PARAMETERS
                 )));
             }
-            scope.insert(name.to_owned(), Expression::parameters(column..column + 1));
+            self.scope.insert(name.to_owned(), Expression::parameters(column..column + 1));
             conditions.push(name.to_owned());
         }
-        Ok(Self { prior, parameters, conditions, derived, constants, verbatim, scope })
+        Ok(conditions)
     }
 }
 
-fn columns(name: &str, length: usize, is_vector: bool) -> Vec<String> {
-    (1..=length)
-        .map(|position| if is_vector { format!("{name}[{position}]") } else { name.to_owned() })
-        .collect()
+fn columns(Factor { name, columns, is_vector, .. }: &Factor) -> impl Iterator<Item = String> {
+    (1..=columns.len())
+        .map(move |position| if *is_vector { format!("{name}[{position}]") } else { name.clone() })
 }
 
 fn check_name(name: &str, entry: &Entry, taken: bool) -> Result<()> {
@@ -138,39 +188,4 @@ fn check_name(name: &str, entry: &Entry, taken: bool) -> Result<()> {
     } else {
         Ok(())
     }
-}
-
-fn factor(entry: &Entry) -> Result<Factor> {
-    let (family, settings) = entry.variant(&FAMILIES)?;
-    if family == "multivariate_normal" {
-        settings.allow(&["mean", "covariance"])?;
-        let mean = settings.require("mean")?.each(Entry::number)?;
-        if mean.len() > limits::PARAMETERS {
-            return Err(
-                settings.fail(format!("there are more parameters than the limit of {}", limits::PARAMETERS))
-            );
-        }
-        let covariance = settings.require("covariance")?.each(|row| row.each(Entry::number))?;
-        return Factor::multivariate_normal(mean, &covariance).map_err(|cause| settings.fail(cause));
-    }
-    type Make = fn(&[f64]) -> Family;
-    let (keys, make): (&[&str], Make) = match family {
-        "uniform" => (&[], |_| Family::Uniform),
-        "loguniform" => (&[], |_| Family::LogUniform),
-        "normal" => (&["mean", "sd"], |v| Family::Normal { mean: v[0], sd: v[1] }),
-        "lognormal" => (&["mu", "sigma"], |v| Family::LogNormal { mu: v[0], sigma: v[1] }),
-        "exponential" => (&["rate"], |v| Family::Gamma { shape: 1.0, rate: v[0] }),
-        "gamma" => (&["shape", "rate"], |v| Family::Gamma { shape: v[0], rate: v[1] }),
-        "beta" => (&["alpha", "beta"], |v| Family::Beta { alpha: v[0], beta: v[1] }),
-        "student_t" => (&["df", "loc", "scale"], |v| Family::StudentT { df: v[0], loc: v[1], scale: v[2] }),
-        other => unreachable!("`{other}` is in FAMILIES and has no reader"),
-    };
-    settings.allow(&[keys, &["min", "max"]].concat())?;
-    let values: Vec<f64> = keys.iter().map(|key| settings.require(key)?.number()).collect::<Result<_>>()?;
-    let scalar = Scalar::new(
-        make(&values),
-        settings.optional("min", Entry::bound)?,
-        settings.optional("max", Entry::bound)?,
-    );
-    scalar.map(Factor::Scalar).map_err(|cause| settings.fail(cause))
 }

@@ -12,19 +12,21 @@ use super::observed::Observed;
 use super::outputs::Outputs;
 use super::parameters::Names;
 use super::settings::{Settings, Until};
-use super::{identity, imported, simulator};
+use super::{identity, imported, rounding, simulator};
 use crate::digest;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::expression::Expression;
 use crate::likelihood::Form;
 use crate::matrix::Matrix;
-use crate::problem::{Job, Kind, Problem, Simulation};
+use crate::problem::{Domain, Job, Joint, Kind, Problem, Simulation};
 use crate::record::v1;
 use crate::seed::Seed;
 use crate::simulator::Program;
 use crate::simulator::read::Output;
 
-const SECTIONS: [&str; 11] = [
+const SECTIONS: [&str; 12] = [
     "parameters",
+    "constraints",
     "constants",
     "derived",
     "simulator",
@@ -41,6 +43,8 @@ pub struct Plan {
     pub problem: Problem,
     /// Absent if the simulator is in Rust, or there is none.
     pub program: Option<Program>,
+    /// What a simulator in Rust is given.
+    pub rust_inputs: Vec<Expression>,
     /// The rows of `table`.
     pub imported: Vec<Simulation>,
     pub outputs: Vec<Output>,
@@ -67,6 +71,8 @@ pub struct Plan {
 #[derive(Clone, Debug, Default)]
 pub struct Kept {
     pub conditions: Vec<String>,
+    /// One for each condition.
+    pub domains: Vec<Domain>,
     pub lists: Lists,
 }
 
@@ -97,18 +103,37 @@ impl Plan {
         };
         section.as_ref().map(|section| section.allow(&simulator::KEYS)).transpose()?;
         let external = section.as_ref().filter(|_| !in_rust);
-        let (program, templates) =
+        let (mut program, templates) =
             external.map(|section| simulator::program(section, &names, directory)).transpose()?.unzip();
         let Outputs { outputs, measurement } = Outputs::new(&root, &names, program.as_ref(), &files)?;
-        let observed = Observed::new(&root, &outputs, &names.conditions, &measurement, directory)?;
-        if let Some((program, section)) = program.as_ref().zip(external) {
+        let observed = Observed::new(&root, &outputs, &names, &measurement, directory)?;
+        let rust_inputs = simulator::rust_inputs(section.as_ref().filter(|_| in_rust), &names)?;
+        let Names { prior, parameters, conditions, derived, .. } = names;
+        let of_conditions =
+            if let Observed::Table(trials) = &observed { &trials.domains } else { &kept.domains };
+        let domains =
+            prior.supports.iter().map(|support| &support.domain).chain(of_conditions).cloned().collect();
+        let problem = Problem { prior, parameters, conditions, domains, derived, measurement };
+        if let Observed::Table(trials) = &observed {
+            Joint::new(&problem, &trials.outline())
+                .check()
+                .map_err(|cause| Error::input(&trials.table.name, cause))?;
+        }
+        if let Some((program, section)) = program.as_mut().zip(external) {
+            program.domains.clone_from(&problem.domains);
             let theta =
-                [names.prior.median(), observed.conditions().first().cloned().unwrap_or_default()].concat();
-            program.render(&Job { id: 0, seed: 1, theta }).map_err(|cause| section.fail(cause))?;
-            check_formats(program, &names).map_err(|cause| section.fail(cause))?;
+                [problem.prior.typical(), observed.conditions().first().map_or(&[], Vec::as_slice)].concat();
+            let job = Job { id: 0, seed: 1, theta };
+            let written = program
+                .render(&job)
+                .and(program.request(&job))
+                .and_then(|_| rounding::check(program, &problem));
+            written.map_err(|cause| section.fail(cause))?;
         }
         let imported = root
-            .optional("table", |table| imported::simulations(table, &names, &outputs, &observed, directory))?
+            .optional("table", |table| {
+                imported::simulations(table, &problem, &outputs, &observed, directory)
+            })?
             .unwrap_or_default();
         let mut settings = Settings::new(&root, in_rust || program.is_some(), imported.len(), directory)?;
         if in_rust && settings.slurm.is_some() {
@@ -123,10 +148,11 @@ impl Plan {
             }
             settings.rounds = Some(1);
         }
-        let can_emulate = measurement.has_known_density().and_then(|()| match settings.architecture {
-            Some(_) => Err("`flow` asks for a flow".to_owned()),
-            None => Ok(()),
-        });
+        let can_emulate =
+            problem.measurement.has_known_density().and_then(|()| match settings.architecture {
+                Some(_) => Err("`flow` asks for a flow".to_owned()),
+                None => Ok(()),
+            });
         let may_emulate = match settings.likelihood {
             Some(Form::Sequence) if settings.architecture.is_some() => {
                 return Err(root.require("flow")?.fail(
@@ -143,7 +169,11 @@ impl Plan {
             }
             None => {
                 can_emulate.is_ok()
-                    && measurement.observables.iter().all(|observable| observable.kind != Some(Kind::Series))
+                    && problem
+                        .measurement
+                        .observables
+                        .iter()
+                        .all(|observable| observable.kind != Some(Kind::Series))
             }
         };
 
@@ -157,24 +187,18 @@ impl Plan {
             .into_iter()
             .chain([("draws", settings.draws), ("members", settings.members)]);
         defaults.for_each(|(key, value)| tree["inference"][key] = value.to_string().into());
-        let Names { prior, parameters, conditions, derived, .. } = names;
         let mut deciding = tree.clone();
         deciding.as_object_mut().map(|sections| sections.shift_remove("executor"));
         let lists = files.lists.into_inner();
         Ok(Self {
-            identity: identity::identity(
-                &tree,
-                &lists,
-                &conditions,
-                &outputs,
-                &templates.unwrap_or_default(),
-            ),
+            identity: identity::identity(&tree, &lists, &problem, &outputs, &templates.unwrap_or_default()),
             versioned: !tree["simulator"]["version"].is_null(),
             measuring: document.measuring(),
             resolved: document::to_yaml(&tree),
             deciding: document::to_yaml(&deciding),
             directory: directory.to_owned(),
-            problem: Problem { prior, parameters, conditions, derived, measurement },
+            problem,
+            rust_inputs,
             imported,
             lists,
             program,
@@ -200,20 +224,13 @@ impl Plan {
 
     /// The inputs of simulation `id`, as the simulator will read them, so that those recorded are those that were used.
     pub fn inputs_for(&self, theta: Vec<f64>, id: usize, seed: Seed) -> Vec<f64> {
-        let mut inputs = self.with_conditions(theta, id, seed);
-        let Some(program) = &self.program else { return inputs };
-        for (column, (value, marginal)) in inputs.iter_mut().zip(self.problem.prior.marginals()).enumerate() {
-            let write = |value: f64| program.as_written(column, value);
-            let drawn = std::mem::replace(value, write(*value));
-            if !marginal.contains(*value) {
-                // Rounding crossed a bound, so the nearest value inside it is sought.
-                let centre = marginal.quantile(0.5);
-                let mut nudged =
-                    (0..=56).rev().map(|halvings| write(drawn + (centre - drawn) * 0.5_f64.powi(halvings)));
-                *value = nudged.find(|nudged| marginal.contains(*nudged)).unwrap_or(*value);
+        let inputs = self.with_conditions(theta, id, seed);
+        match &self.program {
+            Some(program) => {
+                rounding::as_written(program, &self.problem.prior, &inputs, seed.child("rounding", id))
             }
+            None => inputs,
         }
-        inputs
     }
 
     /// Adds the conditions of one of the observed trials to θ, unless it has some.
@@ -232,12 +249,21 @@ impl Plan {
 
     /// Whether the simulator is given this input.
     pub fn passes_on(&self, column: usize) -> bool {
-        self.program.as_ref().is_none_or(|program| program.receives_parameter(column))
+        match &self.program {
+            Some(program) => program.receives_parameter(column),
+            None => self.rust_inputs.iter().any(|input| input.uses_parameter(column)),
+        }
     }
 
-    /// The parameters that reach neither the program nor the noise.
+    /// The free parameters that reach neither the program nor the noise, nor bear on any other.
     pub fn unused_parameters(&self) -> Vec<&str> {
-        let used = |column: usize| self.passes_on(column) || self.problem.measurement.noise_uses(column);
+        let Problem { prior, measurement, .. } = &self.problem;
+        let used = |column: usize| {
+            self.passes_on(column)
+                || measurement.noise_uses(column)
+                || prior.has_default(column)
+                || !prior.stands_alone(column)
+        };
         self.problem
             .parameters
             .iter()
@@ -246,20 +272,4 @@ impl Plan {
             .map(|(_, name)| name.as_str())
             .collect()
     }
-}
-
-/// A value that rounds to outside its prior is moved towards the median, so that one at least must stay inside.
-fn check_formats(program: &Program, names: &Names) -> Result<(), String> {
-    for (column, marginal) in names.prior.marginals().iter().enumerate() {
-        let median = marginal.quantile(0.5);
-        let written = program.as_written(column, median);
-        if written != median && !marginal.contains(written) {
-            return Err(format!(
-                "the format of `{}` writes its prior's median, {}, as {written}, which the prior rules out; give it more digits",
-                names.parameters[column],
-                crate::stats::rounded(median, 3)
-            ));
-        }
-    }
-    Ok(())
 }

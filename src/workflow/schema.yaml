@@ -9,6 +9,10 @@ properties:
     type: object
     minProperties: 1
     additionalProperties: {$ref: "#/definitions/prior"}
+  constraints:
+    description: Comparisons of the parameters. The prior is cut to where all hold.
+    type: [string, array]
+    items: {type: string}
   constants:
     description: Numbers, lists or words, for placeholders and expressions.
     type: object
@@ -133,49 +137,64 @@ definitions:
   prior:
     type: object
     minProperties: 1
-    maxProperties: 1
+    maxProperties: 3
     additionalProperties: false
     properties:
       uniform: &interval
-        {type: object, additionalProperties: false, required: [min, max], properties: {min: *number, max: *number}}
+        type: object
+        additionalProperties: false
+        required: [min, max]
+        properties: {min: &setting {$ref: "#/definitions/setting"}, max: *setting}
       loguniform: *interval
       normal:
         type: object
         additionalProperties: false
         required: [mean, sd]
-        properties: {mean: *number, sd: *number, min: *number, max: *number}
+        properties: {mean: *setting, sd: *setting, min: *setting, max: *setting}
       lognormal:
         type: object
         additionalProperties: false
         required: [mu, sigma]
-        properties: {mu: *number, sigma: *number, min: *number, max: *number}
-      exponential:
+        properties: {mu: *setting, sigma: *setting, min: *setting, max: *setting}
+      exponential: &of_a_rate
         type: object
         additionalProperties: false
         required: [rate]
-        properties: {rate: *number, min: *number, max: *number}
+        properties: {rate: *setting, min: *setting, max: *setting}
       gamma:
         type: object
         additionalProperties: false
         required: [shape, rate]
-        properties: {shape: *number, rate: *number, min: *number, max: *number}
+        properties: {shape: *setting, rate: *setting, min: *setting, max: *setting}
       beta:
         type: object
         additionalProperties: false
         required: [alpha, beta]
-        properties: {alpha: *number, beta: *number, min: *number, max: *number}
+        properties: {alpha: *setting, beta: *setting, min: *setting, max: *setting}
       student_t:
         type: object
         additionalProperties: false
         required: [df, loc, scale]
-        properties: {df: *number, loc: *number, scale: *number, min: *number, max: *number}
+        properties: {df: *setting, loc: *setting, scale: *setting, min: *setting, max: *setting}
       multivariate_normal:
         type: object
         additionalProperties: false
         required: [mean, covariance]
         properties:
-          mean: {type: array, items: *number}
-          covariance: {type: array, items: {type: array, items: *number}}
+          mean: *setting
+          covariance: {description: "A list of rows, or `{file}`.", type: [array, object, string]}
+      fixed: {description: "A number, a word or a list.", type: [number, string, boolean, array]}
+      integer: *interval
+      poisson: *of_a_rate
+      categorical:
+        type: object
+        additionalProperties: false
+        required: [values]
+        properties: {values: {type: array, minItems: 1, items: *word}, probabilities: *setting}
+      periodic: *interval
+      dirichlet: {type: object, additionalProperties: false, required: [alpha], properties: {alpha: *setting}}
+      size: {description: The length of a vector of independent values., type: [integer, string]}
+      per: {description: "A column of the observed trials, with a value for each of its labels.", type: string}
 
   simulator:
     description: The program and its inputs.
@@ -186,6 +205,7 @@ definitions:
       command: {description: The program and its arguments; no shell reads them., $ref: "#/definitions/command"}
       build: {description: A command that runs at first and when its inputs change., $ref: "#/definitions/command"}
       mode: {description: "A process for each run, or long-lived workers.", enum: [process, stream]}
+      inputs: {description: What follows the seed on the line of a stream worker., $ref: "#/definitions/words"}
       stdin:
         description: Text with placeholders, or a file of it.
         type: [string, object]

@@ -12,10 +12,11 @@ use crate::limits;
 use crate::simulator::read::Source;
 use crate::simulator::{Build, Mode, Program, Rule, Staged, Template};
 
-pub const KEYS: [&str; 19] = [
+pub const KEYS: [&str; 20] = [
     "command",
     "build",
     "mode",
+    "inputs",
     "stdin",
     "templates",
     "files",
@@ -59,6 +60,9 @@ pub fn program(section: &Entry, names: &Names, directory: &Path) -> Result<(Prog
     {
         return Err(entry.fail("this has no meaning with `mode: stream`"));
     }
+    if let Some(entry) = section.get("inputs").filter(|_| mode == Mode::Process) {
+        return Err(entry.fail("this is for `mode: stream`; a process is given what its placeholders name"));
+    }
     let mut scope = names.scope.clone();
     scope.insert("seed".to_owned(), Expression::seed());
     let mut templates =
@@ -80,6 +84,8 @@ pub fn program(section: &Entry, names: &Names, directory: &Path) -> Result<(Prog
         command: templates.command(&section.require("command")?)?,
         post: section.optional("post", |entry| templates.command(entry))?.unwrap_or_default(),
         stdin: section.optional("stdin", |entry| templates.stdin(entry))?,
+        line: (mode == Mode::Stream).then(|| templates.line(section)).transpose()?,
+        domains: Vec::new(),
         templates: section.optional("templates", |entry| templates.files(entry))?.unwrap_or_default(),
         staged: [staged("files", false)?, staged("links", true)?].concat(),
         env: templates.environment(section)?,
@@ -106,6 +112,25 @@ pub fn program(section: &Entry, names: &Names, directory: &Path) -> Result<(Prog
     Ok((program, templates.sources))
 }
 
+/// The columns of a job that a stream worker or a simulator in Rust is given by default.
+fn default_inputs(names: &Names) -> Vec<usize> {
+    let columns = 0..names.parameters.len() + names.conditions.len();
+    columns.filter(|column| names.prior.is_population.get(*column) != Some(&true)).collect()
+}
+
+/// What a simulator in Rust is given.
+pub fn rust_inputs(section: Option<&Entry>, names: &Names) -> Result<Vec<Expression>> {
+    let input = |entry: &Entry| {
+        let expression = entry.expression(&names.scope)?;
+        names.refuse_population(&expression).map(|()| expression).map_err(|cause| entry.fail(cause))
+    };
+    let run = |run: &[usize]| Expression::parameters(run[0]..run[0] + run.len());
+    match section.and_then(|section| section.get("inputs")) {
+        Some(inputs) => inputs.each(input),
+        None => Ok(default_inputs(names).chunk_by(|a, b| a + 1 == *b).map(run).collect()),
+    }
+}
+
 fn words<'a, 'b>(entry: &'a Entry<'b>) -> Result<&'a Entry<'b>> {
     match entry.value {
         serde_json::Value::Array(words) if !words.is_empty() => Ok(entry),
@@ -124,6 +149,10 @@ impl Templates<'_> {
                 None => entry.fail(cause),
             },
         )?;
+        template
+            .expressions()
+            .try_for_each(|one| self.names.refuse_population(one))
+            .map_err(|cause| entry.fail(cause))?;
         if self.constant && template.constant().is_none() {
             return Err(entry.fail(
                 "with `mode: stream`, θ and the seed arrive on stdin, and only constants can be placeholders",
@@ -131,6 +160,18 @@ impl Templates<'_> {
         }
         self.sources.push((file.map(str::to_owned), source));
         Ok(template)
+    }
+
+    fn line(&mut self, section: &Entry) -> Result<Template> {
+        let Some(inputs) = section.get("inputs") else {
+            return Ok(Template::of_inputs(&default_inputs(self.names)));
+        };
+        let mut varying =
+            Templates { constant: false, scope: self.scope.clone(), sources: Vec::new(), ..*self };
+        let parts =
+            inputs.each(|item| varying.parse(item, None, format!(" {{{{{}}}}}", item.text()?).into()))?;
+        self.sources.extend(varying.sources);
+        Ok(Template::joined(parts))
     }
 
     fn inline(&mut self, entry: &Entry) -> Result<Template> {

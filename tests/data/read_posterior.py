@@ -14,6 +14,7 @@ found = {
     "groups": data.groups(),
     "arviz": arviz.summary(data, round_to="none").to_dict("index"),
     "observed": {name: values.values.ravel().tolist() for name, values in data.observed_data.items()},
+    "periodic": sorted(chains.ranges.periodic),
     "getdist": dict(zip(chains.getParamNames().list(), chains.getMeans())),
 }
 print(json.dumps(found))

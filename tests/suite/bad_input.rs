@@ -76,7 +76,7 @@ fn a_mistake_in_an_option_names_the_option() {
 #[test]
 fn input_past_a_limit_is_refused() {
     let many = |count: usize, line: fn(usize) -> String| (0..count).map(line).collect::<String>();
-    let parameters = many(201, |index| format!("  p{index}: {{uniform: {{min: 0, max: 1}}}}\n"));
+    let parameters = many(1001, |index| format!("  p{index}: {{uniform: {{min: 0, max: 1}}}}\n"));
     let aliases = many(40, |index| format!("a{}: &a{0} [*a{index}, *a{index}]\n", index + 1));
     for workflow in [
         format!("{TOY}#{}", " ".repeat(5 << 20)),

@@ -97,6 +97,26 @@ pub fn assert_learnt(draws: &[f64], learnt: Learnt, range: (f64, f64), density: 
     assert!(gap < most, "the distribution is off by {gap:.3}, and {most:.3} is allowed");
 }
 
+/// Checks the share of the draws at each value against its weight.
+#[track_caller]
+pub fn assert_probabilities(
+    draws: &[f64],
+    simulations: usize,
+    weights: impl Iterator<Item = (f64, f64)> + Clone,
+) {
+    let total: f64 = weights.clone().map(|(_, weight)| weight).sum();
+    for (value, weight) in weights {
+        let (found, exact) = (share(draws, |draw| draw == value), weight / total);
+        let most = STANDARD_ERRORS
+            * standard_error(draws.len(), simulations)
+            * (exact * (1.0 - exact)).max(0.01).sqrt();
+        assert!(
+            (found - exact).abs() < most,
+            "{value} has {found:.3} against {exact:.3}, and {most:.3} is allowed"
+        );
+    }
+}
+
 /// A normal density, up to a factor that depends on nothing.
 pub fn bell(x: f64, mean: f64, sd: f64) -> f64 {
     (-0.5 * ((x - mean) / sd).powi(2)).exp() / sd

@@ -19,7 +19,7 @@ fn sources() -> Vec<(String, String)> {
         (module.to_str().unwrap().trim_end_matches(".rs").to_owned(), code.join("\n"))
     };
     let is_product = |path: &PathBuf| {
-        !["lib", "main", "testing", "tests", "reading_tests"]
+        !["lib", "main", "testing", "tests", "reading_tests", "prior_tests"]
             .iter()
             .any(|stem| path.file_stem().unwrap() == *stem)
     };

@@ -66,6 +66,7 @@ fn sample(case: &Case, rng: &mut Rng) -> Fallible<Vec<Vec<f64>>> {
         Reference::Hmc(model) => {
             Ok(hmc::sample(&**model, case.parameters.len(), DRAWS, rng).into_iter().map(constrain).collect())
         }
+        Reference::Hierarchy(hierarchy) => Ok((hierarchy.sample)(DRAWS, rng)),
         Reference::Maximum(_) => Err("this problem has no exact draws".into()),
     }
 }
@@ -74,8 +75,10 @@ fn sample(case: &Case, rng: &mut Rng) -> Fallible<Vec<Vec<f64>>> {
 fn fingerprint(case: &Case, replicate: Replicate) -> u64 {
     let mut hasher = DefaultHasher::new();
     (SAMPLER_VERSION, DRAWS, replicate, case.names()).hash(&mut hasher);
-    if let Reference::Smc { particles } = case.reference {
-        particles.hash(&mut hasher);
+    match &case.reference {
+        Reference::Smc { particles } => particles.hash(&mut hasher),
+        Reference::Hierarchy(hierarchy) => hierarchy.priors.hash(&mut hasher),
+        _ => {}
     }
     let mut rng = Rng::seed_from_u64(0);
     for _ in 0..32 {

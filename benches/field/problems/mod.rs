@@ -3,6 +3,7 @@
 mod arch;
 mod banded;
 mod blowflies;
+mod cavanagh;
 mod darcy;
 mod diffusion;
 mod fulda;
@@ -28,7 +29,7 @@ use rand::SeedableRng;
 
 use crate::case::Case;
 use crate::{Fallible, Rng};
-use Kind::{Deterministic, ManyParameters, Sequences, Trials};
+use Kind::{Deterministic, Hierarchy, ManyParameters, Sequences, Trials};
 use Source::{Real, Synthetic};
 use darcy::Size;
 use diffusion::Conditions;
@@ -69,6 +70,7 @@ pub static SUITE: &[Problem] = &[
         Synthetic(|rng| diffusion::case(300, Conditions::Two, rng)),
     ),
     Problem::new("gamma_mixture", Trials, 50_000, Synthetic(gamma_mixture::case)),
+    Problem::new("cavanagh", Hierarchy, 200_000, Real(cavanagh::case)),
 ];
 
 pub struct Problem {
@@ -84,6 +86,7 @@ pub enum Kind {
     ManyParameters,
     Sequences,
     Trials,
+    Hierarchy,
 }
 
 /// Where the data come from.
@@ -99,6 +102,7 @@ impl Kind {
             Self::ManyParameters => "many_parameters",
             Self::Sequences => "sequences",
             Self::Trials => "trials",
+            Self::Hierarchy => "hierarchy",
         }
     }
 }

@@ -1,11 +1,12 @@
 //! An emulator with its data.
 
 use super::Emulator;
-use super::outputs::Observed;
-use super::quadratic::Quadratic;
+use super::group::Group;
+use crate::gradients::{Gradients, relative_step};
 use crate::likelihood::BoundLikelihood;
 use crate::matrix::Matrix;
 use crate::problem::Trial;
+use crate::stats;
 
 /// A prediction that fits the data is worth less by the log of the volume of its uncertainty, in units of the noise. This
 /// many nats of that are waived, so that a posterior which is nearly known stays as it is.
@@ -16,67 +17,16 @@ pub struct BoundEmulator<'a> {
     groups: Vec<Group<'a>>,
 }
 
-/// The trials that share their conditions, and so one prediction.
-struct Group<'a> {
-    conditions: &'a [f64],
-    trials: Vec<Observed>,
-    /// A quicker way to the same number, with each form's output.
-    quadratics: Option<Vec<(usize, Quadratic)>>,
-}
-
 impl<'a> BoundEmulator<'a> {
     pub fn new(emulator: &'a Emulator, trials: &[Trial<'a>]) -> Self {
-        let group = |alike: &[Trial<'a>]| {
-            let trials = emulator.outputs.observe_all(alike);
-            Group { conditions: alike[0].conditions, quadratics: quadratics(emulator, &trials), trials }
-        };
+        let group = |alike: &[Trial<'a>]| Group::new(emulator, alike);
         Self { emulator, groups: trials.chunk_by(|a, b| a.conditions == b.conditions).map(group).collect() }
-    }
-
-    /// The log likelihood of one group, for each row of inputs with its scores.
-    fn terms(&self, group: &Group, inputs: &Matrix, scores: &Matrix) -> Vec<f64> {
-        let Emulator { outputs, components, .. } = self.emulator;
-        let Some(quadratics) = &group.quadratics else {
-            let emulated = components.expand(scores);
-            return inputs
-                .rows()
-                .zip(emulated.rows())
-                .map(|(inputs, row)| outputs.log_likelihood_of_emulated(inputs, row, &group.trials))
-                .collect();
-        };
-        let mut totals = vec![0.0; inputs.height()];
-        for (output, quadratic) in quadratics {
-            let combinations = quadratic.combinations(scores);
-            for (row, total) in totals.iter_mut().enumerate() {
-                let noise = outputs.each[*output].noise_at(inputs.row(row), &[]);
-                *total += noise.map_or(f64::NEG_INFINITY, |noise| {
-                    group.trials[0].count * quadratic.log_density(&noise, combinations.row(row))
-                });
-            }
-        }
-        totals
     }
 
     /// The log likelihood of data without conditions, given each row's scores.
     pub fn of_scores(&self, inputs: &Matrix, scores: &Matrix) -> Vec<f64> {
-        self.groups
-            .first()
-            .map_or_else(|| vec![0.0; inputs.height()], |group| self.terms(group, inputs, scores))
+        self.groups.first().map_or_else(|| vec![0.0; inputs.height()], |group| group.terms(inputs, scores))
     }
-}
-
-fn quadratics(emulator: &Emulator, trials: &[Observed]) -> Option<Vec<(usize, Quadratic)>> {
-    let [trial] = trials else { return None };
-    let compared = emulator.outputs.each.iter().enumerate().filter(|(_, output)| output.noise.is_some());
-    compared
-        .map(|(index, output)| {
-            let noise = output.is_direct().then(|| output.noise_at(&emulator.reference, &[]))??;
-            Some((
-                index,
-                Quadratic::new(output, &noise, trial.outputs[index].as_ref()?, &emulator.components)?,
-            ))
-        })
-        .collect()
 }
 
 impl BoundLikelihood for BoundEmulator<'_> {
@@ -85,8 +35,8 @@ impl BoundLikelihood for BoundEmulator<'_> {
         for group in &self.groups {
             let inputs = thetas.beside(group.conditions);
             let prediction = self.emulator.predict(&inputs);
-            let terms = self.terms(group, &inputs, &prediction.means());
-            totals.iter_mut().zip(terms).for_each(|(total, term)| *total += term);
+            let terms = group.terms(&inputs, &prediction.means());
+            stats::add_scaled(&mut totals, 1.0, &terms);
             if self.emulator.discounts_unknown {
                 for (total, variance) in totals.iter_mut().zip(prediction.variances()) {
                     let spreads =
@@ -96,6 +46,34 @@ impl BoundLikelihood for BoundEmulator<'_> {
             }
         }
         totals
+    }
+
+    /// The slopes leave out any discount.
+    fn gradients(&self, thetas: &Matrix) -> Gradients {
+        let Emulator { standardiser, features, process, .. } = self.emulator;
+        let mut total = Gradients::zeros(thetas.height(), thetas.width());
+        for group in &self.groups {
+            let inputs = thetas.beside(group.conditions);
+            let prediction = process.differentiable_at(&self.emulator.features(&inputs));
+            let step = |column: usize, value| {
+                f64::from(column < thetas.width() && self.emulator.outputs.noise_uses(column))
+                    * relative_step(value)
+            };
+            total.add(
+                1.0,
+                &Gradients::by_differences(&inputs, step, |inputs| group.terms(inputs, &prediction.means)),
+            );
+            let by_read = prediction.pull_back(&group.by_scores(&inputs, &prediction.means));
+            let mut by_features = Gradients::zeros(inputs.height(), standardiser.width());
+            for (row, own) in by_features.slopes.rows_mut().zip(by_read.rows()) {
+                features.iter().zip(own).for_each(|(feature, slope)| row[*feature] = *slope);
+            }
+            total.add(1.0, &standardiser.pull_back(thetas, by_features));
+        }
+        if self.emulator.discounts_unknown {
+            total.values = self.log_likelihood(thetas);
+        }
+        total
     }
 }
 
@@ -119,6 +97,14 @@ impl BoundLikelihood for Uncertain<'_> {
             costs.push(cost);
         }
         self.0.of_scores(thetas, &scores).into_iter().zip(costs).map(|(log, cost)| log - cost).collect()
+    }
+
+    fn gradients(&self, thetas: &Matrix) -> Gradients {
+        Gradients::by_differences(
+            thetas,
+            |_, value| relative_step(value),
+            |thetas| self.log_likelihood(thetas),
+        )
     }
 }
 

@@ -34,12 +34,9 @@ impl Components {
 }
 
 /// Keeps at most `most` components. `data` is one more row, and `whiten` is linear.
-pub fn reduce(mut runs: Matrix, data: &[f64], most: usize, whiten: impl Fn(&Matrix) -> Matrix) -> Reduction {
-    let count = runs.height();
-    let mut centre = vec![0.0; runs.width()];
-    runs.rows()
-        .for_each(|row| centre.iter_mut().zip(row).for_each(|(sum, value)| *sum += value / count as f64));
-    runs.rows_mut().for_each(|row| row.iter_mut().zip(&centre).for_each(|(value, centre)| *value -= centre));
+pub fn reduce(runs: Matrix, data: &[f64], most: usize, whiten: impl Fn(&Matrix) -> Matrix) -> Reduction {
+    let (count, centre) = (runs.height(), runs.column_means());
+    let runs = runs.less(&centre);
     let whitened = whiten(&runs);
     let scores = principal_scores(&whitened, most);
 

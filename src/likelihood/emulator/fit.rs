@@ -38,6 +38,8 @@ pub struct EmulatorOptions<'a> {
     pub inputs: &'a [usize],
     pub prior: &'a Prior,
     pub coverage: Coverage,
+    /// For each simulation, a log density of where the runs are wanted. It ranks them where no one θ fits all trials.
+    pub nearness: Option<&'a [f64]>,
     /// The process's cost is cubic in them.
     pub most_runs: usize,
     pub stop: &'a Stop,
@@ -52,10 +54,14 @@ pub struct Fitted {
 impl Emulator {
     pub fn fit(data: &Dataset, trials: &[Trial], options: EmulatorOptions) -> Result<Fitted> {
         let runs = Runs::new(data, trials, options);
-        let free: Vec<usize> =
-            (0..options.prior.dimension()).filter(|column| !options.inputs.contains(column)).collect();
+        let free: Vec<usize> = (0..options.prior.width())
+            .filter(|column| !options.inputs.contains(column) && data.measurement.noise_uses(*column))
+            .collect();
         let unranked = || Ranking::new(&runs.inputs, options.prior, &free, |_, _| 0.0);
         let ranking = match trials.first() {
+            _ if let Some(nearness) = options.nearness => {
+                Ranking::new(&runs.inputs, options.prior, &[], |run, _| nearness[runs.positions[run]])
+            }
             None => unranked(),
             Some(trial) if trial.conditions.is_empty() => {
                 let observed = runs.outputs.observe_all(trials);
@@ -68,7 +74,7 @@ impl Emulator {
                 let first = Trainer::new(&runs, &unranked()).candidate(runs.positions.len(), USUAL_RUNS);
                 let sample: Vec<Trial> = stratified(trials.len(), 32).map(|trial| trials[trial]).collect();
                 let bound = BoundEmulator::new(&first.emulator, &sample);
-                let theta = |inputs: &[f64]| Matrix::of_row(&inputs[..options.prior.dimension()]);
+                let theta = |inputs: &[f64]| Matrix::of_row(&inputs[..options.prior.width()]);
                 Ranking::new(&runs.inputs, options.prior, &free, |_, inputs| {
                     bound.log_likelihood(&theta(inputs))[0]
                 })
@@ -88,7 +94,9 @@ impl Emulator {
             .expect("there is always a span");
         if best.span < count {
             // The search on all runs may have missed a kernel that serves them.
-            let ranks = stratified(count, options.most_runs.min(2 * USUAL_RUNS)).collect();
+            let ranks =
+                stratified(count, options.most_runs.min((2 * USUAL_RUNS).max(3 * options.inputs.len())))
+                    .collect();
             let wider = trainer.extended(&best, count, ranks);
             best = if wider.cost(count) < best.cost(count) { wider } else { best };
         }
@@ -96,7 +104,9 @@ impl Emulator {
         if best.error > GOOD_ENOUGH && best.span > best.ranks.len() {
             best = trainer.extended(&best, best.span, stratified(best.span, options.most_runs).collect());
         }
-        best = trainer.guarded(best);
+        if options.nearness.is_none() {
+            best = trainer.guarded(best);
+        }
         Ok(Fitted {
             covers: ranking.order[..best.span].iter().map(|run| runs.positions[*run]).collect(),
             emulator: best.emulator,
@@ -288,14 +298,16 @@ impl<'a> Trainer<'a> {
         let most = MOST_COMPONENTS + options.inputs.len();
         let Reduction { components, scores, target } =
             reduce(self.emulated(&ranks), &self.data, most, |rows| self.whiten(rows));
+        let features = data.standardiser.features_of(options.inputs);
         let process =
-            regress(&data.standardiser.rows(&self.inputs(&ranks)).select_columns(options.inputs), &scores);
+            regress(&data.standardiser.rows(&self.inputs(&ranks)).select_columns(&features), &scores);
         let amplitude = |component: usize| {
             (stats::dot(&process.weights.column(component), &scores.column(component)) / ranks.len() as f64)
                 .max(0.0)
         };
         let mut emulator = Emulator {
             inputs: options.inputs.to_vec(),
+            features,
             standardiser: data.standardiser.clone(),
             outputs: outputs.clone(),
             reference: self.ranking.reference.clone(),

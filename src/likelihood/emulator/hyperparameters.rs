@@ -16,6 +16,13 @@ const TOLERANCE: f64 = 0.1;
 /// A full metric is learnt for up to this many inputs, given a run for each of its entries.
 const MOST_IN_FULL_METRIC: usize = 12;
 
+/// With more inputs than this, the runs cannot show each one's rate. The logarithms then keep within this sd of a guess,
+/// whose squares have this sum, and the search is shorter.
+const MOST_LEARNT_ALONE: usize = 40;
+const RATE_BESIDE_EFFECT: f64 = 0.3;
+const SQUARED_RATES: f64 = 0.25;
+const FEW_STEPS: usize = 15;
+
 /// A normal prior, and where the search starts.
 #[derive(Clone, Copy)]
 struct Belief {
@@ -44,8 +51,13 @@ const SCALARS_BESIDE_FAST: [f64; 4] = [-2.0, -6.0, 0.0, -3.0];
 
 pub fn fit(inputs: &Matrix, scores: &Matrix) -> Kernel {
     let size = inputs.width();
-    let objective = Objective { inputs, scores };
-    let search = |start: Vec<f64>| minimise(start, MOST_STEPS, TOLERANCE, |point| objective.evaluate(point));
+    let (rates, steps) = if size > MOST_LEARNT_ALONE {
+        (rates_by_effect(inputs, scores), FEW_STEPS)
+    } else {
+        (vec![RATE; size], MOST_STEPS)
+    };
+    let objective = Objective { inputs, scores, rates };
+    let search = |start: Vec<f64>| minimise(start, steps, TOLERANCE, |point| objective.evaluate(point));
     let mut point = search((0..SCALARS.len() + size).map(|index| objective.belief(index).start).collect());
     if let Some(start) = objective.start_with_one_fast_input(&point) {
         let other = search(start);
@@ -58,7 +70,27 @@ pub fn fit(inputs: &Matrix, scores: &Matrix) -> Kernel {
     objective.kernel(&point)
 }
 
+/// An input that moves the outputs most is likely to bend them most, so its rate is taken to go with the root of its
+/// linear effect.
+fn rates_by_effect(inputs: &Matrix, scores: &Matrix) -> Vec<Belief> {
+    let (mut gram, size) = (linalg::column_products(inputs, inputs), inputs.width());
+    gram.rows_mut().enumerate().for_each(|(index, row)| row[index] += 1.0);
+    let Some(factor) = Cholesky::of(&gram) else { return vec![RATE; size] };
+    let effects: Vec<f64> = factor
+        .solve(&linalg::column_products(inputs, scores))
+        .rows()
+        .map(|row| stats::dot(row, row).sqrt())
+        .collect();
+    let typical = stats::mean(&effects).max(f64::MIN_POSITIVE);
+    let belief = |effect: &f64| {
+        let mean = 0.5 * (SQUARED_RATES * (effect / typical + 0.02) / size as f64).ln();
+        Belief { start: mean, mean, sd: RATE_BESIDE_EFFECT }
+    };
+    effects.iter().map(belief).collect()
+}
+
 struct Objective<'a> {
+    rates: Vec<Belief>,
     inputs: &'a Matrix,
     scores: &'a Matrix,
 }
@@ -67,8 +99,7 @@ impl Objective<'_> {
     fn belief(&self, index: usize) -> Belief {
         match SCALARS.get(index) {
             Some(belief) => *belief,
-            None if index < SCALARS.len() + self.inputs.width() => RATE,
-            None => SHEAR,
+            None => self.rates.get(index - SCALARS.len()).copied().unwrap_or(SHEAR),
         }
     }
 
@@ -178,7 +209,8 @@ mod tests {
 
     #[test]
     fn the_gradient_is_that_of_the_value() {
-        let objective = Objective { inputs: &normals(30, 2, 1), scores: &normals(30, 3, 2) };
+        let objective =
+            Objective { rates: vec![RATE; 2], inputs: &normals(30, 2, 1), scores: &normals(30, 3, 2) };
         let point = [-1.0, -1.5, 0.3, -4.0, 0.2, -0.4, 0.1, 0.5, -0.3, 0.2];
         let exact = objective.evaluate(&point).unwrap().gradient;
         for index in 0..point.len() {

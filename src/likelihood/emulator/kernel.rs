@@ -80,6 +80,16 @@ impl Kernel {
         }
     }
 
+    /// The smooth and the rough part together.
+    #[inline]
+    pub fn stationary(&self, squared: f64) -> Part {
+        let (smooth, rough) = (smooth(squared), rough(squared, self.rough_rate));
+        Part {
+            value: smooth.value + self.rough * rough.value,
+            slope: smooth.slope + self.rough * rough.slope,
+        }
+    }
+
     /// A row for each of `points`, and a column for each of `others`.
     pub fn between(&self, points: &Points, others: &Points) -> Matrix {
         let mut covariance = linalg::row_products(&points.inputs, &others.inputs);

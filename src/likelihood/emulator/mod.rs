@@ -7,6 +7,7 @@ mod bound;
 mod components;
 mod error;
 mod fit;
+mod group;
 mod hyperparameters;
 mod kernel;
 mod likelihood;
@@ -30,6 +31,8 @@ pub struct Emulator {
     /// The inputs that the outputs depend on. The others only set the noise.
     inputs: Vec<usize>,
     standardiser: Standardiser,
+    /// Those of its features that tell those inputs.
+    features: Vec<usize>,
     outputs: Outputs,
     components: Components,
     process: GaussianProcess,
@@ -45,8 +48,13 @@ pub struct Emulator {
 }
 
 impl Emulator {
+    /// What the process reads of each row.
+    fn features(&self, inputs: &Matrix) -> Matrix {
+        self.standardiser.rows(inputs).select_columns(&self.features)
+    }
+
     fn predict(&self, inputs: &Matrix) -> Prediction<'_> {
-        self.process.at(&self.standardiser.rows(inputs).select_columns(&self.inputs))
+        self.process.at(&self.features(inputs))
     }
 
     /// A row of emulated values for each row of inputs.

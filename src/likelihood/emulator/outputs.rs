@@ -129,6 +129,32 @@ impl Outputs {
         })
     }
 
+    /// The gradient of that by the emulated values. Nothing unless every noise has a formula for its own.
+    pub fn slopes(&self, inputs: &[f64], emulated: &[f64], trials: &[Observed]) -> Option<Vec<f64>> {
+        if (0..self.each.len()).any(|output| self.sets_noise(output)) {
+            return None;
+        }
+        let (clean, mut slopes) = (self.clean(emulated), vec![0.0; emulated.len()]);
+        for (index, output) in self.each.iter().enumerate() {
+            let Some(noise) = output.noise_at(inputs, &[]) else { continue };
+            let own = &mut slopes[output.columns.clone()];
+            for trial in trials {
+                stats::add_scaled(
+                    own,
+                    trial.count,
+                    &noise.slopes(&clean[index], trial.outputs[index].as_ref()?)?,
+                );
+            }
+            own.iter_mut().zip(&clean[index]).for_each(|(slope, value)| *slope /= output.scale.slope(*value));
+        }
+        Some(slopes)
+    }
+
+    pub fn noise_uses(&self, input: usize) -> bool {
+        let noises = self.each.iter().filter_map(|output| output.noise.as_ref());
+        noises.flat_map(Noise::settings).any(|setting| setting.uses_parameter(input))
+    }
+
     fn sum(
         &self,
         inputs: &[f64],

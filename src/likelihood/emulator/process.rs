@@ -3,15 +3,16 @@
 use std::sync::OnceLock;
 
 use super::hyperparameters;
-use super::kernel::{Kernel, Points};
+use super::kernel::{Kernel, Part, Points};
 use crate::linalg::{self, Cholesky};
 use crate::matrix::Matrix;
 use crate::nn::Scaling;
 use crate::seed::stratified;
 use crate::stats;
 
-/// The kernel is chosen on at most this many runs, since each step of its search is cubic in them.
+/// The kernel is chosen on at most this many runs, or so many for each input, since each step of its search is cubic in them.
 const MOST_FOR_KERNEL: usize = 250;
+const FOR_EACH_INPUT: f64 = 2.5;
 
 #[derive(Clone)]
 pub struct GaussianProcess {
@@ -23,6 +24,7 @@ pub struct GaussianProcess {
     pub weights: Matrix,
     /// Of the runs' covariance. Only variances need it.
     factor: OnceLock<Option<Cholesky>>,
+    trend: OnceLock<Matrix>,
 }
 
 /// What the process would predict at each of its own points, had it not seen that one.
@@ -40,11 +42,19 @@ fn scaled(scaling: &Scaling, inputs: &Matrix) -> Matrix {
 
 impl GaussianProcess {
     pub fn new(scaling: Scaling, kernel: Kernel, scaled_inputs: Matrix, weights: Matrix) -> Self {
-        Self { points: kernel.points(scaled_inputs), scaling, kernel, weights, factor: OnceLock::new() }
+        Self {
+            points: kernel.points(scaled_inputs),
+            scaling,
+            kernel,
+            weights,
+            factor: OnceLock::new(),
+            trend: OnceLock::new(),
+        }
     }
 
     pub fn fit(inputs: &Matrix, values: &Matrix) -> Self {
-        let (scaling, sample) = (Scaling::of(inputs), stratified(inputs.height(), MOST_FOR_KERNEL));
+        let most = MOST_FOR_KERNEL.max((FOR_EACH_INPUT * inputs.width() as f64) as usize);
+        let (scaling, sample) = (Scaling::of(inputs), stratified(inputs.height(), most));
         let kernel =
             hyperparameters::fit(&scaled(&scaling, &inputs.select(sample.clone())), &values.select(sample));
         Self::conditioned(scaling, kernel, inputs, values)
@@ -60,7 +70,7 @@ impl GaussianProcess {
         }
         let unknown = || Matrix::filled(values.height(), values.width(), 0.0);
         let weights = factor.as_ref().map_or_else(unknown, |factor| factor.solve(values));
-        Self { scaling, kernel, points, weights, factor: factor.into() }
+        Self { scaling, kernel, points, weights, factor: factor.into(), trend: OnceLock::new() }
     }
 
     fn factor(&self) -> Option<&Cholesky> {
@@ -70,6 +80,32 @@ impl GaussianProcess {
     pub fn at(&self, inputs: &Matrix) -> Prediction<'_> {
         let points = self.kernel.points(scaled(&self.scaling, inputs));
         Prediction { process: self, with_runs: self.kernel.between(&points, &self.points), points }
+    }
+
+    /// The means at these inputs, with the means to differentiate them. It is quicker than `at`, and knows no variance.
+    pub fn differentiable_at(&self, inputs: &Matrix) -> Differentiable<'_> {
+        let points = self.kernel.points(scaled(&self.scaling, inputs));
+        let mut values = points.squared_distances(&self.points);
+        let mut slopes = values.clone();
+        for (value, slope) in values.values_mut().iter_mut().zip(slopes.values_mut()) {
+            Part { value: *value, slope: *slope } = self.kernel.stationary(*value);
+        }
+        let mut means = linalg::product(&values, &self.weights);
+        stats::add_scaled(
+            means.values_mut(),
+            1.0,
+            linalg::product(&points.inputs.beside(&[1.0]), self.trend()).values(),
+        );
+        Differentiable { process: self, images: points.images, slopes, means }
+    }
+
+    /// The linear part's coefficients: a row for each input, and one for the constant.
+    fn trend(&self) -> &Matrix {
+        self.trend.get_or_init(|| {
+            let mut trend = linalg::column_products(&self.points.inputs.beside(&[1.0]), &self.weights);
+            trend.values_mut().iter_mut().for_each(|coefficient| *coefficient *= self.kernel.linear);
+            trend
+        })
     }
 
     /// In closed form (Rasmussen and Williams 2006, section 5.4.2).
@@ -82,6 +118,38 @@ impl GaussianProcess {
             self.weights.row(run)[function] * variances[run]
         });
         LeftOut { errors, variances }
+    }
+}
+
+pub struct Differentiable<'a> {
+    process: &'a GaussianProcess,
+    images: Matrix,
+    /// Of the kernel by the squared distance, between the inputs and the runs.
+    slopes: Matrix,
+    pub means: Matrix,
+}
+
+impl Differentiable<'_> {
+    /// From a function's gradients by the means to those by the inputs.
+    pub fn pull_back(&self, by_means: &Matrix) -> Matrix {
+        let GaussianProcess { scaling, kernel, points, weights, .. } = self.process;
+        let mut pulls = linalg::row_products(by_means, weights);
+        pulls
+            .values_mut()
+            .iter_mut()
+            .zip(self.slopes.values())
+            .for_each(|(pull, slope)| *pull *= 2.0 * slope);
+        let mut towards_runs = linalg::product(&pulls, &points.images);
+        for ((row, image), pulls) in towards_runs.rows_mut().zip(self.images.rows()).zip(pulls.rows()) {
+            stats::add_scaled(row, -pulls.iter().sum::<f64>(), image);
+        }
+        let (curved, linear) = (
+            linalg::product(&towards_runs, &kernel.metric),
+            linalg::row_products(by_means, self.process.trend()),
+        );
+        Matrix::from_fn(curved.height(), curved.width(), |row, column| {
+            (linear.row(row)[column] - curved.row(row)[column]) / scaling.0[column].spread
+        })
     }
 }
 

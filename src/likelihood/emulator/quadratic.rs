@@ -28,6 +28,23 @@ struct Block {
     rows: usize,
 }
 
+/// What θ may change of the noise.
+struct Shape {
+    scale: f64,
+    rho: f64,
+}
+
+impl Shape {
+    fn of(noise: &NoiseAt) -> Self {
+        match noise {
+            NoiseAt::Additive(at) => {
+                Self { scale: if at.scale.0.len() == 1 { at.scale[0] } else { 1.0 }, rho: at.rho }
+            }
+            _ => Self { scale: 1.0, rho: 0.0 },
+        }
+    }
+}
+
 impl Quadratic {
     /// Nothing unless the noise is Gaussian, with a shape that θ does not change. `noise` is at any θ.
     pub fn new(
@@ -105,12 +122,27 @@ impl Quadratic {
         linalg::row_products(&scores.beside(&[1.0]), &self.rows)
     }
 
+    /// From gradients by the combinations to those by the scores, with one more column that means nothing.
+    pub fn pull_back(&self, by_combinations: &Matrix) -> Matrix {
+        linalg::product(by_combinations, &self.rows)
+    }
+
+    /// Turns one row of combinations into the gradient of `log_density` by them.
+    pub fn differentiate(&self, noise: &NoiseAt, mut combinations: &mut [f64]) {
+        let Shape { scale, rho } = Shape::of(noise);
+        for block in &self.blocks {
+            let correlation = block.lag.map_or(0.0, |lag| rho.powi(lag));
+            let own = combinations.split_off_mut(..block.rows).unwrap_or_default();
+            let before =
+                combinations.split_off_mut(..block.lag.map_or(0, |_| block.rows)).unwrap_or_default();
+            stats::add_scaled(own, -correlation, before);
+            own.iter_mut().for_each(|error| *error /= -scale * scale * (1.0 - correlation * correlation));
+            before.iter_mut().zip(own).for_each(|(before, own)| *before = -correlation * *own);
+        }
+    }
+
     pub fn log_density(&self, noise: &NoiseAt, mut combinations: &[f64]) -> f64 {
-        let (scale, rho) = match noise {
-            NoiseAt::Additive(at) => (if at.scale.0.len() == 1 { at.scale[0] } else { 1.0 }, at.rho),
-            _ => (1.0, 0.0),
-        };
-        let mut total = self.constant;
+        let (Shape { scale, rho }, mut total) = (Shape::of(noise), self.constant);
         for block in &self.blocks {
             let mut next = || combinations.split_off(..block.rows).unwrap_or_default();
             let (own, correlation) = (next(), block.lag.map_or(0.0, |lag| rho.powi(lag)));

@@ -29,7 +29,7 @@ impl Ranking {
         let values_at = |scores: &[f64]| -> Vec<f64> {
             free.iter()
                 .zip(scores)
-                .map(|(column, score)| prior.marginals()[*column].quantile(stats::normal_cdf(*score)))
+                .map(|(column, score)| prior.marginal(*column).quantile(stats::normal_cdf(*score)))
                 .collect()
         };
         let inputs_of = |run: usize, values: &[f64]| {

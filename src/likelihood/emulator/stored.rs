@@ -65,9 +65,11 @@ impl Emulator {
         let kernel = Kernel { metric: matrix(record.metric), linear, rough, rough_rate, nugget };
         let scaling =
             Scaling(record.scaling.into_iter().map(|[centre, spread]| Unit { centre, spread }).collect());
+        let standardiser = problem.standardiser();
         Self {
+            features: standardiser.features_of(&record.inputs),
             inputs: record.inputs,
-            standardiser: problem.prior.standardiser(),
+            standardiser,
             outputs: Outputs { each, zeros: record.zeros },
             components: Components { centre: record.centre.values, basis: matrix(record.basis) },
             process: GaussianProcess::new(scaling, kernel, matrix(record.points), matrix(record.weights)),

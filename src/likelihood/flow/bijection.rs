@@ -171,7 +171,7 @@ impl Flow {
                 }
                 Ok(())
             };
-            self.try_walk(context, start..start + rows, visit).map(|()| results)
+            self.try_walk(context, start..start + rows, visit).map(|_| results)
         };
         let chunks: candle_core::Result<Vec<Vec<T>>> =
             (0..context.height()).into_par_iter().step_by(ROWS).map(chunk).collect();

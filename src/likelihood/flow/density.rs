@@ -1,5 +1,7 @@
 //! The flow's log density, on the fused kernels.
 
+use std::ops::Range;
+
 use super::rows::Encoded;
 use super::walk::Step;
 use super::whitening::{Variable, Whitened};
@@ -8,6 +10,7 @@ use crate::likelihood::encoding::{Cell, FAR};
 use crate::matrix::Matrix;
 use crate::nn::kernel::mixture::TARGET;
 use crate::nn::kernel::{Block, Heads, Kernels, LANES};
+use crate::stats;
 
 /// The first outputs, whose last pass is kept from one trial to the next.
 const MOST_SHARED: usize = 16;
@@ -16,7 +19,7 @@ const MOST_SHARED: usize = 16;
 #[derive(Default)]
 pub(super) struct LastPass {
     inputs: Vec<f32>,
-    heads: Heads,
+    pub heads: Heads,
 }
 
 /// A row of x, and how often it was observed.
@@ -32,8 +35,22 @@ impl Flow {
             Some(stack) => self.stack_terms(stack, context, &x),
             None => vec![0.0; context.height()],
         };
+        let mut last = LastPass::default();
         for (first, totals) in (0..).step_by(LANES).zip(totals.chunks_mut(LANES)) {
-            self.add_block(context, first, &x, &mut [LastPass::default()], totals);
+            let rows = first..first + totals.len();
+            self.walk(
+                context,
+                rows.clone(),
+                |Step { position, conditional, variable, prediction, table, centres }| {
+                    let cells: Vec<Cell> = rows
+                        .clone()
+                        .map(|row| x(row).cell(position, conditional, context.row(row)))
+                        .collect();
+                    last.inputs.clear();
+                    conditional.add_log_density(variable, table, prediction, &cells, &mut last, totals);
+                    centres.iter_mut().zip(&cells).for_each(|(centre, cell)| *centre = cell.centre);
+                },
+            );
         }
         totals
     }
@@ -41,59 +58,141 @@ impl Flow {
     /// The sum over the trials, for each row of `context`. It is fastest if like trials are neighbours.
     pub fn log_likelihood(&self, context: &Matrix, trials: &[Counted]) -> Vec<f64> {
         let mut totals = vec![0.0; context.height()];
-        let add = |totals: &mut [f64], trial: &Counted, terms: &[f64]| {
-            totals.iter_mut().zip(terms).for_each(|(total, term)| *total += trial.count * term);
-        };
         if self.stack.is_some() || trials.len() == 1 {
-            trials.iter().for_each(|trial| add(&mut totals, trial, &self.log_density(context, |_| &trial.x)));
+            trials.iter().for_each(|trial| {
+                stats::add_scaled(&mut totals, trial.count, &self.log_density(context, |_| &trial.x))
+            });
             return totals;
         }
         let mut passes: Vec<LastPass> =
             (0..self.conditionals.len().clamp(1, MOST_SHARED)).map(|_| LastPass::default()).collect();
         for (first, totals) in (0..).step_by(LANES).zip(totals.chunks_mut(LANES)) {
-            for trial in trials {
-                let terms = &mut [0.0; LANES][..totals.len()];
-                self.add_block(context, first, |_| &trial.x, &mut passes, terms);
-                add(totals, trial, terms);
+            for alike in trials.chunk_by(|a, b| a.x.leads_as(&b.x)) {
+                self.add_alike(context, first, alike, &mut passes, totals);
             }
         }
         totals
     }
 
     /// For the rows from `first` on, as many as there are totals. The outputs past the end of `passes` take turns at its last.
-    fn add_block<'a>(
+    fn add_alike(
         &self,
         context: &Matrix,
         first: usize,
-        x: impl Fn(usize) -> &'a Encoded,
+        alike: &[Counted],
         passes: &mut [LastPass],
         totals: &mut [f64],
     ) {
-        let mut cells = Vec::with_capacity(LANES);
-        self.walk(context, first..first + totals.len(), |step| {
-            let Step { position, conditional, variable, prediction, table, centres } = step;
-            cells.clear();
-            cells.extend(
-                (first..first + totals.len()).map(|row| x(row).cell(position, conditional, context.row(row))),
-            );
-            let last = passes.len() - 1;
-            if position >= last && self.conditionals.len() > passes.len() {
-                passes[last].inputs.clear();
-            }
-            conditional.add_log_density(
-                variable,
-                table,
-                prediction,
-                &cells,
-                &mut passes[position.min(last)],
-                totals,
-            );
-            centres.iter_mut().zip(&cells).for_each(|(centre, cell)| *centre = cell.centre);
-        });
+        let rows = first..first + totals.len();
+        self.walk(
+            context,
+            rows.clone(),
+            |Step { position, conditional, variable, prediction, table, centres }| {
+                let last = passes.len() - 1;
+                if position >= last && self.conditionals.len() > passes.len() {
+                    passes[last].inputs.clear();
+                }
+                let pass = &mut passes[position.min(last)];
+                let edges: Vec<f64> = rows.clone().map(|row| conditional.edge_at(context.row(row))).collect();
+                conditional.find_heads(variable, table, 0..rows.len(), pass);
+                for (index, (x, count)) in self.distinct_at(position, alike).enumerate() {
+                    let cells: Vec<Cell> =
+                        edges.iter().map(|edge| x.cell_from(position, conditional, *edge)).collect();
+                    let terms = Kernels::best()
+                        .evaluate_heads(&mut pass.heads, &targets(variable, prediction, &cells));
+                    add_terms(variable, &cells, &terms, count, totals);
+                    if index == 0 {
+                        centres.iter_mut().zip(&cells).for_each(|(centre, cell)| *centre = cell.centre);
+                    }
+                }
+                if conditional.scored {
+                    table.push_scores(variable, scores(&pass.heads, variable, prediction, centres));
+                }
+            },
+        );
+    }
+
+    /// Of trials that lead alike, one for each value that they have at this position, with how often it was observed.
+    pub(super) fn distinct_at<'a>(
+        &self,
+        position: usize,
+        alike: &'a [Counted],
+    ) -> impl Iterator<Item = (&'a Encoded, f64)> + use<'a> {
+        let together = if position + 1 == self.conditionals.len() { 1 } else { alike.len() };
+        alike.chunks(together).map(|trials| (&trials[0].x, trials.iter().map(|trial| trial.count).sum()))
     }
 }
 
+/// A block's cells, in lines as the kernels take them.
+pub(super) fn targets(variable: &Variable, prediction: &[f64], cells: &[Cell]) -> [f32; TARGET * LANES] {
+    let mut targets = [0.0; TARGET * LANES];
+    for (lane, (cell, predicted)) in cells.iter().zip(prediction).enumerate() {
+        for (line, value) in
+            cell.target(variable.raw(0.0, *predicted), variable.unit()).into_iter().enumerate()
+        {
+            targets[line * LANES + lane] = value;
+        }
+    }
+    targets
+}
+
+/// `terms` are the log probabilities of those targets.
+pub(super) fn add_terms(variable: &Variable, cells: &[Cell], terms: &[f32], count: f64, totals: &mut [f64]) {
+    let log_unit = variable.unit().ln();
+    for ((total, cell), term) in totals.iter_mut().zip(cells).zip(terms) {
+        *total += count * (cell.log_jacobian(log_unit) + f64::from(*term));
+    }
+}
+
+/// The residuals of a block's cells, as the kernels take them.
+pub(super) fn points(variable: &Variable, prediction: &[f64], centres: &[f64]) -> [f32; LANES] {
+    let mut points = [0.0; LANES];
+    for ((point, centre), predicted) in points.iter_mut().zip(centres).zip(prediction) {
+        *point = variable.residual(*centre, *predicted).clamp(-FAR, FAR) as f32;
+    }
+    points
+}
+
+/// Those in units of their learnt mean and sd.
+pub(super) fn scores(
+    heads: &Heads,
+    variable: &Variable,
+    prediction: &[f64],
+    centres: &[f64],
+) -> impl Iterator<Item = f64> + use<> {
+    Kernels::best()
+        .standardise(heads, &points(variable, prediction, centres))
+        .into_iter()
+        .take(centres.len())
+        .map(f64::from)
+}
+
 impl Conditional {
+    /// Puts what its networks read of these rows of the table into a block.
+    pub(super) fn fill(&self, block: &mut Block, variable: &Variable, table: &Whitened, rows: Range<usize>) {
+        let inputs = block.lines().0;
+        inputs.fill(0.0);
+        for (line, values) in inputs.chunks_mut(LANES).zip(table.lines(variable)) {
+            line[..rows.len()].copy_from_slice(&values[rows.clone()]);
+        }
+    }
+
+    pub(super) fn find_heads(
+        &self,
+        variable: &Variable,
+        table: &Whitened,
+        rows: Range<usize>,
+        last: &mut LastPass,
+    ) {
+        Block::with(self.members[0].shape, |block| {
+            self.fill(block, variable, table, rows);
+            if last.inputs != block.lines().0 {
+                block.lines().0.clone_into(&mut last.inputs);
+                Kernels::best().find_heads(&self.members, block, &mut last.heads);
+            }
+        });
+    }
+
     /// Adds this output's term to each row's total, and its scores to the table.
     pub(super) fn add_log_density(
         &self,
@@ -104,43 +203,21 @@ impl Conditional {
         last: &mut LastPass,
         totals: &mut [f64],
     ) {
-        let (kernels, unit, log_unit) = (Kernels::best(), variable.unit(), variable.unit().ln());
-        let mut scores = Vec::new();
-        Block::with(self.members[0].shape, |block| {
-            for (first, totals) in (0..).step_by(LANES).zip(totals.chunks_mut(LANES)) {
-                let rows = first..first + totals.len();
-                let inputs = block.lines().0;
-                inputs.fill(0.0);
-                for (line, values) in inputs.chunks_mut(LANES).zip(table.lines(variable)) {
-                    line[..rows.len()].copy_from_slice(&values[rows.clone()]);
-                }
-                if last.inputs != inputs {
-                    inputs.clone_into(&mut last.inputs);
-                    kernels.find_heads(&self.members, block, &mut last.heads);
-                }
-                let (mut targets, mut points) = ([0.0; TARGET * LANES], [0.0; LANES]);
-                for (lane, row) in rows.enumerate() {
-                    let cell = cells[row];
-                    for (line, value) in
-                        cell.target(variable.raw(0.0, prediction[row]), unit).into_iter().enumerate()
-                    {
-                        targets[line * LANES + lane] = value;
-                    }
-                    if self.scored {
-                        points[lane] =
-                            variable.residual(cell.centre, prediction[row]).clamp(-FAR, FAR) as f32;
-                    }
-                    totals[lane] += cell.log_jacobian(log_unit);
-                }
-                let log_densities = kernels.evaluate_heads(&mut last.heads, &targets);
-                totals.iter_mut().zip(log_densities).for_each(|(total, term)| *total += f64::from(term));
-                if self.scored {
-                    scores.extend(&kernels.standardise(&last.heads, &points)[..totals.len()]);
-                }
+        let mut all_scores = Vec::new();
+        for (first, totals) in (0..).step_by(LANES).zip(totals.chunks_mut(LANES)) {
+            let rows = first..first + totals.len();
+            let (prediction, cells) = (&prediction[rows.clone()], &cells[rows.clone()]);
+            self.find_heads(variable, table, rows, last);
+            let terms =
+                Kernels::best().evaluate_heads(&mut last.heads, &targets(variable, prediction, cells));
+            add_terms(variable, cells, &terms, 1.0, totals);
+            if self.scored {
+                let centres: Vec<f64> = cells.iter().map(|cell| cell.centre).collect();
+                all_scores.extend(scores(&last.heads, variable, prediction, &centres));
             }
-        });
+        }
         if self.scored {
-            table.push_scores(variable, scores.into_iter().map(f32::into));
+            table.push_scores(variable, all_scores.into_iter());
         }
     }
 }

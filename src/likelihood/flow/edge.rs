@@ -52,6 +52,14 @@ impl Edge {
         self.offset + terms.sum::<f64>()
     }
 
+    /// Adds `factor` times its gradient by the context.
+    pub fn add_slopes(&self, context: &[f64], factor: f64, gradient: &mut [f64]) {
+        for (at, (input, rate)) in own_units(context, &self.growth_rates).zip(&self.growth_rates).enumerate()
+        {
+            gradient[at] += factor * self.slopes[at] * if *rate == 0.0 { 1.0 } else { rate * input };
+        }
+    }
+
     /// Nothing if the values, which `plain` encodes, show no edge that moves.
     pub fn find(values: &[f64], context: &Matrix, plain: &Encoding, growth_rates: &[f64]) -> Option<Edged> {
         let (measured, codes) = match plain {

@@ -4,6 +4,7 @@ use super::Flow;
 use super::density::Counted;
 use super::rows::Encoded;
 use crate::error::Result;
+use crate::gradients::Gradients;
 use crate::likelihood::{BoundLikelihood, Form, Layout, Likelihood, ModelledValue, TrainingLog};
 use crate::matrix::Matrix;
 use crate::problem::{Standardiser, Trial};
@@ -46,14 +47,14 @@ impl FlowLikelihood {
         for trial in trials {
             let flow = &self.serving(trial.x)?.flow;
             let counted = Counted { x: flow.encode(trial.x), count: trial.count };
-            match groups
-                .last_mut()
-                .filter(|last| std::ptr::eq(last.flow, flow) && last.conditions == trial.conditions)
-            {
+            match groups.last_mut().filter(|last| {
+                std::ptr::eq(last.flow, flow)
+                    && last.conditions == self.standardiser.conditions(trial.conditions)
+            }) {
                 Some(last) => last.trials.push(counted),
                 None => groups.push(LikeTrials {
                     flow,
-                    conditions: trial.conditions.to_vec(),
+                    conditions: self.standardiser.conditions(trial.conditions),
                     trials: vec![counted],
                 }),
             }
@@ -137,6 +138,7 @@ impl Likelihood for FlowLikelihood {
 /// Trials that have the same conditions, and are served by the same flow.
 struct LikeTrials<'a> {
     flow: &'a Flow,
+    /// In standard units.
     conditions: Vec<f64>,
     trials: Vec<Counted>,
 }
@@ -155,6 +157,15 @@ impl BoundLikelihood for BoundFlow<'_> {
             totals.iter_mut().zip(terms).for_each(|(total, term)| *total += term);
         }
         totals
+    }
+
+    fn gradients(&self, thetas: &Matrix) -> Gradients {
+        let standard = self.standardiser.rows(thetas);
+        let mut total = Gradients::zeros(standard.height(), standard.width());
+        for LikeTrials { flow, conditions, trials } in &self.groups {
+            total.add(1.0, &flow.gradients(&standard.beside(conditions), trials));
+        }
+        self.standardiser.pull_back(thetas, total)
     }
 
     fn cost(&self) -> usize {

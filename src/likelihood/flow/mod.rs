@@ -9,6 +9,7 @@ mod density;
 mod dependence;
 mod edge;
 mod fit;
+mod gradient;
 mod likelihood;
 mod members;
 mod options;
@@ -24,6 +25,7 @@ mod trainer;
 mod walk;
 mod whitening;
 
+pub use density::Counted;
 use edge::Edge;
 pub use likelihood::FlowLikelihood;
 pub use options::{FlowOptions, Parents};

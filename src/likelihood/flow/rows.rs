@@ -20,9 +20,23 @@ pub struct Encoded {
 }
 
 impl Encoded {
+    /// Whether only the last modelled value can differ. Nothing reads that one, so such rows share every pass.
+    pub(super) fn leads_as(&self, other: &Self) -> bool {
+        let leading = self.values.len().saturating_sub(1);
+        self.values[..leading] == other.values[..leading]
+    }
+
     pub(super) fn cell(&self, position: usize, conditional: &Conditional, context: &[f64]) -> Cell {
+        self.cell_from(position, conditional, conditional.edge_at(context))
+    }
+
+    pub(super) fn value(&self, position: usize) -> f64 {
+        self.values[position]
+    }
+
+    pub(super) fn cell_from(&self, position: usize, conditional: &Conditional, edge: f64) -> Cell {
         match conditional.edge {
-            Some(_) => conditional.cell(context, self.values[position]),
+            Some(_) => conditional.encoding.encode_from(edge, self.values[position]),
             None => self.cells[position],
         }
     }

@@ -21,13 +21,13 @@ pub(super) struct Step<'a> {
 }
 
 impl Flow {
-    /// Visits the modelled outputs in order, for these rows of the context.
+    /// Visits the modelled outputs in order, for these rows of the context. Returns all of their variables.
     pub(super) fn try_walk<E>(
         &self,
         context: &Matrix,
         rows: Range<usize>,
         mut visit: impl FnMut(Step) -> Result<(), E>,
-    ) -> Result<(), E> {
+    ) -> Result<Whitened, E> {
         let (mut table, mut centres) = (Whitened::new(rows.len()), vec![0.0; rows.len()]);
         for variable in &self.variables {
             let prediction = &table.predict(variable);
@@ -50,13 +50,14 @@ impl Flow {
                 }
             }
         }
-        Ok(())
+        Ok(table)
     }
 
-    pub(super) fn walk(&self, context: &Matrix, rows: Range<usize>, mut visit: impl FnMut(Step)) {
-        let Ok(()) = self.try_walk(context, rows, |step| {
+    pub(super) fn walk(&self, context: &Matrix, rows: Range<usize>, mut visit: impl FnMut(Step)) -> Whitened {
+        let Ok(table) = self.try_walk(context, rows, |step| {
             visit(step);
             Ok::<(), Infallible>(())
         });
+        table
     }
 }

@@ -84,6 +84,13 @@ pub struct Whitened {
     scores: Vec<Scores>,
 }
 
+/// One input of an output's networks, by the variable that it is of.
+#[derive(Clone, Copy)]
+pub enum Input {
+    Residual(usize),
+    Score(usize),
+}
+
 struct Scores {
     variable: usize,
     values: Vec<f32>,
@@ -104,13 +111,19 @@ impl Whitened {
 
     /// Each input of a variable's networks, with a value for each row.
     pub fn lines(&self, variable: &Variable) -> impl Iterator<Item = &[f32]> {
+        self.read_by(variable).map(|(_, line)| line)
+    }
+
+    /// The same, with what each is.
+    pub fn read_by(&self, variable: &Variable) -> impl Iterator<Item = (Input, &[f32])> {
         let scores = self
             .scores
             .iter()
             .rev()
             .filter(|scores| variable.inputs.contains(&scores.variable))
             .take(MOST_SCORES);
-        variable.inputs.iter().map(|input| self.inputs(*input)).chain(scores.map(|scores| &scores.values[..]))
+        let residuals = variable.inputs.iter().map(|input| (Input::Residual(*input), self.inputs(*input)));
+        residuals.chain(scores.map(|scores| (Input::Score(scores.variable), &scores.values[..])))
     }
 
     pub fn push_scores(&mut self, variable: &Variable, scores: impl Iterator<Item = f64>) {

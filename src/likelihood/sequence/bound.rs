@@ -1,13 +1,18 @@
 //! A sequence form with its data. The features do not depend on θ, so they are worked out once.
 
+use std::ops::Range;
+
 use super::history::{self, History};
 use super::series::Series;
 use super::{Conditional, Sequence, places};
+use crate::gradients::Gradients;
 use crate::likelihood::BoundLikelihood;
 use crate::matrix::Matrix;
 use crate::nn::kernel::mixture::TARGET;
-use crate::nn::kernel::{Block, Kernels, LANES};
+use crate::nn::kernel::{Block, HeadSlopes, Heads, Kernels, LANES};
+use crate::nn::squash_slope;
 use crate::problem::Trial;
+use crate::stats;
 
 /// One row of x, as the networks take it.
 pub struct Prepared {
@@ -46,59 +51,125 @@ impl Prepared {
         prepared
     }
 
-    /// For each row of the context.
-    pub fn log_density(&self, sequence: &Sequence, context: &Matrix) -> Vec<f64> {
-        let mut totals = vec![self.log_jacobian; context.height()];
-        for (first, totals) in (0..).step_by(LANES).zip(totals.chunks_mut(LANES)) {
+    /// Calls `visit` with each block of the context's rows, and each series.
+    fn by_blocks(
+        &self,
+        sequence: &Sequence,
+        context: &Matrix,
+        mut visit: impl FnMut(Range<usize>, Pass, &mut Block),
+    ) {
+        for first in (0..context.height()).step_by(LANES) {
             let contexts: Vec<&[f64]> = context.rows().skip(first).take(LANES).collect();
             for ((conditional, series), rows) in
                 sequence.conditionals.iter().zip(&sequence.series).zip(&self.rows)
             {
+                let pass = Pass { conditional, series, rows, contexts: &contexts };
                 Block::with(conditional.members[0].shape, |block| {
-                    conditional.add_log_density(series, &contexts, rows, block, totals);
+                    visit(first..first + contexts.len(), pass, block)
                 });
             }
         }
+    }
+
+    /// For each row of the context.
+    pub fn log_density(&self, sequence: &Sequence, context: &Matrix) -> Vec<f64> {
+        let mut totals = vec![self.log_jacobian; context.height()];
+        self.by_blocks(sequence, context, |rows, pass, block| {
+            pass.each_value(block, |_, block| {
+                add(&mut totals[rows.clone()], &Kernels::best().evaluate(&pass.conditional.members, block))
+            });
+        });
         totals
+    }
+
+    fn gradients(&self, sequence: &Sequence, context: &Matrix) -> Gradients {
+        let mut gradients = Gradients::zeros(context.height(), context.width());
+        gradients.values.fill(self.log_jacobian);
+        self.by_blocks(sequence, context, |rows, pass, block| {
+            let slopes =
+                &mut gradients.slopes.values_mut()[rows.start * context.width()..rows.end * context.width()];
+            pass.add_gradients(block, &mut gradients.values[rows], slopes);
+        });
+        gradients
     }
 }
 
-impl Conditional {
-    /// Each lane has a context, and all have the same features.
-    fn add_log_density(
-        &self,
-        series: &Series,
-        contexts: &[&[f64]],
-        rows: &Rows,
-        block: &mut Block,
-        totals: &mut [f64],
-    ) {
+fn add(totals: &mut [f64], terms: &[f32]) {
+    totals.iter_mut().zip(terms).for_each(|(total, term)| *total += f64::from(*term));
+}
+
+/// One series under a block of contexts. Each lane has a context, and all have the same features.
+#[derive(Clone, Copy)]
+struct Pass<'a> {
+    conditional: &'a Conditional,
+    series: &'a Series,
+    rows: &'a Rows,
+    contexts: &'a [&'a [f64]],
+}
+
+impl Pass<'_> {
+    /// Fills the block for each value in turn. `visit` is given its position.
+    fn each_value(&self, block: &mut Block, mut visit: impl FnMut(usize, &mut Block)) {
+        let Conditional { context: whitening, features: of_features, regression, .. } = self.conditional;
         let (lines, mut shifts) = (block.lines().0, [0.0; LANES]);
         lines.fill(0.0);
-        for (lane, context) in contexts.iter().enumerate() {
-            let centred = self.context.centred(context);
+        for (lane, context) in self.contexts.iter().enumerate() {
+            let centred = whitening.centred(context);
             lines
                 .chunks_mut(LANES)
-                .zip(self.context.inputs(&centred))
+                .zip(whitening.inputs(&centred))
                 .for_each(|(line, input)| line[lane] = input);
-            shifts[lane] = (self.regression.of_context(&centred) / self.regression.unit) as f32;
+            shifts[lane] = (regression.of_context(&centred) / regression.unit) as f32;
         }
-        for (row, position) in rows.numbers.chunks_exact(self.features.width() + TARGET).zip(&rows.positions)
+        for (row, position) in
+            self.rows.numbers.chunks_exact(of_features.width() + TARGET).zip(&self.rows.positions)
         {
-            let (features, target) = row.split_at(self.features.width());
+            let (features, target) = row.split_at(of_features.width());
             let (lines, targets) = block.lines();
-            let mut feature_lines = lines.as_chunks_mut::<LANES>().0.iter_mut().skip(self.context.width());
-            if let Some(response) = &series.response {
+            let mut feature_lines = lines.as_chunks_mut::<LANES>().0.iter_mut().skip(whitening.width());
+            if let Some(response) = &self.series.response {
                 let lanes = feature_lines.next().into_iter().flatten();
-                lanes.zip(contexts).for_each(|(lane, context)| *lane = response.at(*position, context));
+                lanes.zip(self.contexts).for_each(|(lane, context)| *lane = response.at(*position, context));
             }
             feature_lines.zip(features).for_each(|(line, feature)| *line = [*feature; LANES]);
             let targets = targets.as_chunks_mut::<LANES>().0;
             targets[0] = shifts.map(|shift| target[0] - shift);
             targets[1] = shifts.map(|shift| target[1] - shift);
             targets[2] = [target[2]; LANES];
-            let terms = Kernels::best().evaluate(&self.members, block);
-            totals.iter_mut().zip(terms).for_each(|(total, term)| *total += f64::from(term));
+            visit(*position, block);
+        }
+    }
+
+    /// `slopes` has a row for each context.
+    fn add_gradients(&self, block: &mut Block, totals: &mut [f64], slopes: &mut [f64]) {
+        let Conditional { context: whitening, regression, members, .. } = self.conditional;
+        let (kernels, width, of_response) =
+            (Kernels::best(), self.contexts[0].len(), whitening.width() * LANES);
+        let (mut heads, mut by_heads) = (Heads::default(), HeadSlopes::zeros(members.len()));
+        let (mut by_inputs, mut by_shift) = (vec![0.0; members[0].shape.inputs * LANES], [0.0; LANES]);
+        self.each_value(block, |position, block| {
+            kernels.find_heads(members, block, &mut heads);
+            by_heads.clear();
+            let found = kernels.differentiate_heads(&heads, block.lines().1, 1.0, &mut by_heads);
+            kernels.pull_back(members, block, &by_heads, &mut by_inputs);
+            add(totals, &found.log_probabilities);
+            add(&mut by_shift, &found.by_shift);
+            if let Some(response) = &self.series.response {
+                for (lane, own) in slopes.chunks_mut(width).enumerate() {
+                    let by_input = f64::from(std::mem::take(&mut by_inputs[of_response + lane]));
+                    stats::add_scaled(
+                        own,
+                        by_input * squash_slope(block.lines().0[of_response + lane]),
+                        &response.slopes[position],
+                    );
+                }
+            }
+        });
+        for (lane, own) in slopes.chunks_mut(width).enumerate() {
+            stats::add_scaled(own, -by_shift[lane] / regression.unit, &regression.context_slopes);
+            for (at, weights) in (lane..).step_by(LANES).zip(&whitening.rows) {
+                stats::add_scaled(own, f64::from(by_inputs[at]) * squash_slope(block.lines().0[at]), weights);
+            }
         }
     }
 }
@@ -122,10 +193,24 @@ impl BoundLikelihood for BoundSequence<'_> {
         let standard = self.sequence.standardiser.rows(thetas);
         let mut totals = vec![0.0; thetas.height()];
         for (trial, prepared) in &self.trials {
-            let terms = prepared.log_density(self.sequence, &standard.beside(trial.conditions));
-            totals.iter_mut().zip(terms).for_each(|(total, term)| *total += trial.count * term);
+            let context = standard.beside(&self.sequence.standardiser.conditions(trial.conditions));
+            stats::add_scaled(&mut totals, trial.count, &prepared.log_density(self.sequence, &context));
         }
         totals
+    }
+
+    fn gradients(&self, thetas: &Matrix) -> Gradients {
+        let standardiser = &self.sequence.standardiser;
+        let standard = standardiser.rows(thetas);
+        let mut total = Gradients::zeros(standard.height(), standard.width());
+        for (trial, prepared) in &self.trials {
+            total.add(
+                trial.count,
+                &prepared
+                    .gradients(self.sequence, &standard.beside(&standardiser.conditions(trial.conditions))),
+            );
+        }
+        standardiser.pull_back(thetas, total)
     }
 
     fn cost(&self) -> usize {

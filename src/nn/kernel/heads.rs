@@ -19,6 +19,11 @@ impl Heads {
         self.0.chunks_exact_mut(HEAD * LANES)
     }
 
+    #[inline(always)]
+    pub(super) fn values(&self) -> &[f32] {
+        &self.0
+    }
+
     /// Each member's head in one lane.
     pub fn lane(&self, lane: usize) -> impl Iterator<Item = [f32; HEAD]> {
         self.0.chunks_exact(HEAD * LANES).map(move |head| std::array::from_fn(|row| head[row * LANES + lane]))

@@ -1,5 +1,6 @@
 //! Fused CPU kernels for the networks of an ensemble. `nn::definition` states the same functions in candle.
 
+mod head_slopes;
 mod heads;
 pub mod mixture;
 mod optimiser;
@@ -10,6 +11,7 @@ mod vector;
 
 use pulp::{Arch, Simd, WithSimd};
 
+pub use head_slopes::{HeadSlopes, TargetSlopes};
 pub use heads::Heads;
 pub use optimiser::{Optimiser, Step};
 pub use pass::Block;
@@ -99,6 +101,23 @@ impl Kernels {
         /// The members' mean of each point's distance from their mean, in units of their sd.
         fn standardise(simd, heads: &'a Heads, points: &'a [f32; LANES]) -> [f32; LANES] {
             heads.scores(simd, points)
+        }
+    }
+
+    dispatched! {
+        /// As `evaluate_heads`, and adds `weight` times the gradient of the result by the heads to `slopes`.
+        fn differentiate_heads(simd, heads: &'a Heads, target: &'a [f32], weight: f32, slopes: &'a mut HeadSlopes) -> TargetSlopes {
+            slopes.add_log_probability(simd, heads, target, weight)
+        }
+    }
+
+    dispatched! {
+        /// Adds the gradient by the block's inputs, in lines, of a function that has these slopes by the members' heads.
+        fn pull_back(simd, members: &'a [Network], block: &'a mut Block, slopes: &'a HeadSlopes, by_inputs: &'a mut [f32]) -> () {
+            for (member, by_head) in members.iter().zip(slopes.of_members()) {
+                block.forward_to_head::<S, true>(simd, &member.weights);
+                block.backward_to_inputs(simd, &member.weights, by_head, by_inputs);
+            }
         }
     }
 

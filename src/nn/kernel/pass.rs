@@ -120,22 +120,48 @@ impl Block {
     /// Adds the gradient of the block's summed loss to `gradient`; follows `forward::<_, true>`.
     #[inline(always)]
     pub(super) fn backward<S: Simd>(&mut self, simd: S, weights: &[f32], gradient: &mut [f32]) {
-        let units = self.shape.width * LANES;
         for index in (0..=self.shape.depth).rev() {
             let layer = self.shape.layer(index);
             self.add_layer_gradient(simd, &layer, gradient);
-            if index == 0 {
-                break;
+            if index > 0 {
+                self.descend(simd, weights, index);
             }
-            let left =
-                Strided { values: &weights[layer.weights()], row_stride: layer.outputs, depth_stride: 1 };
-            let downstream = &mut self.downstream[..units];
-            multiply(simd, left, &self.upstream[..layer.outputs * LANES], LANES, Start::Zero, downstream);
-            let (slopes, upstream) =
-                (&self.slopes[(index - 1) * units..][..units], &mut self.upstream[..units]);
-            for ((result, incoming), slope) in upstream.iter_mut().zip(&*downstream).zip(slopes) {
-                *result = incoming * slope;
+        }
+    }
+
+    /// From the gradient at the head to that at the inputs, which it adds to `by_inputs`. It follows a pass with slopes.
+    #[inline(always)]
+    pub(super) fn backward_to_inputs<S: Simd>(
+        &mut self,
+        simd: S,
+        weights: &[f32],
+        by_head: &[f32],
+        by_inputs: &mut [f32],
+    ) {
+        self.upstream[..HEAD * LANES].copy_from_slice(by_head);
+        for index in (0..=self.shape.depth).rev() {
+            let layer = self.shape.layer(index);
+            if index == 0 || index == self.shape.depth {
+                let direct = layer.fan_out(layer.inputs - self.shape.inputs).start..layer.weights().end;
+                let left = Strided { values: &weights[direct], row_stride: layer.outputs, depth_stride: 1 };
+                multiply(simd, left, &self.upstream[..layer.outputs * LANES], LANES, Start::Kept, by_inputs);
             }
+            if index > 0 {
+                self.descend(simd, weights, index);
+            }
+        }
+    }
+
+    /// From the gradient at this layer's sums to that at the sums of the layer before.
+    #[inline(always)]
+    fn descend<S: Simd>(&mut self, simd: S, weights: &[f32], index: usize) {
+        let (layer, units) = (self.shape.layer(index), self.shape.width * LANES);
+        let left = Strided { values: &weights[layer.weights()], row_stride: layer.outputs, depth_stride: 1 };
+        let downstream = &mut self.downstream[..units];
+        multiply(simd, left, &self.upstream[..layer.outputs * LANES], LANES, Start::Zero, downstream);
+        let (slopes, upstream) = (&self.slopes[(index - 1) * units..][..units], &mut self.upstream[..units]);
+        for ((result, incoming), slope) in upstream.iter_mut().zip(&*downstream).zip(slopes) {
+            *result = incoming * slope;
         }
     }
 

@@ -159,6 +159,21 @@ impl AdditiveAt {
         total
     }
 
+    pub(super) fn slopes(&self, clean: &[f64], data: &Data) -> Option<Vec<f64>> {
+        let errors = self.errors(&self.transform.apply_all(clean), &self.transformed(data));
+        let slope = |(index, &Datum { value, censored }): (usize, &Datum)| {
+            let pull =
+                self.df.as_ref().map_or(value, |df| (df[index] + 1.0) * value / (df[index] + value * value));
+            let slope = if value.is_nan() {
+                0.0
+            } else {
+                pull * self.transform.slope(clean[index]) / self.scale[index]
+            };
+            (self.rho == 0.0 && censored.is_none()).then_some(slope)
+        };
+        errors.iter().enumerate().map(slope).collect()
+    }
+
     pub(super) fn forward(&self, clean: &[f64], data: &Data) -> Vec<f64> {
         let mut errors = self.errors(&self.transform.apply_all(clean), &self.transformed(data));
         self.to_normal(&mut errors);

@@ -93,6 +93,19 @@ impl Counts {
         data.values.iter().enumerate().map(term).sum()
     }
 
+    pub(super) fn slopes(&self, clean: &[f64], data: &Data) -> Option<Vec<f64>> {
+        let slope = |(index, &Datum { value, censored }): (usize, &Datum)| {
+            let per_clean = if let Self::Binomial(trials) = self { trials[index] } else { 1.0 };
+            // Each of these is an exponential family.
+            let count =
+                self.around(index, clean[index]).filter(|count| !value.is_nan() && count.variance() > 0.0);
+            censored
+                .is_none()
+                .then(|| count.map_or(0.0, |count| per_clean * (value - count.mean()) / count.variance()))
+        };
+        data.values.iter().enumerate().map(slope).collect()
+    }
+
     pub(super) fn forward(&self, clean: &[f64], data: &Data) -> Vec<f64> {
         let score = |(index, &Datum { value, censored }): (usize, &Datum)| {
             let count = self.around(index, clean[index]).filter(|_| !value.is_nan())?;

@@ -164,6 +164,15 @@ impl NoiseAt<'_> {
         }
     }
 
+    /// The derivative of that by each clean value. Nothing unless the values are independent, and none is censored.
+    pub fn slopes(&self, clean: &[f64], observed: &Prepared) -> Option<Vec<f64>> {
+        match self {
+            Self::Additive(additive) => additive.slopes(clean, &observed.data),
+            Self::Counts(counts) => counts.slopes(clean, &observed.data),
+            Self::MultivariateNormal(_) => None,
+        }
+    }
+
     /// z for each value, and NaN for one that is missing. A count or a censored value has the middle of its range.
     pub fn forward(&self, clean: &[f64], observed: &Prepared) -> Vec<f64> {
         match (self, &observed.factor) {

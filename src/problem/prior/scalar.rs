@@ -75,24 +75,33 @@ pub struct Scalar {
     mass: f64,
 }
 
-fn positive(name: &str, value: f64) -> Result<f64, String> {
+/// Why some settings make no distribution.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Invalid {
+    #[error("{0}")]
+    Setting(String),
+    #[error("`min` and `max` leave almost none of the distribution")]
+    Empty,
+}
+
+pub(super) fn positive(name: &str, value: f64) -> Result<f64, Invalid> {
     if value > 0.0 && value.is_finite() {
         Ok(value)
     } else {
-        Err(format!("`{name}` must be above 0, not {value}"))
+        Err(Invalid::Setting(format!("`{name}` must be above 0, not {value}")))
     }
 }
 
 impl Scalar {
-    pub fn new(family: Family, min: Option<f64>, max: Option<f64>) -> Result<Self, String> {
+    pub fn new(family: Family, min: Option<f64>, max: Option<f64>) -> Result<Self, Invalid> {
         let (min, max) = (min.unwrap_or(f64::NEG_INFINITY), max.unwrap_or(f64::INFINITY));
-        if min >= max {
-            return Err(format!("`min` ({min}) must be below `max` ({max})"));
+        if min >= max || min.is_nan() || max.is_nan() {
+            return Err(Invalid::Setting(format!("`min` ({min}) must be below `max` ({max})")));
         }
-        let text = |error: &dyn std::error::Error| error.to_string();
+        let text = |error: &dyn std::error::Error| Invalid::Setting(error.to_string());
         let (base, shift, scale) = match family {
             Family::Uniform | Family::LogUniform if !(max - min).is_finite() => {
-                return Err("this prior needs a finite `min` and `max`".to_owned());
+                return Err(Invalid::Setting("this prior needs a finite `min` and `max`".to_owned()));
             }
             Family::Uniform => (Base::Uniform, min, max - min),
             Family::LogUniform => (Base::Uniform, positive("min", min)?.ln(), max.ln() - min.ln()),
@@ -113,7 +122,7 @@ impl Scalar {
             }
         };
         if !shift.is_finite() || !scale.is_finite() {
-            return Err("the prior's centre and scale must be finite".to_owned());
+            return Err(Invalid::Setting("the prior's centre and scale must be finite".to_owned()));
         }
         let logarithmic = matches!(family, Family::LogUniform | Family::LogNormal { .. });
         let mut scalar =
@@ -132,7 +141,7 @@ impl Scalar {
         scalar.below = scalar.base.cdf(low.min(highest));
         scalar.mass = scalar.base.cdf(high.max(lowest)) - scalar.below;
         if scalar.mass.is_nan() || scalar.mass < 1e-12 {
-            return Err("`min` and `max` leave almost none of the distribution".to_owned());
+            return Err(Invalid::Empty);
         }
         Ok(scalar)
     }
@@ -167,10 +176,6 @@ impl Scalar {
     pub fn ends(&self) -> [Option<f64>; 2] {
         [(self.base_bounds.0, f64::MIN), (self.base_bounds.1, f64::MAX)]
             .map(|(base, far)| base.is_finite().then(|| self.constrain(far)))
-    }
-
-    pub fn is_logarithmic(&self) -> bool {
-        self.logarithmic
     }
 
     pub fn quantile(&self, probability: f64) -> f64 {
@@ -225,10 +230,28 @@ impl Scalar {
         if density.is_finite() { density } else { f64::NEG_INFINITY }
     }
 
-    /// The log density in own units, up to a constant.
+    /// In own units, for a value that it contains.
     pub(super) fn log_density(&self, value: f64) -> f64 {
-        let base = self.to_base(value);
-        self.base.log_density(base) - if self.logarithmic { self.scale * base } else { 0.0 }
+        let stretch = self.scale * self.mass * if self.logarithmic { value } else { 1.0 };
+        self.base.log_density(self.to_base(value)) - stretch.ln()
+    }
+
+    /// The part of that which is the same for every value, negated.
+    pub(super) fn log_normaliser(&self) -> f64 {
+        (self.scale * self.mass).ln() + if self.logarithmic { self.shift } else { 0.0 }
+    }
+
+    /// The derivative, by the unconstrained coordinate, of its log density plus `by_value` times the value there.
+    pub(super) fn pull_back(&self, point: f64, value: f64, by_value: f64) -> f64 {
+        const STEP: f64 = 1e-5;
+        let is_normal = matches!(self.base, Base::Normal) && self.base_bounds == self.base.support();
+        let own = if is_normal || matches!(self.base, Base::Uniform) {
+            -point
+        } else {
+            let [above, below] = [STEP, -STEP].map(|step| self.unconstrained_log_density(point + step));
+            (above - below) / (2.0 * STEP)
+        };
+        own + by_value * self.scale * self.base_at(point).1.exp() * if self.logarithmic { value } else { 1.0 }
     }
 
     pub(super) fn constrain(&self, point: f64) -> f64 {
@@ -253,6 +276,17 @@ impl Scalar {
             Base::StudentT(_) => (base / 3.0).asinh(),
             Base::Uniform | Base::Normal | Base::Beta(_) => base,
         }
+    }
+
+    /// The derivative of `to_standard`.
+    pub(super) fn standard_slope(&self, value: f64) -> f64 {
+        let base = self.to_base(value);
+        let by_base = match self.base {
+            Base::Gamma(_) => base.cbrt() / (3.0 * base),
+            Base::StudentT(_) => base.hypot(3.0).recip(),
+            Base::Uniform | Base::Normal | Base::Beta(_) => 1.0,
+        };
+        by_base / (self.scale * if self.logarithmic { value } else { 1.0 })
     }
 }
 

@@ -3,6 +3,8 @@
 mod cell;
 mod dialect;
 mod headings;
+mod inputs;
+mod labels;
 mod layout;
 
 pub use cell::Cell;
@@ -262,7 +264,7 @@ impl Table {
     }
 
     /// These columns, of which the first `complete` must have a value in every row.
-    pub fn matrix(&self, names: &[&str], complete: usize) -> Result<Matrix> {
+    fn matrix(&self, names: &[&str], complete: usize) -> Result<Matrix> {
         self.filled(names, &self.columns_for(names, true)?, complete)
     }
 

@@ -1,0 +1,100 @@
+//! The trials that share their conditions, and so one prediction: their log likelihood as a function of its scores.
+
+use super::Emulator;
+use super::outputs::Observed;
+use super::quadratic::Quadratic;
+use crate::gradients::Gradients;
+use crate::linalg;
+use crate::matrix::Matrix;
+use crate::problem::Trial;
+use crate::stats;
+
+/// Of the differences in a score, which is in units of the noise.
+const STEP: f64 = 1e-3;
+
+pub struct Group<'a> {
+    emulator: &'a Emulator,
+    pub conditions: &'a [f64],
+    trials: Vec<Observed>,
+    /// A quicker way to the same number, with each form's output.
+    quadratics: Option<Vec<(usize, Quadratic)>>,
+}
+
+impl<'a> Group<'a> {
+    pub fn new(emulator: &'a Emulator, alike: &[Trial<'a>]) -> Self {
+        let trials = emulator.outputs.observe_all(alike);
+        Self { emulator, conditions: alike[0].conditions, quadratics: quadratics(emulator, &trials), trials }
+    }
+
+    /// The log likelihood, for each row of inputs with its scores.
+    pub fn terms(&self, inputs: &Matrix, scores: &Matrix) -> Vec<f64> {
+        let Emulator { outputs, components, .. } = self.emulator;
+        let Some(quadratics) = &self.quadratics else {
+            let emulated = components.expand(scores);
+            let rows = inputs.rows().zip(emulated.rows());
+            return rows
+                .map(|(inputs, row)| outputs.log_likelihood_of_emulated(inputs, row, &self.trials))
+                .collect();
+        };
+        let mut totals = vec![0.0; inputs.height()];
+        for (output, quadratic) in quadratics {
+            let combinations = quadratic.combinations(scores);
+            for (row, total) in totals.iter_mut().enumerate() {
+                let noise = outputs.each[*output].noise_at(inputs.row(row), &[]);
+                *total += noise.map_or(f64::NEG_INFINITY, |noise| {
+                    self.trials[0].count * quadratic.log_density(&noise, combinations.row(row))
+                });
+            }
+        }
+        totals
+    }
+
+    /// Its gradient by the scores. A noise that has no formula for it is differenced.
+    pub fn by_scores(&self, inputs: &Matrix, scores: &Matrix) -> Matrix {
+        let Emulator { outputs, components, .. } = self.emulator;
+        let Some(quadratics) = &self.quadratics else {
+            let emulated = components.expand(scores);
+            let by_values = inputs
+                .rows()
+                .zip(emulated.rows())
+                .map(|(inputs, row)| outputs.slopes(inputs, row, &self.trials));
+            return match by_values.collect::<Option<Vec<_>>>() {
+                Some(rows) => {
+                    linalg::row_products(&Matrix::from_rows(emulated.width(), rows), &components.basis)
+                }
+                None => {
+                    Gradients::by_differences(scores, |_, _| STEP, |scores| self.terms(inputs, scores)).slopes
+                }
+            };
+        };
+        let mut total = Matrix::filled(scores.height(), scores.width(), 0.0);
+        for (output, quadratic) in quadratics {
+            let mut combinations = quadratic.combinations(scores);
+            for (row, inputs) in combinations.rows_mut().zip(inputs.rows()) {
+                outputs.each[*output]
+                    .noise_at(inputs, &[])
+                    .inspect(|noise| quadratic.differentiate(noise, row));
+            }
+            let own = quadratic.pull_back(&combinations);
+            total
+                .rows_mut()
+                .zip(own.rows())
+                .for_each(|(total, own)| stats::add_scaled(total, self.trials[0].count, own));
+        }
+        total
+    }
+}
+
+fn quadratics(emulator: &Emulator, trials: &[Observed]) -> Option<Vec<(usize, Quadratic)>> {
+    let [trial] = trials else { return None };
+    let compared = emulator.outputs.each.iter().enumerate().filter(|(_, output)| output.noise.is_some());
+    compared
+        .map(|(index, output)| {
+            let noise = output.is_direct().then(|| output.noise_at(&emulator.reference, &[]))??;
+            Some((
+                index,
+                Quadratic::new(output, &noise, trial.outputs[index].as_ref()?, &emulator.components)?,
+            ))
+        })
+        .collect()
+}

@@ -1,0 +1,211 @@
+//! The gradient of the flow's log density by the context: its walk, and then the same steps backwards.
+
+use std::ops::Range;
+
+use super::density::{Counted, LastPass, add_terms, points, scores, targets};
+use super::rows::Encoded;
+use super::walk::Step;
+use super::whitening::{Input, Source, Variable, Whitened};
+use super::{Conditional, Flow};
+use crate::gradients::Gradients;
+use crate::likelihood::encoding::Cell;
+use crate::matrix::Matrix;
+use crate::nn::kernel::{Block, HeadSlopes, Heads, Kernels, LANES};
+use crate::nn::squash_slope;
+use crate::stats;
+
+/// Of the differences through a stack, in sd of the context. A shorter one would drown in the rounding of `f32`.
+const STACK_STEP: f64 = 2e-3;
+
+type Lanes = [f64; LANES];
+
+/// What the way back needs of one output.
+struct Visited {
+    heads: Heads,
+    by_heads: HeadSlopes,
+    /// The slopes of its own terms by its prediction, and by its edge.
+    by_prediction: Lanes,
+    by_edge: Lanes,
+    /// The residuals that its scores are of.
+    points: [f32; LANES],
+    /// How fast the cell that later outputs read moves with the edge.
+    shifts: Lanes,
+}
+
+/// The slopes of the total by one variable, so far.
+#[derive(Clone)]
+struct Adjoint {
+    by_value: Lanes,
+    by_residual: Lanes,
+    by_score: Lanes,
+}
+
+impl Flow {
+    /// Of the sum over the trials, for each row of `context`.
+    pub fn gradients(&self, context: &Matrix, trials: &[Counted]) -> Gradients {
+        if self.stack.is_some() {
+            let step = |column: usize, _| STACK_STEP * self.variables[column].unit();
+            return Gradients::by_differences(context, step, |context| self.log_likelihood(context, trials));
+        }
+        let mut gradients = Gradients::zeros(context.height(), context.width());
+        for first in (0..context.height()).step_by(LANES) {
+            let rows = first..context.height().min(first + LANES);
+            for alike in trials.chunk_by(|a, b| a.x.leads_as(&b.x)) {
+                let mut visited = Vec::new();
+                let table = self.walk(context, rows.clone(), |step| {
+                    visited.push(self.visit(
+                        step,
+                        context,
+                        rows.clone(),
+                        alike,
+                        &mut gradients.values[rows.clone()],
+                    ));
+                });
+                self.walk_back(context, rows.clone(), &table, visited, &mut gradients.slopes);
+            }
+        }
+        gradients
+    }
+
+    fn visit(
+        &self,
+        step: Step,
+        context: &Matrix,
+        rows: Range<usize>,
+        alike: &[Counted],
+        totals: &mut [f64],
+    ) -> Visited {
+        let Step { position, conditional, variable, prediction, table, centres } = step;
+        let mut pass = LastPass::default();
+        conditional.find_heads(variable, table, 0..rows.len(), &mut pass);
+        let mut by_heads = HeadSlopes::zeros(conditional.members.len());
+        let [mut by_prediction, mut by_edge, mut shifts] = [[0.0; LANES]; 3];
+        let edges: Vec<f64> = rows.map(|row| conditional.edge_at(context.row(row))).collect();
+        for (x, count) in self.distinct_at(position, alike) {
+            let cells: Vec<Cell> =
+                edges.iter().map(|edge| x.cell_from(position, conditional, *edge)).collect();
+            let targets = targets(variable, prediction, &cells);
+            let found =
+                Kernels::best().differentiate_heads(&pass.heads, &targets, count as f32, &mut by_heads);
+            add_terms(variable, &cells, &found.log_probabilities, count, totals);
+            for (lane, edge) in edges.iter().enumerate() {
+                let (by_shift, moving) =
+                    (f64::from(found.by_shift[lane]), conditional.with_edge(x, position, *edge));
+                by_prediction[lane] -= count * by_shift / variable.scale;
+                by_edge[lane] += count * (by_shift * moving.shift / variable.unit() + moving.log_stretch);
+                (centres[lane], shifts[lane]) = (cells[lane].centre, moving.shift);
+            }
+        }
+        if conditional.scored {
+            table.push_scores(variable, scores(&pass.heads, variable, prediction, centres));
+        }
+        Visited {
+            heads: pass.heads,
+            by_heads,
+            by_prediction,
+            by_edge,
+            points: points(variable, prediction, centres),
+            shifts,
+        }
+    }
+
+    fn walk_back(
+        &self,
+        context: &Matrix,
+        rows: Range<usize>,
+        table: &Whitened,
+        mut visited: Vec<Visited>,
+        slopes: &mut Matrix,
+    ) {
+        let zeros = Adjoint { by_value: [0.0; LANES], by_residual: [0.0; LANES], by_score: [0.0; LANES] };
+        let mut adjoints = vec![zeros; self.variables.len()];
+        for variable in self.variables.iter().rev() {
+            let mut own = adjoints[variable.index].clone();
+            let mut by_prediction = [0.0; LANES];
+            let mut output = match variable.source {
+                Source::Output(position) => {
+                    visited.pop().map(|visited| (&self.conditionals[position], visited))
+                }
+                Source::Context(_) | Source::Pool => None,
+            };
+            if let Some((conditional, visited)) = &mut output {
+                for lane in (0..rows.len()).filter(|lane| own.by_score[*lane] != 0.0) {
+                    let by_point = visited.by_heads.add_score(
+                        &visited.heads,
+                        lane,
+                        visited.points[lane],
+                        own.by_score[lane] as f32,
+                    );
+                    own.by_residual[lane] += f64::from(by_point);
+                }
+                conditional.pull_back(variable, table, rows.len(), &visited.by_heads, &mut adjoints);
+                by_prediction = visited.by_prediction;
+            }
+            stats::add_scaled(&mut own.by_value, variable.scale.recip(), &own.by_residual);
+            match variable.source {
+                Source::Pool => by_prediction = own.by_value,
+                _ => stats::add_scaled(&mut by_prediction, -variable.scale.recip(), &own.by_residual),
+            }
+            for term in &variable.terms {
+                stats::add_scaled(&mut adjoints[term.earlier].by_value, term.coefficient, &by_prediction);
+            }
+            for (lane, row) in rows.clone().enumerate() {
+                let by_raw = own.by_value[lane] / variable.spread;
+                if let Source::Context(column) = variable.source {
+                    slopes.row_mut(row)[column] += by_raw;
+                } else if let Some((Conditional { edge: Some(edge), .. }, visited)) = &output {
+                    edge.add_slopes(
+                        context.row(row),
+                        visited.by_edge[lane] + by_raw * visited.shifts[lane],
+                        slopes.row_mut(row),
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// The derivatives of a cell by its edge.
+#[derive(Default)]
+struct Moving {
+    shift: f64,
+    /// Of the logarithm of its width, or of a point's slope.
+    log_stretch: f64,
+}
+
+impl Conditional {
+    fn with_edge(&self, x: &Encoded, position: usize, edge: f64) -> Moving {
+        let value = x.value(position);
+        if self.edge.is_none() || value.is_nan() || self.encoding.is_code(value) {
+            return Moving::default();
+        }
+        let warp = self.encoding.warp();
+        Moving {
+            shift: -warp.log_slope(value - edge).exp(),
+            log_stretch: -warp.log_slope_derivative(value - edge),
+        }
+    }
+
+    /// Passes the slopes by its heads on to the variables that its networks read.
+    fn pull_back(
+        &self,
+        variable: &Variable,
+        table: &Whitened,
+        rows: usize,
+        by_heads: &HeadSlopes,
+        adjoints: &mut [Adjoint],
+    ) {
+        let mut by_inputs = vec![0.0; self.members[0].shape.inputs * LANES];
+        Block::with(self.members[0].shape, |block| {
+            self.fill(block, variable, table, 0..rows);
+            Kernels::best().pull_back(&self.members, block, by_heads, &mut by_inputs);
+        });
+        for ((input, line), by_line) in table.read_by(variable).zip(by_inputs.chunks(LANES)) {
+            let sums = match input {
+                Input::Residual(earlier) => &mut adjoints[earlier].by_residual,
+                Input::Score(earlier) => &mut adjoints[earlier].by_score,
+            };
+            (0..rows).for_each(|lane| sums[lane] += f64::from(by_line[lane]) * squash_slope(line[lane]));
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Every form's gradient by θ, against differences of its values.
+
+use rand::RngExt;
+
+use super::emulator::{Emulator, EmulatorOptions};
+use super::flow::{FlowTrainer, Summarised};
+use super::replicates::ReplicatesTrainer;
+use super::sequence::SequenceTrainer;
+use super::{Coverage, Dataset, Likelihood};
+use crate::event::Stop;
+use crate::expression::{Expression, Scope};
+use crate::gradients::Gradients;
+use crate::matrix::Matrix;
+use crate::problem::noise::{Additive, AdditiveFamily};
+use crate::problem::{Noise, Observation, Simulation};
+use crate::seed::{Rng, Seed};
+use crate::stats;
+use crate::testing::{self, normal, normals};
+
+fn simulations(count: usize, simulate: impl Fn(&[f64], &mut Rng) -> Vec<f64>) -> Vec<Simulation> {
+    let mut rng = Seed::new(1).rng();
+    testing::simulations(count, || {
+        let theta: Vec<f64> = (0..3).map(|_| normal(&mut rng)).collect();
+        let x = simulate(&theta, &mut rng);
+        (theta, x)
+    })
+}
+
+fn observed(data: &Dataset, trials: usize) -> Observation {
+    Observation {
+        trials: data.successes.x.select(0..trials),
+        conditions: vec![Vec::new(); trials],
+        ..testing::first_as_observed(data)
+    }
+}
+
+/// A step of the differences straddles a kink now and then, so the median row is judged.
+#[track_caller]
+fn assert_gradients(likelihood: &dyn Likelihood, observation: &Observation, what: &str) {
+    let thetas = Matrix::from_values(3, normals(70, 3, 9).values().iter().map(|value| 0.4 * value).collect());
+    let trials = observation.distinct_trials();
+    let bound = likelihood.bind(&trials).unwrap();
+    let (exact, numeric) = (
+        bound.gradients(&thetas),
+        Gradients::by_differences(&thetas, |_, _| 2e-3, |at| bound.log_likelihood(at)),
+    );
+    assert!(
+        exact.values.iter().zip(&numeric.values).all(|(a, b)| (a - b).abs() < 1e-3 * (1.0 + b.abs())),
+        "{what}"
+    );
+    let error = |(exact, numeric): (&[f64], &[f64])| {
+        let gaps = stats::difference(exact, numeric);
+        (stats::dot(&gaps, &gaps) / stats::dot(numeric, numeric)).sqrt()
+    };
+    let errors = stats::band(exact.slopes.rows().zip(numeric.slopes.rows()).map(error)).unwrap();
+    assert!(errors[3] < 0.005, "{what}: {errors:?}");
+}
+
+#[test]
+fn a_flow_with_scores_pools_counts_or_an_edge() {
+    type Simulate = fn(&[f64], &mut Rng) -> Vec<f64>;
+    let cases: [(&str, usize, Simulate); 3] = [
+        ("a count and a curve", 1, |theta, rng| {
+            let first = 2.0 * theta[0] * theta[1] + 0.3 * normal(rng);
+            vec![
+                first,
+                (first * theta[2]).sin() + 0.2 * normal(rng),
+                (theta[1].exp() + 2.0 * rng.random::<f64>()).floor(),
+            ]
+        }),
+        ("shared noise", 1, |theta, rng| {
+            let shared = normal(rng);
+            (0..20).map(|at| theta[at % 3] + (1.0 + 0.3 * theta[0]) * shared + 0.3 * normal(rng)).collect()
+        }),
+        ("an edge", 12, |theta, rng| {
+            let choice = f64::from(theta[2] + normal(rng) > 0.0);
+            vec![choice, 0.1 * theta[0] + (0.2 * theta[1] + 0.3 * choice + 0.8 * normal(rng)).exp()]
+        }),
+    ];
+    for (what, trials, simulate) in cases {
+        let simulations = simulations(3000, simulate);
+        let problem = testing::problem(3, simulations[0].outputs[0].len());
+        let (data, stop) = (testing::dataset(&simulations, &problem), Stop::new());
+        let observation = observed(&data, trials);
+        let trainer = FlowTrainer::new(&data, &observation, Summarised::Declared).unwrap();
+        let flow = trainer.fit(&Vec::from_iter(0..3000), &observation, testing::brief(&stop)).unwrap();
+        assert_eq!(flow.layout().modelled.iter().any(|one| one.kind.contains("edge")), trials > 1);
+        assert_gradients(&flow, &observation, what);
+    }
+}
+
+#[test]
+fn a_sequence_and_replicates() {
+    let forced = |theta: &[f64], rng: &mut Rng| {
+        let next = |last: &mut f64, at: usize| {
+            *last = 0.5 * theta[1].tanh() * *last
+                + theta[0] * (at as f64).sin()
+                + (0.3 * theta[2]).exp() * normal(rng);
+            Some(*last)
+        };
+        (0..12).scan(0.0, next).collect()
+    };
+    let (problem, stop, all) = (testing::problem(3, 12), Stop::new(), Vec::from_iter(0..400));
+    let runs = simulations(400, forced);
+    let data = testing::dataset(&runs, &problem);
+    let observation = observed(&data, 2);
+    assert_gradients(
+        &SequenceTrainer::new(&data, &observation).fit(&all, testing::brief(&stop)).unwrap(),
+        &observation,
+        "a sequence",
+    );
+
+    let runs = simulations(400, |theta, rng| {
+        (0..12).map(|_| theta[0] + (0.3 * theta[1]).exp() * normal(rng)).collect()
+    });
+    let data = testing::dataset(&runs, &problem);
+    let observation = observed(&data, 1);
+    let outline = FlowTrainer::new(&data, &observation, Summarised::Declared).unwrap().outline;
+    let replicates =
+        ReplicatesTrainer::new(&data, &outline).unwrap().fit(&all, testing::brief(&stop)).unwrap();
+    assert_gradients(&replicates, &observation, "replicates");
+}
+
+#[test]
+fn an_emulator_under_each_way_of_differentiating_its_noise() {
+    let scope = Scope::from([
+        ("s".to_owned(), Expression::parameters(2..3)),
+        ("x".to_owned(), Expression::output(0)),
+    ]);
+    let setting = |text: &str| Expression::parse(text, &scope).unwrap();
+    let additive = |family, scale: &str, ar1: Option<&str>| {
+        Noise::Additive(Additive { family, scale: setting(scale), ar1: ar1.map(setting) })
+    };
+    let runs = simulations(80, |theta, _| {
+        (1..=6).map(|at| 9.0 * (0.3 * (theta[0] + f64::from(at)).sin() + 0.2 * theta[1]).exp()).collect()
+    });
+    for (noise, trials) in [
+        (additive(AdditiveFamily::Normal, "exp(s)", Some("0.5 * tanh(s)")), 1),
+        (additive(AdditiveFamily::LogNormal, "0.2", None), 3),
+        (additive(AdditiveFamily::StudentT { df: setting("4") }, "exp(s)", None), 1),
+        (additive(AdditiveFamily::Normal, "0.5 + 0.1 * x", None), 1),
+        (Noise::NegativeBinomial { dispersion: setting("0.1 * exp(s)") }, 2),
+    ] {
+        let (mut problem, name) = (testing::problem(3, 6), noise.name());
+        problem.measurement.outputs[0].noise = Some(noise);
+        let (data, stop) = (testing::dataset(&runs, &problem), Stop::new());
+        let observation = observed(&data, trials);
+        let options = EmulatorOptions {
+            inputs: &[0, 1],
+            prior: &problem.prior,
+            coverage: Coverage::Prior,
+            nearness: None,
+            most_runs: 100,
+            stop: &stop,
+        };
+        assert_gradients(
+            &Emulator::fit(&data, &observation.distinct_trials(), options).unwrap().emulator,
+            &observation,
+            name,
+        );
+    }
+}

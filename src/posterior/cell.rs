@@ -1,0 +1,47 @@
+//! The likelihood of trials that share all of their parameters.
+
+use crate::gradients::Gradients;
+use crate::likelihood::{BoundLikelihood, Success};
+use crate::matrix::Matrix;
+use crate::problem::Trial;
+use crate::stats;
+
+/// Each θ here is that of one trial.
+pub struct Cell<'a> {
+    /// The distinct ones.
+    pub trials: Vec<Trial<'a>>,
+    /// Of the trials, given that each succeeded.
+    pub likelihood: Box<dyn BoundLikelihood + 'a>,
+    pub(super) success: Option<&'a Success>,
+}
+
+impl Cell<'_> {
+    /// If failures are modelled, calls `visit` for each set of conditions, with the inputs and the number of its trials.
+    fn by_conditions(&self, thetas: &Matrix, mut visit: impl FnMut(&Success, &Matrix, f64)) {
+        let Some(success) = self.success else { return };
+        for alike in self.trials.chunk_by(|a, b| a.conditions == b.conditions) {
+            visit(success, &thetas.beside(alike[0].conditions), alike.iter().map(|trial| trial.count).sum());
+        }
+    }
+
+    /// The log probability, for each row of θ, that every trial succeeds.
+    pub fn log_success(&self, thetas: &Matrix) -> Vec<f64> {
+        let mut totals = vec![0.0; thetas.height()];
+        self.by_conditions(thetas, |success, inputs, count| {
+            stats::add_scaled(&mut totals, count, &success.log_probability(inputs))
+        });
+        totals
+    }
+
+    pub fn log_likelihood(&self, thetas: &Matrix) -> Vec<f64> {
+        let mut totals = self.likelihood.log_likelihood(thetas);
+        stats::add_scaled(&mut totals, 1.0, &self.log_success(thetas));
+        totals
+    }
+
+    pub fn gradients(&self, thetas: &Matrix) -> Gradients {
+        let mut total = self.likelihood.gradients(thetas);
+        self.by_conditions(thetas, |success, inputs, count| total.add(count, &success.gradients(inputs)));
+        total
+    }
+}

@@ -1,0 +1,179 @@
+//! A normal approximation of each group's parameters, given those of the population and those that all share.
+//!
+//! A *site* is a quadratic that stands for one group's log likelihood, as in expectation propagation. Times a normal
+//! prior it gives a conditional that follows the prior where the spread is small, and the data where it is large.
+
+use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
+
+use super::link::{self, Linked};
+use super::structure::{Level, Structure};
+use crate::matrix::Matrix;
+use crate::nn::Scaling;
+use crate::stats;
+
+/// Steadies the regression on columns that hardly vary apart.
+const RIDGE: f64 = 1e-6;
+
+/// The gradient by a group's own columns is `slopes` less `curvature` and `coupling` times the offsets from the centres.
+pub struct Site {
+    centre: DVector<f64>,
+    shared_centre: DVector<f64>,
+    slopes: DVector<f64>,
+    curvature: DMatrix<f64>,
+    coupling: DMatrix<f64>,
+}
+
+/// On the whole line.
+pub struct Normal {
+    mean: DVector<f64>,
+    /// The precision's lower Cholesky factor.
+    root: DMatrix<f64>,
+}
+
+impl Normal {
+    pub fn standardise(&self, point: &[f64]) -> Vec<f64> {
+        self.root.tr_mul(&(DVector::from_column_slice(point) - &self.mean)).data.into()
+    }
+
+    pub fn at(&self, scores: &[f64]) -> Vec<f64> {
+        (self.root.tr_solve_lower_triangular_unchecked(&DVector::from_column_slice(scores)) + &self.mean)
+            .data
+            .into()
+    }
+
+    /// Of the map from points to scores.
+    pub fn log_determinant(&self) -> f64 {
+        (0..self.mean.len()).map(|index| self.root[(index, index)].ln()).sum()
+    }
+}
+
+/// A group's prior, as independent normal distributions on the whole line.
+#[derive(Default)]
+struct Moments {
+    means: Vec<f64>,
+    precisions: Vec<f64>,
+}
+
+impl Site {
+    /// By least squares of the gradients on the points, whose first columns are the group's own.
+    fn fit(points: &Matrix, slopes: &Matrix) -> Self {
+        let is_finite =
+            |row: &usize| points.row(*row).iter().chain(slopes.row(*row)).all(|value| value.is_finite());
+        let rows: Vec<usize> = (0..points.height()).filter(is_finite).collect();
+        let (points, slopes) = (points.select(rows.iter().copied()), slopes.select(rows.iter().copied()));
+        let (own, width, Scaling(units)) = (slopes.width(), points.width(), Scaling::of(&points));
+        let (centre, mean_slopes) = (points.column_means(), slopes.column_means());
+        let design = DMatrix::from_fn(rows.len(), width, |row, at| {
+            (points.row(row)[at] - centre[at]) / units[at].spread
+        });
+        let responses = DMatrix::from_fn(rows.len(), own, |row, at| {
+            (mean_slopes[at] - slopes.row(row)[at]) * units[at].spread
+        });
+        let gram =
+            design.tr_mul(&design) + DMatrix::identity(width, width) * (RIDGE * rows.len().max(1) as f64);
+        let bends = gram.cholesky().map_or_else(
+            || DMatrix::zeros(own, width),
+            |gram| gram.solve(&design.tr_mul(&responses)).transpose(),
+        );
+        let mut eigen = ((bends.columns(0, own) + bends.columns(0, own).transpose()) * 0.5).symmetric_eigen();
+        eigen.eigenvalues.apply(|value| *value = value.max(0.0));
+        let curvature = eigen.recompose();
+        Self {
+            centre: DVector::from_column_slice(&centre[..own]),
+            shared_centre: DVector::from_column_slice(&centre[own..]),
+            slopes: mean_slopes.into(),
+            curvature: DMatrix::from_fn(own, own, |i, j| {
+                curvature[(i, j)] / (units[i].spread * units[j].spread)
+            }),
+            coupling: DMatrix::from_fn(own, width - own, |i, j| {
+                bends[(i, own + j)] / (units[i].spread * units[own + j].spread)
+            }),
+        }
+    }
+
+    fn given(&self, prior: &Moments, shared: &DVector<f64>, power: f64) -> Option<Normal> {
+        let (mut precision, mut pull) = (&self.curvature * power, &self.slopes * power);
+        pull.gemv(-power, &self.coupling, &(shared - &self.shared_centre), 1.0);
+        for (index, (mean, own)) in prior.means.iter().zip(&prior.precisions).enumerate() {
+            precision[(index, index)] += own;
+            pull[index] += own * (mean - self.centre[index]);
+        }
+        let factor = precision.cholesky()?;
+        factor.solve_mut(&mut pull);
+        Some(Normal { mean: pull + &self.centre, root: factor.unpack() })
+    }
+}
+
+/// For each level that has real columns, a site for each label; and none for any other.
+pub fn fit(structure: &Structure, thetas: &Matrix) -> Vec<Vec<Site>> {
+    let posterior = structure.posterior;
+    let slopes_in = |cell: usize| posterior.cells[cell].gradients(&posterior.in_cell(thetas, cell)).slopes;
+    let by_cell: Vec<Matrix> = (0..posterior.cells.len()).into_par_iter().map(slopes_in).collect();
+    let of_level = |level: &Level| {
+        let mut slopes = vec![Matrix::filled(thetas.height(), level.real[0].len(), 0.0); level.real.len()];
+        for (cell, by_theta) in by_cell.iter().enumerate() {
+            let label = structure.label_of(level, cell);
+            for (row, sums) in slopes[label].rows_mut().enumerate() {
+                for (sum, Linked { column, source, link }) in sums.iter_mut().zip(&level.real[label]) {
+                    *sum += by_theta.row(row)[*source] * link.slope(thetas.row(row)[*column]);
+                }
+            }
+        }
+        let site = |(own, slopes): (&Vec<Linked>, &Matrix)| {
+            let columns = [own, &structure.globals[..structure.shared]].concat();
+            Site::fit(
+                &Matrix::from_rows(columns.len(), thetas.rows().map(|theta| link::read(&columns, theta))),
+                slopes,
+            )
+        };
+        level.real.par_iter().zip(&slopes).filter(|(own, _)| !own.is_empty()).map(site).collect()
+    };
+    structure.levels.iter().map(of_level).collect()
+}
+
+/// For each of a level's labels. They depend on no group's own values. Nothing where a setting is out of range.
+pub fn conditionals(
+    structure: &Structure,
+    level: &Level,
+    sites: &[Site],
+    theta: &[f64],
+    power: f64,
+) -> Option<Vec<Normal>> {
+    let shared = DVector::from(link::read(&structure.globals[..structure.shared], theta));
+    let is_nested = level.factors.iter().any(|position| structure.joint.varies_by_label(*position));
+    let (mut prior, mut normals) = (Moments::default(), Vec::with_capacity(sites.len()));
+    for (label, site) in sites.iter().enumerate() {
+        if label == 0 || is_nested {
+            prior = prior_moments(structure, level, theta, label)?;
+        }
+        normals.push(site.given(&prior, &shared, power)?);
+    }
+    Some(normals)
+}
+
+/// From the quantiles one sd each side. A parent within the group stands at its own middle.
+fn prior_moments(structure: &Structure, level: &Level, theta: &[f64], label: usize) -> Option<Moments> {
+    let joint = structure.joint;
+    let (mut row, mut moments) =
+        (joint.in_cell(theta, joint.variables[level.factors[0]].cells[label]), Moments::default());
+    for factor in level.factors.iter().map(|position| &joint.prior().factors[*position]) {
+        if !factor.is_real() {
+            let typical = factor.typical(&row);
+            row[factor.columns.clone()].copy_from_slice(&typical);
+            continue;
+        }
+        let conditional = factor.given(&row).ok()?;
+        for (element, column) in factor.columns.clone().enumerate() {
+            let link = structure.links[column];
+            let [low, high] = [-1.0, 1.0]
+                .map(|score| link.apply(conditional.marginal_quantile(element, stats::normal_cdf(score))));
+            moments.means.push(0.5 * (low + high));
+            moments
+                .precisions
+                .push(Some(4.0 / (high - low).powi(2)).filter(|precision| precision.is_normal())?);
+            row[column] = link.invert(0.5 * (low + high));
+        }
+    }
+    Some(moments)
+}

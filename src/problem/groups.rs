@@ -1,0 +1,94 @@
+//! The groups that trials belong to, by their labels in some columns of the data.
+
+use indexmap::IndexSet;
+
+/// One column of labels.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grouping {
+    pub name: String,
+    /// As they were typed, in the order in which they first appear.
+    pub labels: Vec<String>,
+}
+
+/// A *cell* is a combination of labels, one from each grouping. Its trials share all of their parameters.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Groups {
+    pub groupings: Vec<Grouping>,
+    /// The position of each cell's label in each grouping. With no grouping there is one cell.
+    pub cells: Vec<Vec<usize>>,
+    /// Each trial's cell. Empty if there is no grouping.
+    pub of_trials: Vec<usize>,
+}
+
+/// A column's name, and each trial's label in it.
+#[derive(Clone, Debug)]
+pub struct Labels {
+    pub name: String,
+    pub of_trials: Vec<String>,
+}
+
+impl Default for Groups {
+    fn default() -> Self {
+        Self { groupings: Vec::new(), cells: vec![Vec::new()], of_trials: Vec::new() }
+    }
+}
+
+impl Groups {
+    pub fn new(columns: &[Labels]) -> Self {
+        let Some(first) = columns.first() else { return Self::default() };
+        let (mut labels, mut cells) = (vec![IndexSet::new(); columns.len()], IndexSet::new());
+        let cell = |trial: usize| {
+            let positions = columns
+                .iter()
+                .zip(&mut labels)
+                .map(|(column, seen)| seen.insert_full(&column.of_trials[trial]).0);
+            cells.insert_full(positions.collect::<Vec<usize>>()).0
+        };
+        let of_trials = (0..first.of_trials.len()).map(cell).collect();
+        let grouping = |(column, labels): (&Labels, IndexSet<&String>)| Grouping {
+            name: column.name.clone(),
+            labels: labels.into_iter().cloned().collect(),
+        };
+        Self {
+            groupings: columns.iter().zip(labels).map(grouping).collect(),
+            cells: Vec::from_iter(cells),
+            of_trials,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.groupings.is_empty()
+    }
+
+    pub fn cell_of(&self, trial: usize) -> usize {
+        self.of_trials.get(trial).copied().unwrap_or(0)
+    }
+
+    /// The labels of the grouping that has most.
+    pub fn count(&self) -> usize {
+        self.groupings.iter().map(|grouping| grouping.labels.len()).max().unwrap_or(1)
+    }
+
+    /// For these trials, with every label kept.
+    pub fn select(&self, trials: impl IntoIterator<Item = usize>) -> Self {
+        let of_trials = trials.into_iter().filter_map(|trial| self.of_trials.get(trial).copied()).collect();
+        Self { groupings: self.groupings.clone(), cells: self.cells.clone(), of_trials }
+    }
+
+    pub fn without_unused_labels(&self) -> Self {
+        let column = |(index, Grouping { name, labels }): (usize, &Grouping)| Labels {
+            name: name.clone(),
+            of_trials: self.of_trials.iter().map(|cell| labels[self.cells[*cell][index]].clone()).collect(),
+        };
+        Self::new(&self.groupings.iter().enumerate().map(column).collect::<Vec<_>>())
+    }
+
+    /// As in "`subject` 3".
+    pub fn describe(&self, cell: usize) -> String {
+        let each = self.groupings.iter().zip(&self.cells[cell]);
+        let named = each.map(|(grouping, label)| {
+            format!("`{}` {}", grouping.name, crate::error::excerpt(&grouping.labels[*label]))
+        });
+        named.collect::<Vec<_>>().join(", ")
+    }
+}
