@@ -52,7 +52,9 @@ def main() -> None:
             prior = rng.normal(size=(arguments.dimension, arguments.budget // assimilations))
             ensemble = assimilate(smoother_type, prior, assimilations, rng)
             # So few members would score badly even if they were exact, so they stand for normal marginals.
-            draws = rng.normal(ensemble.mean(axis=1), ensemble.std(axis=1, ddof=1), (DRAWS, arguments.dimension))
+            draws = rng.normal(
+                ensemble.mean(axis=1), ensemble.std(axis=1, ddof=1), (DRAWS, arguments.dimension)
+            )
             send({"posterior": {"evaluations": arguments.budget, "draws": draws.tolist()}})
 
 

@@ -11,6 +11,7 @@ mod folder;
 mod format_1;
 mod format_2;
 mod format_3;
+mod format_4;
 mod golden;
 mod habits;
 mod hierarchy;
