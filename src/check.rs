@@ -74,7 +74,8 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
     check.show_outputs(plan, shown);
     check.show_failures(plan, &executor.backend, &runs);
     if shown.simulation.failure.is_none() {
-        let lengths: Vec<usize> = shown.simulation.outputs.iter().map(Vec::len).collect();
+        check.problems.extend(plan.problem.mistake_in_predictions(&shown.simulation));
+        let lengths = measurement.output_lengths(&shown.simulation);
         match plan.observed.resolve(&lengths, &measurement) {
             Ok(observation) => check.show_observation(&mut measurement, &observation, &shown.simulation),
             Err(error) => check.problems.push(error.to_string()),
@@ -112,8 +113,7 @@ fn check_table(plan: &Plan, mut measurement: Measurement) -> Result<Check> {
             check
                 .lines
                 .push(format!("The first:\n{}", Backend::Absent.describe(&row.job, &plan.problem.inputs())));
-            let observation =
-                plan.observed.resolve(&row.outputs.iter().map(Vec::len).collect::<Vec<_>>(), &measurement)?;
+            let observation = plan.observed.resolve(&measurement.output_lengths(row), &measurement)?;
             check.show_observation(&mut measurement, &observation, row);
         }
         None => check.problems.push("every row lacks an output".to_owned()),
@@ -171,7 +171,8 @@ impl Check {
     fn show_outputs(&mut self, plan: &Plan, run: &Finished) {
         for ((output, values), lines) in plan.outputs.iter().zip(&run.simulation.outputs).zip(&run.lines) {
             let how = if output.interpolation.is_some() { ", interpolated" } else { "" };
-            self.lines.push(format!("\nOutput `{}`, {} value(s){how}:", output.name, values.len()));
+            let role = if output.is_prediction { "Prediction" } else { "Output" };
+            self.lines.push(format!("\n{role} `{}`, {} value(s){how}:", output.name, values.len()));
             for (position, (value, line)) in (1..).zip(values.iter().zip(lines)).take(VALUES_SHOWN) {
                 let line = if *line == 0 { String::new() } else { format!(", line {line}") };
                 self.lines.push(format!(
@@ -251,11 +252,14 @@ impl Check {
 
     /// `again` holds each of `first` with another seed, then the first of them with the same seed.
     fn show_seed(&mut self, plan: &Plan, first: &[&Finished], again: &[Finished]) {
-        let same = |a: &Finished, b: &Finished| a.simulation.outputs == b.simulation.outputs;
+        let measurement = &plan.problem.measurement;
+        let same = |a: &Finished, b: &Finished| {
+            measurement.outputs_of(&a.simulation) == measurement.outputs_of(&b.simulation)
+        };
         let seed_matters = first.iter().zip(again).any(|(first, again)| !same(first, again));
         let is_coarse = first
             .iter()
-            .flat_map(|run| run.simulation.outputs.iter().flatten())
+            .flat_map(|run| measurement.outputs_of(&run.simulation).iter().flatten())
             .all(|value| value.fract() == 0.0 && value.abs() < 10.0);
         let finding = if !again.last().is_some_and(|repeated| same(first[0], repeated)) {
             "The same seed gave a different output, so runs cannot be reproduced; have the program use \"{{seed}}\"."

@@ -11,14 +11,13 @@ use crate::diagnostics::sbc::{self, Ranks, TestPosterior};
 use crate::diagnostics::{CheckResult, Diagnosis, calibration, misspecification};
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::executor::{Executor, Finished};
 use crate::likelihood::{Coverage, Surrogate};
 use crate::matrix::Matrix;
 use crate::mcmc::{StudentMixture, Target};
 use crate::posterior::Posterior;
 use crate::problem::{Groups, Job, Joint, Measurement, Observation};
+use crate::simulations::FreshRuns;
 use crate::stats;
-use crate::store::{History, Journal};
 use crate::warning::{Note, Warning};
 
 /// Far past any run's own ids, so that no seed repeats.
@@ -35,9 +34,7 @@ pub struct FinishedRun<'a> {
     pub trained_on: usize,
     /// What the model was trained for, whatever the workflow at hand now says.
     pub coverage: Coverage,
-    pub executor: Executor,
-    pub journal: Journal,
-    pub history: History,
+    pub fresh: FreshRuns,
 }
 
 /// A fresh simulation as an observation.
@@ -52,7 +49,7 @@ impl FinishedRun<'_> {
     /// Of every three simulations, two test the calibration and one is at a draw from the posterior.
     pub fn diagnose(mut self, simulations: usize) -> Result<Diagnosis> {
         let Self { context: RunContext { plan, stop, notify, .. }, surrogate, observation, draws, .. } = self;
-        self.history.forget_relaxed(plan.program.as_ref(), &plan.outputs);
+        self.fresh.history.forget_relaxed(plan.program.as_ref(), &plan.outputs);
         let (prior, seed) = (&plan.problem.prior, self.context.seed.child("diagnosis", 0));
         let (joint, size) = (Joint::new(&plan.problem, observation), prior.width());
         // Each test is one trial, so a hierarchy's are from where one trial of any group would leave θ.
@@ -160,23 +157,9 @@ impl FinishedRun<'_> {
 
     /// Each job's x, unless it failed. Only the jobs that the journal lacks are run.
     fn simulate(&mut self, jobs: &[Job], measurement: &Measurement) -> Result<Vec<Option<Vec<f64>>>> {
-        let Self { context, executor, journal, history: History { simulations, .. }, .. } = self;
-        let is_known = |job: &Job| simulations.get(&job.id).is_some_and(|simulation| simulation.job == *job);
-        let (known, missing): (Vec<Job>, Vec<Job>) = jobs.iter().cloned().partition(is_known);
-        let mut done = known.len();
-        let ran = executor.run(missing, known, measurement, |arrived: Vec<Finished>| {
-            journal.finish(arrived.iter().map(|finished| &finished.simulation))?;
-            done = jobs.len().min(done + arrived.len());
-            simulations.extend(
-                arrived.into_iter().map(|finished| (finished.simulation.job.id, finished.simulation)),
-            );
-            (context.notify)(Event::Simulated { round: 0, done, total: jobs.len() });
-            Ok(())
-        });
-        let synced = journal.sync();
-        ran.and(synced).inspect(|()| executor.tidy())?;
+        self.fresh.run(jobs, jobs.len(), measurement, self.context.notify)?;
         let measure = |job: &Job| {
-            let outputs = &simulations.get(&job.id)?.outputs;
+            let outputs = &self.fresh.result_of(job)?.outputs;
             if outputs.is_empty() { None } else { measurement.measure(job, outputs, 0).ok() }
         };
         Ok(jobs.iter().map(measure).collect())

@@ -11,7 +11,7 @@ pub enum Event {
     /// A simulation has ended.
     #[non_exhaustive]
     Simulated {
-        /// The round, from 1; 0 for the simulations of a diagnosis.
+        /// The round, from 1; 0 for the simulations of a diagnosis or a forecast.
         round: usize,
         /// Simulations so far in the whole run, failed ones included.
         done: usize,
@@ -34,6 +34,14 @@ pub enum Event {
         /// Steps taken by each chain.
         done: usize,
         /// Steps planned.
+        total: usize,
+    },
+    /// One more predicted value has been learnt.
+    #[non_exhaustive]
+    Predicted {
+        /// Values so far.
+        done: usize,
+        /// Values in all.
         total: usize,
     },
     /// One more row of a table, or one more test observation, has its posterior.

@@ -28,7 +28,9 @@
 mod analysis;
 mod check;
 mod circular;
+mod compare;
 mod context;
+mod dates;
 mod design;
 mod diagnose;
 mod diagnostics;
@@ -52,6 +54,7 @@ mod minimise;
 mod model;
 mod nn;
 mod posterior;
+mod prediction;
 mod problem;
 mod record;
 mod regression;
@@ -66,14 +69,16 @@ mod task;
 #[cfg(test)]
 mod testing;
 mod threads;
+mod timeline;
 mod training;
 mod warning;
 mod workflow;
 
 pub use check::Check;
+pub use compare::{Compared, Comparison};
 pub use diagnostics::{
-    Coverage, Diagnosis, Estimate, Evidence, FailureCause, FailureRegion, Failures, Finding, Stopping,
-    Summary, Verdict,
+    Coverage, Diagnosis, Estimate, Evidence, FailureCause, FailureRegion, Failures, Finding, ForecastSummary,
+    PredictionEstimate, Score, Stopping, Summary, Verdict,
 };
 pub use error::{Error, Result};
 pub use event::{Event, Stop};
@@ -83,7 +88,7 @@ pub use inference::Inference;
 pub use model::{At, Frame, Labelled, Model};
 #[doc(hidden)]
 pub use nn::workloads;
-pub use run::Run;
+pub use run::{Forecast, Run};
 pub use simulator::Simulator;
 pub use store::{State, Status};
 #[doc(hidden)]

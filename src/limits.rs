@@ -16,6 +16,10 @@ pub const POISSON_RATE: f64 = 1e6;
 /// Draws from the prior that it may take, on average, to meet the constraints.
 pub const DRAWS_TO_MEET_CONSTRAINTS: usize = 5_000;
 pub const DERIVED: usize = 1_000;
+pub const PREDICTIONS: usize = 200;
+/// Runs of one `predict`, and the values that they give in all.
+pub const FORECAST_RUNS: usize = 1_000_000;
+pub const FORECAST_VALUES: usize = 50_000_000;
 pub const NAMED_OUTPUTS: usize = 2_000;
 /// Values that the flow models, after summaries.
 pub const OUTPUTS: usize = 20_000;

@@ -28,6 +28,14 @@ impl Matrix {
         Self { width, values: (0..height * width).map(|index| entry(index / width, index % width)).collect() }
     }
 
+    /// A row of another width is all NaN.
+    pub fn from_ragged<R: AsRef<[f64]>>(width: usize, rows: impl IntoIterator<Item = R>) -> Self {
+        let (mut matrix, blank) = (Self::with_width(width), vec![f64::NAN; width]);
+        rows.into_iter()
+            .for_each(|row| matrix.push(if row.as_ref().len() == width { row.as_ref() } else { &blank }));
+        matrix
+    }
+
     pub fn of_row(row: &[f64]) -> Self {
         Self { width: row.len(), values: row.to_vec() }
     }

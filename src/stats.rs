@@ -74,6 +74,13 @@ pub fn quantile(sorted: &[f64], probability: f64) -> f64 {
     if below == above { below } else { below + (above - below) * position.fract() }
 }
 
+/// With the number of times that it comes.
+pub fn commonest(values: impl Iterator<Item = usize>) -> Option<(usize, usize)> {
+    let mut values: Vec<usize> = values.collect();
+    values.sort_unstable();
+    values.chunk_by(|a, b| a == b).map(|alike| (alike[0], alike.len())).max_by_key(|(_, count)| *count)
+}
+
 /// The 5%, 25%, 50%, 75% and 95% quantiles.
 pub type Band = [f64; 5];
 

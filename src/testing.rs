@@ -45,6 +45,7 @@ pub fn problem(parameters: usize, length: usize) -> Problem {
         .unwrap()
     };
     Problem {
+        predictions: Vec::new(),
         prior: Prior::new((0..parameters).map(factor).collect(), Vec::new()).ok().unwrap(),
         domains: vec![Domain::Real; parameters],
         parameters: column_names("theta", parameters),

@@ -57,6 +57,8 @@ pub enum Code {
     NotModelled,
     OutsideTraining,
     Overconfident,
+    PredictionInaccurate,
+    PredictionLacking,
     PriorBound,
     ResidualsCorrelated,
     ResidualsHeavyTailed,
@@ -95,8 +97,10 @@ impl Code {
             | Uninformative | Unsettled => Severity::Fault,
             CoarseFormat | EmptyTrials | FailuresOverlap | InformationLost | JournalDamaged
             | KeptErrorBars | ManyTrials | MemberDiverged | NoObservation | NotAmortized | NotModelled
-            | PriorBound | ResidualsCorrelated | ResidualsHeavyTailed | ResidualsLarge | Unidentified
-            | Unseeded | UnusedParameter => Severity::Caution,
+            | PredictionInaccurate | PredictionLacking | PriorBound | ResidualsCorrelated
+            | ResidualsHeavyTailed | ResidualsLarge | Unidentified | Unseeded | UnusedParameter => {
+                Severity::Caution
+            }
         }
     }
 
@@ -116,9 +120,10 @@ impl Code {
             | Overconfident | Unseeded => Reach::EveryUse,
             CoarseFormat | FailuresOverlap | FewSimulations | Unsettled => Reach::SameRegion,
             EmptyTrials | ImpossibleTrial | JournalDamaged | KeptErrorBars | ManyTrials | MemberDiverged
-            | Misspecified | NoObservation | NotConverged | NotModelled | OutsideTraining | PriorBound
-            | ResidualsCorrelated | ResidualsHeavyTailed | ResidualsLarge | Undertrained | Unidentified
-            | Uninformative | UnusedParameter => Reach::RunOnly,
+            | Misspecified | NoObservation | NotConverged | NotModelled | OutsideTraining
+            | PredictionInaccurate | PredictionLacking | PriorBound | ResidualsCorrelated
+            | ResidualsHeavyTailed | ResidualsLarge | Undertrained | Unidentified | Uninformative
+            | UnusedParameter => Reach::RunOnly,
         }
     }
 }
@@ -140,9 +145,12 @@ pub enum Note {
     LearntSummaries,
     Missing,
     NoPredictive,
+    NotPredicted,
+    NotScored,
     OneTrial,
     Population,
     Unchecked,
+    Unconditional,
     Unrelated,
 }
 

@@ -248,3 +248,16 @@ fn ranks_span_the_nodes_of_an_allocation() {
     let ranks = noting(&study, "$SLURM_PROCID on $SLURMD_NODENAME", &allocation, "{jobs: 1, ranks: 2}");
     assert_eq!(Vec::from_iter(ranks), ["0 on one", "1 on two"]);
 }
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_forecast_on_the_cluster_equals_a_local_one() {
+    let study = toy();
+    study.run(&["--set", "predictions.again={from: stdout}"]).is(0, &[]);
+    study.line("predict out -n 40 --out here").is(0, &[]);
+    study.simfer(&[&["predict", "out", "-n", "40", "--out", "there"][..], &TWO_JOBS].concat()).is(0, &[]);
+    assert!(
+        study.read("here/predictions.csv") == study.read("there/predictions.csv")
+            && study.path("there/slurm").is_dir()
+    );
+}

@@ -1,7 +1,7 @@
 //! The end of a run: the posterior, and the checks that look at the simulations.
 
 use super::choice;
-use super::sampling::{Analysis, Sampler};
+use super::sampling::{Analysis, Sampler, prediction_seed};
 use crate::context::RunContext;
 use crate::design::nearness::Nearness;
 use crate::design::proposal::guiding_trials;
@@ -13,8 +13,8 @@ use crate::error::Result;
 use crate::likelihood::{Dataset, Form, Success, Surrogate};
 use crate::matrix::Matrix;
 use crate::posterior::Posterior;
+use crate::prediction::Learner;
 use crate::problem::{Observation, Quantity};
-use crate::seed::stratified;
 use crate::simulations::Simulations;
 use crate::stats::{self, Interval};
 use crate::training::FinalFit;
@@ -53,13 +53,13 @@ pub fn of_run(
     let log_likelihoods = nearness.at(&data.inputs);
     let is_within: Vec<bool> = log_likelihoods.iter().map(|log| *log >= nearness.floor).collect();
     let pool = nearest(&data, &log_likelihoods, nearness.floor);
-    let near = data.successes.x.select(stratified(pool.len(), 1000).map(|place| pool[place]));
     let details = Details {
         stages: history.iter().map(|progress| progress.posterior.clone()).collect(),
         ranks: Pool::new(&data, &pool, &[likelihood], seed.child("held out", 0))
             .ranks(likelihood, names.len()),
         failure_rates: failure_rates(&data.simulations, &data.causes, names.len()),
-        nearby: (0..near.width()).map(|column| stats::band(near.column(column))).collect(),
+        replicated: Vec::new(),
+        timelines: plan.timelines.clone(),
     };
 
     summary.reused = simulations.reused.min(data.len());
@@ -121,7 +121,19 @@ pub fn of_run(
     summary.warnings.extend(found.into_iter().flatten());
     summary.warnings.extend(incidents(plan, simulations, &fit.surrogate));
     summary.blame_model_first();
-    Ok(Analysis { draws, quantities, summary, details })
+    let mut analysis =
+        Analysis { draws, quantities, summary, details, predicted: None, observation: observation.clone() };
+    let inputs = plan.effective_inputs(&[]);
+    analysis.predict(&Learner {
+        joint: &posterior.joint,
+        likelihood,
+        data: &data,
+        inputs,
+        seed: prediction_seed(seed),
+        stop,
+        notify,
+    })?;
+    Ok(analysis)
 }
 
 /// Whether each run would lie within the posterior if none failed. Only an emulator can say so of θ that always fail.

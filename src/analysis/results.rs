@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::error::{Error, Result};
 use crate::likelihood::Likelihood;
 use crate::matrix::Matrix;
+use crate::prediction::Predicted;
 use crate::problem::{Joint, Observation, Problem, Quantity};
 use crate::seed::Seed;
 
@@ -15,7 +16,7 @@ const PRIOR_DRAWS: usize = 2000;
 const PRIOR_VALUES: usize = 400_000;
 const PREDICTIVE_DRAWS: usize = 500;
 /// With many trials there are fewer predictive draws, so that they hold about this many rows.
-const PREDICTIVE_ROWS: usize = 50_000;
+const PREDICTIVE_ROWS: usize = 120_000;
 /// And with a long series, so that they hold this many values, or one draw for each chain.
 const PREDICTIVE_VALUES: usize = 200_000;
 
@@ -36,6 +37,8 @@ pub struct Results<'a> {
     pub predictive: Matrix,
     pub predictive_chains: usize,
     pub predictive_draws: usize,
+    /// Of the predictions and the outputs that have gaps, if there are any.
+    pub predicted: Option<Predicted>,
 }
 
 impl<'a> Results<'a> {
@@ -93,7 +96,18 @@ impl<'a> Results<'a> {
             predictive,
             predictive_chains,
             predictive_draws,
+            predicted: None,
         })
+    }
+
+    /// Whether an observable is an output as it is, and no summary.
+    pub fn is_output(&self, name: &str) -> bool {
+        let measurement = &self.problem.measurement;
+        measurement
+            .outputs
+            .iter()
+            .position(|output| output.name == name)
+            .is_some_and(|output| !measurement.is_summarised(output))
     }
 
     /// Each observable by name, with its columns of x.

@@ -11,7 +11,8 @@ use crate::likelihood::{Dataset, Form};
 use crate::matrix::Matrix;
 use crate::mcmc::{self, Population, Search, Target};
 use crate::posterior::{Posterior, Sample};
-use crate::problem::Quantity;
+use crate::prediction::{Learner, Learnt, Predicted};
+use crate::problem::{Observation, Quantity};
 use crate::seed::Seed;
 use crate::warning::Warning;
 use crate::workflow::Plan;
@@ -23,6 +24,22 @@ pub struct Analysis {
     pub quantities: Vec<Quantity>,
     pub summary: Summary,
     pub details: Details,
+    pub predicted: Option<Predicted>,
+    pub observation: Observation,
+}
+
+impl Analysis {
+    pub fn predict(&mut self, learner: &Learner) -> Result<()> {
+        if let Some(Learnt { predicted, estimates, checks, notes }) =
+            learner.learn(&self.draws, self.summary.chains)?
+        {
+            (self.predicted, self.summary.predictions) = (Some(predicted), estimates);
+            self.summary.record(checks);
+            self.summary.notes.extend(notes);
+        }
+        self.details.replicated = learner.replicate(&self.draws, self.summary.chains)?;
+        Ok(())
+    }
 }
 
 pub struct Sampler<'a> {
@@ -35,6 +52,11 @@ pub struct Sampler<'a> {
     pub seed: Seed,
     pub stop: &'a Stop,
     pub notify: &'a (dyn Fn(Event) + Sync),
+}
+
+/// From that of summary.json, so that the noise can be drawn again.
+pub fn prediction_seed(seed: Seed) -> Seed {
+    seed.child("predictions", 0)
 }
 
 #[derive(Clone, Copy)]
@@ -88,6 +110,7 @@ impl Sampler<'_> {
             thinning: chains.thinning,
             parameters,
             derived,
+            predictions: Vec::new(),
             evidence: Evidence::new(
                 sample.log_evidence(posterior, seed.child("evidence", 0)),
                 posterior,
@@ -118,7 +141,14 @@ impl Sampler<'_> {
             warnings::uninformative(&layout),
         ];
         summary.warnings.extend(found.into_iter().flatten());
-        Ok(Analysis { draws, quantities, summary, details: Details::default() })
+        Ok(Analysis {
+            draws,
+            quantities,
+            summary,
+            details: Details::default(),
+            predicted: None,
+            observation: observation.clone(),
+        })
     }
 
     pub fn outside_training(&self, sample: &Sample, remedy: Remedy) -> Option<Warning> {

@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use simfer::{Check, Diagnosis, Frame, Inference, Labelled, State, Status, Summary};
+use simfer::{
+    Check, Comparison, Diagnosis, ForecastSummary, Frame, Inference, Labelled, State, Status, Summary,
+};
 
 pub enum Answer {
     Message {
@@ -66,12 +68,19 @@ impl Answer {
 
     pub fn inference(inference: &Inference) -> Self {
         let file = |name: &str| inference.folder().join(name).display().to_string();
-        let text = format!(
+        let mut text = format!(
             "{}The draws are in {}, and the report in {}.\n",
             inference.summary(),
             file("posterior.csv"),
             file("report.html")
         );
+        if !inference.summary().predictions.is_empty() {
+            text += &format!(
+                "The predictions are in {}, and their quantiles in {}.\n",
+                file("predictions.csv"),
+                file("bands.csv")
+            );
+        }
         let mut json = judged(inference.summary());
         json["folder"] = json!(inference.folder().to_string_lossy());
         Self::new(text, json)
@@ -100,6 +109,23 @@ impl Answer {
     pub fn diagnosis(diagnosis: &Diagnosis, folder: &Path) -> Self {
         let text = format!("{diagnosis}The plots are in {}.\n", folder.join("report.html").display());
         Self::new(text, json!(diagnosis))
+    }
+
+    pub fn forecast(summary: &ForecastSummary, folder: &Path) -> Self {
+        let [draws, bands, report] = ["predictions.csv", "bands.csv", "report.html"]
+            .map(|name| folder.join(name).display().to_string());
+        let mut json = json!(summary);
+        json["folder"] = json!(folder.to_string_lossy());
+        Self::new(
+            format!(
+                "{summary}The runs are in {draws}, their quantiles in {bands}, and the report in {report}.\n"
+            ),
+            json,
+        )
+    }
+
+    pub fn comparison(comparison: &Comparison) -> Self {
+        Self::new(comparison.to_string(), json!(comparison))
     }
 
     pub fn report(path: &Path) -> Self {

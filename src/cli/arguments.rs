@@ -95,6 +95,20 @@ pub enum Command {
         #[arg(long, value_name = "N")]
         draws: Option<String>,
     },
+    /// Run the real program at draws from a posterior, perhaps in another scenario. Run it again to resume or extend
+    #[command(after_help = examples(&[
+        "predict runs/aquifer -n 200 --out runs/today",
+        "predict runs/aquifer -n 200 --set constants.pumping=600 --baseline runs/today --out runs/doubled",
+        "predict runs/river --workflow forecast.yaml --observed later.csv --out runs/forecast",
+    ]))]
+    Predict(Predict),
+    /// Bayes factors between runs of the same data
+    #[command(after_help = examples(&["compare runs/simple runs/complex"]))]
+    Compare {
+        /// The folders of finished runs or inferences
+        #[arg(value_name = "DIR", num_args = 2.., required = true)]
+        folders: Vec<PathBuf>,
+    },
     /// Draw x from the learnt p(x | θ)
     #[command(after_help = examples(&[
         "sample runs/flu --at posterior --out predicted.csv",
@@ -177,6 +191,36 @@ pub enum Command {
     /// Run one task of a Slurm job
     #[command(hide = true)]
     Task { directory: PathBuf, index: usize },
+}
+
+#[derive(Args)]
+pub struct Predict {
+    /// The folder of a finished run, which stays as it is
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+    /// Runs of the program [default: 1000]
+    #[arg(long, short = 'n', value_name = "N")]
+    pub runs: Option<usize>,
+    /// The workflow of a scenario [default: the run's own]
+    #[arg(long, value_name = "FILE")]
+    pub workflow: Option<PathBuf>,
+    /// Change one value of the workflow, as in constants.pumping=600
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+    /// Held-back observations to score it against, in columns named after outputs or predictions
+    #[arg(long, value_name = "FILE")]
+    pub observed: Option<PathBuf>,
+    /// The folder of another `predict` from the same run, to take differences from
+    #[arg(long, value_name = "DIR")]
+    pub baseline: Option<PathBuf>,
+    /// The folder for the results
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// The root of the runs' seeds and of the noise [default: the run's own]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    #[command(flatten)]
+    pub effort: Effort,
 }
 
 #[derive(Args)]

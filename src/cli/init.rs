@@ -59,16 +59,16 @@ impl Example {
             Self::River => embed!(
                 "river",
                 "simulators/river": ["river.f90", "river.in.tpl", "weather.csv"],
-                "workflows": ["river_gauge.csv"]
+                "workflows": ["river_gauge.csv", "river_later.csv"]
             ),
             Self::TwoMoons => embed!("two_moons", "simulators/two_moons": ["two_moons.cpp"]),
             Self::LynxHare => embed!("lynx_hare", "simulators/lynx_hare": ["lv.cir.tpl"]),
             Self::Aquifer => embed!(
                 "aquifer",
                 "simulators/aquifer": [
-                    "m.npf.tpl", "m.rch.tpl", "m.sto.tpl", "static/m.chd", "static/m.dis", "static/m.ic",
+                    "m.npf.tpl", "m.rch.tpl", "m.sto.tpl", "m.wel.tpl", "static/m.chd", "static/m.dis", "static/m.ic",
                     "static/m.ims", "static/m.nam", "static/m.obs", "static/m.oc", "static/m.tdis",
-                    "static/m.wel", "static/mfsim.nam"
+                    "static/mfsim.nam"
                 ],
                 "workflows": ["aquifer_heads.csv"]
             ),

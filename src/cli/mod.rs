@@ -12,10 +12,10 @@ use std::process::ExitCode;
 use std::sync::LazyLock;
 
 use clap::{CommandFactory, Parser};
-use simfer::{Data, Error, Frame, Model, Run, Status, Workflow};
+use simfer::{Comparison, Data, Error, Forecast, Frame, Model, Run, Status, Workflow};
 
 use answer::Answer;
-use arguments::{Arguments, Command, Common, Effort};
+use arguments::{Arguments, Command, Common, Effort, Predict};
 use progress::Progress;
 use signals::Signals;
 
@@ -26,7 +26,9 @@ pub fn main() -> ExitCode {
     let Arguments { command, quiet, json } = Arguments::parse();
     let console = Console { progress: Progress::install(quiet), signals: LazyLock::new(Signals::listen) };
     let resume = match command {
-        Command::Run { .. } => " Every finished simulation is kept. To resume, run the same command again.",
+        Command::Run { .. } | Command::Predict(_) => {
+            " Every finished simulation is kept. To resume, run the same command again."
+        }
         _ => "",
     };
     let result = console.perform(command);
@@ -73,6 +75,31 @@ impl Console {
                 };
                 Answer::diagnosis(&self.attend(run, effort).diagnose(simulations)?, &folder)
             }
+            Command::Predict(Predict {
+                folder,
+                runs,
+                workflow,
+                set,
+                observed,
+                baseline,
+                out,
+                seed,
+                effort,
+            }) => {
+                let workflow = workflow.map_or_else(|| Workflow::of_run(&folder), Workflow::from_file)?;
+                let forecast = runs.into_iter().fold(Forecast::of(folder), Forecast::runs);
+                let forecast = observed
+                    .map(Data::from_file)
+                    .transpose()?
+                    .into_iter()
+                    .fold(forecast, Forecast::held_back);
+                let forecast = baseline.into_iter().fold(forecast, Forecast::baseline);
+                Answer::forecast(
+                    &self.attend(changed(workflow, &set, seed)?.out(&out), effort).predict(&forecast)?,
+                    &out,
+                )
+            }
+            Command::Compare { folders } => Answer::comparison(&Comparison::of(&folders)?),
             Command::Report { folder } => Answer::report(&Model::open(folder)?.report()?),
             Command::Infer { mut trained, observed, out, each, by, draws } => {
                 trained.set.extend(draws.map(|draws| ("inference.draws".to_owned(), draws)));
@@ -119,8 +146,10 @@ impl Console {
 }
 
 fn configure(Common { workflow, seed, set }: Common) -> simfer::Result<Run> {
-    let workflow = set
-        .iter()
-        .try_fold(Workflow::from_file(workflow)?, |workflow, (key, value)| workflow.set(key, value))?;
+    changed(Workflow::from_file(workflow)?, &set, seed)
+}
+
+fn changed(workflow: Workflow, set: &[(String, String)], seed: Option<u64>) -> simfer::Result<Run> {
+    let workflow = set.iter().try_fold(workflow, |workflow, (key, value)| workflow.set(key, value))?;
     Ok(seed.into_iter().fold(Run::new(workflow), Run::seed))
 }

@@ -60,6 +60,7 @@ impl Progress {
             Event::Trained { round, done, total, .. } => (format!("round {round}: training"), done, total),
             Event::Sampled { done, total, .. } => ("sampling the posterior".to_owned(), done, total),
             Event::Inferred { done, total, .. } => ("inferring".to_owned(), done, total),
+            Event::Predicted { done, total, .. } => ("learning predictions".to_owned(), done, total),
             _ => return,
         };
         let mut stage = self.stage.lock().unwrap_or_else(PoisonError::into_inner);

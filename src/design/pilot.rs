@@ -67,9 +67,14 @@ pub fn decide<'a>(runs: &[&'a Simulation], measurement: &Measurement, allowance:
         return after_failures(runs, measurement, allowance);
     }
     if let Some(of_noise) = allowance.emulable {
-        let with_outputs: Vec<&Simulation> =
-            runs.iter().copied().filter(|run| !run.outputs.is_empty()).collect();
-        return match determinism::judge(&with_outputs, of_noise) {
+        // A prediction may be random where the outputs are not.
+        let compared = |run: &&Simulation| Simulation {
+            outputs: measurement.outputs_of(run).to_vec(),
+            ..(*run).clone()
+        };
+        let with_outputs: Vec<Simulation> =
+            runs.iter().filter(|run| !run.outputs.is_empty()).map(compared).collect();
+        return match determinism::judge(&Vec::from_iter(&with_outputs), of_noise) {
             Determinism::Shown { ignored } => Decision::Deterministic { ignored },
             Determinism::Unknown(inputs) if allowance.room > 0 && runs.len() < 4 * PATIENCE => {
                 Decision::Repeat(vec![inputs])

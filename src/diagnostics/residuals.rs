@@ -3,14 +3,13 @@
 //! If they do, their scores z are independent and standard normal. A fault here is the model's or the noise's, and more
 //! simulations would not mend it.
 
-use super::CheckResult;
+use super::{CheckResult, NormalScores};
 use crate::error::Result;
 use crate::likelihood::Form;
 use crate::matrix::Matrix;
 use crate::posterior::Posterior;
 use crate::problem::noise::AdditiveFamily;
 use crate::problem::{Measurement, Noise};
-use crate::seed::stratified;
 use crate::stats;
 use crate::warning::Code;
 
@@ -35,43 +34,10 @@ struct Scores<'a> {
 /// Checks each output that has noise and is modelled as it is. `thetas` are draws from the posterior.
 pub fn test(posterior: &Posterior, measurement: &Measurement, thetas: &Matrix) -> Result<Vec<CheckResult>> {
     let (likelihood, observation) = (&posterior.surrogate.likelihood, posterior.observation);
-    let has_values = |x: &[f64]| x.iter().any(|value| !value.is_nan()) && likelihood.serves(x);
-    let served: Vec<usize> =
-        (0..observation.trials.height()).filter(|trial| has_values(observation.trials.row(*trial))).collect();
-    let layout = likelihood.layout();
-    if served.is_empty() || layout.modelled.is_empty() || !measurement.adds_noise() {
-        return Ok(Vec::new());
-    }
-    let trials: Vec<usize> = stratified(served.len(), MOST_VALUES.div_ceil(observation.trials.width()))
-        .map(|place| served[place])
-        .collect();
-    let mut x = observation.trials.select(trials.iter().copied());
-    if likelihood.form() == Form::Emulator {
-        for (row, trial) in x.rows_mut().zip(&trials) {
-            observation
-                .censored_in(*trial)
-                .iter()
-                .for_each(|censored| row[observation.column_of(censored)] = f64::NAN);
-        }
-    }
-    let scores_at = |theta: &[f64]| {
-        let joint = &posterior.joint;
-        let inputs = Matrix::from_rows(
-            joint.problem.domains.len(),
-            trials.iter().map(|trial| joint.inputs(theta, *trial)),
-        );
-        let (z, mut all) =
-            (likelihood.forward(&inputs, &x)?, Matrix::filled(x.height(), x.width(), f64::NAN));
-        for ((row, z), x) in all.rows_mut().zip(z.rows()).zip(x.rows()) {
-            let present = layout
-                .modelled_columns()
-                .zip(z)
-                .filter(|(column, _)| x.get(*column).is_some_and(|value| !value.is_nan()));
-            present.for_each(|(column, z)| row[column] = z.clamp(-1e6, 1e6));
-        }
-        Ok(all)
-    };
-    let draws: Vec<Matrix> = thetas.rows().map(scores_at).collect::<Result<_>>()?;
+    let scores =
+        measurement.adds_noise().then(|| NormalScores::new(&**likelihood, &posterior.joint, MOST_VALUES));
+    let Some(scores) = scores.flatten() else { return Ok(Vec::new()) };
+    let draws = scores.at(thetas)?;
 
     let mut results = Vec::new();
     for (observable, columns) in measurement.observables.iter().zip(observation.columns()) {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{CheckResult, Estimate, Evidence, Failures, Finding, Verdict};
+use super::{CheckResult, Estimate, Evidence, Failures, Finding, PredictionEstimate, Verdict};
 use crate::warning::{Code, Warning};
 
 /// A finished run in brief.
@@ -35,6 +35,8 @@ pub struct Summary {
     pub parameters: Vec<Estimate>,
     /// The posterior of each derived value.
     pub derived: Vec<Estimate>,
+    /// Each prediction, and each output that has gaps, as the run learnt it.
+    pub predictions: Vec<PredictionEstimate>,
     /// How probable the observation is under the model and its prior.
     pub evidence: Evidence,
     /// The simulations that failed.

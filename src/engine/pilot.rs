@@ -43,6 +43,7 @@ pub fn run(context: RunContext, simulations: &mut Simulations) -> Result<Pilot> 
         let limits = observation.check_limits(&observation, &simulations.measurement);
         limits.map_err(|cause| Error::input("`observed`", cause))?;
     }
+    simulations.check_predictions(done)?;
     let mut warnings = simulations.pilot_warnings(done, &exact, &observation);
     warnings.extend(dropped);
     // The user may wish to stop before the budget is spent.

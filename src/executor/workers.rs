@@ -71,6 +71,7 @@ impl Shared {
             Outcome::Failed(failure) => (Vec::new(), failure.printed.clone(), Some(failure)),
             Outcome::Lost(why) | Outcome::Unstarted(why) => unreachable!("a lost job was reported: {why}"),
         };
+        let lack = readings.iter().find_map(|reading| reading.lack.as_deref().cloned());
         let (outputs, lines): (Vec<_>, Vec<_>) =
             readings.into_iter().map(|reading| (reading.values, reading.lines)).unzip();
         if failure.is_none() {
@@ -78,6 +79,7 @@ impl Shared {
                 .measurement
                 .measure(&job, &outputs, 0)
                 .err()
+                .or(lack)
                 .map(|unfit| Failure { printed: printed.clone(), ..unfit });
         }
         let simulation =

@@ -2,62 +2,68 @@
 
 mod getdist;
 mod netcdf;
+pub mod predictions;
 
 use std::path::Path;
 
 use serde::Serialize;
 
 pub use getdist::write_getdist;
-pub use netcdf::write_netcdf;
+pub use netcdf::{write_forecast_netcdf, write_netcdf};
 
 use crate::analysis::Analysis;
 use crate::diagnostics::{Estimate, Summary, Verdict};
 use crate::error::Result;
 use crate::files;
-use crate::problem::{Quantity, as_cell};
+use crate::problem::{Joint, Problem, Quantity, as_cell};
 use crate::record::FORMAT;
-use crate::store::{POSTERIOR, SUMMARY};
+use crate::store::{BANDS, POSTERIOR, PREDICTIONS, SUMMARY};
+use crate::warning::Warning;
+use predictions::Cell;
 
 pub const ESTIMATES: &str = "summary.csv";
 
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Cell {
-    Number(f64),
-    Text(String),
-}
-
 /// The contents of summary.json.
-pub fn stamped(summary: &Summary, seed: u64) -> serde_json::Value {
+pub fn stamped(summary: &impl Serialize, warnings: &[Warning], seed: u64) -> serde_json::Value {
     #[derive(Serialize)]
-    struct Stamped<'a> {
+    struct Stamped<'a, T> {
         format: u64,
         simfer: &'a str,
         seed: u64,
         verdict: Verdict,
         #[serde(flatten)]
-        summary: &'a Summary,
+        summary: &'a T,
     }
     serde_json::json!(Stamped {
         format: FORMAT,
         simfer: env!("CARGO_PKG_VERSION"),
         seed,
-        verdict: summary.verdict(),
+        verdict: Verdict::of(warnings),
         summary
     })
 }
 
-/// posterior.csv, and then summary.json, which marks a run as finished.
-pub fn write(folder: &Path, Analysis { draws, quantities, summary, .. }: &Analysis, seed: u64) -> Result<()> {
+/// Any predictions, posterior.csv, and then summary.json, which marks a run as finished.
+pub fn write(folder: &Path, analysis: &Analysis, problem: &Problem, seed: u64) -> Result<()> {
+    let Analysis { draws, quantities, summary, details, predicted, observation } = analysis;
+    match predicted {
+        Some(predicted) => predictions::write(
+            folder,
+            &Joint::new(problem, observation),
+            draws,
+            predicted,
+            &details.timelines,
+        )?,
+        // They may be left from other results.
+        None => [PREDICTIONS, BANDS].iter().for_each(|name| _ = std::fs::remove_file(folder.join(name))),
+    }
     files::write(&folder.join(POSTERIOR), |file| {
         let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(file);
         let names = summary.parameters.iter().chain(&summary.derived).map(|estimate| estimate.name.as_str());
         table.write_record(["chain", "draw"].into_iter().chain(names))?;
         let length = summary.draws / summary.chains;
         for (row, values) in draws.rows().enumerate() {
-            let cell = |(value, quantity): (&f64, &Quantity)| {
-                quantity.domain.text(*value).map_or(Cell::Number(*value), |text| Cell::Text(as_cell(&text)))
-            };
+            let cell = |(value, quantity): (&f64, &Quantity)| Cell::of(*value, &quantity.domain);
             table.serialize((
                 row / length,
                 row % length,
@@ -66,7 +72,7 @@ pub fn write(folder: &Path, Analysis { draws, quantities, summary, .. }: &Analys
         }
         table.flush()
     })?;
-    files::write_json(&folder.join(SUMMARY), &stamped(summary, seed))
+    files::write_json(&folder.join(SUMMARY), &stamped(summary, &summary.warnings, seed))
 }
 
 /// summary.csv, with a row for each quantity of each observation. Their labels have this heading.

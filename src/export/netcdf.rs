@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
+use indexmap::IndexMap;
 use netcdf_writer::{DimensionId, NcAttrValue, NcFileBuilder, NcWriteFormat, NcWriteOptions};
 
 use crate::analysis::Results;
@@ -11,17 +12,127 @@ use crate::circular;
 use crate::error::Result;
 use crate::files;
 use crate::matrix::Matrix;
-use crate::problem::{Domain, Groups, Variable};
+use crate::prediction::{Predicted, Selection, Series};
+use crate::problem::{Domain, Groups, Joint, Quantity, Variable};
 use crate::store::NETCDF;
+use crate::timeline::Timeline;
 
 type Built<T> = netcdf_writer::Result<T>;
 
-pub fn write_netcdf(folder: &Path, results: &Results) -> Result<()> {
+type Timelines = IndexMap<String, Timeline>;
+
+pub fn write_netcdf(folder: &Path, results: &Results, timelines: &Timelines) -> Result<()> {
+    write(folder, || {
+        let mut file = build(results)?;
+        let is_listed = |series: &&Series| {
+            results.summary["predictions"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .any(|one| one["name"] == *series.name)
+        };
+        if let Some(Predicted { selection, series }) = &results.predicted {
+            add_predictions(
+                &mut file,
+                selection,
+                &series.iter().filter(is_listed).collect::<Vec<_>>(),
+                timelines,
+            )?;
+        }
+        Ok(file)
+    })
+}
+
+/// `thetas` has a row for each run.
+pub fn write_forecast_netcdf(
+    folder: &Path,
+    joint: &Joint,
+    thetas: &Matrix,
+    predicted: &Predicted,
+    timelines: &Timelines,
+) -> Result<()> {
+    write(folder, || {
+        let mut file = NcFileBuilder::new();
+        let draws = Matrix::from_rows(
+            joint.quantities().len(),
+            thetas.rows().map(|theta| joint.with_derived(theta.to_vec())),
+        );
+        add_draws(&mut file, "posterior", joint, &draws, 1)?;
+        add_predictions(&mut file, &predicted.selection, &Vec::from_iter(&predicted.series), timelines)
+            .map(|()| file)
+    })
+}
+
+fn write(folder: &Path, build: impl FnOnce() -> Built<NcFileBuilder>) -> Result<()> {
     files::write(&folder.join(NETCDF), |file| {
-        let written =
-            build(results).and_then(|built| built.to_vec(NcWriteOptions { format: NcWriteFormat::Nc4 }));
+        let written = build().and_then(|built| built.to_vec(NcWriteOptions { format: NcWriteFormat::Nc4 }));
         file.write_all(&written.map_err(std::io::Error::other)?.1)
     })
+}
+
+fn shape(chains: usize, draws: usize) -> Vec<(&'static str, usize)> {
+    vec![("chain", chains), ("draw", draws)]
+}
+
+fn add_draws(
+    file: &mut NcFileBuilder,
+    name: &'static str,
+    joint: &Joint,
+    table: &Matrix,
+    chains: usize,
+) -> Built<()> {
+    let (mut group, quantities) =
+        (Group::new(file, name, shape(chains, table.height() / chains))?, joint.quantities());
+    // Their own names are claimed before any that is made from them.
+    group.reserved.extend(joint.variables.iter().map(|variable| variable.name.clone()));
+    joint.variables.iter().try_for_each(|variable| group.add_variable(joint, &quantities, variable, table))
+}
+
+/// Their chains and draws are the posterior's of the same numbers.
+fn add_predictions(
+    file: &mut NcFileBuilder,
+    selection: &Selection,
+    all: &[&Series],
+    timelines: &Timelines,
+) -> Built<()> {
+    let mut group =
+        Group::new(file, "predictions", shape(selection.chains, selection.rows.len() / selection.chains))?;
+    group.reserved.extend(all.iter().map(|series| series.name.clone()));
+    let mut timed = Vec::new();
+    for Series { name, clean, noisy, .. } in all {
+        let (length, own) = (clean.width(), group.claim(name));
+        let positions = Vec::from_iter((length > 1).then(|| group.positions(&own, length)).transpose()?);
+        group.add_numbers(&own, positions.clone(), clean.values(), &Domain::Real)?;
+        if let Some(noisy) = noisy {
+            let name = group.claim_new(&format!("{own}_noisy"));
+            group.add_numbers(&name, positions, noisy.values(), &Domain::Real)?;
+        }
+        timed.extend(
+            timelines
+                .get(name)
+                .map(|one| (own, one.fitted_to(length)))
+                .filter(|(_, one)| one.is_known() && length > 1),
+        );
+    }
+    if timed.is_empty() {
+        return Ok(());
+    }
+    let mut group = Group::new(file, "predictions_constant_data", Vec::new())?;
+    for (name, timeline) in timed {
+        let times: Vec<f64> = timeline.times.iter().flat_map(|time| vec![*time; timeline.width()]).collect();
+        let positions = group.positions(&name, times.len())?;
+        let variable =
+            group.file.add_variable_path::<f64>(format!("{}/{name}_time", group.name), &[positions])?;
+        if timeline.is_date {
+            group.file.add_variable_attribute(
+                variable,
+                "units",
+                NcAttrValue::Chars("days since 1970-01-01".to_owned()),
+            )?;
+        }
+        group.file.write_variable(variable, &times)?;
+    }
+    Ok(())
 }
 
 fn build(results: &Results) -> Built<NcFileBuilder> {
@@ -38,17 +149,8 @@ fn build(results: &Results) -> Built<NcFileBuilder> {
     } = results;
     let mut file = NcFileBuilder::new();
     let trials = Some(("trial", observation.trials.height())).filter(|(_, count)| *count > 1);
-    let shape = |chains: usize, draws: usize| vec![("chain", chains), ("draw", draws)];
-    for (name, table, chains) in [("posterior", draws, *chains), ("prior", prior, 1)] {
-        let mut group = Group::new(&mut file, name, shape(chains, table.height() / chains))?;
-        // Their own names are claimed before any that is made from them.
-        group.reserved.extend(results.joint.variables.iter().map(|variable| variable.name.clone()));
-        results
-            .joint
-            .variables
-            .iter()
-            .try_for_each(|variable| group.add_variable(results, variable, table))?;
-    }
+    add_draws(&mut file, "posterior", &results.joint, draws, *chains)?;
+    add_draws(&mut file, "prior", &results.joint, prior, 1)?;
     let drawn = shape(*predictive_chains, *predictive_draws).into_iter().chain(trials).collect();
     for (name, rows, table) in [
         ("posterior_predictive", drawn, predictive),
@@ -184,7 +286,8 @@ impl<'a> Group<'a> {
     /// With further variables whose plain means are right, where its own would not be.
     fn add_variable(
         &mut self,
-        Results { joint, quantities, .. }: &Results,
+        joint: &Joint,
+        quantities: &[Quantity],
         variable: &Variable,
         table: &Matrix,
     ) -> Built<()> {

@@ -75,7 +75,8 @@ impl<'a> Dataset<'a> {
             let key: Vec<u64> =
                 inputs.iter().map(|column| self.inputs.row(*position)[*column].to_bits()).collect();
             let earlier = *first.entry(key).or_insert(*position);
-            earlier == *position || self.simulations[earlier].outputs != self.simulations[*position].outputs
+            let outputs = |position: usize| self.measurement.outputs_of(self.simulations[position]);
+            earlier == *position || outputs(earlier) != outputs(*position)
         };
         self.successes.groups.iter().copied().filter(is_new).collect()
     }

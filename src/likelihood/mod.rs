@@ -25,6 +25,7 @@ mod training_set;
 
 pub use dataset::Dataset;
 pub use error::{ErrorBasis, ErrorEstimate};
+pub use flow::SingleFlow;
 pub use layout::{Layout, Modelled, Omission, Omitted};
 pub use region::Region;
 pub use success::Success;

@@ -8,7 +8,6 @@ use crate::error::{Error, Result, excerpt, suggest};
 use crate::likelihood::Omission;
 use crate::limits;
 use crate::matrix::Matrix;
-use crate::problem::Joint;
 use crate::seed::Seed;
 use crate::warning::{Code, Note, Reach, Warning};
 use crate::workflow::Data;
@@ -49,7 +48,7 @@ impl Model {
         }
         // A run with conditions or groups is asked about its own, in turn.
         let trial = |row: usize| row % self.observation.conditions.len();
-        let joint = Joint::new(&self.trained_for, &self.observation);
+        let joint = self.joint();
         let inputs = (0..total).map(|row| match at {
             At::Prior => [
                 &self.plan.problem.prior.draw(&mut seed.child("prior draw", row).rng()),

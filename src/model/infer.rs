@@ -7,19 +7,20 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::Model;
-use crate::analysis::{Analysis, Sampler};
+use crate::analysis::{Analysis, Sampler, prediction_seed};
 use crate::diagnostics::warnings::{self, Remedy};
-use crate::diagnostics::{Summary, name_ranges};
+use crate::diagnostics::{Details, Summary, name_ranges};
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::export;
 use crate::inference::Inference;
-use crate::likelihood::Form;
+use crate::likelihood::{Dataset, Form};
 use crate::posterior::{Posterior, Sample};
+use crate::prediction::Learner;
 use crate::problem::{Groups, Joint, Noise, Observation};
 use crate::seed::Seed;
 use crate::stats;
-use crate::store::refuse_run_folder;
+use crate::store::{DETAILS, refuse_run_folder};
 use crate::warning::{Note, Reach, Warning};
 use crate::workflow::{Data, Workflow};
 
@@ -78,7 +79,7 @@ impl Model {
         let one = |row: usize| {
             let analysis =
                 self.analyse(&all.subset(&[row]), Seed::new(self.seed).child("observation", row), &drop)?;
-            export::write(&out.join((row + 1).to_string()), &analysis, self.seed)?;
+            export::write(&out.join((row + 1).to_string()), &analysis, &self.plan.problem, self.seed)?;
             (self.notify)(Event::Inferred { done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
             Ok(analysis.summary)
         };
@@ -126,14 +127,35 @@ impl Model {
             (warnings::empty_trials(&observation), observation.without_empty_trials());
         let mut analysis = self.analyse(&observation, seed, notify)?;
         analysis.summary.warnings.extend(dropped);
-        export::write(out, &analysis, self.seed)?;
-        self.publish_reuse(
-            out,
-            &observation,
-            export::stamped(&analysis.summary, self.seed),
-            analysis.draws.clone(),
-        )?;
+        self.predict(&mut analysis, notify)?;
+        export::write(out, &analysis, &self.plan.problem, self.seed)?;
+        self.publish_reuse(out, &analysis)?;
         Ok(analysis)
+    }
+
+    /// From the run's simulations. A table's rows are not among those.
+    fn predict(&self, analysis: &mut Analysis, notify: &(dyn Fn(Event) + Sync)) -> Result<()> {
+        let (observation, likelihood) = (analysis.observation.clone(), &*self.surrogate.likelihood);
+        if stats::bits(observation.trials.values()) == stats::bits(self.observation.trials.values()) {
+            analysis.details.timelines = self.archive.json::<Details>(DETAILS)?.timelines;
+        }
+        let needs_runs = !self.plan.problem.predictions.is_empty()
+            || !likelihood.layout().omitted.is_empty()
+            || [&observation, &self.observation]
+                .iter()
+                .any(|one| one.trials.height() == 1 && one.lacking().contains(&true));
+        let mut measurement = self.trained_for.measurement.clone();
+        self.observation.shape(&mut measurement);
+        let runs = if needs_runs { self.simulations()? } else { &[] };
+        analysis.predict(&Learner {
+            joint: &Joint::new(&self.plan.problem, &observation),
+            likelihood,
+            data: &Dataset::new(runs.iter().collect(), &self.trained_for, &measurement),
+            inputs: self.effective_inputs.clone(),
+            seed: prediction_seed(Seed::new(self.seed)),
+            stop: &self.stop,
+            notify,
+        })
     }
 
     /// With the groups that the prior now has.

@@ -6,6 +6,7 @@ mod infer;
 mod publish;
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 pub use frame::Frame;
 pub use generate::At;
@@ -15,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::event::{Event, Stop};
 use crate::likelihood::Surrogate;
 use crate::matrix::Matrix;
-use crate::problem::{Domain, Joint, Law, Observation, Problem};
+use crate::problem::{Domain, Joint, Law, Observation, Problem, Simulation};
 use crate::store::Archive;
 use crate::threads::on_own_threads;
 use crate::workflow::{Plan, SimulatorSource, Workflow};
@@ -29,6 +30,9 @@ pub struct Model {
     /// The run's own.
     pub(crate) observation: Observation,
     trained_for: Problem,
+    effective_inputs: Vec<usize>,
+    /// The journal's, once they have been read.
+    simulations: OnceLock<Vec<Simulation>>,
     /// The run's workflow and its plan, with the changes made since.
     workflow: Workflow,
     plan: Plan,
@@ -50,6 +54,8 @@ impl Model {
             observation: archive.observation()?,
             surrogate: Surrogate::from_record(record, &plan.problem),
             trained_for: plan.problem.clone(),
+            effective_inputs: plan.effective_inputs(&[]),
+            simulations: OnceLock::new(),
             plan,
             seed: archive.manifest.seed,
             archive,
@@ -119,9 +125,21 @@ impl Model {
         Ok(())
     }
 
+    pub(crate) fn joint(&self) -> Joint<'_> {
+        Joint::new(&self.trained_for, &self.observation)
+    }
+
+    fn simulations(&self) -> Result<&[Simulation]> {
+        if let Some(known) = self.simulations.get() {
+            return Ok(known);
+        }
+        let read = self.archive.history()?.simulations.into_values().collect();
+        Ok(self.simulations.get_or_init(|| read))
+    }
+
     /// The run's own posterior.
     pub(crate) fn draws(&self) -> Result<Matrix> {
-        let joint = Joint::new(&self.trained_for, &self.observation);
+        let joint = self.joint();
         self.archive.draws(
             &joint.quantities().into_iter().take(joint.width()).map(|one| one.domain).collect::<Vec<_>>(),
         )
@@ -179,11 +197,12 @@ impl Model {
 impl Frame {
     /// The simulations in a run folder, finished or not, in the form that `table` reads.
     ///
-    /// The outputs are those before noise and summaries, and are NaN for a run that gave none, or of other lengths.
+    /// The outputs, and any predictions that were read, are those before noise and summaries, and are NaN for a run that gave none, or of other lengths.
     pub fn of_simulations(folder: impl AsRef<Path>) -> Result<Self> {
         let archive = Archive::open(folder.as_ref().to_owned())?;
         let (manifest, simulations) = (&archive.manifest, archive.history()?.simulations);
-        let lengths_of = |outputs: &[Vec<f64>]| outputs.iter().map(Vec::len).collect::<Vec<_>>();
+        let lengths_of =
+            |lists: &[Vec<f64>]| lists.iter().take(manifest.outputs.len()).map(Vec::len).collect::<Vec<_>>();
         let with_outputs = simulations.values().filter(|simulation| !simulation.outputs.is_empty());
         let example = with_outputs.min_by_key(|simulation| simulation.failure.is_some());
         let lengths = lengths_of(
@@ -196,6 +215,17 @@ impl Frame {
             .iter()
             .zip(&lengths)
             .flat_map(|(name, length)| crate::problem::column_names(name, *length));
+        let predicted = |(list, name): (usize, &str)| {
+            let lengths =
+                simulations.values().filter_map(|simulation| Some(simulation.outputs.get(list)?.len()));
+            Some((list, name.to_owned(), crate::stats::commonest(lengths.filter(|length| *length > 0))?.0))
+        };
+        let read = manifest.identity.get("predictions").into_iter().flat_map(|names| names.split(", "));
+        let predictions: Vec<(usize, String, usize)> =
+            (manifest.outputs.len()..).zip(read).filter_map(predicted).collect();
+        let outputs = outputs.chain(
+            predictions.iter().flat_map(|(_, name, length)| crate::problem::column_names(name, *length)),
+        );
         let names: Vec<String> =
             manifest.parameters.iter().chain(&manifest.conditions).cloned().chain(outputs).collect();
         if let Some(odd) = simulations
@@ -213,7 +243,12 @@ impl Frame {
         let rows = simulations.values().map(|simulation| {
             // A noise or a summary that failed on these outputs may since have been mended.
             let fits = lengths_of(&simulation.outputs) == lengths;
-            let outputs = simulation.outputs.iter().flatten().filter(|_| fits);
+            let predicted = predictions.iter().flat_map(|(list, _, length)| {
+                let values = simulation.outputs.get(*list).filter(|values| values.len() == *length);
+                (0..*length).map(move |at| values.map_or(&f64::NAN, |values| &values[at]))
+            });
+            let outputs =
+                simulation.outputs.iter().take(lengths.len()).flatten().chain(predicted).filter(|_| fits);
             simulation
                 .job
                 .theta

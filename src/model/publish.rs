@@ -2,17 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
 use super::Model;
-use crate::analysis::Results;
+use crate::analysis::{Analysis, Results, prediction_seed};
 use crate::diagnostics::{Details, Diagnosis};
 use crate::error::Result;
 use crate::export;
 use crate::matrix::Matrix;
 use crate::posterior::Posterior;
-use crate::problem::{Factor, Observation};
+use crate::problem::Factor;
 use crate::report::Report;
+use crate::seed::Seed;
 use crate::store::{DETAILS, DIAGNOSIS, REPORT, SUMMARY};
 
 impl Model {
@@ -39,29 +38,41 @@ impl Model {
 
     pub(crate) fn publish_run(&self) -> Result<PathBuf> {
         let Self { archive, trained_for, surrogate, observation, .. } = self;
-        let results = Results::new(
+        let mut results = Results::new(
             trained_for,
             &*surrogate.likelihood,
             observation,
             archive.json(SUMMARY)?,
             self.draws()?,
         )?;
+        if results.summary["predictions"].as_array().is_some_and(|all| !all.is_empty()) {
+            let seed = prediction_seed(Seed::new(archive.manifest.seed));
+            results.predicted = export::predictions::read_run(
+                &archive.path,
+                &results.joint,
+                &results.draws,
+                results.chains,
+                seed,
+            )?;
+        }
         let diagnosis: Option<Diagnosis> =
             archive.path.join(DIAGNOSIS).exists().then(|| archive.json(DIAGNOSIS)).transpose()?;
         self.publish(&archive.path, &results, &archive.json(DETAILS)?, diagnosis.as_ref())?;
         Ok(archive.path.join(REPORT))
     }
 
-    pub(super) fn publish_reuse(
-        &self,
-        out: &Path,
-        observation: &Observation,
-        summary: Value,
-        draws: Matrix,
-    ) -> Result<()> {
-        let results =
-            Results::new(&self.plan.problem, &*self.surrogate.likelihood, observation, summary, draws)?;
-        self.publish(out, &results, &Details::default(), None)
+    pub(super) fn publish_reuse(&self, out: &Path, analysis: &Analysis) -> Result<()> {
+        let Analysis { draws, summary, details, predicted, observation, .. } = analysis;
+        let stamped = export::stamped(summary, &summary.warnings, self.seed);
+        let results = Results::new(
+            &self.plan.problem,
+            &*self.surrogate.likelihood,
+            observation,
+            stamped,
+            draws.clone(),
+        )?;
+        let predicted = predicted.clone().filter(|_| !summary.predictions.is_empty());
+        self.publish(out, &Results { predicted, ..results }, details, None)
     }
 
     fn publish(
@@ -74,8 +85,10 @@ impl Model {
         let (manifest, workflow) = (&self.archive.manifest, &self.archive.workflow()?);
         let report =
             Report { results, details, diagnosis, manifest, workflow, is_reuse: folder != self.archive.path };
-        let (reported, exported) =
-            rayon::join(|| report.write(folder), || export::write_netcdf(folder, results));
+        let (reported, exported) = rayon::join(
+            || report.write(folder),
+            || export::write_netcdf(folder, results, &details.timelines),
+        );
         reported.and(exported)
     }
 }

@@ -18,7 +18,7 @@ use crate::mcmc::{self, Target};
 use crate::problem::{Joint, Observation, Prior, Problem, Trial};
 use crate::seed::{Rng, stratified};
 use crate::stats;
-use cell::Cell;
+pub use cell::Cell;
 
 /// Rows of θ that one thread evaluates at a time.
 const CHUNK: usize = 256;

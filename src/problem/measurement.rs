@@ -70,6 +70,15 @@ impl Measurement {
         self.outputs.iter().any(|output| output.noise.is_some())
     }
 
+    /// A simulation's outputs, without the predictions.
+    pub fn outputs_of<'a>(&self, simulation: &'a Simulation) -> &'a [Vec<f64>] {
+        &simulation.outputs[..self.outputs.len().min(simulation.outputs.len())]
+    }
+
+    pub fn output_lengths(&self, simulation: &Simulation) -> Vec<usize> {
+        self.outputs_of(simulation).iter().map(Vec::len).collect()
+    }
+
     /// Whether a noise's setting reads this input.
     pub fn noise_uses(&self, column: usize) -> bool {
         let noises = self.outputs.iter().filter_map(|output| output.noise.as_ref());

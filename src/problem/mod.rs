@@ -8,6 +8,7 @@ mod joint;
 mod measurement;
 pub mod noise;
 mod observation;
+mod prediction;
 mod prior;
 mod simulation;
 
@@ -17,8 +18,11 @@ pub use joint::{Joint, Quantity, Variable};
 pub use measurement::{Kind, Measurement, Observable, RawOutput, column_names};
 pub use noise::{Datum, Noise, Side};
 pub use observation::{Censored, Observation, Trial};
+pub use prediction::{HeldBack, Predictand, Repeats, Source};
 pub use prior::{Declaration, Factor, Family, Law, Marginal, Prior, Refusal, Standardiser, Support};
 pub use simulation::{Cause, Failure, FailurePolicy, Job, Simulation};
+
+use rayon::prelude::*;
 
 use crate::expression::Expression;
 
@@ -33,6 +37,7 @@ pub struct Problem {
     pub domains: Vec<Domain>,
     pub derived: Vec<Derived>,
     pub measurement: Measurement,
+    pub predictions: Vec<Predictand>,
 }
 
 /// A function of θ that is reported beside it.
@@ -52,6 +57,42 @@ impl Problem {
     /// The value of an input that need not be given.
     pub fn default_for(&self, input: usize) -> Option<f64> {
         self.prior.has_default(input).then(|| self.prior.typical()[input])
+    }
+
+    /// The outputs, and then the predictions.
+    pub fn predictands(&self) -> Vec<Predictand> {
+        let of_output = |(index, output): (usize, &RawOutput)| Predictand {
+            name: output.name.clone(),
+            source: Source::Read(index),
+            noise: output.noise.clone(),
+        };
+        self.measurement
+            .outputs
+            .iter()
+            .enumerate()
+            .map(of_output)
+            .chain(self.predictions.iter().cloned())
+            .collect()
+    }
+
+    /// For each simulation, the values of each predictand; none where it could not be read or worked out.
+    pub fn predictands_in(&self, simulations: &[&Simulation]) -> Vec<Vec<Vec<f64>>> {
+        let (predictands, outputs) = (self.predictands(), self.measurement.outputs.len());
+        let evaluate =
+            |one: &&Simulation| prediction::evaluate_all(&predictands, outputs, &one.job.theta, &one.outputs);
+        simulations.par_iter().map(evaluate).collect()
+    }
+
+    /// Why this run gave no value of some prediction, if that is likely to be a mistake in the workflow.
+    pub fn mistake_in_predictions(&self, run: &Simulation) -> Option<String> {
+        if let Some(failure) = run.failure.as_ref().filter(|failure| failure.is_of_prediction()) {
+            return (failure.cause != Cause::Range).then(|| failure.detail.clone());
+        }
+        let (values, first) = (self.predictands_in(&[run]).concat(), self.measurement.outputs.len());
+        (first..).zip(&self.predictions).find_map(|(position, one)| {
+            let cause = one.evaluate(&run.job.theta, &values[..position], &run.outputs).err()?;
+            Some(format!("cannot work out the prediction `{}`: {cause}", one.name))
+        })
     }
 
     pub fn standardiser(&self) -> Standardiser {

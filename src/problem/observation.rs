@@ -149,6 +149,24 @@ impl Observation {
         found.map(|(columns, _)| columns)
     }
 
+    /// The values of an output that is compared as it is, if there is one trial. NaN in a gap, and where it is censored.
+    pub fn values_of(&self, output: usize, measurement: &Measurement) -> Option<Vec<f64>> {
+        let columns = self.columns_of(output, measurement).filter(|_| self.trials.height() == 1)?;
+        let mut values = self.trials.row(0)[columns].to_vec();
+        self.censored
+            .iter()
+            .filter(|one| one.output == output)
+            .for_each(|one| values[one.position] = f64::NAN);
+        Some(values)
+    }
+
+    /// Whether such an output lacks some of its values.
+    pub fn has_gaps_in(&self, output: usize, measurement: &Measurement) -> bool {
+        let columns =
+            self.columns_of(output, measurement).filter(|_| self.trials.height() == 1 && !self.is_absent());
+        columns.is_some_and(|columns| self.trials.row(0)[columns].iter().any(|value| value.is_nan()))
+    }
+
     /// Whether each output's noise could have given its observed values at all. The error names the first that it could not.
     pub fn check_noise(&self, measurement: &Measurement) -> Result<(), String> {
         for (output, raw) in measurement.outputs.iter().enumerate() {

@@ -62,14 +62,22 @@ pub struct Failure {
     pub printed: String,
 }
 
+impl Failure {
+    /// Whether only a prediction could not be read, which says nothing of θ.
+    pub fn is_of_prediction(&self) -> bool {
+        self.detail.starts_with("prediction `")
+    }
+}
+
 /// A job that has ended.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Simulation {
     pub job: Job,
     pub seconds: f32,
-    /// Before noise and summaries; empty if they could not be read.
+    /// Before noise and summaries, and followed by the predictions that are read; empty if they could not be read.
     pub outputs: Vec<Vec<f64>>,
-    /// If there are outputs too, they did not fit the observation of the time, and may fit another.
+    /// If there are outputs too, they did not fit the observation of the time, and may fit another; or else a
+    /// prediction is lacking.
     pub failure: Option<Box<Failure>>,
 }
 

@@ -9,11 +9,12 @@ pub mod v1;
 pub mod v2;
 pub mod v3;
 pub mod v4;
+pub mod v5;
 
 pub use model_file::{ModelFile, Unreadable};
 
 /// The format that this release writes.
-pub const FORMAT: u64 = 4;
+pub const FORMAT: u64 = 5;
 
 /// Converts both ways between a working enum and a stored one that has, for now, the same variants.
 macro_rules! same_variants {

@@ -4,6 +4,7 @@ use super::axis::Axis;
 use super::figure::{BLUE, Figure, GREY, Mark, ORANGE, Panel, Points};
 use super::posterior::MOST_PANELS;
 use crate::diagnostics::calibration;
+use crate::matrix::Matrix;
 use crate::nn::{Loss, Losses};
 use crate::posterior::RoundPosterior;
 use crate::stats;
@@ -16,21 +17,37 @@ pub struct Named<'a> {
     pub name: &'a str,
 }
 
-pub fn rounds(stages: &[RoundPosterior], shown: &[Named]) -> Option<Figure> {
+/// The last round is shown by `draws`, which are the final posterior's. It stands apart if the others had fewer trials.
+pub fn rounds(
+    stages: &[RoundPosterior],
+    draws: &Matrix,
+    stands_apart: bool,
+    shown: &[Named],
+) -> Option<Figure> {
+    let (last, earlier) = stages.split_last().filter(|(_, earlier)| !earlier.is_empty())?;
     let panel = |&Named { column, name }: &Named| {
-        let bands: Vec<_> =
-            stages.iter().map(|stage| (stage.simulations as f64, stage.band(column))).collect();
-        Panel {
+        let (end, band) = (last.simulations as f64, stats::band(draws.column(column))?);
+        let mut bands: Vec<_> =
+            earlier.iter().map(|stage| (stage.simulations as f64, stage.band(column))).collect();
+        bands.push((end, if stands_apart { last.band(column) } else { band }));
+        let apart = [0.04, 0.1].map(|share| (end + share * (end - bands[0].0), band));
+        let mut marks = Mark::bands(if stands_apart { GREY } else { BLUE }, &bands);
+        if stands_apart {
+            marks.extend(Mark::bands(BLUE, &apart));
+            bands.extend(apart);
+        }
+        Some(Panel {
             x: Axis::around("simulations", bands.iter().map(|band| band.0), [None; 2]),
             y: Axis::spanning(name, &bands.iter().flat_map(|band| band.1).collect::<Vec<_>>(), [None; 2]),
             has_scale: true,
-            marks: Mark::bands(BLUE, &bands),
-        }
+            marks,
+        })
     };
+    let legend = [(GREY, "given some of the trials"), (BLUE, "the final posterior, given all")];
     Figure::grid(
-        shown.iter().take(if stages.len() > 1 { MOST_PANELS } else { 0 }).map(panel).collect(),
+        shown.iter().take(MOST_PANELS).filter_map(panel).collect(),
         4,
-        &[],
+        if stands_apart { &legend } else { &[] },
     )
 }
 

@@ -3,29 +3,39 @@
 mod axis;
 mod density;
 mod figure;
+mod forecast;
+mod information;
 mod learning;
+mod page;
 mod posterior;
+mod predictions;
 mod predictive;
+mod residuals;
+mod series;
 mod text;
+mod trials;
 mod vectors;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use minijinja::value::Serde;
-use minijinja::{Environment, Value};
 use serde_json::json;
 
+pub use forecast::ForecastReport;
+
 use crate::analysis::Results;
-use crate::diagnostics::{Details, Diagnosis, Verdict};
-use crate::error::{Error, Result};
+use crate::design::proposal::guiding_trials;
+use crate::diagnostics::{Details, Diagnosis};
+use crate::error::Result;
+use crate::likelihood::Form;
 use crate::problem::{Domain, Variable};
-use crate::store::{Manifest, PLOTS, REPORT};
-use crate::warning::Warning;
-use crate::{files, stats};
+use crate::store::Manifest;
+use crate::warning::{Note, Warning};
 use figure::Figure;
 use learning::Named;
-use predictive::Predictions;
+use predictions::Shown;
+use predictive::Predictive;
+use trials::Trials;
 
 /// The first elements that stand for a long vector, where each has a panel.
 const FEW_OF_A_VECTOR: usize = 3;
@@ -42,51 +52,63 @@ pub struct Report<'a> {
     pub is_reuse: bool,
 }
 
-fn broken(error: impl ToString) -> Error {
-    Error::Inference(format!("cannot make the report: {}", error.to_string()))
-}
-
 impl Report<'_> {
     pub fn write(&self, folder: &Path) -> Result<()> {
-        let Self { results: Results { summary, .. }, diagnosis, manifest, workflow, is_reuse, .. } = self;
-        let mut plots = BTreeMap::new();
-        for (name, figure) in self.figures() {
-            let Some(svg) = figure.as_ref().map(Figure::svg).transpose().map_err(broken)? else { continue };
-            files::write_bytes(&folder.join(PLOTS).join(format!("{name}.svg")), &svg)?;
-            plots.insert(name, svg);
-        }
+        let Self { results, details, diagnosis, manifest, workflow, is_reuse } = *self;
+        let Results { summary, joint, observation, .. } = results;
         let mut warnings: Vec<Warning> =
-            serde_json::from_value(summary["warnings"].clone()).map_err(broken)?;
+            serde_json::from_value(summary["warnings"].clone()).map_err(page::broken)?;
         warnings.extend(diagnosis.iter().flat_map(|diagnosis| diagnosis.warnings.clone()));
-        warnings.sort_by_key(|warning| !warning.is_fault());
+        let predictive =
+            Predictive::new(results, details, diagnosis.map_or(&[], |diagnosis| &diagnosis.predictive));
+        let informed = information::by_information(results, self.columns(joint.parameters(), usize::MAX));
+        let (trials, cornered) = (Trials::new(results), self.cornered(&informed));
         let digests = manifest.identity.iter().filter(|(key, _)| Manifest::is_digest(key));
         let context = json!({
-            "title": std::path::absolute(folder).unwrap_or_default().file_name().unwrap_or_default().to_string_lossy(),
-            "verdict": Verdict::of(&warnings),
-            "sentence": Verdict::of(&warnings).to_string(),
-            "warnings": warnings.iter().map(|warning| (warning, warning.is_fault())).collect::<Vec<_>>(),
             "summary": summary,
             "diagnosis": diagnosis,
             "identity": digests.map(|(key, digest)| (Manifest::title(key), digest)).collect::<Vec<_>>(),
             "run_seed": manifest.seed,
             "workflow": workflow,
             "is_reuse": is_reuse,
-            "is_cut": self.cornered().len() > posterior::MOST_IN_CORNER,
-            "has_vectors": self.results.joint.parameters().iter().any(posterior::is_long),
+            "is_cut": cornered.len() > posterior::MOST_IN_CORNER,
+            "has_vectors": cornered.len() < informed.len(),
             "most_panels": posterior::MOST_PANELS,
-            "plots": plots,
+            "has_data": !observation.is_absent(),
+            "coverage": predictive.coverage(),
+            "has_replicated": predictive.has_replicated(),
+            "has_unbanded": predictive.has_unbanded(),
+            "replicates": trials.replicates(),
+            "is_guided_by_some": self.is_guided_by_some(),
+            "sources": information::sources(results, details, &informed)?,
         });
-        // A template whose name ends in .html escapes every value.
-        let mut environment = Environment::new();
-        environment
-            .add_filter("beside", |value: Value, spread: Value| text::beside(number(value), number(spread)));
-        environment.add_filter("digits", |value: Value, digits: usize| match number(value) {
-            whole if whole.fract() == 0.0 && whole.abs() < 1e7 => whole.to_string(),
-            value => stats::rounded(value, digits),
-        });
-        environment.add_filter("prose", prose);
-        let page = environment.render_named_str("report.html", include_str!("report.html"), Serde(context));
-        files::write_bytes(&folder.join(REPORT), page.map_err(broken)?)
+        let series =
+            results.predicted.iter().flat_map(|predicted| &predicted.series).filter(|one| !one.is_output);
+        let predicted = Shown { series: series.collect(), timelines: &details.timelines, held_back: &[] };
+        let mut figures = self.of_parameters(&cornered);
+        figures.extend([
+            ("predictive", predictive.figure()),
+            ("misfit", predictive.misfit()),
+            ("residuals", residuals::figure(results, details)?),
+            ("distributions", trials.distributions()),
+            ("trials", trials.by_division()),
+            ("forecast", predicted.series_figure()),
+            ("predictions", predicted.scalar_figure()),
+        ]);
+        page::write(folder, "report.html", context, warnings, figures)
+    }
+
+    /// Whether the posterior of some round was given only a part of the trials.
+    fn is_guided_by_some(&self) -> bool {
+        let Results { observation, likelihood, summary, .. } = self.results;
+        let fell_back = summary["notes"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .any(|note| note["code"] == Note::FellBack.to_string());
+        // Before format 3, a flow had as few as an emulator.
+        let form = if fell_back || self.manifest.format < 3 { Form::Emulator } else { likelihood.form() };
+        guiding_trials(observation, form).trials.height() < observation.trials.height()
     }
 
     /// The columns of these variables that vary, with at most `most` of each long one.
@@ -101,22 +123,22 @@ impl Report<'_> {
             .collect()
     }
 
-    /// Those that the corner plot chooses among. Long vectors stand in it only if there is nothing else.
-    fn cornered(&self) -> Vec<usize> {
-        let parameters = self.results.joint.parameters();
-        let short = self.columns(parameters, 0);
-        if short.is_empty() { self.columns(parameters, FEW_OF_A_VECTOR) } else { short }
+    /// Those that the corner plot chooses among, the best informed first. Long vectors stand in it only if there is
+    /// nothing else.
+    fn cornered(&self, informed: &[usize]) -> Vec<usize> {
+        let short = self.columns(self.results.joint.parameters(), 0);
+        informed.iter().copied().filter(|column| short.is_empty() || short.contains(column)).collect()
     }
 
-    fn figures(&self) -> Vec<(&'static str, Option<Figure>)> {
+    fn of_parameters(&self, cornered: &[usize]) -> Vec<(&'static str, Option<Figure>)> {
         let Self { results, details, diagnosis, .. } = *self;
         let Results { problem, joint, quantities, .. } = results;
-        let (cornered, traced) = (
-            posterior::quantities(results, &self.cornered()),
-            self.columns(joint.parameters(), FEW_OF_A_VECTOR),
-        );
-        let apart = if cornered.len() > posterior::MOST_IN_CORNER { 0 } else { joint.parameters().len() };
-        let mut alone = self.columns(&joint.variables[apart..], 0);
+        let (is_cut, traced) =
+            (cornered.len() > posterior::MOST_IN_CORNER, self.columns(joint.parameters(), FEW_OF_A_VECTOR));
+        let mut in_corner = cornered[..cornered.len().min(posterior::MOST_IN_CORNER)].to_vec();
+        in_corner.sort_unstable();
+        let mut alone =
+            self.columns(&joint.variables[if is_cut { 0 } else { joint.parameters().len() }..], 0);
         alone.truncate(posterior::MOST_PANELS);
         // Categories and angles have no quantiles to follow.
         let is_ordered =
@@ -131,18 +153,12 @@ impl Report<'_> {
         let inputs = sources.into_iter().filter(|column| !problem.prior.has_default(*column));
         let of_trial: Vec<Named> =
             inputs.map(|column| Named { column, name: &problem.parameters[column] }).collect();
-        let predictions = Predictions::new(
-            results,
-            &details.nearby,
-            diagnosis.map_or(&[], |diagnosis| &diagnosis.predictive),
-        );
         vec![
-            ("corner", Some(posterior::corner(&cornered))),
+            ("corner", Some(posterior::corner(&posterior::quantities(results, &in_corner)))),
+            ("intervals", is_cut.then(|| information::intervals(results, cornered)).flatten()),
             ("marginals", posterior::marginals(&posterior::quantities(results, &alone))),
             ("vectors", vectors::figure(results)),
-            ("predictive", predictions.figure()),
-            ("misfit", predictions.misfit()),
-            ("rounds", learning::rounds(&details.stages, &ordered)),
+            ("rounds", learning::rounds(&details.stages, &results.draws, self.is_guided_by_some(), &ordered)),
             ("losses", learning::losses(&results.likelihood.training_log().losses)),
             ("traces", posterior::traces(results, &posterior::quantities(results, &traced))),
             ("calibration", learning::ranks(&details.ranks, &of_trial)),
@@ -151,18 +167,4 @@ impl Report<'_> {
             ("failures", learning::failures(&details.failure_rates, &of_trial)),
         ]
     }
-}
-
-/// JSON has `null` for a number that is not finite.
-fn number(value: Value) -> f64 {
-    f64::try_from(value).unwrap_or(f64::NAN)
-}
-
-/// A message as HTML, with what it has in backticks as code.
-fn prose(text: &str) -> Value {
-    let part = |(index, part): (usize, &str)| match index % 2 {
-        0 => minijinja::HtmlEscape(part).to_string(),
-        _ => format!("<code>{}</code>", minijinja::HtmlEscape(part)),
-    };
-    Value::from_safe_string(text.split('`').enumerate().map(part).collect())
 }

@@ -1,5 +1,6 @@
 //! Figures of the posterior: the corner plot, the marginals and the chains.
 
+use plotters::style::RGBColor;
 use rayon::prelude::*;
 
 use super::axis::Axis;
@@ -86,9 +87,9 @@ pub fn quantities<'a>(
 }
 
 /// A curve with the area under it.
-pub fn hill(curve: Points) -> [Mark; 2] {
+pub fn hill(colour: RGBColor, curve: Points) -> [Mark; 2] {
     let feet = [curve[curve.len() - 1].0, curve[0].0].map(|x| (x, 0.0));
-    [Mark::Area(BLUE, 0.2, curve.iter().copied().chain(feet).collect()), Mark::Line(BLUE, curve)]
+    [Mark::Area(colour, 0.2, curve.iter().copied().chain(feet).collect()), Mark::Line(colour, curve)]
 }
 
 impl Quantity<'_> {
@@ -106,7 +107,7 @@ impl Quantity<'_> {
             x: self.axis.clone(),
             y,
             has_scale: false,
-            marks: prior.into_iter().chain(hill(curve)).collect(),
+            marks: prior.into_iter().chain(hill(BLUE, curve)).collect(),
         }
     }
 
@@ -168,21 +169,8 @@ impl Quantity<'_> {
     }
 }
 
-/// Of many parameters, it shows those that are most strongly correlated with another.
 pub fn corner(parameters: &[Quantity]) -> Figure {
-    let scaled: Vec<Vec<f64>> =
-        parameters.iter().map(|one| stats::standardised(&one.values[..one.values.len().min(4000)])).collect();
-    let strongest = |a: usize| {
-        (0..scaled.len())
-            .filter(|b| *b != a)
-            .map(|b| stats::dot(&scaled[a], &scaled[b]).abs())
-            .fold(0.0, f64::max)
-    };
-    let mut shown: Vec<usize> = (0..parameters.len()).collect();
-    shown.sort_by_cached_key(|column| std::cmp::Reverse(strongest(*column) as u64));
-    shown.truncate(MOST_IN_CORNER);
-    shown.sort_unstable();
-    let (columns, parameter) = (shown.len(), |position: usize| &parameters[shown[position]]);
+    let (columns, parameter) = (parameters.len(), |position: usize| &parameters[position]);
     let panel = |index: usize| match (index / columns, index % columns) {
         (row, column) if row == column => Some(parameter(row).marginal()),
         (row, column) => (column < row).then(|| parameter(column).against(parameter(row))),

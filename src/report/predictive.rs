@@ -3,149 +3,169 @@
 use std::ops::Range;
 
 use super::axis::Axis;
-use super::density;
-use super::figure::{BLUE, Figure, GREEN, GREY, INK, Mark, Panel, Points};
-use super::posterior::hill;
+use super::figure::{BLUE, Figure, GREEN, GREY, INK, Mark, ORANGE, Panel, Points};
+use super::predictions::density_panel;
+use super::series::{self, Stretch, bands_of};
+use super::trials;
 use crate::analysis::Results;
+use crate::diagnostics::Details;
 use crate::stats::{self, Band};
 
-const MOST_PANELS: usize = 12;
-const MOST_DOTS: usize = 2000;
+pub const MOST_PANELS: usize = 12;
 
-pub struct Predictions<'a> {
+pub struct Predictive<'a> {
     results: &'a Results<'a>,
+    details: &'a Details,
     /// For each column of x.
     bands: Vec<Option<Band>>,
     /// The same from the real simulator, if a diagnosis has run it.
     simulated: &'a [Option<Band>],
 }
 
-impl<'a> Predictions<'a> {
-    /// `nearby` stands in for the columns that the flow does not draw.
-    pub fn new(results: &'a Results<'a>, nearby: &[Option<Band>], simulated: &'a [Option<Band>]) -> Self {
-        let band =
-            |column: usize| stats::band(results.predictive.column(column)).or_else(|| *nearby.get(column)?);
-        Self { results, bands: (0..results.predictive.width()).map(band).collect(), simulated }
+impl<'a> Predictive<'a> {
+    pub fn new(results: &'a Results<'a>, details: &'a Details, simulated: &'a [Option<Band>]) -> Self {
+        let band = |column: usize| {
+            stats::band(results.predictive.column(column)).or_else(|| *details.replicated.get(column)?)
+        };
+        Self { results, details, bands: (0..results.predictive.width()).map(band).collect(), simulated }
     }
 
+    /// The share of the observed values that lie within the 90% bands, and their number. Censored ones do not count.
+    pub fn coverage(&self) -> Option<(f64, usize)> {
+        let observation = self.results.observation;
+        let is_censored =
+            |trial: usize, value: f64| observation.censored_in(trial).iter().any(|one| one.limit == value);
+        let all = observation
+            .trials
+            .rows()
+            .enumerate()
+            .flat_map(|(trial, x)| x.iter().zip(&self.bands).map(move |pair| (trial, pair)));
+        let held = all.filter(|(trial, (value, _))| !value.is_nan() && !is_censored(*trial, **value));
+        let held: Vec<f64> = held
+            .filter_map(|(_, (value, band))| Some(f64::from(((*band)?[0]..=(*band)?[4]).contains(value))))
+            .collect();
+        (!held.is_empty()).then(|| (stats::mean(&held), held.len()))
+    }
+
+    /// Whether some observed value has no band.
+    pub fn has_unbanded(&self) -> bool {
+        let observation = self.results.observation;
+        !observation.is_absent()
+            && observation.lacking().iter().zip(&self.bands).any(|(lacks, band)| !lacks && band.is_none())
+    }
+
+    pub fn has_replicated(&self) -> bool {
+        self.details.replicated.iter().any(Option::is_some)
+    }
+
+    /// Nothing if the trials have figures of their own.
     pub fn figure(&self) -> Option<Figure> {
-        let Results { problem, observation, .. } = self.results;
-        let panel = |(name, columns): (&str, Range<usize>)| match columns.len() {
-            1 if !problem.conditions.is_empty() && observation.trials.height() > 1 => {
-                self.by_condition(name, columns.start)
-            }
-            1 => self.alone(name, columns.start),
-            _ => self.series(name, columns),
-        };
-        let panels = self
+        let shown: Vec<_> = self
             .results
             .observables()
-            .filter(|(_, columns)| self.bands[columns.clone()].iter().any(Option::is_some));
-        let has_series = self.results.observables().take(MOST_PANELS).any(|(_, columns)| columns.len() > 1);
-        let legend = [(INK, "observed"), (BLUE, "predicted"), (GREEN, "the simulator's 90% range")];
-        let legend = &legend[..2 + usize::from(self.simulated.iter().any(Option::is_some))];
-        Figure::grid(panels.take(MOST_PANELS).map(panel).collect(), if has_series { 2 } else { 4 }, legend)
+            .filter(|(_, columns)| !trials::shows(self.results, columns))
+            .take(MOST_PANELS)
+            .collect();
+        let panels = shown.iter().flat_map(|(name, columns)| match columns.len() {
+            1 => vec![self.alone(name, columns.start)],
+            _ => self.series(name, columns),
+        });
+        let panels: Vec<Panel> = panels.take(MOST_PANELS).collect();
+        let has = |colour| {
+            panels
+                .iter()
+                .flat_map(|panel| &panel.marks)
+                .any(|mark| matches!(mark, Mark::Line(own, _) if *own == colour))
+        };
+        let further = [(ORANGE, "not observed: forecast"), (GREEN, "the simulator's 90% range")];
+        let legend: Vec<_> = [(INK, "observed"), (BLUE, "predicted")]
+            .into_iter()
+            .chain(further.into_iter().filter(|one| has(one.0)))
+            .collect();
+        Figure::grid(panels, columns_for(shown.iter().map(|(_, columns)| columns.len())), &legend)
     }
 
     /// Every output at a glance, for when there are too many to see one by one.
     pub fn misfit(&self) -> Option<Figure> {
         let trials = &self.results.observation.trials;
-        if self.results.observables().count() <= MOST_PANELS && trials.width() <= 50 {
+        if self.results.observables().count() <= MOST_PANELS || trials.height() > 1 {
             return None;
         }
         let misfit = |(column, band): (usize, &Option<Band>)| {
-            let ([low, _, middle, _, high], observed) = ((*band)?, stats::band(trials.column(column))?[2]);
+            let ([low, _, middle, _, high], observed) = ((*band)?, trials.row(0)[column]);
             let reach = if observed > middle { high - middle } else { middle - low };
             Some((column as f64 + 1.0, (1.645 * (observed - middle) / reach).clamp(-8.0, 8.0)))
-                .filter(|_| reach > 0.0)
+                .filter(|dot| reach > 0.0 && !dot.1.is_nan())
         };
-        let dots: Points = self.bands.iter().enumerate().filter_map(misfit).collect();
+        let dots = series::thinned(self.bands.iter().enumerate().filter_map(misfit).collect());
         let (end, reach) =
             (trials.width() as f64 + 1.0, dots.iter().map(|dot| dot.1.abs()).fold(3.5, f64::max) + 0.3);
         let marks = vec![
             Mark::Area(GREY, 0.2, vec![(0.0, -1.645), (end, -1.645), (end, 1.645), (0.0, 1.645)]),
             Mark::Dots(INK, dots),
         ];
-        let panel = Panel {
-            x: Axis::between("output", 0.0, end),
-            y: Axis::between("observed − predicted, sd", -reach, reach),
-            has_scale: true,
-            marks,
-        };
-        Figure::grid(vec![panel], 1, &[(GREY, "90% should lie here")])
+        let (x, y) =
+            (Axis::between("output", 0.0, end), Axis::between("observed − predicted, sd", -reach, reach));
+        Figure::grid(vec![Panel { x, y, has_scale: true, marks }], 1, &[(GREY, "90% should lie here")])
     }
 
-    fn series(&self, name: &str, columns: Range<usize>) -> Panel {
-        let (trials, first) = (&self.results.observation.trials, columns.start);
-        let position = move |column: usize| (column - first + 1) as f64;
-        let along = |bands: &[Option<Band>]| {
-            columns
-                .clone()
-                .filter_map(|column| Some((position(column), (*bands.get(column)?)?)))
-                .collect::<Vec<_>>()
-        };
-        let rows = trials.rows().take((MOST_DOTS / columns.len()).max(1));
-        let dots =
-            rows.flat_map(|x| columns.clone().map(move |column| (position(column), x[column]))).collect();
-        let mut panel = banded("position", name, &along(&self.bands), dots);
-        let simulated = along(self.simulated);
-        panel.marks.extend(
-            [0, 4]
-                .map(|edge| Mark::Line(GREEN, simulated.iter().map(|(x, band)| (*x, band[edge])).collect())),
-        );
-        panel
-    }
-
-    fn by_condition(&self, name: &str, column: usize) -> Panel {
-        let Results { problem, observation, predictive, .. } = self.results;
-        let (count, condition) =
-            (observation.trials.height(), |trial: usize| observation.conditions[trial][0]);
-        let mut order: Vec<usize> = (0..count).collect();
-        order.sort_by(|a, b| condition(*a).total_cmp(&condition(*b)));
-        let band = |trials: &[usize]| {
-            let draws = trials.iter().flat_map(|trial| predictive.rows().skip(*trial).step_by(count));
-            Some((condition(trials[trials.len() / 2]), stats::band(draws.map(|x| x[column]))?))
-        };
-        let bands: Vec<_> = order.chunks(count.div_ceil(60)).filter_map(band).collect();
-        let dots = (0..count)
-            .step_by(count.div_ceil(MOST_DOTS))
-            .map(|trial| (condition(trial), observation.trials.row(trial)[column]));
-        banded(&problem.conditions[0], name, &bands, dots.collect())
+    fn series(&self, name: &str, columns: &Range<usize>) -> Vec<Panel> {
+        let (Results { observation, predicted, .. }, timelines) = (self.results, &self.details.timelines);
+        let observed: Vec<f64> =
+            observation.trials.rows().flat_map(|x| &x[columns.clone()]).copied().collect();
+        let timeline = timelines.get(name).filter(|_| self.results.is_output(name));
+        let mut stretches =
+            vec![Stretch { observed, ..Stretch::new(timeline, self.bands[columns.clone()].to_vec(), BLUE) }];
+        for one in
+            predicted.iter().flat_map(|predicted| &predicted.series).filter(|_| self.results.is_output(name))
+        {
+            if one.name == name && one.clean.width() == columns.len() && observation.trials.height() == 1 {
+                let (mut bands, fitted) = (bands_of(one.measured()), &mut stretches[0]);
+                for ((gap, own), value) in bands.iter_mut().zip(&mut fitted.bands).zip(&fitted.observed) {
+                    *(if value.is_nan() { own } else { gap }) = None;
+                }
+                stretches.push(Stretch::new(timeline, bands, ORANGE));
+            } else if let Some(own) =
+                timelines.get(&one.name).filter(|own| own.continues.as_deref() == Some(name))
+            {
+                stretches.push(Stretch::new(Some(own), bands_of(one.measured()), ORANGE));
+            }
+        }
+        let (mut panels, timeline) = (series::panels(name, &stretches), &stretches[0].timeline);
+        for (column, panel) in panels.iter_mut().enumerate().filter(|_| !self.simulated.is_empty()) {
+            let own = self.simulated[columns.clone()].iter().skip(column).step_by(timeline.width());
+            let edge = |edge: usize| -> Points {
+                timeline
+                    .times
+                    .iter()
+                    .zip(own.clone())
+                    .filter_map(|(time, band)| Some((*time, (*band)?[edge])))
+                    .collect()
+            };
+            panel.marks.extend([0, 4].map(|which| Mark::Line(GREEN, series::thinned(edge(which)))));
+        }
+        panels
     }
 
     fn alone(&self, name: &str, column: usize) -> Panel {
-        let (drawn, mut observed) =
+        let (drawn, observed) =
             (self.results.predictive.column(column), self.results.observation.trials.column(column));
-        observed.retain(|value| value.is_finite());
-        observed.truncate(MOST_DOTS / 10);
-        let (sorted, band) = (stats::sorted(&drawn), self.bands[column].into_iter().flatten());
-        let bulk = [0.005, 0.995].map(|share| stats::quantile(&sorted, share));
-        let x = Axis::spanning(
-            name,
-            &bulk.into_iter().chain(band).chain(observed.iter().copied()).collect::<Vec<_>>(),
-            [None; 2],
-        );
-        let curve = density::curve(&x, &drawn);
-        let top = 1.12 * curve.iter().map(|point| point.1).fold(1e-9, f64::max);
-        let upright =
-            |colour, value: f64, height: f64| Mark::Line(colour, vec![(value, 0.0), (value, height * top)]);
-        let mut marks = Vec::from(hill(curve));
+        let mut panel = density_panel(name, &drawn, BLUE, &observed, self.bands[column]);
         if let Some(Some(band)) = self.simulated.get(column) {
-            marks.extend([band[0], band[4]].map(|value| upright(GREEN, value, 0.5)));
+            let top = panel.y.value(0.5);
+            panel
+                .marks
+                .extend([band[0], band[4]].map(|value| Mark::Line(GREEN, vec![(value, 0.0), (value, top)])));
         }
-        marks.extend(
-            observed.iter().map(|value| upright(INK, *value, if observed.len() > 1 { 0.12 } else { 0.95 })),
-        );
-        Panel { x, y: Axis::between("", 0.0, top), has_scale: false, marks }
+        panel
     }
 }
 
-fn banded(across: &str, up: &str, bands: &[(f64, Band)], dots: Points) -> Panel {
-    let heights: Vec<f64> =
-        bands.iter().flat_map(|(_, band)| *band).chain(dots.iter().map(|dot| dot.1)).collect();
-    let x =
-        Axis::around(across, bands.iter().map(|band| band.0).chain(dots.iter().map(|dot| dot.0)), [None; 2]);
-    let mut marks = Mark::bands(BLUE, bands);
-    marks.push(Mark::Dots(INK, dots));
-    Panel { x, y: Axis::spanning(up, &heights, [None; 2]), has_scale: true, marks }
+/// Panels in a row, for things of these lengths.
+pub fn columns_for(lengths: impl Iterator<Item = usize>) -> usize {
+    match lengths.max().unwrap_or(1) {
+        ..=1 => 4,
+        2..=100 => 2,
+        _ => 1,
+    }
 }

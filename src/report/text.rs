@@ -2,7 +2,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::diagnostics::{Diagnosis, Estimate, Failures, Stopping, Summary, Verdict};
+use crate::compare::Comparison;
+use crate::diagnostics::{
+    Diagnosis, Estimate, Failures, ForecastSummary, PredictionEstimate, Score, Stopping, Summary, Verdict,
+};
 use crate::stats::{resolving, rounded};
 use crate::warning::Warning;
 
@@ -13,7 +16,8 @@ const SHOWN_OF_LONGER: usize = 5;
 impl Display for Summary {
     fn fmt(&self, formatter: &mut Formatter) -> fmt::Result {
         let mut lines = table(self.parameters.iter().chain(&self.derived).collect());
-        let reused = if self.reused > 0 { format!(" ({} reused)", self.reused) } else { String::new() };
+        lines.extend(predictions("predicted", &self.predictions));
+        let reused = reused(self.reused);
         let trials = if self.trials > 1 {
             format!(", given {} independent trials", self.trials)
         } else {
@@ -69,6 +73,126 @@ impl Display for Diagnosis {
     }
 }
 
+impl Display for ForecastSummary {
+    fn fmt(&self, formatter: &mut Formatter) -> fmt::Result {
+        let mut lines = vec![format!(
+            "{} runs{} of the program, at draws from the posterior.",
+            self.simulations,
+            reused(self.reused)
+        )];
+        lines.extend(predictions("predicted", &self.predictions));
+        lines.extend(predictions("less the baseline", &self.differences));
+        lines.extend(scores(&self.scores));
+        lines.push(String::new());
+        lines.extend(self.notes.iter().map(|note| note.message.clone()).chain(failures(&self.failures)));
+        lines.extend(
+            self.warnings.iter().map(|warning| format!("warning ({}): {}\n", warning.code, warning.message)),
+        );
+        writeln!(formatter, "{}", lines.join("\n"))
+    }
+}
+
+impl Display for Comparison {
+    fn fmt(&self, formatter: &mut Formatter) -> fmt::Result {
+        let mut rows = vec![
+            ["", "log evidence", "log Bayes factor", "error", "Bayes factor", "probability"]
+                .map(str::to_owned),
+        ];
+        for (rank, model) in self.models.iter().enumerate() {
+            let [evidence, factor, error] =
+                [model.log_evidence, model.log_bayes_factor, model.error].map(|value| format!("{value:.2}"));
+            let (name, ratio) =
+                (model.folder.display().to_string(), rounded(model.log_bayes_factor.exp(), 2));
+            rows.push([
+                name,
+                evidence,
+                factor,
+                if rank == 0 { "-".to_owned() } else { error },
+                ratio,
+                format!("{:.3}", model.probability),
+            ]);
+        }
+        writeln!(formatter, "{}\n", aligned(&rows).join("\n"))?;
+        writeln!(
+            formatter,
+            "Factors are against the first, and probabilities take the models as equally likely before. They depend on the widths of the priors."
+        )?;
+        for model in self.models.iter().skip(1).filter(|model| -model.log_bayes_factor < 2.0 * model.error) {
+            writeln!(
+                formatter,
+                "{} is within two errors of the first, so their order is not sure.",
+                model.folder.display()
+            )?;
+        }
+        let cautions = self
+            .models
+            .iter()
+            .flat_map(|model| model.cautions.iter().map(|caution| (model.folder.display(), caution)));
+        cautions
+            .into_iter()
+            .try_for_each(|(folder, caution)| writeln!(formatter, "warning: {folder}: {caution}"))
+    }
+}
+
+fn reused(count: usize) -> String {
+    if count > 0 { format!(" ({count} reused)") } else { String::new() }
+}
+
+/// With an empty line before them, if there are any.
+fn predictions(heading: &str, estimates: &[PredictionEstimate]) -> Vec<String> {
+    let is_learnt = estimates.iter().any(|estimate| estimate.method != "program");
+    let learnt = |text: &str| if is_learnt { text.to_owned() } else { String::new() };
+    let mut rows = vec![
+        [heading, "values", "mean", "sd", "5%", "95%", &learnt("learnt by"), &learnt("error, in sd")]
+            .map(str::to_owned),
+    ];
+    for PredictionEstimate { name, length, method, error, mean, sd, q05, q95, .. } in
+        estimates.iter().take(2 * LONGEST_LISTED)
+    {
+        let [mean, spread, low, high] = [mean, sd, q05, q95].map(|value| beside(*value, *sd));
+        let error = error.map_or("-".to_owned(), |error| format!("{error:.2}"));
+        rows.push([
+            name.clone(),
+            length.to_string(),
+            mean,
+            spread,
+            low,
+            high,
+            learnt(method),
+            learnt(&error),
+        ]);
+    }
+    let more = (estimates.len() >= rows.len())
+        .then(|| format!("{} more are in summary.json.", estimates.len() + 1 - rows.len()));
+    [String::new()].into_iter().chain(aligned(&rows)).chain(more).filter(|_| !estimates.is_empty()).collect()
+}
+
+fn scores(scores: &[Score]) -> Vec<String> {
+    let mut rows =
+        vec![["held back", "values", "in the 50% band", "in the 90% band", "CRPS"].map(str::to_owned)];
+    for Score { name, values, coverage_50, coverage_90, crps, .. } in scores {
+        let [inner, outer] = [coverage_50, coverage_90].map(|share| format!("{:.0}%", 100.0 * share));
+        rows.push([name.clone(), values.to_string(), inner, outer, rounded(*crps, 3)]);
+    }
+    let bare = scores.iter().filter(|score| !score.with_noise);
+    let remarks = bare.map(|score| {
+        format!("`{}` has no `noise`, so its bands leave out any error of the measurement.", score.name)
+    });
+    [String::new()].into_iter().chain(aligned(&rows)).chain(remarks).filter(|_| !scores.is_empty()).collect()
+}
+
+/// The first column to the left, and the others to the right.
+fn aligned<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> Vec<String> {
+    let widths: [usize; COLUMNS] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; COLUMNS]| {
+        let numbers: String =
+            (1..COLUMNS).map(|column| format!("  {:>1$}", row[column], widths[column])).collect();
+        format!("{:<1$}{numbers}", row[0], widths[0]).trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
+}
+
 fn stopping(Stopping { settled, saved, more_needed }: Stopping) -> Option<String> {
     match settled {
         _ if saved > 0 && settled => {
@@ -121,14 +245,7 @@ fn table(estimates: Vec<&Estimate>) -> Vec<String> {
             ));
         }
     }
-    let widths: [usize; 10] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let aligned = |row: &[String; 10]| {
-        let numbers: String =
-            (1..row.len()).map(|column| format!("  {:>1$}", row[column], widths[column])).collect();
-        format!("{:<1$}{numbers}", row[0], widths[0])
-    };
-    rows.iter().map(aligned).chain(remarks.first().map(|_| String::new())).chain(remarks).collect()
+    aligned(&rows).into_iter().chain(remarks.first().map(|_| String::new())).chain(remarks).collect()
 }
 
 fn row(estimate: &Estimate) -> [String; 10] {

@@ -6,11 +6,13 @@ use super::posterior::{MOST_PANELS, drawn, is_long};
 use crate::analysis::Results;
 use crate::matrix::Matrix;
 use crate::problem::{Domain, Levels, Variable};
-use crate::stats::{self, Band};
+use crate::stats::{self, Band, Interval};
 
 const MOST_DRAWS: usize = 2000;
 /// More groups than this are numbered, since their labels would not fit.
-const MOST_LABELLED: usize = 10;
+const MOST_LABELLED: usize = 20;
+/// A prior that spans more than this many times what the posteriors do would flatten them.
+const WIDEST_PRIOR: f64 = 5.0;
 
 pub fn figure(results: &Results) -> Option<Figure> {
     let is_shown = |variable: &&Variable| {
@@ -40,9 +42,14 @@ fn panel(results: &Results, variable: &Variable) -> Panel {
         variable.columns.clone().filter_map(band).collect()
     };
     let (posterior, domain) = (bands(draws), &quantities[variable.columns.start].domain);
-    let mut marks = Vec::new();
+    let (mut marks, mut heights) =
+        (Vec::new(), posterior.iter().flat_map(|(_, band)| *band).collect::<Vec<_>>());
     if !matches!(domain, Domain::Periodic(_)) {
         let prior = bands(prior);
+        let ends: Vec<f64> = prior.iter().flat_map(|(_, band)| [band[0], band[4]]).collect();
+        if Interval::spanning(&ends).width() < WIDEST_PRIOR * Interval::spanning(&heights).width() {
+            heights.extend(ends);
+        }
         let edge = |which: usize| {
             prior.iter().flat_map(move |(x, band)| [(x - 0.5, band[which]), (x + 0.5, band[which])])
         };
@@ -72,10 +79,6 @@ fn panel(results: &Results, variable: &Variable) -> Panel {
         name if count > MOST_LABELLED => across(&format!("{name}, in order")).of(&Domain::Whole),
         name => across(&name).of(&Domain::Levels(Levels::words(joint.labels(variable)))),
     };
-    let y = Axis::spanning(
-        &variable.name,
-        &posterior.iter().flat_map(|(_, band)| *band).collect::<Vec<_>>(),
-        [None; 2],
-    );
+    let y = Axis::spanning(&variable.name, &heights, [None; 2]);
     Panel { x, y: y.of(domain), has_scale: true, marks }
 }

@@ -1,10 +1,13 @@
 //! A run's simulations: those that the journal holds, and the making of the rest.
 
+mod fresh;
 mod pilot;
 
 use std::ops::Range;
 
 use rayon::prelude::*;
+
+pub use fresh::FreshRuns;
 
 use crate::context::RunContext;
 use crate::error::{Error, Result, excerpt};

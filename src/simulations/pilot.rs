@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use super::Simulations;
 use crate::diagnostics::warnings;
 use crate::error::{Error, Result};
-use crate::problem::{Observation, Simulation};
+use crate::problem::{Measurement, Observation, Simulation};
 use crate::warning::Warning;
+
+/// Fewer runs might lack a prediction by chance.
+const FEWEST_FOR_A_MISTAKE: usize = 4;
 
 impl Simulations<'_> {
     /// How many more pilot runs fit before the next batch on record, or the budget's end. Nothing if the next batch is
@@ -20,7 +23,7 @@ impl Simulations<'_> {
 
     /// A table of data is read by the outputs' commonest lengths. Nothing until a simulation has shown some.
     pub fn resolve_observation(&self, done: usize) -> Result<Option<Observation>> {
-        let alike = by_lengths(self.first(done).into_iter().chain(&self.imported));
+        let alike = by_lengths(self.first(done).into_iter().chain(&self.imported), &self.measurement);
         let Some((lengths, examples)) = alike.iter().max_by_key(|(_, examples)| examples.len()) else {
             return Ok(None);
         };
@@ -35,7 +38,7 @@ impl Simulations<'_> {
 
     /// `exact` are the columns of x that two seeds left the same.
     pub fn pilot_warnings(&self, done: usize, exact: &[usize], observation: &Observation) -> Vec<Warning> {
-        let lengths = by_lengths(self.first(done));
+        let lengths = by_lengths(self.first(done), &self.measurement);
         let only_lengths = lengths.keys().next().filter(|_| lengths.len() == 1);
         let found = [
             warnings::deterministic(&self.measurement.column_names(), exact),
@@ -43,6 +46,21 @@ impl Simulations<'_> {
                 .and_then(|lengths| warnings::length_differs(&self.measurement, lengths, observation)),
         ];
         found.into_iter().flatten().collect()
+    }
+
+    /// Stops the run before its budget is spent, if no pilot run gives some prediction.
+    pub fn check_predictions(&self, done: usize) -> Result<()> {
+        let mut runs = self.first(done);
+        runs.retain(|run| !run.outputs.is_empty());
+        let mistakes: Option<Vec<String>> =
+            runs.iter().map(|run| self.context.plan.problem.mistake_in_predictions(run)).collect();
+        match mistakes.filter(|_| runs.len() >= FEWEST_FOR_A_MISTAKE) {
+            Some(mistakes) => Err(self.error_showing(
+                runs[0],
+                &format!("in all of the first {} runs that succeeded: {}", runs.len(), mistakes[0]),
+            )),
+            None => Ok(()),
+        }
     }
 
     pub fn not_random(&self, example: &Simulation, pairs: usize) -> Error {
@@ -74,10 +92,11 @@ impl Simulations<'_> {
 /// The simulations that gave outputs, by those outputs' lengths.
 fn by_lengths<'a>(
     simulations: impl IntoIterator<Item = &'a Simulation>,
+    measurement: &Measurement,
 ) -> BTreeMap<Vec<usize>, Vec<&'a Simulation>> {
     let mut alike: BTreeMap<Vec<usize>, Vec<&Simulation>> = BTreeMap::new();
     for simulation in simulations.into_iter().filter(|simulation| !simulation.outputs.is_empty()) {
-        alike.entry(simulation.outputs.iter().map(Vec::len).collect()).or_default().push(simulation);
+        alike.entry(measurement.output_lengths(simulation)).or_default().push(simulation);
     }
     alike
 }

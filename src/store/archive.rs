@@ -25,6 +25,7 @@ pub struct Archive {
 pub struct Totals {
     pub simulations: usize,
     pub rounds: usize,
+    pub chains: usize,
 }
 
 impl Archive {
@@ -43,6 +44,12 @@ impl Archive {
     }
 
     pub fn totals(&self) -> Result<Totals> {
+        if self.manifest.is_forecast() {
+            return Err(Error::folder(
+                &self.path,
+                "it holds the results of `simfer predict`; give the folder of the run that they are from",
+            ));
+        }
         self.json(SUMMARY)
     }
 
@@ -109,6 +116,10 @@ impl Archive {
             }
             if draws.height() == 0 { Err("it has no rows".into()) } else { Ok(draws) }
         })
+    }
+
+    pub fn bytes(&self, name: &str) -> Result<Vec<u8>> {
+        self.decode(name, |bytes| Ok(bytes.to_vec()))
     }
 
     pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {

@@ -8,6 +8,7 @@ use crate::problem::{Domain, Levels};
 use crate::record::FORMAT;
 pub use crate::record::v1::Manifest;
 use crate::record::v4::WORDS;
+use crate::record::v5::PREDICTED_FROM;
 
 pub const NAME: &str = "run.json";
 const DIGESTS: [(&str, &str); 3] =
@@ -31,6 +32,11 @@ impl Manifest {
             return Err(Error::folder(folder, cause));
         }
         serde_json::from_value(fields).map_err(damaged)
+    }
+
+    /// Whether `simfer predict` made the folder.
+    pub fn is_forecast(&self) -> bool {
+        self.identity.contains_key(PREDICTED_FROM)
     }
 
     /// One for each condition.

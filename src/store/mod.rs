@@ -31,6 +31,9 @@ pub const DETAILS: &str = "details.json";
 pub const DIAGNOSIS: &str = "diagnosis.json";
 pub const NETCDF: &str = "posterior.nc";
 pub const REPORT: &str = "report.html";
+pub const PREDICTIONS: &str = "predictions.csv";
+pub const BANDS: &str = "bands.csv";
+pub const DIFFERENCES: &str = "differences.csv";
 pub const PLOTS: &str = "plots";
 const TEST_JOURNAL: &str = "diagnosis.bin";
 const WORKFLOW: &str = "resolved.yaml";
@@ -43,7 +46,19 @@ const SCRATCH: &str = "scratch";
 const SUBMISSIONS: &str = "slurm";
 const EARLIER: &str = "earlier";
 /// summary.json is first, since it marks a run as finished.
-const RESULTS: [&str; 8] = [SUMMARY, POSTERIOR, WORKFLOW, DETAILS, DIAGNOSIS, NETCDF, REPORT, PLOTS];
+const RESULTS: [&str; 11] = [
+    SUMMARY,
+    POSTERIOR,
+    PREDICTIONS,
+    BANDS,
+    DIFFERENCES,
+    WORKFLOW,
+    DETAILS,
+    DIAGNOSIS,
+    NETCDF,
+    REPORT,
+    PLOTS,
+];
 
 /// A run folder that this process alone may write to.
 pub struct Folder {
@@ -62,6 +77,7 @@ impl Folder {
             let ours = [
                 POSTERIOR,
                 SUMMARY,
+                PREDICTIONS,
                 NETCDF,
                 REPORT,
                 PLOTS,
@@ -108,12 +124,26 @@ impl Folder {
     ) -> Result<(Journal, History)> {
         let mut history = History::read(&self.path.join(JOURNAL))?;
         models::check_all(&self.path)?;
-        if let Some(earlier) = earlier {
+        if earlier.is_some_and(Manifest::is_forecast) {
+            return Err(Error::folder(
+                &self.path,
+                "it holds the results of `simfer predict`; choose another folder with `--out`",
+            ));
+        } else if let Some(earlier) = earlier {
             let differences = earlier.differences(manifest);
             if history.abandoned || (!differences.is_empty() && !history.is_past_pilot()) {
                 // These are the first runs of a simulator that has since been mended, or a table's under another prior.
                 self.set_aside(&[&RESULTS[..], &[JOURNAL, TEST_JOURNAL, FAILED]].concat())?;
                 history = History::default();
+            } else if !differences.is_empty() && differences.iter().all(|one| one.starts_with("`predictions"))
+            {
+                let cause = format!(
+                    "its {} simulations kept other predictions, and nothing was changed:\n  {}\n  \
+                     `simfer predict` with `--workflow` or `--set` reads new ones from the real program, at this run's posterior.",
+                    history.simulations.len(),
+                    differences.join("\n  ")
+                );
+                return Err(Error::folder(&self.path, cause));
             } else if !differences.is_empty() {
                 return Err(Error::folder(
                     &self.path,
@@ -147,6 +177,35 @@ impl Folder {
         let path = self.path.join(TEST_JOURNAL);
         let history = History::read(&path)?;
         Ok((Journal::open(&path, history.intact_bytes)?, history))
+    }
+
+    /// Makes the folder serve the forecast that `manifest` describes, and returns what it has of that.
+    pub fn begin_forecast(
+        &self,
+        earlier: Option<&Manifest>,
+        manifest: &Manifest,
+        workflow: &str,
+    ) -> Result<(Journal, History)> {
+        let mut history = History::read(&self.path.join(JOURNAL))?;
+        let differences = earlier.map(|earlier| earlier.differences(manifest)).unwrap_or_default();
+        if history.abandoned || (!differences.is_empty() && history.simulations.is_empty()) {
+            self.set_aside(&[&RESULTS[..], &[JOURNAL, FAILED]].concat())?;
+            history = History::default();
+        } else if !differences.is_empty() {
+            let cause = format!(
+                "its {} runs are of another scenario or posterior, and nothing was changed:\n  {}\n  choose a new folder with `--out`.",
+                history.simulations.len(),
+                differences.join("\n  ")
+            );
+            return Err(Error::folder(&self.path, cause));
+        }
+        // They follow from the journal, and must not pass for those of this command.
+        for stale in [SUMMARY, DIFFERENCES] {
+            fs::remove_file(self.path.join(stale)).ok();
+        }
+        files::write_json(&self.path.join(manifest::NAME), manifest)?;
+        files::write_bytes(&self.path.join(WORKFLOW), workflow)?;
+        Ok((Journal::open(&self.path.join(JOURNAL), history.intact_bytes)?, history))
     }
 
     /// Moves files that a new run would overwrite to `earlier/N`, beside a copy of their manifest and models.

@@ -49,7 +49,8 @@ impl Status {
         let archive = Archive::open(folder.to_owned())?;
         let history = archive.history()?;
         let mut failures = BTreeMap::new();
-        for failure in history.simulations.values().filter_map(|simulation| simulation.failure.as_ref()) {
+        let all = history.simulations.values().filter_map(|simulation| simulation.failure.as_ref());
+        for failure in all.filter(|failure| archive.manifest.is_forecast() || !failure.is_of_prediction()) {
             *failures.entry(failure.cause.describe().to_owned()).or_default() += 1;
         }
         let state = match (Lock::is_taken(folder), archive.is_finished()) {

@@ -16,7 +16,7 @@ use crate::digest;
 use crate::error::{Error, Result};
 use crate::likelihood::{Dataset, Form};
 use crate::posterior::{Posterior, RoundPosterior, Sample};
-use crate::problem::{Observation, Problem};
+use crate::problem::Observation;
 use crate::record::FORMAT;
 use crate::simulations::Simulations;
 use crate::store::Origin;
@@ -33,18 +33,8 @@ pub enum Method {
 }
 
 impl Method {
-    /// Of the inputs that reach the simulator, and that it does not ignore.
     pub fn emulator(plan: &Plan, ignored: &[usize]) -> Self {
-        let Problem { prior, domains, .. } = &plan.problem;
-        let mut varying =
-            (0..domains.len()).filter(|column| !prior.has_default(*column) && !domains[*column].is_fixed());
-        let mut inputs: Vec<usize> =
-            varying.clone().filter(|column| plan.passes_on(*column) && !ignored.contains(column)).collect();
-        if inputs.is_empty() {
-            // The outputs are then constant, as a function of any.
-            inputs.extend(varying.next());
-        }
-        Self::Emulator { inputs }
+        Self::Emulator { inputs: plan.effective_inputs(ignored) }
     }
 
     fn form(&self) -> Form {

@@ -91,16 +91,22 @@ pub fn identity(
         }
     }
 
-    add(
-        "outputs".to_owned(),
-        outputs.iter().map(|output| output.name.as_str()).collect::<Vec<_>>().join(", "),
-    );
-    for Output { name, interpolation, .. } in outputs {
+    let (predictions, compared): (Vec<&Output>, Vec<&Output>) =
+        outputs.iter().partition(|output| output.is_prediction);
+    let names = |outputs: &[&Output]| {
+        outputs.iter().map(|output| output.name.as_str()).collect::<Vec<_>>().join(", ")
+    };
+    add("outputs".to_owned(), names(&compared));
+    if !predictions.is_empty() {
+        add("predictions".to_owned(), names(&predictions));
+    }
+    for Output { name, interpolation, is_prediction, .. } in outputs {
+        let section = if *is_prediction { "predictions" } else { "outputs" };
         for key in selectors::KEYS.iter().chain(&outputs::CHECKS) {
-            let mut value = tree["outputs"][name][*key].clone();
+            let mut value = tree[section][name][*key].clone();
             value.as_object_mut().and_then(|settings| settings.remove("at"));
             if !(value.is_null() || *key == "from" && value == "stdout") {
-                add(format!("outputs.{name}.{key}"), canonical(&value, outputs::CHECKS.contains(key)));
+                add(format!("{section}.{name}.{key}"), canonical(&value, outputs::CHECKS.contains(key)));
             }
         }
         if let Some(interpolation) = interpolation {

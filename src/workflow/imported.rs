@@ -46,6 +46,9 @@ pub fn simulations(
     let mut table = read(entry, &inputs, directory)?;
     table.number_inputs(problem)?;
     let known = |(index, output): (usize, &Output)| {
+        if output.is_prediction {
+            return Some(table.length_of(&output.name).unwrap_or(0));
+        }
         let in_observation = observed
             .known()
             .map(|observation| observation.output_lengths[index])
@@ -79,7 +82,8 @@ pub fn simulations(
             return Err(Error::input(table.place(id), cause));
         }
         let read = |(output, length): (&Output, &usize)| {
-            output.accept(rest.split_off(..*length).unwrap_or_default().to_vec())
+            let reading = output.accept(rest.split_off(..*length).unwrap_or_default().to_vec());
+            if output.is_prediction { Ok(reading.unwrap_or_default()) } else { reading }
         };
         let (outputs, failure) = match outputs.iter().zip(&lengths).map(read).collect::<Result<Vec<_>, _>>() {
             Ok(readings) => (readings.into_iter().map(|reading| reading.values).collect(), None),

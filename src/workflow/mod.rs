@@ -14,18 +14,21 @@ mod observed;
 mod outputs;
 mod parameters;
 mod plan;
+mod predictions;
 mod prior;
 #[cfg(test)]
 mod prior_tests;
 #[cfg(test)]
 mod reading_tests;
 mod rounding;
+mod scenario;
 mod selectors;
 mod settings;
 mod simulator;
 mod table;
 #[cfg(test)]
 mod tests;
+mod timelines;
 mod trials;
 
 use std::io::Read;
@@ -81,6 +84,13 @@ impl Workflow {
         Ok(Self { document: Document::parse(name.clone(), text)?, directory, name, kept: Kept::default() })
     }
 
+    /// The workflow of a finished run, as it was then. Paths in it are relative to where it was.
+    pub fn of_run(folder: impl AsRef<Path>) -> Result<Self> {
+        let archive = Archive::open(folder.as_ref().to_owned())?;
+        archive.totals()?;
+        Self::as_run(&archive)
+    }
+
     /// Replaces the value at a dotted key, such as `inference.simulations`, with a value in YAML.
     pub fn set(mut self, key: &str, value: &str) -> Result<Self> {
         self.document.set(key, value)?;
@@ -126,13 +136,26 @@ impl Workflow {
         for name in &archive.manifest.outputs {
             tree["outputs"][name]["noise"] = document.tree["outputs"][name]["noise"].clone();
         }
+        for (name, typed) in document.tree["predictions"].as_object().into_iter().flatten() {
+            let kept = serde_json::json!({"expression": typed["expression"], "noise": typed["noise"]});
+            tree["predictions"][name] = if typed.is_object() { kept } else { typed.clone() };
+            tree["predictions"][name]
+                .as_object_mut()
+                .into_iter()
+                .for_each(|keys| keys.retain(|_, value| !value.is_null()));
+        }
         document.tree = tree;
         let kept = Kept {
             conditions: archive.manifest.conditions.clone(),
             domains: archive.manifest.condition_domains(),
             lists: archive.lists()?,
+            ..Kept::default()
         };
         Ok(Self { document, directory: PathBuf::new(), name: String::new(), kept })
+    }
+
+    pub(crate) fn has_program(&self) -> bool {
+        !self.document.tree["simulator"]["command"].is_null()
     }
 
     pub(crate) fn has_one_round(&self) -> bool {

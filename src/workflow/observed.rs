@@ -17,7 +17,7 @@ use crate::simulator::read::Output;
 pub enum Observed {
     /// The run only trains a model.
     Absent,
-    Known(Observation),
+    Known(Box<Observation>),
     /// Whether a column is one trial or many depends on how many values the simulator gives.
     Table(Box<TrialTable>),
 }
@@ -77,6 +77,10 @@ impl Observed {
                     Some(exact.ok_or_else(|| {
                         values.fail("only an output can be censored, and this is a summary")
                     })?);
+            } else if root.get("predictions").is_some_and(|section| section.get(name).is_some()) {
+                return Err(values.fail(
+                    "a prediction is never compared with data; to score it against these, give them to `simfer predict` with `--set` or `--workflow`",
+                ));
             } else {
                 let observables = measurement.observables.iter().map(|observable| observable.name.as_str());
                 let known: indexmap::IndexSet<&str> = names.iter().copied().chain(observables).collect();
@@ -89,7 +93,7 @@ impl Observed {
         }
         observe(&[given], &summaries, measurement)
             .and_then(present)
-            .map(Self::Known)
+            .map(|observation| Self::Known(Box::new(observation)))
             .map_err(|cause| entry.fail(cause))
     }
 
@@ -121,7 +125,7 @@ impl Observed {
                 let gaps = lengths.iter().map(|length| vec![Cell::Exact(f64::NAN); *length]).collect();
                 observe(&[gaps], &nothing, measurement).map_err(|cause| Error::input("`outputs`", cause))
             }
-            Self::Known(observation) => Ok(observation.clone()),
+            Self::Known(observation) => Ok(Observation::clone(observation)),
             Self::Table(trials) => {
                 let table = &trials.table;
                 let observation =
@@ -134,7 +138,7 @@ impl Observed {
     }
 }
 
-fn listed(entry: &Entry) -> Result<Vec<Cell>> {
+pub(super) fn listed(entry: &Entry) -> Result<Vec<Cell>> {
     let value = |item: &Entry| match item.value.as_str() {
         _ if item.value.is_array() => {
             Err(item

@@ -103,20 +103,26 @@ fn implied_names(root: &Entry, names: &Names, has_program: bool, directory: &Pat
     let implied = match (&observed[..], root.get("table")) {
         _ if root.get("summaries").is_some() => None,
         ([(only, _)], _) if !lists::is_table(root) => Some(vec![(*only).to_owned()]),
-        (_, Some(table)) if !has_program => imported::output_names(&table, names, directory)?,
+        (_, Some(table)) if !has_program => {
+            let is_predicted =
+                |name: &String| root.get("predictions").is_some_and(|all| all.value.get(name).is_some());
+            imported::output_names(&table, names, directory)?
+                .map(|all| all.into_iter().filter(|name| !is_predicted(name)).collect::<Vec<_>>())
+                .filter(|all| !all.is_empty())
+        }
         _ => None,
     };
     Ok(implied.unwrap_or_else(|| vec!["x".to_owned()]))
 }
 
-fn output(
+pub fn output(
     name: &str,
     entry: &Entry,
     names: &Names,
     program: Option<&Program>,
     directory: &Path,
 ) -> Result<Output> {
-    entry.allow(&[&selectors::KEYS[..], &CHECKS, &["noise", "kind"]].concat())?;
+    entry.allow(&[&selectors::KEYS[..], &CHECKS, &["noise", "kind", "times"]].concat())?;
     let reader = Keys(&[entry]).reader()?;
     if reader.source != Source::Stdout && program.is_none_or(|program| program.mode == Mode::Stream) {
         return Err(entry
@@ -151,6 +157,7 @@ fn output(
         range: (bound("min", f64::MIN)?, bound("max", f64::MAX)?),
         sentinels: entry.list("sentinel", Entry::number)?,
         may_be_empty: false,
+        is_prediction: false,
     })
 }
 

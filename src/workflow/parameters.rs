@@ -178,7 +178,7 @@ fn columns(Factor { name, columns, is_vector, .. }: &Factor) -> impl Iterator<It
         .map(move |position| if *is_vector { format!("{name}[{position}]") } else { name.clone() })
 }
 
-fn check_name(name: &str, entry: &Entry, taken: bool) -> Result<()> {
+pub fn check_name(name: &str, entry: &Entry, taken: bool) -> Result<()> {
     let is_word = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_alphanumeric() || c == '_');
     if !is_word {

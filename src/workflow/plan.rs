@@ -11,8 +11,9 @@ use super::lists::{ListReader, Lists};
 use super::observed::Observed;
 use super::outputs::Outputs;
 use super::parameters::Names;
+use super::predictions::Predictions;
 use super::settings::{Settings, Until};
-use super::{identity, imported, rounding, simulator};
+use super::{identity, imported, rounding, simulator, timelines};
 use crate::digest;
 use crate::error::{Error, Result};
 use crate::expression::Expression;
@@ -23,8 +24,9 @@ use crate::record::v1;
 use crate::seed::Seed;
 use crate::simulator::Program;
 use crate::simulator::read::Output;
+use crate::timeline::Timeline;
 
-const SECTIONS: [&str; 12] = [
+const SECTIONS: [&str; 13] = [
     "parameters",
     "constraints",
     "constants",
@@ -33,6 +35,7 @@ const SECTIONS: [&str; 12] = [
     "table",
     "outputs",
     "summaries",
+    "predictions",
     "observed",
     "flow",
     "inference",
@@ -47,7 +50,10 @@ pub struct Plan {
     pub rust_inputs: Vec<Expression>,
     /// The rows of `table`.
     pub imported: Vec<Simulation>,
+    /// With the predictions that are read.
     pub outputs: Vec<Output>,
+    /// By the name of an output or a prediction.
+    pub timelines: IndexMap<String, Timeline>,
     pub observed: Observed,
     pub settings: Settings,
     /// Whether the likelihood is an emulator if the simulator turns out to be deterministic.
@@ -74,6 +80,8 @@ pub struct Kept {
     /// One for each condition.
     pub domains: Vec<Domain>,
     pub lists: Lists,
+    /// Of outputs.
+    pub timelines: IndexMap<String, Timeline>,
 }
 
 /// Where the simulator comes from.
@@ -105,15 +113,26 @@ impl Plan {
         let external = section.as_ref().filter(|_| !in_rust);
         let (mut program, templates) =
             external.map(|section| simulator::program(section, &names, directory)).transpose()?.unzip();
-        let Outputs { outputs, measurement } = Outputs::new(&root, &names, program.as_ref(), &files)?;
+        let Outputs { mut outputs, measurement } = Outputs::new(&root, &names, program.as_ref(), &files)?;
         let observed = Observed::new(&root, &outputs, &names, &measurement, directory)?;
+        let predictions = Predictions::new(&root, &names, &measurement, program.as_ref(), &files)?;
+        outputs.extend(predictions.readers);
+        let timelines = timelines::timelines(&root, &outputs, &names.constants, directory, &kept.timelines)?;
         let rust_inputs = simulator::rust_inputs(section.as_ref().filter(|_| in_rust), &names)?;
         let Names { prior, parameters, conditions, derived, .. } = names;
         let of_conditions =
             if let Observed::Table(trials) = &observed { &trials.domains } else { &kept.domains };
         let domains =
             prior.supports.iter().map(|support| &support.domain).chain(of_conditions).cloned().collect();
-        let problem = Problem { prior, parameters, conditions, domains, derived, measurement };
+        let problem = Problem {
+            prior,
+            parameters,
+            conditions,
+            domains,
+            derived,
+            measurement,
+            predictions: predictions.all,
+        };
         if let Observed::Table(trials) = &observed {
             Joint::new(&problem, &trials.outline())
                 .check()
@@ -203,6 +222,7 @@ impl Plan {
             lists,
             program,
             outputs,
+            timelines,
             observed,
             settings,
             may_emulate,
@@ -253,6 +273,20 @@ impl Plan {
             Some(program) => program.receives_parameter(column),
             None => self.rust_inputs.iter().any(|input| input.uses_parameter(column)),
         }
+    }
+
+    /// The inputs that vary and reach the simulator, apart from those that it is known to ignore.
+    pub fn effective_inputs(&self, ignored: &[usize]) -> Vec<usize> {
+        let Problem { prior, domains, .. } = &self.problem;
+        let mut varying =
+            (0..domains.len()).filter(|column| !prior.has_default(*column) && !domains[*column].is_fixed());
+        let mut inputs: Vec<usize> =
+            varying.clone().filter(|column| self.passes_on(*column) && !ignored.contains(column)).collect();
+        if inputs.is_empty() {
+            // The outputs are then constant, as a function of any.
+            inputs.extend(varying.next());
+        }
+        inputs
     }
 
     /// The free parameters that reach neither the program nor the noise, nor bear on any other.

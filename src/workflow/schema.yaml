@@ -45,6 +45,20 @@ properties:
       properties:
         expression: {$ref: "#/definitions/expression"}
         kind: {$ref: "#/definitions/kind"}
+  predictions:
+    description: What is read from each run, or worked out from it, and never compared with data.
+    type: object
+    additionalProperties:
+      anyOf:
+        - {$ref: "#/definitions/expression"}
+        - {$ref: "#/definitions/output"}
+        - type: object
+          required: [expression]
+          additionalProperties: false
+          properties:
+            expression: {$ref: "#/definitions/expression"}
+            noise: {$ref: "#/definitions/output/properties/noise"}
+            times: {$ref: "#/definitions/setting"}
   observed:
     description: The data, as a table with a row for each trial, or as the values of each output.
     type: [string, object]
@@ -271,6 +285,7 @@ definitions:
               count: {description: In values., type: integer}
               repeat: {description: Repeat skip and count to the end., type: boolean}
               width: {description: The values in a row., type: integer}
+      times: {description: "The time or date of each value, for the report.", $ref: "#/definitions/setting"}
       interpolate:
         description: Onto the observed times. The other keys say where the simulated times are.
         type: object

@@ -119,6 +119,23 @@ fn an_aquifer_in_modflow() {
     let failures = &study.summary()["failures"];
     assert!(failures["causes"][0]["example"].as_str().unwrap().contains("sentinel"));
     assert_eq!(failures["regions"][0]["parameter"], "K");
+
+    study.line("predict out -n 30 --out today").is(0, &[]);
+    study
+        .line("predict out -n 30 --set constants.pumping=600 --baseline today --out doubled")
+        .is(0, &["drawdown"]);
+    let [today, doubled] =
+        ["today", "doubled"].map(|folder| study.column(&format!("{folder}/predictions.csv"), "drawdown"));
+    // An unconfined aquifer thins as it is drawn down, so twice the pumping takes more than twice as much.
+    assert!(
+        today.iter().zip(&doubled).all(|(today, doubled)| (2.0..3.0).contains(&(doubled / today))),
+        "{today:?} {doubled:?}"
+    );
+    let (learnt, real) = (&study.summary()["predictions"][1], today.iter().sum::<f64>() / 30.0);
+    assert!(
+        (learnt["mean"].as_f64().unwrap() - real).abs()
+            < 4.0 * learnt["sd"].as_f64().unwrap() / 30_f64.sqrt()
+    );
 }
 
 #[test]

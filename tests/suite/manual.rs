@@ -50,6 +50,17 @@ fn the_page_on_models_can_be_followed() {
 }
 
 #[test]
+#[ignore = "needs gfortran"]
+fn the_page_on_predictions_can_be_followed() {
+    let (study, _) = follow("predictions.md");
+    let summary: Value = serde_json::from_slice(&study.read("runs/today/summary.json")).unwrap();
+    // The errors persist, so a year of them is worth about 80 independent ones.
+    let coverage = summary["scores"][0]["coverage_90"].as_f64().unwrap();
+    assert!((coverage - 0.9).abs() < 3.0 * (0.09_f64 / 80.0).sqrt(), "{summary}");
+    assert_eq!(study.column("runs/paved/differences.csv", "peak").len(), 200);
+}
+
+#[test]
 fn each_piece_of_a_workflow_validates() {
     let mut of_a_piece = schema();
     of_a_piece.as_object_mut().unwrap().remove("required");

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::Emulator;
 use super::bound::BoundEmulator;
+use super::error::Unseen;
 use super::outputs::Output;
 use crate::error::Result;
 use crate::likelihood::{
@@ -26,6 +27,24 @@ impl Emulator {
             rows.map(|row| map(row, inputs.row(row), emulated.row(row - first))).collect::<Vec<T>>()
         };
         (0..inputs.height()).into_par_iter().step_by(CHUNK).flat_map_iter(chunk).collect()
+    }
+
+    /// Each output before noise, with a row for each row of inputs.
+    pub fn outputs_at(&self, inputs: &Matrix) -> Vec<Matrix> {
+        self.by_output(&self.map_rows(inputs, |_, _, emulated| self.outputs.clean(emulated)))
+    }
+
+    /// The same, as if no run had been made at those inputs.
+    pub fn unseen_outputs_at(&self, inputs: &Matrix) -> Vec<Matrix> {
+        let emulated = self.components.expand(&Unseen::new(self).predict(inputs).scores);
+        self.by_output(&emulated.rows().map(|row| self.outputs.clean(row)).collect::<Vec<_>>())
+    }
+
+    fn by_output(&self, rows: &[Vec<Vec<f64>>]) -> Vec<Matrix> {
+        let table = |(index, output): (usize, &Output)| {
+            Matrix::from_rows(output.columns.len(), rows.iter().map(|row| &row[index]))
+        };
+        self.outputs.each.iter().enumerate().map(table).collect()
     }
 
     /// Each column that is modelled, with its output.

@@ -15,6 +15,7 @@ mod outputs;
 mod process;
 mod quadratic;
 mod ranking;
+mod regression;
 mod scale;
 mod stored;
 
@@ -22,6 +23,7 @@ use components::Components;
 pub use fit::{EmulatorOptions, Fitted};
 use outputs::Outputs;
 use process::{GaussianProcess, Prediction};
+pub use regression::{Regression, relative_error};
 
 use crate::matrix::Matrix;
 use crate::problem::Standardiser;

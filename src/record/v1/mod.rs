@@ -6,5 +6,5 @@ mod run;
 mod slurm;
 
 pub use journal::{Batch, Cause, Failure, Job, JournalRecord, Matrix, Simulation};
-pub use run::{Details, Manifest, Observation, RoundPosterior};
+pub use run::{Manifest, Observation, RoundPosterior};
 pub use slurm::{Order, ShardRecord, Share};

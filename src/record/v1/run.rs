@@ -31,18 +31,7 @@ pub struct Observation {
     pub output_lengths: Vec<usize>,
 }
 
-/// details.json: what the report draws, beyond the posterior itself.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Details {
-    pub stages: Vec<RoundPosterior>,
-    /// For each parameter, the ranks of held-out simulations.
-    pub ranks: Vec<Vec<f64>>,
-    /// For each parameter, values and the share of the runs near them that failed. Empty if none did.
-    pub failure_rates: Vec<Vec<(f64, f64)>>,
-    /// For each column of x, the 5, 25, 50, 75 and 95% quantiles of the simulations within the posterior.
-    pub nearby: Vec<Option<[f64; 5]>>,
-}
-
+/// In details.json.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RoundPosterior {
     pub simulations: usize,

@@ -27,11 +27,13 @@ use crate::problem::{Cause, Failure};
 pub struct Reading {
     pub values: Vec<f64>,
     pub lines: Vec<usize>,
+    /// Why a prediction has none.
+    pub lack: Option<Box<Failure>>,
 }
 
 impl Reading {
     pub fn without_lines(values: Vec<f64>) -> Self {
-        Self { lines: vec![0; values.len()], values }
+        Self { lines: vec![0; values.len()], values, lack: None }
     }
 
     fn push(&mut self, value: f64, line: usize) -> Result<(), Failure> {
@@ -105,6 +107,8 @@ pub struct Output {
     pub sentinels: Vec<f64>,
     /// Whether no numbers at all are a result, and no failure.
     pub may_be_empty: bool,
+    /// A run that lacks a prediction has not failed.
+    pub is_prediction: bool,
 }
 
 impl Output {
@@ -119,6 +123,7 @@ impl Output {
             range: (f64::MIN, f64::MAX),
             sentinels: Vec::new(),
             may_be_empty: false,
+            is_prediction: false,
         }
     }
 
@@ -189,10 +194,15 @@ impl Output {
     }
 
     fn named(&self, failure: &Failure) -> Failure {
-        failure.cause.because(format!("output `{}`: {}", self.name, failure.detail))
+        let role = if self.is_prediction { "prediction" } else { "output" };
+        failure.cause.because(format!("{role} `{}`: {}", self.name, failure.detail))
     }
 }
 
 pub fn read_all(outputs: &[Output], sources: &mut Sources) -> Result<Vec<Reading>, Failure> {
-    outputs.iter().map(|output| output.read(sources).map_err(|failure| output.named(&failure))).collect()
+    let read = |output: &Output| match output.read(sources).map_err(|failure| output.named(&failure)) {
+        Err(lack) if output.is_prediction => Ok(Reading { lack: Some(Box::new(lack)), ..Reading::default() }),
+        reading => reading,
+    };
+    outputs.iter().map(read).collect()
 }

@@ -6,6 +6,7 @@ mod headings;
 mod inputs;
 mod labels;
 mod layout;
+mod times;
 
 pub use cell::Cell;
 pub use dialect::{bare, is_missing};

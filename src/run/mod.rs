@@ -1,9 +1,13 @@
 //! The library's way in: a workflow, the options for running it, and what comes back.
 
+mod forecast;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+
+pub use forecast::Forecast;
 
 use crate::check::{self, Check};
 use crate::context::RunContext;
@@ -18,9 +22,9 @@ use crate::likelihood::Coverage;
 use crate::model::Model;
 use crate::record::{FORMAT, v1::Order};
 use crate::seed::Seed;
-use crate::simulations::Simulations;
+use crate::simulations::{FreshRuns, Simulations};
 use crate::simulator::{Simulator, WithInputs};
-use crate::store::{Archive, DETAILS, DIAGNOSIS, Folder, Manifest};
+use crate::store::{DETAILS, DIAGNOSIS, Folder, Manifest};
 use crate::threads::{bounded, on_own_threads};
 use crate::workflow::{Plan, SimulatorSource, Workflow};
 use crate::{engine, export, files, limits};
@@ -59,9 +63,8 @@ impl Run {
 
     /// The run that made a folder, with the workflow as it was then.
     pub fn of_folder(folder: impl Into<PathBuf>) -> Result<Self> {
-        let archive = Archive::open(folder.into())?;
-        archive.totals()?;
-        Ok(Self::new(Workflow::as_run(&archive)?).out(archive.path))
+        let folder = folder.into();
+        Ok(Self::new(Workflow::of_run(&folder)?).out(folder))
     }
 
     /// Uses a simulator in Rust. The workflow then needs no `simulator` section.
@@ -128,7 +131,7 @@ impl Run {
             let executor = self.executor(context, &manifest, backend, workers)?;
             let analysis = engine::infer(context, Simulations::new(context, executor, journal, history))?;
             files::write_json(&self.out.join(DETAILS), &analysis.details)?;
-            export::write(&self.out, &analysis, manifest.seed)?;
+            export::write(&self.out, &analysis, &plan.problem, manifest.seed)?;
             Model::open(&self.out)?.publish_run()?;
             Ok(Inference { analysis, folder: self.out.clone() })
         })
@@ -173,9 +176,11 @@ impl Run {
                 draws: &model.draws()?,
                 trained_on: model.archive.totals()?.simulations,
                 coverage,
-                executor: self.executor(context, &manifest, backend, workers)?,
-                journal,
-                history,
+                fresh: FreshRuns {
+                    executor: self.executor(context, &manifest, backend, workers)?,
+                    journal,
+                    history,
+                },
             };
             let diagnosis = finished.diagnose(simulations)?;
             files::write_json(&self.out.join(DIAGNOSIS), &diagnosis)?;
@@ -209,7 +214,7 @@ impl Run {
             directory: plan.directory.display().to_string(),
             parameters: plan.problem.parameters.clone(),
             conditions: plan.problem.conditions.clone(),
-            outputs: plan.outputs.iter().map(|output| output.name.clone()).collect(),
+            outputs: plan.problem.measurement.outputs.iter().map(|output| output.name.clone()).collect(),
             identity,
             settings: plan.digest(),
         }
@@ -251,9 +256,13 @@ impl Run {
 
     /// The plan, and the number of workers.
     pub(crate) fn plan(&self) -> Result<(Plan, usize)> {
+        self.plan_of(&self.workflow)
+    }
+
+    fn plan_of(&self, workflow: &Workflow) -> Result<(Plan, usize)> {
         let source =
             if self.simulator.is_some() { SimulatorSource::Caller } else { SimulatorSource::Workflow };
-        let plan = self.workflow.plan(source)?;
+        let plan = workflow.plan(source)?;
         let workers = bounded("workers", self.workers.or(plan.settings.workers), limits::WORKERS)?;
         Ok((plan, workers))
     }

@@ -1,0 +1,59 @@
+//! The flow of one value, given a context of its own.
+
+use super::{Flow, FlowOptions, Outline, Parents};
+use crate::error::Result;
+use crate::event::Stop;
+use crate::likelihood::training_set::TrainingSet;
+use crate::matrix::Matrix;
+use crate::nn::ensemble::Effort;
+use crate::seed::Seed;
+
+pub struct SingleFlow(Flow);
+
+impl SingleFlow {
+    pub fn fit(context: &Matrix, values: &[f64], effort: Effort, seed: Seed, stop: &Stop) -> Result<Self> {
+        let options = FlowOptions {
+            architecture: None,
+            effort,
+            parents: Parents::Neighbours,
+            seed,
+            stop,
+            progress: &|_, _| {},
+        };
+        let x = Matrix::from_values(1, values.to_vec());
+        let data = TrainingSet { context: context.clone(), x, groups: (0..values.len()).collect() };
+        let expected = Matrix::with_width(1);
+        let outline =
+            Outline { kinds: vec![None], omissions: vec![None], series: Vec::new(), expected, edges: None };
+        Flow::fit(&data, &outline, options).map(Self)
+    }
+
+    /// All 0 if the value is constant.
+    pub fn scores(&self, context: &Matrix, values: &[f64]) -> Result<Vec<f64>> {
+        match self.0.conditionals.is_empty() {
+            true => Ok(vec![0.0; values.len()]),
+            false => Ok(self.0.forward(context, &Matrix::from_values(1, values.to_vec()))?.column(0)),
+        }
+    }
+
+    pub fn values(&self, context: &Matrix, scores: Vec<f64>) -> Result<Vec<f64>> {
+        let modelled = match self.0.conditionals.is_empty() {
+            true => Matrix::default(),
+            false => self.0.inverse(context, &Matrix::from_values(1, scores))?,
+        };
+        Ok(self.0.layout().complete(context.height(), &modelled).column(0))
+    }
+
+    pub fn members(&self) -> Vec<Self> {
+        (0..self.0.members()).map(|index| Self(self.0.member(index))).collect()
+    }
+
+    /// The member that was not trained on this row.
+    pub fn held_out_by(&self, row: usize) -> Option<usize> {
+        self.0.held_out_by(row)
+    }
+
+    pub fn is_linear(&self) -> bool {
+        self.0.conditionals.is_empty() || self.0.linear_terms().is_some()
+    }
+}

@@ -1,0 +1,21 @@
+//! The posterior of outputs and predictions, learnt from the simulations that a run has made.
+//!
+//! A value that θ fixes is emulated. Any other is drawn from a flow, given θ and the observed data. docs/method.md has
+//! the reasons.
+
+mod conditional;
+mod features;
+mod learner;
+mod learnt;
+mod pool;
+mod replicates;
+mod scenario;
+mod scores;
+mod simulated;
+mod table;
+
+pub use learner::Learner;
+pub use learnt::Learnt;
+pub use scenario::{scenario_draws, scenario_trials};
+pub use scores::{score, unseen};
+pub use table::{Predicted, Row, Selection, Series};

@@ -1,0 +1,103 @@
+//! Quantities that are predicted, and never compared with data.
+
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use super::noise::Noise;
+use crate::expression::{Expression, Inputs};
+use crate::seed::Rng;
+
+/// An output or a prediction. In an expression, each is known by its position among all, the outputs first.
+#[derive(Clone, Debug)]
+pub struct Predictand {
+    pub name: String,
+    pub source: Source,
+    pub noise: Option<Noise>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// The list at this position among those that a simulation has.
+    Read(usize),
+    Expression(Expression),
+}
+
+impl Predictand {
+    /// The earlier predictands that it is made from.
+    pub fn operands(&self, position: usize) -> Vec<usize> {
+        match &self.source {
+            Source::Read(_) => Vec::new(),
+            Source::Expression(expression) => {
+                (0..position).filter(|earlier| expression.uses_output(*earlier)).collect()
+            }
+        }
+    }
+
+    /// `earlier` are the values of the predictands before it, and `read` a simulation's lists.
+    pub fn evaluate(
+        &self,
+        theta: &[f64],
+        earlier: &[Vec<f64>],
+        read: &[Vec<f64>],
+    ) -> Result<Vec<f64>, String> {
+        match &self.source {
+            Source::Read(list) => Ok(read.get(*list).cloned().unwrap_or_default()),
+            Source::Expression(expression) => {
+                expression.evaluate(Inputs { theta, seed: 0, outputs: earlier })
+            }
+        }
+    }
+
+    /// `clean` has the values of every predictand. NaN where the noise is not defined.
+    pub fn add_noise(&self, values: Vec<f64>, theta: &[f64], clean: &[Vec<f64>], rng: &mut Rng) -> Vec<f64> {
+        let Some(noise) = &self.noise else { return values };
+        match noise.at(Inputs { theta, seed: 0, outputs: clean }, values.len()) {
+            Ok(noise) if values.iter().all(|value| value.is_finite()) => {
+                noise.draw(&values, rng).unwrap_or_else(|_| {
+                    noise.inverse(
+                        &values,
+                        &values.iter().map(|_| rng.sample(StandardNormal)).collect::<Vec<f64>>(),
+                    )
+                })
+            }
+            _ => vec![f64::NAN; values.len()],
+        }
+    }
+}
+
+/// The values of each predictand in one simulation; none where it could not be read or worked out. The first `outputs`
+/// may be empty and still be a result.
+pub fn evaluate_all(
+    predictands: &[Predictand],
+    outputs: usize,
+    theta: &[f64],
+    read: &[Vec<f64>],
+) -> Vec<Vec<f64>> {
+    let mut all: Vec<Vec<f64>> = Vec::new();
+    for (position, predictand) in predictands.iter().enumerate() {
+        let lacks_operand =
+            predictand.operands(position).iter().any(|one| *one >= outputs && all[*one].is_empty());
+        let values =
+            predictand.evaluate(theta, &all, read).ok().filter(|_| !lacks_operand && !read.is_empty());
+        all.push(values.unwrap_or_default());
+    }
+    all
+}
+
+/// Observed values of one predictand, which the calibration may not have seen. NaN is missing.
+pub struct HeldBack {
+    pub name: String,
+    /// Where they were read, for messages.
+    pub place: String,
+    pub values: Vec<f64>,
+    pub repeats: Repeats,
+}
+
+/// Whether held-back values are several independent trials.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Repeats {
+    /// They are one list, so they are trials only of a single number.
+    IfScalar,
+    /// Each row has this many.
+    Every(usize),
+}

@@ -1,0 +1,62 @@
+//! `predictions`: what is read from a run, or worked out from it, and never compared with data.
+
+use super::entry::Entry;
+use super::lists::ListReader;
+use super::noise::noise;
+use super::outputs;
+use super::parameters::{Names, check_name};
+use crate::error::Result;
+use crate::expression::{Expression, Scope};
+use crate::limits;
+use crate::problem::{Measurement, Predictand, Source};
+use crate::simulator::Program;
+use crate::simulator::read::Output;
+
+pub struct Predictions {
+    pub all: Vec<Predictand>,
+    /// For those that are read.
+    pub readers: Vec<Output>,
+}
+
+impl Predictions {
+    pub fn new(
+        root: &Entry,
+        names: &Names,
+        measurement: &Measurement,
+        program: Option<&Program>,
+        files: &ListReader,
+    ) -> Result<Self> {
+        let entries = root.optional("predictions", Entry::all_entries)?.unwrap_or_default();
+        if entries.len() > limits::PREDICTIONS {
+            let cause = format!("there are more predictions than the limit of {}", limits::PREDICTIONS);
+            return Err(root.require("predictions")?.fail(cause));
+        }
+        let summaries = measurement.observables.iter().map(|one| (one.name.clone(), one.expression.clone()));
+        let outputs = measurement.outputs.iter().enumerate();
+        let outputs = outputs.map(|(index, output)| (output.name.clone(), Expression::output(index)));
+        let mut scope: Scope = summaries.chain(outputs).chain(names.scope.clone()).collect();
+        let (mut all, mut readers) = (Vec::new(), Vec::new());
+        for (position, (name, entry)) in (measurement.outputs.len()..).zip(entries) {
+            check_name(name, &entry, scope.contains_key(name) || names.verbatim.contains_key(name))?;
+            if let Some(kind) = entry.get("kind") {
+                return Err(kind.fail("a prediction is never compared with data, so it has no `kind`"));
+            }
+            let source = match entry.get("expression") {
+                Some(typed) => {
+                    entry.allow(&["expression", "noise", "times"])?;
+                    Source::Expression(typed.expression(&scope)?)
+                }
+                None if entry.value.is_object() => {
+                    let reader = outputs::output(name, &entry, names, program, files.directory)?;
+                    readers.push(Output { is_prediction: true, ..reader });
+                    Source::Read(measurement.outputs.len() + readers.len() - 1)
+                }
+                None => Source::Expression(entry.expression(&scope)?),
+            };
+            scope.insert(name.to_owned(), Expression::output(position));
+            let noise = entry.optional("noise", |entry| noise(entry, &scope, names, files))?;
+            all.push(Predictand { name: name.to_owned(), source, noise });
+        }
+        Ok(Self { all, readers })
+    }
+}

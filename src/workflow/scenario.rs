@@ -1,0 +1,130 @@
+//! A workflow as `simfer predict` runs it, and the observations that its forecast is scored against.
+
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+use super::entry::Entry;
+use super::lists::{from_file, is_table, table_at};
+use super::observed::listed;
+use super::table::{Cell, Table};
+use super::timelines::PLACE;
+use super::{Data, Workflow};
+use crate::error::{Error, Result, excerpt, suggest};
+use crate::problem::{HeldBack, Problem, Repeats, column_names};
+use crate::simulator::read::Column;
+use crate::timeline::Timeline;
+
+/// A censored value is not scored.
+fn exact(cells: Vec<Cell>) -> Vec<f64> {
+    cells.into_iter().map(|cell| cell.exact().unwrap_or(f64::NAN)).collect()
+}
+
+impl Workflow {
+    /// Without what only a calibration reads. `outputs` are the run's, in case this names none. An output that begins where
+    /// it did in `run` keeps its timeline.
+    pub(crate) fn as_scenario(
+        &self,
+        run: &Self,
+        outputs: &[String],
+        mut timelines: IndexMap<String, Timeline>,
+    ) -> Self {
+        let is_same = |name: &str, key: &str| {
+            self.document.tree["outputs"][name][key] == run.document.tree["outputs"][name][key]
+        };
+        timelines.retain(|name, _| {
+            PLACE.iter().chain(&["offset", "key", "interpolate", "times"]).all(|key| is_same(name, key))
+        });
+        let mut scenario = self.clone();
+        scenario.kept.timelines = timelines;
+        let Some(sections) = scenario.document.tree.as_object_mut() else { return scenario };
+        if sections.get("outputs").is_none_or(|named| named.as_object().is_none_or(serde_json::Map::is_empty))
+        {
+            sections.insert(
+                "outputs".to_owned(),
+                outputs.iter().map(|name| (name.as_str(), Value::Null)).collect(),
+            );
+        }
+        let has_conditions =
+            sections.get("observed").is_some_and(|observed| !observed["conditions"].is_null());
+        sections.retain(|name, _| {
+            !["table", "flow"].contains(&name.as_str()) && (name != "observed" || has_conditions)
+        });
+        sections.insert("inference".to_owned(), json!({"simulations": "100", "rounds": "1"}));
+        scenario
+    }
+
+    /// What its `observed` has, apart from entries that are the same as in `run`. `problem` is its own.
+    pub(crate) fn held_back(&self, run: &Self, problem: &Problem) -> Result<Vec<HeldBack>> {
+        let (root, before) = (Entry::root(&self.document), &run.document.tree["observed"]);
+        let Some(observed) = root.get("observed") else { return Ok(Vec::new()) };
+        let names: Vec<String> = problem.predictands().into_iter().map(|one| one.name).collect();
+        if is_table(&root) {
+            let sought: Vec<&str> = names.iter().map(String::as_str).collect();
+            return match observed.value == before || !problem.conditions.is_empty() {
+                true => Ok(Vec::new()),
+                false => {
+                    in_table(&table_at(&observed, &["file", "decimal"], &sought, &self.directory)?, problem)
+                }
+            };
+        }
+        let mut held_back = Vec::new();
+        for (name, entry) in
+            observed.entries()?.into_iter().filter(|(name, entry)| *entry.value != before[name])
+        {
+            if !names.iter().any(|known| known == name) {
+                let advice = suggest(name, names.iter().map(String::as_str));
+                return Err(
+                    entry.fail(format!("there is no output or prediction `{}`; {advice}", excerpt(name)))
+                );
+            }
+            let cells = if entry.value.is_object() {
+                from_file(&entry, name, &self.directory)?
+            } else {
+                listed(&entry)?
+            };
+            held_back.push(HeldBack {
+                name: name.to_owned(),
+                place: entry.place(),
+                values: exact(cells),
+                repeats: Repeats::IfScalar,
+            });
+        }
+        Ok(held_back)
+    }
+}
+
+impl Data {
+    pub(crate) fn held_back(&self, problem: &Problem) -> Result<Vec<HeldBack>> {
+        let predictands = problem.predictands();
+        in_table(
+            &self.parse(None, &predictands.iter().map(|one| one.name.as_str()).collect::<Vec<_>>())?,
+            problem,
+        )
+    }
+}
+
+/// The columns that are named after an output or a prediction.
+fn in_table(table: &Table, problem: &Problem) -> Result<Vec<HeldBack>> {
+    let (predictands, mut held_back) = (problem.predictands(), Vec::new());
+    for name in predictands.iter().map(|one| &one.name) {
+        let Some(length) = table.length_of(name) else { continue };
+        let columns: Vec<Column> = column_names(name, length).into_iter().map(Column::Named).collect();
+        let repeats = if length == 1 { Repeats::IfScalar } else { Repeats::Every(length) };
+        held_back.push(HeldBack {
+            name: name.clone(),
+            place: table.name.clone(),
+            values: exact(table.select(&columns)?),
+            repeats,
+        });
+    }
+    if held_back.is_empty() {
+        let names: Vec<&str> = predictands.iter().map(|one| one.name.as_str()).collect();
+        let cause = format!(
+            "no column is named after an output or a prediction (`{}`); rename one, or use `--set 'observed.{}={{file: ..., column: ...}}'`",
+            excerpt(&names.join("`, `")),
+            excerpt(names[names.len() - 1])
+        );
+        return Err(Error::input(&table.name, cause));
+    }
+    Ok(held_back)
+}
