@@ -64,7 +64,11 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
     let run_time = Duration::from_secs_f32(
         runs.iter().map(|run| run.simulation.seconds).sum::<f32>() / runs.len() as f32,
     );
-    let mut check = Check { problems: Vec::new(), run_time, lines: Vec::new() };
+    let mut check = Check {
+        problems: Vec::new(),
+        run_time,
+        lines: plan.accounts.iter().map(|account| format!("{account}\n")).collect(),
+    };
 
     let shown = runs
         .iter()
@@ -107,7 +111,11 @@ fn check_table(plan: &Plan, mut measurement: Measurement) -> Result<Check> {
     let good: Vec<_> = plan.imported.iter().filter(|row| row.failure.is_none()).collect();
     let lines =
         vec![format!("The table has {} rows, of which {} are complete.", plan.imported.len(), good.len())];
-    let mut check = Check { problems: Vec::new(), run_time: Duration::ZERO, lines };
+    let mut check = Check {
+        problems: Vec::new(),
+        run_time: Duration::ZERO,
+        lines: [plan.accounts.clone(), lines].concat(),
+    };
     match good.first() {
         Some(row) => {
             check

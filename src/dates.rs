@@ -2,12 +2,16 @@
 
 use jiff::civil::{Date, DateTime};
 use jiff::fmt::strtime;
-use jiff::{SignedDuration, ToSpan};
+use jiff::{SignedDuration, Span, ToSpan};
+
+use crate::error::excerpt;
 
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 const DAY: f64 = 86_400.0;
-/// Apart from ISO 8601.
-const FORMATS: [&str; 4] = ["%d.%m.%Y", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y"];
+/// Of a date, which a time of day may follow. The last two may both fit a column.
+const FORMATS: [&str; 7] =
+    ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d-%b-%Y", "%d-%m-%Y", "%d/%m/%Y", "%m/%d/%Y"];
+const UNAMBIGUOUS: usize = 4;
 
 fn days(time: DateTime) -> f64 {
     time.duration_since(EPOCH).as_secs_f64() / DAY
@@ -17,16 +21,78 @@ pub fn of_days(days: f64) -> DateTime {
     EPOCH.saturating_add(SignedDuration::from_secs((days * DAY).round() as i64))
 }
 
-/// Nothing unless all are dates of one format, each later than the last.
-pub fn parse_all(texts: &[&str]) -> Option<Vec<f64>> {
-    let read = |parse: &dyn Fn(&str) -> Option<DateTime>| {
-        let all: Vec<f64> = texts.iter().map(|text| parse(text.trim()).map(days)).collect::<Option<_>>()?;
-        all.is_sorted_by(|a, b| a < b).then_some(all)
+fn in_format(text: &str, format: &str) -> Option<f64> {
+    let text = text.trim().trim_end_matches('Z');
+    let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "00:00"));
+    let date = if format == FORMATS[0] && date.len() == 7 { &format!("{date}-01") } else { date };
+    // A year of two digits could be of any century, or a day.
+    date.split(['-', '/', '.']).find(|part| part.len() == 4)?;
+    let time = if time.find(':') == Some(1) { &format!("0{time}") } else { time };
+    Some(days(strtime::parse(format, date).ok()?.to_date().ok()?.to_datetime(time.trim().parse().ok()?)))
+}
+
+/// One date, in a format that cannot be mistaken.
+pub fn parse(text: &str) -> Option<f64> {
+    text.starts_with(|c: char| c.is_ascii_digit())
+        .then(|| FORMATS[..UNAMBIGUOUS].iter().find_map(|format| in_format(text, format)))?
+}
+
+pub fn is_date(text: &str) -> bool {
+    FORMATS.iter().any(|format| in_format(text, format).is_some())
+}
+
+/// Dates of one format, with NaN for each that is absent. The error has the position of the one in the way.
+pub fn parse_column(texts: &[Option<&str>]) -> Result<Vec<f64>, (usize, String)> {
+    let read = |format: &&str| -> Result<Vec<f64>, usize> {
+        texts
+            .iter()
+            .enumerate()
+            .map(|(at, text)| text.map_or(Some(f64::NAN), |text| in_format(text, format)).ok_or(at))
+            .collect()
     };
-    let in_format =
-        |format: &&str| read(&|text| Some(strtime::parse(format, text).ok()?.to_date().ok()?.into()));
-    read(&|text| text.trim_end_matches('Z').parse().or_else(|_| format!("{text}-01").parse()).ok())
-        .or_else(|| FORMATS.iter().find_map(in_format))
+    let readings: Vec<Result<Vec<f64>, usize>> = FORMATS.iter().map(read).collect();
+    let shown = |at: usize| excerpt(texts[at].unwrap_or_default());
+    let mut fitting = readings.iter().flatten();
+    match (fitting.next(), fitting.next()) {
+        (Some(one), Some(other))
+            if let Some(at) = one.iter().zip(other).position(|(a, b)| (a - b).abs() > 0.0) =>
+        {
+            Err((
+                at,
+                format!(
+                    "`{}` may have its day first or its month, and no date here shows which; write them as in 1981-12-31",
+                    shown(at)
+                ),
+            ))
+        }
+        (Some(only), _) => Ok(only.clone()),
+        (None, _) => {
+            let furthest =
+                readings.iter().filter_map(|reading| reading.as_ref().err()).max().copied().unwrap_or(0);
+            Err((
+                furthest,
+                format!(
+                    "`{}` is not a date like the others, such as 1981-12-31 or 31.12.1981",
+                    shown(furthest)
+                ),
+            ))
+        }
+    }
+}
+
+/// Nothing unless all are dates of one format, each later than the last in only one reading.
+pub fn parse_all(texts: &[&str]) -> Option<Vec<f64>> {
+    let read = |format: &&str| texts.iter().map(|text| in_format(text, format)).collect::<Option<Vec<f64>>>();
+    let mut rising = FORMATS.iter().filter_map(read).filter(|all| all.is_sorted_by(|a, b| a < b));
+    rising.next().filter(|first| rising.all(|other| other == *first))
+}
+
+/// So many months after `first`: at the month's end, if it and the `next` time of its series are at theirs.
+pub fn months_after(first: f64, next: f64, months: isize) -> f64 {
+    let is_last = |time: f64| of_days(time).day() == of_days(time).days_in_month();
+    let Ok(span) = Span::new().try_months(months as i64) else { return f64::NAN };
+    let later = of_days(first).saturating_add(span);
+    days(if is_last(first) && is_last(next) { later.last_of_month() } else { later })
 }
 
 /// As ISO 8601, with the time of day only if it has one.

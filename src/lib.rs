@@ -44,6 +44,7 @@ mod expression;
 mod files;
 mod frames;
 mod gradients;
+mod held_back;
 mod inference;
 mod likelihood;
 mod limits;

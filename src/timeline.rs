@@ -1,8 +1,12 @@
 //! What the positions of a series stand for: dates, times or a count.
 
+use std::ops::Range;
+
+use crate::dates;
 pub use crate::record::v5::Timeline;
 
 const POSITION: &str = "position";
+const DAYS_IN_MONTH: f64 = 30.44;
 
 impl Timeline {
     pub fn of_positions() -> Self {
@@ -14,10 +18,21 @@ impl Timeline {
         self.label != POSITION
     }
 
-    /// The step between its times, if they are evenly spaced.
-    pub fn step(&self) -> Option<f64> {
-        let step = self.times.get(1)? - self.times[0];
-        self.times.windows(2).all(|pair| (pair[1] - pair[0] - step).abs() < 1e-6 * step).then_some(step)
+    /// The times of these rows, which may lie beyond its own, if those are evenly spaced in months or in their unit.
+    pub fn extended(&self, rows: Range<isize>) -> Option<Vec<f64>> {
+        let (first, step) = (*self.times.first()?, self.times.get(1)? - self.times[0]);
+        let months = (step / DAYS_IN_MONTH).round() as isize;
+        let by_month = |row: isize| dates::months_after(first, self.times[1], row * months);
+        if self.is_date && months > 0 && (0..).zip(&self.times).all(|(row, time)| by_month(row) == *time) {
+            return Some(rows.map(by_month).collect());
+        }
+        let is_even = self.times.windows(2).all(|pair| (pair[1] - pair[0] - step).abs() < 1e-6 * step);
+        is_even.then(|| rows.map(|row| first + row as f64 * step).collect())
+    }
+
+    /// As a user would write it.
+    pub fn text(&self, time: f64) -> String {
+        if self.is_date { dates::text(time) } else { time.to_string() }
     }
 
     /// The values at each time.
@@ -32,12 +47,9 @@ impl Timeline {
         if rows * self.width() != length {
             return Self::of_positions().fitted_to(length);
         }
-        match self.step() {
+        match self.extended(0..rows as isize) {
             _ if self.times.len() == rows => self.clone(),
-            Some(step) => Self {
-                times: (0..rows).map(|row| self.times[0] + row as f64 * step).collect(),
-                ..self.clone()
-            },
+            Some(times) => Self { times, ..self.clone() },
             None => Self { columns: self.columns.clone(), ..Self::of_positions() }.fitted_to(length),
         }
     }

@@ -149,8 +149,10 @@ pub enum Note {
     NotScored,
     OneTrial,
     Population,
+    Read,
     Unchecked,
     Unconditional,
+    Unpaired,
     Unrelated,
 }
 

@@ -188,24 +188,93 @@ fn jobs_that_cannot_work_are_reported_with_the_reason() {
     }
 }
 
-#[test]
-#[ignore = "needs Slurm"]
-fn an_unanswered_submission_is_not_made_twice() {
-    let study = toy();
-    // The first sbatch is carried out but times out, and the first squeue finds no controller.
-    for (program, first_time) in [
-        ("sbatch", r#""$real" "$@" >/dev/null; echo "Socket timed out on send/recv operation""#),
-        ("squeue", r#"echo "Unable to contact slurm controller (connect failure)""#),
-    ] {
+/// Puts scripts before Slurm's commands. In each, `$real` is the command, which runs unless the script exits.
+fn intercepting(study: Study, scripts: &[(&str, &str)]) -> Study {
+    for (program, script) in scripts {
         let (real, shim) = (which::which(program).unwrap(), format!("bin/{program}"));
-        let fail_once = format!(r#"mkdir "$0.failed" 2>/dev/null && {{ {first_time} >&2; exit 1; }}"#);
-        study.write(&shim, format!("#!/bin/sh\nreal={real:?}\n{fail_once}\nexec \"$real\" \"$@\"\n"));
+        study.write(&shim, format!("#!/bin/sh\nreal={real:?}\n{script}\nexec \"$real\" \"$@\"\n"));
         std::fs::set_permissions(study.path(&shim), Permissions::from_mode(0o755)).unwrap();
     }
     let path = format!("{}:{}", study.path("bin").display(), std::env::var("PATH").unwrap());
-    let study = study.env("PATH", &path);
+    study.env("PATH", &path)
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn an_unanswered_submission_is_not_made_twice() {
+    // The first sbatch is carried out but gets no answer, and the first squeue finds no controller.
+    let once = |script: &str| format!(r#"mkdir "$0.failed" 2>/dev/null && {{ {script} >&2; exit 1; }}"#);
+    let sbatch = once(
+        r#""$real" "$@" >/dev/null; echo "Batch job submission failed: Unexpected missing socket error""#,
+    );
+    let squeue = once(r#"echo "Unable to contact slurm controller (connect failure)""#);
+    let study = intercepting(toy(), &[("sbatch", &sbatch), ("squeue", &squeue)]);
     study.run(&TWO_JOBS).is(0, &["Slurm does not answer"]);
     assert_as_local(&study, 0);
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_limit_on_submitted_jobs_and_a_full_queue_are_waited_out() {
+    // Limits need an accounting database, so this replays them: two tasks at once, and five times no room at all.
+    let sbatch = r#"for word; do case $word in --array=0-*) last=${word#*0-};; esac; done
+echo >>"$0.calls"
+if [ "$(wc -l <"$0.calls")" -le 5 ]; then
+  echo "sbatch: error: Batch job submission failed: Resource temporarily unavailable" >&2; exit 1
+elif [ $(($(squeue --noheader --array --name=limited | wc -l) + last)) -ge 2 ]; then
+  echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2
+  echo "sbatch: error: Batch job submission failed: Job violates accounting/QOS policy" >&2; exit 1
+fi"#;
+    let study = intercepting(toy(), &[("sbatch", sbatch)]);
+    run_with(&study, "{jobs: 3, name: limited}").is(0, &["no room for all the tasks"]);
+    assert_as_local(&study, 0);
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn inherited_options_do_not_reach_sbatch() {
+    let study =
+        toy().env("SBATCH_CLUSTERS", "elsewhere").env("SBATCH_WAIT", "1").env("SLURM_MEM_PER_CPU", "5");
+    for reserved in ["--cluster=x", "--wai", "-vW"] {
+        run_with(&study, &format!("{{jobs: 2, args: [{reserved}]}}")).is(2, &["could not follow"]);
+    }
+    let seen = noting(&study, "x$SBATCH_WAIT$SLURM_MEM_PER_CPU", &[], "{jobs: 2, memory: 10M}");
+    assert_eq!(Vec::from_iter(seen), ["x"]);
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn ranks_keep_what_setup_gave_them_when_nothing_is_exported() {
+    let study = toy();
+    let setup = [format!("export RANKS=2 TRACES={:?}", study.path(""))];
+    let settings = serde_json::json!({"jobs": 2, "ranks": 2, "args": ["--export=NONE"], "setup": setup});
+    assert_eq!(Vec::from_iter(noting(&study, "$RANKS", &[], &settings.to_string())), ["2"]);
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_timeout_frees_the_cpus_of_its_ranks_for_the_next_run() {
+    let script = r#"[ "${OMPI_COMM_WORLD_RANK:-$SLURM_PROCID}" = 0 ] || exit 0
+if [ -e "$TRACES/calls" ] && [ "$(wc -l <"$TRACES/calls")" -gt 9 ] && mkdir "$TRACES/once" 2>/dev/null; then
+  exec flock "$TRACES/hanging" sleep 500
+fi
+exec "$TRACES/toy" "$@"
+"#;
+    for launcher in ["", "mpirun.openmpi, --allow-run-as-root, --oversubscribe, -n, 2,"] {
+        let study = toy();
+        study.write("ranks.sh", script);
+        let command =
+            format!(r#"simulator.command=[{launcher} sh, ranks.sh, "{{{{theta}}}}", "{{{{seed}}}}"]"#);
+        let settings = [
+            &command,
+            "simulator.timeout=8s",
+            "inference.simulations=24",
+            "executor={slurm: {jobs: 1, ranks: 2}}",
+        ];
+        study.run(&settings.map(|setting| ["--set", setting]).concat()).is(0, &["1 by timeout"]);
+        assert_eq!(study.calls().len(), 23);
+        study.assert_nothing_hangs();
+    }
 }
 
 /// Wraps the toy, to note where and as what it ran. Only the first rank simulates.

@@ -88,6 +88,7 @@ pub fn of_run(
     if is_flow {
         summary.notes.extend(unchecked(&summary.checks, likelihood.members().len()));
     }
+    summary.notes.extend(plan.accounts.iter().map(|account| Warning::note(Note::Read, account)));
     // These come first, since the others may follow from them.
     let causes = pilot_warnings.iter().cloned().chain(warnings::coarse_format(&coarsely_written(
         plan,
@@ -153,7 +154,10 @@ fn would_fit(posterior: &Posterior, data: &Dataset, floor: f64) -> Option<Vec<bo
 /// The checks of a flow that had too little to go on.
 fn unchecked(checks: &[Finding], members: usize) -> Option<Warning> {
     let needs = [
-        (members > 1, "its error was not measured, which takes an ensemble of two or more"),
+        (
+            members > 1,
+            "its error was not measured, which takes an ensemble of two or more networks (a linear fit has none)",
+        ),
         (
             checks.iter().any(|check| check.code == Code::Biased.to_string()),
             "its calibration was not tested, which takes 30 held-out simulations near the posterior",

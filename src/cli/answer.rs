@@ -142,8 +142,15 @@ impl Answer {
             State::Finished => "finished",
             _ => "stopped; the command that began it resumes it",
         };
+        let heading = format!("{}: {state}", folder.display());
+        if status.table_rows > 0 {
+            return Self::new(
+                format!("{heading}\nsimulations: {}, from a table\n", status.table_rows),
+                json!(status),
+            );
+        }
         let mut lines = vec![
-            format!("{}: {state}", folder.display()),
+            heading,
             format!("simulations: {} of {}, in round {}", status.simulations, status.budget, status.round),
             format!("failed: {}", status.failures.values().sum::<usize>()),
         ];

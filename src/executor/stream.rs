@@ -45,7 +45,11 @@ pub async fn converse(shared: &Shared, program: &Program, scratch: &Scratch) -> 
     let mut silent_workers = 0;
     while let Some(first) = shared.queue.take_one() {
         let end = match Worker::start(program, &first, scratch, &shared.guardian) {
-            Ok(Ok(worker)) => conversation.serve(worker, first).await?,
+            Ok(Ok(mut worker)) => {
+                let end = conversation.serve(&mut worker, first).await?;
+                worker.end().await;
+                end
+            }
             Ok(Err(_)) if shared.queue.give_way(&first) => return Ok(()),
             _ => End::Upset(first, false),
         };
@@ -85,7 +89,7 @@ fn hash(line: &[u8]) -> u64 {
 }
 
 impl Conversation<'_> {
-    async fn serve(&mut self, mut worker: Worker, first: Job) -> Result<End> {
+    async fn serve(&mut self, worker: &mut Worker, first: Job) -> Result<End> {
         let Self { shared, program, .. } = *self;
         // A number takes at most 21 bytes, and a word may be longer than the first job's.
         let fields = program.request(&first).unwrap_or_default();

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use crate::error::Result;
+use crate::error::{Result, excerpt};
 use crate::files;
 use crate::matrix::Matrix;
 use crate::problem::{Domain, Joint, Quantity};
@@ -33,7 +33,18 @@ fn label(Quantity { name, domain, .. }: &Quantity) -> String {
 
 /// `draws` has the quantities, and `log_posteriors` a value for each row.
 pub fn write_getdist(root: &Path, joint: &Joint, draws: &Matrix, log_posteriors: &[f64]) -> Result<()> {
-    let quantities = joint.quantities();
+    let all = joint.quantities();
+    let (finite, others): (Vec<usize>, Vec<usize>) =
+        (0..all.len()).partition(|column| draws.rows().all(|row| row[*column].is_finite()));
+    if !others.is_empty() {
+        let names: Vec<&str> = others.iter().map(|column| all[*column].name.as_str()).collect();
+        tracing::warn!(
+            "`{}` is left out, since GetDist takes only finite values",
+            excerpt(&names.join("`, `"))
+        );
+    }
+    let (quantities, draws) =
+        (Vec::from_iter(finite.iter().map(|column| all[*column].clone())), draws.select_columns(&finite));
     let names = plain_names(&quantities);
     files::write(&root.with_added_extension("txt"), |file| {
         for (values, log_posterior) in draws.rows().zip(log_posteriors) {
@@ -51,8 +62,8 @@ pub fn write_getdist(root: &Path, joint: &Joint, draws: &Matrix, log_posteriors:
     files::write(&root.with_added_extension("ranges"), |file| {
         for (Quantity { domain, source, .. }, name) in quantities.iter().zip(&names) {
             let Some(source) = source else { continue };
-            let [low, high] = joint.prior().supports[*source]
-                .ends
+            let support = &joint.prior().supports[*source];
+            let [low, high] = [support.ends[0].or(support.is_logarithmic.then_some(0.0)), support.ends[1]]
                 .map(|end| end.map_or("N".to_owned(), |end| format!("{end:e}")));
             writeln!(
                 file,

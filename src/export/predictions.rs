@@ -14,7 +14,7 @@ use crate::problem::{Domain, Joint, as_cell, column_names};
 use crate::seed::Seed;
 use crate::store::{BANDS, PREDICTIONS};
 use crate::timeline::Timeline;
-use crate::{dates, files, stats};
+use crate::{files, stats};
 
 const LEVELS: [(&str, f64); 7] = [
     ("q025", 0.025),
@@ -115,11 +115,7 @@ pub fn write(
                 .map(|one| one.fitted_to(length))
                 .filter(|one| one.is_known() && length > 1);
             let row = |(position, name): (usize, &String)| {
-                let time =
-                    timeline.as_ref().map(|timeline| match timeline.times[position / timeline.width()] {
-                        time if timeline.is_date => dates::text(time),
-                        time => time.to_string(),
-                    });
+                let time = timeline.as_ref().map(|one| one.text(one.times[position / one.width()]));
                 (
                     as_cell(name),
                     time,
@@ -174,6 +170,18 @@ pub fn read(folder: &Path, names: &[String]) -> Result<Vec<Matrix>> {
             format!("{PREDICTIONS} cannot be read ({cause}); the command that made the folder mends it"),
         )
     })
+}
+
+/// From a folder's bands.csv: the time of each value that has one.
+pub fn read_times(folder: &Path) -> Result<IndexMap<String, String>> {
+    let read = || -> csv::Result<IndexMap<String, String>> {
+        let records: Vec<_> =
+            csv::Reader::from_path(folder.join(BANDS))?.records().collect::<csv::Result<_>>()?;
+        let timed =
+            records.iter().filter_map(|row| row.get(0).zip(row.get(1).filter(|time| !time.is_empty())));
+        Ok(timed.map(|(name, time)| (name.to_owned(), time.to_owned())).collect())
+    };
+    read().map_err(|cause| Error::folder(folder, format!("{BANDS} cannot be read ({cause})")))
 }
 
 /// What a run wrote, with the same noise. `draws` are its posterior's.

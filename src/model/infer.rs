@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::Model;
@@ -21,8 +22,9 @@ use crate::problem::{Groups, Joint, Noise, Observation};
 use crate::seed::Seed;
 use crate::stats;
 use crate::store::{DETAILS, refuse_run_folder};
+use crate::timeline::Timeline;
 use crate::warning::{Note, Reach, Warning};
-use crate::workflow::{Data, Workflow};
+use crate::workflow::Data;
 
 /// The posterior of the trials that have one label.
 #[derive(Clone, Debug)]
@@ -59,7 +61,9 @@ impl Model {
         let (out, observation) =
             (out.as_ref(), observed.map_or_else(|| self.own_observation(), |data| self.observe(data))?);
         refuse_run_folder(out)?;
-        let analysis = self.in_pool(|| self.answer(observation, Seed::new(self.seed), &*self.notify, out))?;
+        let timelines = self.timelines(observed, &observation)?;
+        let analysis =
+            self.in_pool(|| self.answer(observation, timelines, Seed::new(self.seed), &*self.notify, out))?;
         Ok(Inference { analysis, folder: out.to_owned() })
     }
 
@@ -92,8 +96,10 @@ impl Model {
     ///
     /// Writes each one's results to a folder in `out` that is named after its label, and all their estimates to `out/summary.csv`.
     pub fn infer_by(&self, observed: &Data, column: &str, out: impl AsRef<Path>) -> Result<Vec<Labelled>> {
-        let (out, (all, labels)) =
-            (out.as_ref(), self.observation.read_labelled(observed, &self.plan.problem, column)?);
+        let (out, (all, labels)) = (
+            out.as_ref(),
+            self.observation.read_labelled(observed, &self.reading, &self.plan.problem, column)?,
+        );
         let groups = Groups::new(&[labels]);
         let (labels, done) = (&groups.groupings[0].labels, AtomicUsize::new(0));
         let folders: Vec<PathBuf> = folder_names(labels).iter().map(|name| out.join(name)).collect();
@@ -103,7 +109,7 @@ impl Model {
                 &(0..all.trials.height()).filter(|trial| groups.cell_of(*trial) == cell).collect::<Vec<_>>(),
             );
             let seed = Seed::new(self.seed).child("label", 0).child(&labels[cell], 0);
-            let summary = self.answer(own, seed, &drop, folder)?.summary;
+            let summary = self.answer(own, IndexMap::new(), seed, &drop, folder)?.summary;
             (self.notify)(Event::Inferred {
                 done: done.fetch_add(1, Ordering::Relaxed) + 1,
                 total: labels.len(),
@@ -115,10 +121,31 @@ impl Model {
         Ok(results)
     }
 
+    /// Those of the new data, or the run's if these are its own data, or are at its times.
+    fn timelines(
+        &self,
+        data: Option<&Data>,
+        observation: &Observation,
+    ) -> Result<IndexMap<String, Timeline>> {
+        let of_data = data.filter(|_| observation.trials.height() == 1);
+        let new = of_data
+            .map(|data| self.reading.timelines_in(data, &self.plan.problem, &observation.output_lengths))
+            .unwrap_or_default();
+        let old = self.archive.json::<Details>(DETAILS)?.timelines;
+        let is_same = match new.is_empty() {
+            true => stats::bits(observation.trials.values()) == stats::bits(self.observation.trials.values()),
+            false => {
+                new.iter().all(|(name, own)| old.get(name).is_some_and(|other| other.times == own.times))
+            }
+        };
+        Ok(if is_same { old } else { new })
+    }
+
     /// Analyses an observation, and writes all of its results.
     fn answer(
         &self,
         observation: Observation,
+        timelines: IndexMap<String, Timeline>,
         seed: Seed,
         notify: &(dyn Fn(Event) + Sync),
         out: &Path,
@@ -127,6 +154,7 @@ impl Model {
             (warnings::empty_trials(&observation), observation.without_empty_trials());
         let mut analysis = self.analyse(&observation, seed, notify)?;
         analysis.summary.warnings.extend(dropped);
+        analysis.details.timelines = timelines;
         self.predict(&mut analysis, notify)?;
         export::write(out, &analysis, &self.plan.problem, self.seed)?;
         self.publish_reuse(out, &analysis)?;
@@ -136,9 +164,6 @@ impl Model {
     /// From the run's simulations. A table's rows are not among those.
     fn predict(&self, analysis: &mut Analysis, notify: &(dyn Fn(Event) + Sync)) -> Result<()> {
         let (observation, likelihood) = (analysis.observation.clone(), &*self.surrogate.likelihood);
-        if stats::bits(observation.trials.values()) == stats::bits(self.observation.trials.values()) {
-            analysis.details.timelines = self.archive.json::<Details>(DETAILS)?.timelines;
-        }
         let needs_runs = !self.plan.problem.predictions.is_empty()
             || !likelihood.layout().omitted.is_empty()
             || [&observation, &self.observation]
@@ -179,7 +204,7 @@ impl Model {
     }
 
     fn observe(&self, data: &Data) -> Result<Observation> {
-        self.observation.read_alike(data, &Workflow::as_run(&self.archive)?, &self.plan.problem)
+        self.observation.read_alike(data, &self.reading, &self.plan.problem)
     }
 
     /// What the model's own run, and any diagnosis of it, say about its answer for this observation.

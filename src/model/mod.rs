@@ -36,6 +36,8 @@ pub struct Model {
     /// The run's workflow and its plan, with the changes made since.
     workflow: Workflow,
     plan: Plan,
+    /// The run's whole workflow, whose `observed` says how new data are read.
+    reading: Workflow,
     has_new_prior: bool,
     seed: u64,
     threads: Option<usize>,
@@ -58,6 +60,7 @@ impl Model {
             simulations: OnceLock::new(),
             plan,
             seed: archive.manifest.seed,
+            reading: Workflow::as_run(&archive)?,
             archive,
             workflow,
             has_new_prior: false,
@@ -67,12 +70,19 @@ impl Model {
         })
     }
 
-    /// Changes a prior, the constraints, a derived value or `inference.draws`, as [`Workflow::set`] does.
+    /// Changes a prior, the constraints, a derived value or `inference.draws`, as [`Workflow::set`] does, or how `observed`
+    /// reads new data.
     pub fn set(self, key: &str, value: &str) -> Result<Self> {
         let fail = |cause: String| Error::input(format!("--set {}", crate::error::excerpt(key)), cause);
         let section = key.trim().split('.').next().unwrap_or_default();
-        if !["parameters", "constraints", "derived"].contains(&section) && key.trim() != "inference.draws" {
-            return Err(fail("only `parameters`, `constraints`, `derived` and `inference.draws` can change without training; use `simfer run`".to_owned()));
+        if section == "observed"
+            && key.split('.').any(|part| ["where", "missing", "sheet", "column", "decimal"].contains(&part))
+        {
+            return Ok(Self { reading: self.reading.clone().set(key, value)?, ..self });
+        } else if !["parameters", "constraints", "derived"].contains(&section)
+            && key.trim() != "inference.draws"
+        {
+            return Err(fail("only `parameters`, `constraints`, `derived`, `inference.draws` and the keys by which `observed` reads new data can change without training; use `simfer run`".to_owned()));
         }
         let workflow = self.workflow.clone().set(key, value)?;
         let plan = workflow.plan(SimulatorSource::Caller)?;
@@ -194,13 +204,22 @@ impl Model {
     }
 }
 
+/// A folder does not copy the table that its run learnt from, so that is read again.
+fn table_rows(archive: &Archive) -> Result<Vec<Simulation>> {
+    Ok(Workflow::as_run(archive)?.plan(SimulatorSource::Workflow)?.imported)
+}
+
 impl Frame {
-    /// The simulations in a run folder, finished or not, in the form that `table` reads.
+    /// The simulations in a run folder, finished or not, in the form that `table` reads. For a run that made none, they are
+    /// the rows of its table, as that is now.
     ///
     /// The outputs, and any predictions that were read, are those before noise and summaries, and are NaN for a run that gave none, or of other lengths.
     pub fn of_simulations(folder: impl AsRef<Path>) -> Result<Self> {
         let archive = Archive::open(folder.as_ref().to_owned())?;
-        let (manifest, simulations) = (&archive.manifest, archive.history()?.simulations);
+        let (manifest, mut simulations) = (&archive.manifest, archive.history()?.simulations);
+        if simulations.is_empty() && manifest.budget == 0 {
+            simulations = table_rows(&archive)?.into_iter().enumerate().collect();
+        }
         let lengths_of =
             |lists: &[Vec<f64>]| lists.iter().take(manifest.outputs.len()).map(Vec::len).collect::<Vec<_>>();
         let with_outputs = simulations.values().filter(|simulation| !simulation.outputs.is_empty());

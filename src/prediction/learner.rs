@@ -153,7 +153,7 @@ impl<'a> Learner<'a> {
             let has_one_length =
                 !setting.pool.values.iter().any(|run| ![0, length].contains(&run[position].len()));
             is_learnt.push(is_fit && has_one_length && !follows);
-            is_known.push(follows || is_learnt[position]);
+            is_known.push((follows && has_one_length) || is_learnt[position]);
             parts[position].lacking = if has_one_length { 1.0 - share } else { 0.0 };
             lengths.push(length);
         }
@@ -322,6 +322,9 @@ impl<'a> Learner<'a> {
                 part.values =
                     of_rows(one, queries, &earlier.iter().map(|part| Some(&part.values)).collect::<Vec<_>>());
                 part.method = if part.values.width() > 0 { Method::Expression } else { Method::None };
+                let lacking =
+                    part.values.rows().filter(|row| row.iter().any(|value| !value.is_finite())).count();
+                part.lacking = part.lacking.max(lacking as f64 / queries.height() as f64);
                 let left_out: Vec<Option<&Matrix>> =
                     earlier.iter().map(|part| part.left_out.as_ref()).collect();
                 let is_emulated = !operands.is_empty() && operands.iter().all(|at| left_out[*at].is_some());
@@ -350,7 +353,8 @@ impl<'a> Learner<'a> {
     }
 }
 
-/// An expression in each row of `inputs` and of the tables of its operands. NaN where it has no value of its first length.
+/// An expression in each row of `inputs` and of the tables of its operands. NaN where it has no value, and of no
+/// width if its length varies.
 fn of_rows(predictand: &Predictand, inputs: &Matrix, earlier: &[Option<&Matrix>]) -> Matrix {
     let operands = predictand.operands(earlier.len());
     let evaluate = |row: usize| {
@@ -365,7 +369,9 @@ fn of_rows(predictand: &Predictand, inputs: &Matrix, earlier: &[Option<&Matrix>]
             .unwrap_or_default()
     };
     let rows: Vec<Vec<f64>> = (0..inputs.height()).into_par_iter().map(evaluate).collect();
-    Matrix::from_ragged(rows.iter().map(Vec::len).find(|length| *length > 0).unwrap_or(0), &rows)
+    let length = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let has_one_length = rows.iter().all(|row| [0, length].contains(&row.len()));
+    Matrix::from_ragged(if has_one_length { length } else { 0 }, &rows)
 }
 
 impl Part {

@@ -1,7 +1,7 @@
 //! What was learnt of the predictions, as a table and as estimates with their accuracy.
 
 use super::learner::{Learner, Method, Part};
-use super::table::{Predicted, Selection};
+use super::table::{MOST_LACKING, Predicted, Selection};
 use crate::diagnostics::{CheckResult, PredictionEstimate};
 use crate::error::Result;
 use crate::matrix::Matrix;
@@ -14,7 +14,6 @@ const MOST_UNASKED: usize = 400_000;
 /// In posterior sd.
 const MOST_ERROR: f64 = 0.3;
 const LEAST_COVERAGE: f64 = 0.8;
-const MOST_LACKING: f64 = 0.05;
 
 pub struct Learnt {
     pub predicted: Predicted,
@@ -68,6 +67,10 @@ impl Learner<'_> {
         }
         let clean = parts.into_iter().map(|part| part.values).collect();
         let predicted = Predicted::new(self.joint, selection, &queries, clean, self.seed);
+        checks.extend(predicted.series.iter().filter(|series| !series.is_output).filter_map(|series| {
+            let measure = format!("whether the noise of {} is undefined", series.name);
+            Some(CheckResult::count(Code::PredictionLacking, &measure, 1, series.lack_of_noise()?))
+        }));
         Ok(Some(Learnt { predicted, estimates, checks, notes }))
     }
 }

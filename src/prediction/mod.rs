@@ -17,5 +17,5 @@ mod table;
 pub use learner::Learner;
 pub use learnt::Learnt;
 pub use scenario::{scenario_draws, scenario_trials};
-pub use scores::{score, unseen};
+pub use scores::{aligned, score, unseen};
 pub use table::{Predicted, Row, Selection, Series};

@@ -3,22 +3,49 @@
 use super::table::Series;
 use crate::diagnostics::Score;
 use crate::error::{Error, Result};
-use crate::problem::{HeldBack, Observation, Problem, Repeats};
+use crate::held_back::{HeldBack, Repeats};
 use crate::stats;
+use crate::timeline::Timeline;
 
-/// Without the values that the run was fitted to, if these begin with all of those. Nothing if no others are left.
-pub fn unseen(mut held_back: HeldBack, problem: &Problem, observation: &Observation) -> Option<HeldBack> {
-    let output = problem.measurement.outputs.iter().position(|output| output.name == held_back.name);
-    let fitted =
-        output.and_then(|output| observation.values_of(output, &problem.measurement)).unwrap_or_default();
-    let agrees = |(at, value): (usize, &f64)| value.is_nan() || held_back.values.get(at) == Some(value);
-    if fitted.iter().enumerate().all(agrees) {
-        held_back
-            .values
-            .iter_mut()
-            .zip(&fitted)
-            .filter(|(_, fitted)| !fitted.is_nan())
-            .for_each(|(value, _)| *value = f64::NAN);
+/// Each value at the position of its time among the `length` values of the forecast, if both tell their times.
+pub fn aligned(held_back: HeldBack, forecast: Option<&Timeline>, length: usize) -> Result<HeldBack> {
+    let forecast =
+        forecast.map(|timeline| timeline.fitted_to(length)).filter(|one| one.is_known() && one.width() == 1);
+    let is_alike = |(own, forecast): &(&Timeline, Timeline)| {
+        own.is_date == forecast.is_date && own.times.len() == held_back.values.len() && length > 1
+    };
+    let Some((own, forecast)) = held_back.timeline.as_ref().zip(forecast).filter(is_alike) else {
+        return Ok(held_back);
+    };
+    let (mut values, mut next) = (vec![f64::NAN; length], 0);
+    for (time, value) in own.times.iter().zip(&held_back.values).filter(|(_, value)| !value.is_nan()) {
+        let is_same = |other: &f64| (other - time).abs() <= 1e-9 * time.abs();
+        let Some(found) = forecast.times[next..].iter().chain(&forecast.times[..next]).position(is_same)
+        else {
+            let (name, [time, first, last]) = (
+                &held_back.name,
+                [*time, forecast.times[0], forecast.times[length - 1]].map(|time| own.text(time)),
+            );
+            return Err(Error::input(
+                &held_back.place,
+                format!(
+                    "it has a value at {time}, and the forecast of `{name}`, from {first} to {last}, has none there; \
+                     if those are not its times, give it `times`. The runs are kept"
+                ),
+            ));
+        };
+        next = (next + found) % length;
+        values[next] = *value;
+    }
+    Ok(HeldBack { values, ..held_back })
+}
+
+/// Without the values that the run was `fitted` to, if they agree wherever both have one. Nothing if no others are left.
+pub fn unseen(mut held_back: HeldBack, fitted: &[f64]) -> Option<HeldBack> {
+    let agrees = |(own, fitted): (&f64, &f64)| own.is_nan() || fitted.is_nan() || own == fitted;
+    if held_back.values.iter().zip(fitted).all(agrees) {
+        let seen = held_back.values.iter_mut().zip(fitted).filter(|(_, fitted)| !fitted.is_nan());
+        seen.for_each(|(value, _)| *value = f64::NAN);
     }
     held_back.values.iter().any(|value| !value.is_nan()).then_some(held_back)
 }
@@ -32,7 +59,7 @@ fn crps(sorted: &[f64], observed: f64) -> f64 {
         - apart / (count * (count - 1.0).max(1.0))
 }
 
-pub fn score(HeldBack { name, place, values, repeats }: &HeldBack, series: &Series) -> Result<Score> {
+pub fn score(HeldBack { name, place, values, repeats, .. }: &HeldBack, series: &Series) -> Result<Score> {
     let (draws, length) = (series.measured(), series.clean.width());
     let given = match repeats {
         Repeats::IfScalar if length == 1 => 1,

@@ -29,16 +29,29 @@ impl Predicted {
             let whole = table.rows().filter(|row| row.iter().all(|value| value.is_finite())).count();
             if whole < successes && !is_summarised {
                 let message = format!(
-                    "{} of the {successes} runs that succeeded gave no `{}`, or one of another length than most, or one that is not finite. Its bands are of the others.",
+                    "{} of the {successes} runs that succeeded gave no `{}`, or one of another length than most, or one that is not finite. Its bands are of the others.{}",
                     successes - whole,
-                    one.name
+                    one.name,
+                    runs.iter()
+                        .filter_map(|run| run.failure.as_ref())
+                        .find(|failure| failure.is_of_prediction()
+                            && failure.detail.contains(&format!("`{}`", one.name)))
+                        .map_or(String::new(), |failure| format!(" In one: {}", failure.detail))
                 );
                 warnings.push(Warning::new(Code::PredictionLacking, message));
             }
             tables.push(table);
         }
         let inputs = Matrix::from_rows(joint.problem.domains.len(), runs.iter().map(|run| &run.job.theta));
-        (Self::new(joint, selection, &inputs, tables, seed), warnings)
+        let predicted = Self::new(joint, selection, &inputs, tables, seed);
+        warnings.extend(
+            predicted
+                .series
+                .iter()
+                .filter_map(Series::lack_of_noise)
+                .map(|message| Warning::new(Code::PredictionLacking, message)),
+        );
+        (predicted, warnings)
     }
 
     /// Each series less the baseline's, in the rows that both have. `baseline` has a table for each series.

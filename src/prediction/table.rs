@@ -8,6 +8,9 @@ use crate::matrix::Matrix;
 use crate::problem::{Joint, Predictand, Source};
 use crate::seed::{Seed, scatter};
 
+/// The share of its draws that a prediction may lack without a warning.
+pub const MOST_LACKING: f64 = 0.05;
+
 /// What one row is of.
 #[derive(Clone, Copy)]
 pub struct Row {
@@ -67,6 +70,22 @@ impl Series {
     /// What would be observed.
     pub fn measured(&self) -> &Matrix {
         self.noisy.as_ref().unwrap_or(&self.clean)
+    }
+
+    /// What to say if its noise is not defined for many of its values.
+    pub fn lack_of_noise(&self) -> Option<String> {
+        let pairs = || {
+            self.clean.values().iter().zip(self.measured().values()).filter(|(clean, _)| clean.is_finite())
+        };
+        let share = pairs().filter(|(_, noisy)| !noisy.is_finite()).count() as f64 / pairs().count() as f64;
+        (share > MOST_LACKING).then(|| {
+            format!(
+                "The noise of `{}` could not be worked out for {:.0}% of its values. Its settings must be valid at each draw, be of one \
+                 value or of as many as it has, and use only lists that have one length.",
+                self.name,
+                100.0 * share
+            )
+        })
     }
 
     pub fn positions(&self) -> Range<usize> {
@@ -132,7 +151,8 @@ fn with_noise(
             true => one.evaluate(theta, &noisy, &[]).ok().filter(|values| values.len() == own.len()),
             false => Some(own.clone()),
         };
-        let values = values.unwrap_or_else(|| vec![f64::NAN; own.len()]);
+        let lacks_setting = (0..clean.len()).any(|at| clean[at].is_empty() && one.noise_uses(at));
+        let values = values.filter(|_| !lacks_setting).unwrap_or_else(|| vec![f64::NAN; own.len()]);
         noisy.push(one.add_noise(values, theta, clean, &mut seed.child(&one.name, 0).rng()));
     }
     noisy

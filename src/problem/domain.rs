@@ -32,6 +32,18 @@ impl Levels {
         Arc::new(Self { typed, values, are_words: false })
     }
 
+    /// These words with the values that they have in `known`. Others follow those.
+    pub fn numbered_as(&self, known: &Self) -> Arc<Self> {
+        let value = |(at, word): (usize, &String)| {
+            known.value_of(word).unwrap_or((known.typed.len() + at + 1) as f64)
+        };
+        Arc::new(Self {
+            typed: self.typed.clone(),
+            values: self.typed.iter().enumerate().map(value).collect(),
+            are_words: true,
+        })
+    }
+
     pub fn position(&self, value: f64) -> Option<usize> {
         self.values.iter().position(|own| *own == value)
     }

@@ -18,7 +18,7 @@ pub use joint::{Joint, Quantity, Variable};
 pub use measurement::{Kind, Measurement, Observable, RawOutput, column_names};
 pub use noise::{Datum, Noise, Side};
 pub use observation::{Censored, Observation, Trial};
-pub use prediction::{HeldBack, Predictand, Repeats, Source};
+pub use prediction::{Predictand, Source};
 pub use prior::{Declaration, Factor, Family, Law, Marginal, Prior, Refusal, Standardiser, Support};
 pub use simulation::{Cause, Failure, FailurePolicy, Job, Simulation};
 

@@ -160,6 +160,12 @@ impl Observation {
         Some(values)
     }
 
+    /// The values of such an output in one trial after another.
+    pub fn all_values_of(&self, output: usize, measurement: &Measurement) -> Option<Vec<f64>> {
+        let columns = self.columns_of(output, measurement)?;
+        Some(self.trials.rows().flat_map(|x| x[columns.clone()].to_vec()).collect())
+    }
+
     /// Whether such an output lacks some of its values.
     pub fn has_gaps_in(&self, output: usize, measurement: &Measurement) -> bool {
         let columns =

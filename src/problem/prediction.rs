@@ -33,6 +33,11 @@ impl Predictand {
         }
     }
 
+    /// Whether its noise is an expression of the predictand at this position.
+    pub fn noise_uses(&self, position: usize) -> bool {
+        self.noise.iter().flat_map(Noise::settings).any(|setting| setting.uses_output(position))
+    }
+
     /// `earlier` are the values of the predictands before it, and `read` a simulation's lists.
     pub fn evaluate(
         &self,
@@ -82,22 +87,4 @@ pub fn evaluate_all(
         all.push(values.unwrap_or_default());
     }
     all
-}
-
-/// Observed values of one predictand, which the calibration may not have seen. NaN is missing.
-pub struct HeldBack {
-    pub name: String,
-    /// Where they were read, for messages.
-    pub place: String,
-    pub values: Vec<f64>,
-    pub repeats: Repeats,
-}
-
-/// Whether held-back values are several independent trials.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Repeats {
-    /// They are one list, so they are trials only of a single number.
-    IfScalar,
-    /// Each row has this many.
-    Every(usize),
 }

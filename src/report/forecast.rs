@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::page;
 use super::predictions::Shown;
 use crate::error::Result;
+use crate::held_back::HeldBack;
 use crate::prediction::{Predicted, Series};
-use crate::problem::HeldBack;
 use crate::timeline::Timeline;
 
 pub struct ForecastReport<'a> {

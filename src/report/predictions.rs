@@ -8,8 +8,8 @@ use super::density;
 use super::figure::{Figure, GREY, INK, Mark, ORANGE, Panel};
 use super::posterior::hill;
 use super::series::{self, Stretch, bands_of};
+use crate::held_back::HeldBack;
 use crate::prediction::Series;
-use crate::problem::HeldBack;
 use crate::stats::{self, Band};
 use crate::timeline::Timeline;
 

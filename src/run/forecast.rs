@@ -3,23 +3,21 @@
 use std::path::{Path, PathBuf};
 
 use super::Run;
+use super::outcome::Outcome;
 use crate::analysis::prediction_seed;
-use crate::diagnostics::{Details, Failures, ForecastSummary, PredictionEstimate};
+use crate::diagnostics::{Details, ForecastSummary};
 use crate::error::{Error, Result};
-use crate::likelihood::Form;
 use crate::matrix::Matrix;
 use crate::model::Model;
 use crate::prediction::{self, Predicted, Selection};
-use crate::problem::{HeldBack, Job, Joint, Simulation};
+use crate::problem::{Job, Joint, Simulation};
 use crate::record::v5::PREDICTED_FROM;
-use crate::report::ForecastReport;
 use crate::seed::Seed;
 use crate::simulations::FreshRuns;
-use crate::store::{Archive, DETAILS, DIFFERENCES, Folder, Manifest, POSTERIOR, SUMMARY};
+use crate::store::{Archive, DETAILS, Folder, Manifest, POSTERIOR};
 use crate::threads::on_own_threads;
-use crate::warning::{Code, Note, Warning};
 use crate::workflow::{Data, Plan, Workflow};
-use crate::{digest, export, files, limits};
+use crate::{digest, limits};
 
 /// Far past the ids of a run and of its diagnosis, so that no seed repeats.
 const FIRST_ID: usize = 3 << 29;
@@ -84,17 +82,14 @@ impl Run {
         }
         let (calibration, Details { timelines, .. }) =
             (Workflow::as_run(&model.archive)?, model.archive.json(DETAILS)?);
-        let (plan, workers) = self.plan_of(&self.workflow.as_scenario(
-            &calibration,
-            &model.archive.manifest.outputs,
-            timelines,
-        ))?;
-        let mut held_back = self.workflow.held_back(&calibration, &plan.problem)?;
+        let (plan, workers) =
+            self.plan_of(&self.workflow.as_scenario(&calibration, model.joint().problem, timelines))?;
+        let mut held_back = self.workflow.held_back(Some(&calibration), &plan.problem)?;
         held_back.extend(
             forecast
                 .held_back
                 .iter()
-                .map(|data| data.held_back(&plan.problem))
+                .map(|data| data.held_back(&calibration, &plan.problem))
                 .collect::<Result<Vec<_>>>()?
                 .into_iter()
                 .flatten(),
@@ -156,6 +151,7 @@ impl Run {
                 Predicted::of_runs(&joint, selection, &runs, prediction_seed(Seed::new(seed)));
             let outcome = Outcome {
                 model: &model,
+                calibration: &calibration,
                 plan: &plan,
                 joint: &joint,
                 draws: &draws,
@@ -163,7 +159,10 @@ impl Run {
                 predicted,
                 warnings,
             };
-            Ok(ForecastSummary { reused, ..outcome.write(&self.out, forecast, held_back, &manifest)? })
+            Ok(ForecastSummary {
+                reused,
+                ..outcome.write(&self.out, forecast.baseline.as_deref(), held_back, &manifest)?
+            })
         })
     }
 
@@ -218,121 +217,4 @@ fn check_baseline(folder: &Path, out: &Path, posterior: &str, seed: u64) -> Resu
         return Ok(());
     };
     Err(Error::folder(folder, cause))
-}
-
-/// The runs of a forecast, once all have ended.
-struct Outcome<'a> {
-    model: &'a Model,
-    plan: &'a Plan,
-    joint: &'a Joint<'a>,
-    /// One for each run.
-    draws: &'a Matrix,
-    runs: &'a [&'a Simulation],
-    predicted: Predicted,
-    warnings: Vec<Warning>,
-}
-
-impl Outcome<'_> {
-    fn write(
-        self,
-        out: &Path,
-        forecast: &Forecast,
-        held_back: Vec<HeldBack>,
-        manifest: &Manifest,
-    ) -> Result<ForecastSummary> {
-        let Self { model, plan, joint, draws, ref predicted, .. } = self;
-        export::predictions::write(out, joint, draws, predicted, &plan.timelines)?;
-        let names: Vec<String> = predicted.series.iter().map(|series| series.name.clone()).collect();
-        let baseline =
-            forecast.baseline.as_ref().map(|folder| export::predictions::read(folder, &names)).transpose()?;
-        let differences = baseline.map(|baseline| predicted.less(&baseline));
-        if let Some(Predicted { selection, series }) = &differences {
-            export::predictions::write_rows(&out.join(DIFFERENCES), joint, draws, selection, series)?;
-        }
-        let (run, was_given) = (model.joint(), !held_back.is_empty());
-        let held_back: Vec<HeldBack> = held_back
-            .into_iter()
-            .filter_map(|one| prediction::unseen(one, run.problem, run.observation))
-            .collect();
-        let mut summary = self.summary(&held_back, differences.as_ref())?;
-        if was_given && held_back.is_empty() {
-            summary.notes.push(Warning::note(
-                Note::NotScored,
-                "Nothing was scored, since the run was fitted to every value that was given.",
-            ));
-        }
-        let stamped = export::stamped(&summary, &summary.warnings, manifest.seed);
-        let report = ForecastReport {
-            summary: &stamped,
-            predicted,
-            differences: differences.as_ref(),
-            held_back: &held_back,
-            timelines: &plan.timelines,
-            workflow: &plan.resolved,
-        };
-        report.write(out)?;
-        export::write_forecast_netcdf(out, joint, draws, predicted, &plan.timelines)?;
-        files::write_json(&out.join(SUMMARY), &stamped).map(|()| summary)
-    }
-
-    fn summary(&self, held_back: &[HeldBack], differences: Option<&Predicted>) -> Result<ForecastSummary> {
-        let Self { model, plan, runs, predicted, .. } = self;
-        let estimates = |predicted: &Predicted| {
-            predicted
-                .series
-                .iter()
-                .map(|one| PredictionEstimate::of(&one.name, one.is_output, "program", &one.clean))
-                .collect()
-        };
-        let score = |one: &HeldBack| match predicted.named(&one.name) {
-            Some(series) => prediction::score(one, series),
-            None => Err(Error::input(
-                &one.place,
-                format!("no run gave `{}` in one length, so it cannot be scored", one.name),
-            )),
-        };
-        let cause = |run: &&Simulation| {
-            run.failure
-                .as_ref()
-                .filter(|failure| run.outputs.is_empty() || failure.is_of_prediction())
-                .map(|failure| failure.cause)
-        };
-        let causes: Vec<_> = runs.iter().map(cause).collect();
-        let failed = runs.iter().filter(|run| run.outputs.is_empty()).count();
-        let message = format!(
-            "{failed} of the {} runs failed. Their rows are NaN and the bands are of the others, so they miss whatever made those fail.",
-            runs.len()
-        );
-        let mut warnings = self.warnings.clone();
-        warnings.extend((failed > 0).then(|| Warning::new(Code::PredictionLacking, message)));
-        let of_posterior = |warning: Warning| Warning {
-            message: format!("Of the posterior: {}", warning.message),
-            ..warning
-        };
-        let is_of_learning = |warning: &Warning| {
-            matches!(warning.typed_code(), Some(Code::PredictionInaccurate | Code::PredictionLacking))
-        };
-        warnings.extend(
-            model
-                .archive
-                .warnings()?
-                .into_iter()
-                .filter(|warning| !is_of_learning(warning))
-                .map(of_posterior),
-        );
-        let is_fresh =
-            model.surrogate.likelihood.form() != Form::Emulator && model.observation.trials.height() == 1;
-        let fresh = "If the program is random, each run is a new history, which knows the observed one only through the parameters. \
-                     The `predictions` of `simfer run` go on from the observed one.";
-        Ok(ForecastSummary {
-            simulations: runs.len(),
-            reused: 0,
-            predictions: estimates(predicted),
-            differences: differences.map(estimates).unwrap_or_default(),
-            scores: held_back.iter().map(score).collect::<Result<_>>()?,
-            failures: Failures::of(runs, &causes, &vec![true; runs.len()], &plan.problem.parameters),
-            notes: Vec::from_iter(is_fresh.then(|| Warning::note(Note::Unconditional, fresh))),
-            warnings,
-        })
-    }
 }

@@ -1,6 +1,7 @@
 //! The library's way in: a workflow, the options for running it, and what comes back.
 
 mod forecast;
+mod outcome;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

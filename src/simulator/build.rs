@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use tokio::process::Command;
 use walkdir::WalkDir;
 
-use super::child::{self, Ending, Guardian};
+use super::Guardian;
+use super::child::{self, Ending};
 use crate::digest;
 use crate::error::{During, Error, Result};
 use crate::event::Stop;
@@ -63,6 +64,7 @@ impl Build {
                 return stamp.write_all(self.state(program).as_bytes()).during("write", &path);
             }
             Ending::Exited(status) => status.to_string(),
+            Ending::Terminal => "it waited for an answer at the terminal".to_owned(),
             Ending::TimedOut | Ending::TooLarge => "it printed too much".to_owned(),
         };
         let printed = child::printed(&ended.stdout, &ended.stderr, 20);

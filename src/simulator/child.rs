@@ -1,108 +1,27 @@
-//! Child processes, each in a group of its own that is ended whole.
+//! Runs a child process to its end, and shows what it printed.
 
-use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, waitid};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 
+use super::Guardian;
 use crate::error::excerpt;
 
 /// How long to wait for pipes held open by a process that has left its group.
 const PIPE_GRACE: Duration = Duration::from_secs(2);
-const SLOT_BYTES: usize = 12;
-
-/// Ends the live groups if simfer is killed outright and cannot do so itself.
-///
-/// A shell waits for the end of a pipe from this process, then kills the groups listed in an unnamed file.
-#[derive(Clone)]
-pub struct Guardian(Arc<Watch>);
-
-struct Watch {
-    shell: Option<(std::process::Child, File)>,
-    taken: Mutex<Vec<bool>>,
-}
-
-impl Guardian {
-    /// Simulations can run without one, so a failure to start it is no error.
-    pub fn start() -> Self {
-        let start = || -> io::Result<_> {
-            let list = tempfile::tempfile()?;
-            let mut shell = std::process::Command::new("/bin/sh");
-            shell.args([
-                "-c",
-                "read -r _; for group in $(cat <&2); do kill -s KILL -- \"-$group\" 2>&-; done",
-            ]);
-            shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(list.try_clone()?).process_group(0);
-            Ok((shell.spawn()?, list))
-        };
-        Self(Arc::new(Watch { shell: start().ok(), taken: Mutex::default() }))
-    }
-
-    fn enlist(&self, group: Pid) -> usize {
-        let mut taken = self.0.taken.lock().unwrap_or_else(PoisonError::into_inner);
-        let slot = taken.iter().position(|taken| !taken).unwrap_or(taken.len());
-        if slot == taken.len() {
-            taken.push(true)
-        } else {
-            taken[slot] = true
-        }
-        self.write(slot, &group.as_raw_nonzero().to_string());
-        slot
-    }
-
-    fn release(&self, slot: usize) {
-        self.write(slot, "");
-        self.0.taken.lock().unwrap_or_else(PoisonError::into_inner)[slot] = false;
-    }
-
-    fn write(&self, slot: usize, text: &str) {
-        if let Some((_, list)) = &self.0.shell {
-            list.write_all_at(format!("{text:SLOT_BYTES$}").as_bytes(), (slot * SLOT_BYTES) as u64).ok();
-        }
-    }
-}
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        if let Some((shell, _)) = &mut self.shell {
-            shell.wait().ok();
-        }
-    }
-}
-
-/// Kills a process group when dropped, so that no way out of a run leaves it behind.
-pub struct Group {
-    leader: Pid,
-    slot: usize,
-    guardian: Guardian,
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        kill_process_group(self.leader, Signal::KILL).ok();
-        self.guardian.release(self.slot);
-    }
-}
-
-pub fn spawn(mut command: Command, stdin: Stdio, guardian: &Guardian) -> io::Result<(Child, Group)> {
-    let child =
-        command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
-    let leader = child.id().and_then(|id| Pid::from_raw(id as i32)).ok_or(io::ErrorKind::NotFound)?;
-    Ok((child, Group { leader, slot: guardian.enlist(leader), guardian: guardian.clone() }))
-}
+const TICK: Duration = Duration::from_millis(100);
 
 pub enum Ending {
     Exited(ExitStatus),
     TimedOut,
     TooLarge,
+    /// It was stopped for using the terminal, where nobody would answer it.
+    Terminal,
 }
 
 pub struct Ended {
@@ -119,7 +38,8 @@ pub async fn run(
     most_bytes: usize,
     guardian: &Guardian,
 ) -> io::Result<Ended> {
-    let (mut child, group) = spawn(command, input.map_or_else(Stdio::null, |_| Stdio::piped()), guardian)?;
+    let (mut child, mut group) =
+        guardian.spawn(command, input.map_or_else(Stdio::null, |_| Stdio::piped()))?;
     let (stdin, out, err) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let ending = {
@@ -134,7 +54,7 @@ pub async fn run(
             tokio::try_join!(feed, drain(out, &mut stdout, most_bytes), drain(err, &mut stderr, most_bytes))
         };
         let (mut pipes, mut drained) = (std::pin::pin!(pipes), None);
-        let mut deadline = std::pin::pin!(after(timeout));
+        let mut deadline = std::pin::pin!(given_up(group.leader, timeout));
         let ending = loop {
             tokio::select! {
                 biased;
@@ -142,12 +62,22 @@ pub async fn run(
                     break Ending::TooLarge;
                 },
                 status = child.wait() => break Ending::Exited(status?),
-                () = &mut deadline => break Ending::TimedOut,
+                ending = &mut deadline => break ending,
             }
         };
-        drop(group);
-        if drained.is_none() {
-            drained = tokio::time::timeout(PIPE_GRACE, pipes).await.ok();
+        let rest = async {
+            if drained.is_none() {
+                drained = tokio::time::timeout(PIPE_GRACE, pipes).await.ok();
+            }
+        };
+        if matches!(ending, Ending::Exited(_)) {
+            group.close();
+            rest.await;
+            if drained.is_none() {
+                group.end().await;
+            }
+        } else {
+            tokio::join!(group.end(), rest);
         }
         if matches!(drained, Some(Err(Overflow))) { Ending::TooLarge } else { ending }
     };
@@ -155,12 +85,24 @@ pub async fn run(
     Ok(Ended { ending, stdout, stderr })
 }
 
-/// Ends after the timeout, or never.
-pub async fn after(timeout: Option<Duration>) {
-    match timeout {
-        Some(timeout) => tokio::time::sleep(timeout).await,
-        None => std::future::pending().await,
+/// Ends when a child has run out of time, or waits for the terminal. Time in which simfer is suspended does not count.
+pub async fn given_up(child: Pid, timeout: Option<Duration>) -> Ending {
+    let mut left = timeout.unwrap_or(Duration::MAX);
+    while !left.is_zero() {
+        let began = Instant::now();
+        tokio::time::sleep(TICK.min(left)).await;
+        let passed = began.elapsed();
+        left = left.saturating_sub(if passed > 3 * TICK { Duration::ZERO } else { passed });
+        let stopped = waitid(
+            WaitId::Pid(child),
+            WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT,
+        );
+        let signal = stopped.ok().flatten().and_then(|status| status.stopping_signal());
+        if [Signal::TTIN, Signal::TTOU].iter().any(|known| Some(known.as_raw()) == signal) {
+            return Ending::Terminal;
+        }
     }
+    Ending::TimedOut
 }
 
 struct Overflow;

@@ -2,7 +2,9 @@
 
 mod build;
 mod child;
+mod descendants;
 mod format;
+mod guardian;
 pub mod number;
 mod process;
 mod program;
@@ -14,7 +16,8 @@ mod template;
 use std::sync::Arc;
 
 pub use build::Build;
-pub use child::{Guardian, printed, shown};
+pub use child::{printed, shown};
+pub use guardian::Guardian;
 pub use program::{Mode, Program, Rule, Staged};
 pub use scratch::{Scratch, copy_tree};
 pub use stream::{Reply, Worker};

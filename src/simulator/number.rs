@@ -11,6 +11,15 @@ pub fn parse(text: &str, decimal_comma: bool) -> Option<f64> {
     leading(text, decimal_comma).filter(|(_, rest)| rest.is_empty()).map(|(value, _)| value)
 }
 
+/// The same for a field of known width, in which nothing can be a second number. So `12.346-102` is one, as the formats
+/// `EN` and `2P` write it.
+pub fn parse_field(text: &str, decimal_comma: bool) -> Option<f64> {
+    let (mantissa, exponent) = text.split_at_checked(text.len().saturating_sub(4))?;
+    let is_letterless = mantissa.contains(['.', ',']) && is_letterless_exponent(exponent, decimal_comma);
+    parse(text, decimal_comma)
+        .or_else(|| is_letterless.then(|| parse(&format!("{mantissa}e{exponent}"), decimal_comma))?)
+}
+
 /// Appends the numbers in a word without spaces: one, a repeat, or several that touch at their signs.
 /// If it is none of these, nothing is appended and the answer is false.
 pub fn parse_run(word: &str, decimal_comma: bool, values: &mut Vec<f64>) -> bool {
@@ -27,10 +36,21 @@ pub fn parse_run(word: &str, decimal_comma: bool, values: &mut Vec<f64>) -> bool
     while let Some((value, after)) = leading(rest, decimal_comma) {
         // Whole numbers joined by hyphens are as likely a date or a range.
         let is_real = rest[..rest.len() - after.len()].contains(['.', ',']);
+        let (own, point) = (
+            rest[..rest.len() - after.len()].trim_start_matches(['-', '+']),
+            if decimal_comma { ',' } else { '.' },
+        );
+        let may_be_exponent = own.find(point).is_some_and(|whole| whole <= 3)
+            && !own.contains(char::is_alphabetic)
+            && !own.contains(['-', '+'])
+            && is_letterless_exponent(after, decimal_comma);
         values.push(value);
         if after.is_empty() {
             return true;
-        } else if !after.starts_with(['-', '+']) || !(is_real || has_point(after, decimal_comma)) {
+        } else if !after.starts_with(['-', '+'])
+            || !(is_real || has_point(after, decimal_comma))
+            || may_be_exponent
+        {
             break;
         }
         rest = after;
@@ -89,9 +109,21 @@ mod tests {
         assert_eq!(run("-1.500-200.250"), Some(vec![-1.5, -200.25]));
         assert_eq!(run("12-3.5"), Some(vec![12.0, -3.5]));
         assert_eq!(run("2*1.5"), Some(vec![1.5, 1.5]));
-        for word in
-            ["1978-01-22", "1.2.3", "*****", "1.5****", "3*", "1e", "1e+", "-", ".", "0x1p3", "1.0f", ""]
-        {
+        for word in [
+            "1978-01-22",
+            "1.2.3",
+            "*****",
+            "1.5****",
+            "3*",
+            "1e",
+            "1e+",
+            "-",
+            ".",
+            "0x1p3",
+            "1.0f",
+            "",
+            "12.346-102",
+        ] {
             assert_eq!(run(word), None, "{word}");
         }
     }

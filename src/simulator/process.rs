@@ -26,6 +26,12 @@ const MACHINE_FAULTS: [&str; 10] = [
     "Too many open files",
     "Stale file handle",
 ];
+/// What `srun` prints when a rank is killed for its memory. It then exits with 1.
+const OUT_OF_MEMORY: [&str; 3] = [": Out Of Memory", "oom-kill event", "oom_kill event"];
+/// A program that gives up through MPI has its ranks killed, and that is its own doing.
+const ABORTS: [&str; 2] = ["MPI_Abort", "MPI_ABORT"];
+/// What `srun` prints while other steps hold the CPUs.
+const STEP_WAITS: [&str; 2] = ["step creation temporarily disabled", "step creation still disabled"];
 pub(super) const LINES_SHOWN: usize = 4;
 
 impl Program {
@@ -69,11 +75,11 @@ impl Program {
             child::run(rendered.launch(words, scratch), input, self.timeout, self.most_bytes, guardian)
         };
         let Ended { ending, stdout, stderr } = run(&rendered.command, rendered.stdin.as_deref()).await?;
-        let mut outcome = self.judge(&ending, &self.exit_codes, "the program");
+        let mut outcome = self.judge(&ending, &stderr, &self.exit_codes, "the program");
         sources.stderr = stderr;
         if outcome.is_none() && !rendered.post.is_empty() {
             let post = run(&rendered.post, Some(&stdout)).await?;
-            outcome = self.judge(&post.ending, &[0], "the `post` command");
+            outcome = self.judge(&post.ending, &post.stderr, &[0], "the `post` command");
             sources.post = post.stdout;
             sources.stderr.extend(post.stderr);
         }
@@ -81,10 +87,25 @@ impl Program {
         Ok(outcome)
     }
 
-    pub(super) fn judge(&self, ending: &Ending, accepted: &[i32], who: &str) -> Option<Outcome> {
+    pub(super) fn judge(
+        &self,
+        ending: &Ending,
+        stderr: &[u8],
+        accepted: &[i32],
+        who: &str,
+    ) -> Option<Outcome> {
         let failed =
             |cause: Cause, detail: String| Some(Outcome::Failed(cause.because(format!("{who} {detail}"))));
+        let says =
+            |signs: &[&str]| signs.iter().any(|sign| memchr::memmem::find(stderr, sign.as_bytes()).is_some());
         match ending {
+            Ending::Terminal => failed(
+                Cause::Crash,
+                "waited for an answer at the terminal (/dev/tty); give it its answers through `stdin`, or turn its prompts off".to_owned(),
+            ),
+            Ending::TimedOut if says(&STEP_WAITS) => {
+                Some(Outcome::Lost(format!("{who} timed out after Slurm had kept it waiting for CPUs")))
+            }
             Ending::TooLarge => failed(
                 Cause::TooLarge(self.most_bytes),
                 format!("printed more than {} bytes (`max_output`)", self.most_bytes),
@@ -96,17 +117,20 @@ impl Program {
                 let lost = self.retry_timeouts.then(|| Outcome::Lost(format!("{who} {detail}; {advice}")));
                 lost.or_else(|| failed(Cause::Timeout(limit), detail))
             }
-            Ending::Exited(status) => match status.code() {
-                Some(code) if accepted.contains(&code) => None,
-                _ if self.retry_kills && killed_from_outside(*status) => Some(Outcome::Lost(format!(
-                    "{who} was killed from outside ({status}); if some θ run out of memory, set `on_kill: fail`"
-                ))),
-                _ if killed_from_outside(*status) => {
-                    failed(Cause::Killed, format!("was killed from outside ({status})"))
+            Ending::Exited(status) => {
+                let is_out_of_memory = says(&OUT_OF_MEMORY);
+                let is_killed = is_out_of_memory || (killed_from_outside(*status) && !says(&ABORTS));
+                let how = if is_out_of_memory { "by Slurm, for its memory".to_owned() } else { status.to_string() };
+                match status.code() {
+                    Some(code) if accepted.contains(&code) && !is_out_of_memory => None,
+                    _ if is_killed && self.retry_kills => Some(Outcome::Lost(format!(
+                        "{who} was killed from outside ({how}); if some θ run out of memory, set `on_kill: fail`"
+                    ))),
+                    _ if is_killed => failed(Cause::Killed, format!("was killed from outside ({how})")),
+                    Some(code) => failed(Cause::Exit, format!("exited with code {code}")),
+                    None => failed(Cause::Crash, format!("died ({status})")),
                 }
-                Some(code) => failed(Cause::Exit, format!("exited with code {code}")),
-                None => failed(Cause::Crash, format!("died ({status})")),
-            },
+            }
         }
     }
 

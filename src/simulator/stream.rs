@@ -8,7 +8,8 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use super::child::{self, Ending, Group};
+use super::child::{self, Ending};
+use super::guardian::Group;
 use super::read::{self, Output, Sources};
 use super::{Guardian, Outcome, Program, Scratch, process};
 use crate::error::excerpt;
@@ -42,7 +43,7 @@ impl Worker {
         guardian: &Guardian,
     ) -> Result<Result<Self, Outcome>, String> {
         let rendered = program.render(job)?;
-        let launch = || child::spawn(rendered.launch(&rendered.command, scratch), Stdio::piped(), guardian);
+        let launch = || guardian.spawn(rendered.launch(&rendered.command, scratch), Stdio::piped());
         let (mut child, group) = match program.fill(scratch, &rendered).and_then(|()| launch()) {
             Ok(started) => started,
             Err(error) => return process::lost(&error).map(Err),
@@ -87,7 +88,7 @@ impl Worker {
         tokio::select! {
             biased;
             reply = read => reply,
-            () = child::after(limit) => Reply::Broke(Ending::TimedOut),
+            ending = child::given_up(self.group.leader, limit) => Reply::Broke(ending),
         }
     }
 
@@ -100,9 +101,17 @@ impl Worker {
         }
     }
 
+    /// Returns once its directory is free for another.
+    pub async fn end(&mut self) {
+        match self.child.try_wait() {
+            Ok(Some(status)) if status.success() => self.group.close(),
+            _ => self.group.end().await,
+        }
+    }
+
     /// Ends the worker, and completes the outcome of its last job with what it printed.
     pub async fn conclude(mut self, outcome: Outcome, stdout: &[u8], scratch: &Scratch) -> Outcome {
-        drop(self.group);
+        self.end().await;
         self.child.wait().await.ok();
         let stderr = timeout(GRACE, self.stderr).await.ok().and_then(Result::ok).unwrap_or_default();
         process::conclude(outcome, stdout, &stderr, scratch)
@@ -119,7 +128,7 @@ impl Reply {
             Self::Line(line) => line,
             Self::Broke(ending) => {
                 let silent = || Outcome::Failed(Cause::Exit.because("the worker exited without an answer"));
-                return program.judge(ending, &[0], "the worker").unwrap_or_else(silent);
+                return program.judge(ending, &[], &[0], "the worker").unwrap_or_else(silent);
             }
         };
         let declared =

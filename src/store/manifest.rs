@@ -11,8 +11,12 @@ use crate::record::v4::WORDS;
 use crate::record::v5::PREDICTED_FROM;
 
 pub const NAME: &str = "run.json";
-const DIGESTS: [(&str, &str); 3] =
-    [("file:", "the file"), ("template:", "the template"), ("times:", "the list of times for")];
+const DIGESTS: [(&str, &str); 4] = [
+    ("file:", "the file"),
+    ("template:", "the template"),
+    ("times:", "the list of times for"),
+    ("keys:", "the list of keys for"),
+];
 
 impl Manifest {
     pub fn read(folder: &Path) -> Result<Option<Self>> {

@@ -28,8 +28,10 @@ pub enum State {
 pub struct Status {
     /// Whether the run is going on.
     pub state: State,
-    /// Simulations that have ended, failed ones included.
+    /// Simulations that have ended, failed ones included, or the rows of a table that took their place.
     pub simulations: usize,
+    /// For a finished run that learnt from a table alone, the rows of that.
+    pub table_rows: usize,
     /// The number of simulations that the run may make.
     pub budget: usize,
     /// The latest round that has begun, from 1.
@@ -58,9 +60,12 @@ impl Status {
             (false, true) => State::Finished,
             (false, false) => State::Stopped,
         };
+        let is_of_table = archive.manifest.budget == 0 && archive.is_finished();
+        let table_rows = if is_of_table { archive.totals()?.simulations } else { 0 };
         Ok(Self {
             state,
-            simulations: history.simulations.len(),
+            table_rows,
+            simulations: history.simulations.len().max(table_rows),
             budget: archive.manifest.budget,
             round: history.batches.values().map(|batch| batch.round).fold(1, usize::max),
             failures,

@@ -1,9 +1,12 @@
 //! A table that a caller brings, from a file or from memory.
 
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::read_up_to;
-use super::table::Table;
+use super::spreadsheet::{self, SEPARATOR};
+use super::table::{Options, Role, Table};
+use super::{decode, read_up_to};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::matrix::Matrix;
@@ -16,13 +19,23 @@ use crate::simulator::read;
 #[derive(Clone, Debug)]
 pub struct Data {
     name: String,
-    text: String,
-    /// Whether it was written here, and so has decimal points.
-    is_own: bool,
+    contents: Contents,
+    /// For a caller's table: how the run's own was read.
+    pub(super) options: Options,
+    /// Whether the lines that were passed over have been logged.
+    is_logged: Arc<AtomicBool>,
+}
+
+#[derive(Clone, Debug)]
+enum Contents {
+    Typed(String),
+    /// Written here, and so with decimal points and `SEPARATOR`.
+    Own(String),
+    Workbook(Vec<u8>),
 }
 
 impl Data {
-    /// Reads a .npy file, or text in any form that `observed` may have.
+    /// Reads a .npy or .xlsx file, or text in any form that `observed` may have.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         Self::read(path).map_err(|cause| Error::input(path.display(), cause))
@@ -30,32 +43,66 @@ impl Data {
 
     /// Rows of numbers, in which NaN is a missing value.
     pub fn from_rows<R: AsRef<[f64]>>(rows: impl IntoIterator<Item = R>) -> Self {
-        let cell = |value: &f64| format!("{value:?};");
-        let lines: Vec<String> = rows
-            .into_iter()
-            .map(|row| row.as_ref().iter().map(cell).collect::<String>().trim_end_matches(';').to_owned())
-            .collect();
-        Self { name: "the data".to_owned(), text: lines.join("\n"), is_own: true }
+        let line = |row: R| {
+            row.as_ref()
+                .iter()
+                .map(|value| format!("{value:?}"))
+                .collect::<Vec<_>>()
+                .join(&SEPARATOR.to_string())
+        };
+        Self::new(
+            "the data".to_owned(),
+            Contents::Own(rows.into_iter().map(line).collect::<Vec<_>>().join("\n")),
+        )
+    }
+
+    fn new(name: String, contents: Contents) -> Self {
+        Self { name, contents, options: Options::default(), is_logged: Arc::default() }
     }
 
     pub(super) fn read(path: &Path) -> Result<Self, String> {
         let (name, bytes) = (path.display().to_string(), read_up_to(path, limits::FILE_BYTES)?);
-        if !path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy")) {
-            return Ok(Self { name, text: String::from_utf8_lossy(&bytes).into_owned(), is_own: false });
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("xlsx" | "xlsm") => Ok(Self::new(name, Contents::Workbook(bytes))),
+            Some("xls" | "ods") => {
+                Err(format!("{name} is a kind of spreadsheet that is not read; save it as .xlsx or CSV"))
+            }
+            Some("npy") => {
+                let (values, width) =
+                    read::npy(&bytes).map_err(|error| format!("not a .npy file of numbers: {error}"))?;
+                Ok(Self { name, ..Self::from_rows(values.chunks(width.unwrap_or(1).max(1))) })
+            }
+            _ => Ok(Self::new(name, Contents::Typed(decode(&bytes)))),
         }
-        let (values, width) =
-            read::npy(&bytes).map_err(|error| format!("not a .npy file of numbers: {error}"))?;
-        Ok(Self { name, ..Self::from_rows(values.chunks(width.unwrap_or(1).max(1))) })
+    }
+
+    pub(super) fn with(&self, options: Options) -> Self {
+        Self { options, ..self.clone() }
     }
 
     /// `names` are columns that will be sought in it.
-    pub(super) fn parse(&self, decimal_comma: Option<bool>, names: &[&str]) -> Result<Table> {
-        Table::parse(
-            self.name.clone(),
-            &self.text,
-            if self.is_own { Some(false) } else { decimal_comma },
-            names,
-        )
+    pub(super) fn parse(&self, names: &[&str]) -> Result<Table> {
+        let (name, own) = (self.name.clone(), Options { decimal_comma: Some(false), ..self.options.clone() });
+        let table = match &self.contents {
+            Contents::Typed(text) => Table::parse(name, text, None, &self.options, names),
+            Contents::Own(text) => Table::parse(name, text, Some(SEPARATOR), &own, names),
+            Contents::Workbook(bytes) => {
+                let text = spreadsheet::read(bytes, own.sheet.as_deref())
+                    .map_err(|cause| Error::input(&name, cause))?;
+                Table::parse(name, &text, Some(SEPARATOR), &own, names)
+            }
+        }?;
+        let passed = table.passed_over(&[Role::Title, Role::Comment, Role::Units, Role::Note]);
+        if !passed.is_empty() && !self.is_logged.swap(true, Ordering::Relaxed) {
+            tracing::warn!("{}: {}", self.name, passed.join(" "));
+        }
+        Ok(table)
+    }
+
+    /// For a table whose account is given elsewhere.
+    pub(super) fn unlogged(self) -> Self {
+        self.is_logged.store(true, Ordering::Relaxed);
+        self
     }
 
     /// The problem's inputs and then the further columns, of which the first `complete` must have a value in every row.
@@ -66,7 +113,7 @@ impl Data {
         complete: usize,
     ) -> Result<Matrix> {
         let names = [problem.inputs(), further.to_vec()].concat();
-        let mut table = self.parse(None, &names.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let mut table = self.parse(&names.iter().map(String::as_str).collect::<Vec<_>>())?;
         table.number_inputs(problem)?;
         table.inputs_and(problem, further, complete)
     }

@@ -1,5 +1,10 @@
 //! YAML as a tree in which every scalar is the text that was typed, so that `007` and `1.10` reach a command unchanged.
 
+use std::borrow::Cow;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use indexmap::IndexSet;
+use regex::Regex;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
@@ -19,6 +24,8 @@ pub struct Document {
     pub tree: Value,
     /// The keys that `set` has replaced.
     changed: Vec<(String, Vec<Step>)>,
+    /// What has been read from each table, in words.
+    accounts: Arc<Mutex<IndexSet<String>>>,
 }
 
 impl Document {
@@ -28,7 +35,20 @@ impl Document {
             Some(line) => Error::input(format!("{name}:{line}"), cause),
             None => Error::input(&name, cause),
         })?;
-        Ok(Self { name, text: text.to_owned(), tree, changed: Vec::new() })
+        Ok(Self { name, text: text.to_owned(), tree, changed: Vec::new(), accounts: Arc::default() })
+    }
+
+    /// A copy that has read no table yet.
+    pub fn unread(&self) -> Self {
+        Self { accounts: Arc::default(), ..self.clone() }
+    }
+
+    pub fn record(&self, account: String) {
+        self.accounts.lock().unwrap_or_else(PoisonError::into_inner).insert(account);
+    }
+
+    pub fn accounts(&self) -> Vec<String> {
+        self.accounts.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
     }
 
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
@@ -139,11 +159,18 @@ fn tree_of(text: &str) -> Result<Value, (Option<usize>, String)> {
         (line, cause)
     };
     // The first pass says where the scalars are; only then can the second ask for each as text.
-    let shape: Shape = serde_yaml::from_str(text).map_err(explain)?;
+    let shape: Shape = serde_yaml::from_str(&without_huge_integers(text)).map_err(explain)?;
     if shape.is_null() {
         return Ok(Value::Null);
     }
     AsTyped { shape: &shape, depth: 0 }.deserialize(serde_yaml::Deserializer::from_str(text)).map_err(explain)
+}
+
+/// With a letter before each whole number that the parser's own tree has no room for.
+fn without_huge_integers(text: &str) -> Cow<'_, str> {
+    static HUGE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\b([0-9]{19,39})\b").unwrap_or_else(|error| unreachable!("{error}")));
+    HUGE.replace_all(text, "x$1")
 }
 
 #[derive(Clone, Copy)]
@@ -197,6 +224,10 @@ impl<'de> Visitor<'de> for AsTyped<'_> {
                 // YAML's merge key.
                 Value::Object(merged) if key == "<<" => {
                     merged.into_iter().for_each(|(key, value)| _ = map.entry(key).or_insert(value));
+                }
+                Value::Array(all) if key == "<<" && all.iter().all(Value::is_object) => {
+                    let merged = all.iter().filter_map(Value::as_object).flatten();
+                    merged.for_each(|(key, value)| _ = map.entry(key).or_insert_with(|| value.clone()));
                 }
                 value => drop(map.insert(key, value)),
             }

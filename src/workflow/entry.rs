@@ -46,6 +46,11 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// Adds to what the workflow says of the files that it has read.
+    pub fn record(&self, account: String) {
+        self.document.record(account);
+    }
+
     pub fn fail(&self, cause: impl ToString) -> Error {
         Error::input(self.place(), cause)
     }

@@ -95,7 +95,13 @@ fn time_limit(entry: &Entry) -> Result<String> {
 fn argument(entry: &Entry) -> Result<String> {
     let word = entry.text()?;
     let name = word.split('=').next().unwrap_or_default();
-    if RESERVED.iter().any(|(long, short)| name == *long || word.starts_with(short)) {
+    // `sbatch` takes the beginning of a long option for the whole, and short ones that have no value may share a dash.
+    let last_short =
+        format!("-{}", word.strip_prefix('-').unwrap_or(word).trim_start_matches(['H', 'O', 'Q', 's', 'v']));
+    if RESERVED
+        .iter()
+        .any(|(long, short)| (name.len() > 2 && long.starts_with(name)) || last_short.starts_with(short))
+    {
         Err(entry.fail("simfer sets this option itself, or could not follow a job that had it"))
     } else if !word.starts_with('-') || name.contains(' ') {
         Err(entry

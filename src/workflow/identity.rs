@@ -12,7 +12,7 @@ use crate::matrix::Matrix;
 use crate::problem::Problem;
 use crate::record::v4::WORDS;
 use crate::simulator::number;
-use crate::simulator::read::Output;
+use crate::simulator::read::{Output, Selector};
 
 /// Keys under `simulator` that change what a run gives.
 const DECISIVE: [&str; 11] = [
@@ -100,14 +100,23 @@ pub fn identity(
     if !predictions.is_empty() {
         add("predictions".to_owned(), names(&predictions));
     }
-    for Output { name, interpolation, is_prediction, .. } in outputs {
+    for Output { name, reader, interpolation, is_prediction, .. } in outputs {
         let section = if *is_prediction { "predictions" } else { "outputs" };
         for key in selectors::KEYS.iter().chain(&outputs::CHECKS) {
             let mut value = tree[section][name][*key].clone();
             value.as_object_mut().and_then(|settings| settings.remove("at"));
+            if value["values"].is_object() {
+                value["values"].take();
+            }
             if !(value.is_null() || *key == "from" && value == "stdout") {
                 add(format!("{section}.{name}.{key}"), canonical(&value, outputs::CHECKS.contains(key)));
             }
+        }
+        if let Selector::Text(text) = &reader.selector
+            && let Some(key) =
+                text.selection.key.as_ref().filter(|_| tree[section][name]["key"]["values"].is_object())
+        {
+            add(format!("keys:{name}"), digest::of_bytes(key.values.join("\n")));
         }
         if let Some(interpolation) = interpolation {
             let times: Vec<u8> = interpolation.at.iter().flat_map(|time| time.to_le_bytes()).collect();

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::entry::Entry;
-use super::lists::table_at;
+use super::lists::{record, table_at};
 use super::observed::Observed;
 use super::parameters::Names;
 use super::table::Table;
@@ -15,7 +15,7 @@ use crate::simulator::read::Output;
 const MOST_NAMES: usize = 100;
 
 fn read(entry: &Entry, inputs: &[String], directory: &Path) -> Result<Table> {
-    table_at(entry, &["file", "decimal"], &inputs.iter().map(String::as_str).collect::<Vec<_>>(), directory)
+    table_at(entry, &[], &inputs.iter().map(String::as_str).collect::<Vec<_>>(), directory)
 }
 
 /// The outputs that the header names, if it names them all.
@@ -50,7 +50,7 @@ pub fn simulations(
             return Some(table.length_of(&output.name).unwrap_or(0));
         }
         let in_observation = observed
-            .known()
+            .as_given()
             .map(|observation| observation.output_lengths[index])
             .filter(|length| *length > 0);
         output.length.or_else(|| table.length_of(&output.name)).or(in_observation)
@@ -70,6 +70,7 @@ pub fn simulations(
         .flat_map(|(output, length)| column_names(&output.name, *length))
         .collect();
     let rows = table.inputs_and(problem, &columns, 0)?;
+    record(entry, &table);
     let standardiser = problem.standardiser();
     let simulation = |(id, row): (usize, &[f64])| {
         let (theta, mut rest) = row.split_at(inputs.len());

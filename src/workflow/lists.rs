@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::entry::Entry;
 use super::table::{Cell, Table};
-use super::{Data, selectors};
+use super::{Data, reading, selectors};
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::simulator::read::Column;
@@ -42,7 +42,10 @@ impl ListReader<'_> {
             }
             Matrix::from_rows(rows.len(), rows)
         } else {
-            self.once(entry, || table_at(entry, &["file", "decimal"], &[], self.directory)?.all_numbers())?
+            self.once(entry, || {
+                let table = table_at(entry, &[], &[], self.directory)?;
+                table.all_numbers().inspect(|_| record(entry, &table))
+            })?
         };
         if matrix.height() > most {
             Err(entry.fail(format!("it has more rows than the limit of {most}")))
@@ -61,19 +64,40 @@ impl ListReader<'_> {
     }
 }
 
-/// The table at a path, or at the `file` of a map with these keys. `names` are columns that will be sought in it.
+/// The table at a path, or at the `file` of a map that may have these further keys. `names` are columns that will be
+/// sought in it.
 pub fn table_at(entry: &Entry, keys: &[&str], names: &[&str], directory: &Path) -> Result<Table> {
-    let file = if entry.value.is_object() { entry.allow(keys)?.require("file")? } else { entry.clone() };
-    let data = Data::read(&directory.join(file.text()?)).map_err(|cause| file.fail(cause))?;
-    data.parse(entry.optional("decimal", selectors::decimal_comma)?, names)
+    let file = if entry.value.is_object() {
+        entry.allow(&[&reading::KEYS, keys].concat())?.require("file")?
+    } else {
+        entry.clone()
+    };
+    let mut data = Data::read(&directory.join(file.text()?)).map_err(|cause| file.fail(cause))?.unlogged();
+    data.options = reading::options(entry)?;
+    data.parse(names)
+}
+
+/// Keeps what has been read from the table at `entry`, for `check` and the report.
+pub fn record(entry: &Entry, table: &Table) {
+    let file = entry.get("file").unwrap_or_else(|| entry.clone());
+    entry.record(table.account(file.text().unwrap_or_default()));
 }
 
 /// The values that `{file, column}` points to. `name` is the column to take if the file has several and none is given.
 pub fn from_file(entry: &Entry, name: &str, directory: &Path) -> Result<Vec<Cell>> {
     let columns = entry.list("column", selectors::column)?;
-    let names: Vec<&str> = columns.iter().filter_map(Column::name).chain([name]).collect();
-    let table = table_at(entry, &["file", "column", "decimal"], &names, directory)?;
-    if columns.is_empty() { table.only_series(name) } else { table.select(&columns) }
+    let names: Vec<&str> =
+        if columns.is_empty() { vec![name] } else { columns.iter().filter_map(Column::name).collect() };
+    let table = table_at(entry, &["column"], &names, directory)?;
+    let cells = if columns.is_empty() { table.only_series(name) } else { table.select(&columns) };
+    cells.inspect(|_| record(entry, &table))
+}
+
+/// The keys of rows that `{file, column}` points to.
+pub fn keys_from_file(entry: &Entry, directory: &Path) -> Result<Vec<String>> {
+    let column = selectors::column(&entry.require("column")?)?;
+    let table = table_at(entry, &["column"], &Vec::from_iter(column.name()), directory)?;
+    table.keys_in(&column).inspect(|_| record(entry, &table))
 }
 
 pub fn numbers_from_file(entry: &Entry, name: &str, directory: &Path) -> Result<Vec<f64>> {

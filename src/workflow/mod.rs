@@ -6,8 +6,10 @@ mod entry;
 mod executor;
 mod identity;
 mod imported;
+mod kept;
 mod lists;
 mod locate;
+mod moved;
 mod new_data;
 mod noise;
 mod observed;
@@ -18,6 +20,7 @@ mod predictions;
 mod prior;
 #[cfg(test)]
 mod prior_tests;
+mod reading;
 #[cfg(test)]
 mod reading_tests;
 mod rounding;
@@ -25,6 +28,7 @@ mod scenario;
 mod selectors;
 mod settings;
 mod simulator;
+mod spreadsheet;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -44,7 +48,7 @@ use crate::limits;
 use crate::record::v1::Order;
 use crate::store::Archive;
 use document::Document;
-use plan::Kept;
+use kept::Kept;
 
 /// A workflow as it was typed, with any changes. docs/workflow.md lists its keys.
 ///
@@ -64,7 +68,7 @@ impl Workflow {
         let path = path.as_ref();
         let unreadable = |cause: String| Error::input(path.display(), cause);
         let bytes = read_up_to(path, limits::WORKFLOW_BYTES).map_err(unreadable)?;
-        let document = Document::parse(path.display().to_string(), &String::from_utf8_lossy(&bytes))?;
+        let document = Document::parse(path.display().to_string(), &decode(&bytes))?;
         let absolute = std::path::absolute(path).map_err(|error| unreadable(error.to_string()))?;
         let directory = absolute.parent().unwrap_or(&absolute).to_owned();
         // Every study that `simfer init` begins has a file of this name.
@@ -84,7 +88,7 @@ impl Workflow {
         Ok(Self { document: Document::parse(name.clone(), text)?, directory, name, kept: Kept::default() })
     }
 
-    /// The workflow of a finished run, as it was then. Paths in it are relative to where it was.
+    /// The workflow of a finished run, as it was then. Paths in it are relative to where it was, or has moved to with the run.
     pub fn of_run(folder: impl AsRef<Path>) -> Result<Self> {
         let archive = Archive::open(folder.as_ref().to_owned())?;
         archive.totals()?;
@@ -110,12 +114,8 @@ impl Workflow {
     /// A run's workflow, with its paths relative to where it was run.
     pub(crate) fn as_run(archive: &Archive) -> Result<Self> {
         let document = Document::parse(archive.workflow_path().display().to_string(), &archive.workflow()?)?;
-        Ok(Self {
-            document,
-            directory: archive.manifest.directory.clone().into(),
-            name: String::new(),
-            kept: Kept::default(),
-        })
+        let directory = moved::directory(archive.manifest.directory.as_ref(), &archive.path, &document.tree);
+        Ok(Self { document, directory, name: String::new(), kept: Kept::default() })
     }
 
     /// What a task on a cluster needs of a workflow. The program has been built.
@@ -173,6 +173,11 @@ impl Workflow {
     pub(crate) fn plan(&self, source: SimulatorSource) -> Result<Plan> {
         Plan::new(&self.document, &self.directory, &self.kept, source)
     }
+}
+
+/// UTF-8, unless a byte-order mark says UTF-16.
+fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
 fn read_up_to(path: &Path, most_bytes: usize) -> Result<Vec<u8>, String> {

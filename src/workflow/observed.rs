@@ -1,9 +1,12 @@
 //! `observed`: the data, put through the same summaries as the simulations.
 
+use std::collections::HashSet;
 use std::path::Path;
 
+use indexmap::IndexMap;
+
 use super::entry::Entry;
-use super::lists::{from_file, is_table, table_at};
+use super::lists::{from_file, is_table, record, table_at};
 use super::parameters::{Names, groupings};
 use super::table::{self, Cell};
 use super::trials::{TrialTable, present};
@@ -11,15 +14,37 @@ use crate::error::{Error, Result, excerpt, suggest};
 use crate::expression::{Gaps, Inputs};
 use crate::limits;
 use crate::matrix::Matrix;
-use crate::problem::{Censored, Groups, Measurement, Noise, Observable, Observation};
+use crate::problem::{Censored, Domain, Groups, Measurement, Noise, Observable, Observation};
 use crate::simulator::read::Output;
 
 pub enum Observed {
     /// The run only trains a model.
     Absent,
     Known(Box<Observation>),
+    /// Columns of files, whose rows are trials if the simulator gives one row.
+    Columns(Box<Columns>),
     /// Whether a column is one trial or many depends on how many values the simulator gives.
     Table(Box<TrialTable>),
+}
+
+pub struct Columns {
+    /// As one trial, or why they cannot be.
+    whole: std::result::Result<Observation, String>,
+    /// Each output's values, and how many are in a row.
+    given: Vec<Vec<Cell>>,
+    widths: Vec<usize>,
+    place: String,
+}
+
+/// A trial from each row, if every output has the same number of them, and that is more than one.
+pub(super) fn by_row(given: &[Vec<Cell>], widths: &[usize]) -> Option<Vec<Vec<Vec<Cell>>>> {
+    let rows = given.first()?.len().checked_div(*widths.first()?)?;
+    let is_regular = rows > 1
+        && given.iter().zip(widths).all(|(values, width)| values.len() == rows * width && *width > 0);
+    let trial = |row: usize| {
+        given.iter().zip(widths).map(|(values, width)| values[row * width..][..*width].to_vec()).collect()
+    };
+    is_regular.then(|| (0..rows).map(trial).collect())
 }
 
 impl Observed {
@@ -28,14 +53,22 @@ impl Observed {
         outputs: &[Output],
         declared: &Names,
         measurement: &Measurement,
+        words: &IndexMap<String, Domain>,
         directory: &Path,
     ) -> Result<Self> {
         let names: Vec<&str> = outputs.iter().map(|output| output.name.as_str()).collect();
         let Some(entry) = &root.get("observed") else { return Ok(Self::Absent) };
         if is_table(root) {
-            let table = table_at(entry, &["file", "decimal", "conditions"], &names, directory)?;
-            let trials = TrialTable::new(table, &declared.prior, &declared.conditions, None)?;
+            let sought: Vec<&str> = names
+                .iter()
+                .copied()
+                .chain(declared.conditions.iter().map(String::as_str))
+                .chain(groupings(&declared.prior))
+                .collect();
+            let table = table_at(entry, &["conditions"], &sought, directory)?;
+            let trials = TrialTable::new(table, &declared.prior, &declared.conditions, words)?;
             trials.table.check_gaps(&names)?;
+            record(entry, &trials.table);
             return Ok(Self::Table(Box::new(trials)));
         } else if let Some(column) = groupings(&declared.prior).first() {
             return Err(entry
@@ -46,6 +79,7 @@ impl Observed {
         }
         let (mut given, mut summaries) =
             (vec![Vec::new(); outputs.len()], vec![None; measurement.observables.len()]);
+        let mut widths = vec![0; outputs.len()];
         for (name, values) in entry.entries()? {
             let read = || {
                 if values.value.is_object() { from_file(&values, name, directory) } else { listed(&values) }
@@ -63,7 +97,13 @@ impl Observed {
                 }
             } else if let Some(index) = index {
                 given[index] = read()?;
-                if let Some(length) = outputs[index].length.filter(|length| *length != given[index].len()) {
+                if values.value.is_object() {
+                    widths[index] = values.get("column").map_or(1, |columns| columns.items().len());
+                }
+                if let Some(length) = outputs[index]
+                    .length
+                    .filter(|length| ![given[index].len(), widths[index]].contains(length))
+                {
                     return Err(values.fail(format!(
                         "there are {} values, and the output's `length` is {length}",
                         given[index].len()
@@ -91,14 +131,28 @@ impl Observed {
                 )));
             }
         }
-        observe(&[given], &summaries, measurement)
-            .and_then(present)
-            .map(|observation| Self::Known(Box::new(observation)))
-            .map_err(|cause| entry.fail(cause))
+        let whole = observe(std::slice::from_ref(&given), &summaries, measurement).and_then(present);
+        let is_stated =
+            outputs.iter().zip(&given).any(|(output, values)| output.length == Some(values.len()));
+        let trials = by_row(&given, &widths).filter(|_| !is_stated && summaries.iter().all(Option::is_none));
+        match trials.is_some_and(|trials| {
+            whole.is_ok() || observe(&trials, &summaries, measurement).and_then(present).is_ok()
+        }) {
+            true => Ok(Self::Columns(Box::new(Columns { whole, given, widths, place: entry.place() }))),
+            false => {
+                whole.map(|observation| Self::Known(Box::new(observation))).map_err(|cause| entry.fail(cause))
+            }
+        }
     }
 
+    /// If it does not hinge on what the simulator gives.
     pub fn known(&self) -> Option<&Observation> {
         if let Self::Known(observation) = self { Some(observation) } else { None }
+    }
+
+    /// The same, or columns as one trial.
+    pub fn as_given(&self) -> Option<&Observation> {
+        if let Self::Columns(columns) = self { columns.whole.as_ref().ok() } else { self.known() }
     }
 
     /// Each row's conditions; empty if there are none.
@@ -113,6 +167,7 @@ impl Observed {
             Self::Known(observation) => {
                 format!("{:?} {:?}", observation.trials.values(), observation.censored)
             }
+            Self::Columns(columns) => format!("{:?}", columns.given),
             Self::Table(trials) => trials.table.digest.clone(),
         }
     }
@@ -126,6 +181,15 @@ impl Observed {
                 observe(&[gaps], &nothing, measurement).map_err(|cause| Error::input("`outputs`", cause))
             }
             Self::Known(observation) => Ok(Observation::clone(observation)),
+            Self::Columns(columns) => {
+                let Columns { whole, given, widths, place } = &**columns;
+                let trials = by_row(given, widths).filter(|_| lengths == widths);
+                let observation = trials.map_or_else(
+                    || whole.clone(),
+                    |trials| observe(&trials, &nothing, measurement).and_then(present),
+                );
+                observation.map_err(|cause| Error::input(place, cause))
+            }
             Self::Table(trials) => {
                 let table = &trials.table;
                 let observation =
@@ -184,6 +248,15 @@ pub(super) fn observe(
 ) -> Result<Observation, String> {
     if trials.len() > limits::TRIALS {
         return Err(format!("there are more trials than the limit of {}", limits::TRIALS));
+    }
+    let gaps = |cells: &Vec<Vec<Cell>>| {
+        cells.iter().flatten().map(|cell| cell.number().is_nan()).collect::<Vec<_>>()
+    };
+    if trials.iter().map(gaps).collect::<HashSet<_>>().len() > limits::GAP_PATTERNS {
+        return Err(format!(
+            "its rows have more patterns of missing values than the limit of {}",
+            limits::GAP_PATTERNS
+        ));
     }
     let (mut rows, mut lengths) = (Vec::new(), Vec::new());
     let mut measurement = measurement.clone();

@@ -123,7 +123,8 @@ pub fn output(
     directory: &Path,
 ) -> Result<Output> {
     entry.allow(&[&selectors::KEYS[..], &CHECKS, &["noise", "kind", "times"]].concat())?;
-    let reader = Keys(&[entry]).reader()?;
+    let keys_in_file = |values: &Entry| lists::keys_from_file(values, directory);
+    let reader = Keys(&[entry]).reader(&keys_in_file)?;
     if reader.source != Source::Stdout && program.is_none_or(|program| program.mode == Mode::Stream) {
         return Err(entry
             .require("from")?
@@ -146,7 +147,7 @@ pub fn output(
             return Err(at.fail("a time is missing"));
         }
         let reach = settings.optional("reach", Entry::number)?.unwrap_or(0.0).abs();
-        Ok(Interpolation { times: Keys(&[settings, entry]).reader()?, at: times, reach })
+        Ok(Interpolation { times: Keys(&[settings, entry]).reader(&keys_in_file)?, at: times, reach })
     };
     let bound = |key, default: f64| Ok(entry.optional(key, Entry::bound)?.unwrap_or(default));
     Ok(Output {

@@ -3,12 +3,13 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::entry::Entry;
+use super::kept::Kept;
 use super::lists::{ListReader, is_table};
 use super::prior::{self, PriorReader};
 use crate::error::Result;
 use crate::expression::{Expression, Inputs, Scope};
 use crate::limits;
-use crate::problem::{Derived, Factor, Prior, Refusal};
+use crate::problem::{Derived, Domain, Factor, Law, Prior, Refusal};
 
 pub struct Names {
     pub prior: Prior,
@@ -34,13 +35,12 @@ struct Declared {
 }
 
 impl Names {
-    /// `known_conditions` are a finished run's, whose `observed` is not at hand.
-    pub fn new(root: &Entry, files: &ListReader, known_conditions: &[String]) -> Result<Self> {
+    pub fn new(root: &Entry, files: &ListReader, kept: &Kept) -> Result<Self> {
         let (section, mut declared) = (root.require("parameters")?, Declared::default());
         let entries = section.all_entries()?;
         declared.add_constants(root, &entries, files)?;
         let constants = declared.scope.clone();
-        let factors = declared.add_parameters(&entries, files)?;
+        let factors = declared.add_parameters(&entries, files, kept)?;
         if factors.iter().all(|factor| factor.dimension() == 0) {
             return Err(section.fail("there must be at least one parameter that is not fixed"));
         }
@@ -58,7 +58,7 @@ impl Names {
                 limits::DRAWS_TO_MEET_CONSTRAINTS
             )),
         })?;
-        let conditions = declared.add_conditions(root, known_conditions, parameters.len())?;
+        let conditions = declared.add_conditions(root, &kept.conditions, parameters.len())?;
         let Declared { scope, verbatim, .. } = declared;
         Ok(Self { prior, parameters, conditions, derived, constants, verbatim, scope })
     }
@@ -110,12 +110,23 @@ impl Declared {
         Ok(())
     }
 
-    fn add_parameters(&mut self, entries: &[(&str, Entry)], files: &ListReader) -> Result<Vec<Factor>> {
+    fn add_parameters(
+        &mut self,
+        entries: &[(&str, Entry)],
+        files: &ListReader,
+        kept: &Kept,
+    ) -> Result<Vec<Factor>> {
         let mut factors: Vec<Factor> = Vec::new();
         for (position, (name, entry)) in entries.iter().enumerate() {
             self.check(name, entry)?;
             let later = entries[position..].iter().take(limits::PARAMETERS).map(|(name, _)| *name).collect();
-            let declaration = PriorReader { scope: &self.scope, files, later }.declaration(name, entry)?;
+            let mut declaration =
+                PriorReader { scope: &self.scope, files, later }.declaration(name, entry)?;
+            if let (Law::Fixed(values), Some(known)) =
+                (&mut declaration.law, kept.words.get(*name).and_then(Domain::words))
+            {
+                values.iter_mut().filter(|one| one.are_words).for_each(|one| *one = one.numbered_as(known));
+            }
             let factor = Factor::new(declaration, &self.typical).map_err(|cause| entry.fail(cause))?;
             let is_grouped_parent = |parent: &&Factor| {
                 parent.per.is_some() && factor.parents.iter().any(|one| parent.columns.contains(one))

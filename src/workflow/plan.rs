@@ -7,6 +7,7 @@ use rand::seq::IndexedRandom;
 
 use super::document::{self, Document};
 use super::entry::Entry;
+use super::kept::Kept;
 use super::lists::{ListReader, Lists};
 use super::observed::Observed;
 use super::outputs::Outputs;
@@ -19,7 +20,7 @@ use crate::error::{Error, Result};
 use crate::expression::Expression;
 use crate::likelihood::Form;
 use crate::matrix::Matrix;
-use crate::problem::{Domain, Job, Joint, Kind, Problem, Simulation};
+use crate::problem::{Job, Joint, Kind, Problem, Simulation};
 use crate::record::v1;
 use crate::seed::Seed;
 use crate::simulator::Program;
@@ -66,22 +67,13 @@ pub struct Plan {
     pub measuring: String,
     /// What those sections read from files.
     pub lists: Lists,
+    /// What was read from each table, in words.
+    pub accounts: Vec<String>,
     pub directory: PathBuf,
     /// The workflow as YAML, with its changes and defaults.
     pub resolved: String,
     /// The same without `executor`, which changes no result.
     deciding: String,
-}
-
-/// What a run folder knows in place of the workflow's own files.
-#[derive(Clone, Debug, Default)]
-pub struct Kept {
-    pub conditions: Vec<String>,
-    /// One for each condition.
-    pub domains: Vec<Domain>,
-    pub lists: Lists,
-    /// Of outputs.
-    pub timelines: IndexMap<String, Timeline>,
 }
 
 /// Where the simulator comes from.
@@ -100,10 +92,11 @@ impl Plan {
         source: SimulatorSource,
     ) -> Result<Self> {
         let in_rust = source == SimulatorSource::Caller;
+        let document = &document.unread();
         let root = Entry::root(document);
         root.allow(&SECTIONS)?;
         let files = ListReader { directory, lists: kept.lists.clone().into() };
-        let names = Names::new(&root, &files, &kept.conditions)?;
+        let names = Names::new(&root, &files, kept)?;
         let section = if in_rust || root.get("table").is_some() {
             root.get("simulator")
         } else {
@@ -114,7 +107,7 @@ impl Plan {
         let (mut program, templates) =
             external.map(|section| simulator::program(section, &names, directory)).transpose()?.unzip();
         let Outputs { mut outputs, measurement } = Outputs::new(&root, &names, program.as_ref(), &files)?;
-        let observed = Observed::new(&root, &outputs, &names, &measurement, directory)?;
+        let observed = Observed::new(&root, &outputs, &names, &measurement, &kept.words, directory)?;
         let predictions = Predictions::new(&root, &names, &measurement, program.as_ref(), &files)?;
         outputs.extend(predictions.readers);
         let timelines = timelines::timelines(&root, &outputs, &names.constants, directory, &kept.timelines)?;
@@ -215,6 +208,7 @@ impl Plan {
             measuring: document.measuring(),
             resolved: document::to_yaml(&tree),
             deciding: document::to_yaml(&deciding),
+            accounts: document.accounts(),
             directory: directory.to_owned(),
             problem,
             rust_inputs,

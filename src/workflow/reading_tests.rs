@@ -209,3 +209,42 @@ fn printed_numbers_come_back_whatever_their_form() {
         prop_assert_eq!(read_with(&plain, &printed), Ok(expected));
     });
 }
+
+#[test]
+fn what_is_not_selected_hides_nothing() {
+    assert_eq!(
+        read("{json: peak}", r#"{"note": "NaN", "fit": NaN, "range": [-Infinity, Infinity], "peak": 2.5}"#),
+        Ok(vec![2.5])
+    );
+    assert!(read("{json: fit}", r#"{"fit": NaN}"#).is_err());
+    assert_eq!(
+        read("{namelist: n}", "&OUT\n N=3          ,8          ,26         ,\n /\n"),
+        Ok(vec![3.0, 8.0, 26.0])
+    );
+    for before in ["PATH=/data/run,", "PATH='/data/\nrun',", "Z=2*(1.0,2.0),", "OK=T,"] {
+        assert_eq!(
+            read("{namelist: x}", format!("&OUT\n {before}\n X=1.5,\n /\n")),
+            Ok(vec![1.5]),
+            "{before}"
+        );
+    }
+}
+
+#[test]
+fn an_exponent_with_no_letter_is_told_from_a_second_number_by_widths() {
+    assert!(read("{from: stdout}", " 12.346-102\n").is_err());
+    assert_eq!(read("{widths: [11]}", " 12.346-102\n"), Ok(vec![12.346e-102]));
+    assert_eq!(read("{widths: [6, 4]}", "  1.50-123\n"), Ok(vec![1.5, -123.0]));
+}
+
+#[test]
+fn npy_has_small_types_too() {
+    for (kind, bytes, value) in
+        [("|i1", &[0xfd_u8][..], -3.0), ("<u2", &[0x01, 0x80], 32769.0), ("<f2", &[0x00, 0x3e], 1.5)]
+    {
+        let header =
+            format!("{:<117}\n", format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': (1,), }}"));
+        let file = [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), bytes].concat();
+        assert_eq!(read("{binary: npy}", file), Ok(vec![value]), "{kind}");
+    }
+}

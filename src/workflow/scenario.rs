@@ -6,11 +6,12 @@ use serde_json::{Value, json};
 use super::entry::Entry;
 use super::lists::{from_file, is_table, table_at};
 use super::observed::listed;
-use super::table::{Cell, Table};
-use super::timelines::PLACE;
-use super::{Data, Workflow};
+use super::table::{Cell, Options, Table};
+use super::timelines::{PLACE, of_observed};
+use super::{Data, Workflow, reading};
 use crate::error::{Error, Result, excerpt, suggest};
-use crate::problem::{HeldBack, Problem, Repeats, column_names};
+use crate::held_back::{HeldBack, Repeats};
+use crate::problem::{Problem, column_names};
 use crate::simulator::read::Column;
 use crate::timeline::Timeline;
 
@@ -20,12 +21,12 @@ fn exact(cells: Vec<Cell>) -> Vec<f64> {
 }
 
 impl Workflow {
-    /// Without what only a calibration reads. `outputs` are the run's, in case this names none. An output that begins where
-    /// it did in `run` keeps its timeline.
+    /// Without what only a calibration reads. `problem` is the run's. Its words keep their numbers, and an output that
+    /// begins where it did in `run` keeps its timeline.
     pub(crate) fn as_scenario(
         &self,
         run: &Self,
-        outputs: &[String],
+        problem: &Problem,
         mut timelines: IndexMap<String, Timeline>,
     ) -> Self {
         let is_same = |name: &str, key: &str| {
@@ -36,12 +37,20 @@ impl Workflow {
         });
         let mut scenario = self.clone();
         scenario.kept.timelines = timelines;
+        let parameters =
+            problem.prior.factors.iter().map(|factor| (&factor.name, &problem.domains[factor.columns.start]));
+        let all =
+            parameters.chain(problem.conditions.iter().zip(&problem.domains[problem.parameters.len()..]));
+        scenario.kept.words = all
+            .filter(|(_, domain)| domain.words().is_some())
+            .map(|(name, domain)| (name.clone(), domain.clone()))
+            .collect();
         let Some(sections) = scenario.document.tree.as_object_mut() else { return scenario };
         if sections.get("outputs").is_none_or(|named| named.as_object().is_none_or(serde_json::Map::is_empty))
         {
             sections.insert(
                 "outputs".to_owned(),
-                outputs.iter().map(|name| (name.as_str(), Value::Null)).collect(),
+                problem.measurement.output_names().into_iter().map(|name| (name, Value::Null)).collect(),
             );
         }
         let has_conditions =
@@ -53,18 +62,17 @@ impl Workflow {
         scenario
     }
 
-    /// What its `observed` has, apart from entries that are the same as in `run`. `problem` is its own.
-    pub(crate) fn held_back(&self, run: &Self, problem: &Problem) -> Result<Vec<HeldBack>> {
-        let (root, before) = (Entry::root(&self.document), &run.document.tree["observed"]);
+    /// What its `observed` has, apart from entries that are the same as in `run`. `problem` is the scenario's.
+    pub(crate) fn held_back(&self, run: Option<&Self>, problem: &Problem) -> Result<Vec<HeldBack>> {
+        let (root, before) =
+            (Entry::root(&self.document), run.map_or(&Value::Null, |run| &run.document.tree["observed"]));
         let Some(observed) = root.get("observed") else { return Ok(Vec::new()) };
         let names: Vec<String> = problem.predictands().into_iter().map(|one| one.name).collect();
         if is_table(&root) {
             let sought: Vec<&str> = names.iter().map(String::as_str).collect();
             return match observed.value == before || !problem.conditions.is_empty() {
                 true => Ok(Vec::new()),
-                false => {
-                    in_table(&table_at(&observed, &["file", "decimal"], &sought, &self.directory)?, problem)
-                }
+                false => in_table(&table_at(&observed, &[], &sought, &self.directory)?, problem),
             };
         }
         let mut held_back = Vec::new();
@@ -87,6 +95,7 @@ impl Workflow {
                 place: entry.place(),
                 values: exact(cells),
                 repeats: Repeats::IfScalar,
+                timeline: of_observed(&root, name, &self.directory),
             });
         }
         Ok(held_back)
@@ -94,12 +103,17 @@ impl Workflow {
 }
 
 impl Data {
-    pub(crate) fn held_back(&self, problem: &Problem) -> Result<Vec<HeldBack>> {
-        let predictands = problem.predictands();
-        in_table(
-            &self.parse(None, &predictands.iter().map(|one| one.name.as_str()).collect::<Vec<_>>())?,
-            problem,
-        )
+    /// The codes for a missing value in the `observed` of `run` hold here too.
+    pub(crate) fn held_back(&self, run: &Workflow, problem: &Problem) -> Result<Vec<HeldBack>> {
+        let (predictands, observed) = (problem.predictands(), Entry::root(&run.document).get("observed"));
+        let entries =
+            observed.iter().flat_map(|section| section.entries().unwrap_or_default()).map(|(_, entry)| entry);
+        let missing = entries
+            .chain(observed.clone())
+            .filter_map(|entry| reading::options(&entry).ok())
+            .flat_map(|options| options.missing);
+        let data = self.with(Options { missing: missing.collect(), ..Options::default() });
+        in_table(&data.parse(&predictands.iter().map(|one| one.name.as_str()).collect::<Vec<_>>())?, problem)
     }
 }
 
@@ -115,6 +129,7 @@ fn in_table(table: &Table, problem: &Problem) -> Result<Vec<HeldBack>> {
             place: table.name.clone(),
             values: exact(table.select(&columns)?),
             repeats,
+            timeline: table.timeline().filter(|_| length == 1),
         });
     }
     if held_back.is_empty() {

@@ -31,6 +31,15 @@ properties:
     properties:
       file: {type: string}
       decimal: {$ref: "#/definitions/decimal"}
+      sheet: &sheet {description: "Of an .xlsx file: its name, or its position from 1.", type: [string, number]}
+      missing: &missing {description: Further numbers or words that mean no value., $ref: "#/definitions/words"}
+      where: &where
+        description: "The rows to take: for each column a value, a list of them, or a min and a max."
+        type: object
+        additionalProperties:
+          type: [string, number, boolean, array, object]
+          additionalProperties: false
+          properties: {min: {type: [string, number]}, max: {type: [string, number]}}
   outputs:
     description: Where the program's numbers are, and their noise. By default all of stdout.
     type: object
@@ -65,6 +74,9 @@ properties:
     properties:
       file: {description: A table with a row for each trial.}
       decimal: {$ref: "#/definitions/decimal"}
+      sheet: *sheet
+      missing: *missing
+      where: *where
       conditions: {description: The columns that are known conditions of each trial.}
     additionalProperties:
       type: [number, string, array, object, "null"]
@@ -74,6 +86,9 @@ properties:
         file: {type: string}
         column: {$ref: "#/definitions/column"}
         decimal: {$ref: "#/definitions/decimal"}
+        sheet: *sheet
+        missing: *missing
+        where: *where
   flow:
     description: The family of the normalizing flow.
     anyOf:
@@ -350,7 +365,7 @@ definitions:
                 description: A list of rows, or a file.
                 type: [array, object, string]
                 additionalProperties: false
-                properties: {file: {type: string}, decimal: {$ref: "#/definitions/decimal"}}
+                properties: {file: {type: string}, decimal: {$ref: "#/definitions/decimal"}, sheet: *sheet, missing: *missing, where: *where}
           binomial:
             type: object
             additionalProperties: false

@@ -30,6 +30,8 @@ pub const KEYS: [&str; 15] = [
 ];
 const FARTHEST: isize = i32::MAX as isize;
 
+type KeysInFile<'a> = dyn Fn(&Entry) -> Result<Vec<String>> + 'a;
+
 /// Maps whose keys are sought in order, so that `interpolate` can vary its output's selector.
 pub struct Keys<'a, 'b>(pub &'a [&'a Entry<'b>]);
 
@@ -55,7 +57,8 @@ impl<'b> Keys<'_, 'b> {
         }
     }
 
-    pub fn reader(&self) -> Result<Reader> {
+    /// `keys_in_file` reads the `values` of a `key` that points to a file.
+    pub fn reader(&self, keys_in_file: &KeysInFile) -> Result<Reader> {
         let decimal_comma = self.read("decimal", decimal_comma)?.unwrap_or(false);
         let which = self.read("match", which)?.unwrap_or_default();
         let selector = if let Some(path) = self.get("json") {
@@ -68,12 +71,12 @@ impl<'b> Keys<'_, 'b> {
             self.only("binary", &["column"])?;
             Selector::Binary(binary(&layout, self.list("column", position)?)?)
         } else {
-            Selector::Text(Box::new(self.text(which, decimal_comma)?))
+            Selector::Text(Box::new(self.text(which, decimal_comma, keys_in_file)?))
         };
         Ok(Reader { source: self.read("from", source)?.unwrap_or(Source::Stdout), selector })
     }
 
-    fn text(&self, which: Which, decimal_comma: bool) -> Result<Text> {
+    fn text(&self, which: Which, decimal_comma: bool, keys_in_file: &KeysInFile) -> Result<Text> {
         if let Some(stray) = self.get("match").filter(|_| self.get("find").is_none()) {
             return Err(
                 stray.fail("`match` chooses among the lines that `find` finds, and there is no `find`")
@@ -85,8 +88,9 @@ impl<'b> Keys<'_, 'b> {
             _ => Err(entry.expected("one character, or `tab`")),
         };
         let key = |entry: &Entry| {
-            let values = key_values(&entry.allow(&["column", "values"])?.require("values")?)?;
-            Ok(Key { column: column(&entry.require("column")?)?, values })
+            let typed = entry.allow(&["column", "values"])?.require("values")?;
+            let values = if typed.value.is_object() { keys_in_file(&typed)? } else { key_values(&typed)? };
+            Ok(Key::new(column(&entry.require("column")?)?, values))
         };
         let widths = self.list("widths", |width| width.count(1..=1000))?;
         Ok(Text {

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use super::Workflow;
-use super::table::Table;
+use super::table::{Options, Table};
 use crate::simulator::read::Column;
 use crate::testing::seeded_cases;
 
@@ -57,13 +57,40 @@ fn a_mangled_workflow_gives_a_plan_or_an_error() {
 fn a_mangled_table_gives_numbers_or_an_error() {
     let text = r##"(x|y|Total|NA|é|\u{feff}|[0-9]{1,3}|[0-9],[0-9]|[-.,;"#|]|,|\t| |\n|\n|\r\n){0,40}"##;
     proptest!(seeded_cases(10_000), |(text in text, decimal in any::<Option<bool>>())| {
-        if let Ok(table) = Table::parse("t".to_owned(), &text, decimal, &["x"]) {
+        if let Ok(table) = Table::parse("t".to_owned(), &text, None, &Options { decimal_comma: decimal, ..Options::default() }, &["x"]) {
             let selected = [table.only_series("x"), table.select(&[Column::Named("y".to_owned()), Column::Numbered(-2)])];
             prop_assert!(selected.iter().flatten().flatten().all(|value| !value.number().is_infinite()));
             for lengths in [[1, 1], [2, 1]].iter().filter(|_| table.check_gaps(&["x", "y"]).is_ok()) {
                 let trials = table.trials(&["x", "y"], lengths).unwrap_or_default();
                 prop_assert!(trials.iter().all(|trial| trial.iter().map(Vec::len).eq(*lengths)));
             }
+        }
+    });
+}
+
+#[test]
+fn whatever_the_labels_and_notes_every_row_comes_back_or_the_file_is_refused() {
+    let text = r##"(Mouse|New York|x|Total|#|%|!|//|1|2\.5|-|"|,|;| |\t|\n|é|NA){0,4}"##;
+    let rows = proptest::collection::vec((text, text, any::<bool>()), 1..6);
+    proptest!(seeded_cases(20_000), |(rows in rows, separator in "[,;\t]", has_note in any::<bool>())| {
+        // A label that begins with a mark and a space is a comment by definition.
+        let label = |text: &String| format!("{}{text}", if text.trim_start().starts_with(['#', '%', '!', '/']) { "" } else { "a" });
+        let cell = |text: String, is_quoted: bool| if is_quoted { format!("\"{}\"", text.replace('"', "\"\"")) } else { text.replace('\n', " ") };
+        let values: Vec<f64> = (0..rows.len()).map(|row| 1.25 + (row * row) as f64 * 0.37).collect();
+        let line = |((first, note, is_quoted), value): (&(String, String, bool), &f64)| {
+            let cells = [cell(label(first), *is_quoted), value.to_string(), cell(note.clone(), *is_quoted)];
+            cells[..2 + usize::from(has_note)].join(&separator) + "\n"
+        };
+        let header = ["label", "value", "note"][..2 + usize::from(has_note)].join(&separator) + "\n";
+        let file = rows.iter().zip(&values).map(line).fold(header, |file, line| file + &line);
+        let table = Table::parse("t".to_owned(), &file, None, &Options::default(), &["value"]);
+        if let Ok((cells, table)) = table.and_then(|table| Ok((table.only_series("value")?, table))) {
+            let (found, account) = (cells.iter().map(|cell| cell.number()).collect::<Vec<_>>(), table.account("t"));
+            let is_told = ["as comments", "Within the quotes"].iter().any(|words| account.contains(words));
+            let has_excuse = rows.iter().any(|(first, note, is_quoted)| {
+                !is_quoted && (note.contains('"') || first.contains('"') || first.trim_start().starts_with(['#', '%', '!', '/']))
+            });
+            prop_assert!(found == values || (is_told && has_excuse), "{file:?} gave {found:?}: {account}");
         }
     });
 }

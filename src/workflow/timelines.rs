@@ -81,8 +81,7 @@ fn stated(entry: &Entry, constants: &Scope, directory: &Path) -> Result<Option<T
     entry.optional("times", |times| {
         if times.value.is_object() {
             let column = selectors::column(&times.require("column")?)?;
-            let table =
-                table_at(times, &["file", "column", "decimal"], &Vec::from_iter(column.name()), directory)?;
+            let table = table_at(times, &["column"], &Vec::from_iter(column.name()), directory)?;
             return table.timeline_in(&column);
         }
         let texts = times.each(Entry::text)?;
@@ -110,11 +109,14 @@ fn of_reader(output: &Output) -> Option<Timeline> {
     of_texts(key.column.name().unwrap_or("key"), &key.values.iter().map(String::as_str).collect::<Vec<_>>())
 }
 
-fn of_observed(root: &Entry, name: &str, directory: &Path) -> Option<Timeline> {
+pub fn of_observed(root: &Entry, name: &str, directory: &Path) -> Option<Timeline> {
     let observed = root.get("observed")?;
     let entry =
         if is_table(root) { observed } else { observed.get(name).filter(|entry| entry.value.is_object())? };
-    let table = table_at(&entry, &["file", "column", "decimal"], &[name], directory).ok()?;
+    let column = entry.list("column", selectors::column).ok()?.into_iter().next();
+    let table =
+        table_at(&entry, &["column"], &[column.as_ref().and_then(Column::name).unwrap_or(name)], directory)
+            .ok()?;
     // In a table of trials, a row is a time only if the output runs down a column.
     table.timeline().filter(|_| !is_table(root) || table.length_of(name) == Some(1))
 }
@@ -129,10 +131,9 @@ fn continued(prediction: &Output, output: &Output, before: &Timeline) -> Option<
             isize::from(text.find.is_some() || text.selection.columns.iter().any(|one| one.name().is_some()));
         Some(text.offset.unwrap_or(usual)).filter(|offset| *offset >= 0)
     };
-    let step = before.step()?;
-    let start = before.times[0] + (first_row(prediction)? - first_row(output)?) as f64 * step;
+    let first = first_row(prediction)? - first_row(output)?;
     Some(Timeline {
-        times: vec![start, start + step],
+        times: before.extended(first..first + 3)?,
         continues: Some(output.name.clone()),
         ..before.clone()
     })

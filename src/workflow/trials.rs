@@ -1,5 +1,7 @@
 //! A table of trials, with what is known of each row apart from its outputs: conditions and labels.
 
+use indexmap::IndexMap;
+
 use super::parameters::groupings;
 use super::table::Table;
 use crate::error::Result;
@@ -21,13 +23,13 @@ impl TrialTable {
         mut table: Table,
         prior: &Prior,
         conditions: &[String],
-        domains: Option<&[Domain]>,
+        known: &IndexMap<String, Domain>,
     ) -> Result<Self> {
-        let found = |name: &String| Ok(table.levels_in(name)?.map_or(Domain::Real, Domain::Levels));
-        let domains = match domains {
-            Some(known) => known.to_vec(),
-            None => conditions.iter().map(found).collect::<Result<_>>()?,
+        let domain = |name: &String| match known.get(name) {
+            Some(domain) => Ok(domain.clone()),
+            None => Ok(table.levels_in(name)?.map_or(Domain::Real, Domain::Levels)),
         };
+        let domains: Vec<Domain> = conditions.iter().map(domain).collect::<Result<_>>()?;
         let labels: Vec<_> =
             groupings(prior).into_iter().map(|name| table.take_labels(name)).collect::<Result<_>>()?;
         for (name, domain) in conditions.iter().zip(&domains) {

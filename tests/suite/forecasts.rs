@@ -189,3 +189,37 @@ fn only_evidences_of_the_same_data_are_compared() {
     study.line("compare out new").is(2, &["not of the same data"]);
     study.line("compare out absent").is(2, &["absent", "no finished run"]);
 }
+
+#[test]
+fn values_are_matched_by_their_times_and_a_shifted_difference_is_named() {
+    let study = line();
+    study.write("some.csv", "date,later\n2001-03-06,6\n");
+    study.write("late.csv", "date,later\n2001-03-05,5\n2001-03-06,6\n2001-03-07,7\n");
+    study.write("gap.csv", "y\n1\nNA\n2.9\n");
+    study.line("predict out -n 100 --observed some.csv --out today").is(0, &[]);
+    assert_eq!(summary(&study, "today")["scores"][0]["coverage_90"], 1.0);
+    study.line("predict out -n 100 --observed late.csv --out today").is(2, &["2001-03-07", "has none there"]);
+    study.line("predict out -n 100 --observed gap.csv --out today").is(0, &["Nothing was scored"]);
+    study
+        .line("predict out -n 20 --set predictions.later.offset=3 --set predictions.later.rows=3 --set outputs.y.rows=2 --baseline today --out early")
+        .is(0, &["`y` has no difference", "begins at 2001-03-03 here, and at 2001-03-04"]);
+}
+
+#[test]
+fn words_keep_their_numbers_in_a_scenario() {
+    let study = Study::new(
+        r#"parameters: {m: {normal: {mean: 1, sd: 0.1}}, soil: {categorical: {values: [sand, clay]}}}
+simulator: {command: [echo, "{{m * (1 + 9 * (soil == 2)) * load}}"]}
+outputs: {x: {noise: {normal: {sd: 1}}}}
+observed: {file: trials.csv, conditions: [load]}
+inference: {simulations: 80, draws: 400}
+"#,
+    );
+    study.write("trials.csv", "load,x\nheavy,10\nlight,20\n");
+    study.write("light.csv", "load,x\nlight,20\n");
+    study.run(&[]).is(0, &[]);
+    let set = ["--set", "parameters.soil={fixed: clay}", "--set", "observed.file=light.csv"];
+    study.simfer(&[&["predict", "out", "-n", "10", "--out", "clay"][..], &set].concat()).is(0, &[]);
+    let [m, x] = ["m", "x"].map(|name| study.column("clay/predictions.csv", name));
+    assert!(m.iter().zip(x).all(|(m, x)| (x - 20.0 * m).abs() < 1e-6));
+}

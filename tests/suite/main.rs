@@ -1,7 +1,9 @@
 //! simfer as its users meet it: through the binary, and through the library. One crate, so that it links once.
 
 mod api;
+mod api_5;
 mod bad_input;
+mod data_files;
 mod embedding;
 mod emulator;
 mod exact;
@@ -13,6 +15,7 @@ mod format_1;
 mod format_2;
 mod format_3;
 mod format_4;
+mod format_5;
 mod golden;
 mod habits;
 mod hierarchy;
@@ -28,6 +31,7 @@ mod priors;
 mod report;
 mod resume;
 mod reuse;
+mod running;
 mod schema;
 mod sequences;
 mod statistics;

@@ -180,3 +180,18 @@ fn bad_questions_are_refused_with_their_cause() {
         study.line(line).is(2, &[cause]);
     }
 }
+
+#[test]
+fn getdist_gets_a_lognormals_bound_and_no_column_with_nan() {
+    let study = Study::toy();
+    study.posterior(&[
+        "--set",
+        "parameters.theta={lognormal: {mu: 0, sigma: 1}}",
+        "--set",
+        "derived.root=sqrt(theta - 0.5)",
+    ]);
+    study.line("export out --getdist chain").is(0, &["`root` is left out"]);
+    assert!(
+        study.read("chain.ranges").starts_with(b"theta 0e0 N") && !study.read("chain.txt").contains(&b'N')
+    );
+}

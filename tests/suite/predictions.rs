@@ -179,3 +179,27 @@ fn a_random_prediction_leaves_a_deterministic_program_its_emulator() {
     assert_eq!((&*summary.likelihood, &*storm.method), ("emulator", "flow"));
     assert!(storm.error.unwrap() > 0.15 && (storm.mean - 1.0).abs() < 0.2, "{summary}");
 }
+
+#[test]
+fn what_cannot_be_predicted_is_named_and_new_data_bring_their_dates() {
+    let study = line();
+    let set = [
+        "predictions.list=range(1, round(20 * slope))",
+        "predictions.n=count(list)",
+        "predictions.later.noise.normal.sd=[1, 2]",
+    ];
+    study
+        .run(&set.map(|one| ["--set", one]).concat())
+        .is(0, &["`list` could not be learnt", "The noise of `later`"]);
+    let sd: f64 = band(&study, "out", "n", "sd").parse().unwrap();
+    assert!((sd / (20.0 * SLOPE_SD) - 1.0).abs() < 0.2, "{sd}");
+
+    study.write("other.csv", "date,y\n2023-01-31,1\n2023-02-28,2.1\n2023-03-31,2.9\n");
+    study.line("infer out --observed other.csv --out other").is(0, &[]);
+    assert_eq!(band(&study, "other", "y[3]", "time"), "2023-03-31");
+    study.run(&["--set", "observed.y.file=other.csv"]).is(0, &[]);
+    assert_eq!(
+        ["later[1]", "later[2]"].map(|name| band(&study, "out", name, "time")),
+        ["2023-04-30", "2023-05-31"]
+    );
+}

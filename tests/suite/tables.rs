@@ -53,6 +53,9 @@ fn exported_simulations_are_a_table_and_a_head_start() {
         study
             .line(&format!("run alone.yaml --out {file}.out"))
             .is(0, &["200 simulations", &format!("{failed} simulation(s) failed")]);
+        study.line(&format!("status {file}.out")).is(0, &["200, from a table"]);
+        study.line(&format!("export {file}.out --out again.csv")).is(0, &[]);
+        assert_eq!(study.column("again.csv", "theta"), study.column("made.csv", "theta"));
         study.read(&format!("{file}.out/posterior.csv"))
     });
     assert!(alone[0] == alone[1]);

@@ -1,4 +1,4 @@
-//! Slurm's commands, and what they print.
+//! Slurm's commands.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -6,76 +6,16 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use super::replies::{Listing, Refusal};
 use super::submission::{SCRIPT, STEP_LOG};
 
 /// Slurm's own default, for a controller that does not say.
 const ARRAY_SIZE: usize = 1001;
-/// What a command prints when it may work if it is tried later.
-const OUTAGES: [&str; 7] = [
-    "Unable to contact",
-    "timed out",
-    "Zero Bytes",
-    "temporarily",
-    "Connection re",
-    "standby mode",
-    "Unexpected message",
-];
-const ENDED: [&str; 11] = [
-    "BOOT_FAIL",
-    "CANCELLED",
-    "COMPLETED",
-    "DEADLINE",
-    "FAILED",
-    "NODE_FAIL",
-    "OUT_OF_MEMORY",
-    "PREEMPTED",
-    "REVOKED",
-    "SPECIAL_EXIT",
-    "TIMEOUT",
-];
-/// Parts of the reasons that no waiting removes.
-const HOPELESS: [&str; 13] = [
-    "PartitionConfig",
-    "PartitionNodeLimit",
-    "PartitionTimeLimit",
-    "BadConstraints",
-    "InvalidAccount",
-    "InvalidQOS",
-    "NotAllowed",
-    "NeverSatisfied",
-    "PerJob",
-    "PerNode",
-    "MaxMemPerLimit",
-    "QOSMin",
-    "launch failed",
-];
-
-/// Why a command did not work.
-pub struct Refusal(pub String);
-
-impl Refusal {
-    pub fn is_outage(&self) -> bool {
-        OUTAGES.iter().any(|sign| self.0.contains(sign))
-    }
-}
-
-/// A task, or a step, as the queue lists it.
-#[derive(Clone, Debug, Default)]
-pub struct Listing {
-    pub id: String,
-    pub state: String,
-    pub reason: String,
-}
-
-impl Listing {
-    pub fn has_ended(&self) -> bool {
-        ENDED.contains(&self.state.as_str())
-    }
-
-    pub fn can_never_start(&self) -> bool {
-        self.state == "PENDING" && HOPELESS.iter().any(|sign| self.reason.contains(sign))
-    }
-}
+/// With these, jobs would be hidden from the listing or from a cancellation, or `sbatch` would not return.
+const MISLEADING: [&str; 4] = ["SQUEUE_", "SCANCEL_", "SBATCH_CLUSTERS", "SBATCH_WAIT"];
+/// These tell of the job that simfer runs in, and would clash with the request of a new one.
+const OF_OUTER_JOB: [&str; 5] =
+    ["SLURM_MEM_PER_", "SLURM_CPU_BIND", "SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SLURM_NTASKS_PER_"];
 
 /// By a submission's directory, or a step's name, and the task's index if the line is of one task.
 pub type Queue = HashMap<(PathBuf, Option<usize>), Listing>;
@@ -83,14 +23,17 @@ pub type Queue = HashMap<(PathBuf, Option<usize>), Listing>;
 /// In a group of its own, so that Ctrl-C does not leave it unknown whether a job was submitted.
 fn command(program: &str) -> Command {
     let mut command = Command::new(program);
-    // These would hide jobs from the listing, or from a cancellation.
-    for (name, _) in std::env::vars_os().filter(|(name, _)| {
-        ["SQUEUE_", "SCANCEL_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
-    }) {
-        command.env_remove(name);
-    }
+    remove_variables(&mut command, &MISLEADING);
     command.stdin(Stdio::null()).process_group(0);
     command
+}
+
+fn remove_variables(command: &mut Command, prefixes: &[&str]) {
+    for (name, _) in std::env::vars_os() {
+        if prefixes.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            command.env_remove(name);
+        }
+    }
 }
 
 fn unstarted(command: &Command, error: &std::io::Error) -> Refusal {
@@ -125,6 +68,7 @@ pub fn array_size() -> usize {
 /// Returns the job's id. A task that ends early is submitted again by simfer, with only what it has left.
 pub fn submit(directory: &Path, tasks: usize, request: &[String]) -> Result<String, Refusal> {
     let mut sbatch = command("sbatch");
+    remove_variables(&mut sbatch, &OF_OUTER_JOB);
     sbatch.args(request).args([
         "--parsable",
         "--no-requeue",
@@ -137,13 +81,12 @@ pub fn submit(directory: &Path, tasks: usize, request: &[String]) -> Result<Stri
 /// One task on each node of this allocation, with all of that node's CPUs. The step is named after its directory.
 pub fn start_step(directory: &Path, nodes: usize) -> Result<Child, Refusal> {
     let mut srun = command("srun");
-    for inherited in ["SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_TRES_PER_TASK"] {
-        srun.env_remove(inherited);
-    }
+    remove_variables(&mut srun, &["SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_TRES_PER_TASK"]);
     srun.args([format!("--nodes={nodes}"), format!("--ntasks={nodes}")]);
     srun.args([
         "--ntasks-per-node=1",
         "--overlap",
+        "--export=ALL",
         "--cpu-bind=none",
         "--mpi=none",
         "--kill-on-bad-exit=0",
@@ -183,7 +126,12 @@ fn parse_jobs(lines: &str) -> Queue {
         };
         Some((
             (directory.into(), index.parse().ok()),
-            Listing { id: id.to_owned(), state: state.to_owned(), reason: reason.to_owned() },
+            Listing {
+                id: id.to_owned(),
+                state: state.to_owned(),
+                reason: reason.to_owned(),
+                ..Listing::default()
+            },
         ))
     };
     lines.lines().filter_map(entry).collect()

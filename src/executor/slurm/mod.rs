@@ -2,6 +2,7 @@
 
 mod commands;
 mod ledger;
+mod replies;
 mod settings;
 mod shard;
 mod submission;

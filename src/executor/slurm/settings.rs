@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::simulator::{Program, shown};
 
-/// Programs that start the ranks themselves.
+/// Programs that start the ranks themselves, also as in `mpirun.openmpi`.
 const LAUNCHERS: [&str; 3] = ["mpirun", "mpiexec", "srun"];
 
 #[derive(Clone, Debug)]
@@ -42,7 +42,7 @@ impl Slurm {
         if self.ranks == 1
             || program
                 .named_path()
-                .file_name()
+                .file_stem()
                 .is_some_and(|name| LAUNCHERS.iter().any(|known| name == *known))
         {
             return Vec::new();
@@ -51,6 +51,8 @@ impl Slurm {
             "srun".to_owned(),
             format!("--ntasks={}", self.ranks),
             format!("--cpus-per-task={}", self.cpus),
+            // It would inherit the job's `--export=NONE`, and the ranks would lose `setup` and `env`.
+            "--export=ALL".to_owned(),
         ];
         if self.allocated_nodes().is_some() {
             // Steps share the allocation only if each takes its own CPUs alone, and reserves no memory.
@@ -63,7 +65,7 @@ impl Slurm {
                 .map(str::to_owned),
             );
         }
-        // Killing srun does not end its ranks.
+        // If srun is killed outright, its ranks go on.
         words.extend(program.timeout.map(|timeout| format!("--time={}", timeout.as_secs() / 60 + 2)));
         words
     }
@@ -72,6 +74,12 @@ impl Slurm {
     pub(super) fn room_in_allocation(&self) -> usize {
         (total_cpus(&std::env::var("SLURM_JOB_CPUS_PER_NODE").unwrap_or_default()) / (self.ranks * self.cpus))
             .max(1)
+    }
+
+    pub(super) fn has_several_partitions(&self) -> bool {
+        let named =
+            self.options.iter().rfind(|word| word.starts_with("--part") || word.starts_with("-p")).cloned();
+        named.or_else(|| std::env::var("SBATCH_PARTITION").ok()).is_some_and(|names| names.contains(','))
     }
 
     /// The options of `sbatch`. Of two that conflict, Slurm takes the later.
@@ -98,7 +106,9 @@ impl Slurm {
         let [simfer, directory, submission] =
             [simfer, workflow_directory, submission].map(|path| shown(&[path.to_string_lossy()]));
         let setup: String = self.setup.iter().map(|line| format!("{line}\n")).collect();
-        format!("#!/bin/bash\nset -e\ncd {directory}\n{setup}exec {simfer} task {submission} \"${index}\"\n")
+        format!(
+            "#!/bin/bash\nset -e\nexport SLURM_EXPORT_ENV=ALL\ncd {directory}\n{setup}exec {simfer} task {submission} \"${index}\"\n"
+        )
     }
 }
 

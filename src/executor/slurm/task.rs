@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::commands::{self, Listing, Queue};
+use super::commands::{self, Queue};
+use super::replies::Listing;
 use super::shard::Shard;
 use super::submission::{STEP_LOG, Submission};
 use crate::error::{Error, excerpt};
@@ -90,12 +91,18 @@ impl Task {
             || self.deadline.is_some_and(|deadline| deadline <= Instant::now())
     }
 
+    /// Whether `sbatch` gave no answer, and nothing has shown that it got through.
+    pub fn was_never_seen(&self) -> bool {
+        !self.submission.is_confirmed() && self.listing.id.is_empty() && !self.has_started
+    }
+
     /// The count of setbacks with which its unfinished jobs are submitted again, or why they are not.
     pub fn retry(&self) -> Result<usize, Error> {
         let has_failed = ["FAILED", "COMPLETED"].contains(&self.listing.state.as_str());
         let what = match &self.ending {
             _ if self.is_adopted => return Ok(0),
             _ if self.has_results => return Ok(0),
+            _ if self.was_never_seen() => return Ok(self.setbacks),
             Some(Some(error)) => return Err(Error::Simulator(format!("on the cluster: {error}"))),
             _ if self.listing.can_never_start() => "can never start".to_owned(),
             _ if has_failed && !self.has_started => "failed before its first simulation".to_owned(),

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::time::{Duration, Instant};
 
-use super::commands::{self, Listing, Refusal};
+use super::commands;
 use super::ledger::Ledger;
+use super::replies::{Listing, Obstacle, Refusal};
 use super::submission::{Share, Submission};
 use super::task::Task;
 use super::{Cluster, Slurm};
@@ -26,8 +27,10 @@ pub struct Watch<'a> {
     tasks: Vec<Task>,
     /// The `srun` of each step that this process has started.
     steps: Vec<(PathBuf, Child)>,
-    /// Since when the controller has not answered.
-    outage: Option<Instant>,
+    of_listing: Outage,
+    of_submitting: Outage,
+    /// Shrinks when Slurm has no room for an array, and grows when it has.
+    most_tasks: usize,
     /// The reasons for waiting that have been logged.
     reasons: HashSet<String>,
 }
@@ -36,8 +39,19 @@ impl<'a> Watch<'a> {
     /// Takes over the tasks that the folder holds. Returns the ids that none of them has.
     pub fn new(cluster: &'a Cluster, order: Order, ledger: Ledger<'a>) -> (Self, Vec<usize>) {
         let (tasks, unclaimed) = ledger.adopt(&Submission::all(&cluster.directory), &order);
+        let (steps, of_listing, of_submitting, reasons) = Default::default();
         (
-            Self { cluster, order, ledger, tasks, steps: Vec::new(), outage: None, reasons: HashSet::new() },
+            Self {
+                cluster,
+                order,
+                ledger,
+                tasks,
+                steps,
+                of_listing,
+                of_submitting,
+                most_tasks: usize::MAX,
+                reasons,
+            },
             unclaimed,
         )
     }
@@ -45,7 +59,8 @@ impl<'a> Watch<'a> {
     /// Returns when every job has a result. Unless the controller is out of reach, no task outlives an error.
     pub fn complete(&mut self, slurm: &Slurm, unclaimed: Vec<usize>, stop: &Stop) -> Result<()> {
         let outcome = self.supervise(slurm, unclaimed, stop);
-        if outcome.is_err() && (self.outage.is_none() || stop.check().is_err()) {
+        let is_out_of_reach = self.of_listing.since.is_some() || self.of_submitting.has_lasted();
+        if outcome.is_err() && (!is_out_of_reach || stop.check().is_err()) {
             // The first error is the one to report.
             self.withdraw().ok();
         }
@@ -75,7 +90,7 @@ impl<'a> Watch<'a> {
             }
             stop.check()?;
             if next_look <= Instant::now() {
-                self.look()?;
+                self.look(slurm)?;
                 self.submit(slurm, &mut backlog)?;
                 next_look = Instant::now() + pause(QUEUE_PAUSE, 8);
             }
@@ -103,9 +118,7 @@ impl<'a> Watch<'a> {
                 shares.push(Share { setbacks, ..share });
             }
             let task = self.tasks.remove(position);
-            if task.listing.can_never_start()
-                || !task.submission.is_confirmed() && task.listing.id.is_empty() && !task.has_started
-            {
+            if task.listing.can_never_start() || task.was_never_seen() {
                 cancel(&[task]);
             }
         }
@@ -115,7 +128,7 @@ impl<'a> Watch<'a> {
     /// The end of its `srun` is the end of a step.
     fn reap_steps(&mut self) {
         for (directory, _) in self.steps.extract_if(.., |(_, srun)| !matches!(srun.try_wait(), Ok(None))) {
-            let ended = Listing { id: "step".to_owned(), state: "FAILED".to_owned(), reason: String::new() };
+            let ended = Listing { id: "step".to_owned(), state: "FAILED".to_owned(), ..Listing::default() };
             self.tasks
                 .iter_mut()
                 .filter(|task| task.submission.0 == directory)
@@ -123,16 +136,19 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn look(&mut self) -> Result<()> {
+    fn look(&mut self, slurm: &Slurm) -> Result<()> {
         let is_queued = |task: &Task| !task.is_step || task.is_adopted;
         if !self.tasks.iter().any(is_queued) {
+            self.of_listing.since = None;
             return Ok(());
         }
-        let queue = match commands::queue(self.tasks.iter().any(|task| task.is_step)) {
+        let mut queue = match commands::queue(self.tasks.iter().any(|task| task.is_step)) {
             Ok(queue) => queue,
-            Err(refusal) => return self.endure(refusal),
+            Err(refusal) => return self.of_listing.endure(refusal),
         };
-        self.outage = None;
+        self.of_listing.since = None;
+        let has_several = slurm.has_several_partitions();
+        queue.values_mut().for_each(|listing| listing.has_several_partitions = has_several);
         for task in self.tasks.iter_mut().filter(|task| is_queued(task)) {
             task.update(task.find(&queue));
             if task.listing.state == "PENDING" && self.reasons.insert(task.state()) {
@@ -142,31 +158,16 @@ impl<'a> Watch<'a> {
         Ok(())
     }
 
-    /// The tasks work on without the controller, so it is waited for.
-    fn endure(&mut self, Refusal(cause): Refusal) -> Result<()> {
-        if self.outage.is_none() {
-            tracing::warn!("Slurm does not answer, and is tried again for an hour: {cause}");
-        }
-        if self.outage.get_or_insert_with(Instant::now).elapsed() < LONGEST_OUTAGE {
-            return Ok(());
-        }
-        Err(Error::Simulator(format!(
-            "Slurm has not answered for an hour: {cause}\n  its jobs go on, and the same command finds them again"
-        )))
-    }
-
     fn submit(&mut self, slurm: &Slurm, backlog: &mut Vec<Share>) -> Result<()> {
         let nodes = slurm.allocated_nodes();
         // A second step would compete with the first for the same CPUs.
-        if backlog.is_empty()
-            || nodes.is_some() && !self.steps.is_empty()
-            || self.outage.is_some() && !self.tasks.is_empty()
+        if backlog.is_empty() || nodes.is_some() && !self.steps.is_empty() || self.of_listing.since.is_some()
         {
             return Ok(());
         }
         let size = nodes.unwrap_or_else(|| if backlog.len() > 1 { commands::array_size() } else { 1 });
         while !backlog.is_empty() {
-            let shares: Vec<Share> = backlog.drain(..size.min(backlog.len())).collect();
+            let shares: Vec<Share> = backlog.drain(..size.min(self.most_tasks).min(backlog.len())).collect();
             let order =
                 Order { tasks: shares.len(), cpus_in_step: nodes.map(|_| slurm.cpus), ..self.order.clone() };
             let index = if nodes.is_some() { "SLURM_PROCID" } else { "SLURM_ARRAY_TASK_ID" };
@@ -193,7 +194,7 @@ impl<'a> Watch<'a> {
                     &slurm.request(self.cluster.has_shared_scratch),
                 ),
             };
-            if started.as_ref().is_err_and(|refusal| !refusal.is_outage()) {
+            if started.as_ref().is_err_and(|refusal| refusal.obstacle() != Obstacle::Outage) {
                 std::fs::remove_dir_all(&submission.0).ok();
             } else {
                 // A request that timed out may have got through, and then the queue will show it.
@@ -207,14 +208,58 @@ impl<'a> Watch<'a> {
                         shares.len()
                     );
                     submission.confirm(&id)?;
+                    (self.of_submitting.since, self.most_tasks) = (None, self.most_tasks.saturating_mul(2));
                 }
-                Err(refusal) if refusal.is_outage() => return self.endure(refusal),
-                Err(Refusal(cause)) => {
-                    return Err(Error::Simulator(format!("Slurm refused the job: {cause}")));
-                }
+                Err(refusal) => match refusal.obstacle() {
+                    Obstacle::Outage => return self.of_submitting.endure(refusal),
+                    Obstacle::Lasting => {
+                        return Err(Error::Simulator(format!("Slurm refused the job: {}", refusal.0)));
+                    }
+                    obstacle => {
+                        if self.reasons.insert(format!("{obstacle:?}")) {
+                            tracing::warn!(
+                                "Slurm has no room for all the tasks, so they are submitted as it gets some: {}",
+                                refusal.0
+                            );
+                        }
+                        // On a full queue `sbatch` itself has waited, so the next try is after a look at the shards.
+                        let must_wait = shares.len() == 1 || obstacle == Obstacle::FullQueue;
+                        (self.of_submitting.since, self.most_tasks) = (None, (shares.len() / 2).max(1));
+                        backlog.splice(..0, shares);
+                        if must_wait {
+                            return Ok(());
+                        }
+                    }
+                },
             }
         }
         Ok(())
+    }
+}
+
+/// Since when the controller has not answered one kind of command.
+#[derive(Default)]
+struct Outage {
+    since: Option<Instant>,
+}
+
+impl Outage {
+    fn has_lasted(&self) -> bool {
+        self.since.is_some_and(|since| since.elapsed() >= LONGEST_OUTAGE)
+    }
+
+    /// The tasks work on without the controller, so it is waited for.
+    fn endure(&mut self, Refusal(cause): Refusal) -> Result<()> {
+        if self.since.is_none() {
+            tracing::warn!("Slurm does not answer, and is tried again for an hour: {cause}");
+            self.since = Some(Instant::now());
+        }
+        match self.has_lasted() {
+            false => Ok(()),
+            true => Err(Error::Simulator(format!(
+                "Slurm has not answered for an hour: {cause}\n  its jobs go on, and the same command finds them again"
+            ))),
+        }
     }
 }
 

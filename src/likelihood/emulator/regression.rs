@@ -14,6 +14,8 @@ const MOST_COMPONENTS: usize = 100;
 const CHUNK: usize = 256;
 /// A column that hardly varies is measured against this share of the largest spread.
 const LEAST_SPREAD: f64 = 1e-3;
+/// In sd. Draws that are all one value would make any error endless.
+const MOST_ERROR: f64 = 1e6;
 /// Errors that are below this many sd do not decide between two fits.
 const HARMLESS: f64 = 0.01;
 
@@ -37,7 +39,10 @@ pub struct Regression {
 
 /// For each column, its sd or a floor.
 fn spreads(values: &Matrix) -> Vec<f64> {
-    let sds: Vec<f64> = (0..values.width()).map(|column| stats::sd(&values.column(column))).collect();
+    let finite = |column: usize| {
+        values.column(column).into_iter().filter(|value| value.is_finite()).collect::<Vec<_>>()
+    };
+    let sds: Vec<f64> = (0..values.width()).map(|column| stats::sd(&finite(column))).collect();
     let floor = (LEAST_SPREAD * stats::range(&sds).1).max(1e-150);
     sds.iter().map(|sd| sd.max(floor)).collect()
 }
@@ -48,7 +53,7 @@ pub fn relative_error(found: &Matrix, truth: &Matrix, draws: &Matrix) -> f64 {
     let errors = stats::difference(found.values(), truth.values());
     let sizes = errors.iter().zip(spreads.iter().cycle()).map(|(error, spread)| error.abs() / spread);
     // The sd of a normal error.
-    1.25 * stats::mean(&sizes.collect::<Vec<_>>())
+    (1.25 * stats::mean(&sizes.collect::<Vec<_>>())).clamp(0.0, MOST_ERROR)
 }
 
 impl Regression {

@@ -157,6 +157,9 @@ pub fn npy(bytes: &[u8]) -> io::Result<(Vec<f64>, Option<usize>)> {
         .or_else(|first| typed::<i16>(bytes, f64::from).map_err(|_| first))
         .or_else(|first| typed::<u64>(bytes, |value| value as f64).map_err(|_| first))
         .or_else(|first| typed::<u32>(bytes, f64::from).map_err(|_| first))
+        .or_else(|first| typed::<u16>(bytes, f64::from).map_err(|_| first))
+        .or_else(|first| typed::<i8>(bytes, f64::from).map_err(|_| first))
+        .or_else(|first| typed::<npyz::half::f16>(bytes, f64::from).map_err(|_| first))
         .or_else(|first| typed::<u8>(bytes, f64::from).map_err(|_| first))
         .or_else(|first| typed::<bool>(bytes, f64::from).map_err(|_| first))?;
     let stored_at = |mut index: usize| {

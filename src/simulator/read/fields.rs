@@ -23,6 +23,12 @@ impl Field<'_> {
             {
                 format!("`{}` is not a number; if numbers run together, give their `widths`", excerpt(word))
             }
+            Self::Word(word) if number::parse_field(word, false).is_some() && !word.contains(',') => {
+                format!(
+                    "`{}` is ambiguous: it may be two numbers, or one whose exponent has no letter; give `widths`",
+                    excerpt(word)
+                )
+            }
             Self::Word(word) if word.starts_with(['(', '[']) => {
                 format!("`{}` is not a number; pass over a row of units with `ignore`", excerpt(word))
             }
@@ -65,7 +71,8 @@ impl Splitter {
     }
 
     pub(super) fn fields<'a>(&self, line: &'a str, number: usize) -> Result<Vec<Field<'a>>, Failure> {
-        let field = |cell| number::parse(cell, self.decimal_comma).map_or(Field::Word(cell), Field::Number);
+        let field =
+            |cell| number::parse_field(cell, self.decimal_comma).map_or(Field::Word(cell), Field::Number);
         if let Some(cells) = self.cells(line) {
             return Ok(cells.into_iter().map(field).collect());
         }

@@ -1,11 +1,19 @@
 //! Reads the numbers at a JSONPath.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
 use super::Reading;
 use crate::error::excerpt;
 use crate::problem::{Cause, Failure};
+
+/// A string, or a number that Python writes and JSON lacks.
+static NOT_FINITE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#""(?:[^"\\]|\\.)*"|-?Infinity|NaN"#).unwrap_or_else(|error| unreachable!("{error}"))
+});
 
 #[derive(Clone, Debug)]
 pub struct JsonQuery {
@@ -35,7 +43,12 @@ impl JsonQuery {
     /// The text may hold several documents, as JSON Lines does.
     pub(super) fn read(&self, text: &str) -> Result<Reading, Failure> {
         let mut reading = Reading::default();
-        for document in serde_json::Deserializer::from_str(text).into_iter::<Value>() {
+        let is_strict = !text.contains("NaN") && !text.contains("Infinity");
+        let as_text = |found: &Captures| {
+            if found[0].starts_with('"') { found[0].to_owned() } else { format!("\"{}\"", &found[0]) }
+        };
+        let text = if is_strict { text.into() } else { NOT_FINITE.replace_all(text, as_text) };
+        for document in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
             let document =
                 document.map_err(|error| Cause::Unreadable.because(format!("not JSON: {error}")))?;
             self.path.query(&document).iter().try_for_each(|value| self.collect(value, &mut reading))?;

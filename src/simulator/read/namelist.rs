@@ -2,14 +2,14 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::{Reading, Splitter, Which};
 use crate::problem::{Cause, Failure};
 
-/// A string, a comment, the start or end of a group, or a name with its subscripts and `=`.
+/// A string, one that goes on, a path, a comment, the start or end of a group, or a name with its subscripts and `=`.
 static MARKS: LazyLock<Regex> = LazyLock::new(|| {
-    let marks = r#"'[^']*'|"[^"]*"|(?<comment>!.*)|[&$](?<group>\w*)|(?<end>/)|(?<name>[A-Za-z](?:[\w%]|\([^()=]*\))*)\s*="#;
+    let marks = r#"'[^']*'|"[^"]*"|(?<open>['"]).*|[\w.~-]*(?:/[\w.~-]+)+/?|(?<comment>!.*)|[&$](?<group>\w*)|(?<end>/)|(?<name>[A-Za-z](?:[\w%]|\([^()=]*\))*)\s*="#;
     Regex::new(marks).unwrap_or_else(|error| unreachable!("{error}"))
 });
 
@@ -47,9 +47,9 @@ pub(super) fn read(text: &str, wanted: &str, which: Which, decimal_comma: bool) 
             }
             for (number, line) in &assignment.lines {
                 // Some compilers carry a line's last comma over to the next.
-                let line = line.trim().trim_start_matches([',', ';']);
+                let line = spelt_out(line.trim().trim_start_matches([',', ';']), decimal_comma);
                 splitter
-                    .fields(line, *number)?
+                    .fields(&line, *number)?
                     .iter()
                     .try_for_each(|field| reading.push(field.number(*number)?, *number))?;
             }
@@ -58,16 +58,35 @@ pub(super) fn read(text: &str, wanted: &str, which: Which, decimal_comma: bool) 
     Ok(reading)
 }
 
+/// With 1 and 0 for logical values, each repeat of a complex number, and a space after commas that must divide values.
+fn spelt_out(line: &str, decimal_comma: bool) -> String {
+    static SPECIAL: LazyLock<Regex> = LazyLock::new(|| {
+        let special = r"(?i)(?<count>\d{1,6})\*(?<complex>\([^()]*\))|\.?\b(?:(?<yes>t|true)|f|false)\b\.?";
+        Regex::new(special).unwrap_or_else(|error| unreachable!("{error}"))
+    });
+    let line = SPECIAL.replace_all(line, |found: &Captures| match found.name("complex") {
+        Some(complex) => format!("{} ", complex.as_str()).repeat(found["count"].parse().unwrap_or(0)),
+        None => u8::from(found.name("yes").is_some()).to_string(),
+    });
+    // With decimal commas, semicolons divide the values.
+    if decimal_comma || line.contains(';') { line.into_owned() } else { line.replace(',', ", ") }
+}
+
 fn assignments(text: &str, is_wanted: impl Fn(&Assignment) -> bool) -> Vec<Assignment> {
     let (mut found, mut group, mut block) = (Vec::<Assignment>::new(), None, 0);
-    let mut collecting = false;
-    for (number, line) in (1..).zip(text.lines()) {
+    let (mut collecting, mut open_quote) = (false, None::<String>);
+    for (number, mut line) in (1..).zip(text.lines()) {
+        if let Some(quote) = &open_quote {
+            let Some((_, rest)) = line.split_once(quote.as_str()) else { continue };
+            (line, open_quote) = (rest, None);
+        }
         let mut done = 0;
         for marks in MARKS.captures_iter(line).map(Some).chain([None]) {
             let named = |name| {
                 marks.as_ref().and_then(|marks| marks.name(name)).map(|found| found.as_str().to_lowercase())
             };
             let (opened, name, ended) = (named("group"), named("name"), named("end").is_some());
+            open_quote = open_quote.or(named("open").filter(|_| group.is_some()));
             let is_string = opened.is_none() && name.is_none() && !ended && named("comment").is_none();
             let span = match &marks {
                 Some(_) if is_string => continue,

@@ -1,29 +1,8 @@
 //! Takes columns from rows of text, by number or by name, and rows by key.
 
-use super::fields::Field;
+use super::key::{Column, Key};
 use super::{Reading, Splitter, pattern};
 use crate::problem::{Cause, Failure};
-use crate::simulator::number;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Column {
-    /// From 1, or back from -1.
-    Numbered(isize),
-    Named(String),
-}
-
-impl Column {
-    pub fn name(&self) -> Option<&str> {
-        if let Self::Named(name) = self { Some(name) } else { None }
-    }
-}
-
-/// The rows whose `column` holds these values, in this order.
-#[derive(Clone, Debug)]
-pub struct Key {
-    pub column: Column,
-    pub values: Vec<String>,
-}
 
 /// A line and its number, from 1.
 pub(super) type Line<'a> = (usize, &'a str);
@@ -137,7 +116,7 @@ impl<'a> Table<'a> {
             None => reading,
             Some(key) => {
                 let found = field(&key.column)?;
-                let Some(index) = key.values.iter().position(|value| is_key(found, value)) else {
+                let Some(index) = key.position(found) else {
                     return Ok(());
                 };
                 if self.keyed[index].is_some() {
@@ -160,9 +139,11 @@ impl<'a> Table<'a> {
             let names = self.names().collect::<Vec<_>>().join("` and `");
             return Err(Cause::Missing.because(format!("no line is a header with `{names}`")));
         }
-        for (row, key) in self.keyed.into_iter().zip(self.selection.key.iter().flat_map(|key| &key.values)) {
-            let row = row.ok_or_else(|| Cause::Missing.because(format!("no row has the key `{key}`")))?;
-            row.values.into_iter().zip(row.lines).try_for_each(|(value, line)| reading.push(value, line))?;
+        for (key, first) in self.selection.key.iter().flat_map(|key| key.values.iter().zip(&key.firsts)) {
+            let row = self.keyed[*first]
+                .as_ref()
+                .ok_or_else(|| Cause::Missing.because(format!("no row has the key `{key}`")))?;
+            row.values.iter().zip(&row.lines).try_for_each(|(value, line)| reading.push(*value, *line))?;
         }
         Ok(())
     }
@@ -177,16 +158,5 @@ impl Header {
         Some(matching(&|own| own == name))
             .filter(|exact| !exact.is_empty())
             .unwrap_or_else(|| matching(&|own| own.eq_ignore_ascii_case(name)))
-    }
-}
-
-fn is_key(field: Field, key: &str) -> bool {
-    match field {
-        Field::Word(word) => word.trim_matches(['"', '\'']).eq_ignore_ascii_case(key),
-        // A time that was summed in single precision is off in its seventh digit.
-        Field::Number(value) => number::parse(key, false).is_some_and(|key| {
-            value == key
-                || ((value - key).abs() <= 1e-6 * key.abs() && (value.fract() != 0.0 || key.fract() != 0.0))
-        }),
     }
 }

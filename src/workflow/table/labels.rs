@@ -55,14 +55,7 @@ impl Table {
 
     /// Each row's label in this column, which then no longer counts as data.
     pub fn take_labels(&mut self, name: &str) -> Result<Labels> {
-        let column = self.column_named(name)?.ok_or_else(|| {
-            let headings = self.headings.nearest().unwrap_or_default().iter().map(String::as_str);
-            self.fail(format!(
-                "there is no column `{}` of labels; {}",
-                excerpt(name),
-                suggest(name, headings)
-            ))
-        })?;
+        let column = self.required_column(name)?;
         let of_trials = self.words_in(column, name)?;
         self.distinct(&of_trials, name, limits::GROUPS)?;
         self.layout.numeric[column] = false;
@@ -94,7 +87,7 @@ impl Table {
             };
             self.layout.rows[row].cells[column] = value.to_string();
         }
-        self.layout.numeric[column] = true;
+        (self.layout.numeric[column], self.marks.doubts[column]) = (true, None);
         Ok(())
     }
 }

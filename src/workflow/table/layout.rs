@@ -1,135 +1,377 @@
-//! Tells a file's data from its titles, header and notes.
+//! Tells a file's data from its titles and header. Below the header, a record is data, an error, or passed over by name.
 
 use std::collections::BTreeMap;
 
-use super::dialect::{Fault, Row, bare, begins_with_error, is_missing, parse_number};
+use super::dialect::{Fault, bare, begins_with_error, is_number};
+use super::headings::Headings;
+use super::records::{Mark, Row};
 use crate::error::excerpt;
+
+/// Rows of units or formats that may stand between the header and the data.
+const MOST_UNIT_ROWS: usize = 2;
+/// What a laboratory writes in place of a value.
+const FOR_VALUES: [&str; 12] =
+    ["inf", "infinity", "n.d.", "nd", "bdl", "lod", "loq", "lloq", "blq", "bql", "tntc", "trace"];
 
 pub struct Layout {
     /// Rows above the data, nearest first, that have a cell for each column.
     pub headers: Vec<Vec<String>>,
     /// All of one width.
     pub rows: Vec<Row>,
+    /// The one among the headers that names the columns.
+    pub heading: Option<Vec<String>>,
     /// Whether each column holds numbers, and not dates or labels.
     pub numeric: Vec<bool>,
+    pub passed_over: Vec<PassedOver>,
+}
+
+pub struct PassedOver {
+    pub row: Row,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Title,
+    Comment,
+    Units,
+    Note,
+}
+
+/// What is known of the columns.
+struct Columns<'a> {
+    numeric: Vec<bool>,
+    is_missing: &'a dyn Fn(&str) -> bool,
+}
+
+impl Columns<'_> {
+    fn width(&self) -> usize {
+        self.numeric.len()
+    }
+
+    fn is_word(&self, cell: &str) -> bool {
+        !is_number(cell) && !(self.is_missing)(cell)
+    }
+
+    fn any_numeric(&self, row: &Row, test: impl Fn(&str) -> bool) -> bool {
+        row.cells.iter().zip(&self.numeric).any(|(cell, numeric)| *numeric && test(cell))
+    }
+
+    /// Whether it is data beyond doubt.
+    fn is_clean(&self, row: &Row) -> bool {
+        !row.is_comment()
+            && row.numbers() > 0
+            && !self.any_numeric(row, |cell| self.is_word(cell))
+            && (row.cells.len() == self.width() || row.numbers() == row.cells.len())
+    }
+
+    /// Whether it is a row of data in which every value is missing.
+    fn is_gap(&self, row: &Row) -> bool {
+        let is_title = row.cells[0].starts_with(char::is_alphabetic) && row.used() == 1;
+        !row.is_comment()
+            && row.cells.len() == self.width()
+            && !self.any_numeric(row, |cell| !(self.is_missing)(cell))
+            && (self.numeric[0] || !is_title)
+    }
+
+    fn has_value(&self, row: &Row) -> bool {
+        !row.is_comment() && row.cells.len() == self.width() && self.any_numeric(row, is_meant_as_value)
+    }
+
+    /// Whether it is data that has lost or gained a cell.
+    fn is_ragged(&self, row: &Row) -> bool {
+        let expected = self.numeric.iter().filter(|numeric| **numeric).count();
+        !row.is_comment()
+            && row.numbers() >= 2
+            && row.numbers() + 1 >= expected
+            && 2 * row.numbers() >= row.used()
+    }
+
+    /// Whether it has a label as the row of data `first` has: the same word, or a code such as `B` or `S2`.
+    fn is_labelled_alike(&self, row: &Row, first: &Row) -> bool {
+        let is_alike = |column: usize| {
+            let (own, other) = (&row.cells[column], &first.cells[column]);
+            let is_code = own.contains(|c: char| c.is_ascii_digit()) || (own.len() == 1 && shape(own) == "A");
+            !self.numeric[column]
+                && self.is_word(own)
+                && (own == other || (is_code && shape(own) == shape(other)))
+        };
+        [row, first].iter().all(|one| one.cells.len() == self.width()) && (0..self.width()).any(is_alike)
+    }
+
+    /// `first` is a row of the data.
+    fn is_units(&self, row: &Row, first: &Row) -> bool {
+        let is_blank = |cell: &String| cell.is_empty() || cell == "-";
+        // As `8s` in the files of the US Geological Survey.
+        let is_format = |cell: &String| {
+            cell.strip_suffix(['s', 'd', 'n']).is_some_and(|width| width.parse::<u8>().is_ok())
+        };
+        match row {
+            _ if row.cells.len() > 1 && row.cells.iter().all(is_format) => true,
+            _ if row.cells.iter().all(is_blank) => {
+                self.numeric.contains(&false) && row.cells.contains(&"-".to_owned())
+            }
+            _ => {
+                let is_dated_alike = begins_with_digit(first) && begins_with_digit(row);
+                // A quantity with no dimension has the unit 1.
+                let has_no_value = row.numbers() == 0 && !self.is_gap(row) && !self.has_value(row)
+                    || self.numeric[0]
+                        && self.is_word(&row.cells[0])
+                        && row.cells.iter().all(|cell| cell == "1" || !is_meant_as_value(cell));
+                has_no_value && !is_dated_alike && !self.is_labelled_alike(row, first)
+            }
+        }
+    }
+
+    /// Whether it is prose below the data, of which `first` is a row.
+    fn is_note(&self, row: &Row, first: &Row) -> bool {
+        let is_prose = begins_with_digit(first) && !begins_with_digit(row) && row.cells[0].contains(' ');
+        match row.numbers() {
+            _ if self.is_gap(row) || self.has_value(row) || self.is_labelled_alike(row, first) => false,
+            0 if row.used() == 1 => self.width() > 1 && !begins_with_digit(row) || is_prose,
+            0 => row.used() != self.width() || is_prose,
+            numbers => 2 * numbers < row.used() && row.used() > self.width() + 1 && !is_number(&row.cells[0]),
+        }
+    }
+}
+
+/// A label's kinds of character in order, so that `Plot 7` and `Site 12` are both `Aa 9`.
+pub fn shape(label: &str) -> String {
+    let kind = |c: char| match c {
+        _ if c.is_numeric() => '9',
+        _ if c.is_uppercase() => 'A',
+        _ if c.is_alphabetic() => 'a',
+        _ => c,
+    };
+    let mut kinds: Vec<char> = label.chars().map(kind).collect();
+    kinds.dedup();
+    String::from_iter(kinds)
+}
+
+fn begins_with_digit(row: &Row) -> bool {
+    row.cells[0].trim_start_matches(['-', '+', '.']).starts_with(|c: char| c.is_ascii_digit())
 }
 
 impl Layout {
-    pub fn of(mut rows: Vec<Row>, decimal_comma: bool) -> Result<Self, Fault> {
-        let is_number = |cell: &String| parse_number(bare(cell), decimal_comma).is_some();
-        let used = |row: &Row| row.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-        let has_numbers = |row: &Row| !row.is_comment && row.cells.iter().any(is_number);
-        // A title with a number in it must not outvote a single row of data.
+    /// `names` are columns that are sought in it.
+    pub fn of(mut rows: Vec<Row>, names: &[&str], is_missing: &dyn Fn(&str) -> bool) -> Result<Self, Fault> {
+        let named = rows.iter().position(|row| names_a_column(row, names));
+        let width = usual_width(&rows[named.map_or(0, |at| at + 1)..], is_missing)
+            .or_else(|| usual_width(&rows, is_missing));
+        let Some(width) = width else { return Self::of_words(rows, named) };
+        // Spreadsheets pad short rows with separators.
+        rows.iter_mut().filter(|row| row.used() <= width).for_each(|row| row.cells.truncate(width));
+        let named = rows.iter().position(|row| header(row, width).is_some() && names_a_column(row, names));
+        unmark_labels(&mut rows[named.map_or(0, |at| at + 1)..], width);
+        // Facts above a header of words, such as `Station,4711`, may look like data.
+        let has_data_below = |at: &usize| {
+            rows[*at].numbers() == 0
+                && rows[*at].used() == width
+                && rows[at + 1..].iter().any(|row| row.numbers() > 0)
+        };
+        let start = named.filter(|at| width > 1 && has_data_below(at)).unwrap_or(0);
+        let columns = Columns { numeric: numeric_columns(&rows[start..], width, is_missing), is_missing };
+
+        let clean = (start..rows.len()).find(|at| columns.is_clean(&rows[*at]));
+        // A name below the first data is a label.
+        let named = named.filter(|named| clean.is_none_or(|clean| *named < clean));
+        let example =
+            rows.iter().skip(named.map_or(0, |at| at + 1)).find(|row| !row.is_comment() && row.numbers() > 0);
+        let example = clean
+            .map(|clean| &rows[clean])
+            .or(example)
+            .ok_or((1, "no row is all numbers".to_owned()))?
+            .clone();
+        let top = match named {
+            Some(named) => named + 1,
+            None => top_of_data(&rows, clean.ok_or((1, "no row is all numbers".to_owned()))?, &columns)?,
+        };
+        let below = || (top..rows.len()).filter(|at| !rows[*at].is_comment());
+        let is_units = |at: &usize| top > 0 && columns.is_units(&rows[*at], &example);
+        let first = below().take(MOST_UNIT_ROWS).take_while(is_units).last().map_or(top, |last| last + 1);
+        let last = below().rfind(|at| !columns.is_note(&rows[*at], &example)).unwrap_or(first);
+        let headers: Vec<Vec<String>> =
+            rows[..first].iter().rev().flat_map(|row| spellings(row, width)).collect();
+        let heading = named.or_else(|| rows[..top].iter().rposition(|row| header(row, width).is_some()));
+
+        let heading_cells = heading.and_then(|at| spellings(&rows[at], width));
+        let (mut data, mut passed_over) = (Vec::new(), Vec::new());
+        for (at, row) in rows.into_iter().enumerate().filter(|(at, _)| Some(*at) != heading) {
+            let role = match at {
+                _ if row.is_comment() => Role::Comment,
+                _ if at < top => Role::Title,
+                _ if at < first => Role::Units,
+                _ if at > last => Role::Note,
+                _ if row.cells.len() != width => return Err(ragged(&row, width)),
+                _ if data.is_empty() && top > 0 && width > 1 && row.cells.iter().all(|cell| cell == "-") => {
+                    return Err((
+                        row.line,
+                        "these dashes may be units or missing values; remove the row, or write `NA` for each"
+                            .to_owned(),
+                    ));
+                }
+                _ => {
+                    data.push(row);
+                    continue;
+                }
+            };
+            passed_over.push(PassedOver { row, role });
+        }
+        match data.is_empty() {
+            true => Err((1, "there are no numbers below its header".to_owned())),
+            false => Ok(Self {
+                headers,
+                rows: data,
+                heading: heading_cells,
+                numeric: columns.numeric,
+                passed_over,
+            }),
+        }
+    }
+
+    /// A file of labels or dates alone, whose header is the row `named`.
+    fn of_words(mut rows: Vec<Row>, named: Option<usize>) -> Result<Self, Fault> {
+        let named = named.filter(|at| rows[at + 1..].iter().any(|row| !row.is_comment()));
+        let below = rows.split_off(named.ok_or((1, "there are no numbers in it".to_owned()))? + 1);
+        let (heading, (comments, data)): (_, (Vec<Row>, Vec<Row>)) = (
+            rows.pop().map(|row| row.cells).unwrap_or_default(),
+            below.into_iter().partition(Row::is_comment),
+        );
+        if let Some(row) = data.iter().find(|row| row.cells.len() != heading.len()) {
+            return Err(ragged(row, heading.len()));
+        }
+        let titles = rows.into_iter().map(|row| PassedOver { row, role: Role::Title });
+        let passed_over =
+            titles.chain(comments.into_iter().map(|row| PassedOver { row, role: Role::Comment })).collect();
+        Ok(Self {
+            numeric: vec![false; heading.len()],
+            headers: vec![heading.clone()],
+            rows: data,
+            heading: Some(heading),
+            passed_over,
+        })
+    }
+}
+
+fn ragged(row: &Row, width: usize) -> Fault {
+    (
+        row.line,
+        format!(
+            "this row has {} cells, and most have {width}; quote a label that holds the separator, or start a note with `#`",
+            row.cells.len()
+        ),
+    )
+}
+
+/// A name that only begins a row of numbers is that row's label.
+fn names_a_column(row: &Row, names: &[&str]) -> bool {
+    let is_labelled = row.cells.len() > 1
+        && row.numbers() > 0
+        && row.cells[1..].iter().all(|cell| is_number(cell) || super::is_missing(cell));
+    let headings = || Headings::new(vec![row.cells.clone()]);
+    row.numbers() * 2 < row.cells.len()
+        && !is_labelled
+        && names.iter().take(50).any(|name| !headings().find(name).is_empty())
+}
+
+/// A title with a number in it must not outvote a single row of data.
+fn usual_width(rows: &[Row], is_missing: &dyn Fn(&str) -> bool) -> Option<usize> {
+    let vote = |counts: fn(&Row) -> bool| {
         let mut votes: BTreeMap<usize, usize> = BTreeMap::new();
-        for row in rows.iter().filter(|row| has_numbers(row)) {
+        for row in rows.iter().filter(|row| counts(row) && row.numbers() > 0) {
             let is_pure = row.cells.iter().all(|cell| is_number(cell) || is_missing(cell));
             *votes.entry(row.cells.len()).or_default() +=
-                if is_pure { 4 } else { 2 + usize::from(is_number(&row.cells[used(row) - 1])) };
+                if is_pure { 4 } else { 2 + usize::from(is_number(&row.cells[row.used() - 1])) };
         }
-        let (width, _) = votes
-            .into_iter()
-            .max_by_key(|vote| vote.1)
-            .ok_or((1, "there are no numbers in it".to_owned()))?;
-        // Spreadsheets pad short rows with separators, or leave them off.
-        rows.iter_mut().filter(|row| used(row) <= width).for_each(|row| row.cells.truncate(width));
+        votes.into_iter().max_by_key(|vote| vote.1).map(|(width, _)| width)
+    };
+    vote(|row| !row.is_comment()).or_else(|| vote(|row| row.mark != Some(Mark::Apart) && row.cells.len() > 1))
+}
 
-        let full = || rows.iter().filter(|row| has_numbers(row) && row.cells.len() == width);
-        let is_numeric = |column: usize| {
-            let count =
-                |test: &dyn Fn(&String) -> bool| full().filter(|row| test(&row.cells[column])).count();
-            let censored = count(&|cell| is_number(cell) && bare(cell) != cell);
-            let (exact, words) =
-                (count(&is_number) - censored, count(&|cell| !is_number(cell) && !is_missing(cell)));
-            // Classes such as `<18` and `>65`, with no plain number among them, are labels.
-            if exact == 0 && censored > 0 && words > 0 { false } else { exact + censored >= words }
-        };
-        let numeric: Vec<bool> = (0..width).map(is_numeric).collect();
-        let in_numeric = |row: &Row, test: &dyn Fn(&String) -> bool| {
-            row.cells.iter().zip(&numeric).any(|(cell, numeric)| *numeric && test(cell))
-        };
-        let is_word = |cell: &String| !is_number(cell) && !is_missing(cell);
-        let is_clean = |row: &Row| {
-            has_numbers(row)
-                && !in_numeric(row, &is_word)
-                && (row.cells.len() == width || row.cells.iter().all(is_number))
-        };
-        let is_gap = |row: &Row| {
-            !row.is_comment
-                && row.cells.len() == width
-                && !in_numeric(row, &|cell| !is_missing(cell))
-                && (numeric[0] || !is_title(row))
-        };
-        let mut first = rows.iter().position(is_clean).ok_or((1, "no row is all numbers".to_owned()))?;
-        while first > 0 && is_gap(&rows[first - 1]) {
-            first -= 1;
-        }
-        if width > 1 && first > 0 && rows[first].cells.iter().all(|cell| cell == "-") {
-            let cause = "these dashes may be units or missing values; remove the row, or write `NA` for each";
-            return Err((rows[first].line, cause.to_owned()));
-        }
-        let last = rows.iter().rposition(|row| {
-            (has_numbers(row) && (row.cells.len() == width || is_number(&row.cells[0]))) || is_gap(row)
-        });
-        let last = last.unwrap_or(first).max(first);
-
-        let looks_like_data = |row: &&Row| {
-            !row.is_comment && row.cells.len() == width && in_numeric(row, &|cell| is_meant_as_value(cell))
-        };
-        let neighbours = rows[..first].last().into_iter().chain(rows.get(last + 1));
-        if let Some(row) = { neighbours }.find(looks_like_data) {
-            let word = row.cells.iter().zip(&numeric).find(|(cell, numeric)| **numeric && is_word(cell));
-            let word = excerpt(word.map_or("", |(word, _)| word));
-            return Err((
-                row.line,
-                format!(
-                    "`{word}` is not a number; write `NA` for a missing value, or start a title or a note with `#`"
-                ),
-            ));
-        }
-        let headers = rows[..first].iter().rev().filter_map(|row| header(row, width)).collect();
-        let rows: Vec<Row> = rows.drain(first..=last).filter(|row| !row.is_comment).collect();
-        for row in &rows {
-            if row.cells.len() != width {
-                return Err((
-                    row.line,
-                    format!("this row has {} cells, and most have {width}", row.cells.len()),
-                ));
-            } else if rows.len() > 1
-                && ["total", "sum", "mean", "average"]
-                    .iter()
-                    .any(|label| row.cells[0].eq_ignore_ascii_case(label))
-            {
-                return Err((
-                    row.line,
-                    format!(
-                        "`{}` looks like a spreadsheet's own row; remove it, or start it with `#`",
-                        row.cells[0]
-                    ),
-                ));
-            }
-        }
-        Ok(Self { headers, rows, numeric })
+/// In a first column of labels, a mark such as the one in `#1` is part of the label.
+fn unmark_labels(rows: &mut [Row], width: usize) {
+    let is_full = |row: &Row| row.cells.len() == width && row.cells[1..].iter().any(|cell| is_number(cell));
+    let plain = || rows.iter().filter(|row| !row.is_comment() && is_full(row));
+    // Before a number or a date, it takes a row out.
+    if plain().next().is_some() && plain().all(begins_with_digit) {
+        return;
     }
+    for row in rows.iter_mut().filter(|row| is_full(row)) {
+        if let Some(Mark::Joined(mark)) = row.mark {
+            row.cells[0].insert_str(0, mark);
+            row.mark = None;
+        }
+    }
+}
+
+fn numeric_columns(rows: &[Row], width: usize, is_missing: &dyn Fn(&str) -> bool) -> Vec<bool> {
+    let full: Vec<&Row> = rows
+        .iter()
+        .filter(|row| !row.is_comment() && row.cells.len() == width && row.numbers() > 0)
+        .collect();
+    let is_numeric = |column: usize| {
+        let count = |test: &dyn Fn(&str) -> bool| full.iter().filter(|row| test(&row.cells[column])).count();
+        let censored = count(&|cell| is_number(cell) && bare(cell) != cell);
+        let (exact, words) =
+            (count(&is_number) - censored, count(&|cell| !is_number(cell) && !is_missing(cell)));
+        // Classes such as `<18` and `>65`, with no plain number among them, are labels.
+        if exact == 0 && censored > 0 && words > 0 { false } else { exact + censored >= words }
+    };
+    (0..width).map(is_numeric).collect()
+}
+
+/// Where the rows below the header begin, if no name shows the header. `clean` is the first that is data beyond doubt.
+fn top_of_data(rows: &[Row], clean: usize, columns: &Columns) -> Result<usize, Fault> {
+    let is_data =
+        |row: &Row| columns.is_gap(row) || columns.is_ragged(row) && row.cells.len() != columns.width();
+    let above = rows[..clean].iter().rposition(|row| !is_data(row) && !row.is_comment());
+    if let Some(row) = above
+        .map(|above| &rows[above])
+        .filter(|row| columns.has_value(row) && !columns.is_units(row, &rows[clean]))
+    {
+        let word =
+            row.cells.iter().zip(&columns.numeric).find(|(cell, numeric)| **numeric && columns.is_word(cell));
+        let advice = "write `NA` for a missing value, or start a title or a note with `#`";
+        return Err((
+            row.line,
+            format!("`{}` is not a number; {advice}", excerpt(word.map_or("", |(word, _)| word))),
+        ));
+    }
+    let first =
+        (above.map_or(0, |above| above + 1)..clean).find(|at| !rows[*at].is_comment()).unwrap_or(clean);
+    // Words above a row of units are the header, and so are the nearest words above a row that is neither.
+    let is_words = |row: &Row| {
+        !row.is_comment() && row.numbers() == 0 && row.used() == columns.width() && !columns.is_gap(row)
+    };
+    let heading = rows[..first].iter().rposition(is_words).filter(|_| columns.width() > 1);
+    let has_more =
+        |heading: &usize| rows[heading + 1..first].iter().any(|row| !row.is_comment() && row.numbers() > 0);
+    Ok(heading.filter(has_more).map_or(first, |heading| heading + 1))
 }
 
 /// Such as `12 m`, `~0.1` or `#DIV/0!`, which make a row neither a header nor a note.
 fn is_meant_as_value(cell: &str) -> bool {
-    let bare = cell.trim_start_matches(['<', '>', '=', '≤', '≥', '~', '+', '-', '.', ' ']);
+    let bare = cell.trim_start_matches(['<', '>', '=', '≤', '≥', '~', '+', '-', '.', ' ', '$', '€', '£']);
     bare.starts_with(|c: char| c.is_ascii_digit())
-        || ["inf", "infinity", "n.d."].iter().any(|word| bare.eq_ignore_ascii_case(word))
+        || FOR_VALUES.iter().any(|word| bare.eq_ignore_ascii_case(word))
         || begins_with_error(cell)
 }
 
-/// Words in the first cell alone. A date or a number there marks a row whose values are missing.
-fn is_title(row: &Row) -> bool {
-    row.cells[0].starts_with(char::is_alphabetic) && row.cells[1..].iter().all(String::is_empty)
-}
-
 fn header(row: &Row, width: usize) -> Option<Vec<String>> {
-    match width.checked_sub(row.cells.len())? {
-        0 => Some(row.cells.clone()),
+    match width.checked_sub(row.cells.len()) {
+        Some(0) => Some(row.cells.clone()),
         // R leaves its row names without a heading.
-        1 if row.cells.len() > 1 || width == 2 => Some([&[String::new()], &row.cells[..]].concat()),
+        Some(1) if row.cells.len() > 1 || width == 2 => Some([&[String::new()], &row.cells[..]].concat()),
         _ => None,
     }
+}
+
+/// The row as a header, without any remark at its end. Spaces do not divide the heading of a single column.
+fn spellings(row: &Row, width: usize) -> Option<Vec<String>> {
+    let whole = (width == 1 && row.cells.len() == 2 && row.cells[1].starts_with(['(', '[']))
+        .then(|| vec![row.cells.join(" ")]);
+    let mut cells = header(row, width).or(whole)?;
+    let last = cells.last_mut()?;
+    last.truncate(last.find(" # ").unwrap_or(last.len()));
+    Some(cells)
 }

@@ -1,15 +1,24 @@
 //! A file of observed numbers, as people save them. Where two readings are possible, it says so.
 
+mod account;
 mod cell;
 mod dialect;
+mod filter;
 mod headings;
 mod inputs;
 mod labels;
 mod layout;
+mod marks;
+mod records;
 mod times;
+mod totals;
 
 pub use cell::Cell;
 pub use dialect::{bare, is_missing};
+pub use filter::{Filter, Test};
+pub use layout::Role;
+
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use indexmap::IndexSet;
 
@@ -19,44 +28,141 @@ use crate::limits;
 use crate::matrix::Matrix;
 use crate::problem::column_names;
 use crate::simulator::read::{self, Column};
-use dialect::Row;
 use headings::{Headings, stem};
 use layout::Layout;
+use marks::Marks;
+use records::Row;
+
+/// How a table is read.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub decimal_comma: Option<bool>,
+    pub sheet: Option<String>,
+    /// Further numbers or words that mean no value.
+    pub missing: Vec<String>,
+    pub filters: Vec<Filter>,
+}
 
 pub struct Table {
     pub name: String,
     pub digest: String,
     layout: Layout,
     headings: Headings,
-    decimal_comma: bool,
+    marks: Marks,
+    missing: Vec<String>,
+    missing_numbers: Vec<f64>,
+    /// Rows that the filters left out.
+    unwanted: usize,
+    /// For each column, whether its values have been asked for.
+    was_read: Vec<AtomicBool>,
     /// Whether each line, such as `1,5`, could also be one number with a decimal comma.
     could_be_one_column: bool,
 }
 
 impl Table {
-    /// `names` are columns that will be sought in it.
-    pub fn parse(name: String, text: &str, decimal_comma: Option<bool>, names: &[&str]) -> Result<Self> {
+    /// `names` are columns that will be sought in it. The `separator` is worked out if it is not given.
+    pub fn parse(
+        name: String,
+        text: &str,
+        separator: Option<char>,
+        options: &Options,
+        names: &[&str],
+    ) -> Result<Self> {
         let located = |(line, cause): dialect::Fault| Error::input(format!("{name}:{line}"), cause);
-        let stated = decimal_comma.is_some();
-        let rows = dialect::split(text, decimal_comma, names).map_err(located)?;
-        let decimal_comma =
-            decimal_comma.map_or_else(|| dialect::has_decimal_commas(&rows, text), Ok).map_err(located)?;
-        let layout = Layout::of(rows, decimal_comma).map_err(located)?;
+        let lines = text.trim_end_matches('\u{1a}').replace("\r\n", "\n").replace('\r', "\n");
+        if lines.contains('\0') {
+            return Err(located((
+                1,
+                "this is not UTF-8 text, nor UTF-16 with a byte-order mark; save it as CSV in UTF-8"
+                    .to_owned(),
+            )));
+        }
+        let names: Vec<&str> =
+            options.filters.iter().map(|filter| &*filter.column).chain(names.iter().copied()).collect();
+        let separator =
+            separator.unwrap_or_else(|| records::separator(&lines, options.decimal_comma, &names));
+        let is_missing = |cell: &str| {
+            is_missing(cell) || options.missing.iter().any(|code| code.eq_ignore_ascii_case(cell))
+        };
+        let layout = records::split(&lines, separator)
+            .and_then(|rows| Layout::of(rows, &names, &is_missing))
+            .map_err(located)?;
         let is_pair = |row: &Row| {
-            row.cells.len() == 2
-                && text.contains(&row.cells.join(","))
-                && dialect::parse_number(&row.cells.join(","), true).is_some()
+            separator == ','
+                && row.cells.len() == 2
+                && lines.contains(&row.cells.join(","))
+                && dialect::is_number(&row.cells.join(","))
         };
         let has_header = layout.headers.iter().any(|header| !header.contains(&String::new()));
-        let could_be_one_column = !stated && !has_header && layout.rows.iter().take(100).all(is_pair);
-        Ok(Self {
-            name,
+        let mut table = Self {
+            name: name.clone(),
             digest: digest::of_bytes(text.as_bytes()),
             headings: Headings::new(layout.headers.clone()),
+            marks: Marks::of(&layout.rows, options.decimal_comma, separator),
+            missing: options.missing.clone(),
+            missing_numbers: options
+                .missing
+                .iter()
+                .filter_map(|code| dialect::parse_number(code, false))
+                .collect(),
+            unwanted: 0,
+            was_read: Vec::new(),
+            could_be_one_column: options.decimal_comma.is_none()
+                && !has_header
+                && layout.rows.iter().take(100).all(is_pair),
             layout,
-            decimal_comma,
-            could_be_one_column,
-        })
+        };
+        let mut is_kept = vec![true; table.layout.rows.len()];
+        for filter in &options.filters {
+            table.warn_of_blanks(filter)?;
+            is_kept.iter_mut().zip(table.passing(filter)?).for_each(|(is_kept, passes)| *is_kept &= passes);
+        }
+        table.layout.refuse_totals(&is_kept).map_err(located)?;
+        let mut kept = is_kept.iter();
+        table.layout.rows.retain(|_| kept.next() == Some(&true));
+        table.unwanted = is_kept.len() - table.layout.rows.len();
+        table.was_read.resize_with(table.layout.numeric.len(), AtomicBool::default);
+        match table.layout.rows.is_empty() {
+            true => Err(table.fail("no row has all that `where` asks for".to_owned())),
+            false => Ok(table),
+        }
+    }
+
+    fn is_missing(&self, cell: &str) -> bool {
+        is_missing(cell) || self.missing.iter().any(|code| code.eq_ignore_ascii_case(cell))
+    }
+
+    fn columns_read(&self) -> Vec<usize> {
+        (0..self.was_read.len()).filter(|column| self.was_read[*column].load(Ordering::Relaxed)).collect()
+    }
+
+    /// From the highest header that has one, since units stand below names.
+    fn heading(&self, column: usize) -> Option<&str> {
+        let full = self.layout.headers.iter().take(2).rev().find(|header| !header.contains(&String::new()));
+        let has_units = self.layout.passed_over.iter().any(|one| one.role == layout::Role::Units);
+        self.layout
+            .heading
+            .as_ref()
+            .filter(|_| has_units)
+            .or(full)
+            .or(self.layout.headers.first())
+            .map(|header| header[column].as_str())
+            .filter(|heading| !heading.is_empty())
+    }
+
+    fn required_column(&self, name: &str) -> Result<usize> {
+        self.column_named(name)?.ok_or_else(|| self.no_column(name))
+    }
+
+    fn no_column(&self, name: &str) -> Error {
+        let advice = match self.layout.headers.is_empty() {
+            false => suggest(name, (0..self.layout.numeric.len()).filter_map(|column| self.heading(column))),
+            true => format!(
+                "the file has no header of {} names, so give the column's number",
+                self.layout.numeric.len()
+            ),
+        };
+        self.fail(format!("there is no column `{}`; {advice}", excerpt(name)))
     }
 
     fn fail(&self, cause: String) -> Error {
@@ -65,21 +171,39 @@ impl Table {
 
     fn value(&self, row: &Row, column: usize) -> Result<Cell> {
         let cell = &row.cells[column];
-        let wrong = || {
-            Error::input(
-                format!("{}:{}", self.name, row.line),
-                format!(
-                    "`{}` in column {} is not a number; a missing value is `NA`",
-                    excerpt(cell),
-                    column + 1
-                ),
-            )
-        };
-        Cell::parse(cell, self.decimal_comma).ok_or_else(wrong)
+        match Cell::parse(cell, self.marks.decimal_comma) {
+            Some(Cell::Exact(value)) if self.missing_numbers.contains(&value) => Ok(Cell::Exact(f64::NAN)),
+            Some(parsed) => Ok(parsed),
+            None if self.is_missing(cell) => Ok(Cell::Exact(f64::NAN)),
+            None => {
+                let advice = match cell {
+                    _ if dialect::is_number(&cell.replace([',', '.', '\'', ' '], "")) => {
+                        "remove any thousands marks, and see to `decimal`".to_owned()
+                    }
+                    _ if !self.layout.numeric[column] => {
+                        "a column of words can be one of the `conditions`, or choose rows in `where`"
+                            .to_owned()
+                    }
+                    _ => format!(
+                        "if it means no value, write `NA`, or add `missing: ['{}']` beside `file`",
+                        excerpt(cell)
+                    ),
+                };
+                let cause = format!("`{}` in column {} is not a number; {advice}", excerpt(cell), column + 1);
+                Err(Error::input(format!("{}:{}", self.name, row.line), cause))
+            }
+        }
     }
 
     /// The cells of these rows and columns, row by row.
     fn values(&self, rows: &[Row], columns: &[usize]) -> Result<Vec<Cell>> {
+        if let Some((line, cause)) = columns.iter().find_map(|column| self.marks.doubts[*column].as_ref()) {
+            return Err(Error::input(format!("{}:{line}", self.name), cause));
+        }
+        columns
+            .iter()
+            .filter_map(|column| self.was_read.get(*column))
+            .for_each(|was_read| was_read.store(true, Ordering::Relaxed));
         rows.iter().flat_map(|row| columns.iter().map(|column| self.value(row, *column))).collect()
     }
 
@@ -105,7 +229,7 @@ impl Table {
 
     /// The columns of numbers, without empty ones and the row index that pandas and R add.
     fn data_columns(&self) -> Vec<usize> {
-        let Layout { headers, rows, numeric } = &self.layout;
+        let Layout { headers, rows, numeric, .. } = &self.layout;
         let counts_up =
             |from: usize| rows.iter().zip(from..).all(|(row, index)| row.cells[0] == index.to_string());
         let is_index = numeric.len() > 1
@@ -170,13 +294,7 @@ impl Table {
                         .ok_or_else(|| self.fail(format!("there is no column {position} among {width}")))?],
                 )
             }
-            Column::Named(name) => self.series_named(name)?.ok_or_else(|| {
-                let advice = match self.headings.nearest() {
-                    Some(header) => suggest(name, header.iter().map(String::as_str)),
-                    None => format!("the file has no header of {width} names, so give the column's number"),
-                };
-                self.fail(format!("there is no column `{}`; {advice}", excerpt(name)))
-            }),
+            Column::Named(name) => self.series_named(name)?.ok_or_else(|| self.no_column(name)),
         };
         let series: Vec<Vec<Cell>> = columns.iter().map(series).collect::<Result<_>>()?;
         Ok((0..series[0].len())
