@@ -9,6 +9,7 @@ use crate::executor::slurm::{Share, Submission, workers_on_node};
 use crate::executor::{Executor, Finished, Places};
 use crate::frames::Appender;
 use crate::record::v1::{Order, ShardRecord};
+use crate::record::v5::PREDICTED_FROM;
 use crate::run::Run;
 use crate::store::Manifest;
 use crate::workflow::Workflow;
@@ -63,6 +64,7 @@ fn simulate(
         .identity
         .iter()
         .chain(&identity)
+        .filter(|(name, _)| *name != PREDICTED_FROM)
         .find(|(name, _)| order.identity.get(*name) != identity.get(*name))
     {
         return Err(Error::Simulator(format!(
