@@ -81,6 +81,11 @@ fn whatever_the_labels_and_notes_every_row_comes_back_or_the_file_is_refused() {
             let cells = [cell(label(first), *is_quoted), value.to_string(), cell(note.clone(), *is_quoted)];
             cells[..2 + usize::from(has_note)].join(&separator) + "\n"
         };
+        // With a stray separator in every row, it is a file of R's, whose row names have no heading.
+        let has_stray = |(first, note, is_quoted): &(String, String, bool)| !is_quoted && (first.contains(&separator) || has_note && note.contains(&separator));
+        if rows.iter().all(has_stray) {
+            return Ok(());
+        }
         let header = ["label", "value", "note"][..2 + usize::from(has_note)].join(&separator) + "\n";
         let file = rows.iter().zip(&values).map(line).fold(header, |file, line| file + &line);
         let table = Table::parse("t".to_owned(), &file, None, &Options::default(), &["value"]);

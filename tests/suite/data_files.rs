@@ -165,3 +165,8 @@ fn a_word_for_a_value_is_no_unit_or_note_and_facts_above_a_header_are_no_data() 
     check(SERIES, "plot,q\n1.1,1.5\n1.10,2.5\n", &["observed.q.where={plot: '1.10'}"])
         .is(2, &["may be two labels"]);
 }
+
+#[test]
+fn a_separator_at_the_end_of_each_row_shifts_no_column() {
+    check(SERIES, "t,q,z\n1,2.5,7,\n2,3.5,9,\n", &[]).is(0, &["`q`: from 2.5 to 3.5"]);
+}

@@ -2,16 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::dialect::{Fault, bare, begins_with_error, is_number};
+use super::columns::{Columns, begins_with_digit};
+use super::dialect::{Fault, bare, is_number};
 use super::headings::Headings;
 use super::records::{Mark, Row};
 use crate::error::excerpt;
 
 /// Rows of units or formats that may stand between the header and the data.
 const MOST_UNIT_ROWS: usize = 2;
-/// What a laboratory writes in place of a value.
-const FOR_VALUES: [&str; 12] =
-    ["inf", "infinity", "n.d.", "nd", "bdl", "lod", "loq", "lloq", "blq", "bql", "tntc", "trace"];
 
 pub struct Layout {
     /// Rows above the data, nearest first, that have a cell for each column.
@@ -38,129 +36,20 @@ pub enum Role {
     Note,
 }
 
-/// What is known of the columns.
-struct Columns<'a> {
-    numeric: Vec<bool>,
-    is_missing: &'a dyn Fn(&str) -> bool,
-}
-
-impl Columns<'_> {
-    fn width(&self) -> usize {
-        self.numeric.len()
-    }
-
-    fn is_word(&self, cell: &str) -> bool {
-        !is_number(cell) && !(self.is_missing)(cell)
-    }
-
-    fn any_numeric(&self, row: &Row, test: impl Fn(&str) -> bool) -> bool {
-        row.cells.iter().zip(&self.numeric).any(|(cell, numeric)| *numeric && test(cell))
-    }
-
-    /// Whether it is data beyond doubt.
-    fn is_clean(&self, row: &Row) -> bool {
-        !row.is_comment()
-            && row.numbers() > 0
-            && !self.any_numeric(row, |cell| self.is_word(cell))
-            && (row.cells.len() == self.width() || row.numbers() == row.cells.len())
-    }
-
-    /// Whether it is a row of data in which every value is missing.
-    fn is_gap(&self, row: &Row) -> bool {
-        let is_title = row.cells[0].starts_with(char::is_alphabetic) && row.used() == 1;
-        !row.is_comment()
-            && row.cells.len() == self.width()
-            && !self.any_numeric(row, |cell| !(self.is_missing)(cell))
-            && (self.numeric[0] || !is_title)
-    }
-
-    fn has_value(&self, row: &Row) -> bool {
-        !row.is_comment() && row.cells.len() == self.width() && self.any_numeric(row, is_meant_as_value)
-    }
-
-    /// Whether it is data that has lost or gained a cell.
-    fn is_ragged(&self, row: &Row) -> bool {
-        let expected = self.numeric.iter().filter(|numeric| **numeric).count();
-        !row.is_comment()
-            && row.numbers() >= 2
-            && row.numbers() + 1 >= expected
-            && 2 * row.numbers() >= row.used()
-    }
-
-    /// Whether it has a label as the row of data `first` has: the same word, or a code such as `B` or `S2`.
-    fn is_labelled_alike(&self, row: &Row, first: &Row) -> bool {
-        let is_alike = |column: usize| {
-            let (own, other) = (&row.cells[column], &first.cells[column]);
-            let is_code = own.contains(|c: char| c.is_ascii_digit()) || (own.len() == 1 && shape(own) == "A");
-            !self.numeric[column]
-                && self.is_word(own)
-                && (own == other || (is_code && shape(own) == shape(other)))
-        };
-        [row, first].iter().all(|one| one.cells.len() == self.width()) && (0..self.width()).any(is_alike)
-    }
-
-    /// `first` is a row of the data.
-    fn is_units(&self, row: &Row, first: &Row) -> bool {
-        let is_blank = |cell: &String| cell.is_empty() || cell == "-";
-        // As `8s` in the files of the US Geological Survey.
-        let is_format = |cell: &String| {
-            cell.strip_suffix(['s', 'd', 'n']).is_some_and(|width| width.parse::<u8>().is_ok())
-        };
-        match row {
-            _ if row.cells.len() > 1 && row.cells.iter().all(is_format) => true,
-            _ if row.cells.iter().all(is_blank) => {
-                self.numeric.contains(&false) && row.cells.contains(&"-".to_owned())
-            }
-            _ => {
-                let is_dated_alike = begins_with_digit(first) && begins_with_digit(row);
-                // A quantity with no dimension has the unit 1.
-                let has_no_value = row.numbers() == 0 && !self.is_gap(row) && !self.has_value(row)
-                    || self.numeric[0]
-                        && self.is_word(&row.cells[0])
-                        && row.cells.iter().all(|cell| cell == "1" || !is_meant_as_value(cell));
-                has_no_value && !is_dated_alike && !self.is_labelled_alike(row, first)
-            }
-        }
-    }
-
-    /// Whether it is prose below the data, of which `first` is a row.
-    fn is_note(&self, row: &Row, first: &Row) -> bool {
-        let is_prose = begins_with_digit(first) && !begins_with_digit(row) && row.cells[0].contains(' ');
-        match row.numbers() {
-            _ if self.is_gap(row) || self.has_value(row) || self.is_labelled_alike(row, first) => false,
-            0 if row.used() == 1 => self.width() > 1 && !begins_with_digit(row) || is_prose,
-            0 => row.used() != self.width() || is_prose,
-            numbers => 2 * numbers < row.used() && row.used() > self.width() + 1 && !is_number(&row.cells[0]),
-        }
-    }
-}
-
-/// A label's kinds of character in order, so that `Plot 7` and `Site 12` are both `Aa 9`.
-pub fn shape(label: &str) -> String {
-    let kind = |c: char| match c {
-        _ if c.is_numeric() => '9',
-        _ if c.is_uppercase() => 'A',
-        _ if c.is_alphabetic() => 'a',
-        _ => c,
-    };
-    let mut kinds: Vec<char> = label.chars().map(kind).collect();
-    kinds.dedup();
-    String::from_iter(kinds)
-}
-
-fn begins_with_digit(row: &Row) -> bool {
-    row.cells[0].trim_start_matches(['-', '+', '.']).starts_with(|c: char| c.is_ascii_digit())
-}
-
 impl Layout {
     /// `names` are columns that are sought in it.
-    pub fn of(mut rows: Vec<Row>, names: &[&str], is_missing: &dyn Fn(&str) -> bool) -> Result<Self, Fault> {
+    pub fn of(
+        mut rows: Vec<Row>,
+        separator: char,
+        names: &[&str],
+        is_missing: &dyn Fn(&str) -> bool,
+    ) -> Result<Self, Fault> {
         let named = rows.iter().position(|row| names_a_column(row, names));
         let width = usual_width(&rows[named.map_or(0, |at| at + 1)..], is_missing)
             .or_else(|| usual_width(&rows, is_missing));
         let Some(width) = width else { return Self::of_words(rows, named) };
-        // Spreadsheets pad short rows with separators.
-        rows.iter_mut().filter(|row| row.used() <= width).for_each(|row| row.cells.truncate(width));
+        let width = named.and_then(|at| width_by_header(&rows[at..], names, width)).unwrap_or(width);
+        drop_padding(&mut rows, named.map_or(0, |at| at + 1), width);
         let named = rows.iter().position(|row| header(row, width).is_some() && names_a_column(row, names));
         unmark_labels(&mut rows[named.map_or(0, |at| at + 1)..], width);
         // Facts above a header of words, such as `Station,4711`, may look like data.
@@ -170,7 +59,8 @@ impl Layout {
                 && rows[at + 1..].iter().any(|row| row.numbers() > 0)
         };
         let start = named.filter(|at| width > 1 && has_data_below(at)).unwrap_or(0);
-        let columns = Columns { numeric: numeric_columns(&rows[start..], width, is_missing), is_missing };
+        let columns =
+            Columns { numeric: numeric_columns(&rows[start..], width, is_missing), separator, is_missing };
 
         let clean = (start..rows.len()).find(|at| columns.is_clean(&rows[*at]));
         // A name below the first data is a label.
@@ -288,6 +178,32 @@ fn usual_width(rows: &[Row], is_missing: &dyn Fn(&str) -> bool) -> Option<usize>
     vote(|row| !row.is_comment()).or_else(|| vote(|row| row.mark != Some(Mark::Apart) && row.cells.len() > 1))
 }
 
+/// The width of the header that `rows` begin with, where that is surer than the `usual` one.
+fn width_by_header(rows: &[Row], names: &[&str], usual: usize) -> Option<usize> {
+    let (own, below) = (rows[0].cells.len(), || rows[1..].iter().filter(|row| row.mark != Some(Mark::Apart)));
+    // A separator at the end of each row makes no column, or the header would pass for one of R's.
+    let is_padded = own < usual && below().all(|row| row.used() <= own);
+    let fits_first = below().next().is_some_and(|first| first.cells.len() == own && first.numbers() > 0);
+    let is_only_header = own > 1 && rows[0].numbers() == 0 && !below().any(|row| names_a_column(row, names));
+    (is_only_header && (is_padded || (fits_first && !rows[0].is_comment()))).then_some(own)
+}
+
+/// Spreadsheets pad some rows with separators. The data begin at `first`, if that is known.
+fn drop_padding(rows: &mut [Row], first: usize, width: usize) {
+    let is_exact =
+        |row: &&Row| row.mark != Some(Mark::Apart) && row.cells.len() == width && row.numbers() > 0;
+    let exact = || rows[first..].iter().filter(is_exact);
+    let (has_exact, may_end_empty) =
+        (exact().next().is_some(), exact().any(|row| !is_number(&row.cells[width - 1])));
+    for row in rows.iter_mut().filter(|row| row.used() <= width) {
+        // A stray separator in a label would push an empty last cell out, and shift the others.
+        let has_hole = row.cells[..row.used()].iter().any(String::is_empty);
+        if row.numbers() == 0 || !(may_end_empty || (has_exact && has_hole)) {
+            row.cells.truncate(width);
+        }
+    }
+}
+
 /// In a first column of labels, a mark such as the one in `#1` is part of the label.
 fn unmark_labels(rows: &mut [Row], width: usize) {
     let is_full = |row: &Row| row.cells.len() == width && row.cells[1..].iter().any(|cell| is_number(cell));
@@ -347,14 +263,6 @@ fn top_of_data(rows: &[Row], clean: usize, columns: &Columns) -> Result<usize, F
     let has_more =
         |heading: &usize| rows[heading + 1..first].iter().any(|row| !row.is_comment() && row.numbers() > 0);
     Ok(heading.filter(has_more).map_or(first, |heading| heading + 1))
-}
-
-/// Such as `12 m`, `~0.1` or `#DIV/0!`, which make a row neither a header nor a note.
-fn is_meant_as_value(cell: &str) -> bool {
-    let bare = cell.trim_start_matches(['<', '>', '=', '≤', '≥', '~', '+', '-', '.', ' ', '$', '€', '£']);
-    bare.starts_with(|c: char| c.is_ascii_digit())
-        || FOR_VALUES.iter().any(|word| bare.eq_ignore_ascii_case(word))
-        || begins_with_error(cell)
 }
 
 fn header(row: &Row, width: usize) -> Option<Vec<String>> {

@@ -2,6 +2,7 @@
 
 mod account;
 mod cell;
+mod columns;
 mod dialect;
 mod filter;
 mod headings;
@@ -85,7 +86,7 @@ impl Table {
             is_missing(cell) || options.missing.iter().any(|code| code.eq_ignore_ascii_case(cell))
         };
         let layout = records::split(&lines, separator)
-            .and_then(|rows| Layout::of(rows, &names, &is_missing))
+            .and_then(|rows| Layout::of(rows, separator, &names, &is_missing))
             .map_err(located)?;
         let is_pair = |row: &Row| {
             separator == ','

@@ -140,7 +140,7 @@ fn without_remark(mut cells: Vec<String>, separator: char) -> Vec<String> {
     cells
 }
 
-/// The separator under which the most cells are numbers. `names` are columns that are sought in the file.
+/// The separator that sets a name apart in the header, or else that under which the most cells are numbers. `names` are columns that are sought in the file.
 pub fn separator(text: &str, decimal_comma: Option<bool>, names: &[&str]) -> char {
     let sample = |with_joined: bool| -> Vec<&str> {
         let lines = text
@@ -165,6 +165,19 @@ pub fn separator(text: &str, decimal_comma: Option<bool>, names: &[&str]) -> cha
             .filter(|cells| cells.len() > 1 && cells.iter().any(|cell| is_number(cell)));
         divided.count()
     };
+    let is_name = |cell: &String| names.iter().take(50).any(|name| name.eq_ignore_ascii_case(cell));
+    let shows_name = |separator: &char| {
+        let header = lines
+            .iter()
+            .map(|line| cells(line, *separator))
+            .find(|cells| cells.len() > 1 && cells.iter().any(is_name));
+        let divided = with_digits().filter(|line| line.contains(*separator)).count();
+        // Lines within quotes have no separator.
+        header.is_some() && (2 * divided >= with_digits().count() || text.contains(&format!("\"{separator}")))
+    };
+    if let Some(of_header) = [';', '\t', '|', ','].into_iter().find(shows_name) {
+        return of_header;
+    }
     let commas = divides(',');
     // `1,5 2,5` is two numbers, and `1, 5, 2` is three.
     let is_decimal = |word: &str| {

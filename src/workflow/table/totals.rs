@@ -1,7 +1,8 @@
 //! Finds a row that a spreadsheet has made from those above it, whatever it is called.
 
+use super::columns::shape;
 use super::dialect::{Fault, is_number, parse_number};
-use super::layout::{Layout, shape};
+use super::layout::Layout;
 use super::records::Row;
 use crate::error::excerpt;
 use crate::stats;
