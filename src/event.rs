@@ -54,6 +54,31 @@ pub enum Event {
     },
 }
 
+impl Event {
+    /// The stage in words, such as `round 2: training`.
+    pub fn stage(&self) -> String {
+        match self {
+            Self::Simulated { round: 0, .. } => "simulating".to_owned(),
+            Self::Simulated { round, .. } => format!("round {round}: simulating"),
+            Self::Trained { round, .. } => format!("round {round}: training"),
+            Self::Sampled { .. } => "sampling the posterior".to_owned(),
+            Self::Inferred { .. } => "inferring".to_owned(),
+            Self::Predicted { .. } => "learning predictions".to_owned(),
+        }
+    }
+
+    /// How much of its stage is done, and how much there is.
+    pub fn counts(&self) -> (usize, usize) {
+        match *self {
+            Self::Simulated { done, total, .. }
+            | Self::Trained { done, total, .. }
+            | Self::Sampled { done, total }
+            | Self::Inferred { done, total }
+            | Self::Predicted { done, total } => (done, total),
+        }
+    }
+}
+
 /// Asks a run to stop, from any thread. Clones share one request.
 #[derive(Clone, Debug, Default)]
 pub struct Stop(CancellationToken);
@@ -69,8 +94,13 @@ impl Stop {
         self.0.cancel();
     }
 
+    /// Whether [`Stop::request`] has been called.
+    pub fn is_requested(&self) -> bool {
+        self.0.is_cancelled()
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
-        if self.0.is_cancelled() { Err(Error::Stopped) } else { Ok(()) }
+        if self.is_requested() { Err(Error::Stopped) } else { Ok(()) }
     }
 
     pub(crate) async fn requested(&self) {

@@ -25,9 +25,14 @@
 
 #![warn(missing_docs)]
 
+// The command uses only what any caller can.
+extern crate self as simfer;
+
 mod analysis;
 mod check;
 mod circular;
+#[doc(hidden)]
+pub mod cli;
 mod compare;
 mod context;
 mod dates;
@@ -90,7 +95,7 @@ pub use model::{At, Frame, Labelled, Model};
 #[doc(hidden)]
 pub use nn::workloads;
 pub use run::{Forecast, Run};
-pub use simulator::Simulator;
+pub use simulator::{Returned, Simulator};
 pub use store::{State, Status};
 #[doc(hidden)]
 pub use task::run_task;

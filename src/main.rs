@@ -1,7 +1,5 @@
 //! The `simfer` command.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    simfer::cli::main(std::env::args_os(), std::env::current_exe().ok()).into()
 }

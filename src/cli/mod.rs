@@ -7,8 +7,9 @@ mod model;
 mod progress;
 mod signals;
 
+use std::ffi::OsString;
 use std::io::{BufWriter, ErrorKind, Write};
-use std::process::ExitCode;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use clap::{CommandFactory, Parser};
@@ -22,9 +23,11 @@ use signals::Signals;
 const FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
 
-pub fn main() -> ExitCode {
-    let Arguments { command, quiet, json } = Arguments::parse();
-    let console = Console { progress: Progress::install(quiet), signals: LazyLock::new(Signals::listen) };
+/// Returns the exit code. `program` is the file that Slurm's tasks run as this command.
+pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathBuf>) -> u8 {
+    let Arguments { command, quiet, json } = Arguments::parse_from(arguments);
+    let console =
+        Console { progress: Progress::install(quiet), signals: LazyLock::new(Signals::listen), program };
     let resume = match command {
         Command::Run { .. } | Command::Predict(_) => {
             " Every finished simulation is kept. To resume, run the same command again."
@@ -39,14 +42,14 @@ pub fn main() -> ExitCode {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
                 (format!("error: cannot write to stdout: {error}"), FAILED)
             }
-            _ => return ExitCode::from(if answer.is_success() { 0 } else { FAILED }),
+            _ => return if answer.is_success() { 0 } else { FAILED },
         },
         Err(Error::Stopped) => (format!("Stopped.{resume}"), console.signals.exit_code()),
         Err(error @ Error::Io { .. }) => (format!("error: {error}\n {resume}"), FAILED),
         Err(error) => (format!("error: {error}"), if error.is_bad_input() { BAD_INPUT } else { FAILED }),
     };
     writeln!(std::io::stderr(), "{}", complaint.trim_end()).ok();
-    ExitCode::from(code)
+    code
 }
 
 /// The user's side of a command: what they see of it, and how they stop it.
@@ -54,6 +57,7 @@ struct Console {
     progress: Progress,
     /// A command that never asks for it is simply ended by a signal.
     signals: LazyLock<Signals>,
+    program: Option<PathBuf>,
 }
 
 impl Console {
@@ -141,7 +145,7 @@ impl Console {
         let run = run.stop(self.signals.stop()).on_event(self.progress.listener());
         let run = workers.into_iter().fold(run, Run::workers);
         let run = threads.into_iter().fold(run, Run::threads);
-        std::env::current_exe().into_iter().fold(run, Run::task_program)
+        self.program.iter().fold(run, Run::task_program)
     }
 }
 

@@ -52,17 +52,7 @@ impl Progress {
     }
 
     fn show(&self, event: Event) {
-        let (name, done, total) = match event {
-            Event::Simulated { round: 0, done, total, .. } => ("simulating".to_owned(), done, total),
-            Event::Simulated { round, done, total, .. } => {
-                (format!("round {round}: simulating"), done, total)
-            }
-            Event::Trained { round, done, total, .. } => (format!("round {round}: training"), done, total),
-            Event::Sampled { done, total, .. } => ("sampling the posterior".to_owned(), done, total),
-            Event::Inferred { done, total, .. } => ("inferring".to_owned(), done, total),
-            Event::Predicted { done, total, .. } => ("learning predictions".to_owned(), done, total),
-            _ => return,
-        };
+        let (name, (done, total)) = (event.stage(), event.counts());
         let mut stage = self.stage.lock().unwrap_or_else(PoisonError::into_inner);
         let is_new = stage.0 != name;
         self.bar.update(|state| {

@@ -9,13 +9,13 @@ use crate::error::{During, Result};
 use crate::event::Stop;
 use crate::problem::Job;
 use crate::simulator::read::{Output, Source};
-use crate::simulator::{Guardian, Program, Simulator, Template};
+use crate::simulator::{Guardian, Program, Template, WithInputs};
 use crate::threads::runtime;
 
 #[derive(Clone)]
 pub enum Backend {
     Program(Arc<Program>),
-    Rust(Arc<dyn Simulator>),
+    Rust(Arc<WithInputs>),
     /// The run learns from a table alone, and has no jobs.
     Absent,
 }

@@ -113,7 +113,7 @@ impl Local {
                 (shared.clone(), Scratch::at(self.scratch.path().join(worker.to_string())));
             match self.backend.clone() {
                 Backend::Absent => break,
-                Backend::Rust(simulator) => tasks.spawn_blocking(move || workers::call(&shared, &*simulator)),
+                Backend::Rust(simulator) => tasks.spawn_blocking(move || workers::call(&shared, &simulator)),
                 Backend::Program(program) => tasks.spawn(async move {
                     match program.mode {
                         Mode::Process => workers::launch(&shared, &program, &scratch).await,

@@ -37,6 +37,14 @@ impl Queue {
         job
     }
 
+    /// The next `most` jobs, whatever the number of workers. A worker that gets nothing must end.
+    pub fn take_batch(&self, most: usize) -> Option<Vec<Job>> {
+        let mut state = self.state();
+        let count = most.min(state.waiting.len());
+        state.workers -= usize::from(count == 0);
+        (count > 0).then(|| state.waiting.drain(..count).collect())
+    }
+
     /// Up to `most` jobs; fewer near the end, so that the workers finish together.
     pub fn take_some(&self, most: usize) -> VecDeque<Job> {
         let mut state = self.state();

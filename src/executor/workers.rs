@@ -9,10 +9,10 @@ use tokio::sync::mpsc;
 use super::failures::KeptFailures;
 use super::queue::Queue;
 use super::{Backend, Finished};
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result};
 use crate::problem::{Cause, Failure, Job, Measurement, Simulation};
-use crate::simulator::read::{self, Output, Sources};
-use crate::simulator::{Guardian, Outcome, Program, Scratch, Simulator};
+use crate::simulator::read::Output;
+use crate::simulator::{Guardian, Outcome, Program, Returned, Scratch, WithInputs};
 
 /// The pause before each new attempt at a lost job.
 const PAUSES: [Duration; 4] =
@@ -123,26 +123,33 @@ pub async fn launch(shared: &Shared, program: &Program, scratch: &Scratch) -> Re
 }
 
 /// Calls a Rust simulator on this thread.
-pub fn call(shared: &Shared, simulator: &dyn Simulator) -> Result<()> {
-    while let Some(job) = shared.queue.take_one() {
-        let started = Instant::now();
-        let readings = match catch_unwind(AssertUnwindSafe(|| simulator.simulate(&job.theta, job.seed))) {
-            Err(_) => Err(Cause::Crash.because("the simulator panicked")),
-            Ok(Err(why)) => Err(Cause::Declared.because(excerpt(&why))),
-            Ok(Ok(values)) => match &shared.outputs[..] {
-                [only] if only.is_plain() => only.accept(values).map(|reading| vec![reading]),
-                outputs => {
-                    let line: String = values.iter().map(|value| format!("{value:e} ")).collect();
-                    read::read_all(outputs, &mut Sources::of_text(line.into_bytes()))
-                }
-            },
-        };
-        let outcome =
-            readings.map_or_else(Outcome::Failed, |readings| Outcome::Done(readings, String::new()));
-        shared
-            .results
-            .blocking_send(shared.finish(job, outcome, started.elapsed()))
-            .map_err(|_| Error::Stopped)?;
+pub fn call(shared: &Shared, simulator: &WithInputs) -> Result<()> {
+    while let Some(jobs) = shared.queue.take_batch(simulator.simulator.batch_size().max(1)) {
+        let (started, inputs) = (Instant::now(), jobs.iter().map(|job| (&job.theta[..], job.seed)));
+        let results = catch_unwind(AssertUnwindSafe(|| simulator.simulate(inputs))).ok().transpose()?;
+        // A panic is a fact about θ only if it is known which θ.
+        if results.as_ref().map_or(1, Vec::len) != jobs.len() {
+            let cause =
+                results.map_or("panicked".to_owned(), |results| format!("gave {} results", results.len()));
+            return Err(
+                shared.broken(&jobs[0], &format!("the simulator {cause} in a batch of {}", jobs.len()))
+            );
+        }
+        let (took, mut results) =
+            (started.elapsed().div_f64(jobs.len() as f64), results.into_iter().flatten());
+        for job in jobs {
+            let returned = results.next();
+            if let Some(Returned::Failed(why)) = &returned {
+                shared.kept_failures.keep_text(&job, why, || shared.backend.describe(&job, &shared.names));
+            }
+            let readings = returned.map_or_else(
+                || Err(Cause::Crash.because("the simulator panicked")),
+                |one| one.read(&shared.outputs),
+            );
+            let outcome =
+                readings.map_or_else(Outcome::Failed, |readings| Outcome::Done(readings, String::new()));
+            shared.results.blocking_send(shared.finish(job, outcome, took)).map_err(|_| Error::Stopped)?;
+        }
     }
     Ok(())
 }

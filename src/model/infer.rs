@@ -16,6 +16,7 @@ use crate::event::Event;
 use crate::export;
 use crate::inference::Inference;
 use crate::likelihood::{Dataset, Form};
+use crate::matrix::Matrix;
 use crate::posterior::{Posterior, Sample};
 use crate::prediction::Learner;
 use crate::problem::{Groups, Joint, Noise, Observation};
@@ -119,6 +120,49 @@ impl Model {
         let results: Vec<Labelled> = self.in_pool(|| folders.par_iter().enumerate().map(one).collect())?;
         export::write_estimates(out, column, results.iter().map(|one| (one.label.clone(), &one.summary)))?;
         Ok(results)
+    }
+
+    /// The columns of θ that a posterior has, as in posterior.csv without its derived values.
+    pub fn parameters(&self) -> Vec<String> {
+        self.joint().names()
+    }
+
+    /// The learnt log likelihood of a table of trials, or else of the run's own observation, at each θ in `thetas`.
+    ///
+    /// Those follow one another, each with a value for each of [`Model::parameters`]. Outside the prior's support,
+    /// where nothing was learnt, it is minus infinity.
+    pub fn log_likelihood(&self, observed: Option<&Data>, thetas: &[f64]) -> Result<Vec<f64>> {
+        let observation = observed
+            .map_or_else(|| self.own_observation(), |data| self.observe(data))?
+            .without_empty_trials();
+        self.check_limits(&observation)?;
+        let posterior = Posterior::new(&self.plan.problem, &self.surrogate, &observation)?;
+        let (joint, width) = (&posterior.joint, posterior.joint.width());
+        if !thetas.len().is_multiple_of(width) {
+            return Err(Error::input(
+                "θ",
+                format!("expected rows of {width} values, found {} in all", thetas.len()),
+            ));
+        }
+        let is_allowed =
+            |theta: &&[f64]| joint.log_density(theta).is_finite() && joint.meets_constraints(theta);
+        let mut logs = posterior
+            .log_likelihood_at(&Matrix::from_rows(width, thetas.chunks(width).filter(is_allowed)))
+            .into_iter();
+        Ok(thetas
+            .chunks(width)
+            .map(|theta| is_allowed(&theta).then(|| logs.next()).flatten().unwrap_or(f64::NEG_INFINITY))
+            .collect())
+    }
+
+    /// A flow knows only the limits of censoring that it was trained with.
+    fn check_limits(&self, observation: &Observation) -> Result<()> {
+        match self.surrogate.likelihood.form() {
+            Form::Emulator => Ok(()),
+            _ => observation
+                .check_limits(&self.observation, &self.plan.problem.measurement)
+                .map_err(|cause| Error::input("the observation", cause)),
+        }
     }
 
     /// Those of the new data, or the run's if these are its own data, or are at its times.
@@ -247,11 +291,7 @@ impl Model {
     ) -> Result<Analysis> {
         let (plan, region) = (&self.plan, &self.surrogate.region);
         let prior = &plan.problem.prior;
-        if self.surrogate.likelihood.form() != Form::Emulator {
-            observation
-                .check_limits(&self.observation, &plan.problem.measurement)
-                .map_err(|cause| Error::input("the observation", cause))?;
-        }
+        self.check_limits(observation)?;
         let posterior = Posterior::new(&plan.problem, &self.surrogate, observation)?;
         let usual = (plan.settings.draws / 2).clamp(512, 2048);
         let mut sample = Sample::from_prior(&posterior, usual, seed.child("population", 0));

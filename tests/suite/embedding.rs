@@ -24,3 +24,37 @@ fn a_run_works_inside_either_kind_of_runtime() {
         assert!(study.read(&format!("{name}/posterior.csv")) == expected.as_bytes());
     }
 }
+
+/// Gives its outputs by name, and notes the size of each batch.
+struct Batched(std::sync::Arc<std::sync::Mutex<Vec<usize>>>);
+
+impl simfer::Simulator for Batched {
+    fn simulate(&self, _: &[f64], _: u32) -> Result<Vec<f64>, String> {
+        unreachable!("every run goes through the batch")
+    }
+
+    fn simulate_batch(&self, thetas: &[Vec<f64>], _: &[u32]) -> simfer::Result<Vec<simfer::Returned>> {
+        self.0.lock().unwrap().push(thetas.len());
+        let named = |theta: &Vec<f64>| {
+            simfer::Returned::Named(vec![("other".into(), vec![9.0]), ("x".into(), theta.clone())])
+        };
+        Ok(thetas.iter().map(named).collect())
+    }
+
+    fn batch_size(&self) -> usize {
+        3
+    }
+}
+
+#[test]
+fn batches_give_the_draws_of_single_calls() {
+    let text = "parameters: {a: {normal: {mean: 0, sd: 1}}}\noutputs: {x: {noise: {normal: {sd: 1}}}}\nobserved: {x: 1}\ninference: {simulations: 30, draws: 200}";
+    let (scratch, sizes) = (tempfile::tempdir().unwrap(), std::sync::Arc::default());
+    let run = |name: &str| {
+        simfer::Run::new(simfer::Workflow::from_yaml(text).unwrap()).out(scratch.path().join(name))
+    };
+    let batched = run("batched").simulator(Batched(std::sync::Arc::clone(&sizes))).execute().unwrap();
+    let single = run("single").simulator(|theta: &[f64], _: u32| Ok(theta.to_vec())).execute().unwrap();
+    assert_eq!(batched.draws("a"), single.draws("a"));
+    assert_eq!(sizes.lock().unwrap().iter().max(), Some(&3));
+}

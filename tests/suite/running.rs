@@ -59,7 +59,9 @@ fn descendants_in_other_groups_end_at_a_timeout_and_a_signal() {
 #[test]
 #[ignore = "needs Open MPI"]
 fn the_ranks_of_open_mpi_end_at_a_timeout_and_a_signal() {
-    assert_ends_at_a_timeout_and_a_signal("mpirun.openmpi --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo -n 2 STUBBORN");
+    assert_ends_at_a_timeout_and_a_signal(
+        "mpirun.openmpi --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo -n 2 STUBBORN",
+    );
 }
 
 #[test]

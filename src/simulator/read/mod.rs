@@ -147,6 +147,16 @@ impl Output {
         self.check_length(reading)
     }
 
+    /// A run that lacks a prediction has not failed.
+    pub fn spared(&self, reading: Result<Reading, Failure>) -> Result<Reading, Failure> {
+        match reading {
+            Err(lack) if self.is_prediction => {
+                Ok(Reading { lack: Some(Box::new(lack)), ..Reading::default() })
+            }
+            reading => reading,
+        }
+    }
+
     /// Checks numbers that need no reading.
     pub fn accept(&self, values: Vec<f64>) -> Result<Reading, Failure> {
         let reading = Reading::without_lines(values);
@@ -202,9 +212,7 @@ impl Output {
 }
 
 pub fn read_all(outputs: &[Output], sources: &mut Sources) -> Result<Vec<Reading>, Failure> {
-    let read = |output: &Output| match output.read(sources).map_err(|failure| output.named(&failure)) {
-        Err(lack) if output.is_prediction => Ok(Reading { lack: Some(Box::new(lack)), ..Reading::default() }),
-        reading => reading,
-    };
+    let read =
+        |output: &Output| output.spared(output.read(sources).map_err(|failure| output.named(&failure)));
     outputs.iter().map(read).collect()
 }

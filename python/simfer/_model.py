@@ -1,0 +1,174 @@
+"""A finished run, put to further use."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _native, _task
+from ._data import ELEMENT, Array, Columns, PathLike, as_file, as_numbers, columns_of, is_frame, temporary
+from ._function import Simulator
+from ._results import Forecast, Result
+from ._run import as_function
+
+
+def _file(table: Any, key: str) -> Path | None:
+    return None if table is None else as_file(table, key, temporary("data"))
+
+
+def _folder(out: PathLike | None) -> Path:
+    return temporary(uuid.uuid4().hex) if out is None else Path(out).absolute()
+
+
+def _columns(names: list[str], rows: bytes, warnings: list[str]) -> Columns:
+    _task.forward_log()
+    for warning in warnings:
+        _task.LOG.warning("%s", warning)
+    return Columns.of_bytes(names, rows)
+
+
+def _rows(values: Any, width: int, key: str) -> Array:
+    array = as_numbers(values, key)
+    if array.ndim > 2 or (array.shape[-1:] != (width,) and (width > 1 or array.ndim == 2)):
+        raise ValueError(f"{key}: expected rows of {width} value(s), found the shape {array.shape}")
+    return array.reshape(-1, width)
+
+
+class Likelihood:
+    """The learnt log likelihood of one observation, as a function of θ. It can be pickled."""
+
+    def __init__(self, folder: Path, observed: Path | None) -> None:
+        self._arguments = (folder, observed)
+        self._model = _native.Model(folder, None, observed)
+        self.parameters = self._model.parameters()
+        """The names of the columns of θ."""
+        self._model.log_likelihood(b"")
+
+    def __call__(self, theta: Any) -> Any:
+        """A float for one θ, and an array for rows of them. Outside the prior's support it is minus infinity."""
+        rows = _rows(theta, len(self.parameters), "theta")
+        logs = np.frombuffer(self._model.log_likelihood(rows.tobytes())).copy()
+        return float(logs[0]) if np.ndim(theta) < 2 and len(logs) == 1 else logs
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Likelihood, self._arguments
+
+
+class Model:
+    """The likelihood that a run has learnt. `simfer.load` opens one."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder).absolute()
+        self._model = _native.Model(self.folder, None, None)
+        self.inputs = self._model.inputs()
+        """The columns of θ, and any conditions."""
+        self.outputs = self._model.outputs()
+        """The columns of x."""
+
+    @property
+    def result(self) -> Result:
+        """The run's own posterior."""
+        if not (self.folder / "posterior.nc").exists():
+            self._model.report()
+        return Result(self.folder)
+
+    def _trials(self, observed: Any) -> Path | None:
+        """In a dict, a list of the length of a vector output is one trial."""
+        if isinstance(observed, Mapping):
+            stems = [match[1] for match in map(ELEMENT.fullmatch, self.outputs) if match]
+            observed = {
+                name: values[None] if values.shape == (stems.count(name),) else values
+                for name, values in columns_of(observed).items()
+            }
+        return _file(observed, "observed")
+
+    def infer(
+        self,
+        observed: Any = None,
+        *,
+        seed: int | None = None,
+        out: PathLike | None = None,
+        threads: int | None = None,
+        set: Mapping[str, Any] | None = None,
+        progress: bool = True,
+    ) -> Result:
+        """The posterior for new data, or with `set` under a new prior, from no new simulations.
+
+        `observed` is a dict of outputs, an array or data frame with a row for each trial, or a path.
+        """
+        data, options = (
+            self._trials(observed),
+            _task.options(_folder(out), temporary("data"), set, seed, None, threads, None),
+        )
+        summary = _task.attend(
+            lambda options: _native.infer(self.folder, data, options), options, None, progress
+        )
+        return Result(options.out, summary)
+
+    def sample(self, count: int = 1, at: Any = "posterior", *, seed: int | None = None) -> Columns:
+        """Draws of x beside their θ: `count` at the "posterior" or the "prior", or `count` at each given θ."""
+        word = at if isinstance(at, str) and at in ("posterior", "prior") else None
+        is_named = isinstance(at, (str, Path, Mapping)) or is_frame(at)
+        thetas = None if word else _file(at if is_named else _rows(at, len(self.inputs), "at"), "at")
+        model = self._model if seed is None else _native.Model(self.folder, _task.checked_seed(seed), None)
+        return _columns(*model.sample(_task.whole("count", count), thetas, word == "prior"))
+
+    def log_density(self, theta: Any, x: Any) -> Array:
+        """log p(x | θ) of one run that succeeds, for each row. A single row of either serves all rows of the other."""
+        halves = [_rows(theta, len(self.inputs), "theta"), _rows(x, len(self.outputs), "x")]
+        count = max(map(len, halves))
+        if any(len(half) not in (1, count) for half in halves):
+            raise ValueError(f"x: it has {len(halves[1])} rows, and theta has {len(halves[0])}")
+        pairs = np.hstack([np.broadcast_to(half, (count, half.shape[1])) for half in halves])
+        path = as_file(pairs, f"pairs {uuid.uuid4().hex}", temporary("data"))
+        try:
+            return _columns(*self._model.density(path))["log_density"]
+        finally:
+            path.unlink()
+
+    def log_likelihood(self, observed: Any = None) -> Likelihood:
+        """A vectorised function of θ for another sampler, such as emcee: of `observed`, or of the run's own data."""
+        return Likelihood(self.folder, self._trials(observed))
+
+    def predict(
+        self,
+        count: int = 1000,
+        simulator: Simulator | None = None,
+        *,
+        observed: Any = None,
+        baseline: Forecast | PathLike | None = None,
+        set: Mapping[str, Any] | None = None,
+        seed: int | None = None,
+        out: PathLike | None = None,
+        batched: bool | int = False,
+        workers: int | None = None,
+        version: str | None = None,
+        progress: bool = True,
+    ) -> Forecast:
+        """Runs the program, or `simulator`, at `count` posterior draws.
+
+        `set` makes a scenario, whose differences from a `baseline` are paired, and `observed` has held-back
+        values to score it against. The other arguments are those of `simfer.run`.
+        """
+        function, held_back = as_function(simulator, batched, version, {}), _file(observed, "observed")
+        other = baseline.folder if isinstance(baseline, Forecast) else Path(baseline) if baseline else None
+        runs, options = (
+            _task.whole("count", count),
+            _task.options(_folder(out), temporary("data"), set, seed, workers, None, function),
+        )
+        summary = _task.attend(
+            lambda options: _native.predict(self.folder, runs, held_back, other, options),
+            options,
+            function,
+            progress,
+        )
+        return Forecast(options.out, summary)
+
+
+def load(run: PathLike | Result) -> Model:
+    """Opens the folder of a finished run, whether Python or the command wrote it."""
+    return Model(run.folder if isinstance(run, Result) else run)
