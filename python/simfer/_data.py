@@ -39,9 +39,16 @@ def is_frame(value: object) -> bool:
     return hasattr(value, "columns") and hasattr(value, "__getitem__")
 
 
-def columns_of(table: Any) -> dict[str, Array]:
-    """Of a data frame or a mapping."""
-    return {str(name): np.asarray(table[name]) for name in (table.columns if is_frame(table) else table)}
+def _column(values: Any) -> Array:
+    return as_numbers(values, "a masked array") if np.ma.isMaskedArray(values) else np.asarray(values)
+
+
+def labelled(value: Any) -> dict[str, Array] | None:
+    """The arrays of a mapping, or of a data frame or series that has words for labels."""
+    labels = value.columns if is_frame(value) else value.keys() if hasattr(value, "keys") else None
+    if labels is None or not (isinstance(value, Mapping) or all(isinstance(one, str) for one in labels)):
+        return None
+    return {str(name): _column(value[name]) for name in labels}
 
 
 def as_numbers(value: Any, key: str) -> Array:
@@ -61,7 +68,7 @@ def _cell(value: Any) -> str:
     return "NA" if value is None or str(value) == "<NA>" else str(value)
 
 
-def _as_csv(columns: Mapping[str, Array], key: str) -> bytes:
+def flat_columns(columns: Mapping[str, Array]) -> dict[str, Array]:
     """An array of two dimensions is the columns `name[1]`, `name[2]` and so on."""
     flat: dict[str, Array] = {}
     for name, values in columns.items():
@@ -69,6 +76,11 @@ def _as_csv(columns: Mapping[str, Array], key: str) -> bytes:
         rows = rows.reshape(len(rows), -1) if rows.size else rows.reshape(0, 1)
         names = [name] if rows.shape[1] == 1 else [f"{name}[{at + 1}]" for at in range(rows.shape[1])]
         flat.update(zip(names, rows.T))
+    return flat
+
+
+def _as_csv(columns: Mapping[str, Array], key: str) -> bytes:
+    flat = flat_columns(columns)
     lengths = {len(values) for values in flat.values()}
     if len(lengths) != 1:
         raise ValueError(f"{key}: expected columns of one length, found lengths {sorted(lengths)}")
@@ -82,8 +94,8 @@ def as_file(table: Any, key: str, folder: Path) -> Path:
     """A path is itself. Other tables are written into `folder`, under a name made from their contents."""
     if isinstance(table, (str, os.PathLike)):
         return Path(table).absolute()
-    elif is_frame(table) or isinstance(table, Mapping):
-        contents, ending = _as_csv(columns_of(table), key), "csv"
+    elif (columns := labelled(table)) is not None:
+        contents, ending = _as_csv(columns, key), "csv"
     else:
         rows, buffer = np.atleast_1d(as_numbers(table, key)), io.BytesIO()
         np.save(buffer, rows.reshape(len(rows), -1) if rows.ndim > 2 else rows)

@@ -9,7 +9,7 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from ._data import Array
+from ._data import Array, labelled
 from ._version import version_of
 
 Simulator = Callable[[Array, np.random.Generator], Any]
@@ -88,9 +88,10 @@ class Function:
 def _arrays(returned: Any) -> dict[str | None, Array]:
     if returned is None:
         raise TypeError("the simulator returned None")
-    named = returned.items() if isinstance(returned, Mapping) else [(None, returned)]
-    arrays = {None if name is None else str(name): values for name, values in named}
-    return {name: _numbers(values) for name, values in arrays.items()}
+    named = None if isinstance(returned, np.ndarray) else labelled(returned)
+    if named is None:
+        return {None: _numbers(returned)}
+    return {name: _numbers(values) for name, values in named.items()}
 
 
 def _numbers(values: Any) -> Array:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import json
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import _native, _task
-from ._data import ELEMENT, Array, Columns, PathLike, as_file, as_numbers, columns_of, is_frame, temporary
+from ._data import ELEMENT, Array, Columns, PathLike, as_file, as_numbers, flat_columns, labelled, temporary
 from ._function import Simulator
 from ._results import Forecast, Result
-from ._run import as_function
+from ._run import LENGTHS, as_function
+
+# Between so many θ, Ctrl-C is heard.
+ROWS_AT_ONCE = 2048
 
 
 def _file(table: Any, key: str) -> Path | None:
@@ -31,7 +35,23 @@ def _columns(names: list[str], rows: bytes, warnings: list[str]) -> Columns:
     return Columns.of_bytes(names, rows)
 
 
-def _rows(values: Any, width: int, key: str) -> Array:
+def _by_trial(columns: Mapping[str, Array], names: Sequence[str]) -> dict[str, Array]:
+    """An array of the size of one of the vectors among `names` is a single row."""
+    stems = [match[1] for match in map(ELEMENT.fullmatch, names) if match]
+    return {
+        name: values.reshape(1, -1) if values.size == stems.count(name) else values
+        for name, values in columns.items()
+    }
+
+
+def _rows(values: Any, names: Sequence[str], key: str) -> Array:
+    """By name if they have labels, and otherwise in order."""
+    width, named = len(names), labelled(values)
+    if named is not None:
+        columns = flat_columns(_by_trial(named, names))
+        if absent := [name for name in names if name not in columns]:
+            raise ValueError(f"{key}: it has labels, and `{absent[0]}` is not among them")
+        values = np.stack(np.broadcast_arrays(*(columns[name] for name in names)), axis=1)
     array = as_numbers(values, key)
     if array.ndim > 2 or (array.shape[-1:] != (width,) and (width > 1 or array.ndim == 2)):
         raise ValueError(f"{key}: expected rows of {width} value(s), found the shape {array.shape}")
@@ -50,8 +70,9 @@ class Likelihood:
 
     def __call__(self, theta: Any) -> Any:
         """A float for one θ, and an array for rows of them. Outside the prior's support it is minus infinity."""
-        rows = _rows(theta, len(self.parameters), "theta")
-        logs = np.frombuffer(self._model.log_likelihood(rows.tobytes())).copy()
+        rows = _rows(theta, self.parameters, "theta")
+        parts = (rows[first : first + ROWS_AT_ONCE].tobytes() for first in range(0, len(rows), ROWS_AT_ONCE))
+        logs = np.frombuffer(b"".join(map(self._model.log_likelihood, parts))).copy()
         return float(logs[0]) if np.ndim(theta) < 2 and len(logs) == 1 else logs
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -77,13 +98,10 @@ class Model:
         return Result(self.folder)
 
     def _trials(self, observed: Any) -> Path | None:
-        """In a dict, a list of the length of a vector output is one trial."""
+        if isinstance(observed, Mapping) and "file" in observed and "file" not in self.outputs:
+            observed = observed["file"]
         if isinstance(observed, Mapping):
-            stems = [match[1] for match in map(ELEMENT.fullmatch, self.outputs) if match]
-            observed = {
-                name: values[None] if values.shape == (stems.count(name),) else values
-                for name, values in columns_of(observed).items()
-            }
+            observed = _by_trial(labelled(observed) or {}, self.outputs)
         return _file(observed, "observed")
 
     def infer(
@@ -112,14 +130,15 @@ class Model:
     def sample(self, count: int = 1, at: Any = "posterior", *, seed: int | None = None) -> Columns:
         """Draws of x beside their θ: `count` at the "posterior" or the "prior", or `count` at each given θ."""
         word = at if isinstance(at, str) and at in ("posterior", "prior") else None
-        is_named = isinstance(at, (str, Path, Mapping)) or is_frame(at)
-        thetas = None if word else _file(at if is_named else _rows(at, len(self.inputs), "at"), "at")
+        is_named = isinstance(at, (str, Path)) or labelled(at) is not None
+        at = _by_trial(labelled(at) or {}, self.inputs) if isinstance(at, Mapping) else at
+        thetas = None if word else _file(at if is_named else _rows(at, self.inputs, "at"), "at")
         model = self._model if seed is None else _native.Model(self.folder, _task.checked_seed(seed), None)
         return _columns(*model.sample(_task.whole("count", count), thetas, word == "prior"))
 
     def log_density(self, theta: Any, x: Any) -> Array:
         """log p(x | θ) of one run that succeeds, for each row. A single row of either serves all rows of the other."""
-        halves = [_rows(theta, len(self.inputs), "theta"), _rows(x, len(self.outputs), "x")]
+        halves = [_rows(theta, self.inputs, "theta"), _rows(x, self.outputs, "x")]
         count = max(map(len, halves))
         if any(len(half) not in (1, count) for half in halves):
             raise ValueError(f"x: it has {len(halves[1])} rows, and theta has {len(halves[0])}")
@@ -154,7 +173,9 @@ class Model:
         `set` makes a scenario, whose differences from a `baseline` are paired, and `observed` has held-back
         values to score it against. The other arguments are those of `simfer.run`.
         """
-        function, held_back = as_function(simulator, batched, version, {}), _file(observed, "observed")
+        kept = self.folder / LENGTHS
+        lengths = json.loads(kept.read_bytes()) if kept.exists() else {}
+        function, held_back = as_function(simulator, batched, version, lengths), _file(observed, "observed")
         other = baseline.folder if isinstance(baseline, Forecast) else Path(baseline) if baseline else None
         runs, options = (
             _task.whole("count", count),

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from . import _native, _task
 from ._data import PathLike, digest, temporary
 from ._function import Function, Simulator
 from ._results import Result
-from ._workflow import Source, implied_outputs, source
+from ._workflow import Source, output_lengths, source
 
 BATCH_SIZE = 1000
+# In a run folder, so that `predict` shares a plain array as the run did.
+LENGTHS = "data/lengths.json"
 
 
 def as_function(
@@ -25,14 +26,6 @@ def as_function(
         return None
     size = BATCH_SIZE if batched is True else _task.whole("batched", batched) if batched else None
     return Function(simulator, size, version, lengths)
-
-
-def _lengths(workflow: Mapping[str, Any]) -> dict[str, int]:
-    """How a plain array is shared among the outputs that `observed` names."""
-    names, observed = implied_outputs(workflow), workflow.get("observed")
-    if isinstance(observed, Mapping) and "file" not in observed:
-        return {name: int(np.size(observed[name])) for name in names}
-    return dict.fromkeys(names, 1)
 
 
 def run(
@@ -70,7 +63,7 @@ def run(
     data = temporary("data") if out is None else Path(out).absolute() / "data"
     lengths: dict[str, int] = {}
     if isinstance(workflow, Mapping):
-        given, lengths = source(workflow, data, simulator is not None), _lengths(workflow)
+        given, lengths = source(workflow, data, simulator is not None), output_lengths(workflow)
     elif isinstance(workflow, (str, os.PathLike)):
         given = Source(Path(workflow), "")
     else:
@@ -82,4 +75,7 @@ def run(
         call = (Path.cwd(), given, text, options.changes, options.seed, options.function)
         options = options._replace(out=temporary(f"run-{digest(repr(call).encode())}"))
     summary = _task.attend(lambda options: _native.run(given, options), options, function, progress)
+    if function and lengths:
+        (options.out / LENGTHS).parent.mkdir(exist_ok=True)
+        (options.out / LENGTHS).write_text(json.dumps(lengths))
     return Result(options.out, summary)

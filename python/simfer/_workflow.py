@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._data import as_file, as_numbers, columns_of, is_frame
+from ._data import ELEMENT, as_file, as_numbers, flat_columns, is_frame, labelled
 
 # Longer lists go into files, since the text of a workflow is limited.
 MOST_INLINE = 1000
+NO_SELECTORS = {"noise", "kind", "times", "min", "max"}
 NOT_FINITE = {"nan": "NA", "inf": ".inf", "-inf": "-.inf"}
 
 
@@ -31,6 +32,8 @@ def _plain(value: Any, key: str, folder: Path) -> Any:
             name: str(as_file(*own, folder)) if name == "file" and _is_table(own[0]) else _plain(*own, folder)
             for name, own in inner.items()
         }
+    elif isinstance(value, bool) and key.startswith("observed."):
+        return int(value)
     elif isinstance(value, (float, np.floating)):
         return float(value) if math.isfinite(value) else NOT_FINITE[str(float(value))]
     elif value is None or isinstance(value, (str, int)):
@@ -50,7 +53,7 @@ def _plain(value: Any, key: str, folder: Path) -> Any:
 
 
 def _is_table(value: Any) -> bool:
-    return is_frame(value) or isinstance(value, (Mapping, np.ndarray))
+    return is_frame(value) or isinstance(value, np.ndarray) or labelled(value) is not None
 
 
 def as_yaml(value: Any, key: str, folder: Path) -> str:
@@ -60,43 +63,74 @@ def as_yaml(value: Any, key: str, folder: Path) -> str:
     return json.dumps(_plain(value, key, folder), ensure_ascii=False, indent=1)
 
 
+def _simulations(halves: tuple[Any, ...]) -> Any:
+    """`(theta, x)` as one table, with the labels of either."""
+    if len(halves) != 2:
+        raise ValueError("table: expected two arrays, theta and x")
+    named = [
+        labelled(half) or {name: np.atleast_1d(as_numbers(half, "table"))}
+        for name, half in zip(("theta", "x"), halves)
+    ]
+    arrays = [np.atleast_1d(values) for columns in named for values in columns.values()]
+    if len({len(array) for array in arrays}) > 1 or not len(arrays[0]):
+        raise ValueError("table: theta and x must each have a row for each simulation")
+    elif not any(map(labelled, halves)):
+        return np.hstack([array.reshape(len(array), -1) for array in arrays])
+    elif shared := named[0].keys() & named[1].keys():
+        raise ValueError(f"table: theta and x both have `{min(shared)}`")
+    return {**named[0], **named[1]}
+
+
 def _section(key: str, value: Any) -> Any:
     """`observed` or `table`, with any table in it under `file`."""
     if key == "table" and isinstance(value, tuple):
-        halves = [np.atleast_1d(as_numbers(half, key)) for half in value]
-        if len(halves) != 2 or len(halves[0]) != len(halves[1]) or not len(halves[0]):
-            raise ValueError("table: expected two arrays, theta and x, each with a row for each simulation")
-        return {"file": np.hstack([half.reshape(len(half), -1) for half in halves])}
+        return {"file": _simulations(value)}
     elif isinstance(value, Mapping) and key == "observed" and "file" not in value:
-        return {name: one.ravel() if isinstance(one, np.ndarray) else one for name, one in value.items()}
+        return {name: np.ravel(one) if isinstance(one, np.ndarray) else one for name, one in value.items()}
     elif value is None or isinstance(value, (str, os.PathLike, Mapping)):
         return value
-    return {"file": value if is_frame(value) else as_numbers(value, key)}
+    return {"file": value if labelled(value) else as_numbers(value, key)}
 
 
-def implied_outputs(workflow: Mapping[str, Any]) -> list[str]:
-    """The names that `observed` gives the outputs, if the workflow names none and there are several."""
+def _observed_lengths(workflow: Mapping[str, Any]) -> dict[str, int]:
+    """The values in one trial of each name that `observed` has, if it has names."""
     observed = _section("observed", workflow.get("observed"))
-    if workflow.get("outputs") or workflow.get("summaries") or not isinstance(observed, Mapping):
-        return []
+    if not isinstance(observed, Mapping):
+        return {}
     elif "file" not in observed:
-        return list(observed) if len(observed) > 1 else []
-    elif not (is_frame(observed["file"]) or isinstance(observed["file"], Mapping)):
-        return []
+        summaries = workflow.get("summaries") or ()
+        return {name: int(np.size(values)) for name, values in observed.items() if name not in summaries}
     priors = workflow.get("parameters")
     priors = priors.values() if isinstance(priors, Mapping) else []
     others = [prior.get("per") for prior in priors if isinstance(prior, Mapping)]
     others += [*np.atleast_1d(observed.get("conditions", [])), *observed.get("where", [])]
-    columns = columns_of(observed["file"]).items()
-    return [name for name, values in columns if name not in others and values.dtype.kind in "biuf"]
+    lengths: dict[str, int] = {}
+    for name, values in flat_columns(labelled(observed["file"]) or {}).items():
+        if name not in others and values.dtype.kind in "biuf":
+            stem = element[1] if (element := ELEMENT.fullmatch(name)) else name
+            lengths[stem] = lengths.get(stem, 0) + 1
+    return lengths
+
+
+def output_lengths(workflow: Mapping[str, Any]) -> dict[str, int]:
+    """How a plain array is shared among several outputs, unless they have selectors."""
+    lengths, outputs = _observed_lengths(workflow), workflow.get("outputs")
+    if isinstance(outputs, Mapping) and outputs:
+        is_plain = all(
+            not one or (isinstance(one, Mapping) and one.keys() <= NO_SELECTORS) for one in outputs.values()
+        )
+        lengths = (
+            {name: lengths[name] for name in outputs} if is_plain and outputs.keys() <= lengths.keys() else {}
+        )
+    return lengths if len(lengths) > 1 else {}
 
 
 def source(workflow: Mapping[str, Any], folder: Path, has_function: bool) -> Source:
     sections = {
         key: _section(key, one) if key in ("observed", "table") else one for key, one in workflow.items()
     }
-    names = implied_outputs(workflow) if has_function else []
-    if names:
+    names = list(_observed_lengths(workflow))
+    if names and not sections.get("outputs") and (has_function or isinstance(workflow.get("table"), tuple)):
         sections["outputs"] = dict.fromkeys(names)
     if isinstance(sections.get("predictions"), Mapping):
         sections["predictions"] = {

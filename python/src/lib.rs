@@ -20,7 +20,7 @@ pyo3::create_exception!(
 );
 
 fn raised(error: Error) -> PyErr {
-    let message = error.to_string();
+    let message = error.to_string().replace("`--out`", "`out`").replace("Simulator::version", "version");
     match error {
         _ if error.is_bad_input() => PyValueError::new_err(message),
         Error::Simulator { .. } => SimulatorError::new_err(message),

@@ -5,9 +5,10 @@ import pickle
 
 import emcee
 import numpy as np
+import pandas as pd
 import pytest
 import simfer
-from problems import assert_normal, assert_posterior_of, shifted
+from problems import SMALL, assert_normal, assert_posterior_of, shifted
 
 
 def exact_log_density(theta, x):
@@ -57,3 +58,17 @@ def test_a_forecast_runs_the_function_at_paired_draws(folder):
     assert_normal(today.predictions["x"], [0.6, -0.2], math.sqrt(1.5))
     raised = model.predict(20, lambda theta, rng: shifted(theta, rng) + 1, baseline=today)
     assert np.allclose(raised.differences["x"], 1)
+
+
+def test_labels_count_for_more_than_order_and_a_mask_is_a_gap():
+    model = simfer.load(simfer.run({**SMALL, "observed": {"u": 1.2, "v": -0.4}}, shifted))
+    expected = model.log_density([0.5, 0], [1.0, -2.0])
+    assert model.log_density({"mu": [0.5, 0]}, pd.DataFrame({"v": [-2.0], "u": [1.0]})) == expected
+    assert model.log_likelihood(pd.Series({"v": -2.0, "u": 1.0}))([0.5, 0]) == pytest.approx(
+        expected[0], abs=1e-4
+    )
+    masked, gapped = np.ma.array([1, -999], mask=[0, 1]), [1, math.nan]
+    assert len({model.log_likelihood({"u": u, "v": [0, 1]})([0.5, 0]) for u in (masked, gapped)}) == 1
+    for function in (lambda theta, rng: theta, lambda theta, rng: pd.Series({"v": theta[1], "u": theta[0]})):
+        predicted = model.predict(10, function).predictions
+        assert np.array_equal(predicted["v"], predicted["mu[2]"])

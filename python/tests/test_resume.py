@@ -65,3 +65,32 @@ def test_an_edit_is_refused_and_a_comment_or_a_count_is_none(tmp_path):
     for old, new in [("theta +", "theta -"), ("1.0", "2.0"), ("normal", "laplace")]:
         with pytest.raises(ValueError, match="version"):
             simfer.run(SMALL, defined(SOURCE.replace(old, new))["f"], out=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("setup", "body"),
+    [
+        ("P = {'s': EDIT}", "P['a'] = t[0]; s = P['s']"),
+        ("y = np.array([0.0, EDIT])", "y[0] = t[0]; s = y[1]"),
+        ("k = EDIT; o = types.SimpleNamespace()", "o.k = k; s = o.k"),
+        ("class A:\n  k = EDIT\nclass B(A):\n  pass", "s = B().k"),
+        ("class A:\n  def __init__(self): self.k = EDIT", "s = A().k"),
+        ("class A:\n  @property\n  def k(self): return EDIT\na = A()", "s = a.k"),
+        ("class A:\n  __slots__ = ['k']\na = A(); a.k = EDIT", "s = a.k"),
+        ("o = types.SimpleNamespace(k=EDIT)", "s = o.k"),
+        ("p = pd.Series({'k': EDIT})", "s = p['k']"),
+        ("g = np.vectorize(lambda x: EDIT * x)", "s = g(t[0])"),
+        ("g = functools.lru_cache(lambda: EDIT)", "s = g()"),
+    ],
+)
+def test_an_edit_is_seen_wherever_a_setting_is_kept(setup, body, tmp_path):
+    head = "import functools, types, numpy as np, pandas as pd"
+    source = f"{head}\n{setup}\ndef f(t, rng):\n  {body}\n  return rng.normal(t + s)"
+    function, tiny = (
+        defined(source.replace("EDIT", "0.5"))["f"],
+        {"inference.simulations": 100, "inference.rounds": 1},
+    )
+    for _ in range(2):
+        simfer.run(SMALL, function, out=tmp_path, set=tiny)
+    with pytest.raises(ValueError, match="version"):
+        simfer.run(SMALL, defined(source.replace("EDIT", "0.25"))["f"], out=tmp_path, set=tiny)

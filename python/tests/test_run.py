@@ -113,3 +113,17 @@ def test_a_function_that_always_raises_stops_the_run_and_can_be_mended(tmp_path)
 def test_bad_input_is_a_value_error_that_names_it(changes, options, named):
     with pytest.raises(ValueError, match=named):
         simfer.run({**SMALL, **changes}, lambda theta, rng: theta[0], **options)
+
+
+def test_a_table_of_data_frames_is_matched_by_name_and_observed_names_the_outputs():
+    rng = np.random.default_rng(1)
+    theta = rng.normal(size=(4000, 2))
+    x = shifted(theta, rng)
+    table = (
+        pd.DataFrame({"mu[2]": theta[:, 1], "mu[1]": theta[:, 0]}),
+        pd.DataFrame({"v": x[:, 1], "u": x[:, 0]}),
+    )
+    workflow = {**NORMAL, "table": table, "observed": {"u": 1.2, "v": -0.4}, "inference": {"draws": 4000}}
+    assert_posterior_of(simfer.run(workflow).draws["mu"], [1.2, -0.4])
+    summarised = simfer.run({**SMALL, "observed": {"y": [1, 2]}, "summaries": {"m": "mean(y)"}}, shifted)
+    assert simfer.load(summarised).outputs == ["m"]
