@@ -191,8 +191,9 @@ impl Layout {
                     && !super::is_missing(label))
             {
                 Oddness::Named
-            } else if self.numeric[column] && column > 0 {
-                Oddness::None
+            } else if self.numeric[column] {
+                // A gap is no label, though a total leaves the rows' numbering blank.
+                if column == 0 && label.is_empty() { Oddness::NewWord } else { Oddness::None }
             } else if others().all(|other| shape(other) == shape(first)) && shape(label) != shape(first) {
                 Oddness::Unlike
             } else {
