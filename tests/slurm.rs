@@ -324,9 +324,8 @@ fn a_forecast_on_the_cluster_equals_a_local_one() {
     let study = toy();
     study.run(&["--set", "predictions.again={from: stdout}"]).is(0, &[]);
     study.line("predict out -n 40 --out here").is(0, &[]);
-    study.simfer(&[&["predict", "out", "-n", "40", "--out", "there"][..], &TWO_JOBS].concat()).is(0, &[]);
-    assert!(
-        study.read("here/predictions.csv") == study.read("there/predictions.csv")
-            && study.path("there/slurm").is_dir()
-    );
+    study
+        .simfer(&[&["predict", "out", "-n", "40", "--out", "there"][..], &TWO_JOBS].concat())
+        .is(0, &["Slurm has 32 simulations"]);
+    assert!(study.read("here/predictions.csv") == study.read("there/predictions.csv"));
 }
