@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::spreadsheet::{self, SEPARATOR};
-use super::table::{Options, Role, Table};
+use super::table::{Options, Origin, Role, Table};
 use super::{decode, read_up_to};
 use crate::error::{Error, Result};
 use crate::limits;
@@ -85,7 +85,9 @@ impl Data {
         let (name, own) = (self.name.clone(), Options { decimal_comma: Some(false), ..self.options.clone() });
         let table = match &self.contents {
             Contents::Typed(text) => Table::parse(name, text, None, &self.options, names),
-            Contents::Own(text) => Table::parse(name, text, Some(SEPARATOR), &own, names),
+            Contents::Own(text) => {
+                Table::parse(name, text, Some(SEPARATOR), &Options { origin: Origin::Program, ..own }, names)
+            }
             Contents::Workbook(bytes) => {
                 let text = spreadsheet::read(bytes, own.sheet.as_deref())
                     .map_err(|cause| Error::input(&name, cause))?;

@@ -2,7 +2,7 @@
 
 use super::entry::Entry;
 use super::selectors;
-use super::table::{Filter, Options, Test};
+use super::table::{Filter, Options, Origin, Test};
 use crate::dates;
 use crate::error::Result;
 
@@ -15,6 +15,7 @@ pub fn options(entry: &Entry) -> Result<Options> {
     let filter =
         |(column, test): &(&str, Entry)| Ok(Filter { column: (*column).to_owned(), test: test_of(test)? });
     Ok(Options {
+        origin: Origin::Person,
         decimal_comma: entry.optional("decimal", selectors::decimal_comma)?,
         sheet: entry.optional("sheet", |sheet| Ok(sheet.text()?.to_owned()))?,
         missing: entry.list("missing", |code| Ok(code.text()?.trim().to_owned()))?,

@@ -170,3 +170,12 @@ fn a_word_for_a_value_is_no_unit_or_note_and_facts_above_a_header_are_no_data() 
 fn a_separator_at_the_end_of_each_row_shifts_no_column() {
     check(SERIES, "t,q,z\n1,2.5,7,\n2,3.5,9,\n", &[]).is(0, &["`q`: from 2.5 to 3.5"]);
 }
+
+#[test]
+fn an_array_may_end_with_its_mean() {
+    let study = Study::toy();
+    study.posterior(&[]);
+    let rows =
+        simfer::Data::from_rows([[0.1001, 0.5001], [0.2002, 0.1002], [0.9003, 0.3003], [0.4002, 0.3002]]);
+    assert_eq!(simfer::Model::open(study.path("out")).unwrap().density(&rows).unwrap().rows().len(), 4);
+}

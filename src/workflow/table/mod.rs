@@ -34,9 +34,18 @@ use layout::Layout;
 use marks::Marks;
 use records::Row;
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    #[default]
+    Person,
+    /// An array, in which every row is meant.
+    Program,
+}
+
 /// How a table is read.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    pub origin: Origin,
     pub decimal_comma: Option<bool>,
     pub sheet: Option<String>,
     /// Further numbers or words that mean no value.
@@ -118,7 +127,9 @@ impl Table {
             table.warn_of_blanks(filter)?;
             is_kept.iter_mut().zip(table.passing(filter)?).for_each(|(is_kept, passes)| *is_kept &= passes);
         }
-        table.layout.refuse_totals(&is_kept).map_err(located)?;
+        if options.origin == Origin::Person {
+            table.layout.refuse_totals(&is_kept).map_err(located)?;
+        }
         let mut kept = is_kept.iter();
         table.layout.rows.retain(|_| kept.next() == Some(&true));
         table.unwanted = is_kept.len() - table.layout.rows.len();
