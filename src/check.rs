@@ -1,7 +1,7 @@
 //! A few trial runs, shown in full, by which a user gets a workflow right.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::design::proposal;
 use crate::error::{Result, excerpt};
@@ -14,6 +14,10 @@ use crate::stats::rounded;
 use crate::workflow::Plan;
 
 const PRIOR_DRAWS: usize = 5;
+/// A stream worker whose runs take longer than this spends its time on them, and not on starting.
+const LONGEST_START: Duration = Duration::from_secs(5);
+/// Batches grow until one takes this much longer than the first.
+const MEASURABLE: Duration = Duration::from_millis(400);
 const LINES_SHOWN: usize = 40;
 const VALUES_SHOWN: usize = 60;
 
@@ -61,9 +65,18 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
     let job =
         |(id, theta)| Job { id, seed: seed.for_simulation(id), theta: plan.inputs_for(theta, id, seed) };
     let runs = run(thetas.enumerate().map(job).collect(), &measurement)?;
-    let run_time = Duration::from_secs_f32(
-        runs.iter().map(|run| run.simulation.seconds).sum::<f32>() / runs.len() as f32,
-    );
+    let seconds: Vec<f32> = runs.iter().map(|run| run.simulation.seconds).collect();
+    let mut run_time = Duration::from_secs_f32(seconds.iter().sum::<f32>() / runs.len() as f32);
+    let is_stream = plan.program.as_ref().is_some_and(|program| program.mode == Mode::Stream);
+    if is_stream && run_time < LONGEST_START && runs.iter().all(|run| run.simulation.failure.is_none()) {
+        let timed = |count: usize| {
+            let jobs =
+                (0..count).map(|id| Job { id, ..runs[id % runs.len()].simulation.job.clone() }).collect();
+            let started = Instant::now();
+            executor.run(jobs, Vec::new(), &measurement, |_| Ok(())).map(|()| started.elapsed())
+        };
+        run_time = time_of_one_more(timed, workers, plan.settings.simulations)?.mul_f64(workers as f64);
+    }
     let mut check = Check {
         problems: Vec::new(),
         run_time,
@@ -104,6 +117,22 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
         humantime::format_duration(total)
     ));
     Ok(check)
+}
+
+/// What each further run adds to the time of a batch. A worker's first runs also pay for its start.
+fn time_of_one_more(
+    timed: impl Fn(usize) -> Result<Duration>,
+    workers: usize,
+    budget: usize,
+) -> Result<Duration> {
+    let (starting, mut count) = (timed(workers)?, 4 * workers);
+    loop {
+        let further = timed(count)?.saturating_sub(starting);
+        if further >= MEASURABLE.max(starting / 2) || count >= budget {
+            return Ok(further.div_f64((count - workers) as f64));
+        }
+        count = (8 * count).min(budget);
+    }
 }
 
 /// With no simulator, the first good row of the table stands in for a run.

@@ -1,8 +1,13 @@
 //! What passes between a running engine and its caller: progress outwards, a stop request inwards.
 
+use std::time::Duration;
+
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Result};
+
+/// The checks, the tables and the report.
+pub(crate) const CONCLUDING_STEPS: usize = 3;
 
 /// How far a run has come.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,11 +26,39 @@ pub enum Event {
     /// Training has begun, or one more output has been learnt.
     #[non_exhaustive]
     Trained {
-        /// The round, from 1.
+        /// The round, from 1; 0 for the proposal that `infer_each` learns.
         round: usize,
         /// Outputs learnt so far in this round.
         done: usize,
         /// Outputs to learn.
+        total: usize,
+    },
+    /// Particles have taken one more stage from the prior towards a posterior.
+    #[non_exhaustive]
+    Tempered {
+        /// Stages so far.
+        done: usize,
+        /// Stages in all, as far as can be foreseen.
+        total: usize,
+    },
+    /// A round has its model, and the next is being planned.
+    #[non_exhaustive]
+    Planned {
+        /// The next round.
+        round: usize,
+        /// Simulations so far.
+        done: usize,
+        /// The simulation budget.
+        total: usize,
+        /// Roughly how long the rest of the run will take, apart from its simulations.
+        computing: Duration,
+    },
+    /// The checks have begun, or the writing of the tables, or that of the report.
+    #[non_exhaustive]
+    Concluded {
+        /// Of those steps.
+        done: usize,
+        /// Steps in all.
         total: usize,
     },
     /// The final chains have advanced. `total` grows when they have to run longer.
@@ -60,6 +93,10 @@ impl Event {
         match self {
             Self::Simulated { round: 0, .. } => "simulating".to_owned(),
             Self::Simulated { round, .. } => format!("round {round}: simulating"),
+            Self::Trained { round: 0, .. } => "learning a proposal".to_owned(),
+            Self::Tempered { .. } => "tempering".to_owned(),
+            Self::Planned { round, .. } => format!("round {round}: planning"),
+            Self::Concluded { .. } => "checking and writing".to_owned(),
             Self::Trained { round, .. } => format!("round {round}: training"),
             Self::Sampled { .. } => "sampling the posterior".to_owned(),
             Self::Inferred { .. } => "inferring".to_owned(),
@@ -72,6 +109,9 @@ impl Event {
         match *self {
             Self::Simulated { done, total, .. }
             | Self::Trained { done, total, .. }
+            | Self::Planned { done, total, .. }
+            | Self::Tempered { done, total }
+            | Self::Concluded { done, total }
             | Self::Sampled { done, total }
             | Self::Inferred { done, total }
             | Self::Predicted { done, total } => (done, total),

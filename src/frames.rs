@@ -4,7 +4,7 @@
 //! damage looks for the next mark, so damage costs only the records that it touches.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -15,6 +15,7 @@ use crate::error::{During, Result};
 
 const MARK: [u8; 4] = *b"\xffSIM";
 const HEADER_BYTES: usize = 12;
+const READ_BYTES: usize = 1 << 20;
 /// A record is safe from a kill as soon as it is written, and from a power cut after about this long.
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -64,6 +65,43 @@ pub fn encode(record: &impl Serialize, bytes: &mut Vec<u8>) -> io::Result<()> {
     bytes.extend([MARK, length.to_le_bytes(), crc32fast::hash(&payload).to_le_bytes()].as_flattened());
     bytes.extend(payload);
     Ok(())
+}
+
+/// Reads a file of frames without holding all of it.
+pub struct Window<R> {
+    source: R,
+    bytes: Vec<u8>,
+    /// How many of those have been passed.
+    passed: usize,
+}
+
+impl<R: Read> Window<R> {
+    pub fn new(source: R) -> Self {
+        Self { source, bytes: Vec::new(), passed: 0 }
+    }
+
+    /// The next frame at least, unless the file ends first.
+    pub fn frame(&mut self) -> io::Result<&[u8]> {
+        let length = word(self.next(HEADER_BYTES)?, 4).unwrap_or(0);
+        self.next(HEADER_BYTES + length as usize)
+    }
+
+    pub fn rest(&mut self) -> io::Result<&[u8]> {
+        self.next(usize::MAX)
+    }
+
+    pub fn pass(&mut self, count: usize) {
+        self.passed += count;
+    }
+
+    fn next(&mut self, count: usize) -> io::Result<&[u8]> {
+        let lacking = count.saturating_sub(self.bytes.len() - self.passed);
+        if lacking > 0 {
+            self.bytes.drain(..std::mem::take(&mut self.passed));
+            (&mut self.source).take(lacking.max(READ_BYTES) as u64).read_to_end(&mut self.bytes)?;
+        }
+        Ok(&self.bytes[self.passed..])
+    }
 }
 
 pub struct Appender {

@@ -135,6 +135,29 @@ pub fn effective_size(weights: &[f64]) -> f64 {
     weights.iter().sum::<f64>().powi(2) / dot(weights, weights)
 }
 
+/// A position, with the chance that its weight says. `uniform` is from 0 to 1.
+pub fn pick(mut weights: impl Iterator<Item = f64> + Clone, uniform: f64) -> usize {
+    let mut left = uniform * weights.clone().sum::<f64>();
+    let passes = |weight: f64| {
+        left -= weight;
+        left < 0.0
+    };
+    weights.position(passes).unwrap_or(0)
+}
+
+/// Systematic resampling: `count` positions in increasing order, each about as often as its weight says. `offset` is uniform.
+pub fn systematic(weights: &[f64], count: usize, offset: f64) -> impl Iterator<Item = usize> {
+    let spacing = weights.iter().sum::<f64>() / count as f64;
+    let (mut source, mut reached) = (0, weights[0]);
+    (0..count).map(move |index| {
+        while reached <= (index as f64 + offset) * spacing && source + 1 < weights.len() {
+            source += 1;
+            reached += weights[source];
+        }
+        source
+    })
+}
+
 /// The sum of `terms` over its standard error, if their mean is zero. Neighbours of one group may depend on each other.
 pub fn clustered_score(mut terms: impl Iterator<Item = f64>, groups: &[usize]) -> f64 {
     let (mut sum, mut squares) = (0.0, 1e-300);

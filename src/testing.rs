@@ -59,12 +59,7 @@ pub fn problem(parameters: usize, length: usize) -> Problem {
 pub fn simulations(count: usize, mut draw: impl FnMut() -> (Vec<f64>, Vec<f64>)) -> Vec<Simulation> {
     let simulation = |id: usize| {
         let (theta, output) = draw();
-        Simulation {
-            job: Job { id, seed: id as u32, theta },
-            seconds: 0.0,
-            outputs: vec![output],
-            failure: None,
-        }
+        Simulation::new(Job { id, seed: id as u32, theta }, 0.0, vec![output], None)
     };
     (0..count).map(simulation).collect()
 }

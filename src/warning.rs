@@ -154,6 +154,7 @@ pub enum Note {
     Unconditional,
     Unpaired,
     Unrelated,
+    WeightedTrials,
 }
 
 #[cfg(test)]

@@ -10,9 +10,10 @@ use crate::diagnostics::{
     Details, Failures, Finding, Stopping, calibration, convergence, failure_rates, held_out::Pool, warnings,
 };
 use crate::error::Result;
+use crate::event::{CONCLUDING_STEPS, Event};
 use crate::likelihood::{Dataset, Form, Success, Surrogate};
 use crate::matrix::Matrix;
-use crate::posterior::Posterior;
+use crate::posterior::{Drawn, Posterior};
 use crate::prediction::Learner;
 use crate::problem::{Observation, Quantity};
 use crate::simulations::Simulations;
@@ -35,17 +36,15 @@ pub fn of_run(
     let FinalFit { fit, mut sample, round, history, fell_back } = last;
     let (problem, names) = (&plan.problem, &plan.problem.parameters);
     let data = simulations.dataset(round.ids.end);
-    let posterior = Posterior::new(problem, &fit.surrogate, observation)?;
-    let sampler = Sampler {
-        plan,
-        posterior: &posterior,
-        simulations: data.len(),
-        runs: Some(&data),
-        seed,
-        stop,
-        notify,
-    };
-    let Analysis { draws, quantities, mut summary, .. } = sampler.analyse(&mut sample)?;
+    let mut posterior = Posterior::new(problem, &fit.surrogate, observation)?.reporting_to(notify);
+    if posterior.has_very_many_trials() {
+        sample = posterior.weigh_trials(seed.child("weighted trials", 0), stop)?;
+    }
+    let drawn = Drawn::by_chains(&posterior, sample, plan.settings.draws, seed, stop)?;
+    notify(Event::Concluded { done: 0, total: CONCLUDING_STEPS });
+    let sampler = Sampler { plan, posterior: &posterior, simulations: data.len(), runs: Some(&data), seed };
+    let Analysis { draws, quantities, mut summary, .. } = sampler.analyse(&drawn)?;
+    stop.check()?;
 
     let (likelihood, form) = (&*fit.surrogate.likelihood, fit.surrogate.likelihood.form());
     let guide = guiding_trials(observation, form);
@@ -101,7 +100,7 @@ pub fn of_run(
     let found = [
         match extrapolates_well {
             true => warnings::unseen_conditions(observation, &fit.surrogate.region),
-            false => sampler.outside_training(&sample, warnings::Remedy::MoreSimulations),
+            false => sampler.outside_training(&drawn, warnings::Remedy::MoreSimulations),
         },
         warnings::not_amortized(
             if plan.settings.is_amortized(fit.surrogate.likelihood.form()) && !fell_back {

@@ -1,4 +1,4 @@
-//! From particles at the posterior to the draws, the estimates, and the checks that need no simulations.
+//! From the draws of a posterior to the estimates, and the checks that need no simulations.
 
 use crate::diagnostics::warnings::Remedy;
 use crate::diagnostics::{
@@ -6,15 +6,15 @@ use crate::diagnostics::{
     misspecification, priors, residuals, warnings,
 };
 use crate::error::Result;
-use crate::event::{Event, Stop};
 use crate::likelihood::{Dataset, Form};
 use crate::matrix::Matrix;
-use crate::mcmc::{self, Population, Search, Target};
-use crate::posterior::{Posterior, Sample};
+use crate::mcmc::{self, Search, Target};
+use crate::posterior::{Drawn, Posterior, StandIn};
 use crate::prediction::{Learner, Learnt, Predicted};
 use crate::problem::{Observation, Quantity};
 use crate::seed::Seed;
-use crate::warning::Warning;
+use crate::stats;
+use crate::warning::{Note, Warning};
 use crate::workflow::Plan;
 
 pub struct Analysis {
@@ -50,8 +50,6 @@ pub struct Sampler<'a> {
     /// Those simulations, if they are at hand.
     pub runs: Option<&'a Dataset<'a>>,
     pub seed: Seed,
-    pub stop: &'a Stop,
-    pub notify: &'a (dyn Fn(Event) + Sync),
 }
 
 /// From that of summary.json, so that the noise can be drawn again.
@@ -67,33 +65,25 @@ enum Peak {
 
 impl Sampler<'_> {
     /// The summary's counts of rounds and failures are left for the caller.
-    pub fn analyse(&self, sample: &mut Sample) -> Result<Analysis> {
-        let Self { plan, posterior, simulations, runs, seed, stop, notify } = *self;
+    pub fn analyse(&self, drawn: &Drawn) -> Result<Analysis> {
+        let Self { plan, posterior, simulations, runs, .. } = *self;
         let Posterior { prior, surrogate, observation, ref joint, .. } = *posterior;
         let problem = &plan.problem;
-        let progress = |done, total| notify(Event::Sampled { done, total });
-        let chains =
-            sample.chains(posterior, plan.settings.draws, seed.child("chains", 0), stop, &progress)?;
+        let Drawn { chains, thetas, .. } = drawn;
 
         let quantities = joint.quantities();
         let draws = Matrix::from_rows(
             quantities.len(),
             chains.points.rows().map(|theta| joint.with_derived(theta.to_vec())),
         );
-        let peak = |peak: Peak| match &*sample {
-            Sample::Smc(population) => joint.with_derived(prior.constrain(&self.peak(population, peak))),
-            // A hierarchy's density grows without bound as its spread shrinks.
-            Sample::Gibbs(_) => vec![f64::NAN; quantities.len()],
-        };
-        let (mle, map) = rayon::join(|| peak(Peak::Likelihood), || peak(Peak::Posterior));
-        let mut parameters = Estimate::of_columns(&quantities, &draws, chains.count, &Peaks { mle, map });
+        let mut parameters =
+            Estimate::of_columns(&quantities, &draws, chains.count, &self.peaks(drawn, quantities.len()));
         let derived = parameters.split_off(joint.width());
 
         let layout = surrogate.likelihood.layout();
         let outputs = layout.names(&observation.column_names(&problem.measurement));
-        let thetas = sample.thetas(prior);
         let form = surrogate.likelihood.form();
-        let errors = posterior.errors(&thetas, runs);
+        let errors = posterior.errors(thetas, runs);
         let trial_count = observation.trials.height();
         let has_networks = form != Form::Emulator && !observation.is_absent();
         let expected = has_networks.then(|| expected_error::estimate(posterior, &errors));
@@ -111,32 +101,31 @@ impl Sampler<'_> {
             parameters,
             derived,
             predictions: Vec::new(),
-            evidence: Evidence::new(
-                sample.log_evidence(posterior, seed.child("evidence", 0)),
-                posterior,
-                &thetas,
-                &errors,
-            ),
+            evidence: Evidence::new(drawn.evidence, posterior, thetas, &errors),
             failures: Failures::default(),
             notes: diagnostics::notes(&layout, &outputs, &observation.lacking(), &surrogate.region),
             checks: Vec::new(),
             warnings: Vec::new(),
         };
         summary.notes.extend(priors::notes(prior));
+        summary.notes.extend(posterior.stand_in.map(|StandIn { trials, error, .. }| {
+            let message = format!(
+                "The sampler used {trials} weighted trials in the place of all {trial_count}. Across the posterior their log likelihood is within {error:.3} (sd) of that of all."
+            );
+            Warning::note(Note::WeightedTrials, message)
+        }));
         summary.record(misspecification::learnt(posterior, &thetas.select(0..32), &outputs)?);
         summary.record([convergence::chains(&summary.parameters, draws.height(), chains.count)]);
         summary.record(expected.map(|error| expected_error::judge(error, trial_count, simulations)));
         summary.record(
-            errors
-                .iter()
-                .map(|error| convergence::own_error(*error, sample.error_allowance(prior), simulations)),
+            errors.iter().map(|error| convergence::own_error(*error, drawn.error_allowance, simulations)),
         );
         summary.record(residuals::test(posterior, &problem.measurement, &thetas.select(0..15))?);
         if !observation.is_absent() {
             summary.record(priors::compare(joint, &draws));
         }
         let found = [
-            warnings::stage_limit(sample.hit_stage_limit()),
+            warnings::stage_limit(drawn.hit_stage_limit),
             warnings::no_observation(observation.is_absent()),
             warnings::uninformative(&layout),
         ];
@@ -151,19 +140,36 @@ impl Sampler<'_> {
         })
     }
 
-    pub fn outside_training(&self, sample: &Sample, remedy: Remedy) -> Option<Warning> {
-        let Posterior { prior, surrogate, observation, .. } = self.posterior;
+    pub fn outside_training(&self, drawn: &Drawn, remedy: Remedy) -> Option<Warning> {
+        let Posterior { surrogate, observation, .. } = self.posterior;
         if surrogate.likelihood.form() == Form::Emulator {
             // Its own variance is the better judge of θ.
             return warnings::unseen_conditions(observation, &surrogate.region);
         }
-        let share = surrogate.region.share_outside(&self.posterior.joint.some_inputs(&sample.thetas(prior)));
+        let share = surrogate.region.share_outside(&self.posterior.joint.some_inputs(&drawn.thetas));
         warnings::unseen_conditions(observation, &surrogate.region)
             .or_else(|| warnings::outside_training("posterior", share, remedy))
     }
 
+    fn peaks(&self, drawn: &Drawn, width: usize) -> Peaks {
+        let Posterior { prior, joint, .. } = self.posterior;
+        // A hierarchy's density grows without bound as its spread shrinks.
+        let Some(points) = &drawn.points else {
+            return Peaks { mle: vec![f64::NAN; width], map: vec![f64::NAN; width] };
+        };
+        let peak = |peak: Peak| joint.with_derived(prior.constrain(&self.peak(points, drawn.search, peak)));
+        let (low, high) =
+            stats::range(&Vec::from_iter(drawn.thetas.rows().map(|theta| prior.log_density(theta))));
+        if low == high {
+            let mle = peak(Peak::Likelihood);
+            return Peaks { map: mle.clone(), mle };
+        }
+        let (mle, map) = rayon::join(|| peak(Peak::Likelihood), || peak(Peak::Posterior));
+        Peaks { mle, map }
+    }
+
     /// The highest point within the region that was trained on, in unconstrained coordinates.
-    fn peak(&self, population: &Population, peak: Peak) -> Vec<f64> {
+    fn peak(&self, points: &Matrix, search: Search, peak: Peak) -> Vec<f64> {
         let Posterior { prior, surrogate, .. } = self.posterior;
         let height = |(point, log_likelihood): (&[f64], f64)| {
             let theta = prior.constrain(point);
@@ -177,11 +183,6 @@ impl Sampler<'_> {
         };
         let heights =
             |points: &Matrix| points.rows().zip(self.posterior.log_likelihood(points)).map(height).collect();
-        let search = if self.posterior.is_cheap() && !mcmc::has_many_dimensions(prior.dimension()) {
-            Search::Thorough
-        } else {
-            Search::Brief
-        };
-        mcmc::maximise(&population.points(), heights, search, self.seed.child("peak", peak as usize))
+        mcmc::maximise(points, heights, search, self.seed.child("peak", peak as usize))
     }
 }

@@ -2,6 +2,7 @@
 
 mod answer;
 mod arguments;
+mod estimate;
 mod init;
 mod model;
 mod progress;
@@ -26,14 +27,24 @@ const BAD_INPUT: u8 = 2;
 /// Returns the exit code. `program` is the file that Slurm's tasks run as this command.
 pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathBuf>) -> u8 {
     let Arguments { command, quiet, json } = Arguments::parse_from(arguments);
-    let console =
-        Console { progress: Progress::install(quiet), signals: LazyLock::new(Signals::listen), program };
     let resume = match command {
         Command::Run { .. } | Command::Predict(_) => {
             " Every finished simulation is kept. To resume, run the same command again."
         }
         _ => "",
     };
+    let progress = Progress::install(quiet);
+    let watched = progress.clone();
+    // Every file is written whole or not at all, so work that is slow to notice a stop can be cut short.
+    let if_late = move |code: u8| {
+        if watched.is_computing() {
+            watched.clear();
+            writeln!(std::io::stderr(), "Stopped.{resume}").ok();
+            std::process::exit(code.into());
+        }
+    };
+    let console =
+        Console { progress, signals: LazyLock::new(Box::new(|| Signals::listen(if_late))), program };
     let result = console.perform(command);
     console.progress.clear();
     let (complaint, code) = match result {
@@ -56,7 +67,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathB
 struct Console {
     progress: Progress,
     /// A command that never asks for it is simply ended by a signal.
-    signals: LazyLock<Signals>,
+    signals: LazyLock<Signals, Box<dyn FnOnce() -> Signals>>,
     program: Option<PathBuf>,
 }
 

@@ -1,20 +1,28 @@
 //! Progress on stderr: a bar on a terminal, log lines elsewhere.
 
 use std::io::{IsTerminal, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use simfer::Event;
 use tracing::Level;
 
-const LOG_INTERVAL: Duration = Duration::from_secs(10);
+use super::estimate::Estimate;
+
+const LOG_INTERVAL: Duration = Duration::from_secs(8);
+const TICK: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
 pub struct Progress {
     bar: ProgressBar,
-    /// The present stage, and when it was last logged.
-    stage: Arc<Mutex<(String, Instant)>>,
+    state: Arc<Mutex<State>>,
+}
+
+struct State {
+    latest: Option<Event>,
+    estimate: Estimate,
+    logged: Instant,
 }
 
 /// Writes log lines above the bar.
@@ -43,43 +51,87 @@ impl Progress {
             .with_ansi(coloured)
             .with_writer(move || Log(shared.clone()))
             .init();
-        Self { bar, stage: Arc::new(Mutex::new((String::new(), Instant::now()))) }
+        let state = State { latest: None, estimate: Estimate::default(), logged: Instant::now() };
+        let progress = Self { bar, state: Arc::new(Mutex::new(state)) };
+        let ticking = progress.clone();
+        // By the clock, since one step of a stage can be long.
+        std::thread::spawn(move || {
+            while !ticking.bar.is_finished() {
+                std::thread::sleep(TICK);
+                ticking.tick();
+            }
+        });
+        progress
     }
 
     pub fn listener(&self) -> impl Fn(Event) + Send + Sync + 'static {
         let progress = self.clone();
-        move |event| progress.show(event)
+        move |event| progress.record(event)
     }
 
-    fn show(&self, event: Event) {
-        let (name, (done, total)) = (event.stage(), event.counts());
-        let mut stage = self.stage.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_new = stage.0 != name;
-        self.bar.update(|state| {
-            state.set_len(total as u64);
-            state.set_pos(done as u64);
-        });
-        if is_new {
-            self.bar.reset_eta();
-            self.bar.set_style(style("{msg:23} [{wide_bar}] {human_pos}/{human_len}, {eta} left "));
-            self.bar.set_message(name.clone());
-            self.bar.enable_steady_tick(Duration::from_millis(200));
+    /// Whether the work in hand has no simulator to end, and no job to cancel.
+    pub fn is_computing(&self) -> bool {
+        self.state().latest.as_ref().is_some_and(|event| !matches!(event, Event::Simulated { .. }))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn record(&self, event: Event) {
+        let mut state = self.state();
+        let is_new = state.latest.as_ref().is_none_or(|latest| latest.stage() != event.stage());
+        // These come in every round, and are mostly brief.
+        let is_minor = matches!(event, Event::Tempered { .. } | Event::Planned { .. });
+        state.estimate.record(&event, Instant::now());
+        state.latest = Some(event);
+        if is_new && !is_minor && self.bar.is_hidden() {
+            state.log();
         }
-        if is_new || stage.1.elapsed() > LOG_INTERVAL {
-            if self.bar.is_hidden() {
-                let left = if is_new {
-                    String::new()
-                } else {
-                    format!(", about {} left", indicatif::HumanDuration(self.bar.eta()))
-                };
-                tracing::info!("{name}, {done} of {total}{left}");
+    }
+
+    fn tick(&self) {
+        let mut state = self.state();
+        if self.bar.is_finished() {
+            return;
+        } else if self.bar.is_hidden() {
+            if state.logged.elapsed() >= LOG_INTERVAL {
+                state.log();
             }
-            *stage = (name, Instant::now());
+        } else if let Some(event) = &state.latest {
+            let (done, total) = event.counts();
+            self.bar
+                .set_style(style("{prefix:23} [{wide_bar}] {human_pos}/{human_len}, {elapsed} so far{msg} "));
+            self.bar.update(|bar| {
+                bar.set_len(total as u64);
+                bar.set_pos(done as u64);
+            });
+            self.bar.set_prefix(event.stage());
+            self.bar.set_message(state.time_left());
         }
     }
 
     pub fn clear(&self) {
+        let _no_tick = self.state();
         self.bar.finish_and_clear();
+    }
+}
+
+impl State {
+    fn log(&mut self) {
+        self.logged = Instant::now();
+        match &self.latest {
+            Some(event) => {
+                let (done, total) = event.counts();
+                tracing::info!("{}, {done} of {total}{}", event.stage(), self.time_left());
+            }
+            None => tracing::info!("working"),
+        }
+    }
+
+    fn time_left(&self) -> String {
+        let left = self.estimate.left(Instant::now());
+        left.map(|left| format!(", about {} left", HumanDuration(left))).unwrap_or_default()
     }
 }
 

@@ -1,9 +1,12 @@
 //! Turns Ctrl-C and its kin into a request to stop.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use simfer::Stop;
 use tokio::signal::unix::{SignalKind, signal};
+
+const PATIENCE: Duration = Duration::from_millis(1200);
 
 pub struct Signals {
     stop: Stop,
@@ -12,9 +15,11 @@ pub struct Signals {
 
 impl Signals {
     /// If no handler can be installed, a signal kills the process, which a run survives too.
-    pub fn listen() -> Self {
+    ///
+    /// `if_late` is given the exit code, if the process is still there a while after a signal.
+    pub fn listen(if_late: impl Fn(u8) + Clone + Send + 'static) -> Self {
         let signals = Self { stop: Stop::new(), received: Arc::default() };
-        let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_io().build() else {
+        let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_all().build() else {
             return signals;
         };
         let _inside = runtime.enter();
@@ -25,10 +30,13 @@ impl Signals {
             else {
                 continue;
             };
+            let if_late = if_late.clone();
             runtime.spawn(async move {
                 arrivals.recv().await;
-                received.get_or_init(|| kind.as_raw_value());
+                let number = *received.get_or_init(|| kind.as_raw_value());
                 stop.request();
+                tokio::time::sleep(PATIENCE).await;
+                if_late(128 + number as u8);
             });
         }
         std::thread::spawn(move || runtime.block_on(std::future::pending::<()>()));

@@ -113,7 +113,7 @@ impl Comparison {
         self.tests >= FEWEST_TESTS
     }
 
-    /// Whether it may stand for a guiding round that has this many simulations.
+    /// Whether it may stand for a round that has this many simulations.
     pub fn holds_for(&self, simulations: usize) -> bool {
         simulations < GROWTH * self.simulations
     }

@@ -2,14 +2,11 @@
 //!
 //! The choice depends on θ alone, so it biases nothing.
 
-use super::schedule::{Phase, Round};
+use super::schedule::Phase;
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::stats;
 
-const FIRST_FOCUSED_ROUND: usize = 3;
-/// It trains on everything again, so that a mode that was lost early can come back.
-const UNFOCUSED_ROUND: usize = 5;
 /// How far below the floor a focus reaches, under the near proposals' power of the likelihood: at first, and if that fails.
 const MARGINS: [f64; 2] = [15.0, 60.0];
 const FEWEST_FOCUSED: usize = 200;
@@ -17,10 +14,6 @@ const FEWEST_FOCUSED: usize = 200;
 pub const FEWEST_SUCCESSES: usize = 10;
 /// The factor by which the draws outside the focus may raise a parameter's sd.
 const MOST_WIDENING: f64 = 1.1;
-
-pub fn is_allowed(round: &Round) -> bool {
-    round.number >= FIRST_FOCUSED_ROUND && (round.number != UNFOCUSED_ROUND || round.phase == Phase::Final)
-}
 
 /// The log likelihood that 99% of the near proposals exceed. With one trial, those are the posterior.
 pub fn floor(of_near: &[f64]) -> f64 {

@@ -11,9 +11,17 @@ const MANY_INPUTS: usize = 40;
 /// More runs from the prior than this, and 10 for each input, teach it little about the posterior.
 const LARGEST_FIRST_ROUND: usize = 200;
 
+const FIRST_FOCUSED_ROUND: usize = 3;
+const UNFOCUSED_ROUND: usize = 5;
+const LARGE_ROUND: usize = 500;
+
 /// Where the rounds end. The last is the budget.
 #[derive(Clone, Debug)]
-pub struct Schedule(Vec<usize>);
+pub struct Schedule {
+    ends: Vec<usize>,
+    /// This guiding round trains on everything again, so that a mode that was lost early can come back.
+    unfocused: usize,
+}
 
 #[derive(Clone, Debug)]
 pub struct Round {
@@ -22,6 +30,8 @@ pub struct Round {
     /// Of its own simulations. It trains on those before them too.
     pub ids: Range<usize>,
     pub phase: Phase,
+    /// Whether networks may leave out the simulations that are far from the posterior.
+    pub may_focus: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,13 +44,17 @@ pub enum Phase {
 
 impl Round {
     pub fn pilot(simulations: usize) -> Self {
-        Self { number: 0, ids: 0..simulations, phase: Phase::Guiding }
+        Self { number: 0, ids: 0..simulations, phase: Phase::Guiding, may_focus: false }
     }
 }
 
 impl Schedule {
+    fn of(ends: Vec<usize>) -> Self {
+        Self { ends, unfocused: UNFOCUSED_ROUND }
+    }
+
     pub fn equal(budget: usize, rounds: usize) -> Self {
-        Self((1..=rounds).map(|round| round * budget / rounds).collect())
+        Self::of((1..=rounds).map(|round| round * budget / rounds).collect())
     }
 
     /// Each round adds `growth` times the simulations so far, so that a run which settles early wastes few.
@@ -58,15 +72,34 @@ impl Schedule {
 
     fn stepping(budget: usize, first: usize, step: impl Fn(usize) -> usize) -> Self {
         let ends = std::iter::successors(Some(first), |done| Some(done + step(*done).max(SMALLEST_BATCH)));
-        Self(
+        Self::of(
             ends.take_while(|end| end + step(*end).max(SMALLEST_BATCH) / 2 <= budget)
                 .chain([budget])
                 .collect(),
         )
     }
 
+    /// For a posterior that has settled by the end of `last`. Large rounds then only cost time, so the rest of the budget
+    /// goes to the unfocused round, if that is still to come, and the final one.
+    pub fn shorten(&mut self, last: &Round) {
+        let (done, budget) = (last.ids.end, self.budget());
+        let remaining = self.ends.iter().filter(|end| **end > done).count();
+        let kept = if last.number < self.unfocused { 2 } else { 1 };
+        if last.ids.len() >= LARGE_ROUND && remaining > kept {
+            self.ends.retain(|end| *end <= done);
+            self.ends.extend((1..=kept).map(|round| done + round * (budget - done) / kept));
+            self.unfocused = self.unfocused.min(last.number + 1);
+        }
+    }
+
     pub fn budget(&self) -> usize {
-        self.0.last().copied().unwrap_or(0)
+        self.ends.last().copied().unwrap_or(0)
+    }
+
+    /// The rounds that are planned to follow this one.
+    pub fn rest(&self, last: &Round) -> Vec<Round> {
+        let next = |round: &Round| (round.phase != Phase::Final).then(|| self.after(round, None));
+        std::iter::successors(next(last), next).collect()
     }
 
     /// `recorded` is the first batch on record that does not begin within `last`. It is followed, whatever the
@@ -75,21 +108,21 @@ impl Schedule {
         let (number, first) = (last.number + 1, last.ids.end);
         // A remainder of less than half a round joins the next.
         let is_far_enough = |index: &usize| {
-            let half = if number == 1 || *index == 0 { 0 } else { (self.0[*index] - self.0[index - 1]) / 2 };
-            self.0[*index] > first + half
+            let half =
+                if number == 1 || *index == 0 { 0 } else { (self.ends[*index] - self.ends[index - 1]) / 2 };
+            self.ends[*index] > first + half
         };
-        let scheduled = (0..self.0.len()).find(is_far_enough).map_or(self.budget(), |index| self.0[index]);
+        let scheduled =
+            (0..self.ends.len()).find(is_far_enough).map_or(self.budget(), |index| self.ends[index]);
         let end = match recorded {
             Some(batch) if batch.start == first => batch.end,
             Some(later) => scheduled.min(later.start),
             None => scheduled,
         };
         let end = end.min(self.budget()).max(first);
-        Round {
-            number,
-            ids: first..end,
-            phase: if end >= self.budget() { Phase::Final } else { Phase::Guiding },
-        }
+        let phase = if end >= self.budget() { Phase::Final } else { Phase::Guiding };
+        let may_focus = number >= FIRST_FOCUSED_ROUND && (number != self.unfocused || phase == Phase::Final);
+        Round { number, ids: first..end, phase, may_focus }
     }
 }
 
@@ -106,5 +139,25 @@ mod tests {
         assert_eq!(schedule.after(&first, Some(150..170)).ids, 100..150);
         let last = schedule.after(&Round { ids: 100..170, ..first }, None);
         assert_eq!((last.ids, last.phase), (170..300, Phase::Final));
+    }
+
+    /// Each round's end, and whether it may focus.
+    fn rounds_if_settled_from(settled: usize, budget: usize) -> Vec<(usize, bool)> {
+        let (mut schedule, mut round, mut rounds) = (Schedule::equal(budget, 8), Round::pilot(8), Vec::new());
+        while round.phase != Phase::Final {
+            if round.number >= settled {
+                schedule.shorten(&round);
+            }
+            round = schedule.after(&round, None);
+            rounds.push((round.ids.end, round.may_focus));
+        }
+        rounds
+    }
+
+    #[test]
+    fn a_settled_run_of_large_rounds_ends_after_one_that_is_unfocused() {
+        assert_eq!(rounds_if_settled_from(2, 8000)[2..], [(5000, false), (8000, true)]);
+        assert_eq!(rounds_if_settled_from(5, 8000)[4..], [(5000, false), (8000, true)]);
+        assert_eq!(rounds_if_settled_from(2, 800).len(), 8);
     }
 }

@@ -14,6 +14,7 @@ use crate::workflow::Until;
 pub fn infer(context: RunContext, mut simulations: Simulations) -> Result<Analysis> {
     let settings = &context.plan.settings;
     let pilot = pilot::run(context, &mut simulations)?;
+    simulations.read_long_outputs()?;
     let mut trainer = Trainer::new(context, &pilot.observation, pilot.method, simulations.budget());
 
     let mut round = Round::pilot(pilot.simulations);

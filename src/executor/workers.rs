@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
 use super::failures::KeptFailures;
@@ -17,6 +18,9 @@ use crate::simulator::{Guardian, Outcome, Program, Returned, Scratch, WithInputs
 /// The pause before each new attempt at a lost job.
 const PAUSES: [Duration; 4] =
     [Duration::ZERO, Duration::from_millis(100), Duration::from_millis(500), Duration::from_secs(2)];
+
+/// In the results that wait to be journalled.
+const MOST_VALUES_WAITING: usize = 500_000;
 
 /// What to do about an attempt.
 pub enum Next {
@@ -82,13 +86,21 @@ impl Shared {
                 .or(lack)
                 .map(|unfit| Failure { printed: printed.clone(), ..unfit });
         }
-        let simulation =
-            Simulation { job, seconds: took.as_secs_f32(), outputs, failure: failure.map(Box::new) };
+        let simulation = Simulation::new(job, took.as_secs_f32(), outputs, failure.map(Box::new));
         Finished { simulation, lines, printed }
     }
 
     pub async fn report(&self, finished: Finished) -> Result<()> {
+        if let Some(free) = self.room_needed(&finished) {
+            self.results.reserve_many(free).await.map(drop).map_err(|_| Error::Stopped)?;
+        }
         self.results.send(finished).await.map_err(|_| Error::Stopped)
+    }
+
+    /// A large result waits until this many places in the queue are free, which bounds the memory that it takes.
+    fn room_needed(&self, finished: &Finished) -> Option<usize> {
+        let waiting = MOST_VALUES_WAITING / finished.simulation.size().max(1);
+        self.results.max_capacity().checked_sub(waiting).filter(|free| *free > 0)
     }
 }
 
@@ -148,7 +160,11 @@ pub fn call(shared: &Shared, simulator: &WithInputs) -> Result<()> {
             );
             let outcome =
                 readings.map_or_else(Outcome::Failed, |readings| Outcome::Done(readings, String::new()));
-            shared.results.blocking_send(shared.finish(job, outcome, took)).map_err(|_| Error::Stopped)?;
+            let finished = shared.finish(job, outcome, took);
+            match shared.room_needed(&finished) {
+                Some(_) => Handle::current().block_on(shared.report(finished))?,
+                None => shared.results.blocking_send(finished).map_err(|_| Error::Stopped)?,
+            }
         }
     }
     Ok(())

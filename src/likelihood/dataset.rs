@@ -6,12 +6,11 @@ use rayon::prelude::*;
 
 use super::training_set::TrainingSet;
 use crate::matrix::Matrix;
-use crate::problem::{Cause, Measurement, Problem, Simulation, Standardiser};
+use crate::problem::{Cause, MOST_COPIES, Measurement, Problem, Simulation, Standardiser};
 
 /// Simulations measured at once, which bounds the memory that their rows take before they are packed.
 const CHUNK: usize = 16_384;
-/// Copies of a simulation with fresh noise are added until one of these is reached.
-const MOST_COPIES: usize = 16;
+/// Copies of a simulation with fresh noise are added until one of these is reached, or their own limit.
 const ROWS_WITH_COPIES: usize = 40_000;
 const VALUES_WITH_COPIES: usize = 4_000_000;
 

@@ -25,7 +25,7 @@ mod training_set;
 
 pub use dataset::Dataset;
 pub use error::{ErrorBasis, ErrorEstimate};
-pub use flow::SingleFlow;
+pub use flow::{ProposalFlow, SingleFlow};
 pub use layout::{Layout, Modelled, Omission, Omitted};
 pub use region::Region;
 pub use success::Success;
@@ -45,6 +45,11 @@ pub trait Likelihood: Send + Sync {
     /// Only the choice of the next runs needs to know.
     fn as_emulator(&self) -> Option<&emulator::Emulator> {
         None
+    }
+
+    /// Each replicate's columns of x, if it takes them as independent replicates.
+    fn replicates(&self) -> &[Vec<usize>] {
+        &[]
     }
 
     /// Which columns of x are modelled, and why the others are not.

@@ -8,7 +8,7 @@ use super::Target;
 use super::convergence::Convergence;
 use super::hamiltonian::{Hamiltonian, Outcome};
 use super::moves::{GROUP, Moves, Particle};
-use super::smc::{Effort, MOST_SWEEPS, Population, has_many_dimensions};
+use super::smc::{Effort, Population, has_many_dimensions};
 use crate::error::Result;
 use crate::event::Stop;
 use crate::matrix::Matrix;
@@ -59,6 +59,8 @@ pub enum Demand {
     WellMixed {
         widest_thinning: usize,
     },
+    /// For many posteriors, of which some would fall short of a higher one by chance.
+    Resampled,
 }
 
 impl Demand {
@@ -66,10 +68,11 @@ impl Demand {
         match self {
             Self::NearlyIndependent { widest_thinning } => 3..widest_thinning,
             Self::WellMixed { widest_thinning } => 1..widest_thinning,
+            Self::Resampled => 1..1,
         }
     }
 
-    fn is_met(self, points: &Matrix, chains: usize) -> bool {
+    pub(super) fn is_met(self, points: &Matrix, chains: usize) -> bool {
         let draws = points.height() as f64;
         let repeats = points.rows().zip(points.rows().skip(1)).filter(|(a, b)| a == b).count();
         let is_mixed = |column: usize| {
@@ -79,15 +82,20 @@ impl Demand {
                     r_hat <= 1.008 && ess_bulk >= 0.7 * draws && ess_tail >= 0.5 * draws
                 }
                 Self::WellMixed { .. } => r_hat <= 1.01 && ess_bulk.min(ess_tail) >= 0.2 * draws,
+                Self::Resampled => r_hat <= 1.02 && ess_bulk >= 0.6 * draws && ess_tail >= 0.4 * draws,
             }
         };
-        (matches!(self, Self::WellMixed { .. }) || repeats as f64 <= 0.015 * draws)
-            && (0..points.width()).into_par_iter().all(is_mixed)
+        let most_repeats = match self {
+            Self::NearlyIndependent { .. } => 0.015,
+            Self::Resampled => 0.05,
+            Self::WellMixed { .. } => 1.0,
+        };
+        repeats as f64 <= most_repeats * draws && (0..points.width()).into_par_iter().all(is_mixed)
     }
 }
 
 /// A number of chains that divides `draws` if one is near; otherwise the draws are rounded up.
-fn chain_count(draws: usize) -> usize {
+pub(super) fn chain_count(draws: usize) -> usize {
     let most = (draws / SHORTEST_CHAIN).clamp(4, MOST_CHAINS);
     (most.div_ceil(2)..=most).rev().find(|count| draws.is_multiple_of(*count)).unwrap_or(most)
 }
@@ -137,7 +145,7 @@ pub fn sample(
     let mut kernel = Combined { target, moves: None, hamiltonian: None };
     let mut demand = Demand::WellMixed { widest_thinning: WIDEST_HAMILTONIAN };
     if !has_many_dimensions(target.dimension()) {
-        kernel.moves = Some(fitted_moves(target, population, chain_count(draws), seed, stop)?);
+        kernel.moves = Some(fitted_moves(target, population, seed, stop)?);
         let first = match target.is_dear() {
             true => Demand::WellMixed { widest_thinning: WIDEST_IF_DEAR },
             false => Demand::NearlyIndependent { widest_thinning: WIDEST_WITHOUT_GRADIENTS },
@@ -152,23 +160,17 @@ pub fn sample(
         kernel.hamiltonian = Some(population.move_by_gradients(target, WARM_UP, stop)?);
     }
     if kernel.moves.is_some() {
-        kernel.moves = Some(fitted_moves(target, population, chain_count(draws), seed, stop)?);
+        kernel.moves = Some(fitted_moves(target, population, seed, stop)?);
     }
     run_chains(&kernel, &population.particles, draws, demand, seed, stop, progress)
 }
 
-/// Fitted to the particles past the first `chains`. A mixture of those alone would seldom propose the far ends of a ridge.
-fn fitted_moves(
-    target: &impl Target,
-    population: &mut Population,
-    chains: usize,
-    seed: Seed,
-    stop: &Stop,
-) -> Result<Moves> {
-    population.move_by_mixtures(target, MOST_SWEEPS, stop)?;
-    let (acceptance, mut rng) =
-        (population.move_by_mixtures(target, MOST_SWEEPS, stop)?, seed.child("fit", 0).rng());
-    let mut moves = Moves::new(population.points().select(chains..population.particles.len()), 1.0, &mut rng);
+/// Fitted to the particles that no chain starts from. A mixture of those alone would seldom propose the far ends of a ridge.
+fn fitted_moves(target: &impl Target, population: &mut Population, seed: Seed, stop: &Stop) -> Result<Moves> {
+    population.move_by_mixtures(target, 1.0, stop)?;
+    let (acceptance, mut rng) = (population.move_by_mixtures(target, 1.0, stop)?, seed.child("fit", 0).rng());
+    let others = population.points().select(MOST_CHAINS..population.particles.len());
+    let mut moves = Moves::new(others, 1.0, &mut rng);
     moves.adapt(acceptance);
     if moves.is_irregular() {
         moves.reach(&population.flattened(target, stop)?, &mut rng);

@@ -8,7 +8,7 @@ use crate::matrix::Matrix;
 use crate::seed::Seed;
 use crate::stats;
 
-const MOST_GENERATIONS: usize = 500;
+const MOST_GENERATIONS: usize = 150;
 /// Enough to choose a mode, for the climb to finish.
 const FEW_GENERATIONS: usize = 6;
 /// The search ends when all of its points are within this of the best, in nats.

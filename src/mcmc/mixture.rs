@@ -4,68 +4,25 @@ use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use rand_distr::{ChiSquared, StandardNormal};
 
+use super::student::{Component, Densities, MOST_COMPONENTS, Packed, freedom};
 use crate::matrix::Matrix;
 use crate::seed::Rng;
 use crate::stats;
 
-const MOST_CLUSTERS: usize = 24;
+/// Two fits may be blended, each with a wide component.
+const MOST_CLUSTERS: usize = MOST_COMPONENTS / 2 - 1;
 
-#[derive(Clone)]
-struct Component {
-    /// The log weight less the log determinant of the Cholesky factor.
-    log_height: f64,
-    weight: f64,
-    mean: Vec<f64>,
-    /// The lower Cholesky factor and its inverse, each row by row without the zeros.
-    factor: Vec<f64>,
-    inverse: Vec<f64>,
+pub struct StudentMixture {
+    components: Vec<Component>,
+    packed: Packed,
 }
-
-impl Component {
-    fn new(weight: f64, mean: &DVector<f64>, covariance: DMatrix<f64>) -> Option<Self> {
-        let size = mean.len();
-        let factor = covariance.cholesky()?.unpack();
-        let inverse = factor.solve_lower_triangular(&DMatrix::identity(size, size))?;
-        let packed =
-            |matrix: &DMatrix<f64>| (0..size).flat_map(|i| (0..=i).map(move |j| matrix[(i, j)])).collect();
-        let log_height = weight.ln() - factor.diagonal().map(f64::ln).sum();
-        let mean = mean.iter().copied().collect();
-        log_height.is_finite().then(|| Self {
-            log_height,
-            weight,
-            mean,
-            factor: packed(&factor),
-            inverse: packed(&inverse),
-        })
-    }
-
-    /// Up to a constant that all components share.
-    fn log_density(&self, point: &[f64]) -> f64 {
-        let (size, freedom) = (point.len() as f64, freedom(point.len()));
-        self.log_height - 0.5 * (freedom + size) * (1.0 + self.squared_distance(point) / freedom).ln()
-    }
-
-    fn squared_distance(&self, point: &[f64]) -> f64 {
-        let (mut rest, mut squares) = (&self.inverse[..], 0.0);
-        for length in 1..=point.len() {
-            let (row, after) = rest.split_at(length);
-            let z: f64 =
-                row.iter().zip(point).zip(&self.mean).map(|((entry, x), mean)| entry * (x - mean)).sum();
-            (rest, squares) = (after, squares + z * z);
-        }
-        squares
-    }
-}
-
-/// The components' degrees of freedom. Heavy tails reach along a curved ridge to where no particle has been.
-fn freedom(size: usize) -> f64 {
-    1.0 + size as f64
-}
-
-pub struct StudentMixture(Vec<Component>);
 
 impl StudentMixture {
-    /// Fits by k-means++ seeding and a few rounds of reassigning each point to its likeliest component.
+    fn of(components: Vec<Component>) -> Self {
+        Self { packed: Packed::of(&components), components }
+    }
+
+    /// Fits by k-means++ seeding and a few rounds of reassigning each point to a likely component.
     pub fn fit(points: &Matrix, rng: &mut Rng) -> Self {
         let (rows, size) = (points.height(), points.width());
         let (mean, mut spread) = moments(points, &(0..rows).collect::<Vec<_>>());
@@ -86,13 +43,13 @@ impl StudentMixture {
             clusters.iter().filter(|members| members.len() > 2).filter_map(component).collect()
         };
         for _ in 0..if count > 1 { 3 } else { 0 } {
-            let mixture = Self(fit(&labels));
+            let mixture = Self::of(fit(&labels));
             labels = points.rows().map(|point| mixture.choose(point, rng)).collect();
         }
         let mut components = fit(&labels);
         // A wide component keeps the ratio of target to proposal bounded in the tails.
         components.extend(Component::new(0.04, &mean, &spread * (1.0 + 4.0 / (size as f64).sqrt())));
-        if components.is_empty() { Self::standard(size) } else { Self(components) }
+        if components.is_empty() { Self::standard(size) } else { Self::of(components) }
     }
 
     /// With this share of another fit.
@@ -103,7 +60,8 @@ impl StudentMixture {
             log_height: one.log_height + odds.ln(),
             ..one
         };
-        self.0.extend(other.0.into_iter().map(scaled));
+        self.components.extend(other.components.into_iter().map(scaled));
+        self.packed = Packed::of(&self.components);
     }
 
     /// The mean nats by which it fits these points better than one component would.
@@ -116,13 +74,13 @@ impl StudentMixture {
 
     /// One component at the origin, of unit scale.
     pub fn standard(size: usize) -> Self {
-        Self(Vec::from_iter(Component::new(1.0, &DVector::zeros(size), DMatrix::identity(size, size))))
+        Self::of(Vec::from_iter(Component::new(1.0, &DVector::zeros(size), DMatrix::identity(size, size))))
     }
 
     /// The gradient of its log density.
     pub fn slopes(&self, point: &[f64]) -> Vec<f64> {
         let (total, size, mut slopes) = (self.log_density(point), point.len(), vec![0.0; point.len()]);
-        for component in &self.0 {
+        for component in &self.components {
             let share = (component.log_density(point) - total).exp();
             let pull =
                 share * (freedom(size) + size as f64) / (freedom(size) + component.squared_distance(point));
@@ -136,42 +94,46 @@ impl StudentMixture {
 
     /// Up to a constant.
     pub fn log_density(&self, point: &[f64]) -> f64 {
-        let (logs, count) = self.log_densities(point);
-        stats::log_sum_exp(&logs[..count])
+        let Densities { relative, log_unit } = self.densities(point);
+        log_unit + relative[..self.components.len()].iter().sum::<f64>().ln()
     }
 
     /// What `log_density` exceeds the true log density by.
     pub fn log_normaliser(&self) -> f64 {
-        let size = self.0[0].mean.len();
+        let size = self.components[0].mean.len();
         let (freedom, half) = (freedom(size), 0.5 * size as f64);
-        let weights: f64 = self.0.iter().map(|component| component.weight).sum();
+        let weights: f64 = self.components.iter().map(|component| component.weight).sum();
         weights.ln() + half * (freedom * std::f64::consts::PI).ln() + libm::lgamma(0.5 * freedom)
             - libm::lgamma(0.5 * freedom + half)
     }
 
-    fn log_densities(&self, point: &[f64]) -> ([f64; 2 * (MOST_CLUSTERS + 1)], usize) {
-        let mut logs = [0.0; 2 * (MOST_CLUSTERS + 1)];
-        logs.iter_mut().zip(&self.0).for_each(|(log, component)| *log = component.log_density(point));
-        (logs, self.0.len())
+    fn densities(&self, point: &[f64]) -> Densities {
+        let mut densities = self.packed.densities(point);
+        if !densities.relative[..self.components.len()].iter().any(|density| *density > 1e-290) {
+            // So far out, only logarithms hold.
+            let logs: Vec<f64> = self.components.iter().map(|one| one.log_density(point)).collect();
+            densities.log_unit = stats::range(&logs).1.max(f64::MIN);
+            for (relative, log) in densities.relative.iter_mut().zip(logs) {
+                *relative = (log - densities.log_unit).exp();
+            }
+        }
+        densities
     }
 
     /// A component, drawn in proportion to its density at `point`.
     fn choose(&self, point: &[f64], rng: &mut Rng) -> usize {
-        let (mut logs, count) = self.log_densities(point);
-        let largest = stats::range(&logs[..count]).1;
-        logs[..count].iter_mut().for_each(|log| *log = (*log - largest).exp());
-        pick(logs[..count].iter().copied(), rng)
+        stats::pick(self.densities(point).relative[..self.components.len()].iter().copied(), rng.random())
     }
 
     /// A move that is reversible with respect to the mixture: an independent draw if `memory` is 0, else
     /// a Crank-Nicolson step within one of the components that explain `point`.
     pub fn step(&self, point: &[f64], memory: f64, rng: &mut Rng, moved: &mut [f64]) {
         let chosen = if memory == 0.0 {
-            pick(self.0.iter().map(|component| component.weight), rng)
+            stats::pick(self.components.iter().map(|component| component.weight), rng.random())
         } else {
             self.choose(point, rng)
         };
-        let component @ Component { mean, factor, .. } = &self.0[chosen];
+        let component @ Component { mean, factor, .. } = &self.components[chosen];
         // Student's t is a normal with a random variance. That is drawn first, given the point if it is remembered.
         let (size, distance) =
             if memory == 0.0 { (0, 0.0) } else { (point.len(), component.squared_distance(point)) };
@@ -189,26 +151,22 @@ impl StudentMixture {
     }
 }
 
-fn pick(weights: impl Iterator<Item = f64> + Clone, rng: &mut Rng) -> usize {
-    let mut left = rng.random::<f64>() * weights.clone().sum::<f64>();
-    let passes = |weight: f64| {
-        left -= weight;
-        left < 0.0
-    };
-    { weights }.position(passes).unwrap_or(0)
-}
-
 fn moments(points: &Matrix, rows: &[usize]) -> (DVector<f64>, DMatrix<f64>) {
-    let size = points.width();
-    let mut columns: Vec<Vec<f64>> =
-        (0..size).map(|i| rows.iter().map(|row| points.row(*row)[i]).collect()).collect();
-    let mean = DVector::from_fn(size, |i, _| stats::mean(&columns[i]));
-    columns
-        .iter_mut()
-        .zip(&mean)
-        .for_each(|(column, mean)| column.iter_mut().for_each(|value| *value -= mean));
-    let covariance =
-        DMatrix::from_fn(size, size, |i, j| stats::dot(&columns[i], &columns[j]) / (rows.len() as f64 - 1.0));
+    let (size, count) = (points.width(), rows.len());
+    let mut values = vec![0.0; size * count];
+    let centre = |(i, column): (usize, &mut [f64])| {
+        column.iter_mut().zip(rows).for_each(|(value, row)| *value = points.values()[row * size + i]);
+        let mean = stats::mean(column);
+        column.iter_mut().for_each(|value| *value -= mean);
+        mean
+    };
+    let mean = DVector::from_iterator(size, values.chunks_mut(count).enumerate().map(centre));
+    let column = |i: usize| &values[i * count..][..count];
+    let entry = |i: usize, j: usize| {
+        if j > i { 0.0 } else { stats::dot(column(i), column(j)) / (count as f64 - 1.0) }
+    };
+    let mut covariance = DMatrix::from_fn(size, size, entry);
+    covariance.fill_upper_triangle_with_lower_triangle();
     (mean, covariance)
 }
 
@@ -217,7 +175,7 @@ fn seed_clusters(points: &Matrix, spread: &DMatrix<f64>, count: usize, rng: &mut
     let precisions: Vec<f64> = spread.diagonal().iter().map(|variance| variance.recip()).collect();
     let (mut labels, mut distances) = (vec![0; points.height()], vec![1e100; points.height()]);
     for label in 0..count {
-        let centre = points.row(pick(distances.iter().copied(), rng));
+        let centre = points.row(stats::pick(distances.iter().copied(), rng.random()));
         for (row, point) in points.rows().enumerate() {
             let distance = point
                 .iter()

@@ -1,21 +1,24 @@
-//! Samplers: SMC, which finds and weighs the modes, then Markov chains.
+//! Samplers: SMC, which finds and weighs the modes, then Markov chains; and importance sampling, for many posteriors.
 
 mod chains;
 mod convergence;
 mod evidence;
 mod flattened;
 mod hamiltonian;
+mod importance;
 mod maximum;
 mod metric;
 mod mixture;
 mod moves;
 mod smc;
+mod student;
 #[cfg(test)]
 mod tests;
 
 pub use chains::{Chains, Demand, Kernel, run_chains, sample};
 pub use convergence::Convergence;
 pub use evidence::LogEvidence;
+pub use importance::{Proposed, Resampled, resample_and_move};
 pub use maximum::{Search, maximise};
 pub use mixture::StudentMixture;
 pub use moves::{GROUP, accepts};
@@ -41,6 +44,9 @@ pub trait Target: Sync {
     fn discrete_coordinates(&self) -> Vec<usize> {
         Vec::new()
     }
+
+    /// Is told of each stage of tempering: how many there have been, the power that is reached, and the one that is sought.
+    fn tempered(&self, _stages: usize, _power: f64, _goal: f64) {}
 
     /// Whether each evaluation takes so long that the samplers should make do with few.
     fn is_dear(&self) -> bool {

@@ -21,12 +21,14 @@ const TARGET_ESS: f64 = 0.5;
 /// After this many stages the rest of the way is taken at once; only an absurd observation gets there.
 const MOST_STAGES: usize = 150;
 const STEPS_IN_SWEEP: usize = 4;
-pub(super) const MOST_SWEEPS: usize = 8;
+const MOST_SWEEPS: usize = 8;
 /// Up to this many dimensions a mixture fits a population well enough to propose from, and needs no gradient.
 const MOST_FOR_MIXTURES: usize = 16;
 /// The power of the whole density at which a population reaches into the tails, and the rounds of moves that take it there.
 const FLATTENED: f64 = 0.4;
 const FLATTENING_ROUNDS: usize = 14;
+/// The share of their positions that particles should forget after a stage that is not the last.
+const RENEWAL_ON_THE_WAY: f64 = 0.5;
 
 /// How far Hamiltonian moves go on.
 #[derive(Clone, Copy)]
@@ -160,7 +162,8 @@ impl Population {
             let weights = increments.weights(rise);
             self.evidence.add_stage(rise * stats::range(&self.log_likelihoods()).1, &weights);
             self.resample(&weights);
-            self.refresh(target, stop)?;
+            self.refresh(target, if self.power < goal { RENEWAL_ON_THE_WAY } else { 1.0 }, stop)?;
+            target.tempered(self.stages, self.power, goal);
         }
         Ok(())
     }
@@ -175,7 +178,7 @@ impl Population {
             if points.len() == count {
                 return Ok(points);
             }
-            self.refresh(target, stop)?;
+            self.refresh(target, 1.0, stop)?;
         }
     }
 
@@ -193,26 +196,18 @@ impl Population {
         draws
     }
 
-    /// Systematic resampling, which leaves the copies of a particle side by side.
+    /// It leaves the copies of a particle side by side.
     fn resample(&mut self, weights: &[f64]) {
-        let mut rng = self.seed.child("resample", self.stages).rng();
-        let spacing = weights.iter().sum::<f64>() / weights.len() as f64;
-        let (mut source, mut reached, offset) = (0, weights[0], rng.random::<f64>());
-        let survivor = |index: usize| {
-            while reached <= (index as f64 + offset) * spacing && source + 1 < weights.len() {
-                source += 1;
-                reached += weights[source];
-            }
-            self.particles[source].clone()
-        };
-        self.particles = (0..weights.len()).map(survivor).collect();
+        let offset = self.seed.child("resample", self.stages).rng().random();
+        let survivors = stats::systematic(weights, weights.len(), offset);
+        self.particles = survivors.map(|source| self.particles[source].clone()).collect();
     }
 
-    /// Moves the particles until they have mostly forgotten where they were.
-    fn refresh(&mut self, target: &impl Target, stop: &Stop) -> Result<()> {
+    /// Moves the particles until they have forgotten about this much of where they were.
+    fn refresh(&mut self, target: &impl Target, renewal: f64, stop: &Stop) -> Result<()> {
         match has_many_dimensions(target.dimension()) {
             true => self.move_by_gradients(target, IN_A_STAGE, stop).map(drop),
-            false => self.move_by_mixtures(target, MOST_SWEEPS, stop).map(drop),
+            false => self.move_by_mixtures(target, renewal, stop).map(drop),
         }
     }
 
@@ -221,7 +216,7 @@ impl Population {
         let (mut wider, flattened) = (self.clone(), Flattened { target, power: FLATTENED });
         (wider.seed, wider.power) = (self.seed.child("flattened", 0), flattened.power);
         wider.particles.iter_mut().for_each(|particle| particle.log_prior *= flattened.power);
-        (0..FLATTENING_ROUNDS).try_for_each(|_| wider.move_by_mixtures(&flattened, 1, stop).map(drop))?;
+        (0..FLATTENING_ROUNDS).try_for_each(|_| wider.move_by_mixtures(&flattened, 0.0, stop).map(drop))?;
         Ok(wider.points())
     }
 
@@ -275,7 +270,7 @@ impl Population {
     pub(super) fn move_by_mixtures(
         &mut self,
         target: &impl Target,
-        most_sweeps: usize,
+        wanted: f64,
         stop: &Stop,
     ) -> Result<Acceptance> {
         let seed = self.next_stage();
@@ -287,23 +282,19 @@ impl Population {
         let mut kernels: [Moves; 2] = rayon::join(|| fit(0), || fit(1)).into();
         let mut acceptance = Acceptance::default();
         let mut renewal = 0.0;
-        for sweep in 0..most_sweeps {
-            stop.check()?;
+        for sweep in 0..MOST_SWEEPS {
             let advance = |(group, particles): (usize, &mut [Particle])| {
                 let steps = sweep * STEPS_IN_SWEEP..(sweep + 1) * STEPS_IN_SWEEP;
-                kernels[usize::from(group >= groups / 2)].advance(
-                    target,
-                    particles,
-                    steps,
-                    &mut seed.child("sweep", sweep).child("group", group).rng(),
-                )
+                let mut rng = seed.child("sweep", sweep).child("group", group).rng();
+                stop.check()?;
+                Ok(kernels[usize::from(group >= groups / 2)].advance(target, particles, steps, &mut rng))
             };
             let counts: Vec<Acceptance> =
-                self.particles.par_chunks_mut(GROUP).enumerate().map(advance).collect();
+                self.particles.par_chunks_mut(GROUP).enumerate().map(advance).collect::<Result<_>>()?;
             acceptance = counts.into_iter().sum();
             kernels.iter_mut().for_each(|moves| moves.adapt(acceptance));
             renewal += acceptance.renewal / self.particles.len() as f64;
-            if renewal >= 1.0 {
+            if renewal >= wanted {
                 break;
             }
         }

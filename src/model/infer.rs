@@ -1,6 +1,6 @@
 //! Posteriors for new observations, or under a new prior.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -8,23 +8,21 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::Model;
-use crate::analysis::{Analysis, Sampler, prediction_seed};
-use crate::diagnostics::warnings::{self, Remedy};
-use crate::diagnostics::{Details, Summary, name_ranges};
+use crate::analysis::{Analysis, prediction_seed};
+use crate::diagnostics::{Details, Summary, warnings};
 use crate::error::{Error, Result};
-use crate::event::Event;
+use crate::event::{CONCLUDING_STEPS, Event};
 use crate::export;
 use crate::inference::Inference;
-use crate::likelihood::{Dataset, Form};
+use crate::likelihood::Dataset;
 use crate::matrix::Matrix;
-use crate::posterior::{Posterior, Sample};
+use crate::posterior::{LearntProposal, Posterior};
 use crate::prediction::Learner;
-use crate::problem::{Groups, Joint, Noise, Observation};
+use crate::problem::{Groups, Joint, Observation};
 use crate::seed::Seed;
 use crate::stats;
 use crate::store::{DETAILS, refuse_run_folder};
 use crate::timeline::Timeline;
-use crate::warning::{Note, Reach, Warning};
 use crate::workflow::Data;
 
 /// The posterior of the trials that have one label.
@@ -81,9 +79,22 @@ impl Model {
                 format!("row {} lacks a value that others depend on in this model", row + 1),
             ));
         }
+        let (seed, likelihood) = (Seed::new(self.seed), &*self.surrogate.likelihood);
+        let progress = |done, total| (self.notify)(Event::Trained { round: 0, done, total });
+        let proposal = self.in_pool(|| {
+            LearntProposal::fit(
+                &self.plan.problem,
+                likelihood,
+                &all,
+                seed.child("proposal", 0),
+                &self.stop,
+                &progress,
+            )
+        })?;
+        (self.notify)(Event::Inferred { done: 0, total });
         let one = |row: usize| {
             let analysis =
-                self.analyse(&all.subset(&[row]), Seed::new(self.seed).child("observation", row), &drop)?;
+                self.analyse(&all.subset(&[row]), proposal.as_ref(), seed.child("observation", row), &drop)?;
             export::write(&out.join((row + 1).to_string()), &analysis, &self.plan.problem, self.seed)?;
             (self.notify)(Event::Inferred { done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
             Ok(analysis.summary)
@@ -117,6 +128,7 @@ impl Model {
             });
             Ok(Labelled { label: labels[cell].clone(), folder: folder.clone(), summary })
         };
+        (self.notify)(Event::Inferred { done: 0, total: labels.len() });
         let results: Vec<Labelled> = self.in_pool(|| folders.par_iter().enumerate().map(one).collect())?;
         export::write_estimates(out, column, results.iter().map(|one| (one.label.clone(), &one.summary)))?;
         Ok(results)
@@ -155,16 +167,6 @@ impl Model {
             .collect())
     }
 
-    /// A flow knows only the limits of censoring that it was trained with.
-    fn check_limits(&self, observation: &Observation) -> Result<()> {
-        match self.surrogate.likelihood.form() {
-            Form::Emulator => Ok(()),
-            _ => observation
-                .check_limits(&self.observation, &self.plan.problem.measurement)
-                .map_err(|cause| Error::input("the observation", cause)),
-        }
-    }
-
     /// Those of the new data, or the run's if these are its own data, or are at its times.
     fn timelines(
         &self,
@@ -196,11 +198,13 @@ impl Model {
     ) -> Result<Analysis> {
         let (dropped, observation) =
             (warnings::empty_trials(&observation), observation.without_empty_trials());
-        let mut analysis = self.analyse(&observation, seed, notify)?;
+        let mut analysis = self.analyse(&observation, None, seed, notify)?;
         analysis.summary.warnings.extend(dropped);
         analysis.details.timelines = timelines;
         self.predict(&mut analysis, notify)?;
+        notify(Event::Concluded { done: 1, total: CONCLUDING_STEPS });
         export::write(out, &analysis, &self.plan.problem, self.seed)?;
+        notify(Event::Concluded { done: 2, total: CONCLUDING_STEPS });
         self.publish_reuse(out, &analysis)?;
         Ok(analysis)
     }
@@ -215,7 +219,7 @@ impl Model {
                 .any(|one| one.trials.height() == 1 && one.lacking().contains(&true));
         let mut measurement = self.trained_for.measurement.clone();
         self.observation.shape(&mut measurement);
-        let runs = if needs_runs { self.simulations()? } else { &[] };
+        let runs = if needs_runs { self.simulations(&measurement)? } else { &[] };
         analysis.predict(&Learner {
             joint: &Joint::new(&self.plan.problem, &observation),
             likelihood,
@@ -249,86 +253,5 @@ impl Model {
 
     fn observe(&self, data: &Data) -> Result<Observation> {
         self.observation.read_alike(data, &self.reading, &self.plan.problem)
-    }
-
-    /// What the model's own run, and any diagnosis of it, say about its answer for this observation.
-    fn inherited(&self, observation: &Observation) -> Result<Vec<Warning>> {
-        let is_same =
-            stats::bits(observation.trials.values()) == stats::bits(self.observation.trials.values());
-        let needed =
-            if is_same || self.surrogate.region.focused { Reach::SameRegion } else { Reach::EveryUse };
-        let mut inherited = warnings::inherited(self.archive.warnings()?, needed);
-        if !is_same && !self.plan.lists.is_empty() {
-            let has_bars = |noise: &Noise| noise.settings().iter().any(|setting| !setting.lists().is_empty());
-            let outputs = self.plan.problem.measurement.outputs.iter();
-            let with_bars = outputs.filter(|output| output.noise.as_ref().is_some_and(has_bars));
-            inherited.extend(warnings::kept_error_bars(
-                &with_bars.map(|output| &*output.name).collect::<Vec<_>>(),
-            ));
-        }
-        let (then, now) = (self.observation.lacking(), observation.lacking());
-        let mut unused: BTreeSet<usize> = (0..now.len())
-            .filter(|column| {
-                then[*column] && !now[*column] && self.surrogate.likelihood.form() != Form::Emulator
-            })
-            .collect();
-        for x in observation.trials.rows().filter(|x| x.iter().any(|value| value.is_nan())) {
-            let marginal = self.surrogate.likelihood.marginal(x);
-            unused.extend(marginal.into_iter().flat_map(|marginal| marginal.layout().needed_copies(x)));
-        }
-        let unused = Vec::from_iter(unused);
-        inherited.extend(warnings::not_modelled(
-            (!unused.is_empty()).then(|| name_ranges(&self.outputs(), &unused)),
-        ));
-        Ok(inherited)
-    }
-
-    fn analyse(
-        &self,
-        observation: &Observation,
-        seed: Seed,
-        notify: &(dyn Fn(Event) + Sync),
-    ) -> Result<Analysis> {
-        let (plan, region) = (&self.plan, &self.surrogate.region);
-        let prior = &plan.problem.prior;
-        self.check_limits(observation)?;
-        let posterior = Posterior::new(&plan.problem, &self.surrogate, observation)?;
-        let usual = (plan.settings.draws / 2).clamp(512, 2048);
-        let mut sample = Sample::from_prior(&posterior, usual, seed.child("population", 0));
-        let from_prior = posterior.joint.some_inputs(&sample.thetas(prior)).split(prior.width()).0;
-        sample.temper(&posterior, 1.0, &self.stop)?;
-        let totals = self.archive.totals()?;
-        let sampler = Sampler {
-            plan,
-            posterior: &posterior,
-            simulations: totals.simulations,
-            runs: None,
-            seed,
-            stop: &self.stop,
-            notify,
-        };
-        let mut analysis = sampler.analyse(&mut sample)?;
-
-        let summary = &mut analysis.summary;
-        summary.rounds = totals.rounds;
-        summary.warnings.extend(self.inherited(observation)?);
-        let remedy = Remedy::for_reuse(region);
-        summary.warnings.extend(sampler.outside_training(&sample, remedy));
-        if region.focused {
-            // It never covers the prior, so the posterior alone is judged.
-            summary.notes.push(Warning::note(
-                Note::Focused,
-                "The model was focused on the run's own posterior, and cannot see modes far from that.",
-            ));
-        } else if self.has_new_prior {
-            let beyond = from_prior.rows().filter(|theta| !region.spans(theta)).count();
-            summary.warnings.extend(warnings::outside_training(
-                "new prior",
-                beyond as f64 / from_prior.height() as f64,
-                remedy,
-            ));
-        }
-        summary.blame_model_first();
-        Ok(analysis)
     }
 }

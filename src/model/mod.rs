@@ -1,5 +1,6 @@
 //! A finished run's likelihood, put to further use with no simulator.
 
+mod analyse;
 mod frame;
 mod generate;
 mod infer;
@@ -16,8 +17,9 @@ use crate::error::{Error, Result};
 use crate::event::{Event, Stop};
 use crate::likelihood::Surrogate;
 use crate::matrix::Matrix;
-use crate::problem::{Domain, Joint, Law, Observation, Problem, Simulation};
+use crate::problem::{Condenser, Domain, Joint, Law, Measurement, Observation, Problem, Simulation};
 use crate::store::Archive;
+use crate::store::Keep;
 use crate::threads::on_own_threads;
 use crate::workflow::{Plan, SimulatorSource, Workflow};
 
@@ -139,11 +141,12 @@ impl Model {
         Joint::new(&self.trained_for, &self.observation)
     }
 
-    fn simulations(&self) -> Result<&[Simulation]> {
+    fn simulations(&self, measurement: &Measurement) -> Result<&[Simulation]> {
         if let Some(known) = self.simulations.get() {
             return Ok(known);
         }
-        let read = self.archive.history()?.simulations.into_values().collect();
+        let condenser = Condenser::new(&self.trained_for, measurement);
+        let read = self.archive.history(Keep::Condensed(&condenser))?.simulations.into_values().collect();
         Ok(self.simulations.get_or_init(|| read))
     }
 
@@ -216,7 +219,7 @@ impl Frame {
     /// The outputs, and any predictions that were read, are those before noise and summaries, and are NaN for a run that gave none, or of other lengths.
     pub fn of_simulations(folder: impl AsRef<Path>) -> Result<Self> {
         let archive = Archive::open(folder.as_ref().to_owned())?;
-        let (manifest, mut simulations) = (&archive.manifest, archive.history()?.simulations);
+        let (manifest, mut simulations) = (&archive.manifest, archive.history(Keep::All)?.simulations);
         if simulations.is_empty() && manifest.budget == 0 {
             simulations = table_rows(&archive)?.into_iter().enumerate().collect();
         }

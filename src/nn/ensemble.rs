@@ -11,7 +11,7 @@ use super::kernel::mixture::TARGET;
 use super::kernel::{Block, Kernels, LANES, Optimiser};
 use super::losses::{Loss, Losses};
 use super::network::Network;
-use super::schedule::{CHECKS, Schedule};
+use super::schedule::{Pace, Schedule};
 use super::shape::Shape;
 use crate::error::Result;
 use crate::event::Stop;
@@ -30,11 +30,11 @@ const CACHED: usize = 250_000;
 /// A likelihood of this many terms is trained as a sum.
 const FEWEST_SUMMED: usize = 10;
 const MOST_WATCHED: usize = 512;
-/// Training ends when this many checks have not added this many nats to the held-out gain.
-const PATIENCE: usize = 8;
+/// Training ends when this share of the checks has not added this many nats to the held-out gain.
+const PATIENCE: f64 = 0.2;
 const PROGRESS: f64 = 0.003;
-/// Networks that have not beaten the linear fit after this many steps, and a few checks, never do.
-const STEPS_OF_HOPE: usize = 600;
+/// Networks that have not beaten the linear fit after this many steps at the plain rate, and a tenth of the checks, never do.
+const STEPS_OF_HOPE: f32 = 600.0;
 
 /// How much work to spend on training.
 #[derive(Clone, Copy, Debug)]
@@ -172,8 +172,10 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
         return Ok(ensemble);
     }
     let shape = Shape::new(examples.inputs, WIDTH, DEPTH);
-    let mut schedule = Schedule::new(examples.groups.len(), examples.independent, effort.length);
     let is_summed = effort.terms >= FEWEST_SUMMED;
+    let pace = if is_summed && effort.length >= 1.0 { Pace::Steady } else { Pace::Hastened };
+    let mut schedule = Schedule::new(examples.groups.len(), examples.independent, effort.length, pace);
+    let patience = (PATIENCE * schedule.checks as f64).ceil() as usize;
     if is_summed {
         schedule = schedule.for_sums(examples.context, examples.independent);
     }
@@ -193,7 +195,7 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
     let (mut best_gain, mut best_gains) = (f64::NEG_INFINITY, Vec::new());
     // The last check that made real progress, and its gain.
     let (mut milestone, mut milestone_gain) = (0, f64::NEG_INFINITY);
-    for check in 0..CHECKS {
+    for check in 0..schedule.checks {
         stop.check()?;
         let progress: Vec<Progress> =
             members.par_iter_mut().map(|m| m.advance(examples, &schedule, check)).collect();
@@ -239,9 +241,9 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
             (milestone, milestone_gain) = (check, gain.max(milestone_gain));
         }
         let hopeless = ensemble.gain == 0.0
-            && check >= 3
-            && (check + 1) * schedule.steps_between_checks >= STEPS_OF_HOPE;
-        if hopeless || check >= milestone + PATIENCE {
+            && 10 * (check + 1) >= schedule.checks
+            && ((check + 1) * schedule.steps_between_checks) as f32 * schedule.boost >= STEPS_OF_HOPE;
+        if hopeless || check >= milestone + patience {
             break;
         }
     }

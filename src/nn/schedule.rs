@@ -5,12 +5,18 @@ use super::head::{HEAD, LOG_SCALE};
 use super::kernel::{LANES, Step};
 use super::shape::Shape;
 
-/// How often the held-out loss is measured over a full schedule.
-pub const CHECKS: usize = 40;
+/// How often the held-out loss is measured over a full schedule, if that is not hastened.
+const CHECKS: usize = 40;
 /// Rows that a member visits when there are a thousand to learn from. It grows with the root of their number.
 const VISITS: f64 = 200_000.0;
+/// Many rows bear a higher rate, so their visits stay at that number until they are this many times fewer.
+const MOST_HASTE: f64 = 2.4;
+/// The hidden layers' rate rises with this power of the haste. The head's stays, since it is the noisiest.
+const RATE_BY_HASTE: f64 = 1.2;
 /// With each multiple of this many rows a batch takes one more block, up to four.
 const ROWS_FOR_A_BLOCK: usize = 4000;
+/// Unless a hastened schedule would then have fewer steps than this.
+const FEWEST_STEPS: usize = 800;
 const WARM_UP_STEPS: f32 = 16.0;
 /// The moving average of the weights spans about this share of the steps so far.
 const AVERAGED: f32 = 0.1;
@@ -23,7 +29,17 @@ const SHAPE_DECAY: f32 = 10.0;
 const PLENTY: f32 = 20_000.0;
 const MOST_RESTRAINT: f32 = 100.0;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    /// For the last digit of accuracy.
+    Steady,
+    Hastened,
+}
+
 pub struct Schedule {
+    pub checks: usize,
+    /// The factor on the hidden layers' rate.
+    pub boost: f32,
     pub steps_between_checks: usize,
     pub blocks_in_batch: usize,
     sparsity: f32,
@@ -40,12 +56,18 @@ pub struct Schedule {
 
 impl Schedule {
     /// `independent` counts simulations, of which `rows` may hold several copies.
-    pub fn new(rows: usize, independent: usize, length: f64) -> Self {
-        let visits = VISITS * (rows as f64 / 1000.0).sqrt() * length;
-        let blocks_in_batch = (rows / ROWS_FOR_A_BLOCK).clamp(1, 4);
+    pub fn new(rows: usize, independent: usize, length: f64, pace: Pace) -> Self {
+        let growth = (rows as f64 / 1000.0).sqrt();
+        let haste = if pace == Pace::Steady { 1.0 } else { growth.clamp(1.0, MOST_HASTE) };
+        let (visits, checks) =
+            ((VISITS * growth / haste * length) as usize, (CHECKS as f64 / haste) as usize);
+        let affordable = if pace == Pace::Steady { usize::MAX } else { visits / (FEWEST_STEPS * LANES) };
+        let blocks_in_batch = (rows / ROWS_FOR_A_BLOCK).min(affordable).clamp(1, 4);
         let scarcity = (1000.0 / independent.max(250) as f32).sqrt();
         Self {
-            steps_between_checks: (visits as usize / (CHECKS * LANES * blocks_in_batch)).max(8),
+            checks,
+            boost: haste.powf(RATE_BY_HASTE) as f32,
+            steps_between_checks: (visits / (checks * LANES * blocks_in_batch)).max(8),
             blocks_in_batch,
             sparsity: SPARSITY * scarcity * (blocks_in_batch as f32).sqrt(),
             spared: 0,
@@ -81,10 +103,11 @@ impl Schedule {
 
     pub fn step(&self, check: usize, within: usize, rate: f32) -> Step {
         let taken = (check * self.steps_between_checks + within) as f32;
-        let progress = taken / (CHECKS * self.steps_between_checks) as f32;
+        let progress = taken / (self.checks * self.steps_between_checks) as f32;
         let cosine = 0.5 * (1.0 + (std::f32::consts::PI * progress).cos());
         Step {
-            rate: rate * cosine * ((taken + 1.0) / WARM_UP_STEPS).min(1.0),
+            rate: self.boost * rate * cosine * ((taken + 1.0) / WARM_UP_STEPS).min(1.0),
+            head_share: self.boost.recip(),
             rows: self.blocks_in_batch * LANES,
             sparsity: self.sparsity * self.restraint.sqrt(),
             spared: self.spared,

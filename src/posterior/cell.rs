@@ -1,7 +1,8 @@
 //! The likelihood of trials that share all of their parameters.
 
+use crate::error::{Error, Result};
 use crate::gradients::Gradients;
-use crate::likelihood::{BoundLikelihood, Success};
+use crate::likelihood::{BoundLikelihood, Success, Surrogate};
 use crate::matrix::Matrix;
 use crate::problem::Trial;
 use crate::stats;
@@ -12,10 +13,17 @@ pub struct Cell<'a> {
     pub trials: Vec<Trial<'a>>,
     /// Of the trials, given that each succeeded.
     pub likelihood: Box<dyn BoundLikelihood + 'a>,
-    pub(super) success: Option<&'a Success>,
+    success: Option<&'a Success>,
 }
 
-impl Cell<'_> {
+impl<'a> Cell<'a> {
+    pub fn new(surrogate: &'a Surrogate, trials: Vec<Trial<'a>>) -> Result<Self> {
+        let cause = "it lacks a value that others depend on in this model; `simfer run` with it trains again from the same simulations";
+        let likelihood =
+            surrogate.likelihood.bind(&trials).ok_or_else(|| Error::input("the observation", cause))?;
+        Ok(Self { trials, likelihood, success: surrogate.success.as_ref() })
+    }
+
     /// If failures are modelled, calls `visit` for each set of conditions, with the inputs and the number of its trials.
     fn by_conditions(&self, thetas: &Matrix, mut visit: impl FnMut(&Success, &Matrix, f64)) {
         let Some(success) = self.success else { return };

@@ -1,16 +1,23 @@
 //! Prior × learnt likelihood, as a density that the samplers can explore.
 
 mod cell;
+mod drawn;
 mod hierarchy;
+mod learnt_proposal;
 mod quantiles;
 mod sample;
+mod weighted_trials;
 
 use rayon::prelude::*;
 
+pub use drawn::Drawn;
+pub use learnt_proposal::LearntProposal;
 pub use quantiles::RoundPosterior;
 pub use sample::Sample;
+pub use weighted_trials::StandIn;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::event::Event;
 use crate::gradients::Gradients;
 use crate::likelihood::{Dataset, ErrorEstimate, Surrogate};
 use crate::matrix::Matrix;
@@ -37,24 +44,29 @@ pub struct Posterior<'a> {
     pub observation: &'a Observation,
     /// One, unless it is a hierarchy.
     pub cells: Vec<Cell<'a>>,
+    /// If the cell has a few weighted trials in the place of all.
+    pub stand_in: Option<StandIn>,
+    notify: &'a (dyn Fn(Event) + Sync),
 }
 
 impl<'a> Posterior<'a> {
     pub fn new(problem: &'a Problem, surrogate: &'a Surrogate, observation: &'a Observation) -> Result<Self> {
-        let cause = "it lacks a value that others depend on in this model; `simfer run` with it trains again from the same simulations";
-        let cell = |trials: Vec<Trial<'a>>| {
-            let likelihood =
-                surrogate.likelihood.bind(&trials).ok_or_else(|| Error::input("the observation", cause))?;
-            Ok(Cell { trials, likelihood, success: surrogate.success.as_ref() })
-        };
-        let cells = observation.trials_by_cell().into_iter().map(cell).collect::<Result<_>>()?;
+        let cell = |trials: Vec<Trial<'a>>| Cell::new(surrogate, trials);
         Ok(Self {
             prior: &problem.prior,
             joint: Joint::new(problem, observation),
             surrogate,
             observation,
-            cells,
+            cells: observation.trials_by_cell().into_iter().map(cell).collect::<Result<_>>()?,
+            stand_in: None,
+            notify: &drop,
         })
+    }
+
+    /// Says that tempering begins, and has it show its progress.
+    pub fn reporting_to(self, notify: &'a (dyn Fn(Event) + Sync)) -> Self {
+        notify(Event::Tempered { done: 0, total: 1 });
+        Self { notify, ..self }
     }
 
     fn cost(&self) -> usize {
@@ -146,6 +158,14 @@ impl Target for Posterior<'_> {
 
     fn discrete_coordinates(&self) -> Vec<usize> {
         self.prior.discrete_coordinates()
+    }
+
+    fn tempered(&self, stages: usize, power: f64, goal: f64) {
+        // A stage about doubles the power.
+        (self.notify)(Event::Tempered {
+            done: stages,
+            total: stages + (goal / power).log2().ceil() as usize,
+        });
     }
 
     fn is_dear(&self) -> bool {

@@ -89,6 +89,7 @@ impl Sample {
                 LogEvidence { value: uncut.value - normaliser.log, ..uncut }
             }
         };
+        let value = value + posterior.stand_in.map_or(0.0, |stand_in| stand_in.offset);
         LogEvidence { value, standard_error: standard_error.hypot(normaliser.standard_error) }
     }
 

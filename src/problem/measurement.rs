@@ -111,6 +111,7 @@ impl Measurement {
     pub fn of_simulation(&self, simulation: &Simulation, copy: usize) -> Result<Vec<f64>, Failure> {
         match &simulation.failure {
             Some(failure) if simulation.outputs.is_empty() => Err(failure.cause.because(&failure.detail)),
+            _ if let Some(x) = simulation.measured.get(copy) => x.clone(),
             _ => self.measure(&simulation.job, &simulation.outputs, copy),
         }
     }

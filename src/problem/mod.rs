@@ -2,6 +2,7 @@
 //!
 //! A simulation's *inputs* are θ, then the conditions of one trial. Its *outputs* become x by the measurement.
 
+mod condenser;
 mod domain;
 mod groups;
 mod joint;
@@ -12,6 +13,7 @@ mod prediction;
 mod prior;
 mod simulation;
 
+pub use condenser::{Condenser, LONGEST_KEPT, MOST_COPIES};
 pub use domain::{Domain, Levels, as_cell};
 pub use groups::{Grouping, Groups, Labels};
 pub use joint::{Joint, Quantity, Variable};

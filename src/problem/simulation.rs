@@ -79,6 +79,19 @@ pub struct Simulation {
     /// If there are outputs too, they did not fit the observation of the time, and may fit another; or else a
     /// prediction is lacking.
     pub failure: Option<Box<Failure>>,
+    /// Each copy's row of x, if long outputs have been emptied to save memory.
+    pub measured: Box<[Result<Vec<f64>, Failure>]>,
+}
+
+impl Simulation {
+    pub fn new(job: Job, seconds: f32, outputs: Vec<Vec<f64>>, failure: Option<Box<Failure>>) -> Self {
+        Self { job, seconds, outputs, failure, measured: Box::default() }
+    }
+
+    /// The numbers that it holds.
+    pub fn size(&self) -> usize {
+        self.outputs.iter().map(Vec::len).sum()
+    }
 }
 
 /// What a failed simulation says about its θ.

@@ -107,7 +107,7 @@ impl From<v1::Job> for Job {
 }
 
 impl From<&Simulation> for v1::Simulation {
-    fn from(Simulation { job, seconds, outputs, failure }: &Simulation) -> Self {
+    fn from(Simulation { job, seconds, outputs, failure, .. }: &Simulation) -> Self {
         let failure = failure.as_deref().map(|Failure { cause, detail, printed }| v1::Failure {
             cause: (*cause).into(),
             detail: detail.clone(),
@@ -122,7 +122,7 @@ impl From<v1::Simulation> for Simulation {
         let failure = failure.map(|v1::Failure { cause, detail, printed }| {
             Box::new(Failure { cause: cause.into(), detail, printed })
         });
-        Self { job: job.into(), seconds, outputs, failure }
+        Self::new(job.into(), seconds, outputs, failure)
     }
 }
 

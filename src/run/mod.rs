@@ -15,7 +15,7 @@ use crate::context::RunContext;
 use crate::diagnose::FinishedRun;
 use crate::diagnostics::{Diagnosis, calibration};
 use crate::error::{During, Error, Result};
-use crate::event::{Event, Stop};
+use crate::event::{CONCLUDING_STEPS, Event, Stop};
 use crate::executor::slurm::{Cluster, Submission};
 use crate::executor::{Backend, Executor, Places};
 use crate::inference::Inference;
@@ -131,8 +131,10 @@ impl Run {
             let context = self.context(&plan, &folder, &manifest);
             let executor = self.executor(context, &manifest, backend, workers)?;
             let analysis = engine::infer(context, Simulations::new(context, executor, journal, history))?;
+            (self.notify)(Event::Concluded { done: 1, total: CONCLUDING_STEPS });
             files::write_json(&self.out.join(DETAILS), &analysis.details)?;
             export::write(&self.out, &analysis, &plan.problem, manifest.seed)?;
+            (self.notify)(Event::Concluded { done: 2, total: CONCLUDING_STEPS });
             Model::open(&self.out)?.publish_run()?;
             Ok(Inference { analysis, folder: self.out.clone() })
         })

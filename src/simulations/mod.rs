@@ -15,8 +15,8 @@ use crate::event::Event;
 use crate::executor::{Executor, Finished};
 use crate::likelihood::Dataset;
 use crate::matrix::Matrix;
-use crate::problem::{Job, Measurement, Simulation};
-use crate::store::{Batch, History, Journal, Origin};
+use crate::problem::{Condenser, Job, LONGEST_KEPT, Measurement, Simulation};
+use crate::store::{Batch, History, Journal, Keep, Origin};
 
 pub struct Simulations<'a> {
     context: RunContext<'a>,
@@ -43,6 +43,17 @@ impl<'a> Simulations<'a> {
             .iter_mut()
             .for_each(|row| row.job.seed = context.seed.child("table", 0).for_simulation(row.job.id));
         Self { context, executor, journal, history, imported, budget, measurement, reused }
+    }
+
+    /// Reads the journal's long outputs, which could not be measured until the pilot had shown the observation's shape.
+    pub fn read_long_outputs(&mut self) -> Result<()> {
+        let RunContext { plan, folder, .. } = self.context;
+        if self.history.lacks_outputs {
+            let condenser = Condenser::new(&plan.problem, &self.measurement);
+            self.history = folder.history(Keep::Condensed(&condenser))?;
+            self.history.forget_relaxed(plan.program.as_ref(), &plan.outputs);
+        }
+        Ok(())
     }
 
     pub fn budget(&self) -> usize {
@@ -121,8 +132,12 @@ impl<'a> Simulations<'a> {
         };
         notify(history.simulations.len());
         let interrupted = finished.into_iter().cloned().collect();
-        let ran = executor.run(jobs, interrupted, measurement, |arrived: Vec<Finished>| {
+        let condenser = Condenser::new(&context.plan.problem, measurement);
+        let ran = executor.run(jobs, interrupted, measurement, |mut arrived: Vec<Finished>| {
             journal.finish(arrived.iter().map(|finished| &finished.simulation))?;
+            if round > 0 && arrived.iter().any(|finished| finished.simulation.size() > LONGEST_KEPT) {
+                arrived.par_iter_mut().for_each(|finished| condenser.condense(&mut finished.simulation));
+            }
             history.simulations.extend(
                 arrived.into_iter().map(|finished| (finished.simulation.job.id, finished.simulation)),
             );

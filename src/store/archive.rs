@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 
 use super::models::{self, Found};
-use super::{DIAGNOSIS, History, JOURNAL, LISTS, Manifest, OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW};
+use super::{DIAGNOSIS, History, JOURNAL, Keep, LISTS, Manifest, OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW};
 use crate::error::{During, Error, Result};
 use crate::matrix::Matrix;
 use crate::problem::{Domain, Observation};
@@ -35,8 +35,8 @@ impl Archive {
         Ok(Self { path, manifest })
     }
 
-    pub fn history(&self) -> Result<History> {
-        History::read(&self.path.join(JOURNAL))
+    pub fn history(&self, keep: Keep) -> Result<History> {
+        History::read(&self.path.join(JOURNAL), keep)
     }
 
     pub fn is_finished(&self) -> bool {

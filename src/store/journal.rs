@@ -1,14 +1,15 @@
 //! The append-only record of what was proposed and what came of it.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
+use std::fs::File;
+use std::io::{ErrorKind, Read};
 use std::ops::Range;
 use std::path::Path;
 
 use crate::error::{During, Error, Result};
-use crate::frames::{self, Appender, Frame};
+use crate::frames::{self, Appender, Frame, Window};
 use crate::matrix::Matrix;
-use crate::problem::{Failure, Simulation};
+use crate::problem::{Condenser, Failure, LONGEST_KEPT, Simulation};
 use crate::record::v1::{self, JournalRecord};
 use crate::simulator::Program;
 use crate::simulator::read::Output;
@@ -34,6 +35,15 @@ impl Batch {
     }
 }
 
+/// Which outputs to hold in memory.
+#[derive(Clone, Copy)]
+pub enum Keep<'a> {
+    All,
+    /// None of a simulation that has many values.
+    Short,
+    Condensed(&'a Condenser<'a>),
+}
+
 /// What a journal holds.
 #[derive(Default)]
 pub struct History {
@@ -41,28 +51,36 @@ pub struct History {
     pub batches: BTreeMap<usize, Batch>,
     pub simulations: BTreeMap<usize, Simulation>,
     pub abandoned: bool,
+    /// Whether it must be read again before anything is learnt from it.
+    pub lacks_outputs: bool,
     /// The byte offsets of records that could not be read, apart from a torn one at the end.
     pub damaged: Vec<usize>,
     pub(super) intact_bytes: usize,
 }
 
 impl History {
-    pub fn read(path: &Path) -> Result<Self> {
-        match std::fs::read(path) {
+    pub fn read(path: &Path, keep: Keep) -> Result<Self> {
+        match File::open(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
-            bytes => Self::of(&bytes.during("read", path)?, path),
+            file => Self::of(file.during("read", path)?, path, keep),
         }
     }
 
-    fn of(bytes: &[u8], path: &Path) -> Result<Self> {
-        let (mut history, mut at) = (Self::default(), 0);
-        while at < bytes.len() {
+    fn of(source: impl Read, path: &Path, keep: Keep) -> Result<Self> {
+        let (mut history, mut window, mut at) = (Self::default(), Window::new(source), 0);
+        loop {
             let undecodable = || Error::undecodable(path, format!("the record at byte {at}"));
-            let Some(Frame { record, size }) = frames::decode(&bytes[at..]).map_err(|_| undecodable())?
-            else {
-                let skipped = frames::skip_damage(&bytes[at..]);
-                history.damaged.extend((skipped.is_some() || !frames::is_torn(&bytes[at..])).then_some(at));
-                at = skipped.map_or(bytes.len(), |skipped| at + skipped);
+            let bytes = window.frame().during("read", path)?;
+            if bytes.is_empty() {
+                break;
+            }
+            let Some(Frame { record, size }) = frames::decode(bytes).map_err(|_| undecodable())? else {
+                let rest = window.rest().during("read", path)?;
+                let skipped = frames::skip_damage(rest);
+                history.damaged.extend((skipped.is_some() || !frames::is_torn(rest)).then_some(at));
+                let Some(skipped) = skipped else { break };
+                window.pass(skipped);
+                at += skipped;
                 continue;
             };
             match record {
@@ -71,15 +89,28 @@ impl History {
                     let thetas = thetas.try_into().map_err(|_| undecodable())?;
                     history.batches.insert(first, Batch { round, first, origin, thetas });
                 }
-                JournalRecord::Finished(simulation) => {
-                    history.simulations.insert(simulation.job.id, simulation.into());
-                }
+                JournalRecord::Finished(simulation) => history.add(simulation.into(), keep),
                 JournalRecord::Abandoned => history.abandoned = true,
             }
+            window.pass(size);
             at += size;
             history.intact_bytes = at;
         }
         Ok(history)
+    }
+
+    /// The pilot's simulations are kept whole, since they are compared with each other.
+    fn add(&mut self, mut simulation: Simulation, keep: Keep) {
+        let is_long = simulation.size() > LONGEST_KEPT;
+        let batch = || self.batches.range(..=simulation.job.id).next_back();
+        if is_long && batch().is_some_and(|(_, batch)| batch.round > 0) {
+            match keep {
+                Keep::All => {}
+                Keep::Short => (simulation.outputs, self.lacks_outputs) = (Vec::new(), true),
+                Keep::Condensed(condenser) => condenser.condense(&mut simulation),
+            }
+        }
+        self.simulations.insert(simulation.job.id, simulation);
     }
 
     /// A failure that a setting caused is no fact about θ once that setting is relaxed.
@@ -139,7 +170,7 @@ mod tests {
         let (mut bytes, mut ends) = (Vec::new(), Vec::new());
         for id in 0..5 {
             let job = Job { id, seed: 9, theta: vec![0.5] };
-            let simulation = Simulation { job, seconds: 1.0, outputs: vec![vec![1.0, 2.0]], failure: None };
+            let simulation = Simulation::new(job, 1.0, vec![vec![1.0, 2.0]], None);
             frames::encode(&JournalRecord::Finished((&simulation).into()), &mut bytes).unwrap();
             ends.push(bytes.len());
         }
@@ -150,7 +181,7 @@ mod tests {
     fn a_cut_at_any_byte_loses_only_the_torn_record() {
         let (bytes, ends) = five();
         for cut in 0..=bytes.len() {
-            let history = History::of(&bytes[..cut], Path::new("")).unwrap();
+            let history = History::of(&bytes[..cut], Path::new(""), Keep::All).unwrap();
             assert_eq!(history.simulations.len(), ends.iter().filter(|end| **end <= cut).count());
             assert!(history.damaged.is_empty());
         }
@@ -162,7 +193,7 @@ mod tests {
         for at in 0..ends[3] {
             let mut flipped = bytes.clone();
             flipped[at] ^= 0x10;
-            let history = History::of(&flipped, Path::new("")).unwrap();
+            let history = History::of(&flipped[..], Path::new(""), Keep::All).unwrap();
             assert_eq!((history.simulations.len(), history.damaged.len()), (4, 1), "byte {at}");
         }
     }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use archive::Archive;
-pub use journal::{Batch, History, Journal, Origin};
+pub use journal::{Batch, History, Journal, Keep, Origin};
 pub use manifest::Manifest;
 pub use status::{State, Status};
 
@@ -115,6 +115,10 @@ impl Folder {
         Ok(fs::canonicalize(&self.path).during("read", &self.path)?.join(SUBMISSIONS))
     }
 
+    pub fn history(&self, keep: Keep) -> Result<History> {
+        History::read(&self.path.join(JOURNAL), keep)
+    }
+
     /// Makes the folder serve the run that `manifest` describes, and returns what it has of that run.
     pub fn begin(
         &self,
@@ -122,7 +126,7 @@ impl Folder {
         manifest: &Manifest,
         workflow: &str,
     ) -> Result<(Journal, History)> {
-        let mut history = History::read(&self.path.join(JOURNAL))?;
+        let mut history = self.history(Keep::Short)?;
         models::check_all(&self.path)?;
         if earlier.is_some_and(Manifest::is_forecast) {
             return Err(Error::folder(
@@ -175,7 +179,7 @@ impl Folder {
             return Err(Error::folder(&self.path, cause));
         }
         let path = self.path.join(TEST_JOURNAL);
-        let history = History::read(&path)?;
+        let history = History::read(&path, Keep::All)?;
         Ok((Journal::open(&path, history.intact_bytes)?, history))
     }
 
@@ -186,7 +190,7 @@ impl Folder {
         manifest: &Manifest,
         workflow: &str,
     ) -> Result<(Journal, History)> {
-        let mut history = History::read(&self.path.join(JOURNAL))?;
+        let mut history = self.history(Keep::All)?;
         let differences = earlier.map(|earlier| earlier.differences(manifest)).unwrap_or_default();
         if history.abandoned || (!differences.is_empty() && history.simulations.is_empty()) {
             self.set_aside(&[&RESULTS[..], &[JOURNAL, FAILED]].concat())?;

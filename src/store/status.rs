@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::Archive;
 use super::lock::Lock;
+use super::{Archive, Keep};
 use crate::error::Result;
 
 /// Whether a run is going on.
@@ -49,7 +49,7 @@ impl Status {
     pub fn of(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         let archive = Archive::open(folder.to_owned())?;
-        let history = archive.history()?;
+        let history = archive.history(Keep::Short)?;
         let mut failures = BTreeMap::new();
         let all = history.simulations.values().filter_map(|simulation| simulation.failure.as_ref());
         for failure in all.filter(|failure| archive.manifest.is_forecast() || !failure.is_of_prediction()) {

@@ -22,6 +22,8 @@ const FEW_OUTPUTS: usize = 24;
 /// Past this, that effort would train nothing, and the flow's linear part stands for it.
 const MOST_WITH_NETWORKS: usize = 200;
 const COMPARED: Effort = Effort::new(2, 0.4);
+/// Held-out simulations from which a comparison is not made again for the final model.
+const MANY_TESTS: usize = 200;
 
 /// Each form's trainer is made when it is first needed.
 pub struct Candidates<'a> {
@@ -112,9 +114,19 @@ impl<'a> Candidates<'a> {
         Ok(all.into_iter().filter(|(_, enters)| *enters).map(|(candidate, _)| candidate).collect())
     }
 
-    /// Whether the last round's winner can be trained in this one.
-    pub fn can_train(&self, candidate: Candidate) -> Result<bool> {
-        Ok(candidate != Candidate::Replicates || self.replicates()?.is_some())
+    /// Whether an earlier comparison may stand. For the final model it must have had many tests, and every entrant.
+    pub fn may_keep(&self, earlier: &Comparison) -> Result<bool> {
+        let has_entered =
+            |candidate: &Candidate| earlier.standings.iter().any(|one| one.candidate == *candidate);
+        Ok(match self.task.round.phase {
+            Phase::Guiding => earlier.winner() != Candidate::Replicates || self.replicates()?.is_some(),
+            Phase::Final => {
+                let entrants = self.entrants()?;
+                earlier.tests >= MANY_TESTS
+                    && entrants.len() == earlier.standings.len()
+                    && entrants.iter().all(has_entered)
+            }
+        })
     }
 
     /// Learns from the simulations at these positions a likelihood that serves each trial of `served`.

@@ -35,7 +35,6 @@ fn seeks_modes(prior: &Prior, observation: &Observation) -> bool {
 
 pub fn train(task: &Task, data: &Dataset, inputs: &[usize]) -> Result<Trained> {
     let RunContext { plan, stop, notify, .. } = task.context;
-    notify(Event::Trained { round: task.round.number, done: 0, total: 1 });
     let is_hierarchy = !task.observation.groups.is_empty();
     let nearness = is_hierarchy.then(|| Nearness::of_proposals(data).at(&data.inputs));
     let most_runs = if task.round.phase == Phase::Final { MOST_FINAL_RUNS } else { MOST_GUIDING_RUNS };
@@ -52,6 +51,7 @@ pub fn train(task: &Task, data: &Dataset, inputs: &[usize]) -> Result<Trained> {
     region.focused = !plan.settings.is_amortized(Form::Emulator);
     let mut surrogate =
         Surrogate { likelihood: Box::new(emulator.clone()), success: task.success(data)?, region };
+    notify(Event::Trained { round: task.round.number.max(1), done: 1, total: 1 });
     let mut particles = task.particles(&surrogate)?;
     let thetas = particles.posterior.thetas(&plan.problem.prior);
     let is_sought = surrogate.region.focused && seeks_modes(&plan.problem.prior, task.observation);
@@ -63,7 +63,6 @@ pub fn train(task: &Task, data: &Dataset, inputs: &[usize]) -> Result<Trained> {
         surrogate.likelihood = Box::new(emulator);
         particles = task.particles(&surrogate)?;
     }
-    notify(Event::Trained { round: task.round.number, done: 1, total: 1 });
     Ok(Trained { surrogate, particles, comparison: None })
 }
 

@@ -5,6 +5,9 @@ mod emulator;
 mod fit;
 mod networks;
 mod task;
+mod time_left;
+
+use std::time::Duration;
 
 pub use fit::Fit;
 
@@ -14,6 +17,7 @@ use crate::design::stopping::{self, Progress};
 use crate::design::{Phase, Round, Schedule, acquisition, focus};
 use crate::digest;
 use crate::error::{Error, Result};
+use crate::event::Event;
 use crate::likelihood::{Dataset, Form};
 use crate::posterior::{Posterior, RoundPosterior, Sample};
 use crate::problem::Observation;
@@ -22,6 +26,7 @@ use crate::simulations::Simulations;
 use crate::store::Origin;
 use crate::workflow::{Plan, Until};
 use task::{GUIDING_PARTICLES, Task, Trained};
+use time_left::Work;
 
 /// The form of likelihood to fit.
 #[derive(Clone, Debug, PartialEq)]
@@ -79,6 +84,8 @@ struct Latest {
     fit: Fit,
     /// Kept from training, since they follow from the model and would only be worked out again.
     particles: Option<Particles>,
+    /// How long the later rounds will take, unless the model was found in the folder.
+    time_left: Option<Duration>,
 }
 
 pub struct Proposal {
@@ -115,7 +122,8 @@ impl<'a> Trainer<'a> {
         if self.is_amortized && round.phase == Phase::Guiding {
             return Ok(());
         }
-        let RunContext { plan, folder, .. } = self.context;
+        let RunContext { plan, folder, notify, .. } = self.context;
+        notify(Event::Trained { round: round.number.max(1), done: 0, total: 1 });
         let data = simulations.dataset(round.ids.end);
         if data.success_count() < focus::FEWEST_SUCCESSES {
             return match round.phase {
@@ -125,9 +133,12 @@ impl<'a> Trainer<'a> {
         }
         let fingerprint = self.fingerprint(round, &data);
         let latest = match folder.load_model(round.number)?.filter(|saved| saved.fingerprint == fingerprint) {
-            Some(saved) => {
-                Latest { round: round.clone(), fit: Fit::from_record(saved, &plan.problem), particles: None }
-            }
+            Some(saved) => Latest {
+                round: round.clone(),
+                fit: Fit::from_record(saved, &plan.problem),
+                particles: None,
+                time_left: None,
+            },
             None => {
                 let mut trained = self.train(&self.method, round, &data, &fingerprint)?;
                 if self.should_fall_back(&trained.fit) {
@@ -142,13 +153,14 @@ impl<'a> Trainer<'a> {
             (self.method, self.fell_back) = (Method::Networks, true);
         }
         self.history.push(latest.fit.progress());
+        self.schedule = self.schedule_after(round, &self.history);
         self.latest = Some(latest);
         Ok(())
     }
 
     /// From the prior, until a model has been trained.
     pub fn propose(&mut self, round: &Round) -> Result<Proposal> {
-        let RunContext { plan, seed, stop, .. } = self.context;
+        let RunContext { plan, seed, stop, notify, .. } = self.context;
         let (prior, count) = (&plan.problem.prior, round.ids.len());
         let Some(latest) = &mut self.latest else {
             let thetas = match self.method {
@@ -159,6 +171,14 @@ impl<'a> Trainer<'a> {
             };
             return Ok(Proposal { thetas, origin: Origin::Prior });
         };
+        if let Some(computing) = latest.time_left {
+            notify(Event::Planned {
+                round: round.number,
+                done: round.ids.start,
+                total: self.schedule.budget(),
+                computing,
+            });
+        }
         let particles = latest.take_particles(self.context, self.observation)?;
         let guide = guiding_trials(self.observation, self.method.form());
         let target = Posterior::new(&plan.problem, &latest.fit.surrogate, &guide)?;
@@ -188,6 +208,17 @@ impl<'a> Trainer<'a> {
         })
     }
 
+    /// `history` ends with `round`.
+    fn schedule_after(&self, round: &Round, history: &[Progress]) -> Schedule {
+        let (settings, mut schedule) = (&self.context.plan.settings, self.schedule.clone());
+        let is_free =
+            settings.rounds.is_none() && settings.until == Until::Budget && self.method == Method::Networks;
+        if is_free && stopping::is_settled(history) {
+            schedule.shorten(round);
+        }
+        schedule
+    }
+
     fn should_fall_back(&self, fit: &Fit) -> bool {
         let plan = self.context.plan;
         let history = [&self.history[..], &[fit.progress()]].concat();
@@ -213,18 +244,19 @@ impl<'a> Trainer<'a> {
         let RunContext { plan, seed, stop, .. } = self.context;
         let (prior, guide) = (&plan.problem.prior, guiding_trials(self.observation, method.form()));
         let task = Task::new(self.context, round, self.observation, method.form());
-        let Trained { surrogate, particles, comparison } = match method {
-            Method::Emulator { inputs } => emulator::train(&task, data, inputs)?,
-            Method::Networks => {
-                // An emulator that fitted badly is no guide to where a flow should focus.
-                let earlier = self
-                    .latest
-                    .as_ref()
-                    .map(|latest| &latest.fit)
-                    .filter(|fit| fit.surrogate.likelihood.form() != Form::Emulator);
-                networks::train(&task, data, earlier)?
-            }
-        };
+        let Trained { surrogate, particles, comparison } =
+            task.times.measure(Work::Whole, || match method {
+                Method::Emulator { inputs } => emulator::train(&task, data, inputs),
+                Method::Networks => {
+                    // An emulator that fitted badly is no guide to where a flow should focus.
+                    let earlier = self
+                        .latest
+                        .as_ref()
+                        .map(|latest| &latest.fit)
+                        .filter(|fit| fit.surrogate.likelihood.form() != Form::Emulator);
+                    networks::train(&task, data, earlier)
+                }
+            })?;
         let target = Posterior::new(&plan.problem, &surrogate, &guide)?;
         // The floor is where the guide's own posterior ends, which is wider than that of all trials.
         let is_guide = task.served.trials.height() == guide.trials.height();
@@ -244,7 +276,9 @@ impl<'a> Trainer<'a> {
             comparison,
             fingerprint: fingerprint.to_owned(),
         };
-        Ok(Latest { round: round.clone(), fit, particles: Some(particles) })
+        let later = self.schedule_after(round, &[&self.history[..], &[fit.progress()]].concat()).rest(round);
+        let time_left = task.times.project(data.len(), &later, method.form(), task.final_effort());
+        Ok(Latest { round: round.clone(), fit, particles: Some(particles), time_left: Some(time_left) })
     }
 
     fn fingerprint(&self, round: &Round, data: &Dataset) -> String {

@@ -3,8 +3,8 @@
 use super::candidates::Candidates;
 use super::fit::Fit;
 use super::task::{Task, Trained};
-use crate::design::Phase;
-use crate::design::focus::{self, Attempt, Focus};
+use super::time_left::Work;
+use crate::design::focus::{Attempt, Focus};
 use crate::design::nearness::Nearness;
 use crate::design::proposal::guiding_trials;
 use crate::error::Result;
@@ -15,7 +15,7 @@ use crate::problem::Joint;
 pub fn train(task: &Task, data: &Dataset, earlier: Option<&Fit>) -> Result<Trained> {
     let problem = &task.context.plan.problem;
     let (all, guide) = (Vec::from_iter(0..data.len()), guiding_trials(task.observation, Form::Flow));
-    let focusing = earlier.filter(|_| focus::is_allowed(task.round));
+    let focusing = earlier.filter(|_| task.round.may_focus);
     let nearness =
         focusing.map(|fit| Nearness::new(problem, &fit.surrogate, &guide, fit.floor, data)).transpose()?;
     let log_likelihoods = nearness.as_ref().map(|nearness| nearness.at(&data.inputs)).unwrap_or_default();
@@ -29,16 +29,16 @@ pub fn train(task: &Task, data: &Dataset, earlier: Option<&Fit>) -> Result<Train
     });
 
     let progress =
-        |done, total| (task.context.notify)(Event::Trained { round: task.round.number, done, total });
+        |done, total| (task.context.notify)(Event::Trained { round: task.round.number.max(1), done, total });
     let (candidates, options) = (Candidates::new(task, data), task.flow_options(&progress));
-    let standing = earlier
-        .and_then(|fit| fit.comparison.as_ref())
-        .filter(|comparison| task.round.phase == Phase::Guiding && comparison.holds_for(data.len()));
+    let standing =
+        earlier.and_then(|fit| fit.comparison.as_ref()).filter(|comparison| comparison.holds_for(data.len()));
     let comparison = match standing {
-        Some(comparison) if candidates.can_train(comparison.winner())? => comparison.clone(),
+        Some(comparison) if candidates.may_keep(comparison)? => comparison.clone(),
         _ => {
             let tightest = focus.as_ref().and_then(|focus| focus.choices().into_iter().next());
-            candidates.compare(tightest.as_ref().map_or(&all, |(_, positions)| positions), options)?
+            let positions = tightest.as_ref().map_or(&all, |(_, positions)| positions);
+            task.times.measure(Work::Comparing, || candidates.compare(positions, options))?
         }
     };
 

@@ -1,5 +1,6 @@
 //! What the training of one round is given, whatever the form of its likelihood.
 
+use super::time_left::{Times, Work};
 use crate::context::RunContext;
 use crate::design::comparison::{Candidate, Comparison};
 use crate::design::proposal::{Particles, guiding_trials};
@@ -28,6 +29,7 @@ pub struct Task<'a> {
     pub observation: &'a Observation,
     /// The trials that this round's model must serve.
     pub served: Observation,
+    pub times: Times,
 }
 
 /// A model, and particles at its posterior.
@@ -38,24 +40,34 @@ pub struct Trained {
     pub comparison: Option<Comparison>,
 }
 
+fn guiding_members(members: usize) -> usize {
+    members.div_ceil(2).max(2).min(members)
+}
+
 impl<'a> Task<'a> {
     pub fn new(context: RunContext<'a>, round: &'a Round, observation: &'a Observation, form: Form) -> Self {
         let served = match round.phase {
             Phase::Guiding => guiding_trials(observation, form),
             Phase::Final => observation.clone(),
         };
-        Self { context, round, observation, served }
+        Self { context, round, observation, served, times: Times::default() }
     }
 
     pub fn particles(&self, surrogate: &Surrogate) -> Result<Particles> {
-        let RunContext { plan, seed, stop, .. } = self.context;
+        let RunContext { plan, seed, stop, notify, .. } = self.context;
         let count = match (self.round.phase, surrogate.likelihood.form()) {
             (Phase::Guiding, Form::Flow | Form::Sequence) => GUIDING_PARTICLES,
             (Phase::Guiding, Form::Emulator) => EMULATOR_PARTICLES,
             (Phase::Final, _) => FINAL_PARTICLES,
         };
-        let target = Posterior::new(&plan.problem, surrogate, &self.served)?;
-        Particles::new(&target, count, seed.child("population", self.round.number), stop)
+        let guide = guiding_trials(self.observation, surrogate.likelihood.form());
+        let mut target = Posterior::new(&plan.problem, surrogate, &self.served)?;
+        if target.has_very_many_trials() {
+            // Their posterior lies within the guide's, and is found when they have been weighed.
+            target = Posterior::new(&plan.problem, surrogate, &guide)?;
+        }
+        let (target, seed) = (target.reporting_to(notify), seed.child("population", self.round.number));
+        self.times.measure(Work::Tempering, || Particles::new(&target, count, seed, stop))
     }
 
     /// Nothing if no run failed, or failures are accidents.
@@ -78,6 +90,12 @@ impl<'a> Task<'a> {
         FlowOptions { effort: Effort { members, ..options.effort }, ..options }
     }
 
+    /// Roughly how many times the training of a guide the final networks take.
+    pub fn final_effort(&self) -> f64 {
+        let (members, trials) = (self.context.plan.settings.members, self.observation.trials.height() as f64);
+        members as f64 / guiding_members(members) as f64 * trials.powf(LENGTH_BY_TRIALS) / GUIDING_LENGTH
+    }
+
     pub fn flow_options<'b>(&'b self, progress: &'b (dyn Fn(usize, usize) + Sync)) -> FlowOptions<'b> {
         let RunContext { plan, seed, stop, .. } = self.context;
         let (members, terms) = (plan.settings.members, self.observation.trials.height());
@@ -93,11 +111,7 @@ impl<'a> Task<'a> {
         match self.round.phase {
             Phase::Final => full,
             Phase::Guiding => FlowOptions {
-                effort: Effort {
-                    members: members.div_ceil(2).max(2).min(members),
-                    length: GUIDING_LENGTH,
-                    terms,
-                },
+                effort: Effort { members: guiding_members(members), length: GUIDING_LENGTH, terms },
                 parents: Parents::Neighbours,
                 ..full
             },

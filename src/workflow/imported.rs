@@ -98,7 +98,7 @@ pub fn simulations(
                 (Vec::new(), Some(Box::new(cause.because(format!("{}: {detail}", table.place(id))))))
             }
         };
-        Ok(Simulation { job: Job { id, seed: 0, theta: theta.to_vec() }, seconds: 0.0, outputs, failure })
+        Ok(Simulation::new(Job { id, seed: 0, theta: theta.to_vec() }, 0.0, outputs, failure))
     };
     rows.rows().enumerate().map(simulation).collect()
 }

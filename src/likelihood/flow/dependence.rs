@@ -29,12 +29,18 @@ pub struct Dependence {
     pub parents: Vec<usize>,
     /// Whether its regression takes in other earlier outputs too, and the noise that many share.
     pub is_broad: bool,
+    /// Whether it is known to need no networks.
+    pub is_linear: bool,
 }
 
 impl Dependence {
     /// Without a test, an output is taken to depend on the `count` before it.
     pub fn on_neighbours(output: usize, count: usize) -> Self {
-        Self { parents: (output.saturating_sub(count)..output).collect(), is_broad: output > 0 }
+        Self {
+            parents: (output.saturating_sub(count)..output).collect(),
+            is_broad: output > 0,
+            is_linear: false,
+        }
     }
 }
 
@@ -109,6 +115,7 @@ pub fn find(data: &TrainingSet, spans: &[Interval]) -> Vec<Dependence> {
         let fewest = usize::from(is_broad || near > SIGNIFICANT_TOGETHER);
         let count = candidates.partition_point(|candidate| candidate.excess > 0.0).max(fewest);
         Dependence {
+            is_linear: false,
             parents: candidates[..count].iter().map(|candidate| candidate.earlier).collect(),
             is_broad,
         }

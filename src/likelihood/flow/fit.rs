@@ -35,6 +35,8 @@ const SCORED_GAIN: f64 = 0.2;
 /// The flow that tests for dependence has a brief training, and is tried on at most this many rows.
 const PROBE: Effort = Effort::new(2, 0.5);
 const MOST_PROBED: usize = 8192;
+/// With this many simulations, an output for which the probe finds nothing to add to the regression is left at that.
+const FEWEST_FOR_LINEAR: usize = 4000;
 
 impl Flow {
     pub fn fit(data: &TrainingSet, outline: &Outline, options: FlowOptions) -> Result<Self> {
@@ -122,7 +124,14 @@ impl Flow {
         };
         let probe = self.clone().train(data, &vec![Dependence::default(); outputs], brief)?;
         let sample = data.sample(MOST_PROBED);
-        Ok(dependence::find(&sample, &probe.probabilities(&sample.context, &sample.x)?))
+        let mut dependences = dependence::find(&sample, &probe.probabilities(&sample.context, &sample.x)?);
+        // In a sum over trials, a gain that is too small for the probe still counts.
+        if data.simulations() >= FEWEST_FOR_LINEAR && options.effort.terms == 1 {
+            for (dependence, probed) in dependences.iter_mut().zip(&probe.conditionals) {
+                dependence.is_linear = probed.members[0].shape.depth == 0 && dependence.parents.is_empty();
+            }
+        }
+        Ok(dependences)
     }
 
     fn train(mut self, data: &TrainingSet, dependences: &[Dependence], options: FlowOptions) -> Result<Self> {
@@ -161,12 +170,20 @@ impl Flow {
         let (done, total) = (AtomicUsize::new(0), conditionals.len());
         let outputs: Vec<_> =
             variables.iter().filter(|variable| matches!(variable.source, Source::Output(_))).collect();
-        let learn =
-            |conditional: &mut Conditional, variable: &Variable, table: &Whitened| -> Result<Learnt> {
-                let learnt = conditional.learn(variable, table, data, options)?;
-                (options.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
-                Ok(learnt)
+        let learn = |conditional: &mut Conditional,
+                     variable: &Variable,
+                     table: &Whitened|
+         -> Result<Learnt> {
+            let learnt = if matches!(variable.source, Source::Output(output) if dependences[output].is_linear)
+            {
+                conditional.members = vec![Network::standard_normal(variable.inputs.len())];
+                Learnt { gain: 0.0, losses: Losses::default() }
+            } else {
+                conditional.learn(variable, table, data, options)?
             };
+            (options.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
+            Ok(learnt)
+        };
         let mut losses = Vec::new();
         if total > MOST_IN_TURN || dependences.iter().all(|dependence| dependence.parents.is_empty()) {
             let pairs = conditionals.par_iter_mut().zip(outputs).with_max_len(1);

@@ -201,7 +201,7 @@ pub fn fit(context: &Matrix, outputs: &[Response], dependences: &[Dependence], i
                 })
                 .collect();
         }
-        let Dependence { parents, is_broad } = &dependences[output];
+        let Dependence { parents, is_broad, .. } = &dependences[output];
         let read: Vec<usize> = parents.iter().take(MOST_PARENTS).map(|parent| earlier[*parent]).collect();
         let (pools, window) = if *is_broad {
             (&pools[..], &earlier[output.saturating_sub(WINDOW)..])

@@ -32,6 +32,10 @@ impl Likelihood for Replicates {
         Form::Sequence
     }
 
+    fn replicates(&self) -> &[Vec<usize>] {
+        &self.columns
+    }
+
     fn layout(&self) -> Layout {
         let (one, mut layout) =
             (self.flow.layout(), Layout { omitted: self.omitted.clone(), ..Layout::default() });

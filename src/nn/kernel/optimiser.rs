@@ -15,6 +15,8 @@ const LARGEST_GRADIENT_NORM: f32 = 2.0;
 #[derive(Clone, Copy)]
 pub struct Step {
     pub rate: f32,
+    /// The share of that rate at which the head follows its gradient.
+    pub head_share: f32,
     /// Rows summed in the gradient.
     pub rows: usize,
     /// The pull of each input's first-layer weights, as a group, towards zero.
@@ -63,7 +65,7 @@ impl Optimiser {
         let scale = (LARGEST_GRADIENT_NORM / mean_norm).min(1.0) / step.rows as f32;
         let unbiased = (1.0 - SQUARE_MOMENTUM.powi(self.steps)).sqrt() / (1.0 - MOMENTUM.powi(self.steps));
         let zero = Vector::splat(simd, 0.0);
-        let length = self.weights.len();
+        let (length, head) = (self.weights.len(), self.shape.layer(self.shape.depth).start);
         let (weights, gradients, decay) =
             (&mut self.weights[..length], &mut self.gradient[..length], &self.decay[..length]);
         let (means, squares) = (&mut self.mean[..length], &mut self.square[..length]);
@@ -77,8 +79,9 @@ impl Optimiser {
             let square =
                 (Vector::load(simd, squares, at) - latest).mul_add(zero.constant(SQUARE_MOMENTUM), latest);
             let weight = Vector::load(simd, weights, at);
-            let change = weight
-                .mul_add(Vector::load(simd, decay, at) * step.restraint, mean * unbiased / square.sqrt());
+            let pace = if at < head { unbiased } else { unbiased * step.head_share };
+            let change =
+                weight.mul_add(Vector::load(simd, decay, at) * step.restraint, mean * pace / square.sqrt());
             let average = Vector::load(simd, averages, at);
             (weight - average).mul_add(zero.constant(step.averaging), average).flushed().store(averages, at);
             change.mul_add(zero.constant(-step.rate), weight).flushed().store(weights, at);

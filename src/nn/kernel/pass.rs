@@ -6,7 +6,7 @@ use pulp::Simd;
 
 use super::LANES;
 use super::mixture::{self, TARGET};
-use super::product::{Start, Strided, multiply};
+use super::product::{Finish, Start, Strided, Unchanged, multiply};
 use super::transpose::transpose;
 use super::vector::Vector;
 use crate::nn::buffer::Buffer;
@@ -90,25 +90,21 @@ impl Block {
     #[inline(always)]
     pub(super) fn forward_to_head<S: Simd, const GRADIENT: bool>(&mut self, simd: S, weights: &[f32]) {
         let Shape { width, depth, .. } = self.shape;
-        for index in 0..=depth {
-            let layer = self.shape.layer(index);
-            let left =
-                Strided { values: &weights[layer.weights()], row_stride: 1, depth_stride: layer.outputs };
-            let (bias, sums) =
-                (Start::Bias(&weights[layer.bias()]), &mut self.upstream[..layer.outputs * LANES]);
-            multiply(
-                simd,
-                left,
-                &self.features[layer.reads * LANES..][..layer.inputs * LANES],
-                LANES,
-                bias,
-                sums,
-            );
-            if index < depth {
-                let units = index * width * LANES..(index + 1) * width * LANES;
-                silu::<S, GRADIENT>(simd, sums, &mut self.features[units.clone()], &mut self.slopes[units]);
-            }
+        let size = width * LANES;
+        let (hidden, inputs) = self.features.split_at_mut(depth * size);
+        for index in 0..depth {
+            let (layer, (before, units)) = (self.shape.layer(index), hidden.split_at_mut(index * size));
+            let read =
+                if index == 0 { &inputs[..layer.inputs * LANES] } else { &before[layer.reads * LANES..] };
+            let left = Strided::transposed(&weights[layer.weights()], layer.outputs);
+            let silu = Silu::<GRADIENT> { slopes: &mut self.slopes[index * size..][..size] };
+            multiply(simd, left, read, LANES, Start::Bias(&weights[layer.bias()]), silu, &mut units[..size]);
         }
+        let head = self.shape.layer(depth);
+        let left = Strided::transposed(&weights[head.weights()], HEAD);
+        let read = &self.features[head.reads * LANES..][..head.inputs * LANES];
+        let bias = Start::Bias(&weights[head.bias()]);
+        multiply(simd, left, read, LANES, bias, Unchanged, &mut self.upstream[..HEAD * LANES]);
     }
 
     /// The head, after a pass with no gradient.
@@ -143,8 +139,9 @@ impl Block {
             let layer = self.shape.layer(index);
             if index == 0 || index == self.shape.depth {
                 let direct = layer.fan_out(layer.inputs - self.shape.inputs).start..layer.weights().end;
-                let left = Strided { values: &weights[direct], row_stride: layer.outputs, depth_stride: 1 };
-                multiply(simd, left, &self.upstream[..layer.outputs * LANES], LANES, Start::Kept, by_inputs);
+                let left = Strided::plain(&weights[direct], layer.outputs);
+                let incoming = &self.upstream[..layer.outputs * LANES];
+                multiply(simd, left, incoming, LANES, Start::Kept, Unchanged, by_inputs);
             }
             if index > 0 {
                 self.descend(simd, weights, index);
@@ -156,22 +153,19 @@ impl Block {
     #[inline(always)]
     fn descend<S: Simd>(&mut self, simd: S, weights: &[f32], index: usize) {
         let (layer, units) = (self.shape.layer(index), self.shape.width * LANES);
-        let left = Strided { values: &weights[layer.weights()], row_stride: layer.outputs, depth_stride: 1 };
-        let downstream = &mut self.downstream[..units];
-        multiply(simd, left, &self.upstream[..layer.outputs * LANES], LANES, Start::Zero, downstream);
-        let (slopes, upstream) = (&self.slopes[(index - 1) * units..][..units], &mut self.upstream[..units]);
-        for ((result, incoming), slope) in upstream.iter_mut().zip(&*downstream).zip(slopes) {
-            *result = incoming * slope;
-        }
+        let left = Strided::plain(&weights[layer.weights()], layer.outputs);
+        let (incoming, slopes) =
+            (&self.upstream[..layer.outputs * LANES], Times(&self.slopes[(index - 1) * units..][..units]));
+        multiply(simd, left, incoming, LANES, Start::Zero, slopes, &mut self.downstream[..units]);
+        std::mem::swap(&mut self.upstream, &mut self.downstream);
     }
 
     #[inline(always)]
     fn add_layer_gradient<S: Simd>(&mut self, simd: S, layer: &Layer, gradient: &mut [f32]) {
         let by_row = &mut self.transposed[..layer.outputs * LANES];
         transpose::<S>(&self.upstream[..layer.outputs * LANES], by_row);
-        let left =
-            Strided { values: &self.features[layer.reads * LANES..], row_stride: LANES, depth_stride: 1 };
-        multiply(simd, left, by_row, layer.outputs, Start::Kept, &mut gradient[layer.weights()]);
+        let left = Strided::plain(&self.features[layer.reads * LANES..], LANES);
+        multiply(simd, left, by_row, layer.outputs, Start::Kept, Unchanged, &mut gradient[layer.weights()]);
         let bias = &mut gradient[layer.bias()];
         for at in (0..layer.outputs).step_by(S::F32_LANES) {
             let (mut even, mut odd) = (Vector::load(simd, bias, at), Vector::splat(simd, 0.0));
@@ -184,17 +178,31 @@ impl Block {
     }
 }
 
-#[inline(always)]
-fn silu<S: Simd, const SLOPES: bool>(simd: S, sums: &[f32], units: &mut [f32], slopes: &mut [f32]) {
-    let one = Vector::splat(simd, 1.0);
-    let (units, slopes) = (S::as_mut_simd_f32s(units).0, S::as_mut_simd_f32s(slopes).0);
-    for ((sum, unit), slope) in S::as_simd_f32s(sums).0.iter().zip(units).zip(slopes) {
-        let x = Vector { simd, raw: *sum };
-        let gate = one / ((-x).exp() + one);
-        let value = x * gate;
-        *unit = value.raw;
-        if SLOPES {
-            *slope = value.mul_add(one - gate, gate).raw;
+/// x / (1 + e⁻ˣ), whose slopes are kept if they are wanted.
+struct Silu<'a, const SLOPES: bool> {
+    slopes: &'a mut [f32],
+}
+
+impl<const SLOPES: bool> Finish for Silu<'_, SLOPES> {
+    #[inline(always)]
+    fn apply<S: Simd>(&mut self, x: Vector<S>, at: usize) -> Vector<S> {
+        let (one, divisor) = (x.constant(1.0), x.one_plus_exp_of_negative());
+        if !SLOPES {
+            return x / divisor;
         }
+        let gate = one / divisor;
+        let value = x * gate;
+        value.mul_add(one - gate, gate).store(self.slopes, at);
+        value
+    }
+}
+
+/// Entry by entry.
+struct Times<'a>(&'a [f32]);
+
+impl Finish for Times<'_> {
+    #[inline(always)]
+    fn apply<S: Simd>(&mut self, sum: Vector<S>, at: usize) -> Vector<S> {
+        sum * Vector::load(sum.simd, self.0, at)
     }
 }

@@ -4,6 +4,7 @@
 
 use pulp::Simd;
 
+use super::vector::Vector;
 use crate::nn::shape::TILE_ROWS;
 
 /// The left factor, whose entry (row, k) is `values[row * row_stride + k * depth_stride]`.
@@ -12,6 +13,33 @@ pub struct Strided<'a> {
     pub values: &'a [f32],
     pub row_stride: usize,
     pub depth_stride: usize,
+}
+
+impl<'a> Strided<'a> {
+    /// A matrix that is stored in rows of this width.
+    pub fn plain(values: &'a [f32], width: usize) -> Self {
+        Self { values, row_stride: width, depth_stride: 1 }
+    }
+
+    /// The transpose of such a matrix.
+    pub fn transposed(values: &'a [f32], width: usize) -> Self {
+        Self { values, row_stride: 1, depth_stride: width }
+    }
+}
+
+/// What becomes of each register of a product before it is stored. The arithmetic then overlaps the next tile's.
+pub trait Finish {
+    /// `at` is its place in the result.
+    fn apply<S: Simd>(&mut self, sum: Vector<S>, at: usize) -> Vector<S>;
+}
+
+pub struct Unchanged;
+
+impl Finish for Unchanged {
+    #[inline(always)]
+    fn apply<S: Simd>(&mut self, sum: Vector<S>, _: usize) -> Vector<S> {
+        sum
+    }
 }
 
 /// What the product is added to.
@@ -24,7 +52,7 @@ pub enum Start<'a> {
     Kept,
 }
 
-/// `result = start + left × right`, where `right` and `result` have rows of `width`, a multiple of 16.
+/// `result = finish(start + left × right)`, where `right` and `result` have rows of `width`, a multiple of 16.
 #[inline(always)]
 pub fn multiply<S: Simd>(
     simd: S,
@@ -32,6 +60,7 @@ pub fn multiply<S: Simd>(
     right: &[f32],
     width: usize,
     start: Start,
+    finish: impl Finish,
     result: &mut [f32],
 ) {
     let (rows, depth) = (result.len() / width, right.len() / width);
@@ -41,11 +70,11 @@ pub fn multiply<S: Simd>(
     // SAFETY: the assertions above and these conditions are what `tiles` requires.
     unsafe {
         if S::REGISTER_COUNT >= 32 && vectors.is_multiple_of(4) {
-            tiles::<S, 4>(simd, left, right, width, start, result);
+            tiles::<S, 4>(simd, left, right, width, start, finish, result);
         } else if vectors.is_multiple_of(2) {
-            tiles::<S, 2>(simd, left, right, width, start, result);
+            tiles::<S, 2>(simd, left, right, width, start, finish, result);
         } else {
-            tiles::<S, 1>(simd, left, right, width, start, result);
+            tiles::<S, 1>(simd, left, right, width, start, finish, result);
         }
     }
 }
@@ -61,6 +90,7 @@ unsafe fn tiles<S: Simd, const VECTORS: usize>(
     right: &[f32],
     width: usize,
     start: Start,
+    mut finish: impl Finish,
     result: &mut [f32],
 ) {
     let (rows, depth) = (result.len() / width, right.len() / width);
@@ -95,10 +125,32 @@ unsafe fn tiles<S: Simd, const VECTORS: usize>(
                     factors = factors.wrapping_add(left.depth_stride);
                     line = line.wrapping_add(width);
                 }
-                for r in 0..TILE_ROWS {
-                    corner.add(r * width).cast::<[S::f32s; VECTORS]>().write_unaligned(sums[r]);
-                }
+                // Written out, since a loop this long would not be unrolled, and the sums would leave their registers.
+                let at = row * width + column;
+                let [first, second, third, fourth] = sums;
+                store(simd, first, &mut finish, at, corner);
+                store(simd, second, &mut finish, at + width, corner.add(width));
+                store(simd, third, &mut finish, at + 2 * width, corner.add(2 * width));
+                store(simd, fourth, &mut finish, at + 3 * width, corner.add(3 * width));
             }
         }
     }
+}
+
+/// # Safety
+/// `to` has room for `VECTORS` registers.
+#[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "the index also addresses memory")]
+unsafe fn store<S: Simd, const VECTORS: usize>(
+    simd: S,
+    mut sums: [S::f32s; VECTORS],
+    finish: &mut impl Finish,
+    at: usize,
+    to: *mut f32,
+) {
+    for v in 0..VECTORS {
+        sums[v] = finish.apply(Vector { simd, raw: sums[v] }, at + v * S::F32_LANES).raw;
+    }
+    // SAFETY: by the contract.
+    unsafe { to.cast::<[S::f32s; VECTORS]>().write_unaligned(sums) }
 }

@@ -132,15 +132,27 @@ impl<S: Simd> Vector<S> {
     /// Relative error below 4e-6; the argument is clamped to ±40.
     #[inline(always)]
     pub fn exp(self) -> Self {
+        let (power, rest) = self.exp_factors(std::f32::consts::LOG2_E);
+        power * rest
+    }
+
+    /// 1 + e⁻ˣ, as accurate as `exp`.
+    #[inline(always)]
+    pub fn one_plus_exp_of_negative(self) -> Self {
+        let (power, rest) = self.exp_factors(-std::f32::consts::LOG2_E);
+        power.mul_add(rest, self.constant(1.0))
+    }
+
+    /// 2^(`rate` x), as a whole power of two and the rest.
+    #[inline(always)]
+    fn exp_factors(self, rate: f32) -> (Self, Self) {
         // Adding 1.5 × 2²³ rounds to an integer and leaves it, biased as an exponent, in the low bits.
         const ROUNDER: f32 = 12_582_912.0 + 127.0;
-        let simd = self.simd;
-        let x = self.clamp(-40.0, 40.0);
-        let shifted = x.mul_add(self.constant(std::f32::consts::LOG2_E), self.constant(ROUNDER));
-        let rest = (shifted - ROUNDER).mul_add(self.constant(-std::f32::consts::LN_2), x);
+        let (simd, x, rate) = (self.simd, self.clamp(-40.0, 40.0), self.constant(rate));
+        let shifted = x.mul_add(rate, self.constant(ROUNDER));
+        let fraction = x.mul_add(rate, self.constant(ROUNDER) - shifted);
         let power = simd.wrapping_dyn_shl_u32s(simd.transmute_u32s_f32s(shifted.raw), simd.splat_u32s(23));
-        rest.polynomial([1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0])
-            * self.with(simd.transmute_f32s_u32s(power))
+        (self.with(simd.transmute_f32s_u32s(power)), fraction.polynomial(EXP2))
     }
 
     /// For positive, normal arguments; keeps NaN.
@@ -167,6 +179,9 @@ impl<S: Simd> Vector<S> {
         t * t.polynomial(MILLS)
     }
 }
+
+/// A minimax fit of 2ˣ from -½ to ½, which is exact at 0.
+const EXP2: [f32; 5] = [0.009582873, 0.055906482, 0.24024099, 0.6931242, 1.0];
 
 /// A least-squares fit of Mills' ratio / t as a polynomial in t = 1 / (1 + x / 4).
 const MILLS: [f32; 10] = [

@@ -98,6 +98,7 @@ impl GibbsChains {
                 self.replace_stragglers(&structure);
                 self.stage(&structure, stop)?;
             }
+            crate::mcmc::Target::tempered(posterior, self.stages, self.power, goal);
         }
         match self.log_likelihoods().iter().all(|log| log.is_finite()) {
             true => Ok(()),

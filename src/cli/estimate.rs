@@ -1,0 +1,78 @@
+//! The time that a whole command has left, from its events.
+
+use std::time::{Duration, Instant};
+
+use simfer::Event;
+
+/// A rate that is measured over less than this says little, and neither does an estimate that is shorter.
+const SHORTEST: Duration = Duration::from_secs(1);
+/// Until a model has been trained, simulations that take this long are taken to be most of the run.
+const OUTLASTS_TRAINING: Duration = Duration::from_secs(120);
+
+#[derive(Default)]
+pub struct Estimate {
+    /// Simulations, or the observations that `infer` answers.
+    counted: Option<Count>,
+    /// The time that those have taken, and how many they are.
+    counting: Duration,
+    timed: usize,
+    /// What was left of the other work at the last event, if that is known.
+    computing: Option<Duration>,
+    last: Option<Last>,
+}
+
+#[derive(Clone, Copy)]
+struct Count {
+    done: usize,
+    total: usize,
+    /// Whether training follows.
+    is_of_run: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Last {
+    at: Instant,
+    was_counted: bool,
+}
+
+impl Estimate {
+    pub fn record(&mut self, event: &Event, now: Instant) {
+        self.computing = self.computing_at(now);
+        let count = match *event {
+            Event::Simulated { round, done, total, .. } => Some(Count { done, total, is_of_run: round > 0 }),
+            Event::Inferred { done, total, .. } => Some(Count { done, total, is_of_run: false }),
+            _ => None,
+        };
+        if let Event::Planned { computing, .. } = *event {
+            self.computing = Some(computing);
+        }
+        match (count, self.counted, self.last) {
+            (Some(count), Some(before), _) if count.total != before.total => *self = Self::default(),
+            (Some(count), Some(before), Some(last)) if last.was_counted => {
+                self.counting += now - last.at;
+                self.timed += count.done.saturating_sub(before.done);
+            }
+            _ => {}
+        }
+        self.counted = count.or(self.counted);
+        self.last = Some(Last { at: now, was_counted: count.is_some() });
+    }
+
+    fn computing_at(&self, now: Instant) -> Option<Duration> {
+        let spent = self.last.filter(|last| !last.was_counted).map_or(Duration::ZERO, |last| now - last.at);
+        Some(self.computing?.saturating_sub(spent))
+    }
+
+    /// Nothing while it is not known, or once it has been overrun.
+    pub fn left(&self, now: Instant) -> Option<Duration> {
+        let Count { done, total, is_of_run } = self.counted?;
+        let counting = self.counting.mul_f64(total.saturating_sub(done) as f64 / self.timed.max(1) as f64);
+        let is_rate_known = self.timed > 0 && self.counting >= SHORTEST;
+        let left = match self.computing_at(now) {
+            Some(computing) => counting + computing,
+            None if is_rate_known && (!is_of_run || counting >= OUTLASTS_TRAINING) => counting,
+            None => return None,
+        };
+        (left >= SHORTEST).then_some(left)
+    }
+}
