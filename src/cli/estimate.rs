@@ -44,7 +44,10 @@ impl Estimate {
             _ => None,
         };
         if let Event::Planned { computing, .. } = *event {
-            self.computing = Some(computing);
+            // One round may have had extra work, so a rise is only half believed.
+            let before = self.computing.filter(|before| (SHORTEST..computing).contains(before));
+            let blend = |before: Duration| before.mul_f64(computing.div_duration_f64(before).sqrt());
+            self.computing = Some(before.map_or(computing, blend));
         }
         match (count, self.counted, self.last) {
             (Some(count), Some(before), _) if count.total != before.total => *self = Self::default(),

@@ -1,13 +1,14 @@
 //! Draws for a fraction of the cost of tempering and chains, where a good proposal is at hand.
 //!
-//! Its draws are weighed by the exact target and resampled, and each then takes a few Metropolis steps. The copies of one
-//! draw stay side by side, so what they still share shows in R-hat and ESS as it would in a chain.
+//! Its draws are weighed by the exact target and resampled, in stages if the weights are poor, and then take Metropolis
+//! steps. The descendants of one draw stay side by side, so what they still share shows in R-hat and ESS as in a chain.
 
 use rand::RngExt;
 
 use super::Target;
+use super::bridge::{Bridge, Proposal, Proposed};
 use super::chains::{Chains, Demand, chain_count};
-use super::evidence::LogEvidence;
+use super::evidence::{self, LogEvidence};
 use super::moves::{GROUP, Moves, Particle, particles_at, points_of};
 use crate::error::Result;
 use crate::event::Stop;
@@ -16,83 +17,123 @@ use crate::seed::{Rng, Seed};
 use crate::stats;
 
 const BATCH: usize = 8 * GROUP;
-/// The share of the draws that the weighted ones should be worth, and the least that they may.
+/// The share of the draws that the weighted ones should be worth, and the least that they may in one stage.
 const WANTED: f64 = 0.7;
-const LEAST: f64 = 0.15;
+const LEAST: f64 = 0.3;
 /// Fewer than this would say too little of the weights' spread.
 const FEWEST_WANTED: f64 = 500.0;
 /// Proposals for each draw that they should be worth.
-const MOST_TRIES: f64 = 30.0;
-const STEPS_IN_SWEEP: usize = 2;
-const MOST_STEPS: usize = 24;
-
-/// Independent points, and the log of the normalised density that each was drawn from.
-pub struct Proposed {
-    pub points: Matrix,
-    pub log_densities: Vec<f64>,
-}
+const MOST_TRIES: f64 = 8.0;
+/// The share of the particles that stays effective in a later stage.
+const KEPT_IN_STAGE: f64 = 0.6;
+const MOST_STAGES: usize = 12;
+const STEPS_IN_STAGE: usize = 8;
+/// After this many final steps less is asked of the draws, and after the second they are given up.
+const STEPS_OF_FULL_DEMAND: usize = 16;
+const MOST_STEPS: usize = 96;
 
 pub struct Resampled {
     pub chains: Chains,
     pub evidence: LogEvidence,
 }
 
-/// `propose` is asked for a number of points. Nothing if the weights or the moves are poor.
+/// Nothing if the proposal is too far off, or the moves are poor.
 pub fn resample_and_move(
     target: &impl Target,
-    propose: impl Fn(usize, &mut Rng) -> Proposed,
+    proposal: &impl Proposal,
     draws: usize,
     seed: Seed,
     stop: &Stop,
 ) -> Result<Option<Resampled>> {
     let (wanted, mut rng) = ((WANTED * draws as f64).max(FEWEST_WANTED), seed.rng());
-    let (mut pool, mut log_weights): (Vec<Particle>, Vec<f64>) = (Vec::new(), Vec::new());
-    let weights = loop {
+    let (mut points, mut log_ratios) = (Matrix::with_width(target.dimension()), Vec::new());
+    let mut worth = 0.0;
+    while worth < wanted && (points.height() as f64) < MOST_TRIES * wanted {
         stop.check()?;
         // Batches grow, so that the weights are seldom summed again.
-        let Proposed { points, log_densities } = propose(BATCH * (1 + pool.len() / (4 * BATCH)), &mut rng);
-        for (particle, log_density) in particles_at(target, &points).into_iter().zip(log_densities) {
+        let Proposed { points: more, log_densities } = proposal.draw(BATCH * (1 + points.height() / (4 * BATCH)), &mut rng);
+        for (particle, log_density) in particles_at(target, &more).into_iter().zip(log_densities) {
             // NaN counts as impossible.
-            log_weights
-                .push((particle.log_prior + particle.log_likelihood - log_density).max(f64::NEG_INFINITY));
-            pool.push(particle);
+            log_ratios.push((particle.log_prior + particle.log_likelihood - log_density).max(f64::NEG_INFINITY));
+            points.push(&particle.point);
         }
-        let largest = stats::range(&log_weights).1;
-        let weights: Vec<f64> = log_weights.iter().map(|log| (log - largest).exp()).collect();
-        let (worth, is_last) = (stats::effective_size(&weights), pool.len() as f64 >= MOST_TRIES * wanted);
-        if worth >= wanted || is_last && worth >= LEAST / WANTED * wanted {
-            break weights;
-        } else if is_last || worth.is_nan() {
-            return Ok(None);
+        worth = stats::effective_size(&weights(&log_ratios, 1.0));
+    }
+    let (first_evidence, count) = (LogEvidence::of_weights(&log_ratios), chain_count(draws));
+    let (size, mut power, mut least) = (draws.next_multiple_of(count), 0.0, LEAST / WANTED * wanted);
+    for stage in 0..MOST_STAGES {
+        stop.check()?;
+        let Some(rise) = largest_rise(&log_ratios, 1.0 - power, least) else { break };
+        points = points.select(stats::systematic(&weights(&log_ratios, rise), size, rng.random()));
+        if rise == 1.0 - power {
+            let chains = move_apart(target, &points, count, &mut rng, stop)?;
+            if std::env::var_os("TRACE").is_some() { eprintln!("T worth {worth:.0} stages {stage} steps {}", chains.as_ref().map_or(999, |c| c.thinning)); } // KNOB
+            return Ok(chains.map(|chains| {
+                let evidence = match stage {
+                    0 => first_evidence,
+                    _ => evidence::by_importance(target, &chains.points, seed.child("evidence", 0)),
+                };
+                Resampled { chains, evidence }
+            }));
         }
-    };
-    let chosen = stats::systematic(&weights, draws.next_multiple_of(chain_count(draws)), rng.random());
-    let particles = chosen.map(|index| pool[index].clone()).collect();
-    let chains = move_apart(target, particles, chain_count(draws), &mut rng, stop)?;
-    Ok(chains.map(|chains| Resampled { chains, evidence: LogEvidence::of_weights(&log_weights) }))
+        (power, least) = (power + rise, KEPT_IN_STAGE * size as f64);
+        let bridge = Bridge { target, proposal, power };
+        let mut halves = Halves::new(&bridge, &points, &mut rng);
+        halves.advance(&bridge, STEPS_IN_STAGE, &mut rng);
+        (points, log_ratios) = (points_of(&halves.particles), bridge.log_ratios(&halves.particles));
+    }
+    if std::env::var_os("TRACE").is_some() { eprintln!("T worth {worth:.0} stages 99 steps 999"); } // KNOB
+    Ok(None)
 }
 
-/// Each half is moved by a kernel that is fitted to the other, as in tempering.
-fn move_apart(
-    target: &impl Target,
-    mut particles: Vec<Particle>,
-    count: usize,
-    rng: &mut Rng,
-    stop: &Stop,
-) -> Result<Option<Chains>> {
-    let middle = (particles.len() / 2).next_multiple_of(GROUP).min(3 * particles.len() / 4);
-    let mut kernels =
-        [&particles[middle..], &particles[..middle]].map(|half| Moves::new(points_of(half), 1.0, rng));
-    for first in (0..MOST_STEPS).step_by(STEPS_IN_SWEEP) {
-        stop.check()?;
-        let halves: [&mut [Particle]; 2] = particles.split_at_mut(middle).into();
-        for (moves, half) in kernels.iter_mut().zip(halves) {
-            let acceptance = moves.advance(target, half, first..first + STEPS_IN_SWEEP, rng);
+fn weights(log_ratios: &[f64], power: f64) -> Vec<f64> {
+    let largest = stats::range(log_ratios).1;
+    log_ratios.iter().map(|log| (power * (log - largest)).exp()).collect()
+}
+
+/// Up to `most`, whose weights are still worth `least` draws.
+fn largest_rise(log_ratios: &[f64], most: f64, least: f64) -> Option<f64> {
+    let mut rises = (0..60).map(|cuts| most * 0.8_f64.powi(cuts));
+    rises.find(|rise| stats::effective_size(&weights(log_ratios, *rise)) >= least)
+}
+
+/// Each half of the particles is moved by a kernel that is fitted to the other, as in tempering.
+struct Halves {
+    particles: Vec<Particle>,
+    middle: usize,
+    kernels: [Moves; 2],
+    steps: usize,
+}
+
+impl Halves {
+    fn new(target: &impl Target, points: &Matrix, rng: &mut Rng) -> Self {
+        let particles = particles_at(target, points);
+        let middle = (particles.len() / 2).next_multiple_of(GROUP).min(3 * particles.len() / 4);
+        let kernels = [&particles[middle..], &particles[..middle]].map(|half| Moves::new(points_of(half), 1.0, rng));
+        Self { particles, middle, kernels, steps: 0 }
+    }
+
+    fn advance(&mut self, target: &impl Target, steps: usize, rng: &mut Rng) {
+        let halves: [&mut [Particle]; 2] = self.particles.split_at_mut(self.middle).into();
+        for (moves, half) in self.kernels.iter_mut().zip(halves) {
+            let acceptance = moves.advance(target, half, self.steps..self.steps + steps, rng);
             moves.adapt(acceptance);
         }
-        let points = points_of(&particles);
-        if Demand::Resampled.is_met(&points, count) {
-            return Ok(Some(Chains { points, count, thinning: first + STEPS_IN_SWEEP, is_mixed: true }));
+        self.steps += steps;
+    }
+}
+
+fn move_apart(target: &impl Target, points: &Matrix, count: usize, rng: &mut Rng, stop: &Stop) -> Result<Option<Chains>> {
+    let mut halves = Halves::new(target, points, rng);
+    while halves.steps < MOST_STEPS {
+        stop.check()?;
+        halves.advance(target, (halves.steps / 4).max(2), rng);
+        let (points, is_late) = (points_of(&halves.particles), halves.steps >= STEPS_OF_FULL_DEMAND);
+        let demand = if is_late { Demand::WellMixed { widest_thinning: 1 } } else { Demand::Resampled };
+        if demand.is_met(&points, count) {
+            return Ok(Some(Chains { points, count, thinning: halves.steps, is_mixed: true }));
+        } else if is_late {
+            halves = Halves { steps: halves.steps, ..Halves::new(target, &points, rng) };
         }
     }
     Ok(None)

@@ -1,5 +1,6 @@
 //! Samplers: SMC, which finds and weighs the modes, then Markov chains; and importance sampling, for many posteriors.
 
+mod bridge;
 mod chains;
 mod convergence;
 mod evidence;
@@ -15,10 +16,11 @@ mod student;
 #[cfg(test)]
 mod tests;
 
+pub use bridge::{Proposal, Proposed};
 pub use chains::{Chains, Demand, Kernel, run_chains, sample};
 pub use convergence::Convergence;
 pub use evidence::LogEvidence;
-pub use importance::{Proposed, Resampled, resample_and_move};
+pub use importance::{Resampled, resample_and_move};
 pub use maximum::{Search, maximise};
 pub use mixture::StudentMixture;
 pub use moves::{GROUP, accepts};

@@ -232,3 +232,45 @@ fn the_maximum_is_found_in_more_dimensions_than_the_search_has_points() {
         maximise(&starts, |points| points.rows().map(height).collect(), Search::Thorough, Seed::new(2));
     assert!(height(&peak) > -0.01, "{}", height(&peak));
 }
+
+/// Independent normals about 0, with this sd.
+struct Round(f64);
+
+impl Proposal for Round {
+    fn draw(&self, count: usize, rng: &mut Rng) -> Proposed {
+        let values = rng.sample_iter(StandardNormal).take(2 * count).map(|z: f64| self.0 * z);
+        let points = Matrix::from_values(2, values.collect());
+        Proposed { log_densities: self.log_densities(&points), points }
+    }
+
+    fn log_densities(&self, points: &Matrix) -> Vec<f64> {
+        let variance = self.0 * self.0;
+        let constant = (std::f64::consts::TAU * variance).ln();
+        points.rows().map(|x| -0.5 * stats::dot(x, x) / variance - constant).collect()
+    }
+}
+
+#[test]
+fn weights_and_moves_correct_a_proposal_that_is_near_or_far() {
+    let banana = Exact(2, |x| log_ridge(x, 0.2));
+    for (seed, sd) in [(1, 1.0), (2, 10.0)] {
+        let resampled = resample_and_move(&banana, &Round(sd), 4000, Seed::new(seed), &Stop::new());
+        let Resampled { chains, evidence } = resampled.unwrap().unwrap();
+        let statistics: [(Statistic, f64); 2] =
+            [(|x| x[0] * x[0], 0.25), (|x| (x[1] - 2.0 * x[0] * x[0]).powi(2), 0.04)];
+        for (statistic, exact) in statistics {
+            let values: Vec<f64> = chains.points.rows().map(statistic).collect();
+            let error = stats::sd(&values) / Convergence::of(&values, chains.count).ess_bulk.sqrt();
+            let mean = stats::mean(&values);
+            assert!((mean - exact).abs() < 4.0 * error && 4.0 * error < 0.3 * exact, "{mean} ± {error}");
+        }
+        let exact = (0.2 * std::f64::consts::PI).ln();
+        assert!((evidence.value - exact).abs() < 4.0 * evidence.standard_error, "{}", evidence.value);
+    }
+}
+
+#[test]
+fn a_proposal_that_never_meets_the_target_is_given_up() {
+    let distant = Exact(2, |x| if x[0] > 50.0 { -x[0] - x[1] * x[1] } else { f64::NEG_INFINITY });
+    assert!(resample_and_move(&distant, &Round(1.0), 1000, Seed::new(1), &Stop::new()).unwrap().is_none());
+}

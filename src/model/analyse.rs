@@ -113,11 +113,12 @@ impl Model {
         seed: Seed,
     ) -> Result<Drawn> {
         let (draws, stop, observation) = (self.plan.settings.draws, &self.stop, posterior.observation);
-        if let Some(propose) = proposal.and_then(|proposal| proposal.given(observation))
-            && let Some(drawn) = Drawn::by_importance(posterior, propose, draws, seed, stop)?
+        if let Some(given) = proposal.and_then(|proposal| proposal.given(observation))
+            && let Some(drawn) = Drawn::by_importance(posterior, &given, draws, seed, stop)?
         {
             return Ok(drawn);
         }
+        posterior.is_one_of_many = proposal.is_some();
         let sample = if posterior.has_very_many_trials() {
             posterior.weigh_trials(seed.child("weighted trials", 0), stop)?
         } else {

@@ -6,8 +6,8 @@ use super::{Posterior, Sample};
 use crate::error::Result;
 use crate::event::{Event, Stop};
 use crate::matrix::Matrix;
-use crate::mcmc::{self, Chains, LogEvidence, Proposed, Resampled, Search};
-use crate::seed::{Rng, Seed};
+use crate::mcmc::{self, Chains, LogEvidence, Proposal, Resampled, Search};
+use crate::seed::Seed;
 
 pub struct Drawn {
     /// Of the joint θ.
@@ -55,13 +55,13 @@ impl Drawn {
     /// Nothing if the proposal is too poor.
     pub fn by_importance(
         posterior: &Posterior,
-        propose: impl Fn(usize, &mut Rng) -> Proposed,
+        proposal: &impl Proposal,
         draws: usize,
         seed: Seed,
         stop: &Stop,
     ) -> Result<Option<Self>> {
         let resampled =
-            mcmc::resample_and_move(posterior, propose, draws, seed.child("importance", 0), stop)?;
+            mcmc::resample_and_move(posterior, proposal, draws, seed.child("importance", 0), stop)?;
         let Some(Resampled { chains, mut evidence }) = resampled else { return Ok(None) };
         evidence.standard_error = evidence.standard_error.hypot(posterior.joint.normaliser().standard_error);
         let mut order: Vec<usize> = (0..chains.points.height()).collect();

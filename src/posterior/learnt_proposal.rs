@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::event::Stop;
 use crate::likelihood::{Likelihood, ProposalFlow};
 use crate::matrix::Matrix;
-use crate::mcmc::{self, Proposed};
+use crate::mcmc::{self, Proposal};
 use crate::nn::ensemble::Effort;
 use crate::problem::{Joint, Observation, Problem};
 use crate::seed::{Rng, Seed};
@@ -121,11 +121,10 @@ impl LearntProposal {
 
     /// Nothing for a trial that lacks a value, or is unlike all that it was trained on. Weights cannot show a mode that
     /// is never proposed.
-    pub fn given(&self, trial: &Observation) -> Option<impl Fn(usize, &mut Rng) -> Proposed> {
+    pub fn given(&self, trial: &Observation) -> Option<impl Proposal> {
         let features = self.features.of(trial.trials.row(0), &trial.conditions[0]);
         let is_known = features.iter().zip(&self.ranges).all(|(value, range)| range.contains(*value));
-        let context = in_units(&features, &self.bands);
-        is_known.then_some(move |count: usize, rng: &mut Rng| self.flow.draw(&context, count, rng))
+        is_known.then(|| self.flow.given(&in_units(&features, &self.bands)))
     }
 }
 

@@ -46,6 +46,8 @@ pub struct Posterior<'a> {
     pub cells: Vec<Cell<'a>>,
     /// If the cell has a few weighted trials in the place of all.
     pub stand_in: Option<StandIn>,
+    /// Its chains then make do with few evaluations, as if those were dear.
+    pub is_one_of_many: bool,
     notify: &'a (dyn Fn(Event) + Sync),
 }
 
@@ -59,6 +61,7 @@ impl<'a> Posterior<'a> {
             observation,
             cells: observation.trials_by_cell().into_iter().map(cell).collect::<Result<_>>()?,
             stand_in: None,
+            is_one_of_many: false,
             notify: &drop,
         })
     }
@@ -169,6 +172,6 @@ impl Target for Posterior<'_> {
     }
 
     fn is_dear(&self) -> bool {
-        self.cost() > DEAR
+        self.is_one_of_many || self.cost() > DEAR
     }
 }

@@ -94,6 +94,23 @@ fn each_row_gets_its_own_posterior_and_one_line_of_the_summary() {
 }
 
 #[test]
+fn many_rows_share_a_proposal_and_those_that_it_cannot_serve_are_sampled() {
+    let study = amortized("default");
+    let rows: Vec<(f64, i32)> = (0..24).map(|row| (0.04 * f64::from(row), 1 + row / 5)).collect();
+    let table: String = rows.iter().map(|(x, count)| format!("{x},{count}\n")).collect();
+    study.write("rows.csv", table + "NA,3\n");
+    let line = "infer out --observed rows.csv --each --draws 1000 --out";
+    study.line(&format!("{line} each")).is(0, &["learning a proposal", "25 posteriors"]);
+    let draws = |row: usize| study.column(&format!("each/{row}/posterior.csv"), "theta");
+    for (row, (x, count)) in rows.iter().enumerate().step_by(4) {
+        assert_follows(&draws(row + 1), SIMULATIONS, (0.0, 1.0), |theta| likelihood(*x, *count, theta));
+    }
+    assert_follows(&draws(25), SIMULATIONS, (0.0, 1.0), |theta| likelihood(theta, 3, theta));
+    study.line(&format!("{line} again --threads 1")).is(0, &[]);
+    assert!(study.read("each/summary.csv") == study.read("again/summary.csv"));
+}
+
+#[test]
 fn a_focused_model_warns_when_it_is_asked_about_somewhere_else() {
     let study = Study::new(
         "parameters: {theta: {uniform: {min: -50, max: 50}}}\nobserved: {x: 0}\ninference: {simulations: 1000, draws: 1000}",

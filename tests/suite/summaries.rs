@@ -1,4 +1,7 @@
-//! Hand-made summaries of outputs that are empty, or observed with gaps.
+//! Hand-made summaries of outputs that are empty, long, or observed with gaps.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::exact::{assert_follows, bell};
 use crate::in_rust::{Rng, normal};
@@ -60,4 +63,33 @@ fn simulations_get_the_gaps_of_the_data_before_their_summaries() {
     assert_follows(&study.column("new/posterior.csv", "theta"), 3000, (-5.0, 5.0), exact(0.5));
     study.write("other.csv", "NA,1,2,3,4,5\n");
     study.line("infer out --observed other.csv --out other").is(2, &["every value is missing"]);
+}
+
+#[test]
+fn a_long_output_that_memory_does_not_keep_serves_other_summaries_later() {
+    let (length, calls) = (1600, Arc::new(AtomicUsize::new(0)));
+    let study = Study::new("");
+    study.write("x.csv", (0..length).map(|place| if place < 400 { "0.5\n" } else { "0\n" }).collect::<String>());
+    let run = |summary: &str| {
+        study.write(
+            "workflow.yaml",
+            format!(
+                "parameters: {{theta: {{uniform: {{min: -1, max: 1}}}}}}\noutputs: {{x: }}\nsummaries: {{level: '{summary}'}}\n\
+                 observed: x.csv\ninference: {{simulations: 2000, draws: 2000}}"
+            ),
+        );
+        let counted = calls.clone();
+        study.run_in_rust(move |theta, rng| {
+            counted.fetch_add(1, Ordering::Relaxed);
+            (0..length).map(|_| theta[0] + 4.0 * normal(rng)).collect()
+        });
+        study.draws("theta")
+    };
+    let of_all = run("mean(x)");
+    assert_follows(&of_all, 2000, (-1.0, 1.0), |theta| bell(theta, 0.125, 0.1));
+    let made = calls.load(Ordering::Relaxed);
+    std::fs::remove_dir_all(study.path("out/models")).unwrap();
+    assert!(run("mean(x)") == of_all);
+    assert_follows(&run("mean(x[401:1600])"), 2000, (-1.0, 1.0), |theta| bell(theta, 0.0, 4.0 / 1200_f64.sqrt()));
+    assert_eq!(calls.load(Ordering::Relaxed), made);
 }

@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_distr::Distribution;
 
-use crate::exact::{assert_follows_trials, bell};
+use crate::exact::{EMULATED, assert_follows, assert_follows_trials, bell};
 use crate::in_rust::{Rng, codes, normal};
 use crate::study::Study;
 
@@ -39,6 +39,24 @@ fn ten_trials_are_exact_and_a_thousand_say_how_far_their_errors_add_up() {
         assert!((least..2.0 * least).contains(&error), "{error} for {trials} trials");
         assert_eq!(codes(inference.summary()), if trials > 10 { vec!["undertrained"] } else { vec![] });
     }
+}
+
+#[test]
+fn weighted_trials_give_the_posterior_of_all_of_them() {
+    let trials = 5000;
+    let study = study(&["theta"], "trials.csv", noises(trials).iter().map(|x| format!("{x}\n")).collect());
+    let inference = study.run_in_rust(|theta, rng| vec![theta[0] + normal(rng)]);
+    assert!(inference.summary().notes.iter().any(|note| note.code == "weighted_trials"));
+
+    // Against the learnt likelihood of every trial, so that only the sampler's error is left.
+    let (points, reach) = (2000, 0.2);
+    let grid: Vec<f64> = (0..=points).map(|point| reach * (2.0 * point as f64 / points as f64 - 1.0)).collect();
+    let logs = simfer::Model::open(study.path("out")).unwrap().log_likelihood(None, &grid).unwrap();
+    let highest = logs.iter().copied().fold(f64::MIN, f64::max);
+    let nearest = |theta: f64| ((theta / reach + 1.0) / 2.0 * points as f64).round() as usize;
+    assert_follows(&study.draws("theta"), EMULATED, (-reach, reach), |theta| {
+        (logs[nearest(theta)] - highest).exp()
+    });
 }
 
 #[test]

@@ -24,6 +24,7 @@ use crate::nn::kernel::mixture::TARGET;
 use crate::nn::{Losses, Network};
 use crate::problem::Kind;
 use crate::regression::LeastSquares;
+use crate::seed::stratified;
 use crate::stats;
 
 /// Up to this many outputs are learnt in turn, so that each can read the scores of those before it. More are
@@ -35,8 +36,12 @@ const SCORED_GAIN: f64 = 0.2;
 /// The flow that tests for dependence has a brief training, and is tried on at most this many rows.
 const PROBE: Effort = Effort::new(2, 0.5);
 const MOST_PROBED: usize = 8192;
-/// With this many simulations, an output for which the probe finds nothing to add to the regression is left at that.
+/// With this many simulations, or many outputs, one for which the probe adds nothing to the regression is left at that.
 const FEWEST_FOR_LINEAR: usize = 4000;
+/// Among more outputs than this a guide tries networks on a few, and on the rest only if they gain this many nats each.
+const MANY_OUTPUTS: usize = 200;
+const TRIED_OUTPUTS: usize = 32;
+const WORTHWHILE_GAIN: f64 = 0.01;
 
 impl Flow {
     pub fn fit(data: &TrainingSet, outline: &Outline, options: FlowOptions) -> Result<Self> {
@@ -126,7 +131,7 @@ impl Flow {
         let sample = data.sample(MOST_PROBED);
         let mut dependences = dependence::find(&sample, &probe.probabilities(&sample.context, &sample.x)?);
         // In a sum over trials, a gain that is too small for the probe still counts.
-        if data.simulations() >= FEWEST_FOR_LINEAR && options.effort.terms == 1 {
+        if (data.simulations() >= FEWEST_FOR_LINEAR || outputs > MANY_OUTPUTS) && options.effort.terms == 1 {
             for (dependence, probed) in dependences.iter_mut().zip(&probe.conditionals) {
                 dependence.is_linear = probed.members[0].shape.depth == 0 && dependence.parents.is_empty();
             }
@@ -170,12 +175,16 @@ impl Flow {
         let (done, total) = (AtomicUsize::new(0), conditionals.len());
         let outputs: Vec<_> =
             variables.iter().filter(|variable| matches!(variable.source, Source::Output(_))).collect();
-        let learn = |conditional: &mut Conditional,
-                     variable: &Variable,
-                     table: &Whitened|
-         -> Result<Learnt> {
-            let learnt = if matches!(variable.source, Source::Output(output) if dependences[output].is_linear)
-            {
+        let mut needs_networks = true;
+        if total > MANY_OUTPUTS && options.parents == Parents::Neighbours {
+            let gain = |output: usize| Ok(conditionals[output].clone().learn(outputs[output], &table, data, options)?.gain);
+            let tried = Vec::from_iter(stratified(total, TRIED_OUTPUTS));
+            let gains: Vec<f64> = tried.into_par_iter().map(gain).collect::<Result<_>>()?;
+            needs_networks = stats::mean(&gains) > WORTHWHILE_GAIN;
+        }
+        let learn = |conditional: &mut Conditional, variable: &Variable, table: &Whitened| -> Result<Learnt> {
+            let is_linear = matches!(variable.source, Source::Output(output) if dependences[output].is_linear);
+            let learnt = if is_linear || !needs_networks {
                 conditional.members = vec![Network::standard_normal(variable.inputs.len())];
                 Learnt { gain: 0.0, losses: Losses::default() }
             } else {

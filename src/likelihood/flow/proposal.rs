@@ -11,7 +11,7 @@ use crate::event::Stop;
 use crate::likelihood::encoding::Cell;
 use crate::likelihood::training_set::TrainingSet;
 use crate::matrix::Matrix;
-use crate::mcmc::Proposed;
+use crate::mcmc::{Proposal, Proposed};
 use crate::nn::ensemble::Effort;
 use crate::nn::head::{COMPONENTS, HEAD, LOCATION, LOG_SCALE, LOG_WIDTHS, LOGITS, OFFSETS};
 use crate::nn::kernel::LANES;
@@ -46,34 +46,55 @@ impl ProposalFlow {
         Ok((flow.conditionals.len() == width).then_some(Self(flow)))
     }
 
-    /// At least `count`, in whole blocks.
-    pub fn draw(&self, context: &[f64], count: usize, rng: &mut Rng) -> Proposed {
-        let (contexts, width) =
-            (Matrix::from_rows(context.len(), [context; LANES]), self.0.conditionals.len());
-        let mut points = Matrix::filled(count.next_multiple_of(LANES), width, 0.0);
-        let (mut log_densities, mut last) = (vec![0.0; points.height()], LastPass::default());
-        for (block, totals) in
-            points.values_mut().chunks_mut(LANES * width).zip(log_densities.chunks_mut(LANES))
-        {
-            self.0.walk(
-                &contexts,
-                0..LANES,
-                |Step { position, conditional, variable, prediction, table, centres }| {
-                    last = LastPass::default();
-                    conditional.find_heads(variable, table, 0..LANES, &mut last);
-                    for (lane, centre) in centres.iter_mut().enumerate() {
-                        let member = rng.random_range(0..conditional.members.len());
-                        let residual =
-                            last.heads.lane(lane).nth(member).map_or(0.0, |head| draw_from(&head, rng));
-                        *centre = variable.raw(residual, prediction[lane]);
-                        block[lane * width + position] = *centre;
-                    }
-                    let cells: Vec<Cell> = centres.iter().map(|x| conditional.encoding.encode(*x)).collect();
-                    conditional.add_log_density(variable, table, prediction, &cells, &mut last, totals);
-                },
-            );
+    pub fn given(&self, context: &[f64]) -> impl Proposal + use<'_> {
+        Given { flow: &self.0, contexts: Matrix::from_rows(context.len(), [context; LANES]) }
+    }
+}
+
+struct Given<'a> {
+    flow: &'a Flow,
+    /// One block of the same row.
+    contexts: Matrix,
+}
+
+impl Given<'_> {
+    /// Adds the log density of each point of one block. With an `rng`, the points are drawn first.
+    fn visit(&self, block: &mut [f64], totals: &mut [f64], mut rng: Option<&mut Rng>) {
+        let width = self.flow.conditionals.len();
+        self.flow.walk(&self.contexts, 0..totals.len(), |step| {
+            let Step { position, conditional, variable, prediction, table, centres } = step;
+            let mut last = LastPass::default();
+            if let Some(rng) = &mut rng {
+                conditional.find_heads(variable, table, 0..totals.len(), &mut last);
+                for (lane, point) in block.chunks_mut(width).enumerate() {
+                    let member = rng.random_range(0..conditional.members.len());
+                    let residual = last.heads.lane(lane).nth(member).map_or(0.0, |head| draw_from(&head, rng));
+                    point[position] = variable.raw(residual, prediction[lane]);
+                }
+            }
+            let cells: Vec<Cell> = block.chunks(width).map(|point| conditional.encoding.encode(point[position])).collect();
+            centres.iter_mut().zip(&cells).for_each(|(centre, cell)| *centre = cell.centre);
+            conditional.add_log_density(variable, table, prediction, &cells, &mut last, totals);
+        });
+    }
+
+    fn visit_all(&self, points: &mut Matrix, mut rng: Option<&mut Rng>) -> Vec<f64> {
+        let (mut totals, size) = (vec![0.0; points.height()], LANES * points.width());
+        for (block, totals) in points.values_mut().chunks_mut(size).zip(totals.chunks_mut(LANES)) {
+            self.visit(block, totals, rng.as_deref_mut());
         }
-        Proposed { points, log_densities }
+        totals
+    }
+}
+
+impl Proposal for Given<'_> {
+    fn draw(&self, count: usize, rng: &mut Rng) -> Proposed {
+        let mut points = Matrix::filled(count, self.flow.conditionals.len(), 0.0);
+        Proposed { log_densities: self.visit_all(&mut points, Some(rng)), points }
+    }
+
+    fn log_densities(&self, points: &Matrix) -> Vec<f64> {
+        self.visit_all(&mut points.clone(), None)
     }
 }
 
