@@ -61,6 +61,8 @@ pub enum Demand {
     },
     /// For many posteriors, of which some would fall short of a higher one by chance.
     Resampled,
+    /// For those of them whose moves are seldom accepted.
+    ResampledAtLength,
 }
 
 impl Demand {
@@ -68,7 +70,7 @@ impl Demand {
         match self {
             Self::NearlyIndependent { widest_thinning } => 3..widest_thinning,
             Self::WellMixed { widest_thinning } => 1..widest_thinning,
-            Self::Resampled => 1..1,
+            Self::Resampled | Self::ResampledAtLength => 1..1,
         }
     }
 
@@ -82,13 +84,14 @@ impl Demand {
                     r_hat <= 1.008 && ess_bulk >= 0.7 * draws && ess_tail >= 0.5 * draws
                 }
                 Self::WellMixed { .. } => r_hat <= 1.01 && ess_bulk.min(ess_tail) >= 0.2 * draws,
-                Self::Resampled => r_hat <= 1.02 && ess_bulk >= 0.6 * draws && ess_tail >= 0.4 * draws,
+                Self::Resampled => r_hat <= 1.013 && ess_bulk >= 0.6 * draws && ess_tail >= 0.4 * draws,
+                Self::ResampledAtLength => r_hat <= 1.013 && ess_bulk.min(ess_tail) >= 0.3 * draws,
             }
         };
         let most_repeats = match self {
             Self::NearlyIndependent { .. } => 0.015,
-            Self::Resampled => 0.05,
-            Self::WellMixed { .. } => 1.0,
+            Self::Resampled => 0.1,
+            Self::WellMixed { .. } | Self::ResampledAtLength => 1.0,
         };
         repeats as f64 <= most_repeats * draws && (0..points.width()).into_par_iter().all(is_mixed)
     }

@@ -28,16 +28,17 @@ const MOST_TRIES: f64 = 8.0;
 const KEPT_IN_STAGE: f64 = 0.6;
 const MOST_STAGES: usize = 12;
 const STEPS_IN_STAGE: usize = 8;
-/// After this many final steps less is asked of the draws, and after the second they are given up.
-const STEPS_OF_FULL_DEMAND: usize = 16;
-const MOST_STEPS: usize = 96;
+/// After this many final steps less is asked of the draws. After the second they stand as they are, since chains from
+/// tempering would have the same moves.
+const STEPS_OF_FULL_DEMAND: usize = 8;
+const MOST_STEPS: usize = 64;
 
 pub struct Resampled {
     pub chains: Chains,
     pub evidence: LogEvidence,
 }
 
-/// Nothing if the proposal is too far off, or the moves are poor.
+/// Nothing if the proposal is too far off.
 pub fn resample_and_move(
     target: &impl Target,
     proposal: &impl Proposal,
@@ -67,14 +68,11 @@ pub fn resample_and_move(
         points = points.select(stats::systematic(&weights(&log_ratios, rise), size, rng.random()));
         if rise == 1.0 - power {
             let chains = move_apart(target, &points, count, &mut rng, stop)?;
-            if std::env::var_os("TRACE").is_some() { eprintln!("T worth {worth:.0} stages {stage} steps {}", chains.as_ref().map_or(999, |c| c.thinning)); } // KNOB
-            return Ok(chains.map(|chains| {
-                let evidence = match stage {
-                    0 => first_evidence,
-                    _ => evidence::by_importance(target, &chains.points, seed.child("evidence", 0)),
-                };
-                Resampled { chains, evidence }
-            }));
+            let evidence = match stage {
+                0 => first_evidence,
+                _ => evidence::by_importance(target, &chains.points, seed.child("evidence", 0)),
+            };
+            return Ok(Some(Resampled { chains, evidence }));
         }
         (power, least) = (power + rise, KEPT_IN_STAGE * size as f64);
         let bridge = Bridge { target, proposal, power };
@@ -82,7 +80,6 @@ pub fn resample_and_move(
         halves.advance(&bridge, STEPS_IN_STAGE, &mut rng);
         (points, log_ratios) = (points_of(&halves.particles), bridge.log_ratios(&halves.particles));
     }
-    if std::env::var_os("TRACE").is_some() { eprintln!("T worth {worth:.0} stages 99 steps 999"); } // KNOB
     Ok(None)
 }
 
@@ -123,18 +120,17 @@ impl Halves {
     }
 }
 
-fn move_apart(target: &impl Target, points: &Matrix, count: usize, rng: &mut Rng, stop: &Stop) -> Result<Option<Chains>> {
+fn move_apart(target: &impl Target, points: &Matrix, count: usize, rng: &mut Rng, stop: &Stop) -> Result<Chains> {
     let mut halves = Halves::new(target, points, rng);
-    while halves.steps < MOST_STEPS {
+    loop {
         stop.check()?;
         halves.advance(target, (halves.steps / 4).max(2), rng);
         let (points, is_late) = (points_of(&halves.particles), halves.steps >= STEPS_OF_FULL_DEMAND);
-        let demand = if is_late { Demand::WellMixed { widest_thinning: 1 } } else { Demand::Resampled };
-        if demand.is_met(&points, count) {
-            return Ok(Some(Chains { points, count, thinning: halves.steps, is_mixed: true }));
+        let is_mixed = if is_late { Demand::ResampledAtLength } else { Demand::Resampled }.is_met(&points, count);
+        if is_mixed || halves.steps >= MOST_STEPS {
+            return Ok(Chains { points, count, thinning: halves.steps, is_mixed });
         } else if is_late {
             halves = Halves { steps: halves.steps, ..Halves::new(target, &points, rng) };
         }
     }
-    Ok(None)
 }
