@@ -79,3 +79,35 @@ impl Estimate {
         (left >= SHORTEST).then_some(left)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// After events at those seconds, and at the last of them.
+    fn seconds_left(events: &[(u64, Event)]) -> Option<u64> {
+        let (start, mut estimate) = (Instant::now(), Estimate::default());
+        let at = |seconds: u64| start + Duration::from_secs(seconds);
+        events.iter().for_each(|(seconds, event)| estimate.record(event, at(*seconds)));
+        estimate.left(at(events.last()?.0)).map(|left| left.as_secs())
+    }
+
+    #[test]
+    fn the_time_left_counts_the_simulations_and_the_training_to_come() {
+        let simulated = |done| Event::Simulated { round: 1, done, total: 800 };
+        let events = [
+            (0, simulated(0)),
+            (2, simulated(100)),
+            (2, Event::Trained { round: 1, done: 0, total: 1 }),
+            (7, Event::Planned { round: 2, done: 100, total: 800, computing: Duration::from_secs(30) }),
+        ];
+        assert_eq!(seconds_left(&events[..3]), None);
+        assert_eq!(seconds_left(&events), Some(14 + 30));
+    }
+
+    #[test]
+    fn slow_simulations_are_an_estimate_by_themselves() {
+        let simulated = |done| Event::Simulated { round: 1, done, total: 101 };
+        assert_eq!(seconds_left(&[(0, simulated(0)), (60, simulated(1))]), Some(6000));
+    }
+}

@@ -29,7 +29,9 @@ impl<T: Target, P: Proposal> Bridge<'_, T, P> {
     /// The log of target / proposal, at particles of this density.
     pub fn log_ratios(&self, particles: &[Particle]) -> Vec<f64> {
         let proposed = self.proposal.log_densities(&points_of(particles));
-        let ratio = |(particle, own): (&Particle, f64)| ((particle.log_likelihood - own) / self.power).max(f64::NEG_INFINITY);
+        let ratio = |(particle, own): (&Particle, f64)| {
+            ((particle.log_likelihood - own) / self.power).max(f64::NEG_INFINITY)
+        };
         particles.iter().zip(proposed).map(ratio).collect()
     }
 }
@@ -50,7 +52,8 @@ impl<T: Target, P: Proposal> Target for Bridge<'_, T, P> {
     fn log_likelihood(&self, points: &Matrix) -> Vec<f64> {
         let (exact, proposed) = (self.target.log_likelihood(points), self.proposal.log_densities(points));
         let blend = |row: usize| {
-            self.power * (self.target.log_prior(points.row(row)) + exact[row]) + (1.0 - self.power) * proposed[row]
+            self.power * (self.target.log_prior(points.row(row)) + exact[row])
+                + (1.0 - self.power) * proposed[row]
         };
         (0..points.height()).map(blend).collect()
     }

@@ -52,10 +52,12 @@ pub fn resample_and_move(
     while worth < wanted && (points.height() as f64) < MOST_TRIES * wanted {
         stop.check()?;
         // Batches grow, so that the weights are seldom summed again.
-        let Proposed { points: more, log_densities } = proposal.draw(BATCH * (1 + points.height() / (4 * BATCH)), &mut rng);
+        let Proposed { points: more, log_densities } =
+            proposal.draw(BATCH * (1 + points.height() / (4 * BATCH)), &mut rng);
         for (particle, log_density) in particles_at(target, &more).into_iter().zip(log_densities) {
             // NaN counts as impossible.
-            log_ratios.push((particle.log_prior + particle.log_likelihood - log_density).max(f64::NEG_INFINITY));
+            log_ratios
+                .push((particle.log_prior + particle.log_likelihood - log_density).max(f64::NEG_INFINITY));
             points.push(&particle.point);
         }
         worth = stats::effective_size(&weights(&log_ratios, 1.0));
@@ -106,7 +108,8 @@ impl Halves {
     fn new(target: &impl Target, points: &Matrix, rng: &mut Rng) -> Self {
         let particles = particles_at(target, points);
         let middle = (particles.len() / 2).next_multiple_of(GROUP).min(3 * particles.len() / 4);
-        let kernels = [&particles[middle..], &particles[..middle]].map(|half| Moves::new(points_of(half), 1.0, rng));
+        let kernels =
+            [&particles[middle..], &particles[..middle]].map(|half| Moves::new(points_of(half), 1.0, rng));
         Self { particles, middle, kernels, steps: 0 }
     }
 
@@ -120,13 +123,20 @@ impl Halves {
     }
 }
 
-fn move_apart(target: &impl Target, points: &Matrix, count: usize, rng: &mut Rng, stop: &Stop) -> Result<Chains> {
+fn move_apart(
+    target: &impl Target,
+    points: &Matrix,
+    count: usize,
+    rng: &mut Rng,
+    stop: &Stop,
+) -> Result<Chains> {
     let mut halves = Halves::new(target, points, rng);
     loop {
         stop.check()?;
         halves.advance(target, (halves.steps / 4).max(2), rng);
         let (points, is_late) = (points_of(&halves.particles), halves.steps >= STEPS_OF_FULL_DEMAND);
-        let is_mixed = if is_late { Demand::ResampledAtLength } else { Demand::Resampled }.is_met(&points, count);
+        let is_mixed =
+            if is_late { Demand::ResampledAtLength } else { Demand::Resampled }.is_met(&points, count);
         if is_mixed || halves.steps >= MOST_STEPS {
             return Ok(Chains { points, count, thinning: halves.steps, is_mixed });
         } else if is_late {

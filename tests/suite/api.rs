@@ -61,7 +61,9 @@ fn progress(event: &Event) -> [usize; 2] {
         }
         Event::Sampled { done, total, .. } | Event::Inferred { done, total, .. } => [done, total],
         Event::Tempered { done, total, .. } | Event::Concluded { done, total, .. } => [done, total],
-        Event::Planned { round, done, total, computing, .. } if round > 0 && !computing.is_zero() => [done, total],
+        Event::Planned { round, done, total, computing, .. } if round > 0 && !computing.is_zero() => {
+            [done, total]
+        }
         _ => [0, 0],
     }
 }

@@ -69,7 +69,10 @@ fn simulations_get_the_gaps_of_the_data_before_their_summaries() {
 fn a_long_output_that_memory_does_not_keep_serves_other_summaries_later() {
     let (length, calls) = (1600, Arc::new(AtomicUsize::new(0)));
     let study = Study::new("");
-    study.write("x.csv", (0..length).map(|place| if place < 400 { "0.5\n" } else { "0\n" }).collect::<String>());
+    study.write(
+        "x.csv",
+        (0..length).map(|place| if place < 400 { "0.5\n" } else { "0\n" }).collect::<String>(),
+    );
     let run = |summary: &str| {
         study.write(
             "workflow.yaml",
@@ -90,6 +93,8 @@ fn a_long_output_that_memory_does_not_keep_serves_other_summaries_later() {
     let made = calls.load(Ordering::Relaxed);
     std::fs::remove_dir_all(study.path("out/models")).unwrap();
     assert!(run("mean(x)") == of_all);
-    assert_follows(&run("mean(x[401:1600])"), 2000, (-1.0, 1.0), |theta| bell(theta, 0.0, 4.0 / 1200_f64.sqrt()));
+    assert_follows(&run("mean(x[401:1600])"), 2000, (-1.0, 1.0), |theta| {
+        bell(theta, 0.0, 4.0 / 1200_f64.sqrt())
+    });
     assert_eq!(calls.load(Ordering::Relaxed), made);
 }

@@ -50,7 +50,8 @@ fn weighted_trials_give_the_posterior_of_all_of_them() {
 
     // Against the learnt likelihood of every trial, so that only the sampler's error is left.
     let (points, reach) = (2000, 0.2);
-    let grid: Vec<f64> = (0..=points).map(|point| reach * (2.0 * point as f64 / points as f64 - 1.0)).collect();
+    let grid: Vec<f64> =
+        (0..=points).map(|point| reach * (2.0 * point as f64 / points as f64 - 1.0)).collect();
     let logs = simfer::Model::open(study.path("out")).unwrap().log_likelihood(None, &grid).unwrap();
     let highest = logs.iter().copied().fold(f64::MIN, f64::max);
     let nearest = |theta: f64| ((theta / reach + 1.0) / 2.0 * points as f64).round() as usize;

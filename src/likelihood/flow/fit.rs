@@ -177,22 +177,26 @@ impl Flow {
             variables.iter().filter(|variable| matches!(variable.source, Source::Output(_))).collect();
         let mut needs_networks = true;
         if total > MANY_OUTPUTS && options.parents == Parents::Neighbours {
-            let gain = |output: usize| Ok(conditionals[output].clone().learn(outputs[output], &table, data, options)?.gain);
+            let gain = |output: usize| {
+                Ok(conditionals[output].clone().learn(outputs[output], &table, data, options)?.gain)
+            };
             let tried = Vec::from_iter(stratified(total, TRIED_OUTPUTS));
             let gains: Vec<f64> = tried.into_par_iter().map(gain).collect::<Result<_>>()?;
             needs_networks = stats::mean(&gains) > WORTHWHILE_GAIN;
         }
-        let learn = |conditional: &mut Conditional, variable: &Variable, table: &Whitened| -> Result<Learnt> {
-            let is_linear = matches!(variable.source, Source::Output(output) if dependences[output].is_linear);
-            let learnt = if is_linear || !needs_networks {
-                conditional.members = vec![Network::standard_normal(variable.inputs.len())];
-                Learnt { gain: 0.0, losses: Losses::default() }
-            } else {
-                conditional.learn(variable, table, data, options)?
+        let learn =
+            |conditional: &mut Conditional, variable: &Variable, table: &Whitened| -> Result<Learnt> {
+                let is_linear =
+                    matches!(variable.source, Source::Output(output) if dependences[output].is_linear);
+                let learnt = if is_linear || !needs_networks {
+                    conditional.members = vec![Network::standard_normal(variable.inputs.len())];
+                    Learnt { gain: 0.0, losses: Losses::default() }
+                } else {
+                    conditional.learn(variable, table, data, options)?
+                };
+                (options.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
+                Ok(learnt)
             };
-            (options.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
-            Ok(learnt)
-        };
         let mut losses = Vec::new();
         if total > MOST_IN_TURN || dependences.iter().all(|dependence| dependence.parents.is_empty()) {
             let pairs = conditionals.par_iter_mut().zip(outputs).with_max_len(1);

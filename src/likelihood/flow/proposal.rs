@@ -68,11 +68,13 @@ impl Given<'_> {
                 conditional.find_heads(variable, table, 0..totals.len(), &mut last);
                 for (lane, point) in block.chunks_mut(width).enumerate() {
                     let member = rng.random_range(0..conditional.members.len());
-                    let residual = last.heads.lane(lane).nth(member).map_or(0.0, |head| draw_from(&head, rng));
+                    let residual =
+                        last.heads.lane(lane).nth(member).map_or(0.0, |head| draw_from(&head, rng));
                     point[position] = variable.raw(residual, prediction[lane]);
                 }
             }
-            let cells: Vec<Cell> = block.chunks(width).map(|point| conditional.encoding.encode(point[position])).collect();
+            let cells: Vec<Cell> =
+                block.chunks(width).map(|point| conditional.encoding.encode(point[position])).collect();
             centres.iter_mut().zip(&cells).for_each(|(centre, cell)| *centre = cell.centre);
             conditional.add_log_density(variable, table, prediction, &cells, &mut last, totals);
         });
