@@ -18,6 +18,9 @@ use crate::seed::{Rng, Seed};
 const MOST_CHAINS: usize = 2 * GROUP;
 /// Shorter chains would make R-hat too noisy to judge by.
 const SHORTEST_CHAIN: usize = 78;
+/// Few chains would leave most of a batch empty, so each is joined from pieces that run side by side. A piece of this
+/// many draws that is stuck still fails every demand.
+const SHORTEST_PIECE: usize = 16;
 /// Rounds that tune the Hamiltonian moves, each with a metric from the round before.
 const WARM_UP_ROUNDS: usize = 3;
 const WARM_UP: Effort =
@@ -192,7 +195,9 @@ pub fn run_chains<K: Kernel>(
     progress: &(dyn Fn(usize, usize) + Sync),
 ) -> Result<Chains> {
     let (count, width) = (chain_count(draws), K::position(&starts[0]).len());
-    let (length, mut states, mut steps) = (draws.div_ceil(count), starts[..count].to_vec(), 0);
+    let whole = draws.div_ceil(count);
+    let pieces = (GROUP / count).min(whole / SHORTEST_PIECE).max(1);
+    let (length, mut states, mut steps) = (whole.div_ceil(pieces), starts[..count * pieces].to_vec(), 0);
     let mut extend = |chains: &mut [Matrix], thinning: usize| -> Result<()> {
         let group = |(index, (states, chains)): (usize, (&mut [K::State], &mut [Matrix]))| {
             let mut rng = seed.child("from step", steps).child("group", index).rng();
@@ -210,10 +215,14 @@ pub fn run_chains<K: Kernel>(
         steps += length * thinning;
         Ok(())
     };
-    let (mut chains, mut thinning) = (vec![Matrix::with_width(width); count], demand.thinnings().start);
+    let (mut chains, mut thinning) =
+        (vec![Matrix::with_width(width); count * pieces], demand.thinnings().start);
     extend(&mut chains, thinning)?;
     loop {
-        let points = Matrix::from_rows(width, chains.iter().flat_map(Matrix::rows));
+        let points = Matrix::from_rows(
+            width,
+            chains.chunks(pieces).flat_map(|chain| chain.iter().flat_map(Matrix::rows).take(whole)),
+        );
         let is_mixed = demand.is_met(&points, count);
         if is_mixed || 2 * thinning > demand.thinnings().end {
             return Ok(Chains { points, count, thinning, is_mixed });

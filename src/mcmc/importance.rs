@@ -12,7 +12,6 @@ use super::evidence::{self, LogEvidence};
 use super::moves::{GROUP, Moves, Particle, particles_at, points_of};
 use crate::error::Result;
 use crate::event::Stop;
-use crate::matrix::Matrix;
 use crate::seed::{Rng, Seed};
 use crate::stats;
 
@@ -31,7 +30,7 @@ const STEPS_IN_STAGE: usize = 8;
 /// After this many final steps less is asked of the draws. After the second they stand as they are, since chains from
 /// tempering would have the same moves.
 const STEPS_OF_FULL_DEMAND: usize = 8;
-const MOST_STEPS: usize = 64;
+const MOST_STEPS: usize = 63;
 
 pub struct Resampled {
     pub chains: Chains,
@@ -47,18 +46,18 @@ pub fn resample_and_move(
     stop: &Stop,
 ) -> Result<Option<Resampled>> {
     let (wanted, mut rng) = ((WANTED * draws as f64).max(FEWEST_WANTED), seed.rng());
-    let (mut points, mut log_ratios) = (Matrix::with_width(target.dimension()), Vec::new());
+    let (mut particles, mut log_ratios) = (Vec::new(), Vec::new());
     let mut worth = 0.0;
-    while worth < wanted && (points.height() as f64) < MOST_TRIES * wanted {
+    while worth < wanted && (particles.len() as f64) < MOST_TRIES * wanted {
         stop.check()?;
         // Batches grow, so that the weights are seldom summed again.
         let Proposed { points: more, log_densities } =
-            proposal.draw(BATCH * (1 + points.height() / (4 * BATCH)), &mut rng);
+            proposal.draw(BATCH * (1 + particles.len() / (4 * BATCH)), &mut rng);
         for (particle, log_density) in particles_at(target, &more).into_iter().zip(log_densities) {
             // NaN counts as impossible.
             log_ratios
                 .push((particle.log_prior + particle.log_likelihood - log_density).max(f64::NEG_INFINITY));
-            points.push(&particle.point);
+            particles.push(particle);
         }
         worth = stats::effective_size(&weights(&log_ratios, 1.0));
     }
@@ -67,9 +66,15 @@ pub fn resample_and_move(
     for stage in 0..MOST_STAGES {
         stop.check()?;
         let Some(rise) = largest_rise(&log_ratios, 1.0 - power, least) else { break };
-        points = points.select(stats::systematic(&weights(&log_ratios, rise), size, rng.random()));
+        let weights = weights(&log_ratios, rise);
+        let survivors = stats::systematic(&weights, size, rng.random());
+        particles = survivors.map(|source| particles[source].clone()).collect();
         if rise == 1.0 - power {
-            let chains = move_apart(target, &points, count, &mut rng, stop)?;
+            if stage > 0 {
+                // Their densities are still those of the last bridge.
+                particles = particles_at(target, &points_of(&particles));
+            }
+            let chains = move_apart(target, particles, count, &mut rng, stop)?;
             let evidence = match stage {
                 0 => first_evidence,
                 _ => evidence::by_importance(target, &chains.points, seed.child("evidence", 0)),
@@ -78,9 +83,9 @@ pub fn resample_and_move(
         }
         (power, least) = (power + rise, KEPT_IN_STAGE * size as f64);
         let bridge = Bridge { target, proposal, power };
-        let mut halves = Halves::new(&bridge, &points, &mut rng);
+        let mut halves = Halves::new(particles_at(&bridge, &points_of(&particles)), &mut rng);
         halves.advance(&bridge, STEPS_IN_STAGE, &mut rng);
-        (points, log_ratios) = (points_of(&halves.particles), bridge.log_ratios(&halves.particles));
+        (log_ratios, particles) = (bridge.log_ratios(&halves.particles), halves.particles);
     }
     Ok(None)
 }
@@ -105,8 +110,7 @@ struct Halves {
 }
 
 impl Halves {
-    fn new(target: &impl Target, points: &Matrix, rng: &mut Rng) -> Self {
-        let particles = particles_at(target, points);
+    fn new(particles: Vec<Particle>, rng: &mut Rng) -> Self {
         let middle = (particles.len() / 2).next_multiple_of(GROUP).min(3 * particles.len() / 4);
         let kernels =
             [&particles[middle..], &particles[..middle]].map(|half| Moves::new(points_of(half), 1.0, rng));
@@ -125,12 +129,12 @@ impl Halves {
 
 fn move_apart(
     target: &impl Target,
-    points: &Matrix,
+    particles: Vec<Particle>,
     count: usize,
     rng: &mut Rng,
     stop: &Stop,
 ) -> Result<Chains> {
-    let mut halves = Halves::new(target, points, rng);
+    let mut halves = Halves::new(particles, rng);
     loop {
         stop.check()?;
         halves.advance(target, (halves.steps / 4).max(2), rng);
@@ -140,7 +144,7 @@ fn move_apart(
         if is_mixed || halves.steps >= MOST_STEPS {
             return Ok(Chains { points, count, thinning: halves.steps, is_mixed });
         } else if is_late {
-            halves = Halves { steps: halves.steps, ..Halves::new(target, &points, rng) };
+            halves = Halves { steps: halves.steps, ..Halves::new(halves.particles, rng) };
         }
     }
 }
