@@ -22,6 +22,8 @@ pub enum Search {
     Thorough,
     /// For heights that are dear.
     Brief,
+    /// For one of many posteriors: brief, and it does not follow a ridge that hardly rises.
+    Rough,
 }
 
 /// `heights` gives a value for each row; NaN counts as the lowest.
@@ -36,9 +38,13 @@ pub fn maximise(
     let scales: Vec<f64> = (0..starts.width()).map(|column| stats::sd(&starts.column(column))).collect();
     let generations = match search {
         Search::Thorough => MOST_GENERATIONS,
-        Search::Brief => FEW_GENERATIONS,
+        Search::Brief | Search::Rough => FEW_GENERATIONS,
     };
-    climb(&evolve(starts, heights, generations, seed), &scales, heights)
+    let least_gain = match search {
+        Search::Thorough | Search::Brief => 0.1 * TOLERANCE,
+        Search::Rough => 5.0 * TOLERANCE,
+    };
+    climb(&evolve(starts, heights, generations, seed), &scales, least_gain, heights)
 }
 
 fn best(heights: &[f64]) -> usize {
@@ -78,7 +84,7 @@ fn evolve(
 }
 
 /// BFGS on central differences, in units of `scales` from `start`.
-fn climb(start: &[f64], scales: &[f64], heights: impl Fn(&Matrix) -> Vec<f64>) -> Vec<f64> {
+fn climb(start: &[f64], scales: &[f64], least_gain: f64, heights: impl Fn(&Matrix) -> Vec<f64>) -> Vec<f64> {
     let size = start.len();
     let point =
         |offset: &DVector<f64>| (0..size).map(|i| start[i] + scales[i] * offset[i]).collect::<Vec<f64>>();
@@ -104,7 +110,7 @@ fn climb(start: &[f64], scales: &[f64], heights: impl Fn(&Matrix) -> Vec<f64>) -
         let tried: Vec<DVector<f64>> = lengths.map(|length| &offset + &direction * length).collect();
         let reached = heights_at(&tried);
         let chosen = best(&reached);
-        if reached[chosen] - reached[0] < 0.1 * TOLERANCE {
+        if reached[chosen] - reached[0] < least_gain {
             break;
         }
         let next_gradient = gradient_at(&tried[chosen]);

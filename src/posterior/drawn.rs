@@ -72,7 +72,7 @@ impl Drawn {
             evidence,
             thetas: posterior.prior.constrain_rows(&points),
             points: Some(points),
-            search: Search::Brief,
+            search: Search::Rough,
             error_allowance: 1.0,
             hit_stage_limit: false,
         }))

@@ -105,6 +105,14 @@ impl Factor {
         Ok(Conditional { distributions, width: self.columns.len() })
     }
 
+    /// The commonest factor, one real number without parents, which the samplers reach by a shorter way.
+    pub(super) fn as_scalar(&self) -> Option<&Scalar> {
+        match self.known.as_deref()? {
+            [Distribution::Scalar(scalar)] if self.columns.len() == 1 => Some(scalar),
+            _ => None,
+        }
+    }
+
     /// Of its distributions, if they are known.
     pub fn log_normaliser(&self) -> f64 {
         self.known

@@ -244,10 +244,11 @@ impl Prior {
         if !self.meets_constraints(&theta) {
             return f64::NEG_INFINITY;
         }
-        let term = |(factor, part): (&Factor, &[f64])| {
-            factor
+        let term = |(factor, part): (&Factor, &[f64])| match factor.as_scalar() {
+            Some(scalar) => scalar.unconstrained_log_density(part[0]),
+            None => factor
                 .given(&theta)
-                .map_or(f64::NEG_INFINITY, |conditional| conditional.unconstrained_log_density(part))
+                .map_or(f64::NEG_INFINITY, |conditional| conditional.unconstrained_log_density(part)),
         };
         self.split(point).map(term).sum::<f64>() - self.normaliser().log
     }
@@ -265,6 +266,10 @@ impl Prior {
     pub fn constrain(&self, point: &[f64]) -> Vec<f64> {
         let mut theta = Vec::with_capacity(self.width());
         for (factor, part) in self.split(point) {
+            if let Some(scalar) = factor.as_scalar() {
+                theta.push(scalar.constrain(part[0]));
+                continue;
+            }
             match factor.given(&theta) {
                 Ok(conditional) => conditional.constrain(part, &mut theta),
                 Err(_) => theta.extend(&self.typical[factor.columns.clone()]),

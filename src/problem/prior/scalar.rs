@@ -197,7 +197,7 @@ impl Scalar {
                 let (mut low, mut high) = (-700.0, 700.0);
                 for _ in 0..52 {
                     let middle = 0.5 * (low + high);
-                    *(if self.base.cdf(self.base_at(middle).0) < target { &mut low } else { &mut high }) =
+                    *(if self.base.cdf(self.base_at(middle)) < target { &mut low } else { &mut high }) =
                         middle;
                 }
                 0.5 * (low + high)
@@ -205,18 +205,27 @@ impl Scalar {
         }
     }
 
-    /// The base value at a unconstrained coordinate, and the log of the map's slope.
-    fn base_at(&self, point: f64) -> (f64, f64) {
+    /// The base's value at an unconstrained coordinate.
+    fn base_at(&self, point: f64) -> f64 {
         let (low, high) = self.base_bounds;
         match (low.is_finite(), high.is_finite()) {
-            (true, true) => {
-                let base = low + (high - low) * stats::normal_cdf(point);
-                (base.min(high), (high - low).ln() + stats::normal_log_density(point))
-            }
-            (true, false) => (low + point.exp(), point),
-            (false, true) => (high - (-point).exp(), -point),
-            _ if matches!(self.base, Base::StudentT(_)) => (point.sinh(), point.cosh().ln()),
-            _ => (point, 0.0),
+            (true, true) => (low + (high - low) * stats::normal_cdf(point)).min(high),
+            (true, false) => low + point.exp(),
+            (false, true) => high - (-point).exp(),
+            _ if matches!(self.base, Base::StudentT(_)) => point.sinh(),
+            _ => point,
+        }
+    }
+
+    /// The logarithm of that map's slope.
+    fn log_slope_at(&self, point: f64) -> f64 {
+        let (low, high) = self.base_bounds;
+        match (low.is_finite(), high.is_finite()) {
+            (true, true) => (high - low).ln() + stats::normal_log_density(point),
+            (true, false) => point,
+            (false, true) => -point,
+            _ if matches!(self.base, Base::StudentT(_)) => point.cosh().ln(),
+            _ => 0.0,
         }
     }
 
@@ -224,8 +233,7 @@ impl Scalar {
         if matches!(self.base, Base::Uniform) {
             return stats::normal_log_density(point);
         }
-        let (base, log_slope) = self.base_at(point);
-        let density = self.base.log_density(base) + log_slope - self.mass.ln();
+        let density = self.base.log_density(self.base_at(point)) + self.log_slope_at(point) - self.mass.ln();
         // A density that is infinite at a bound, reached by rounding, would trap a chain.
         if density.is_finite() { density } else { f64::NEG_INFINITY }
     }
@@ -251,11 +259,14 @@ impl Scalar {
             let [above, below] = [STEP, -STEP].map(|step| self.unconstrained_log_density(point + step));
             (above - below) / (2.0 * STEP)
         };
-        own + by_value * self.scale * self.base_at(point).1.exp() * if self.logarithmic { value } else { 1.0 }
+        own + by_value
+            * self.scale
+            * self.log_slope_at(point).exp()
+            * if self.logarithmic { value } else { 1.0 }
     }
 
     pub(super) fn constrain(&self, point: f64) -> f64 {
-        let linear = self.shift + self.scale * self.base_at(point).0;
+        let linear = self.shift + self.scale * self.base_at(point);
         (if self.logarithmic { linear.exp() } else { linear }).clamp(self.bounds.0, self.bounds.1)
     }
 
