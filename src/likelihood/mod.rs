@@ -106,7 +106,7 @@ pub trait BoundLikelihood: Sync {
     /// The same, with its gradient by θ. A discrete parameter's slope means nothing.
     fn gradients(&self, thetas: &Matrix) -> Gradients;
 
-    /// The values whose densities networks work out for each θ.
+    /// The values whose densities networks work out for each θ, or work that takes as long.
     fn cost(&self) -> usize {
         0
     }

@@ -11,16 +11,21 @@ use crate::stats;
 /// A prediction that fits the data is worth less by the log of the volume of its uncertainty, in units of the noise. This
 /// many nats of that are waived, so that a posterior which is nearly known stays as it is.
 const FREE_DISCOUNT: f64 = 2.0;
+/// About this many densities of a noise take as long as one of a network.
+const DENSITIES_FOR_A_NETWORK: usize = 8;
 
 pub struct BoundEmulator<'a> {
     emulator: &'a Emulator,
     groups: Vec<Group<'a>>,
+    /// The values of one trial.
+    width: usize,
 }
 
 impl<'a> BoundEmulator<'a> {
     pub fn new(emulator: &'a Emulator, trials: &[Trial<'a>]) -> Self {
         let group = |alike: &[Trial<'a>]| Group::new(emulator, alike);
-        Self { emulator, groups: trials.chunk_by(|a, b| a.conditions == b.conditions).map(group).collect() }
+        let groups = trials.chunk_by(|a, b| a.conditions == b.conditions).map(group).collect();
+        Self { emulator, groups, width: trials.first().map_or(0, |trial| trial.x.len()) }
     }
 
     /// The log likelihood of data without conditions, given each row's scores.
@@ -74,6 +79,12 @@ impl BoundLikelihood for BoundEmulator<'_> {
             total.values = self.log_likelihood(thetas);
         }
         total
+    }
+
+    /// Of the trials after the first. One, however long, leaves the samplers their full effort.
+    fn cost(&self) -> usize {
+        let trials: usize = self.groups.iter().map(Group::trial_count).sum();
+        trials.saturating_sub(1) * self.width / DENSITIES_FOR_A_NETWORK
     }
 }
 

@@ -26,6 +26,10 @@ impl<'a> Group<'a> {
         Self { emulator, conditions: alike[0].conditions, quadratics: quadratics(emulator, &trials), trials }
     }
 
+    pub fn trial_count(&self) -> usize {
+        self.trials.len()
+    }
+
     /// The log likelihood, for each row of inputs with its scores.
     pub fn terms(&self, inputs: &Matrix, scores: &Matrix) -> Vec<f64> {
         let Emulator { outputs, components, .. } = self.emulator;
