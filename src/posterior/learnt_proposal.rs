@@ -16,7 +16,7 @@ use crate::seed::{Rng, Seed};
 use crate::stats::{self, Interval};
 
 /// Fewer rows would not repay the training.
-const FEWEST_ROWS: usize = 20;
+const FEWEST_ROWS: usize = 5;
 const MOST_FEATURES: usize = 100;
 const PAIRS: usize = 40_000;
 /// Pairs that one member generates together.
