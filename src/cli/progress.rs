@@ -94,7 +94,8 @@ impl Progress {
         let mut state = self.state();
         if self.bar.is_finished() {
             return;
-        } else if self.bar.is_hidden() {
+        }
+        if self.bar.is_hidden() {
             if state.logged.elapsed() >= LOG_INTERVAL {
                 state.log();
             }
