@@ -253,7 +253,8 @@ impl Proposal for Round {
 #[test]
 fn weights_and_moves_correct_a_proposal_that_is_near_or_far() {
     let banana = Exact(2, |x| log_ridge(x, 0.2));
-    for (seed, sd) in [(1, 1.0), (2, 10.0)] {
+    // Both reach the ends of the ridge, which weights cannot restore.
+    for (seed, sd) in [(1, 2.0), (2, 10.0)] {
         let resampled = resample_and_move(&banana, &Round(sd), 4000, Seed::new(seed), &Stop::new());
         let Resampled { chains, evidence } = resampled.unwrap().unwrap();
         let statistics: [(Statistic, f64); 2] =
@@ -262,7 +263,10 @@ fn weights_and_moves_correct_a_proposal_that_is_near_or_far() {
             let values: Vec<f64> = chains.points.rows().map(statistic).collect();
             let error = stats::sd(&values) / Convergence::of(&values, chains.count).ess_bulk.sqrt();
             let mean = stats::mean(&values);
-            assert!((mean - exact).abs() < 4.0 * error && 4.0 * error < 0.3 * exact, "{mean} ± {error}");
+            assert!(
+                (mean - exact).abs() < 4.0 * error && 4.0 * error < 0.3 * exact,
+                "{sd}: {mean} ± {error}"
+            );
         }
         let exact = (0.2 * std::f64::consts::PI).ln();
         assert!((evidence.value - exact).abs() < 4.0 * evidence.standard_error, "{}", evidence.value);

@@ -96,7 +96,7 @@ fn each_row_gets_its_own_posterior_and_one_line_of_the_summary() {
 #[test]
 fn many_rows_share_a_proposal_and_those_that_it_cannot_serve_are_sampled() {
     let study = amortized("default");
-    let rows: Vec<(f64, i32)> = (0..24).map(|row| (0.04 * f64::from(row), 1 + row / 5)).collect();
+    let rows: Vec<(f64, i32)> = (0..24).map(|row| (0.02 + 0.04 * f64::from(row), 1 + row / 5)).collect();
     let table: String = rows.iter().map(|(x, count)| format!("{x},{count}\n")).collect();
     study.write("rows.csv", table + "NA,3\n");
     let line = "infer out --observed rows.csv --each --draws 1000 --out";
