@@ -1,9 +1,10 @@
 //! From the draws of a posterior to the estimates, and the checks that need no simulations.
 
+use crate::diagnostics::expected_error::ExpectedError;
 use crate::diagnostics::warnings::Remedy;
 use crate::diagnostics::{
-    self, Details, Estimate, Evidence, Failures, Peaks, Summary, convergence, expected_error,
-    misspecification, priors, residuals, warnings,
+    self, Details, Estimate, Evidence, Failures, Peaks, Summary, convergence, misspecification, priors,
+    residuals, warnings,
 };
 use crate::error::Result;
 use crate::likelihood::{Dataset, Form};
@@ -86,7 +87,7 @@ impl Sampler<'_> {
         let errors = posterior.errors(thetas, runs);
         let trial_count = observation.trials.height();
         let has_networks = form != Form::Emulator && !observation.is_absent();
-        let expected = has_networks.then(|| expected_error::estimate(posterior, &errors));
+        let expected = has_networks.then(|| ExpectedError::of(posterior, thetas, &errors));
         let mut summary = Summary {
             simulations,
             reused: 0,
@@ -94,7 +95,7 @@ impl Sampler<'_> {
             likelihood: form.to_string(),
             stopping: None,
             trials: trial_count,
-            error_over_trials: expected.filter(|_| trial_count > 1),
+            error_over_trials: expected.filter(|_| trial_count > 1).map(|error| error.shift),
             draws: draws.height(),
             chains: chains.count,
             thinning: chains.thinning,
@@ -116,7 +117,7 @@ impl Sampler<'_> {
         }));
         summary.record(misspecification::learnt(posterior, &thetas.select(0..32), &outputs)?);
         summary.record([convergence::chains(&summary.parameters, draws.height(), chains.count)]);
-        summary.record(expected.map(|error| expected_error::judge(error, trial_count, simulations)));
+        summary.record(expected.map(|error| error.judge(simulations)));
         summary.record(
             errors.iter().map(|error| convergence::own_error(*error, drawn.error_allowance, simulations)),
         );

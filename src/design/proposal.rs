@@ -16,11 +16,14 @@ use crate::problem::{Observation, Prior};
 use crate::seed::{Seed, stratified};
 
 /// The near proposals are as wide as the number of trials to this power would leave them.
-const NEAR_TRIALS: f64 = 0.6;
+pub const NEAR_TRIALS: f64 = 0.6;
 /// The wide ones have this share of their power.
 const WIDE: f64 = 0.5;
 /// θ must change each value of a sequence visibly, and not only all of them together.
 const SEQUENCE: Powers = Powers { wide: 0.075, near: 0.3 };
+/// Past so many outputs of a flow, or values of a sequence, θ changes each so little that the powers fall in proportion.
+const MANY_OUTPUTS: f64 = 100.0;
+const MANY_IN_SEQUENCE: f64 = 1000.0;
 /// An emulator's likelihood is exact in the noise, so further trials would only cost time.
 const MOST_GUIDING_AN_EMULATOR: usize = 32;
 const MOST_GUIDING_TRIALS: usize = 1024;
@@ -67,15 +70,21 @@ impl Powers {
     /// Networks learn how x depends on θ only from θ far enough apart to change one simulation, and are accurate only
     /// where those are dense. So proposals are centred by every trial, and as wide as a few trials would leave them.
     pub fn of(posterior: &Posterior) -> Self {
-        let (trials, form) =
-            (posterior.observation.trials.height() as f64, posterior.surrogate.likelihood.form());
+        let (trials, likelihood) =
+            (posterior.observation.trials.height() as f64, &posterior.surrogate.likelihood);
         // In a hierarchy, some parameters are informed by every trial, and others by those of one group.
         let in_group = (trials / posterior.observation.groups.count() as f64).max(1.0);
         let near = (trials * in_group).sqrt().powf(NEAR_TRIALS - 1.0);
-        match form {
+        match likelihood.form() {
             Form::Emulator => Self { wide: WIDE / in_group, near: 1.0 },
-            Form::Flow => Self { wide: WIDE * near, near },
-            Form::Sequence => Self { wide: SEQUENCE.wide * near, near: SEQUENCE.near * near },
+            Form::Flow => {
+                let near = near * (MANY_OUTPUTS / likelihood.training_log().outputs as f64).min(1.0);
+                Self { wide: WIDE * near, near }
+            }
+            Form::Sequence => {
+                let near = near * (MANY_IN_SEQUENCE / likelihood.layout().modelled.len() as f64).min(1.0);
+                Self { wide: SEQUENCE.wide * near, near: SEQUENCE.near * near }
+            }
         }
     }
 }

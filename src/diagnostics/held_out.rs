@@ -13,7 +13,7 @@ use crate::matrix::Matrix;
 use crate::seed::Seed;
 use crate::stats;
 
-const TESTS: usize = 192;
+pub const TESTS: usize = 192;
 /// The θ that each test chooses among.
 const CANDIDATES: usize = 128;
 /// A long x has fewer tests, so that they hold about this many values, and then half the candidates.

@@ -128,7 +128,12 @@ pub struct TrainingLog {
     pub outputs: usize,
     /// If networks found nothing to add to the regressions, the terms of the largest.
     pub linear_terms: Option<usize>,
+    /// If it learns from only a sample of the values, the most simulations that those can amount to.
+    pub worth: Option<usize>,
 }
+
+/// However long x is, that sample amounts to this many simulations.
+const LEAST_WORTH: usize = 250;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "snake_case")]

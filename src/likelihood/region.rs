@@ -100,6 +100,15 @@ impl Region {
         })
     }
 
+    /// For each feature of θ, the variance of these inputs over that of the simulations.
+    pub fn variance_ratios(&self, inputs: &Matrix, parameters: usize) -> Vec<f64> {
+        let whitened = inputs.rows().map(|inputs| self.whitened(&self.standardiser.row(inputs)));
+        let whitened = Matrix::from_rows(self.whitening.len(), whitened);
+        (0..self.standardiser.width_of(parameters))
+            .map(|column| stats::variance(&whitened.column(column)))
+            .collect()
+    }
+
     /// Whether θ, with or without its conditions, lies within the ranges that were trained on.
     pub fn spans(&self, inputs: &[f64]) -> bool {
         let context = self.standardiser.row(inputs);

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::task::Task;
 use crate::design::Phase;
 use crate::design::comparison::{Candidate, Comparison, Entry};
-use crate::diagnostics::held_out::{Pool, Scores};
+use crate::diagnostics::held_out::{Pool, Scores, TESTS};
 use crate::error::Result;
 use crate::likelihood::flow::{FlowOptions, FlowTrainer, Parents, SHORTEST_SERIES, Summarised};
 use crate::likelihood::replicates::ReplicatesTrainer;
@@ -22,8 +22,6 @@ const FEW_OUTPUTS: usize = 24;
 /// Past this, that effort would train nothing, and the flow's linear part stands for it.
 const MOST_WITH_NETWORKS: usize = 200;
 const COMPARED: Effort = Effort::new(2, 0.4);
-/// Held-out simulations from which a comparison is not made again for the final model.
-const MANY_TESTS: usize = 200;
 
 /// Each form's trainer is made when it is first needed.
 pub struct Candidates<'a> {
@@ -114,7 +112,7 @@ impl<'a> Candidates<'a> {
         Ok(all.into_iter().filter(|(_, enters)| *enters).map(|(candidate, _)| candidate).collect())
     }
 
-    /// Whether an earlier comparison may stand. For the final model it must have had many tests, and every entrant.
+    /// Whether an earlier comparison may stand. For the final model it must have had all the tests that a pool can give, and every entrant.
     pub fn may_keep(&self, earlier: &Comparison) -> Result<bool> {
         let has_entered =
             |candidate: &Candidate| earlier.standings.iter().any(|one| one.candidate == *candidate);
@@ -122,7 +120,7 @@ impl<'a> Candidates<'a> {
             Phase::Guiding => earlier.winner() != Candidate::Replicates || self.replicates()?.is_some(),
             Phase::Final => {
                 let entrants = self.entrants()?;
-                earlier.tests >= MANY_TESTS
+                earlier.tests >= TESTS
                     && entrants.len() == earlier.standings.len()
                     && entrants.iter().all(has_entered)
             }

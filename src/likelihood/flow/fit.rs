@@ -38,8 +38,10 @@ const PROBE: Effort = Effort::new(2, 0.5);
 const MOST_PROBED: usize = 8192;
 /// With this many simulations, or many outputs, one for which the probe adds nothing to the regression is left at that.
 const FEWEST_FOR_LINEAR: usize = 4000;
-/// Among more outputs than this a guide tries networks on a few, and on the rest only if they gain this many nats each.
+/// Among more outputs than this a guide tries networks on a few, and on the rest only if they gain this many nats each. So
+/// does the final flow among very many.
 const MANY_OUTPUTS: usize = 200;
+const VERY_MANY_OUTPUTS: usize = 1000;
 const TRIED_OUTPUTS: usize = 32;
 const WORTHWHILE_GAIN: f64 = 0.01;
 
@@ -176,7 +178,7 @@ impl Flow {
         let outputs: Vec<_> =
             variables.iter().filter(|variable| matches!(variable.source, Source::Output(_))).collect();
         let mut needs_networks = true;
-        if total > MANY_OUTPUTS && options.parents == Parents::Neighbours {
+        if total > if options.parents == Parents::Neighbours { MANY_OUTPUTS } else { VERY_MANY_OUTPUTS } {
             let gain = |output: usize| {
                 Ok(conditionals[output].clone().learn(outputs[output], &table, data, options)?.gain)
             };

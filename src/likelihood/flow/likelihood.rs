@@ -126,6 +126,7 @@ impl Likelihood for FlowLikelihood {
             divergences,
             outputs: self.flow.conditionals.len(),
             linear_terms: self.flow.linear_terms(),
+            worth: None,
         }
     }
 

@@ -1,6 +1,6 @@
 //! Replicates as a `Likelihood`.
 
-use super::{Replicates, stacked};
+use super::{Replicates, most_rows, stacked};
 use crate::error::Result;
 use crate::likelihood::stored::omissions_record;
 use crate::likelihood::{
@@ -134,7 +134,8 @@ impl Likelihood for Replicates {
     }
 
     fn training_log(&self) -> TrainingLog {
-        self.flow.training_log()
+        let count = self.columns.len();
+        TrainingLog { worth: Some(most_rows(count) / count), ..self.flow.training_log() }
     }
 
     fn to_record(&self) -> v3::Form {

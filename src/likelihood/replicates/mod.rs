@@ -3,6 +3,7 @@
 mod grouping;
 mod likelihood;
 
+use super::LEAST_WORTH;
 use super::dataset::Dataset;
 use super::flow::{Flow, FlowLikelihood, FlowOptions, Outline};
 use super::layout::Omitted;
@@ -17,8 +18,8 @@ use crate::problem::Standardiser;
 use crate::record::v3;
 use crate::seed::stratified;
 
-/// Replicates that are trained on, at the full effort.
-const MOST_ROWS: f64 = 400_000.0;
+/// Replicates that are trained on, at the full effort, unless a simulation has very many.
+const MOST_ROWS: usize = 400_000;
 /// With this many in a simulation, an edge matters as it does among trials.
 const FEWEST_EDGED: usize = 10;
 
@@ -27,6 +28,10 @@ pub struct Replicates {
     /// Each replicate's columns of x.
     columns: Vec<Vec<usize>>,
     omitted: Vec<Omitted>,
+}
+
+fn most_rows(replicates: usize) -> usize {
+    MOST_ROWS.max(LEAST_WORTH * replicates)
 }
 
 /// Each row's replicates in turn.
@@ -81,7 +86,8 @@ impl<'a> ReplicatesTrainer<'a> {
     /// Learns from the simulations at these positions.
     pub fn fit(&self, positions: &[usize], options: FlowOptions) -> Result<Replicates> {
         let (whole, count) = (self.data.training_set(positions), self.columns.len());
-        let kept = ((MOST_ROWS * options.effort.length.min(1.0)) as usize / whole.x.height()).max(1);
+        let rows = most_rows(count) as f64 * options.effort.length.min(1.0);
+        let kept = (rows as usize / whole.x.height()).max(1);
         let mut set = TrainingSet {
             context: Matrix::with_width(whole.context.width()),
             x: Matrix::with_width(self.columns[0].len()),

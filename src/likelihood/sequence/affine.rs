@@ -1,7 +1,6 @@
 //! The linear part of the sequence form: whitened inputs, and a regression whose residual the networks model.
 
-use crate::linalg;
-use crate::matrix::Matrix;
+use super::moments::Moments;
 use crate::nn::squash;
 use crate::stats;
 
@@ -20,12 +19,9 @@ pub struct Whitening {
 }
 
 impl Whitening {
-    pub fn of(table: &Matrix) -> Self {
-        let (count, width) = (table.height() as f64, table.width());
-        let centre: Vec<f64> = (0..width).map(|column| stats::mean(&table.column(column))).collect();
-        let centred =
-            Matrix::from_fn(table.height(), width, |row, column| table.row(row)[column] - centre[column]);
-        let products = linalg::column_products(&centred, &centred);
+    pub fn of(moments: Moments) -> Self {
+        let Moments { count, centre, products } = moments;
+        let (count, width) = (count as f64, centre.len());
         let covariance = |a: &[f64], b: &[f64]| {
             a.iter()
                 .zip(products.rows())
@@ -80,29 +76,20 @@ pub struct Regression {
 }
 
 impl Regression {
-    /// The residuals' variance is taken to be at least `floor`.
-    pub fn fit(context: &Matrix, features: &Matrix, response: &[f64], floor: f64) -> Self {
-        let joined =
-            context.rows().zip(features.rows()).map(|(context, features)| [context, features].concat());
-        let table = Matrix::from_rows(context.width() + features.width(), joined);
-        let (whitening, intercept, count) =
-            (Whitening::of(&table), stats::mean(response), response.len() as f64);
-        let mut cross = vec![0.0; table.width()];
-        for (row, value) in table.rows().zip(response) {
-            cross
-                .iter_mut()
-                .zip(whitening.centred(row))
-                .for_each(|(sum, own)| *sum += own * (value - intercept) / count);
-        }
-        let (mut slopes, variance) = (vec![0.0; table.width()], stats::variance(response));
-        let (terms, mut explained) = (whitening.width().min((response.len() / ROWS_FOR_A_TERM).max(1)), 0.0);
+    /// The columns are `of_context` of the context, then the features, and last the response. The residuals' variance is
+    /// taken to be at least `floor`.
+    pub fn fit(moments: &Moments, of_context: usize, floor: f64) -> Self {
+        let (width, count) = (moments.centre.len() - 1, moments.count as f64);
+        let (whitening, intercept) = (Whitening::of(moments.of_columns(0..width)), moments.centre[width]);
+        let cross: Vec<f64> = moments.products.row(width).iter().map(|sum| sum / count).collect();
+        let (mut slopes, variance) = (vec![0.0; width], cross[width]);
+        let (terms, mut explained) = (whitening.width().min((moments.count / ROWS_FOR_A_TERM).max(1)), 0.0);
         for (weights, coefficient) in whitening.rows.iter().zip(whitening.whitened(&cross)).take(terms) {
             slopes.iter_mut().zip(weights).for_each(|(slope, weight)| *slope += coefficient * weight);
             explained += coefficient * coefficient;
         }
-        let left =
-            (variance * (count - 1.0) / count - explained) * count / (count - terms as f64 - 1.0).max(1.0);
-        let feature_slopes = slopes.split_off(context.width());
+        let left = (variance - explained) * count / (count - terms as f64 - 1.0).max(1.0);
+        let feature_slopes = slopes.split_off(of_context);
         let unit = left.max(floor).max(1e-14 * variance).sqrt().max(f64::MIN_POSITIVE);
         Self { intercept, context_slopes: slopes, feature_slopes, unit }
     }

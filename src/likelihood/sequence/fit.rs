@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::affine::{Regression, Whitening};
 use super::history::{self, History};
+use super::moments::Moments;
 use super::series::Series;
 use super::structure::Output;
 use super::{Conditional, Place, Sequence, gaps, places};
@@ -12,19 +13,23 @@ use crate::likelihood::encoding::Cell;
 use crate::likelihood::flow::FlowOptions;
 use crate::likelihood::screen::{find_constants, find_copies};
 use crate::likelihood::training_set::TrainingSet;
-use crate::likelihood::{Dataset, Omission, Omitted};
+use crate::likelihood::{Dataset, LEAST_WORTH, Omission, Omitted};
 use crate::matrix::Matrix;
 use crate::nn::ensemble::{self, Effort, Examples};
 use crate::nn::kernel::mixture::TARGET;
-use crate::nn::{Losses, Network};
+use crate::nn::{Losses, Network, Shape};
 use crate::problem::{Kind, Observation};
 use crate::seed::{scatter, stratified};
-use crate::stats;
 
-/// Rows that the linear part is fitted to.
-const MOST_REGRESSED: usize = 40_000;
-/// Numbers in the table that one series' networks learn from, at the full effort. It bounds the memory.
-const MOST_NUMBERS: f64 = 36e6;
+/// The linear part is fitted to the values of this many simulations at the full effort, and never to fewer rows than the
+/// next. Its error adds up along a series.
+const REGRESSED_WORTH: usize = 1000;
+const FEWEST_REGRESSED: usize = 40_000;
+/// Of its table, which is made and summed in parts.
+const ROWS_IN_PART: usize = 8192;
+/// Numbers in the table that one series' networks learn from, at the full effort, unless the series is very long. It bounds
+/// the memory.
+const MOST_NUMBERS: usize = 36_000_000;
 /// Of the training, relative to a flow's, for all series together.
 const LENGTH: f64 = 1.5;
 /// Rows among which copies are sought.
@@ -103,6 +108,21 @@ impl<'a> SequenceTrainer<'a> {
     }
 }
 
+/// That networks with so many inputs learn from, at the full effort.
+fn most_rows(inputs: usize, length: usize) -> usize {
+    (MOST_NUMBERS / (inputs + TARGET)).max(LEAST_WORTH * length)
+}
+
+impl Conditional {
+    /// The most simulations that its rows can amount to.
+    pub fn worth(&self, length: usize) -> usize {
+        match self.members[0].shape {
+            Shape { depth: 0, .. } => REGRESSED_WORTH.max(FEWEST_REGRESSED / length),
+            Shape { inputs, .. } => most_rows(inputs, length) / length,
+        }
+    }
+}
+
 /// The columns that are ignored, never observed, constant or copies.
 fn plain_omissions(data: &Dataset, observation: &Observation) -> Vec<Option<Omission>> {
     let (x, lacking) = (&data.successes.x, observation.lacking());
@@ -145,46 +165,60 @@ impl Rows<'_> {
         self.set.x.height() * self.series[self.own].length
     }
 
-    fn linear_part(&self) -> Conditional {
-        let simulations: Vec<usize> =
-            stratified(self.set.x.height(), (10 * MOST_REGRESSED / self.series[self.own].length).max(200))
-                .collect();
-        let wanted = MOST_REGRESSED * self.set.x.height() / simulations.len();
-        let (mut context, mut values, mut centres) =
-            (Matrix::with_width(self.set.context.width()), Vec::new(), Vec::new());
-        for simulation in simulations {
-            self.visit(simulation, wanted, |_, features, cell| {
-                context.push(self.set.context.row(simulation));
-                values.extend(features);
-                centres.push(cell.centre);
-            });
-        }
-        if centres.len() < 2 {
+    /// The moments of the context, the features and the encoded value, over about `rows` values.
+    fn moments(&self, rows: usize) -> Moments {
+        let (one, height) = (&self.series[self.own], self.set.x.height());
+        let simulations: Vec<usize> = stratified(height, (10 * rows / one.length).max(200)).collect();
+        let mut first = Vec::new();
+        history::features(self.series, &History::of_each(self.series), self.own, &mut first);
+        let width = self.set.context.width() + first.len() + 1;
+        let of_part = |part: &[usize]| {
+            let mut values = Vec::new();
+            for &simulation in part {
+                self.visit(simulation, rows * height / simulations.len(), |_, features, cell| {
+                    values.extend(self.set.context.row(simulation));
+                    values.extend(features);
+                    values.push(cell.centre);
+                });
+            }
+            Moments::of(Matrix::from_values(width, values))
+        };
+        let in_part = (ROWS_IN_PART * simulations.len() / rows.min(self.total())).max(1);
+        // In order, so that the sums do not depend on the threads.
+        let parts: Vec<Moments> = simulations.par_chunks(in_part).map(of_part).collect();
+        let moments = parts.into_iter().reduce(Moments::joined).filter(|moments| moments.count >= 2);
+        moments.unwrap_or_else(|| {
             // The observed gaps left nothing of it.
-            let mut features = Vec::new();
-            history::features(self.series, &History::of_each(self.series), self.own, &mut features);
-            (context, values) = (self.set.context.select([0, 0]), features.repeat(2));
-            let unit = self.series[self.own].unit;
-            centres = vec![unit.centre - unit.spread, unit.centre + unit.spread];
-        }
-        let features = Matrix::from_values(values.len() / centres.len(), values);
-        let floor = self.series[self.own].encoding.variance_floor(stats::mean(&centres));
+            let row = |side: f64| {
+                [self.set.context.row(0), &first, &[one.unit.centre + side * one.unit.spread]].concat()
+            };
+            Moments::of(Matrix::from_rows(width, [-1.0, 1.0].map(row)))
+        })
+    }
+
+    fn linear_part(&self, share: f64) -> Conditional {
+        let (one, of_context) = (&self.series[self.own], self.set.context.width());
+        let moments =
+            self.moments(FEWEST_REGRESSED.max((share * (REGRESSED_WORTH * one.length) as f64) as usize));
+        let response = moments.centre.len() - 1;
+        let floor = one.encoding.variance_floor(moments.centre[response]);
         Conditional {
-            regression: Regression::fit(&context, &features, &centres, floor),
-            context: Whitening::of(&context),
-            features: Whitening::of(&features),
+            regression: Regression::fit(&moments, of_context, floor),
+            context: Whitening::of(moments.of_columns(0..of_context)),
+            features: Whitening::of(moments.of_columns(of_context..response)),
             members: Vec::new(),
             diverged: 0,
         }
     }
 
     fn learn(&self, options: FlowOptions) -> Result<(Conditional, Losses)> {
-        let linear = self.linear_part();
+        let share = options.effort.length.min(1.0).powi(2);
+        let linear = self.linear_part(share);
         let Conditional { context: by_context, features: by_features, regression, .. } = &linear;
         let one = &self.series[self.own];
         let of_context = by_context.width() + usize::from(one.response.is_some());
         let inputs = Network::standard_normal((of_context + by_features.width()).max(1)).shape.inputs;
-        let wanted = (MOST_NUMBERS * options.effort.length.min(1.0).powi(2)) as usize / (inputs + TARGET);
+        let wanted = (share * most_rows(inputs, one.length) as f64) as usize;
         let of_simulation = |simulation: usize| {
             let centred = by_context.centred(self.set.context.row(simulation));
             let (context, shift): (Vec<f32>, f64) =

@@ -116,6 +116,12 @@ impl Likelihood for Sequence {
             divergences,
             outputs: self.series.len(),
             linear_terms: None,
+            worth: self
+                .conditionals
+                .iter()
+                .zip(&self.series)
+                .map(|(one, series)| one.worth(series.length))
+                .min(),
         }
     }
 

@@ -9,6 +9,7 @@ mod fit;
 mod gaps;
 mod history;
 mod likelihood;
+mod moments;
 mod series;
 mod stored;
 mod structure;

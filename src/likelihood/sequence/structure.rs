@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::affine::{Regression, Whitening};
+use super::moments::Moments;
 use super::series::{Increments, Response, Series};
 use crate::likelihood::encoding::Warp;
 use crate::likelihood::training_set::TrainingSet;
@@ -170,11 +171,14 @@ impl LinearFit {
         };
         let sampled: Vec<usize> =
             stratified(values.values().len(), MOST_SAMPLED).filter(|index| !is_gap[*index]).collect();
-        let contexts = context.select(sampled.iter().map(|index| index / length));
-        let features = Matrix::from_rows(lags.len(), sampled.iter().map(|index| lagged(*index)));
-        let response: Vec<f64> = sampled.iter().map(|index| values.values()[*index]).collect();
-        let regression = Regression::fit(&contexts, &features, &response, 0.0);
-        let (by_context, by_lags) = (Whitening::of(&contexts), Whitening::of(&features));
+        let row = |index: &usize| {
+            [context.row(index / length), &lagged(*index), &[values.values()[*index]]].concat()
+        };
+        let (first_lag, response) = (context.width(), context.width() + lags.len());
+        let moments = Moments::of(Matrix::from_rows(response + 1, sampled.iter().map(row)));
+        let regression = Regression::fit(&moments, first_lag, 0.0);
+        let [by_context, by_lags] =
+            [0..first_lag, first_lag..response].map(|columns| Whitening::of(moments.of_columns(columns)));
         let centred = Matrix::from_rows(context.width(), context.rows().map(|row| by_context.centred(row)));
         let residual = |row: usize, at: usize| {
             let expected = regression.of_context(centred.row(row))
