@@ -173,7 +173,11 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
     }
     let shape = Shape::new(examples.inputs, WIDTH, DEPTH);
     let is_summed = effort.terms >= FEWEST_SUMMED;
-    let pace = if is_summed && effort.length >= 1.0 { Pace::Steady } else { Pace::Hastened };
+    let pace = match is_summed {
+        _ if effort.length < 1.0 => Pace::Hastened,
+        true => Pace::Steady,
+        false => Pace::Brisk,
+    };
     let mut schedule = Schedule::new(examples.groups.len(), examples.independent, effort.length, pace);
     let patience = (PATIENCE * schedule.checks as f64).ceil() as usize;
     if is_summed {

@@ -33,6 +33,9 @@ const MOST_RESTRAINT: f32 = 100.0;
 pub enum Pace {
     /// For the last digit of accuracy.
     Steady,
+    /// As far as the independent simulations bear. Copies of them, hastened, cost accuracy.
+    Brisk,
+    /// As far as the rows bear, for a model that only guides.
     Hastened,
 }
 
@@ -58,7 +61,11 @@ impl Schedule {
     /// `independent` counts simulations, of which `rows` may hold several copies.
     pub fn new(rows: usize, independent: usize, length: f64, pace: Pace) -> Self {
         let growth = (rows as f64 / 1000.0).sqrt();
-        let haste = if pace == Pace::Steady { 1.0 } else { growth.clamp(1.0, MOST_HASTE) };
+        let haste = match pace {
+            Pace::Steady => 1.0,
+            Pace::Brisk => (independent as f64 / 1000.0).sqrt().clamp(1.0, MOST_HASTE),
+            Pace::Hastened => growth.clamp(1.0, MOST_HASTE),
+        };
         let (visits, checks) =
             ((VISITS * growth / haste * length) as usize, (CHECKS as f64 / haste) as usize);
         let affordable = if pace == Pace::Steady { usize::MAX } else { visits / (FEWEST_STEPS * LANES) };
