@@ -48,6 +48,21 @@ inference: {simulations: 200, rounds: 1, draws: 2000}",
 }
 
 #[test]
+fn the_errors_of_many_outputs_add_up() {
+    // Each of 600 slopes is fitted to 200 simulations, under a prior that is hardly wider than the posterior.
+    let observed: Vec<f64> = (0..600).map(|index| 1.4 * f64::from(index).sin()).collect();
+    let study = Study::new(&format!(
+        "parameters: {{level: {{normal: {{mean: 0, sd: 0.1}}}}}}
+observed: {{x: {observed:?}}}
+inference: {{simulations: 200, rounds: 1, likelihood: flow, draws: 1000}}"
+    ));
+    let inference = study.run_in_rust(|theta, rng| (0..600).map(|_| theta[0] + normal(rng)).collect());
+    let summary = inference.summary();
+    let warning = summary.warnings.iter().find(|warning| warning.code == "undertrained");
+    assert!(warning.is_some_and(|warning| warning.message.contains("may move the posterior")), "{summary}");
+}
+
+#[test]
 fn an_impossible_observation_names_its_output() {
     let study = Study::new(
         &LINE.replace("{x: 0.5}", "{x: 0.5, spare: 9}\noutputs: {x: {column: 1}, spare: {column: 2}}"),
