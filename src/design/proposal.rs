@@ -11,13 +11,11 @@ use crate::error::Result;
 use crate::event::Stop;
 use crate::likelihood::Form;
 use crate::matrix::Matrix;
-use crate::posterior::{Posterior, Sample};
+use crate::posterior::{NEAR_TRIALS, Posterior, Sample};
 use crate::problem::{Observation, Prior};
 use crate::seed::{Seed, stratified};
 
-/// The near proposals are as wide as the number of trials to this power would leave them.
-pub const NEAR_TRIALS: f64 = 0.6;
-/// The wide ones have this share of their power.
+/// The wide proposals have this share of the near ones' power.
 const WIDE: f64 = 0.5;
 /// θ must change each value of a sequence visibly, and not only all of them together.
 const SEQUENCE: Powers = Powers { wide: 0.075, near: 0.3 };

@@ -4,10 +4,9 @@
 
 use super::CheckResult;
 use super::finding::more_simulations;
-use crate::design::proposal::NEAR_TRIALS;
 use crate::likelihood::ErrorEstimate;
 use crate::matrix::Matrix;
-use crate::posterior::Posterior;
+use crate::posterior::{NEAR_TRIALS, Posterior};
 use crate::stats;
 use crate::warning::Code;
 

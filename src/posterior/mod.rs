@@ -27,6 +27,8 @@ use crate::seed::{Rng, stratified};
 use crate::stats;
 pub use cell::Cell;
 
+/// A round's near proposals are as wide as the number of trials to this power would leave them.
+pub const NEAR_TRIALS: f64 = 0.6;
 /// Rows of θ that one thread evaluates at a time.
 const CHUNK: usize = 256;
 /// Of a likelihood's cost. Between the two, the samplers have fewer particles; past the second, fewer steps too.
