@@ -40,6 +40,8 @@ pub struct Entry {
     pub candidate: Candidate,
     /// Whether the workflow allows it. If not, it only shows what the others lose.
     pub is_allowed: bool,
+    /// In nats, by which it must also lead one that is preferred to it.
+    pub least_lead: f64,
     /// The columns of x that its density is of.
     pub columns: Vec<usize>,
     pub log_densities: Vec<f64>,
@@ -94,8 +96,10 @@ impl Comparison {
         };
         let standing = |entry: &Entry, other: &Entry| entry.against(other, |entry| &entry.log_posteriors);
         let eligible = entries.iter().filter(|entry| entry.is_allowed && !is_refuted(entry));
-        let winner =
-            eligible.reduce(|best, next| if standing(next, best).leads_by(MARGIN) { next } else { best });
+        let winner = eligible.reduce(|best, next| {
+            let standing = standing(next, best);
+            if standing.leads_by(MARGIN) && standing.lead > next.least_lead { next } else { best }
+        });
         let winner = winner.unwrap_or(&entries[0]);
         let others = entries.iter().filter(|entry| entry.candidate != winner.candidate);
         Self {
@@ -158,6 +162,7 @@ mod tests {
             Entry {
                 candidate,
                 is_allowed,
+                least_lead: if candidate == Flow { 0.25 } else { 0.0 },
                 columns: vec![0],
                 log_densities: around(density),
                 log_posteriors: around(posterior),
@@ -171,6 +176,12 @@ mod tests {
         assert_eq!(winner(&[(Sequence, -2.0, 0.0), (Flow, -1.9, 0.0)]), Sequence);
         assert_eq!(winner(&[(Sequence, -2.0, 0.0), (Flow, -1.7, 0.0)]), Flow);
         assert_eq!(winner(&[(Sequence, -2.0, 0.0), (Summaries, -1.0, 0.0)]), Sequence);
+    }
+
+    #[test]
+    fn a_dear_rival_must_also_lead_by_enough_to_matter() {
+        assert_eq!(winner(&[(Sequence, -2.0, 0.0), (Flow, -1.8, 0.0)]), Sequence);
+        assert_eq!(winner(&[(Flow, -2.0, 0.0), (Sequence, -1.8, 0.0)]), Sequence);
     }
 
     #[test]

@@ -19,6 +19,8 @@ const SHORTEST_SEQUENCE: usize = 12;
 /// For a comparison, a flow has the effort of this many outputs, however many it has. With more outputs than this it is
 /// also the dearer form, and has to prove itself.
 const FEW_OUTPUTS: usize = 24;
+/// The nats by which it must then lead. A smaller lead over a form that is briefly trained is gone once that is trained fully.
+const DEAR_FLOW_LEAD: f64 = 0.1;
 /// Past this, that effort would train nothing, and the flow's linear part stands for it.
 const MOST_WITH_NETWORKS: usize = 200;
 const COMPARED: Effort = Effort::new(2, 0.4);
@@ -179,6 +181,7 @@ impl<'a> Candidates<'a> {
             positions.iter().filter_map(|position| successes.binary_search(position).ok()).collect();
         let each: Vec<&dyn Likelihood> = likelihoods.iter().map(|likelihood| &**likelihood).collect();
         let pool = Pool::new(self.data, &rows, &each, options.seed.child("comparison", 1));
+        let is_flow_dear = self.width()? > FEW_OUTPUTS;
         let entry = |(index, &candidate): (usize, &Candidate)| {
             let Scores { log_densities, log_posteriors } =
                 each.get(index).map(|one| pool.scores(*one)).unwrap_or_default();
@@ -188,6 +191,7 @@ impl<'a> Candidates<'a> {
             Entry {
                 candidate,
                 is_allowed: self.is_allowed(candidate),
+                least_lead: if candidate == Candidate::Flow && is_flow_dear { DEAR_FLOW_LEAD } else { 0.0 },
                 columns,
                 log_densities,
                 log_posteriors,
