@@ -25,7 +25,11 @@ pub fn infer(context: RunContext, mut simulations: Simulations) -> Result<Analys
         round =
             trainer.schedule.after(&round, simulations.batch_from(round.ids.end).map(|batch| batch.ids()));
         let is_last_on_record = simulations.batch_from(round.ids.end).is_none();
-        if settings.until == Until::Settled && stopping::is_settled(&trainer.history) && is_last_on_record {
+        let may_stop_early = settings.until == Until::Settled
+            && round.phase == Phase::Guiding
+            && is_last_on_record
+            && stopping::is_settled(&trainer.history);
+        if may_stop_early {
             round.phase = Phase::Final;
         }
         if !simulations.is_proposed(&round.ids) {
@@ -33,6 +37,12 @@ pub fn infer(context: RunContext, mut simulations: Simulations) -> Result<Analys
             simulations.propose(round.number, round.ids.start, proposal.thetas, proposal.origin)?;
         }
         simulations.run(round.number, round.ids.clone())?;
+        if may_stop_early {
+            if trainer.fit_if_settled(&round, &simulations)? {
+                break;
+            }
+            round.phase = Phase::Guiding;
+        }
         trainer.fit(&round, &simulations)?;
     }
     analysis::of_run(context, &simulations, trainer.finish()?, &pilot.observation, &pilot.warnings)

@@ -119,15 +119,32 @@ impl<'a> Trainer<'a> {
     /// Learns from every simulation up to the end of this round. A guiding round learns nothing if it has too few
     /// successes, or nothing to guide.
     pub fn fit(&mut self, round: &Round, simulations: &Simulations) -> Result<()> {
+        if let Some(latest) = self.load_or_train(round, simulations)? {
+            self.accept(latest);
+        }
+        Ok(())
+    }
+
+    /// As `fit`, but it keeps the model only if that needs no more simulations, and says whether it did.
+    pub fn fit_if_settled(&mut self, round: &Round, simulations: &Simulations) -> Result<bool> {
+        let Some(latest) = self.load_or_train(round, simulations)? else { return Ok(false) };
+        let is_settled = stopping::more_needed(&self.history_with(&latest.fit)) == 0;
+        if is_settled {
+            self.accept(latest);
+        }
+        Ok(is_settled)
+    }
+
+    fn load_or_train(&self, round: &Round, simulations: &Simulations) -> Result<Option<Latest>> {
         if self.is_amortized && round.phase == Phase::Guiding {
-            return Ok(());
+            return Ok(None);
         }
         let RunContext { plan, folder, notify, .. } = self.context;
         notify(Event::Trained { round: round.number.max(1), done: 0, total: 1 });
         let data = simulations.dataset(round.ids.end);
         if data.success_count() < focus::FEWEST_SUCCESSES {
             return match round.phase {
-                Phase::Guiding => Ok(()),
+                Phase::Guiding => Ok(None),
                 Phase::Final => Err(too_few_successes(&data, simulations)),
             };
         }
@@ -148,14 +165,21 @@ impl<'a> Trainer<'a> {
                 trained
             }
         };
+        Ok(Some(latest))
+    }
+
+    fn accept(&mut self, latest: Latest) {
         if self.method != Method::Networks && latest.fit.surrogate.likelihood.form() != Form::Emulator {
             tracing::info!("the emulator fits the program badly, so the flow takes its place");
             (self.method, self.fell_back) = (Method::Networks, true);
         }
         self.history.push(latest.fit.progress());
-        self.schedule = self.schedule_after(round, &self.history);
+        self.schedule = self.schedule_after(&latest.round, &self.history);
         self.latest = Some(latest);
-        Ok(())
+    }
+
+    fn history_with(&self, fit: &Fit) -> Vec<Progress> {
+        [&self.history[..], &[fit.progress()]].concat()
     }
 
     /// From the prior, until a model has been trained.
@@ -221,7 +245,7 @@ impl<'a> Trainer<'a> {
 
     fn should_fall_back(&self, fit: &Fit) -> bool {
         let plan = self.context.plan;
-        let history = [&self.history[..], &[fit.progress()]].concat();
+        let history = self.history_with(fit);
         plan.settings.likelihood.is_none()
             && (stopping::fits_badly(&history, self.schedule.budget(), self.is_amortized)
                 || self.has_stray_zero(fit))
@@ -276,7 +300,7 @@ impl<'a> Trainer<'a> {
             comparison,
             fingerprint: fingerprint.to_owned(),
         };
-        let later = self.schedule_after(round, &[&self.history[..], &[fit.progress()]].concat()).rest(round);
+        let later = self.schedule_after(round, &self.history_with(&fit)).rest(round);
         let time_left = task.times.project(data.len(), &later, method.form(), task.final_effort());
         Ok(Latest { round: round.clone(), fit, particles: Some(particles), time_left: Some(time_left) })
     }

@@ -111,6 +111,22 @@ fn a_river_in_fortran() {
     assert_eq!(study.summary()["likelihood"], "emulator");
 }
 
+/// The tutorial's steps. Correlated errors widen the posterior past the runs that had settled it.
+#[test]
+#[ignore = "needs gfortran"]
+fn a_river_whose_noise_is_corrected_goes_on_until_it_has_settled_again() {
+    let independent = "outputs.flow.noise={lognormal: {sigma: sigma}}";
+    let study = example("river", &["--set", "inference.draws=2000", "--set", independent]);
+    assert!(study.warnings().iter().any(|code| code == "residuals_correlated"));
+
+    let line = "run workflows/river.yaml --out out --set inference.draws=2000";
+    study.line(line).is(0, &["The posterior had settled", "passed every check"]);
+    assert_recovers(&study, &[("capacity", 250.0, 0.2), ("rho", 0.8, 0.2)]);
+    let draws = study.read("out/posterior.csv");
+    study.line(line).is(0, &[]);
+    assert!(study.read("out/posterior.csv") == draws);
+}
+
 #[test]
 #[ignore = "needs MODFLOW 6"]
 fn an_aquifer_in_modflow() {
