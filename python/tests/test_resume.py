@@ -10,6 +10,15 @@ import simfer
 from problems import SMALL, shifted
 
 
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores SIGINT, and Python then installs no handler."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ctrl_c_saves_and_the_same_call_resumes(workers, tmp_path):
     calls, parent = tmp_path / "calls", os.getpid()
