@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::design::proposal;
 use crate::error::{Result, excerpt};
+use crate::event::Stop;
 use crate::executor::{Backend, Executor, Finished};
 use crate::problem::noise::Side;
 use crate::problem::{Job, Kind, Measurement, Observation, Simulation};
@@ -54,7 +55,7 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
             results.extend(arrived.into_iter().map(|finished| (finished.simulation.job.id, finished)));
             Ok(())
         };
-        executor.run(jobs, Vec::new(), measurement, keep)?;
+        executor.run(jobs, Vec::new(), measurement, &Stop::new(), keep)?;
         Ok(results.into_values().collect())
     };
     let thetas = [plan.problem.prior.typical().to_vec()].into_iter().chain(proposal::from_prior(
@@ -73,7 +74,7 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
             let jobs =
                 (0..count).map(|id| Job { id, ..runs[id % runs.len()].simulation.job.clone() }).collect();
             let started = Instant::now();
-            executor.run(jobs, Vec::new(), &measurement, |_| Ok(())).map(|()| started.elapsed())
+            executor.run(jobs, Vec::new(), &measurement, &Stop::new(), |_| Ok(())).map(|()| started.elapsed())
         };
         run_time = time_of_one_more(timed, workers, plan.settings.simulations)?.mul_f64(workers as f64);
     }
@@ -181,7 +182,8 @@ impl Check {
         let how = |linked: bool| if linked { "linked" } else { "copied" };
         self.lines.extend(
             program
-                .staged
+                .staging
+                .entries
                 .iter()
                 .map(|staged| format!("  {}: {}", how(staged.linked), staged.name.display())),
         );

@@ -47,6 +47,8 @@ struct Evidence {
     log_evidence: f64,
     error: f64,
     basis: String,
+    #[serde(default)]
+    steps: Vec<String>,
     caution: Option<String>,
 }
 
@@ -93,6 +95,20 @@ impl Comparison {
                  the same units, after the same summaries and with the same conditions, and agree on which are counts.{}",
                 folders[0].display(),
                 cautions.concat()
+            );
+            return Err(Error::folder(folder, cause));
+        }
+        if let Some((folder, other)) =
+            all.iter().find(|(_, one)| one.evidence.steps != all[0].1.evidence.steps)
+        {
+            let [own, first] = [other, &all[0].1].map(|one| match &one.evidence.steps[..] {
+                [] => "1".to_owned(),
+                steps => steps.join(", "),
+            });
+            let cause = format!(
+                "its simulator gives values in steps of {own}, and that of {} in steps of {first}. The coarser would win for that \
+                 alone, so they have no Bayes factor; have both print the same digits.",
+                folders[0].display()
             );
             return Err(Error::folder(folder, cause));
         }

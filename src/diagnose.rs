@@ -16,7 +16,7 @@ use crate::matrix::Matrix;
 use crate::mcmc::{StudentMixture, Target};
 use crate::posterior::Posterior;
 use crate::problem::{Groups, Job, Joint, Measurement, Observation};
-use crate::simulations::FreshRuns;
+use crate::simulations::Runner;
 use crate::stats;
 use crate::warning::{Note, Warning};
 
@@ -34,7 +34,7 @@ pub struct FinishedRun<'a> {
     pub trained_on: usize,
     /// What the model was trained for, whatever the workflow at hand now says.
     pub coverage: Coverage,
-    pub fresh: FreshRuns,
+    pub fresh: Runner<'a>,
 }
 
 /// A fresh simulation as an observation.
@@ -49,7 +49,6 @@ impl FinishedRun<'_> {
     /// Of every three simulations, two test the calibration and one is at a draw from the posterior.
     pub fn diagnose(mut self, simulations: usize) -> Result<Diagnosis> {
         let Self { context: RunContext { plan, stop, notify, .. }, surrogate, observation, draws, .. } = self;
-        self.fresh.history.forget_relaxed(plan.program.as_ref(), &plan.outputs);
         let (prior, seed) = (&plan.problem.prior, self.context.seed.child("diagnosis", 0));
         let (joint, size) = (Joint::new(&plan.problem, observation), prior.width());
         // Each test is one trial, so a hierarchy's are from where one trial of any group would leave θ.
@@ -157,7 +156,7 @@ impl FinishedRun<'_> {
 
     /// Each job's x, unless it failed. Only the jobs that the journal lacks are run.
     fn simulate(&mut self, jobs: &[Job], measurement: &Measurement) -> Result<Vec<Option<Vec<f64>>>> {
-        self.fresh.run(jobs, jobs.len(), measurement, self.context.notify)?;
+        self.fresh.run_fresh(jobs, jobs.len(), measurement, self.context.notify)?;
         let measure = |job: &Job| {
             let outputs = &self.fresh.result_of(job)?.outputs;
             if outputs.is_empty() { None } else { measurement.measure(job, outputs, 0).ok() }

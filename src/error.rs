@@ -27,6 +27,15 @@ pub enum Error {
         /// What stands in the way.
         cause: String,
     },
+    /// Runs in the folder gave other values when they were made again, so the simulator is not the one that made them.
+    #[error("{}: {cause}", folder.display())]
+    #[non_exhaustive]
+    Changed {
+        /// The run folder.
+        folder: PathBuf,
+        /// What differs.
+        cause: String,
+    },
     /// The simulator could not be built or run, or gives nothing to learn from.
     #[error("{0}")]
     #[non_exhaustive]
@@ -54,7 +63,7 @@ pub enum Error {
 impl Error {
     /// Whether the fault lies in what the user gave, and not in the run.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::Input { .. } | Self::Folder { .. })
+        matches!(self, Self::Input { .. } | Self::Folder { .. } | Self::Changed { .. })
     }
 
     /// Bad input: where it is, and what is wrong with it.

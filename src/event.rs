@@ -1,6 +1,6 @@
 //! What passes between a running engine and its caller: progress outwards, a stop request inwards.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 
 /// The checks, the tables and the report.
 pub(crate) const CONCLUDING_STEPS: usize = 3;
+const LOOK_FOR_STOP: Duration = Duration::from_millis(50);
 
 /// How far a run has come.
 #[derive(Clone, Debug, PartialEq)]
@@ -141,6 +142,14 @@ impl Stop {
 
     pub(crate) fn check(&self) -> Result<()> {
         if self.is_requested() { Err(Error::Stopped) } else { Ok(()) }
+    }
+
+    pub(crate) fn sleep(&self, time: Duration) -> Result<()> {
+        let began = Instant::now();
+        while let Some(left) = time.checked_sub(began.elapsed()).filter(|_| !self.is_requested()) {
+            std::thread::sleep(left.min(LOOK_FOR_STOP));
+        }
+        self.check()
     }
 
     pub(crate) async fn requested(&self) {

@@ -95,6 +95,8 @@ pub use model::{At, Frame, Labelled, Model};
 #[doc(hidden)]
 pub use nn::workloads;
 pub use run::{Forecast, Run};
+#[doc(hidden)]
+pub use simulator::end_process_group;
 pub use simulator::{Returned, Simulator};
 pub use store::{State, Status};
 #[doc(hidden)]

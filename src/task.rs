@@ -92,5 +92,5 @@ fn simulate(
         places,
         stop,
     )?;
-    executor.run(share.jobs, share.interrupted, &plan.problem.measurement, keep)
+    executor.run(share.jobs, share.interrupted, &plan.problem.measurement, &Stop::new(), keep)
 }

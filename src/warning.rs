@@ -38,6 +38,7 @@ impl Warning {
 pub enum Code {
     Biased,
     CoarseFormat,
+    CutOff,
     Deterministic,
     EmptyTrials,
     FailuresOverlap,
@@ -69,6 +70,7 @@ pub enum Code {
     Unseeded,
     Unsettled,
     UnusedParameter,
+    Unverified,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,15 +94,14 @@ impl Code {
     pub fn severity(self) -> Severity {
         use Code::*;
         match self {
-            Biased | Deterministic | FewSimulations | ImpossibleTrial | LengthDiffers | Miscalibrated
-            | Misspecified | NotConverged | OutsideTraining | Overconfident | Undertrained
-            | Uninformative | Unsettled => Severity::Fault,
+            Biased | CutOff | Deterministic | FewSimulations | ImpossibleTrial | LengthDiffers
+            | Miscalibrated | Misspecified | NotConverged | OutsideTraining | Overconfident
+            | Undertrained | Uninformative | Unsettled => Severity::Fault,
             CoarseFormat | EmptyTrials | FailuresOverlap | InformationLost | JournalDamaged
             | KeptErrorBars | ManyTrials | MemberDiverged | NoObservation | NotAmortized | NotModelled
             | PredictionInaccurate | PredictionLacking | PriorBound | ResidualsCorrelated
-            | ResidualsHeavyTailed | ResidualsLarge | Unidentified | Unseeded | UnusedParameter => {
-                Severity::Caution
-            }
+            | ResidualsHeavyTailed | ResidualsLarge | Unidentified | Unseeded | UnusedParameter
+            | Unverified => Severity::Caution,
         }
     }
 
@@ -117,13 +118,13 @@ impl Code {
         use Code::*;
         match self {
             Biased | Deterministic | InformationLost | LengthDiffers | Miscalibrated | NotAmortized
-            | Overconfident | Unseeded => Reach::EveryUse,
+            | Overconfident | Unseeded | Unverified => Reach::EveryUse,
             CoarseFormat | FailuresOverlap | FewSimulations | Unsettled => Reach::SameRegion,
-            EmptyTrials | ImpossibleTrial | JournalDamaged | KeptErrorBars | ManyTrials | MemberDiverged
-            | Misspecified | NoObservation | NotConverged | NotModelled | OutsideTraining
-            | PredictionInaccurate | PredictionLacking | PriorBound | ResidualsCorrelated
-            | ResidualsHeavyTailed | ResidualsLarge | Undertrained | Unidentified | Uninformative
-            | UnusedParameter => Reach::RunOnly,
+            CutOff | EmptyTrials | ImpossibleTrial | JournalDamaged | KeptErrorBars | ManyTrials
+            | MemberDiverged | Misspecified | NoObservation | NotConverged | NotModelled
+            | OutsideTraining | PredictionInaccurate | PredictionLacking | PriorBound
+            | ResidualsCorrelated | ResidualsHeavyTailed | ResidualsLarge | Undertrained | Unidentified
+            | Uninformative | UnusedParameter => Reach::RunOnly,
         }
     }
 }

@@ -14,7 +14,7 @@ use std::process::{Child, Command};
 use std::sync::LazyLock;
 
 use rustix::process::{Pid, Signal, kill_process};
-use study::{Ended, SIMFER, STREAM, Study, eventually};
+use study::{Ended, SIMFER, STREAM, Study, eventually, most_extra};
 
 const BUDGET: usize = 200;
 const TWO_JOBS: [&str; 2] = ["--set", "executor={slurm: {jobs: 2}}"];
@@ -67,7 +67,11 @@ fn assert_as_local(study: &Study, most_repeats: usize) {
     assert!(study.read("out/posterior.csv") == LOCAL.as_bytes(), "the draws differ from the local run's");
     let calls = study.calls();
     assert_eq!(calls.iter().map(|call| call.0).collect::<BTreeSet<_>>().len(), BUDGET);
-    assert!(calls.len() <= BUDGET + most_repeats, "{} calls", calls.len());
+    assert!(
+        calls.len() <= BUDGET + most_repeats + study.commands.get() * most_extra(BUDGET),
+        "{} calls",
+        calls.len()
+    );
 }
 
 #[test]
@@ -271,8 +275,10 @@ exec "$TRACES/toy" "$@"
             "inference.simulations=24",
             "executor={slurm: {jobs: 1, ranks: 2}}",
         ];
-        study.run(&settings.map(|setting| ["--set", setting]).concat()).is(0, &["1 by timeout"]);
-        assert_eq!(study.calls().len(), 23);
+        study
+            .run(&settings.map(|setting| ["--set", setting]).concat())
+            .is(0, &["1 run(s) failed by accident"]);
+        assert_eq!(study.jobs(), 24);
         study.assert_nothing_hangs();
     }
 }
@@ -328,4 +334,41 @@ fn a_forecast_on_the_cluster_equals_a_local_one() {
         .simfer(&[&["predict", "out", "-n", "40", "--out", "there"][..], &TWO_JOBS].concat())
         .is(0, &["Slurm has 32 simulations"]);
     assert!(study.read("here/predictions.csv") == study.read("there/predictions.csv"));
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn an_outage_on_the_cluster_leaves_the_local_draws() {
+    let study = toy().env("DOWN_FROM", "60").env("DOWN_UNTIL", "115");
+    study.run(&TWO_JOBS).is(0, &["were repeated"]);
+    assert!(study.read("out/posterior.csv") == LOCAL.as_bytes());
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_limit_that_running_tasks_or_drained_nodes_may_cause_is_waited_out() {
+    for reason in ["AssocGrpCPUMinutesLimit", "PartitionNodeLimit"] {
+        // Limits need an accounting database, so the second task is listed as held for as long as it runs.
+        let squeue = format!(r#""$real" "$@" | sed -E 's/\|1\|RUNNING\|[^|]*/|1|PENDING|{reason}/'; exit"#);
+        let study = intercepting(slow_toy(), &[("squeue", &squeue)]);
+        study.run(&TWO_JOBS).is(0, &[reason]);
+        assert_as_local(&study, 0);
+    }
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_step_has_no_time_limit_of_its_own_and_its_wait_does_not_count() {
+    // As under `EnforcePartLimits`, and as a later srun, which waits in silence.
+    let srun = r#"case "$*" in *--time=*) echo "Requested time limit is invalid" >&2; exit 1;; esac
+! mkdir "$0.waited" 2>/dev/null || sleep 8"#;
+    let study = intercepting(toy(), &[("srun", srun)]);
+    study.write("ranks.sh", r#"[ "$SLURM_PROCID" != 0 ] || exec "$TRACES/toy" "$@""#);
+    let settings = [
+        r#"simulator={command: [sh, ranks.sh, "{{theta}}", "{{seed}}"], timeout: 6s}"#,
+        "inference={simulations: 24, draws: 200, failures: informative}",
+        "executor={slurm: {jobs: 1, ranks: 2}}",
+    ];
+    study.run(&settings.map(|setting| ["--set", setting]).concat()).is(0, &[]);
+    assert!(study.path("bin/srun.waited").exists() && study.summary()["failures"]["count"] == 0);
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,9 +11,20 @@ from typing import Any, Callable, NamedTuple
 import numpy as np
 
 from ._data import Array, labelled
-from ._version import version_of
+from ._native import SimulatorError
 
 Simulator = Callable[[Array, np.random.Generator], Any]
+
+# No value of θ can excuse these.
+MISTAKES = (NameError, AttributeError, TypeError, ImportError, SyntaxError)
+
+
+class Failure(Exception):
+    """Raised by a simulator to say that its θ cannot have given the data."""
+
+
+class NoResult(Exception):
+    """A simulator returned None."""
 
 
 class Block(NamedTuple):
@@ -20,6 +32,7 @@ class Block(NamedTuple):
 
     rows: int
     error: str | None
+    is_declared: bool
     names: list[str]
     arrays: list[bytes]
 
@@ -27,6 +40,7 @@ class Block(NamedTuple):
 class Description(NamedTuple):
     version: str
     batch_size: int | None
+    is_forked: bool
 
 
 @dataclass(frozen=True)
@@ -38,12 +52,10 @@ class Function:
     # The outputs that the last axis of a plain array is shared among, with the length of each.
     lengths: Mapping[str, int]
 
-    def describe(self) -> Description:
+    def describe(self, workers: int) -> Description:
         if not callable(self.simulator):
             raise ValueError(f"simulator: expected a function, found {type(self.simulator).__name__}")
-        return Description(
-            version_of(self.simulator) if self.version is None else str(self.version), self.batch_size
-        )
+        return Description("" if self.version is None else str(self.version), self.batch_size, workers > 1)
 
     def answer(self, thetas: bytes, seeds: Sequence[int]) -> list[Block]:
         rows = np.frombuffer(thetas).reshape(len(seeds), -1)
@@ -52,18 +64,20 @@ class Function:
         return self._many(rows, np.array(seeds, dtype=np.uint32))
 
     def _one(self, theta: Array, seed: int) -> Block:
+        _seed_global_generators(seed)
         try:
             return self._block(1, _arrays(self.simulator(theta.copy(), np.random.default_rng(seed))))
         except Exception as error:  # noqa: BLE001 - whatever it raises is a failed run
-            return _failure(error)
+            return _failure(error, theta)
 
     def _many(self, thetas: Array, seeds: Array) -> list[Block]:
         count = len(seeds)
+        _seed_global_generators(int(seeds[0]))
         try:
             arrays = _arrays(self.simulator(thetas.copy(), np.random.default_rng(seeds)))
         except Exception as error:  # noqa: BLE001 - as above
-            if count == 1:
-                return [_failure(error)]
+            if count == 1 or isinstance(error, MISTAKES):
+                return [_failure(error, thetas)]
             # Only the θ that raise have failed, so the batch is halved until they are found.
             halves = (slice(count // 2), slice(count // 2, None))
             return [block for half in halves for block in self._many(thetas[half], seeds[half])]
@@ -82,12 +96,12 @@ class Function:
             )
             arrays = dict(zip(self.lengths, parts))
         names = [name for name in arrays if name is not None]
-        return Block(rows, None, names, [array.tobytes() for array in arrays.values()])
+        return Block(rows, None, False, names, [array.tobytes() for array in arrays.values()])
 
 
 def _arrays(returned: Any) -> dict[str | None, Array]:
     if returned is None:
-        raise TypeError("the simulator returned None")
+        raise NoResult("the simulator returned None")
     named = None if isinstance(returned, np.ndarray) else labelled(returned)
     if named is None:
         return {None: _numbers(returned)}
@@ -100,6 +114,20 @@ def _numbers(values: Any) -> Array:
     return np.asarray(values, dtype=float)
 
 
-def _failure(error: Exception) -> Block:
+def _seed_global_generators(seed: int) -> None:
+    """So that a function which draws from them follows its seed too, in any process."""
+    np.random.seed(seed)
+    # With the same number, it would give NumPy's stream again.
+    random.seed(seed + 2**32)
+
+
+def _failure(error: Exception, theta: Array) -> Block:
     below_simfer = error.__traceback__.tb_next if error.__traceback__ else None
-    return Block(1, "".join(traceback.format_exception(type(error), error, below_simfer)), [], [])
+    text = "".join(traceback.format_exception(type(error), error, below_simfer))
+    if isinstance(error, MISTAKES):
+        raise SimulatorError(
+            f"the function has a mistake, at theta = {np.array2string(theta, threshold=20)}:\n{text}"
+            "Every finished simulation is kept, and the same call resumes the run. "
+            "If such a θ cannot have given the data, raise `simfer.Failure`."
+        ) from error
+    return Block(1, text, isinstance(error, Failure), [], [])

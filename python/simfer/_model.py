@@ -13,7 +13,7 @@ import numpy as np
 from . import _native, _task
 from ._data import ELEMENT, Array, Columns, PathLike, as_file, as_numbers, flat_columns, labelled, temporary
 from ._function import Simulator
-from ._results import Forecast, Result
+from ._results import Forecast, Result, announced
 from ._run import LENGTHS, as_function
 
 # Between so many θ, Ctrl-C is heard.
@@ -125,7 +125,7 @@ class Model:
         summary = _task.attend(
             lambda options: _native.infer(self.folder, data, options), options, None, progress
         )
-        return Result(options.out, summary)
+        return announced(Result(options.out, summary))
 
     def sample(self, count: int = 1, at: Any = "posterior", *, seed: int | None = None) -> Columns:
         """Draws of x beside their θ: `count` at the "posterior" or the "prior", or `count` at each given θ."""

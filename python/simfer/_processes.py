@@ -5,18 +5,23 @@ from __future__ import annotations
 import multiprocessing
 import os
 import signal
+import uuid
 import warnings
 from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.connection import Connection
-from queue import SimpleQueue
+from queue import LifoQueue
 
 from . import _native
 from ._function import Function
 
 
-def _serve(function: Function, own: Connection, inherited: list[Connection]) -> None:
-    # Ctrl-C is for the parent, and without the other ends this sees the parent's death.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _serve(function: Function, own: Connection, inherited: list[Connection], mark: str) -> None:
+    # Ctrl-C is for the parent, which finds what this has started by its group and its mark.
+    os.setpgid(0, 0)
+    os.environ[mark] = "1"
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    # Without the other ends, this sees the parent's death.
     for connection in inherited:
         connection.close()
     try:
@@ -24,10 +29,10 @@ def _serve(function: Function, own: Connection, inherited: list[Connection]) -> 
             thetas, seeds = own.recv()
             try:
                 own.send(function.answer(thetas, seeds))
-            except ValueError as error:
+            except (ValueError, _native.SimulatorError) as error:
                 own.send(error)
     except (EOFError, OSError):
-        os._exit(0)
+        os.killpg(0, signal.SIGKILL)
 
 
 class Processes:
@@ -36,13 +41,16 @@ class Processes:
     def __init__(self, function: Function, count: int) -> None:
         context = multiprocessing.get_context("fork")
         self.connections: list[Connection] = []
-        self.idle: SimpleQueue[Connection] = SimpleQueue()
+        # A replay then goes to a process that has been used, where a generator of its own would show.
+        self.idle: LifoQueue[Connection] = LifoQueue()
         self.children = []
+        self.mark = f"SIMFER_RUN_{uuid.uuid4().hex.upper()}"
         for _ in range(count):
             ours, theirs = context.Pipe()
             self.connections.append(ours)
             self.idle.put(ours)
-            self.children.append(context.Process(target=_serve, args=(function, theirs, self.connections)))
+            arguments = (function, theirs, self.connections, self.mark)
+            self.children.append(context.Process(target=_serve, args=arguments))
             with warnings.catch_warnings():
                 # Every notebook has threads, of which Python warns at each fork.
                 warnings.simplefilter("ignore", DeprecationWarning)
@@ -63,7 +71,7 @@ class Processes:
             ) from None
         finally:
             self.idle.put(connection)
-        if isinstance(reply, ValueError):
+        if isinstance(reply, Exception):
             raise reply
         call.answer(reply)
 
@@ -77,6 +85,7 @@ class Processes:
             ended.result()
 
     def close(self) -> None:
+        _native.end_process_groups([child.pid for child in self.children if child.pid], self.mark)
         for child in self.children:
             child.kill()
             child.join()

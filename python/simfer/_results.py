@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import json
+import warnings
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +17,10 @@ class Note(NamedTuple):
 
     code: str
     message: str
+
+
+class VerdictWarning(UserWarning):
+    """A posterior's verdict is `caution` or `failed`."""
 
 
 class Summary(dict[str, Any]):
@@ -91,6 +96,16 @@ class Result(_Written):
         frame = pandas.DataFrame(dict(self._columns))
         index = [name for name in ("chain", "draw") if name in frame]
         return frame.astype(dict.fromkeys(index, int)).set_index(index) if index else frame
+
+
+def announced(result: Result) -> Result:
+    """Warns the caller of `run` or `infer`, unless the posterior passed."""
+    if result.verdict != "passed":
+        heading = "do not trust this posterior yet" if result.verdict == "failed" else "read the warnings"
+        lines = [f"the verdict is `{result.verdict}`; {heading}"]
+        lines += [f"  {note.code}: {note.message}" for note in result.warnings]
+        warnings.warn("\n".join(lines), VerdictWarning, stacklevel=3)
+    return result
 
 
 class Forecast(_Written):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,14 @@ from typing import Any
 from . import _native, _task
 from ._data import PathLike, digest, temporary
 from ._function import Function, Simulator
-from ._results import Result
+from ._results import Result, announced
 from ._workflow import Source, output_lengths, source
 
 BATCH_SIZE = 1000
 # In a run folder, so that `predict` shares a plain array as the run did.
 LENGTHS = "data/lengths.json"
+# For each call without `out`, how often its function has been found edited.
+_EDITS: Counter[str] = Counter()
 
 
 def as_function(
@@ -53,12 +56,15 @@ def run(
         workers: Processes for `f`, by default none but this one; or a program's runs at once.
         threads: For training and sampling; by default one for each core.
         set: Values for dotted keys of the workflow, such as `{"inference.simulations": 500}`.
-        version: Stands for the code of `f`, which is otherwise compared with that of the folder's run.
+        version: Any text. A folder that was made with another is refused, whatever replays of `f` show.
         progress: Whether to show a bar in a notebook or on a terminal.
 
     Raises:
         ValueError: The workflow or its data are wrong, or the folder holds another simulator's results.
-        SimulatorError: The first simulations all failed.
+        SimulatorError: The first simulations all failed, the simulator is down, or `f` has a mistake.
+
+    Warns:
+        VerdictWarning: The verdict is not `passed`.
     """
     data = temporary("data") if out is None else Path(out).absolute() / "data"
     lengths: dict[str, int] = {}
@@ -70,12 +76,28 @@ def run(
         raise ValueError(f"workflow: expected a path or a dict, found {type(workflow).__name__}")
     function = as_function(simulator, batched, version, lengths)
     options = _task.options(data.parent, data, set, seed, workers, threads, function)
-    if out is None:
+
+    def attend() -> str:
+        return _task.attend(lambda options: _native.run(given, options), options, function, progress)
+
+    if out is not None:
+        summary = attend()
+    else:
         text = given.path.read_bytes() if given.path and given.path.is_file() else b""
-        call = (Path.cwd(), given, text, options.changes, options.seed, options.function)
-        options = options._replace(out=temporary(f"run-{digest(repr(call).encode())}"))
-    summary = _task.attend(lambda options: _native.run(given, options), options, function, progress)
+        name = getattr(simulator, "__qualname__", type(simulator).__qualname__)
+        call = (Path.cwd(), given, text, options.changes, options.seed, name, version, batched)
+        key = digest(repr(call).encode())
+        options = options._replace(out=temporary(f"run-{key}-{_EDITS[key]}"))
+        is_new = not options.out.exists()
+        try:
+            summary = attend()
+        except _native.ChangedError:
+            if is_new:
+                raise
+            _EDITS[key] += 1
+            options = options._replace(out=temporary(f"run-{key}-{_EDITS[key]}"))
+            summary = attend()
     if function and lengths:
         (options.out / LENGTHS).parent.mkdir(exist_ok=True)
         (options.out / LENGTHS).write_text(json.dumps(lengths))
-    return Result(options.out, summary)
+    return announced(Result(options.out, summary))

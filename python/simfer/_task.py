@@ -5,12 +5,15 @@ from __future__ import annotations
 import contextlib
 import logging
 import operator
+import random
 import shutil
 import sys
 import sysconfig
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Callable, NamedTuple
+
+import numpy as np
 
 from . import _native
 from ._function import Description, Function
@@ -69,7 +72,7 @@ def options(
         seed=checked_seed(seed),
         workers=None if workers is None else whole("workers", workers),
         threads=None if threads is None else whole("threads", threads),
-        function=function.describe() if function else None,
+        function=function.describe(workers or 1) if function else None,
         command=installed_command(),
     )
 
@@ -105,6 +108,10 @@ def attend(
     """Returns the summary. Whatever interrupts it is raised once every finished simulation is saved."""
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(forward_log)
+        if function:
+            # The function's calls seed these, and the caller's own draws should go on as they were.
+            cleanup.callback(np.random.set_state, np.random.get_state())
+            cleanup.callback(random.setstate, random.getstate())
         bar = Progress(progress)
         cleanup.callback(bar.clear)
         # Forked before Rust starts its threads, or takes the folder's lock.

@@ -22,6 +22,7 @@ pub struct Description {
     version: String,
     /// Absent if it takes one θ at a time.
     batch_size: Option<usize>,
+    is_forked: bool,
 }
 
 /// The results of some rows in a run: an error, one array with no name, or named arrays.
@@ -29,6 +30,7 @@ pub struct Description {
 pub struct Block {
     rows: usize,
     error: Option<String>,
+    is_declared: bool,
     names: Vec<String>,
     arrays: Vec<PyBackedBytes>,
 }
@@ -41,7 +43,8 @@ impl Block {
                 numbers(&array[row * width..][..width])
             };
             match (&self.error, &self.arrays[..]) {
-                (Some(error), _) => Returned::Failed(error.clone()),
+                (Some(error), _) if self.is_declared => Returned::Failed(error.clone()),
+                (Some(error), _) => Returned::Crashed(error.clone()),
                 (None, [only]) if self.names.is_empty() => Returned::Values(own(only)),
                 (None, arrays) => {
                     Returned::Named(self.names.iter().cloned().zip(arrays.iter().map(own)).collect())
@@ -87,7 +90,7 @@ impl Simulator for Function {
         match self.simulate_batch(&[theta.to_vec()], &[seed]).map_err(|error| error.to_string())?.pop() {
             Some(Returned::Values(values)) => Ok(values),
             Some(Returned::Named(lists)) => Ok(lists.into_iter().flat_map(|(_, values)| values).collect()),
-            Some(Returned::Failed(why)) => Err(why),
+            Some(Returned::Failed(why) | Returned::Crashed(why)) => Err(why),
             _ => Err("the function gave no result".to_owned()),
         }
     }
@@ -116,5 +119,9 @@ impl Simulator for Function {
 
     fn version(&self) -> String {
         self.description.version.clone()
+    }
+
+    fn is_forked(&self) -> bool {
+        self.description.is_forked
     }
 }

@@ -19,9 +19,17 @@ pyo3::create_exception!(
     "The simulator could not be run, or gave nothing to learn from."
 );
 
+pyo3::create_exception!(
+    simfer,
+    ChangedError,
+    PyValueError,
+    "The simulator is not the one that made a folder's runs."
+);
+
 fn raised(error: Error) -> PyErr {
     let message = error.to_string().replace("`--out`", "`out`").replace("Simulator::version", "version");
     match error {
+        Error::Changed { .. } => ChangedError::new_err(message),
         _ if error.is_bad_input() => PyValueError::new_err(message),
         Error::Simulator { .. } => SimulatorError::new_err(message),
         Error::Io { .. } => PyOSError::new_err(message),
@@ -44,11 +52,23 @@ fn command(py: Python, arguments: Vec<OsString>, program: Option<PathBuf>) -> u8
     py.detach(|| simfer::cli::main(arguments, program))
 }
 
+/// Ends the groups that these processes lead, all that they have started, and whatever has the variable `mark`.
+#[pyfunction]
+fn end_process_groups(py: Python, leaders: Vec<u32>, mark: &str) {
+    py.detach(|| {
+        std::thread::scope(|scope| {
+            for leader in leaders {
+                scope.spawn(move || simfer::end_process_group(leader, mark));
+            }
+        });
+    });
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
     use super::{
-        SimulatorError, command,
+        ChangedError, SimulatorError, command, end_process_groups,
         function::Call,
         log::take_log,
         model::Model,

@@ -1,13 +1,19 @@
 """Interruptions lose nothing, and an edited function is not mixed with the old one."""
 
+import fcntl
+import json
 import os
 import signal
+import subprocess
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
 import simfer
 from problems import SMALL, shifted
+
+MOST_EXTRA = 5 + 200 // 20
 
 
 @pytest.fixture
@@ -70,36 +76,71 @@ def test_an_edit_is_refused_and_a_comment_or_a_count_is_none(tmp_path):
     first, again = defined(SOURCE), defined("# A comment.\n" + SOURCE)
     for names in (first, first, again):
         simfer.run(SMALL, names["f"], out=tmp_path)
-    assert (first["count"], again["count"]) == (200, 0)
+    assert 200 < first["count"] < 200 + 2 * MOST_EXTRA and 0 < again["count"] < MOST_EXTRA
     for old, new in [("theta +", "theta -"), ("1.0", "2.0"), ("normal", "laplace")]:
-        with pytest.raises(ValueError, match="version"):
+        with pytest.raises(ValueError, match="has changed"):
             simfer.run(SMALL, defined(SOURCE.replace(old, new))["f"], out=tmp_path)
 
 
+@pytest.mark.parametrize("batched", [False, True])
 @pytest.mark.parametrize(
     ("setup", "body"),
     [
-        ("P = {'s': EDIT}", "P['a'] = t[0]; s = P['s']"),
-        ("y = np.array([0.0, EDIT])", "y[0] = t[0]; s = y[1]"),
-        ("k = EDIT; o = types.SimpleNamespace()", "o.k = k; s = o.k"),
-        ("class A:\n  k = EDIT\nclass B(A):\n  pass", "s = B().k"),
-        ("class A:\n  def __init__(self): self.k = EDIT", "s = A().k"),
-        ("class A:\n  @property\n  def k(self): return EDIT\na = A()", "s = a.k"),
-        ("class A:\n  __slots__ = ['k']\na = A(); a.k = EDIT", "s = a.k"),
-        ("o = types.SimpleNamespace(k=EDIT)", "s = o.k"),
-        ("p = pd.Series({'k': EDIT})", "s = p['k']"),
-        ("g = np.vectorize(lambda x: EDIT * x)", "s = g(t[0])"),
-        ("g = functools.lru_cache(lambda: EDIT)", "s = g()"),
+        ("part = slice(EDIT, EDIT + 1)", "s = np.arange(5)[part][0]"),
+        ("day = datetime.date(2020, 1, EDIT)", "s = day.day"),
+        ("rate = decimal.Decimal(EDIT)", "s = float(rate)"),
+        ("(folder / 'k').write_text('EDIT')", "s = float((folder / 'k').read_text())"),
     ],
 )
-def test_an_edit_is_seen_wherever_a_setting_is_kept(setup, body, tmp_path):
-    head = "import functools, types, numpy as np, pandas as pd"
+def test_an_edit_is_seen_wherever_a_setting_is_kept(setup, body, batched, tmp_path):
+    head = f"import datetime, decimal, pathlib, numpy as np\nfolder = pathlib.Path({str(tmp_path)!r})"
     source = f"{head}\n{setup}\ndef f(t, rng):\n  {body}\n  return rng.normal(t + s)"
-    function, tiny = (
-        defined(source.replace("EDIT", "0.5"))["f"],
-        {"inference.simulations": 100, "inference.rounds": 1},
-    )
+    options = {"out": tmp_path / "out", "batched": batched, "set": {"inference.rounds": 1}}
     for _ in range(2):
-        simfer.run(SMALL, function, out=tmp_path, set=tiny)
-    with pytest.raises(ValueError, match="version"):
-        simfer.run(SMALL, defined(source.replace("EDIT", "0.25"))["f"], out=tmp_path, set=tiny)
+        result = simfer.run(SMALL, defined(source.replace("EDIT", "1"))["f"], **options)
+        assert not {"unverified", "unseeded"} & {note.code for note in result.warnings}
+    with pytest.raises(ValueError, match="has changed"):
+        simfer.run(SMALL, defined(source.replace("EDIT", "2"))["f"], **options)
+
+
+def test_without_a_folder_an_edited_function_begins_afresh(tmp_path):
+    simfer.run(SMALL, defined(SOURCE)["f"])
+    edited = defined(SOURCE.replace("1.0", "2.0"))
+    draws = simfer.run(SMALL, edited["f"]).draws["mu"]
+    assert np.array_equal(draws, simfer.run(SMALL, edited["f"], out=tmp_path).draws["mu"])
+    edited["count"] = 0
+    simfer.run(SMALL, edited["f"])
+    assert edited["count"] < MOST_EXTRA
+
+
+def test_a_folder_that_holds_a_digest_of_the_code_resumes(tmp_path):
+    simfer.run(SMALL, shifted, out=tmp_path)
+    manifest = json.loads((tmp_path / "run.json").read_text())
+    manifest["format"], manifest["identity"]["Simulator::version"] = 5, '"0123456789abcdef"'
+    (tmp_path / "run.json").write_text(json.dumps(manifest))
+    (tmp_path / "journal.audit.json").unlink()
+    assert "(200 reused)" in repr(simfer.run(SMALL, shifted, out=tmp_path))
+
+
+@pytest.mark.usefixtures("interruptible")
+def test_ctrl_c_ends_the_subprocesses_of_a_function(tmp_path):
+    parent, lock = os.getpid(), tmp_path / "lock"
+
+    def starts_programs(theta, rng):
+        script = f"mkdir {tmp_path}/once && sleep 0.5 && kill -INT {parent}; sleep 500"
+        subprocess.run(["flock", "--shared", lock, "sh", "-c", script], start_new_session=True, check=False)
+
+    with pytest.raises(KeyboardInterrupt):
+        simfer.run(SMALL, starts_programs, workers=2)
+    with lock.open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def test_a_pool_that_a_function_keeps_does_not_hold_the_folder(tmp_path):
+    with ProcessPoolExecutor(1) as pool:
+
+        def pooled(theta, rng):
+            return pool.submit(shifted, theta, rng).result()
+
+        simfer.run(SMALL, pooled, out=tmp_path)
+        assert "(200 reused)" in repr(simfer.run(SMALL, pooled, out=tmp_path))

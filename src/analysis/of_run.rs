@@ -42,7 +42,8 @@ pub fn of_run(
     }
     let drawn = Drawn::by_chains(&posterior, sample, plan.settings.draws, seed, stop)?;
     notify(Event::Concluded { done: 0, total: CONCLUDING_STEPS });
-    let sampler = Sampler { plan, posterior: &posterior, simulations: data.len(), runs: Some(&data), seed };
+    let sampler =
+        Sampler { plan, posterior: &posterior, simulations: data.len(), runs: Some(&data), seed, stop };
     let Analysis { draws, quantities, mut summary, .. } = sampler.analyse(&drawn)?;
     stop.check()?;
 
@@ -80,6 +81,7 @@ pub fn of_run(
     let would_fit = would_fit(&posterior, &data, fit.floor);
     summary.failures =
         Failures::of(&data.simulations, &data.causes, would_fit.as_ref().unwrap_or(&is_within), names);
+    summary.failures.accidents = simulations.runner.history.audit.accidents;
     // An emulator is held against the exact likelihood, which says more than these signs can.
     let is_flow = form != Form::Emulator;
     summary.record(convergence::rounds(&details.stages, &posterior.joint.names()).filter(|_| is_flow));
@@ -116,7 +118,7 @@ pub fn of_run(
             data.len(),
         )
         .filter(|_| is_flow && !extrapolates_well),
-        summary.failures.warning(plan.settings.failures),
+        summary.failures.warning(plan.settings.failures).filter(|_| !summary.warns_of(Code::CutOff)),
     ];
     summary.warnings.extend(found.into_iter().flatten());
     summary.warnings.extend(incidents(plan, simulations, &fit.surrogate));
@@ -196,14 +198,13 @@ fn relevant_successes(data: &Dataset, is_within: &[bool], observation: &Observat
 fn incidents(plan: &Plan, simulations: &Simulations, surrogate: &Surrogate) -> Vec<Warning> {
     let divergences = surrogate.likelihood.training_log().divergences
         + surrogate.success.as_ref().map_or(0, Success::divergences);
-    let lacks_seed = plan.program.as_ref().is_some_and(|program| !program.receives_seed());
     let found = [
         warnings::diverged(divergences),
         warnings::unused(&plan.unused_parameters()),
-        warnings::unseeded(lacks_seed && !plan.problem.measurement.adds_noise()),
+        simulations.runner.unseeded(),
         warnings::damaged(simulations.damaged_records()),
     ];
-    found.into_iter().flatten().collect()
+    found.into_iter().flatten().chain(simulations.runner.unverified()).collect()
 }
 
 /// The parameters whose format rounds them in steps wider than their posterior sd.

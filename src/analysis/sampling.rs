@@ -3,10 +3,11 @@
 use crate::diagnostics::expected_error::ExpectedError;
 use crate::diagnostics::warnings::Remedy;
 use crate::diagnostics::{
-    self, Details, Estimate, Evidence, Failures, Peaks, Summary, convergence, misspecification, priors,
-    residuals, warnings,
+    self, Details, Estimate, Evidence, Failures, Peaks, Summary, convergence, cut_off, misspecification,
+    priors, residuals, warnings,
 };
 use crate::error::Result;
+use crate::event::Stop;
 use crate::likelihood::{Dataset, Form};
 use crate::matrix::Matrix;
 use crate::mcmc::{self, Search, Target};
@@ -51,6 +52,7 @@ pub struct Sampler<'a> {
     /// Those simulations, if they are at hand.
     pub runs: Option<&'a Dataset<'a>>,
     pub seed: Seed,
+    pub stop: &'a Stop,
 }
 
 /// From that of summary.json, so that the noise can be drawn again.
@@ -115,6 +117,7 @@ impl Sampler<'_> {
             );
             Warning::note(Note::WeightedTrials, message)
         }));
+        summary.record(cut_off::check(posterior, drawn, runs, self.seed.child("cut off", 0), self.stop)?);
         summary.record(misspecification::learnt(posterior, &thetas.select(0..32), &outputs)?);
         summary.record([convergence::chains(&summary.parameters, draws.height(), chains.count)]);
         summary.record(expected.map(|error| error.judge(simulations)));

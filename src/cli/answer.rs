@@ -7,13 +7,23 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use simfer::{
     Check, Comparison, Diagnosis, ForecastSummary, Frame, Inference, Labelled, State, Status, Summary,
+    Verdict,
 };
+
+#[derive(Clone, Copy)]
+pub enum Ending {
+    Done,
+    /// `check` has found a problem.
+    Unready,
+    /// A posterior has the verdict `failed`.
+    Untrusted,
+}
 
 pub enum Answer {
     Message {
         text: String,
         json: Value,
-        success: bool,
+        ending: Ending,
     },
     Table(Frame),
     /// The same with and without `--json`.
@@ -37,12 +47,21 @@ impl Answer {
         out.flush()
     }
 
-    pub fn is_success(&self) -> bool {
-        !matches!(self, Self::Message { success: false, .. })
+    pub fn ending(&self) -> Ending {
+        if let Self::Message { ending, .. } = self { *ending } else { Ending::Done }
+    }
+
+    fn of_posteriors<'a>(
+        text: String,
+        json: Value,
+        summaries: impl IntoIterator<Item = &'a Summary>,
+    ) -> Self {
+        let has_failed = summaries.into_iter().any(|summary| summary.verdict() == Verdict::Failed);
+        Self::Message { text, json, ending: if has_failed { Ending::Untrusted } else { Ending::Done } }
     }
 
     fn new(text: String, json: Value) -> Self {
-        Self::Message { text, json, success: true }
+        Self::Message { text, json, ending: Ending::Done }
     }
 
     pub fn started(folder: &Path, files: &[PathBuf]) -> Self {
@@ -63,7 +82,11 @@ impl Answer {
             "problems": check.problems,
             "seconds_per_simulation": check.run_time.as_secs_f64(),
         });
-        Self::Message { text: check.to_string(), json, success: ready }
+        Self::Message {
+            text: check.to_string(),
+            json,
+            ending: if ready { Ending::Done } else { Ending::Unready },
+        }
     }
 
     pub fn inference(inference: &Inference) -> Self {
@@ -83,15 +106,13 @@ impl Answer {
         }
         let mut json = judged(inference.summary());
         json["folder"] = json!(inference.folder().to_string_lossy());
-        Self::new(text, json)
+        Self::of_posteriors(text, json, [inference.summary()])
     }
 
     pub fn each(summaries: &[Summary], folder: &Path) -> Self {
         let warnings = gathered_warnings("row", (1..).map(|row: usize| row.to_string()).zip(summaries));
-        Self::new(
-            warnings + &several(summaries.len(), folder, &folder.join("1")),
-            summaries.iter().map(judged).collect(),
-        )
+        let text = warnings + &several(summaries.len(), folder, &folder.join("1"));
+        Self::of_posteriors(text, summaries.iter().map(judged).collect(), summaries)
     }
 
     pub fn by(results: &[Labelled], folder: &Path) -> Self {
@@ -103,7 +124,12 @@ impl Answer {
             json
         };
         let first = results.first().map_or(folder, |one| &one.folder);
-        Self::new(warnings + &several(results.len(), folder, first), results.iter().map(labelled).collect())
+        let text = warnings + &several(results.len(), folder, first);
+        Self::of_posteriors(
+            text,
+            results.iter().map(labelled).collect(),
+            results.iter().map(|one| &one.summary),
+        )
     }
 
     pub fn diagnosis(diagnosis: &Diagnosis, folder: &Path) -> Self {

@@ -60,6 +60,9 @@ pub enum Command {
         /// The run folder [default: runs/NAME, after the workflow's file or, for workflow.yaml, its folder]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
+        /// Exit with code 3 if the verdict is `failed`
+        #[arg(long)]
+        strict: bool,
         #[command(flatten)]
         effort: Effort,
     },
@@ -94,6 +97,9 @@ pub enum Command {
         /// Draws for each posterior [default: as many as the run had]
         #[arg(long, value_name = "N")]
         draws: Option<String>,
+        /// Exit with code 3 if any verdict is `failed`
+        #[arg(long)]
+        strict: bool,
     },
     /// Run the real program at draws from a posterior, perhaps in another scenario. Run it again to resume or extend
     #[command(after_help = examples(&[

@@ -16,13 +16,14 @@ use std::sync::LazyLock;
 use clap::{CommandFactory, Parser};
 use simfer::{Comparison, Data, Error, Forecast, Frame, Model, Run, Status, Workflow};
 
-use answer::Answer;
+use answer::{Answer, Ending};
 use arguments::{Arguments, Command, Common, Effort, Predict};
 use progress::Progress;
 use signals::Signals;
 
 const FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
+const UNTRUSTED: u8 = 3;
 
 /// Returns the exit code. `program` is the file that Slurm's tasks run as this command.
 pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathBuf>) -> u8 {
@@ -33,6 +34,8 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathB
         }
         _ => "",
     };
+    let is_strict =
+        matches!(command, Command::Run { strict: true, .. } | Command::Infer { strict: true, .. });
     let progress = Progress::install(quiet);
     let watched = progress.clone();
     // Every file is written whole or not at all, so work that is slow to notice a stop can be cut short.
@@ -53,7 +56,13 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathB
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
                 (format!("error: cannot write to stdout: {error}"), FAILED)
             }
-            _ => return if answer.is_success() { 0 } else { FAILED },
+            _ => {
+                return match answer.ending() {
+                    Ending::Unready => FAILED,
+                    Ending::Untrusted if is_strict => UNTRUSTED,
+                    Ending::Done | Ending::Untrusted => 0,
+                };
+            }
         },
         Err(Error::Stopped) => (format!("Stopped.{resume}"), console.signals.exit_code()),
         Err(error @ Error::Io { .. }) => (format!("error: {error}\n {resume}"), FAILED),
@@ -78,7 +87,7 @@ impl Console {
             Command::Check { common, workers } => {
                 Answer::check(&self.attend(configure(common)?, Effort { workers, threads: None }).check()?)
             }
-            Command::Run { common, out, effort } => {
+            Command::Run { common, out, effort, .. } => {
                 let run = out.into_iter().fold(configure(common)?, Run::out);
                 Answer::inference(&self.attend(run, effort).execute()?)
             }
@@ -116,7 +125,7 @@ impl Console {
             }
             Command::Compare { folders } => Answer::comparison(&Comparison::of(&folders)?),
             Command::Report { folder } => Answer::report(&Model::open(folder)?.report()?),
-            Command::Infer { mut trained, observed, out, each, by, draws } => {
+            Command::Infer { mut trained, observed, out, each, by, draws, .. } => {
                 trained.set.extend(draws.map(|draws| ("inference.draws".to_owned(), draws)));
                 let model =
                     model::open(trained)?.stop(self.signals.stop()).on_event(self.progress.listener());

@@ -3,14 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::determinism::{self, Determinism};
-use crate::problem::{Cause, Measurement, Simulation};
+use crate::problem::{Cause, Measurement, Patience, Simulation};
 use crate::stats::bits;
 
 pub const FIRST_RUNS: usize = 8;
-/// A simulator that fails in nine runs of ten gets this far without a success once in a thousand.
-const PATIENCE: usize = 64;
-/// Failures that have taken this long in all are not worth more patience.
-const PATIENCE_SECONDS: f32 = 30.0;
+/// The pilot decides with what it has after this many runs.
+const MOST_RUNS: usize = 256;
 /// Repeats of one θ that must all agree before a coarse output counts as not random.
 const MOST_PAIRS: usize = 32;
 
@@ -41,8 +39,7 @@ pub enum Decision<'a> {
 pub struct Allowance<'a> {
     /// Further runs that the pilot may make.
     pub room: usize,
-    /// The user's own number of runs that may fail before any has succeeded.
-    pub patience: Option<usize>,
+    pub patience: Patience,
     /// If an emulator may be used, the parameters that set the noise.
     pub emulable: Option<&'a [usize]>,
 }
@@ -76,8 +73,8 @@ pub fn decide<'a>(runs: &[&'a Simulation], measurement: &Measurement, allowance:
             runs.iter().filter(|run| !run.outputs.is_empty()).map(compared).collect();
         return match determinism::judge(&Vec::from_iter(&with_outputs), of_noise) {
             Determinism::Shown { ignored } => Decision::Deterministic { ignored },
-            Determinism::Unknown(inputs) if allowance.room > 0 && runs.len() < 4 * PATIENCE => {
-                Decision::Repeat(vec![inputs])
+            Determinism::Unknown(inputs) if allowance.room > 0 && runs.len() < MOST_RUNS => {
+                Decision::Repeat(inputs)
             }
             // Every output has noise, so none can be exact.
             Determinism::Unknown(_) | Determinism::Refuted => Decision::Ready { exact: Vec::new() },
@@ -91,7 +88,7 @@ pub fn decide<'a>(runs: &[&'a Simulation], measurement: &Measurement, allowance:
     }
 
     let distinct = rows.iter().map(|x| bits(x)).collect::<BTreeSet<_>>().len();
-    let exhausted = pairs.len() >= MOST_PAIRS || allowance.room == 0 || runs.len() >= 4 * PATIENCE;
+    let exhausted = pairs.len() >= MOST_PAIRS || allowance.room == 0 || runs.len() >= MOST_RUNS;
     if (pairs.len() >= 6 && distinct == rows.len()) || (exhausted && pairs.len() >= 4 && distinct >= 6) {
         Decision::NotRandom { example: pairs[0].first, pairs: pairs.len() }
     } else if exhausted {
@@ -119,8 +116,10 @@ fn after_failures<'a>(runs: &[&Simulation], measurement: &Measurement, allowance
     let same_length =
         failures.iter().all(|failure| failure.cause == Cause::Length && failure.detail == failures[0].detail);
     let seconds: f32 = runs.iter().map(|run| run.seconds).sum();
-    let is_hopeful = allowance.patience.is_some() || (seconds < PATIENCE_SECONDS && !same_length);
-    let left = allowance.patience.unwrap_or(PATIENCE).saturating_sub(runs.len());
+    let Allowance { patience, .. } = allowance;
+    let is_hopeful =
+        seconds < patience.time().as_secs_f32() && !(same_length && patience == Patience::Default);
+    let left = patience.runs().saturating_sub(runs.len());
     if is_hopeful && left > 0 && allowance.room > 0 {
         Decision::DrawMore(runs.len().min(left))
     } else if same_length {

@@ -30,8 +30,8 @@ pub struct Round {
     /// Of its own simulations. It trains on those before them too.
     pub ids: Range<usize>,
     pub phase: Phase,
-    /// Whether networks may leave out the simulations that are far from the posterior.
-    pub may_focus: bool,
+    /// Whether it is the one that trains on everything again, if it only guides.
+    is_unfocused: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +44,12 @@ pub enum Phase {
 
 impl Round {
     pub fn pilot(simulations: usize) -> Self {
-        Self { number: 0, ids: 0..simulations, phase: Phase::Guiding, may_focus: false }
+        Self { number: 0, ids: 0..simulations, phase: Phase::Guiding, is_unfocused: false }
+    }
+
+    /// Whether networks may leave out the simulations that are far from the posterior.
+    pub fn may_focus(&self) -> bool {
+        self.number >= FIRST_FOCUSED_ROUND && (!self.is_unfocused || self.phase == Phase::Final)
     }
 }
 
@@ -121,8 +126,7 @@ impl Schedule {
         };
         let end = end.min(self.budget()).max(first);
         let phase = if end >= self.budget() { Phase::Final } else { Phase::Guiding };
-        let may_focus = number >= FIRST_FOCUSED_ROUND && (number != self.unfocused || phase == Phase::Final);
-        Round { number, ids: first..end, phase, may_focus }
+        Round { number, ids: first..end, phase, is_unfocused: number == self.unfocused }
     }
 }
 
@@ -141,6 +145,13 @@ mod tests {
         assert_eq!((last.ids, last.phase), (170..300, Phase::Final));
     }
 
+    #[test]
+    fn a_round_that_becomes_the_last_may_focus() {
+        let fourth = Round { number: 4, ..Round::pilot(400) };
+        let fifth = Schedule::equal(800, 8).after(&fourth, None);
+        assert!(!fifth.may_focus() && Round { phase: Phase::Final, ..fifth }.may_focus());
+    }
+
     /// Each round's end, and whether it may focus.
     fn rounds_if_settled_from(settled: usize, budget: usize) -> Vec<(usize, bool)> {
         let (mut schedule, mut round, mut rounds) = (Schedule::equal(budget, 8), Round::pilot(8), Vec::new());
@@ -149,7 +160,7 @@ mod tests {
                 schedule.shorten(&round);
             }
             round = schedule.after(&round, None);
-            rounds.push((round.ids.end, round.may_focus));
+            rounds.push((round.ids.end, round.may_focus()));
         }
         rounds
     }

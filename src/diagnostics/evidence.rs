@@ -1,5 +1,6 @@
 //! The log evidence, and what it is the evidence of.
 
+use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::NormalScores;
@@ -32,6 +33,8 @@ pub struct Evidence {
     pub error: f64,
     /// A digest of the values that it is of. Two evidences are comparable only if their bases are equal.
     pub basis: String,
+    /// The steps of the grids that those values are on, other than 1. They must be equal too.
+    pub steps: Vec<String>,
     /// Why it cannot be compared with most other runs', if that is so.
     pub caution: Option<String>,
 }
@@ -46,9 +49,12 @@ impl Evidence {
     ) -> Self {
         let Surrogate { likelihood, .. } = posterior.surrogate;
         let (mut basis, mut trials, mut left_out) = (Vec::new(), 0.0, false);
+        let mut steps = IndexSet::new();
         for trial in &posterior.observation.distinct_trials() {
             let modelled =
                 likelihood.marginal(trial.x).map(|marginal| marginal.modelled(trial.x)).unwrap_or_default();
+            let grids = modelled.iter().filter(|one| !one.value.is_nan()).filter_map(|one| one.step);
+            steps.extend(grids.filter(|step| *step != 1.0).map(|step| stats::rounded(step, 3)));
             let values: Vec<f64> = modelled.iter().map(|one| one.value).collect();
             let mut discreteness: Vec<bool> = modelled.iter().map(|one| one.is_discrete).collect();
             discreteness.extend(trial.censored.iter().map(|_| true));
@@ -87,6 +93,7 @@ impl Evidence {
             log_evidence: sampled.value,
             error: sampled.standard_error.hypot(learning_error),
             basis: digest::of_bytes(format!("[{}]", basis.join(", "))),
+            steps: Vec::from_iter(steps),
             caution: (!cautions.is_empty()).then(|| cautions.join(" ")),
         }
     }

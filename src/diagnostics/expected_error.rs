@@ -39,12 +39,18 @@ impl ExpectedError {
         let of_few = (log.outputs.min(MOST_OUTPUTS) * of_output) as f64 * (trials as f64).powf(NEAR_TRIALS);
         // Each output's own slope on θ errs by the less, the wider the simulations are than the posterior. A parameter that the
         // data do not narrow has no slopes.
-        let ratios = region.variance_ratios(&posterior.joint.some_inputs(thetas), posterior.prior.width());
+        let near = posterior.joint.some_inputs(thetas);
+        let ratios = region.variance_ratios(&near, posterior.prior.width());
         let shares: Vec<f64> = ratios.iter().map(|ratio| (ratio * (1.0 - ratio)).max(0.0)).collect();
         let of_many = log.outputs as f64 * stats::mean(&shares);
 
         let simulations = log.worth.unwrap_or(usize::MAX).min(region.simulations);
-        let variance = (trials as f64 + of_few.max(of_many)) / simulations as f64;
+        // Every trial has succeeded, so the error in the slope of that chance never cancels between them.
+        let success = posterior.surrogate.success.as_ref().filter(|_| trials > 1);
+        let of_success = success.map_or(0.0, |success| success.noise(&near, trials as f64))
+            * (trials as f64 / posterior.cells.len() as f64).powi(2)
+            * stats::mean(&ratios);
+        let variance = (trials as f64 + of_few.max(of_many) + of_success) / simulations as f64;
         let of_members = errors.iter().find_map(ErrorEstimate::shift).unwrap_or(0.0);
         Self {
             shift: variance.sqrt().hypot(of_members),

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::problem::{Cause, FailurePolicy, Simulation};
+use crate::stats;
 use crate::warning::{Code, Warning};
 
 /// The standard normal score past which a difference in the rate of failure is real.
@@ -22,6 +23,8 @@ pub struct Failures {
     pub regions: Vec<FailureRegion>,
     /// The share of the simulations within the posterior that failed.
     pub rate_in_posterior: f64,
+    /// How many more failed by accident or in an outage, and succeeded when they were run again.
+    pub accidents: usize,
 }
 
 /// The failures that have one cause.
@@ -50,6 +53,13 @@ pub struct FailureRegion {
     pub rate: f64,
     /// The share of the others that failed.
     pub rate_elsewhere: f64,
+}
+
+impl FailureRegion {
+    pub(crate) fn in_words(&self) -> String {
+        let [low, high] = [self.low, self.high].map(|value| stats::resolving(value, self.high - self.low));
+        format!("{} from {low} to {high}", self.parameter)
+    }
 }
 
 impl Failures {
@@ -81,6 +91,7 @@ impl Failures {
         let near = || causes.iter().zip(nearby).filter(|(_, near)| **near);
         Self {
             count,
+            accidents: 0,
             causes: by_cause.into_values().collect(),
             regions: parameters.iter().enumerate().filter(|_| count > 0).filter_map(region).collect(),
             rate_in_posterior: near().filter(|(cause, _)| cause.is_some()).count() as f64
@@ -89,7 +100,7 @@ impl Failures {
     }
 
     pub(crate) fn warning(&self, policy: FailurePolicy) -> Option<Warning> {
-        let consequence = if policy == FailurePolicy::Informative {
+        let consequence = if policy != FailurePolicy::Accidental {
             "The posterior takes a failure to mean that such a θ could not have given the data. If the failures are \
              numerical accidents, mend them or set `inference.failures: accidental`."
         } else {
@@ -104,13 +115,13 @@ impl Failures {
 }
 
 /// A run's value of one parameter, and whether it failed.
-struct Outcome {
-    value: f64,
-    failed: bool,
+pub(super) struct Outcome {
+    pub value: f64,
+    pub failed: bool,
 }
 
 /// The run of neighbouring values with the largest excess of failures, if chance does not explain it.
-fn worst_range(parameter: &str, runs: &[Outcome]) -> Option<FailureRegion> {
+pub(super) fn worst_range(parameter: &str, runs: &[Outcome]) -> Option<FailureRegion> {
     let (total, failed) = (runs.len() as f64, runs.iter().filter(|run| run.failed).count() as f64);
     let overall = failed / total;
     let (mut largest, mut worst) = (0.0, 0..=0);

@@ -2,6 +2,7 @@
 
 pub mod calibration;
 pub mod convergence;
+pub mod cut_off;
 mod diagnosis;
 mod estimate;
 mod evidence;

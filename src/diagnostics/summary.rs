@@ -67,9 +67,13 @@ impl Summary {
         Verdict::of(&self.warnings)
     }
 
+    pub(crate) fn warns_of(&self, code: Code) -> bool {
+        self.warnings.iter().any(|warning| warning.typed_code() == Some(code))
+    }
+
     /// Where the model cannot give the data, the signs of too few simulations follow from that, and more would not help.
     pub(crate) fn blame_model_first(&mut self) {
-        if self.warnings.iter().any(|warning| warning.typed_code() == Some(Code::Misspecified)) {
+        if self.warns_of(Code::Misspecified) {
             self.warnings.retain(|warning| !warning.typed_code().is_some_and(Code::blames_budget));
             self.stopping.iter_mut().for_each(|stopping| stopping.more_needed = 0);
         }

@@ -180,14 +180,6 @@ pub fn unused(parameters: &[&str]) -> Option<Warning> {
     })
 }
 
-pub fn unseeded(applies: bool) -> Option<Warning> {
-    warn(applies, Code::Unseeded, || {
-        "The program is not given \"{{seed}}\", so this run cannot be reproduced. If it seeds itself from the clock, runs \
-         that start together share their noise, and the posterior is wrong."
-            .to_owned()
-    })
-}
-
 pub fn damaged(offsets: &[usize]) -> Option<Warning> {
     warn(!offsets.is_empty(), Code::JournalDamaged, || {
         format!(

@@ -6,7 +6,7 @@ use crate::analysis::{self, Analysis};
 use crate::context::RunContext;
 use crate::design::{Phase, Round, stopping};
 use crate::error::Result;
-use crate::simulations::Simulations;
+use crate::simulations::{Simulations, Stage};
 use crate::training::Trainer;
 use crate::workflow::Until;
 
@@ -36,7 +36,8 @@ pub fn infer(context: RunContext, mut simulations: Simulations) -> Result<Analys
             let proposal = trainer.propose(&round)?;
             simulations.propose(round.number, round.ids.start, proposal.thetas, proposal.origin)?;
         }
-        simulations.run(round.number, round.ids.clone())?;
+        let stage = if round.phase == Phase::Final { Stage::Last } else { Stage::Earlier };
+        simulations.run(round.number, round.ids.clone(), stage)?;
         if may_stop_early {
             if trainer.fit_if_settled(&round, &simulations)? {
                 break;

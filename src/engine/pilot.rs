@@ -7,7 +7,7 @@ use crate::diagnostics::warnings;
 use crate::error::{Error, Result};
 use crate::likelihood::Form;
 use crate::problem::Observation;
-use crate::simulations::Simulations;
+use crate::simulations::{Simulations, Stage};
 use crate::store::Origin;
 use crate::training::Method;
 use crate::warning::Warning;
@@ -112,7 +112,7 @@ fn simulate(RunContext { plan, seed, .. }: RunContext, simulations: &mut Simulat
         }
         let end =
             simulations.batch_from(done).map_or(done, |batch| batch.ids().end).min(simulations.budget());
-        simulations.run(0, done..end)?;
+        simulations.run(0, done..end, Stage::Earlier)?;
         done = end;
     };
     let observation =

@@ -38,9 +38,9 @@ impl KeptFailures {
     }
 
     /// Keeps a function's error, if it has more to it than the one line that the journal holds.
-    pub fn keep_text(&self, job: &Job, error: &str, how: impl Fn() -> String) {
+    pub fn keep_text(&self, job: &Job, cause: Cause, error: &str, how: impl Fn() -> String) {
         let kept = self.directory.join(job.id.to_string());
-        if error.trim_end().contains('\n') && self.has_room_for(Cause::Declared) {
+        if error.trim_end().contains('\n') && self.has_room_for(cause) {
             let text = format!("{}\n{}\n", error.trim_end(), how());
             fs::create_dir_all(&kept).and_then(|()| fs::write(kept.join("simfer-failure.txt"), text)).ok();
         }

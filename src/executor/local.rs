@@ -23,7 +23,7 @@ pub struct Local {
     backend: Backend,
     outputs: Arc<[Output]>,
     names: Arc<[String]>,
-    workers: usize,
+    pub workers: usize,
     kept_failures: Arc<KeptFailures>,
     stop: Stop,
     // Dropped in this order: the tasks and their processes, then what they used.
@@ -47,8 +47,9 @@ impl Local {
             std::fs::create_dir_all(&scratch)?;
             tempfile::Builder::new().prefix("s").tempdir_in(scratch)
         });
+        let scratch = scratch.during("create a directory in", place)?;
         Ok(Self {
-            backend,
+            backend: backend.with_snapshot(&scratch.path().join("inputs"))?,
             outputs: outputs.into(),
             names: names.into(),
             workers,
@@ -56,7 +57,7 @@ impl Local {
             stop: stop.clone(),
             runtime: runtime(workers.min(cores()))?,
             guardian: Guardian::start(),
-            scratch: scratch.during("create a directory in", place)?,
+            scratch,
         })
     }
 
@@ -65,8 +66,10 @@ impl Local {
         jobs: Vec<Job>,
         interrupted: Vec<Job>,
         measurement: &Measurement,
+        pause: &Stop,
         mut keep: impl FnMut(Vec<Finished>) -> Result<()>,
     ) -> Result<()> {
+        let mut keep = |arrived: Vec<Finished>| self.backend.check_files().and_then(|()| keep(arrived));
         let (results, mut arrivals) = mpsc::channel(1024);
         let shared = Arc::new(Shared {
             backend: self.backend.clone(),
@@ -81,6 +84,9 @@ impl Local {
         self.runtime.block_on(async {
             let mut tasks = JoinSet::new();
             let ending = loop {
+                if pause.is_requested() {
+                    shared.queue.drop_waiting();
+                }
                 // A worker that gave way to a shortage may have left a job behind.
                 if tasks.is_empty() && !self.start_workers(&shared, &mut tasks) {
                     break Ok(());

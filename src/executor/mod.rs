@@ -19,7 +19,7 @@ use crate::problem::{Job, Measurement, Simulation};
 use crate::simulator::read::Output;
 use failures::KeptFailures;
 use local::Local;
-use slurm::Cluster;
+use slurm::{Cluster, Ledger, Share};
 
 /// A simulation, with what only its first report needs.
 pub struct Finished {
@@ -70,19 +70,32 @@ impl Executor {
 
     /// Runs every job. A later result for a job replaces an earlier one.
     ///
-    /// `interrupted` are this batch's jobs that an earlier process finished, and could not vouch for.
+    /// `interrupted` are this batch's jobs that an earlier process finished, and could not vouch for. After a `pause`, no
+    /// more jobs are started.
     pub fn run(
         &self,
         mut jobs: Vec<Job>,
         mut interrupted: Vec<Job>,
         measurement: &Measurement,
+        pause: &Stop,
         mut keep: impl FnMut(Vec<Finished>) -> Result<()>,
     ) -> Result<()> {
         if let Some(cluster) = self.cluster.as_ref().filter(|cluster| cluster.has_work()) {
-            (jobs, interrupted) =
-                cluster.run(jobs, interrupted, measurement, &self.kept_failures, &self.stop, &mut keep)?;
+            let ledger = Ledger::new(jobs, interrupted, cluster.is_stream(), &self.kept_failures, &mut keep);
+            Share { jobs, interrupted, .. } = cluster.run(ledger, measurement, &self.stop, pause)?;
         }
-        self.local.run(jobs, interrupted, measurement, keep)
+        self.local.run(jobs, interrupted, measurement, pause, keep)
+    }
+
+    /// How many jobs run at once.
+    pub fn workers(&self) -> usize {
+        let slurm = self.cluster.as_ref().and_then(Cluster::submitting);
+        slurm.map_or(self.local.workers, |slurm| slurm.jobs * slurm.workers)
+    }
+
+    /// Whether each call of `run` waits for Slurm.
+    pub fn is_queued(&self) -> bool {
+        self.cluster.as_ref().and_then(Cluster::submitting).is_some()
     }
 
     /// Removes the copies of results that are now safe in a journal.

@@ -11,11 +11,13 @@ struct State {
     waiting: VecDeque<Job>,
     interrupted: Vec<Job>,
     workers: usize,
+    /// Whether some of those that wait are to replace a result.
+    has_corrections: bool,
 }
 
 impl Queue {
     pub fn new(jobs: Vec<Job>, interrupted: Vec<Job>) -> Self {
-        Self(Mutex::new(State { waiting: jobs.into(), interrupted, workers: 0 }))
+        Self(Mutex::new(State { waiting: jobs.into(), interrupted, workers: 0, has_corrections: false }))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -70,8 +72,22 @@ impl Queue {
 
     /// Queues again what an earlier process finished.
     pub fn distrust_interrupted(&self) {
+        let interrupted = std::mem::take(&mut self.state().interrupted);
+        self.correct(interrupted);
+    }
+
+    /// Leaves the jobs that wait for a later batch, unless a wrong result would then stand.
+    pub fn drop_waiting(&self) {
         let mut state = self.state();
-        let interrupted = std::mem::take(&mut state.interrupted);
-        state.waiting.extend(interrupted);
+        if !state.has_corrections {
+            state.waiting.clear();
+        }
+    }
+
+    /// Queues jobs whose results must be replaced.
+    pub fn correct(&self, jobs: Vec<Job>) {
+        let mut state = self.state();
+        state.has_corrections |= !jobs.is_empty();
+        state.waiting.extend(jobs);
     }
 }

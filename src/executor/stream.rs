@@ -20,6 +20,8 @@ const MOST_IN_CHUNK: usize = 64;
 const CHUNK_BYTES: usize = 16_000;
 /// Matches in a row that rule out chance when answers are as short as `0` and `1`.
 const MATCHES_TO_TRUST: usize = 20;
+/// Jobs in a row that had an answer and now get none. The program is then down, and more would only lose good results.
+const SILENCES_OF_AN_OUTAGE: usize = 3;
 const FLUSH_HINT_AFTER: Duration = Duration::from_secs(10);
 
 struct Conversation<'a> {
@@ -29,6 +31,15 @@ struct Conversation<'a> {
     /// The present worker's jobs, each with a hash of its answer and that answer's length.
     answered: Vec<(Job, u64, usize)>,
     longest: Duration,
+}
+
+/// What a job gives in a process of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Answer {
+    None,
+    /// With its hash.
+    Line(u64),
+    Several,
 }
 
 /// How a worker's life ended.
@@ -56,7 +67,8 @@ pub async fn converse(shared: &Shared, program: &Program, scratch: &Scratch) -> 
         let mut shifted = matches!(end, End::Surplus);
         if let End::Upset(job, hung) = &end {
             let answer = conversation.run_alone(job, None).await?;
-            silent_workers = if *hung && conversation.answered.is_empty() && answer.is_some() {
+            silent_workers = if *hung && conversation.answered.is_empty() && matches!(answer, Answer::Line(_))
+            {
                 silent_workers + 1
             } else {
                 0
@@ -111,7 +123,7 @@ impl Conversation<'_> {
             let mut started = Instant::now();
             worker.send(&requests.collect::<Result<String>>()?).await;
             while let Some(job) = chunk.pop_front() {
-                let reply = worker.reply(program.timeout, program.most_bytes).await;
+                let reply = worker.reply(program.most_bytes).await;
                 let (outcome, took) = (reply.outcome(program, &shared.outputs), started.elapsed());
                 (started, self.longest) = (started + took, self.longest.max(took));
                 hint.take();
@@ -142,14 +154,12 @@ impl Conversation<'_> {
     }
 
     /// Runs a job in a process of its own, and reports it unless its answer has the hash `known`.
-    ///
-    /// Returns the answer's hash, if there was exactly one line.
-    async fn run_alone(&self, job: &Job, known: Option<u64>) -> Result<Option<u64>> {
+    async fn run_alone(&self, job: &Job, known: Option<u64>) -> Result<Answer> {
         let Self { shared, program, scratch, .. } = *self;
         let broken = |cause: String| shared.broken(job, &cause);
         let mut losses = 0;
         loop {
-            let (started, mut answer) = (Instant::now(), None);
+            let (started, mut answer) = (Instant::now(), Answer::None);
             let outcome = match Worker::start(program, job, scratch, &shared.guardian).map_err(broken)? {
                 // Giving way here would leave the earlier answers unchecked.
                 Err(Outcome::Unstarted(why)) => Outcome::Lost(why),
@@ -157,16 +167,16 @@ impl Conversation<'_> {
                 Ok(mut worker) => {
                     worker.send(&program.request(job).map_err(broken)?).await;
                     worker.close_input();
-                    let reply = worker.reply(program.timeout, program.most_bytes).await;
+                    let reply = worker.reply(program.most_bytes).await;
                     let (mut outcome, mut lines) = (reply.outcome(program, &shared.outputs), Vec::new());
                     if let Reply::Line(line) = reply {
-                        (answer, lines) = (Some(hash(&line)), line);
+                        (answer, lines) = (Answer::Line(hash(&line)), line);
                         if let Some(extra) =
                             worker.surplus(self.longest.max(started.elapsed()), program.most_bytes).await
                         {
                             lines.extend(extra);
                             (answer, outcome) = (
-                                None,
+                                Answer::Several,
                                 Outcome::Failed(
                                     Cause::Unreadable.because("the worker answered with more than one line"),
                                 ),
@@ -177,7 +187,7 @@ impl Conversation<'_> {
                 }
             };
             if let Next::Report = shared.next(job, &outcome, &mut losses).await? {
-                if answer.is_none() || answer != known {
+                if Some(answer) != known.map(Answer::Line) {
                     shared.report(shared.finish(job.clone(), outcome, started.elapsed())).await?;
                 }
                 return Ok(answer);
@@ -189,11 +199,16 @@ impl Conversation<'_> {
     async fn verify(&self) -> Result<bool> {
         let mut occurrences: HashMap<u64, usize> = HashMap::new();
         self.answered.iter().for_each(|(_, hash, _)| *occurrences.entry(*hash).or_default() += 1);
-        let (mut matches, mut shifted) = (0, false);
+        let (mut matches, mut silences, mut shifted) = (0, 0, false);
         for (job, hash, length) in self.answered.iter().rev() {
-            let agrees = self.run_alone(job, Some(*hash)).await? == Some(*hash);
-            (matches, shifted) = (if agrees { matches + 1 } else { 0 }, shifted || !agrees);
-            if matches == MATCHES_TO_TRUST || (agrees && occurrences[hash] == 1 && *length > 6) {
+            let answer = self.run_alone(job, Some(*hash)).await?;
+            let agrees = answer == Answer::Line(*hash);
+            silences = if answer == Answer::None { silences + 1 } else { 0 };
+            (matches, shifted) = (if agrees { matches + 1 } else { 0 }, shifted || !agrees && silences == 0);
+            if matches == MATCHES_TO_TRUST
+                || silences == SILENCES_OF_AN_OUTAGE
+                || (agrees && occurrences[hash] == 1 && *length > 6)
+            {
                 break;
             }
         }

@@ -126,7 +126,9 @@ pub async fn launch(shared: &Shared, program: &Program, scratch: &Scratch) -> Re
                             &sources,
                         );
                     }
-                    break shared.report(finished).await?;
+                    shared.report(finished).await?;
+                    // Runs that left a file as it was staged, before any had shown it to be an output.
+                    break shared.queue.correct(program.staging.take_stale());
                 }
             }
         }
@@ -151,8 +153,15 @@ pub fn call(shared: &Shared, simulator: &WithInputs) -> Result<()> {
             (started.elapsed().div_f64(jobs.len() as f64), results.into_iter().flatten());
         for job in jobs {
             let returned = results.next();
-            if let Some(Returned::Failed(why)) = &returned {
-                shared.kept_failures.keep_text(&job, why, || shared.backend.describe(&job, &shared.names));
+            let keep = |cause: Cause, why: &str| {
+                shared
+                    .kept_failures
+                    .keep_text(&job, cause, why, || shared.backend.describe(&job, &shared.names));
+            };
+            match &returned {
+                Some(Returned::Failed(why)) => keep(Cause::Declared, why),
+                Some(Returned::Crashed(why)) => keep(Cause::Exception, why),
+                _ => {}
             }
             let readings = returned.map_or_else(
                 || Err(Cause::Crash.because("the simulator panicked")),

@@ -17,11 +17,9 @@ use crate::error::Result;
 use crate::files;
 use crate::problem::{Joint, Problem, Quantity, as_cell};
 use crate::record::FORMAT;
-use crate::store::{BANDS, POSTERIOR, PREDICTIONS, SUMMARY};
+use crate::store::{BANDS, ESTIMATES, POSTERIOR, PREDICTIONS, SUMMARY};
 use crate::warning::Warning;
 use predictions::Cell;
-
-pub const ESTIMATES: &str = "summary.csv";
 
 /// The contents of summary.json.
 pub fn stamped(summary: &impl Serialize, warnings: &[Warning], seed: u64) -> serde_json::Value {

@@ -80,10 +80,14 @@ impl<'a> Dataset<'a> {
         self.successes.groups.iter().copied().filter(is_new).collect()
     }
 
-    /// Every simulation, with 1 for a success and 0 for a failure.
-    pub fn outcomes(&self) -> TrainingSet {
-        let x = Matrix::from_rows(1, self.causes.iter().map(|cause| [f64::from(cause.is_none())]));
-        TrainingSet { context: self.standardiser.rows(&self.inputs), x, groups: (0..self.len()).collect() }
+    /// The simulations that `succeeded` has an answer for, given their causes of failure, with 1 for a success and 0 otherwise.
+    pub fn outcomes(&self, succeeded: impl Fn(Option<Cause>) -> Option<bool>) -> TrainingSet {
+        let answer =
+            |(position, cause): (usize, &Option<Cause>)| Some((position, f64::from(succeeded(*cause)?)));
+        let (groups, outcomes): (Vec<usize>, Vec<f64>) =
+            self.causes.iter().enumerate().filter_map(answer).unzip();
+        let context = self.standardiser.rows(&self.inputs.select(groups.iter().copied()));
+        TrainingSet { context, x: Matrix::from_values(1, outcomes), groups }
     }
 
     /// The rows of these simulations. Noise that is added here costs no simulation, so each has several draws of it.

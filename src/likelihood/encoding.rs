@@ -229,6 +229,17 @@ impl Encoding {
         }
     }
 
+    /// The step of the grid that its values are on, if they are. Whole numbers that are few are labels, a step apart.
+    pub fn step(&self) -> Option<f64> {
+        match self {
+            Self::Continuous { .. } => None,
+            Self::Count { step, .. } => Some(*step),
+            Self::Label { levels } if levels.iter().all(|level| level.fract() == 0.0) => Some(1.0),
+            Self::Label { levels } => levels.windows(2).map(|pair| pair[1] - pair[0]).reduce(f64::min),
+            Self::Coded { measured, .. } => measured.step(),
+        }
+    }
+
     pub fn is_code(&self, x: f64) -> bool {
         matches!(self, Self::Coded { codes, .. } if codes.values.contains(&x))
     }

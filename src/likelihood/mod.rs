@@ -3,6 +3,7 @@
 //! Every form is a conditional bijection between x and a standard normal z, with an exact density. All inputs are
 //! constrained values, and NaN in x is a missing value.
 
+mod classifier;
 mod codes;
 mod dataset;
 pub mod emulator;
@@ -117,6 +118,8 @@ pub struct ModelledValue {
     pub value: f64,
     /// Whether it has a probability, and not a density.
     pub is_discrete: bool,
+    /// If it is on a grid, the grid's step. A coarser one gives each value more probability.
+    pub step: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -31,20 +31,17 @@ impl Surrogate {
     }
 
     pub fn to_record(&self) -> v3::Surrogate {
-        v3::Surrogate {
-            likelihood: self.likelihood.to_record(),
-            success: self.success.as_ref().map(Success::to_record),
-            region: self.region.to_record(),
-        }
+        let (likelihood, region) = (self.likelihood.to_record(), self.region.to_record());
+        let mut record = v3::Surrogate { likelihood, success: None, plateau: None, crashes: None, region };
+        self.success.iter().for_each(|success| success.add_to(&mut record));
+        record
     }
 
     /// `problem` is the one that it was trained for.
-    pub fn from_record(
-        v3::Surrogate { likelihood, success, region }: v3::Surrogate,
-        problem: &Problem,
-    ) -> Self {
+    pub fn from_record(mut record: v3::Surrogate, problem: &Problem) -> Self {
         let standardiser = problem.standardiser();
-        let likelihood: Box<dyn Likelihood> = match likelihood {
+        let success = Success::take_from(&mut record, standardiser.clone());
+        let likelihood: Box<dyn Likelihood> = match record.likelihood {
             v3::Form::Flow { flow, partial } => {
                 Box::new(FlowLikelihood::from_record(*flow, partial, &standardiser))
             }
@@ -52,10 +49,6 @@ impl Surrogate {
             v3::Form::Replicates(replicates) => Box::new(Replicates::from_record(*replicates, &standardiser)),
             v3::Form::Emulator(emulator) => Box::new(Emulator::from_record(*emulator, problem)),
         };
-        Self {
-            likelihood,
-            success: success.map(|success| Success::from_record(success, standardiser.clone())),
-            region: Region::from_record(region, standardiser),
-        }
+        Self { likelihood, success, region: Region::from_record(record.region, standardiser) }
     }
 }

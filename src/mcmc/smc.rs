@@ -29,6 +29,9 @@ const FLATTENED: f64 = 0.4;
 const FLATTENING_ROUNDS: usize = 14;
 /// The share of their positions that particles should forget after a stage that is not the last.
 const RENEWAL_ON_THE_WAY: f64 = 0.5;
+/// Enough to tell a share of a few per cent, and to cross the edge of a posterior that was cut off.
+const SPREADING_PARTICLES: usize = 512;
+const SPREADING_ROUNDS: usize = 6;
 
 /// How far Hamiltonian moves go on.
 #[derive(Clone, Copy)]
@@ -126,6 +129,17 @@ impl Population {
         let particles = (0..size.div_ceil(GROUP)).into_par_iter().flat_map_iter(group).collect();
         let (tuning, evidence) = (Tuning::first(target.dimension()), LogEvidence::default());
         Self { particles, power: 0.0, seed, stages: 0, tuning, evidence, hit_stage_limit: false }
+    }
+
+    /// Particles that have moved from these points, which are from a similar density, towards the nearest mass of `target`.
+    pub fn spread_from(target: &impl Target, points: &Matrix, seed: Seed, stop: &Stop) -> Result<Self> {
+        let size = particles_for(target.dimension(), SPREADING_PARTICLES).next_multiple_of(2 * GROUP);
+        let particles = particles_at(target, &points.select((0..size).map(|row| row % points.height())));
+        let (tuning, evidence) = (Tuning::first(target.dimension()), LogEvidence::default());
+        let mut population =
+            Self { particles, power: 1.0, seed, stages: 0, tuning, evidence, hit_stage_limit: false };
+        (0..SPREADING_ROUNDS).try_for_each(|_| population.refresh(target, 1.0, stop))?;
+        Ok(population)
     }
 
     pub fn points(&self) -> Matrix {

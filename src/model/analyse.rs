@@ -76,8 +76,14 @@ impl Model {
         let drawn = self.draw(&mut posterior, proposal, seed)?;
         notify(Event::Concluded { done: 0, total: CONCLUDING_STEPS });
         let totals = self.archive.totals()?;
-        let sampler =
-            Sampler { plan, posterior: &posterior, simulations: totals.simulations, runs: None, seed };
+        let sampler = Sampler {
+            plan,
+            posterior: &posterior,
+            simulations: totals.simulations,
+            runs: None,
+            seed,
+            stop: &self.stop,
+        };
         let mut analysis = sampler.analyse(&drawn)?;
 
         let summary = &mut analysis.summary;

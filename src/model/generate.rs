@@ -113,7 +113,8 @@ impl Model {
             let densities: Vec<f64> =
                 (0..x.height()).into_par_iter().step_by(CHUNK).flat_map_iter(chunk).collect();
             let (z, layout) = (likelihood.forward(&inputs, &x)?, likelihood.layout());
-            let success = self.surrogate.success.as_ref().map(|success| success.log_probability(&inputs));
+            let success =
+                self.surrogate.success.as_ref().map(|success| success.log_probability(&inputs, 1.0));
             let row = |row: usize| {
                 let mut values = inputs.row(row).to_vec();
                 values.push(if likelihood.impossible(x.row(row)).is_empty() {

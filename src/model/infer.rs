@@ -21,7 +21,7 @@ use crate::prediction::Learner;
 use crate::problem::{Groups, Joint, Observation};
 use crate::seed::Seed;
 use crate::stats;
-use crate::store::{DETAILS, refuse_run_folder};
+use crate::store::{DETAILS, ESTIMATES, claim_for_results};
 use crate::timeline::Timeline;
 use crate::workflow::Data;
 
@@ -39,7 +39,7 @@ pub struct Labelled {
 
 /// A folder's name for each label: the label itself if that is safe, and no other's whatever the letter case.
 fn folder_names(labels: &[String]) -> Vec<String> {
-    let mut taken = HashSet::from([export::ESTIMATES.to_owned()]);
+    let mut taken = HashSet::from([ESTIMATES.to_owned()]);
     let name = |label: &String| {
         let is_safe = |at: usize, c: char| c.is_alphanumeric() || (at > 0 && "-.".contains(c));
         let mut name: String =
@@ -59,7 +59,7 @@ impl Model {
     pub fn infer(&self, observed: Option<&Data>, out: impl AsRef<Path>) -> Result<Inference> {
         let (out, observation) =
             (out.as_ref(), observed.map_or_else(|| self.own_observation(), |data| self.observe(data))?);
-        refuse_run_folder(out)?;
+        claim_for_results(out, &[])?;
         let timelines = self.timelines(observed, &observation)?;
         let analysis =
             self.in_pool(|| self.answer(observation, timelines, Seed::new(self.seed), &*self.notify, out))?;
@@ -71,14 +71,15 @@ impl Model {
     /// Writes each one's posterior.csv and summary.json to `out/1`, `out/2` and so on, and all their estimates to `out/summary.csv`.
     pub fn infer_each(&self, observed: &Data, out: impl AsRef<Path>) -> Result<Vec<Summary>> {
         let (out, all) = (out.as_ref(), self.observe(observed)?);
-        refuse_run_folder(out)?;
         let (done, total) = (AtomicUsize::new(0), all.trials.height());
+        let folders: Vec<PathBuf> = (1..=total).map(|row| out.join(row.to_string())).collect();
         if let Some(row) = all.trials.rows().position(|x| self.surrogate.likelihood.marginal(x).is_none()) {
             return Err(Error::input(
                 observed.name(),
                 format!("row {} lacks a value that others depend on in this model", row + 1),
             ));
         }
+        claim_for_results(out, &folders)?;
         let (seed, likelihood) = (Seed::new(self.seed), &*self.surrogate.likelihood);
         let progress = |done, total| (self.notify)(Event::Trained { round: 0, done, total });
         let proposal = self.in_pool(|| {
@@ -95,7 +96,7 @@ impl Model {
         let one = |row: usize| {
             let analysis =
                 self.analyse(&all.subset(&[row]), proposal.as_ref(), seed.child("observation", row), &drop)?;
-            export::write(&out.join((row + 1).to_string()), &analysis, &self.plan.problem, self.seed)?;
+            export::write(&folders[row], &analysis, &self.plan.problem, self.seed)?;
             (self.notify)(Event::Inferred { done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
             Ok(analysis.summary)
         };
@@ -115,7 +116,7 @@ impl Model {
         let groups = Groups::new(&[labels]);
         let (labels, done) = (&groups.groupings[0].labels, AtomicUsize::new(0));
         let folders: Vec<PathBuf> = folder_names(labels).iter().map(|name| out.join(name)).collect();
-        folders.iter().map(PathBuf::as_path).chain([out]).try_for_each(refuse_run_folder)?;
+        claim_for_results(out, &folders)?;
         let one = |(cell, folder): (usize, &PathBuf)| {
             let own = all.subset(
                 &(0..all.trials.height()).filter(|trial| groups.cell_of(*trial) == cell).collect::<Vec<_>>(),
@@ -158,9 +159,8 @@ impl Model {
         }
         let is_allowed =
             |theta: &&[f64]| joint.log_density(theta).is_finite() && joint.meets_constraints(theta);
-        let mut logs = posterior
-            .log_likelihood_at(&Matrix::from_rows(width, thetas.chunks(width).filter(is_allowed)))
-            .into_iter();
+        let allowed = Matrix::from_rows(width, thetas.chunks(width).filter(is_allowed));
+        let mut logs = self.in_pool(|| Ok(posterior.log_likelihood_at(&allowed)))?.into_iter();
         Ok(thetas
             .chunks(width)
             .map(|theta| is_allowed(&theta).then(|| logs.next()).flatten().unwrap_or(f64::NEG_INFINITY))

@@ -14,14 +14,20 @@ pub struct Cell<'a> {
     /// Of the trials, given that each succeeded.
     pub likelihood: Box<dyn BoundLikelihood + 'a>,
     success: Option<&'a Success>,
+    /// In all cells.
+    all_trials: f64,
 }
 
 impl<'a> Cell<'a> {
-    pub fn new(surrogate: &'a Surrogate, trials: Vec<Trial<'a>>) -> Result<Self> {
+    pub fn new(surrogate: &'a Surrogate, trials: Vec<Trial<'a>>, all_trials: usize) -> Result<Self> {
         let cause = "it lacks a value that others depend on in this model; `simfer run` with it trains again from the same simulations";
         let likelihood =
             surrogate.likelihood.bind(&trials).ok_or_else(|| Error::input("the observation", cause))?;
-        Ok(Self { trials, likelihood, success: surrogate.success.as_ref() })
+        Ok(Self { trials, likelihood, success: surrogate.success.as_ref(), all_trials: all_trials as f64 })
+    }
+
+    pub fn with_success(self, success: &'a Success) -> Self {
+        Self { success: Some(success), ..self }
     }
 
     /// If failures are modelled, calls `visit` for each set of conditions, with the inputs and the number of its trials.
@@ -36,7 +42,7 @@ impl<'a> Cell<'a> {
     pub fn log_success(&self, thetas: &Matrix) -> Vec<f64> {
         let mut totals = vec![0.0; thetas.height()];
         self.by_conditions(thetas, |success, inputs, count| {
-            stats::add_scaled(&mut totals, count, &success.log_probability(inputs))
+            stats::add_scaled(&mut totals, count, &success.log_probability(inputs, self.all_trials))
         });
         totals
     }
@@ -49,7 +55,9 @@ impl<'a> Cell<'a> {
 
     pub fn gradients(&self, thetas: &Matrix) -> Gradients {
         let mut total = self.likelihood.gradients(thetas);
-        self.by_conditions(thetas, |success, inputs, count| total.add(count, &success.gradients(inputs)));
+        self.by_conditions(thetas, |success, inputs, count| {
+            total.add(count, &success.gradients(inputs, self.all_trials))
+        });
         total
     }
 }

@@ -19,7 +19,7 @@ pub use weighted_trials::StandIn;
 use crate::error::Result;
 use crate::event::Event;
 use crate::gradients::Gradients;
-use crate::likelihood::{Dataset, ErrorEstimate, Surrogate};
+use crate::likelihood::{Dataset, ErrorEstimate, Success, Surrogate};
 use crate::matrix::Matrix;
 use crate::mcmc::{self, Target};
 use crate::problem::{Joint, Observation, Prior, Problem, Trial};
@@ -55,7 +55,7 @@ pub struct Posterior<'a> {
 
 impl<'a> Posterior<'a> {
     pub fn new(problem: &'a Problem, surrogate: &'a Surrogate, observation: &'a Observation) -> Result<Self> {
-        let cell = |trials: Vec<Trial<'a>>| Cell::new(surrogate, trials);
+        let cell = |trials: Vec<Trial<'a>>| Cell::new(surrogate, trials, observation.trials.height());
         Ok(Self {
             prior: &problem.prior,
             joint: Joint::new(problem, observation),
@@ -72,6 +72,25 @@ impl<'a> Posterior<'a> {
     pub fn reporting_to(self, notify: &'a (dyn Fn(Event) + Sync)) -> Self {
         notify(Event::Tempered { done: 0, total: 1 });
         Self { notify, ..self }
+    }
+
+    fn cell(&self, trials: Vec<Trial<'a>>) -> Result<Cell<'a>> {
+        Cell::new(self.surrogate, trials, self.observation.trials.height())
+    }
+
+    /// The same with another chance of success.
+    pub fn with_success<'b>(&self, success: &'b Success) -> Result<Posterior<'b>>
+    where
+        'a: 'b,
+    {
+        let cell = |cell: &Cell<'a>| Ok(self.cell(cell.trials.clone())?.with_success(success));
+        let cells = self.cells.iter().map(cell).collect::<Result<_>>()?;
+        Ok(Posterior {
+            cells,
+            joint: Joint::new(self.joint.problem, self.observation),
+            notify: &drop,
+            ..*self
+        })
     }
 
     fn cost(&self) -> usize {

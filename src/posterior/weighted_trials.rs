@@ -6,7 +6,7 @@
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
-use super::{Cell, Posterior, Sample};
+use super::{Posterior, Sample};
 use crate::error::Result;
 use crate::event::Stop;
 use crate::matrix::Matrix;
@@ -70,7 +70,7 @@ impl<'a> Posterior<'a> {
         for attempt in 0..=MOST_ATTEMPTS {
             // The first weights leave the posterior as uncertain as the kept trials alone would.
             let power = if attempt == 0 { share } else { 1.0 };
-            self.cells[0] = Cell::new(self.surrogate, kept.clone())?;
+            self.cells[0] = self.cell(kept.clone())?;
             let mut sample = Sample::from_prior(self, PARTICLES, seed.child("attempt", attempt));
             sample.temper(self, power, stop)?;
             let thetas = sample.thetas(self.prior).select(0..count);
@@ -85,7 +85,7 @@ impl<'a> Posterior<'a> {
             let Some(weights) = matching(&first_weights, &probes) else { break };
             kept.iter_mut().zip(&weights).for_each(|(trial, weight)| trial.count = *weight);
         }
-        self.cells[0] = Cell::new(self.surrogate, all)?;
+        self.cells[0] = self.cell(all)?;
         let mut sample = Sample::from_prior(self, PARTICLES, seed);
         sample.temper(self, 1.0, stop).map(|()| sample)
     }
@@ -93,7 +93,7 @@ impl<'a> Posterior<'a> {
     fn summed_over(&self, trials: &[Trial<'a>], thetas: &Matrix, stop: &Stop) -> Result<Vec<f64>> {
         let of_chunk = |chunk: &[Trial<'a>]| {
             stop.check()?;
-            Ok(Cell::new(self.surrogate, chunk.to_vec())?.log_likelihood(thetas))
+            Ok(self.cell(chunk.to_vec())?.log_likelihood(thetas))
         };
         let parts: Vec<Vec<f64>> = trials.par_chunks(CHUNK).map(of_chunk).collect::<Result<_>>()?;
         Ok((0..thetas.height()).map(|row| parts.iter().map(|part| part[row]).sum()).collect())
@@ -102,9 +102,7 @@ impl<'a> Posterior<'a> {
     fn probe(&self, kept: &[Trial<'a>], thetas: &Matrix, exact: &[f64], power: f64) -> Result<Probe> {
         let centred = |logs: &[f64]| DVector::from_column_slice(logs).add_scalar(-stats::mean(logs)) * power;
         let term = |trial: &Trial<'a>| {
-            Ok(centred(
-                &Cell::new(self.surrogate, vec![Trial { count: 1.0, ..*trial }])?.log_likelihood(thetas),
-            ))
+            Ok(centred(&self.cell(vec![Trial { count: 1.0, ..*trial }])?.log_likelihood(thetas)))
         };
         let terms: Vec<DVector<f64>> = kept.par_iter().map(term).collect::<Result<_>>()?;
         Ok(Probe { exact: centred(exact), terms: DMatrix::from_columns(&terms) })

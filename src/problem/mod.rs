@@ -22,7 +22,7 @@ pub use noise::{Datum, Noise, Side};
 pub use observation::{Censored, Observation, Trial};
 pub use prediction::{Predictand, Source};
 pub use prior::{Declaration, Factor, Family, Law, Marginal, Prior, Refusal, Standardiser, Support};
-pub use simulation::{Cause, Failure, FailurePolicy, Job, Simulation};
+pub use simulation::{Cause, Failure, FailurePolicy, Job, Patience, Simulation};
 
 use rayon::prelude::*;
 
@@ -88,7 +88,8 @@ impl Problem {
     /// Why this run gave no value of some prediction, if that is likely to be a mistake in the workflow.
     pub fn mistake_in_predictions(&self, run: &Simulation) -> Option<String> {
         if let Some(failure) = run.failure.as_ref().filter(|failure| failure.is_of_prediction()) {
-            return (failure.cause != Cause::Range).then(|| failure.detail.clone());
+            return (!matches!(failure.cause, Cause::Range | Cause::Undefined))
+                .then(|| failure.detail.clone());
         }
         let (values, first) = (self.predictands_in(&[run]).concat(), self.measurement.outputs.len());
         (first..).zip(&self.predictions).find_map(|(position, one)| {

@@ -28,6 +28,10 @@ pub enum Cause {
     Length,
     Measurement,
     Killed,
+    /// A value is not finite, or is at a time that the run did not reach.
+    Undefined,
+    /// A function raised one.
+    Exception,
 }
 
 impl Cause {
@@ -42,11 +46,18 @@ impl Cause {
             Self::Pattern => "required or forbidden text",
             Self::Missing => "missing output",
             Self::Unreadable => "unreadable output",
-            Self::Range => "value out of range",
+            Self::Range | Self::Undefined => "value out of range",
+            Self::Exception => "exception",
             Self::TooLarge(_) => "too much output",
             Self::Length => "wrong length",
             Self::Measurement => "noise or summary undefined",
         }
+    }
+
+    /// Whether the user has made it a statement about the model: such a θ cannot have given the data. Of any other
+    /// failure, the likelihood is unknown.
+    pub fn is_declared(self) -> bool {
+        matches!(self, Self::Declared | Self::Pattern | Self::Range | Self::Measurement)
     }
 
     pub fn because(self, detail: impl Into<String>) -> Failure {
@@ -88,6 +99,12 @@ impl Simulation {
         Self { job, seconds, outputs, failure, measured: Box::default() }
     }
 
+    /// Why the program itself failed, if it did. What noise, summaries or a prediction made of its outputs is left aside.
+    pub fn broke_off(&self) -> Option<Cause> {
+        let failure = self.failure.as_deref()?;
+        (failure.cause != Cause::Measurement && !failure.is_of_prediction()).then_some(failure.cause)
+    }
+
     /// The numbers that it holds.
     pub fn size(&self) -> usize {
         self.outputs.iter().map(Vec::len).sum()
@@ -97,8 +114,40 @@ impl Simulation {
 /// What a failed simulation says about its θ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailurePolicy {
+    /// As `Informative`, for a failure that repeats. Undeclared ones must not shape the posterior.
+    Auto,
     /// P(success | θ) is part of the likelihood.
     Informative,
     /// Nothing, so it is left out.
     Accidental,
+}
+
+/// For how long a simulator may give nothing but failures: at first, and in an outage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Patience {
+    Default,
+    Runs(usize),
+    Time(Duration),
+}
+
+impl Patience {
+    /// A simulator that fails in nine runs of ten gets this far without a success once in a thousand.
+    const DEFAULT_RUNS: usize = 64;
+    pub const DEFAULT_TIME: Duration = Duration::from_secs(30);
+
+    pub fn runs(self) -> usize {
+        match self {
+            Self::Default => Self::DEFAULT_RUNS,
+            Self::Runs(runs) => runs,
+            Self::Time(_) => usize::MAX,
+        }
+    }
+
+    pub fn time(self) -> Duration {
+        match self {
+            Self::Default => Self::DEFAULT_TIME,
+            Self::Runs(_) => Duration::MAX,
+            Self::Time(time) => time,
+        }
+    }
 }

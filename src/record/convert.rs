@@ -127,4 +127,4 @@ impl From<v1::Simulation> for Simulation {
 }
 
 same_variants!(Cause, v1::Cause: Exit, Crash, Timeout(limit), Declared, Pattern, Missing, Unreadable, Range,
-    TooLarge(bytes), Length, Measurement, Killed);
+    TooLarge(bytes), Length, Measurement, Killed, Undefined, Exception);

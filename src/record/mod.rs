@@ -1,7 +1,8 @@
 //! What a run folder stores, as types of their own. docs/run-folder.md describes the files.
 //!
 //! A released format's types never change: not a field's name, type or place, nor the order of an enum's variants.
-//! Working types convert to and from them, and a change to what is stored is a new format.
+//! Working types convert to and from them, and a change to what is stored is a new format. That may add variants at the end
+//! of an enum, or a field that has a default.
 
 mod convert;
 mod model_file;
@@ -10,11 +11,12 @@ pub mod v2;
 pub mod v3;
 pub mod v4;
 pub mod v5;
+pub mod v6;
 
 pub use model_file::{ModelFile, Unreadable};
 
 /// The format that this release writes.
-pub const FORMAT: u64 = 5;
+pub const FORMAT: u64 = 6;
 
 /// Converts both ways between a working enum and a stored one that has, for now, the same variants.
 macro_rules! same_variants {

@@ -113,13 +113,14 @@ fn named_tables(emulator: &mut v2::Emulator) -> Vec<(&'static str, &mut Vec<f64>
 
 impl ModelFile for v3::Model {
     fn flows(&mut self) -> Vec<&mut Flow> {
-        let v3::Surrogate { likelihood, success, .. } = &mut self.surrogate;
+        let v3::Surrogate { likelihood, success, crashes, .. } = &mut self.surrogate;
         let own = match likelihood {
             v3::Form::Flow { flow, partial } => [&mut **flow].into_iter().chain(partial).collect(),
             v3::Form::Replicates(replicates) => vec![&mut replicates.flow],
             v3::Form::Emulator(_) | v3::Form::Sequence(_) => Vec::new(),
         };
-        own.into_iter().map(|flow| &mut flow.base).chain(success).collect()
+        let crashes = crashes.iter_mut().map(|crashes| &mut crashes.flow);
+        own.into_iter().map(|flow| &mut flow.base).chain(success).chain(crashes).collect()
     }
 
     fn tables(&mut self) -> Vec<(&'static str, &mut Vec<f64>)> {
@@ -131,7 +132,8 @@ impl ModelFile for v3::Model {
         if !matches!(self.surrogate.likelihood, v3::Form::Sequence(_)) {
             return named_weights(self.flows());
         }
-        let mut named = named_weights(self.surrogate.success.iter_mut().collect());
+        let crashes = self.surrogate.crashes.iter_mut().map(|crashes| &mut crashes.flow);
+        let mut named = named_weights(self.surrogate.success.iter_mut().chain(crashes).collect());
         if let v3::Form::Sequence(sequence) = &mut self.surrogate.likelihood {
             for (series, conditional) in sequence.conditionals.iter_mut().enumerate() {
                 for (member, network) in conditional.members.iter_mut().enumerate() {

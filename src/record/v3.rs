@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::v1::model::{Encoding, Network, Omission, Region};
 use super::v1::{self, RoundPosterior};
 use super::v2::{self, Emulator};
+use super::v6::{Crashes, Plateau};
 
 /// What follows the `v2::Censoring` in observation.bin: for each output, the positions that its summaries pass over.
 pub type Gaps = Vec<Vec<usize>>;
@@ -28,6 +29,12 @@ pub struct Model {
 pub struct Surrogate {
     pub likelihood: Form,
     pub success: Option<v1::model::Flow>,
+    /// Of `success`, since format 6.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plateau: Option<Plateau>,
+    /// Since format 6.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crashes: Option<Crashes>,
     pub region: Region,
 }
 
@@ -184,7 +191,7 @@ impl From<v2::Model> for Model {
             }
             v2::Form::Emulator(emulator) => Form::Emulator(emulator),
         };
-        let surrogate = Surrogate { likelihood, success, region };
+        let surrogate = Surrogate { likelihood, success, plateau: None, crashes: None, region };
         Self { surrogate, floor, posterior, error, comparison: None, fingerprint }
     }
 }

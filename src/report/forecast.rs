@@ -44,12 +44,6 @@ impl ForecastReport<'_> {
             ("differences", less.scalar_figure()),
         ];
         let warnings = serde_json::from_value(summary["warnings"].clone()).map_err(page::broken)?;
-        page::write(
-            folder,
-            "forecast.html",
-            json!({"summary": summary, "workflow": workflow}),
-            warnings,
-            figures,
-        )
+        page::write(folder, "forecast.html", workflow, json!({"summary": summary}), warnings, figures)
     }
 }

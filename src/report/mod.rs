@@ -69,7 +69,6 @@ impl Report<'_> {
             "diagnosis": diagnosis,
             "identity": digests.map(|(key, digest)| (Manifest::title(key), digest)).collect::<Vec<_>>(),
             "run_seed": manifest.seed,
-            "workflow": workflow,
             "is_reuse": is_reuse,
             "is_cut": cornered.len() > posterior::MOST_IN_CORNER,
             "has_vectors": cornered.len() < informed.len(),
@@ -95,7 +94,7 @@ impl Report<'_> {
             ("forecast", predicted.series_figure()),
             ("predictions", predicted.scalar_figure()),
         ]);
-        page::write(folder, "report.html", context, warnings, figures)
+        page::write(folder, "report.html", workflow, context, warnings, figures)
     }
 
     /// Whether the posterior of some round was given only a part of the trials.

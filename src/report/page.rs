@@ -14,6 +14,7 @@ use crate::diagnostics::Verdict;
 use crate::error::{Error, Result};
 use crate::store::{PLOTS, REPORT};
 use crate::warning::Warning;
+use crate::workflow::PublicWorkflow;
 use crate::{files, stats};
 
 const TEMPLATES: [(&str, &str); 4] = [
@@ -27,10 +28,12 @@ pub fn broken(error: impl ToString) -> Error {
     Error::Inference(format!("cannot make the report: {}", error.to_string()))
 }
 
-/// The template is given `context`, and the title, the verdict, the warnings and the plots.
+/// The template is given `context`, and the title, the verdict, the warnings, the plots and what may be
+/// shown of the resolved `workflow`.
 pub fn write(
     folder: &Path,
     template: &str,
+    workflow: &str,
     mut context: serde_json::Value,
     mut warnings: Vec<Warning>,
     figures: Vec<(&str, Option<Figure>)>,
@@ -53,6 +56,9 @@ pub fn write(
     context["verdict"] = json!(Verdict::of(&warnings));
     context["sentence"] = json!(Verdict::of(&warnings).to_string());
     context["warnings"] = warnings.iter().map(|warning| json!([warning, warning.is_fault()])).collect();
+    let workflow = PublicWorkflow::new(workflow);
+    workflow.redact(&mut context);
+    context["workflow"] = json!(workflow.text);
     context["plots"] = json!(plots.into_iter().flatten().collect::<BTreeMap<_, _>>());
 
     // A template whose name ends in .html escapes every value.

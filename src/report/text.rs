@@ -292,12 +292,11 @@ fn failures(failures: &Failures) -> Vec<String> {
         .iter()
         .map(|cause| format!("  {} by {}, as in {}", cause.count, cause.cause, cause.example));
     let regions = failures.regions.iter().map(|region| {
-        let [low, high] = [region.low, region.high].map(|value| resolving(value, region.high - region.low));
         let (inside, outside) = (100.0 * region.rate, 100.0 * region.rate_elsewhere);
-        format!(
-            "  {inside:.0}% of those with {} from {low} to {high}, and {outside:.0}% of the rest",
-            region.parameter
-        )
+        format!("  {inside:.0}% of those with {}, and {outside:.0}% of the rest", region.in_words())
     });
-    total.into_iter().chain(causes).chain(regions).collect()
+    let accidents = (failures.accidents > 0).then(|| {
+        format!("{} run(s) failed by accident or in an outage, and were repeated.", failures.accidents)
+    });
+    total.into_iter().chain(causes).chain(regions).chain(accidents).collect()
 }

@@ -10,10 +10,10 @@ use crate::error::{Error, Result};
 use crate::matrix::Matrix;
 use crate::model::Model;
 use crate::prediction::{self, Predicted, Selection};
-use crate::problem::{Job, Joint, Simulation};
+use crate::problem::{Job, Joint, Patience, Simulation};
 use crate::record::v5::PREDICTED_FROM;
 use crate::seed::Seed;
-use crate::simulations::FreshRuns;
+use crate::simulations::{Intake, Runner};
 use crate::store::{Archive, DETAILS, Folder, Manifest, POSTERIOR};
 use crate::threads::on_own_threads;
 use crate::workflow::{Data, Plan, Workflow};
@@ -136,19 +136,20 @@ impl Run {
             identity.insert(PREDICTED_FROM.to_owned(), posterior);
             let (folder, earlier) = Folder::open(&self.out)?;
             let manifest = Manifest { seed, budget: forecast.runs, ..self.manifest(&plan, identity, None) };
-            let (journal, mut history) =
-                folder.begin_forecast(earlier.as_ref(), &manifest, &plan.resolved)?;
-            history.forget_relaxed(plan.program.as_ref(), &plan.outputs);
-            let executor =
-                self.executor(self.context(&plan, &folder, &manifest), &manifest, backend, workers)?;
-            let mut fresh = FreshRuns { executor, journal, history };
+            let (journal, history) = folder.begin_forecast(earlier.as_ref(), &manifest)?;
+            let context = self.context(&plan, &folder, &manifest);
+            let executor = self.executor(context, &manifest, backend, workers)?;
+            let mut fresh = Runner::new(context, &executor, journal, history, forecast.runs);
             let jobs = jobs(&plan, &selection.inputs(&joint, &draws), Seed::new(seed));
             let reused = jobs.iter().filter_map(|job| fresh.result_of(job)).count();
+            fresh.verify(reused < jobs.len(), Intake::quiet(&plan.problem.measurement))?;
+            folder.adopt_forecast(&manifest, &plan.resolved)?;
             self.simulate(&plan, &folder, &mut fresh, &jobs)?;
 
             let runs: Vec<&Simulation> = jobs.iter().filter_map(|job| fresh.result_of(job)).collect();
-            let (predicted, warnings) =
+            let (predicted, mut warnings) =
                 Predicted::of_runs(&joint, selection, &runs, prediction_seed(Seed::new(seed)));
+            warnings.extend(fresh.unverified());
             let outcome = Outcome {
                 model: &model,
                 calibration: &calibration,
@@ -167,9 +168,10 @@ impl Run {
     }
 
     /// A few runs come first, so that a mistake costs no more than those.
-    fn simulate(&self, plan: &Plan, folder: &Folder, fresh: &mut FreshRuns, jobs: &[Job]) -> Result<()> {
-        let first = &jobs[..plan.settings.patience.unwrap_or(FIRST_RUNS).min(jobs.len())];
-        fresh.run(first, jobs.len(), &plan.problem.measurement, &*self.notify)?;
+    fn simulate(&self, plan: &Plan, folder: &Folder, fresh: &mut Runner, jobs: &[Job]) -> Result<()> {
+        let count = if let Patience::Runs(runs) = plan.settings.patience { runs } else { FIRST_RUNS };
+        let first = &jobs[..count.min(jobs.len())];
+        fresh.run_fresh(first, jobs.len(), &plan.problem.measurement, &*self.notify)?;
         let runs: Vec<&Simulation> = first.iter().filter_map(|job| fresh.result_of(job)).collect();
         let mistake = |run: &&Simulation| match &run.failure {
             Some(failure) if run.outputs.is_empty() => Some(failure.detail.clone()),
@@ -192,7 +194,7 @@ impl Run {
                 format!("each run gives {width} values, and the limit is {} in all", limits::FORECAST_VALUES);
             return Err(Error::input("--runs", cause));
         }
-        fresh.run(jobs, jobs.len(), &plan.problem.measurement, &*self.notify)
+        fresh.run_fresh(jobs, jobs.len(), &plan.problem.measurement, &*self.notify)
     }
 }
 

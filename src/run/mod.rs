@@ -23,9 +23,9 @@ use crate::likelihood::Coverage;
 use crate::model::Model;
 use crate::record::{FORMAT, v1::Order};
 use crate::seed::Seed;
-use crate::simulations::{FreshRuns, Simulations};
+use crate::simulations::{Intake, Runner, Simulations};
 use crate::simulator::{Simulator, WithInputs};
-use crate::store::{DETAILS, DIAGNOSIS, Folder, Manifest};
+use crate::store::{DETAILS, DIAGNOSIS, Folder, Manifest, VERSION};
 use crate::threads::{bounded, on_own_threads};
 use crate::workflow::{Plan, SimulatorSource, Workflow};
 use crate::{engine, export, files, limits};
@@ -70,7 +70,7 @@ impl Run {
 
     /// Uses a simulator in Rust. The workflow then needs no `simulator` section.
     ///
-    /// A run folder cannot see that your code has changed. Give it a new [`Simulator::version`], or use a new folder.
+    /// A folder's runs are used again only if a few replays give their values, and [`Simulator::version`] is the same.
     #[must_use]
     pub fn simulator(self, simulator: impl Simulator) -> Self {
         Self { simulator: Some(Arc::new(simulator)), ..self }
@@ -126,11 +126,14 @@ impl Run {
             let (folder, earlier) = Folder::open(&self.out)?;
             let manifest = self.manifest(&plan, identity, earlier.as_ref());
             Submission::check_all(&folder.submissions()?)?;
-            let (journal, history) = folder.begin(earlier.as_ref(), &manifest, &plan.resolved)?;
-            folder.save_lists(&plan.lists)?;
+            let (journal, history) = folder.begin(earlier.as_ref(), &manifest)?;
             let context = self.context(&plan, &folder, &manifest);
             let executor = self.executor(context, &manifest, backend, workers)?;
-            let analysis = engine::infer(context, Simulations::new(context, executor, journal, history))?;
+            let simulations = Simulations::open(context, &executor, journal, history)?;
+            folder.adopt(earlier.as_ref(), &manifest, &plan.resolved)?;
+            folder.save_lists(&plan.lists)?;
+            let analysis = engine::infer(context, simulations)?;
+            drop(executor);
             (self.notify)(Event::Concluded { done: 1, total: CONCLUDING_STEPS });
             files::write_json(&self.out.join(DETAILS), &analysis.details)?;
             export::write(&self.out, &analysis, &plan.problem, manifest.seed)?;
@@ -172,6 +175,10 @@ impl Run {
             let manifest = self.manifest(&plan, identity, Some(&model.archive.manifest));
             let (journal, history) = folder.begin_tests(&model.archive.manifest, &manifest)?;
             let context = self.context(&plan, &folder, &manifest);
+            let executor = self.executor(context, &manifest, backend, workers)?;
+            let (of_run, trained_on) = folder.begin(Some(&model.archive.manifest), &manifest)?;
+            Runner::new(context, &executor, of_run, trained_on, 0)
+                .verify(false, Intake::quiet(&plan.problem.measurement))?;
             let finished = FinishedRun {
                 context,
                 surrogate: &model.surrogate,
@@ -179,11 +186,7 @@ impl Run {
                 draws: &model.draws()?,
                 trained_on: model.archive.totals()?.simulations,
                 coverage,
-                fresh: FreshRuns {
-                    executor: self.executor(context, &manifest, backend, workers)?,
-                    journal,
-                    history,
-                },
+                fresh: Runner::new(context, &executor, journal, history, simulations),
             };
             let diagnosis = finished.diagnose(simulations)?;
             files::write_json(&self.out.join(DIAGNOSIS), &diagnosis)?;
@@ -275,10 +278,11 @@ impl Run {
         let mut identity = plan.identity.clone();
         let backend = match (&self.simulator, &plan.program) {
             (Some(simulator), _) => {
-                identity.insert("Simulator::version".to_owned(), format!("\"{}\"", simulator.version()));
+                identity.insert(VERSION.to_owned(), format!("\"{}\"", simulator.version()));
                 Backend::Rust(Arc::new(WithInputs {
                     simulator: simulator.clone(),
                     inputs: plan.rust_inputs.clone(),
+                    batch_size: Some(simulator.batch_size()).filter(|size| *size > 1),
                 }))
             }
             (None, None) => Backend::Absent,

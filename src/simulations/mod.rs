@@ -1,28 +1,31 @@
 //! A run's simulations: those that the journal holds, and the making of the rest.
 
-mod fresh;
+mod agreement;
 mod pilot;
+mod repeats;
+mod replays;
+mod runner;
+mod suspects;
+mod table;
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-pub use fresh::FreshRuns;
+pub use runner::{Intake, Runner, Stage};
 
 use crate::context::RunContext;
 use crate::error::{Error, Result, excerpt};
 use crate::event::Event;
-use crate::executor::{Executor, Finished};
+use crate::executor::Executor;
 use crate::likelihood::Dataset;
 use crate::matrix::Matrix;
-use crate::problem::{Condenser, Job, LONGEST_KEPT, Measurement, Simulation};
+use crate::problem::{Condenser, Job, Measurement, Simulation};
 use crate::store::{Batch, History, Journal, Keep, Origin};
 
 pub struct Simulations<'a> {
     context: RunContext<'a>,
-    executor: Executor,
-    journal: Journal,
-    history: History,
+    pub runner: Runner<'a>,
     imported: Vec<Simulation>,
     budget: usize,
     /// The plan's, with the observation's lengths once they are known.
@@ -32,26 +35,46 @@ pub struct Simulations<'a> {
 }
 
 impl<'a> Simulations<'a> {
-    pub fn new(context: RunContext<'a>, executor: Executor, journal: Journal, mut history: History) -> Self {
-        history.forget_relaxed(context.plan.program.as_ref(), &context.plan.outputs);
+    /// Refuses the journal's simulations if replays show them to be another program's.
+    pub fn open(
+        context: RunContext<'a>,
+        executor: &'a Executor,
+        journal: Journal,
+        history: History,
+    ) -> Result<Self> {
+        let RunContext { plan, folder, seed, .. } = context;
+        let (asked, is_past_pilot) = (plan.settings.simulations, history.is_past_pilot());
+        let mut runner = Runner::new(context, executor, journal, history, asked);
+        let measurement = plan.problem.measurement.clone();
+        let has_missing = (0..asked).any(|id| !runner.history.simulations.contains_key(&id));
+        if asked > 0 {
+            match runner.verify(has_missing && is_past_pilot, Intake::quiet(&measurement)) {
+                // These are the first runs of a simulator that has since been mended.
+                Err(Error::Changed { .. }) if !is_past_pilot => {
+                    let (journal, history) = folder.begin_afresh()?;
+                    runner = Runner::new(context, executor, journal, history, asked);
+                }
+                verified => verified?,
+            }
+            runner.choose_rows();
+        }
         // Simulations past a lowered budget are used up to the first gap, which could otherwise favour fast runs.
-        let asked = context.plan.settings.simulations;
-        let budget = (asked..).find(|id| !history.simulations.contains_key(id)).unwrap_or(asked);
-        let (measurement, reused) = (context.plan.problem.measurement.clone(), history.simulations.len());
-        let mut imported = context.plan.imported.clone();
-        imported
-            .iter_mut()
-            .for_each(|row| row.job.seed = context.seed.child("table", 0).for_simulation(row.job.id));
-        Self { context, executor, journal, history, imported, budget, measurement, reused }
+        let budget = (asked..).find(|id| !runner.history.simulations.contains_key(id)).unwrap_or(asked);
+        let mut imported = plan.imported.clone();
+        imported.iter_mut().for_each(|row| row.job.seed = seed.child("table", 0).for_simulation(row.job.id));
+        let reused = runner.history.simulations.len();
+        Ok(Self { context, runner, imported, budget, measurement, reused })
     }
 
     /// Reads the journal's long outputs, which could not be measured until the pilot had shown the observation's shape.
     pub fn read_long_outputs(&mut self) -> Result<()> {
         let RunContext { plan, folder, .. } = self.context;
-        if self.history.lacks_outputs {
+        if self.runner.history.lacks_outputs {
             let condenser = Condenser::new(&plan.problem, &self.measurement);
-            self.history = folder.history(Keep::Condensed(&condenser))?;
-            self.history.forget_relaxed(plan.program.as_ref(), &plan.outputs);
+            let audit = std::mem::take(&mut self.runner.history.audit);
+            self.runner.history = folder.history(Keep::Condensed(&condenser))?;
+            self.runner.history.audit = audit;
+            self.runner.history.forget_relaxed(plan.program.as_ref(), &plan.outputs);
         }
         Ok(())
     }
@@ -61,12 +84,12 @@ impl<'a> Simulations<'a> {
     }
 
     pub fn damaged_records(&self) -> &[usize] {
-        &self.history.damaged
+        &self.runner.history.damaged
     }
 
     /// The first `count` simulations, in the order of their ids.
     pub fn first(&self, count: usize) -> Vec<&Simulation> {
-        self.history.simulations.range(..count).map(|(_, simulation)| simulation).collect()
+        self.runner.history.simulations.range(..count).map(|(_, simulation)| simulation).collect()
     }
 
     /// The rows of any table, then the first `count` simulations.
@@ -77,17 +100,17 @@ impl<'a> Simulations<'a> {
 
     /// How many of the simulations were proposed from a posterior.
     pub fn guided(&self) -> usize {
-        let guided = self.history.batches.values().filter(|batch| batch.origin == Origin::Posterior);
+        let guided = self.runner.history.batches.values().filter(|batch| batch.origin == Origin::Posterior);
         guided.map(|batch| batch.ids().end.min(self.budget).saturating_sub(batch.first)).sum()
     }
 
     /// The first batch on record that starts at or after an id.
     pub fn batch_from(&self, id: usize) -> Option<&Batch> {
-        self.history.batches.range(id..).next().map(|(_, batch)| batch)
+        self.runner.history.batches.range(id..).next().map(|(_, batch)| batch)
     }
 
     pub fn is_proposed(&self, ids: &Range<usize>) -> bool {
-        ids.is_empty() || self.history.batches.contains_key(&ids.start)
+        ids.is_empty() || self.runner.history.batches.contains_key(&ids.start)
     }
 
     /// Records θ for the ids from `first` on, before any of them runs.
@@ -103,49 +126,30 @@ impl<'a> Simulations<'a> {
         let inputs: Vec<Vec<f64>> = thetas.into_par_iter().enumerate().map(inputs).collect();
         let batch =
             Batch { round, first, origin, thetas: Matrix::from_rows(plan.problem.inputs().len(), inputs) };
-        self.journal.propose(&batch)?;
-        self.history.batches.insert(first, batch);
+        self.runner.journal.propose(&batch)?;
+        self.runner.history.batches.insert(first, batch);
         Ok(())
     }
 
     /// Runs those of a recorded batch's ids that have no result yet.
-    pub fn run(&mut self, round: usize, ids: Range<usize>) -> Result<()> {
-        let Self { context, executor, journal, history, budget, measurement, .. } = self;
-        let (mut jobs, mut finished) = (Vec::new(), Vec::new());
-        for (id, theta) in
-            ids.clone().zip(history.batches.get(&ids.start).iter().flat_map(|batch| batch.thetas.rows()))
-        {
-            match history.simulations.get(&id) {
-                Some(simulation) => finished.push(&simulation.job),
-                None => jobs.push(Job { id, seed: context.seed.for_simulation(id), theta: theta.to_vec() }),
-            }
-        }
-        if jobs.is_empty() {
-            return Ok(());
-        }
-        let notify = |done: usize| {
+    pub fn run(&mut self, round: usize, ids: Range<usize>, stage: Stage) -> Result<()> {
+        let Self { context, runner, budget, measurement, .. } = self;
+        let History { batches, simulations, .. } = &runner.history;
+        let job = |(id, theta): (usize, &[f64])| match simulations.get(&id) {
+            Some(simulation) => simulation.job.clone(),
+            None => Job { id, seed: context.seed.for_simulation(id), theta: theta.to_vec() },
+        };
+        let thetas = batches.get(&ids.start).into_iter().flat_map(|batch| batch.thetas.rows());
+        let jobs: Vec<Job> = ids.zip(thetas).map(job).collect();
+        let progress = |done: usize| {
             (context.notify)(Event::Simulated {
                 round: round.max(1),
                 done: done.min(*budget),
                 total: *budget,
             })
         };
-        notify(history.simulations.len());
-        let interrupted = finished.into_iter().cloned().collect();
-        let condenser = Condenser::new(&context.plan.problem, measurement);
-        let ran = executor.run(jobs, interrupted, measurement, |mut arrived: Vec<Finished>| {
-            journal.finish(arrived.iter().map(|finished| &finished.simulation))?;
-            if round > 0 && arrived.iter().any(|finished| finished.simulation.size() > LONGEST_KEPT) {
-                arrived.par_iter_mut().for_each(|finished| condenser.condense(&mut finished.simulation));
-            }
-            history.simulations.extend(
-                arrived.into_iter().map(|finished| (finished.simulation.job.id, finished.simulation)),
-            );
-            notify(history.simulations.len());
-            Ok(())
-        });
-        let synced = journal.sync();
-        ran.and(synced).inspect(|()| executor.tidy())
+        let condenser = (round > 0).then(|| Condenser::new(&context.plan.problem, measurement));
+        runner.run(&jobs, stage, Intake { measurement, condenser: condenser.as_ref(), progress: &progress })
     }
 
     /// An error that shows how one simulation was run and what it printed.
@@ -158,7 +162,7 @@ impl<'a> Simulations<'a> {
                 .err()
                 .map(|failure| format!("  simulation {}: {}", job.id, failure.detail)),
         );
-        lines.push(self.executor.backend.describe(job, &self.context.plan.problem.inputs()));
+        lines.push(self.runner.executor.backend.describe(job, &self.context.plan.problem.inputs()));
         match failure {
             Some(failure) if !failure.printed.is_empty() => lines.push(failure.printed.clone()),
             _ if simulation.outputs.is_empty() => {}
@@ -171,7 +175,7 @@ impl<'a> Simulations<'a> {
 
     /// The failed simulation that is best to show: one whose files were kept, if there is any.
     pub fn example_failure(&self, count: usize) -> Option<&Simulation> {
-        let all = self.history.simulations.range(..count).map(|entry| entry.1).chain(&self.imported);
+        let all = self.runner.history.simulations.range(..count).map(|entry| entry.1).chain(&self.imported);
         let failed = all.filter(|simulation| self.measurement.of_simulation(simulation, 0).is_err());
         failed.take(1000).min_by_key(|simulation| {
             !self.context.folder.failed().join(simulation.job.id.to_string()).is_dir()

@@ -82,7 +82,7 @@ impl Simulations<'_> {
         let error = self
             .error_showing(example, &format!("the first {} simulations all failed; {advice}", runs.len()));
         if runs.iter().all(|run| run.outputs.is_empty()) {
-            self.journal.abandon().err().unwrap_or(error)
+            self.runner.journal.abandon().err().unwrap_or(error)
         } else {
             error
         }

@@ -9,6 +9,7 @@ use walkdir::WalkDir;
 
 use super::Guardian;
 use super::child::{self, Ending};
+use super::clock::Clock;
 use crate::digest;
 use crate::error::{During, Error, Result};
 use crate::event::Stop;
@@ -54,8 +55,9 @@ impl Build {
         let mut command =
             Command::new(child::find_program(&self.command[0], &self.directory).map_err(failed)?);
         command.args(&self.command[1..]).current_dir(&self.directory);
+        let clock = Clock::running(None);
         let ended = tokio::select! {
-            ended = child::run(command, None, None, crate::limits::FILE_BYTES, guardian) => ended,
+            ended = child::run(command, None, &clock, crate::limits::FILE_BYTES, guardian) => ended,
             () = stop.requested() => return Err(Error::Stopped),
         };
         let ended = ended.map_err(|error| failed(error.to_string()))?;

@@ -3,18 +3,17 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, waitid};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use super::Guardian;
+use super::clock::{Clock, GivenUp};
 use crate::error::excerpt;
 
 /// How long to wait for pipes held open by a process that has left its group.
 const PIPE_GRACE: Duration = Duration::from_secs(2);
-const TICK: Duration = Duration::from_millis(100);
 
 pub enum Ending {
     Exited(ExitStatus),
@@ -22,6 +21,15 @@ pub enum Ending {
     TooLarge,
     /// It was stopped for using the terminal, where nobody would answer it.
     Terminal,
+}
+
+impl From<GivenUp> for Ending {
+    fn from(why: GivenUp) -> Self {
+        match why {
+            GivenUp::TimedOut => Self::TimedOut,
+            GivenUp::Terminal => Self::Terminal,
+        }
+    }
 }
 
 pub struct Ended {
@@ -34,7 +42,7 @@ pub struct Ended {
 pub async fn run(
     command: Command,
     input: Option<&[u8]>,
-    timeout: Option<Duration>,
+    clock: &Clock,
     most_bytes: usize,
     guardian: &Guardian,
 ) -> io::Result<Ended> {
@@ -51,10 +59,14 @@ pub async fn run(
             Ok(())
         };
         let pipes = async {
-            tokio::try_join!(feed, drain(out, &mut stdout, most_bytes), drain(err, &mut stderr, most_bytes))
+            tokio::try_join!(
+                feed,
+                drain(out, &mut stdout, most_bytes, None),
+                drain(err, &mut stderr, most_bytes, Some(clock))
+            )
         };
         let (mut pipes, mut drained) = (std::pin::pin!(pipes), None);
-        let mut deadline = std::pin::pin!(given_up(group.leader, timeout));
+        let mut deadline = std::pin::pin!(clock.given_up(group.leader));
         let ending = loop {
             tokio::select! {
                 biased;
@@ -62,7 +74,7 @@ pub async fn run(
                     break Ending::TooLarge;
                 },
                 status = child.wait() => break Ending::Exited(status?),
-                ending = &mut deadline => break ending,
+                why = &mut deadline => break why.into(),
             }
         };
         let rest = async {
@@ -82,27 +94,7 @@ pub async fn run(
         if matches!(drained, Some(Err(Overflow))) { Ending::TooLarge } else { ending }
     };
     child.wait().await?;
-    Ok(Ended { ending, stdout, stderr })
-}
-
-/// Ends when a child has run out of time, or waits for the terminal. Time in which simfer is suspended does not count.
-pub async fn given_up(child: Pid, timeout: Option<Duration>) -> Ending {
-    let mut left = timeout.unwrap_or(Duration::MAX);
-    while !left.is_zero() {
-        let began = Instant::now();
-        tokio::time::sleep(TICK.min(left)).await;
-        let passed = began.elapsed();
-        left = left.saturating_sub(if passed > 3 * TICK { Duration::ZERO } else { passed });
-        let stopped = waitid(
-            WaitId::Pid(child),
-            WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT,
-        );
-        let signal = stopped.ok().flatten().and_then(|status| status.stopping_signal());
-        if [Signal::TTIN, Signal::TTOU].iter().any(|known| Some(known.as_raw()) == signal) {
-            return Ending::Terminal;
-        }
-    }
-    Ending::TimedOut
+    Ok(Ended { ending, stdout, stderr: clock.without_announcements(stderr) })
 }
 
 struct Overflow;
@@ -111,10 +103,13 @@ async fn drain(
     pipe: Option<impl AsyncRead + Unpin>,
     bytes: &mut Vec<u8>,
     most: usize,
+    clock: Option<&Clock>,
 ) -> Result<(), Overflow> {
-    if let Some(pipe) = pipe {
+    if let Some(mut pipe) = pipe.map(|pipe| pipe.take(most as u64 + 1)) {
         bytes.reserve(4096);
-        pipe.take(most as u64 + 1).read_to_end(bytes).await.ok();
+        while pipe.read_buf(bytes).await.is_ok_and(|count| count > 0) {
+            clock.inspect(|clock| clock.hear(bytes));
+        }
     }
     if bytes.len() > most { Err(Overflow) } else { Ok(()) }
 }

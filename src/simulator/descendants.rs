@@ -97,3 +97,8 @@ impl Descendants {
         }
     }
 }
+
+/// Ends a process group, all that it has started, and whatever has the variable `mark` in its environment.
+pub fn end_process_group(leader: u32, mark: &str) {
+    Descendants { group: Pid::from_raw(leader as i32), mark: format!("{mark}=") }.end();
+}

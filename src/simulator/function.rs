@@ -17,7 +17,8 @@ pub trait Simulator: Send + Sync + 'static {
     /// The outputs for `theta`, which holds the workflow's parameters in order, then any conditions, or else the values
     /// of `simulator.inputs`. A word is its position in its list, from 1. A population's parameters are left out.
     ///
-    /// All randomness must come from `seed`. An `Err`, a panic or a value that is not finite is a failed run.
+    /// All randomness must come from `seed`. An `Err` says that this θ cannot have given the data. A panic or a value
+    /// that is not finite is a failure too, but one that must not shape the posterior.
     fn simulate(&self, theta: &[f64], seed: u32) -> Result<Vec<f64>, String>;
 
     /// One result for each θ and its seed; by default that of [`Simulator::simulate`]. simfer makes every run through this.
@@ -35,9 +36,15 @@ pub trait Simulator: Send + Sync + 'static {
         1
     }
 
-    /// Change this text when the model changes, so that a run folder does not mix old and new results.
+    /// Change this text when the model changes. Replays may miss a change that touches few θ.
     fn version(&self) -> String {
         String::new()
+    }
+
+    /// Whether its calls run in copies of one process, which would share any generator that it had.
+    #[doc(hidden)]
+    fn is_forked(&self) -> bool {
+        false
     }
 }
 
@@ -55,19 +62,22 @@ pub enum Returned {
     Values(Vec<f64>),
     /// A list for each output and prediction, by its name. Others are passed over.
     Named(Vec<(String, Vec<f64>)>),
-    /// Why it failed. Of several lines, the last is taken for the cause.
+    /// Why this θ cannot have given the data. Of several lines, the last is taken for the cause.
     Failed(String),
+    /// The same for a run that broke down, so that nothing is known of its θ.
+    Crashed(String),
 }
 
 impl Returned {
     pub(crate) fn read(self, outputs: &[Output]) -> Result<Vec<Reading>, Failure> {
+        let cause = if matches!(self, Self::Crashed(_)) { Cause::Exception } else { Cause::Declared };
         match (self, outputs) {
-            (Self::Failed(why), _) => {
+            (Self::Failed(why) | Self::Crashed(why), _) => {
                 let lines: Vec<String> = why.trim_end().lines().map(excerpt).collect();
                 let shown =
                     lines[lines.len().saturating_sub(LINES_SHOWN)..].iter().map(|line| format!("    {line}"));
                 let printed = shown.filter(|_| lines.len() > 1).collect::<Vec<_>>().join("\n");
-                Err(Failure { printed, ..Cause::Declared.because(lines.last().cloned().unwrap_or_default()) })
+                Err(Failure { printed, ..cause.because(lines.last().cloned().unwrap_or_default()) })
             }
             (Self::Values(values), [only]) if only.is_plain() => {
                 only.accept(values).map(|reading| vec![reading])
@@ -99,6 +109,8 @@ impl Returned {
 pub struct WithInputs {
     pub simulator: Arc<dyn Simulator>,
     pub inputs: Vec<Expression>,
+    /// As it was at the start, if that was more than 1.
+    pub batch_size: Option<usize>,
 }
 
 impl WithInputs {

@@ -2,6 +2,7 @@
 
 mod build;
 mod child;
+mod clock;
 mod descendants;
 mod format;
 mod function;
@@ -11,17 +12,23 @@ mod process;
 mod program;
 pub mod read;
 mod scratch;
+mod staging;
 mod stream;
 mod template;
+mod watched;
 
 pub use build::Build;
 pub use child::{printed, shown};
+pub use clock::STARTED;
+pub use descendants::end_process_group;
 pub use function::{Returned, Simulator, WithInputs};
 pub use guardian::Guardian;
-pub use program::{Mode, Program, Rule, Staged};
+pub use program::{Dependency, Mode, Program, Rule};
 pub use scratch::{Scratch, copy_tree};
+pub use staging::{Staged, Staging};
 pub use stream::{Reply, Worker};
 pub use template::Template;
+pub use watched::Watched;
 
 use crate::problem::Failure;
 

@@ -8,6 +8,7 @@ use rustix::io::Errno;
 use rustix::process::Signal;
 
 use super::child::{self, Ended, Ending};
+use super::clock::Clock;
 use super::program::Rendered;
 use super::read::{self, Output, Source, Sources};
 use super::{Guardian, Outcome, Program, Scratch};
@@ -45,7 +46,7 @@ impl Program {
     ) -> Result<(Outcome, Sources), String> {
         let rendered = self.render(job)?;
         let mut sources = Sources::in_directory(scratch.path(), self.most_bytes);
-        let outcome = match self.execute(&rendered, scratch, guardian, &mut sources).await {
+        let outcome = match self.execute(job, &rendered, scratch, guardian, &mut sources).await {
             Ok(Some(outcome)) => outcome,
             Ok(None) => {
                 match self.obeys_rules(&mut sources).and_then(|()| read::read_all(outputs, &mut sources)) {
@@ -61,28 +62,33 @@ impl Program {
     /// The outcome, if a command ended badly.
     async fn execute(
         &self,
+        job: &Job,
         rendered: &Rendered,
         scratch: &Scratch,
         guardian: &Guardian,
         sources: &mut Sources,
     ) -> io::Result<Option<Outcome>> {
-        if self.staged.is_empty() {
+        if self.staging.entries.is_empty() {
             self.fill(scratch, rendered)?;
         } else {
             tokio::task::block_in_place(|| self.fill(scratch, rendered))?;
         }
-        let run = |words, input| {
-            child::run(rendered.launch(words, scratch), input, self.timeout, self.most_bytes, guardian)
-        };
-        let Ended { ending, stdout, stderr } = run(&rendered.command, rendered.stdin.as_deref()).await?;
+        let (command, clock) = (rendered.launch(&rendered.command, scratch), self.clock());
+        let Ended { ending, stdout, stderr } =
+            child::run(command, rendered.stdin.as_deref(), &clock, self.most_bytes, guardian).await?;
         let mut outcome = self.judge(&ending, &stderr, &self.exit_codes, "the program");
         sources.stderr = stderr;
         if outcome.is_none() && !rendered.post.is_empty() {
-            let post = run(&rendered.post, Some(&stdout)).await?;
+            outcome = self.staging.stale_for_post(job, scratch).map(Outcome::Failed);
+        }
+        if outcome.is_none() && !rendered.post.is_empty() {
+            let (command, clock) = (rendered.launch(&rendered.post, scratch), Clock::running(self.timeout));
+            let post = child::run(command, Some(&stdout), &clock, self.most_bytes, guardian).await?;
             outcome = self.judge(&post.ending, &post.stderr, &[0], "the `post` command");
             sources.post = post.stdout;
             sources.stderr.extend(post.stderr);
         }
+        sources.unwritten = self.staging.unwritten_results(scratch);
         sources.stdout = stdout;
         Ok(outcome)
     }

@@ -8,8 +8,9 @@ use std::{fs, io};
 
 use tokio::process::Command;
 
+use super::clock::Clock;
 use super::read::{Pattern, Source};
-use super::{Build, Scratch, Template, child, copy_tree};
+use super::{Build, Scratch, Staging, Template, Watched, child};
 use crate::error::{Error, Result};
 use crate::expression::Inputs;
 use crate::problem::{Domain, Job};
@@ -20,12 +21,12 @@ pub enum Mode {
     Stream,
 }
 
-/// A file or directory that every run finds in its own directory.
-#[derive(Clone, Debug)]
-pub struct Staged {
-    pub source: PathBuf,
-    pub name: PathBuf,
-    pub linked: bool,
+/// A file that the results of runs depend on.
+pub struct Dependency {
+    pub name: String,
+    pub path: PathBuf,
+    /// Whether runs are given a copy from the start of the run, and not the file itself.
+    pub is_copied: bool,
 }
 
 /// Text that must, or must not, appear.
@@ -51,9 +52,13 @@ pub struct Program {
     /// Of the inputs, by which whole numbers and words are written.
     pub domains: Vec<Domain>,
     pub templates: Vec<(PathBuf, Template)>,
-    pub staged: Vec<Staged>,
+    pub staging: Staging,
+    /// The files that runs use where they lie.
+    pub watched: Vec<Watched>,
     pub env: Vec<(String, Template)>,
     pub timeout: Option<Duration>,
+    /// Whether its time counts only from the line by which its ranks say that they have begun.
+    pub announces_start: bool,
     pub retry_timeouts: bool,
     pub retry_kills: bool,
     pub exit_codes: Vec<i32>,
@@ -77,15 +82,15 @@ impl Program {
     }
 
     /// Makes the programs, and arguments that name files beside the workflow, absolute: a run has its own
-    /// directory. `written` are the files that a run makes. Returns each file that runs depend on, with its name.
-    pub fn locate(&mut self, written: &[&Path]) -> Result<Vec<(String, PathBuf)>> {
+    /// directory. `written` are the files that a run makes. Returns each file that runs depend on.
+    pub fn locate(&mut self, written: &[PathBuf]) -> Result<Vec<Dependency>> {
         let mut files = Vec::new();
         let given = self
             .templates
             .iter()
             .map(|entry| &*entry.0)
-            .chain(self.staged.iter().map(|staged| &*staged.name));
-        let own: Vec<&Path> = given.chain(written.iter().copied()).collect();
+            .chain(self.staging.entries.iter().map(|staged| &*staged.name));
+        let own: Vec<&Path> = given.chain(written.iter().map(PathBuf::as_path)).collect();
         for command in [&mut self.command, &mut self.post] {
             let typed: Vec<_> =
                 command.iter().map(|word| word.constant().and_then(|w| String::from_utf8(w).ok())).collect();
@@ -109,18 +114,25 @@ impl Program {
                 command[position] = Template::literal(path.as_os_str().as_encoded_bytes());
                 // Any other absolute argument may be a log that the runs write to.
                 if position == 0 || relative.is_relative() || is_code(&path) {
-                    files.push((word.clone(), path));
+                    files.push(Dependency { name: word.clone(), path, is_copied: false });
                 }
             }
         }
-        for staged in &self.staged {
+        let named = self
+            .post
+            .iter()
+            .skip(1)
+            .filter_map(Template::constant)
+            .map(|word| PathBuf::from(OsString::from_vec(word)));
+        self.staging.post_inputs =
+            named.filter(|name| self.staging.entries.iter().any(|one| one.holds(name))).collect();
+        for staged in &self.staging.entries {
+            let is_copied = staged.is_copied();
             let inside = walkdir::WalkDir::new(&staged.source).sort_by_file_name().into_iter().flatten();
             for entry in inside.filter(|entry| entry.path().is_file()) {
                 let name = entry.path().strip_prefix(&staged.source).into_iter().flat_map(Path::components);
-                files.push((
-                    staged.name.components().chain(name).collect::<PathBuf>().display().to_string(),
-                    entry.into_path(),
-                ));
+                let name = staged.name.components().chain(name).collect::<PathBuf>().display().to_string();
+                files.push(Dependency { name, path: entry.into_path(), is_copied });
             }
         }
         Ok(files)
@@ -180,10 +192,7 @@ impl Program {
 
     pub(super) fn fill(&self, scratch: &Scratch, rendered: &Rendered) -> io::Result<()> {
         scratch.clear()?;
-        for Staged { source, name, linked } in &self.staged {
-            let target = scratch.path().join(name);
-            if *linked { std::os::unix::fs::symlink(source, target)? } else { copy_tree(source, &target)? }
-        }
+        self.staging.place(scratch)?;
         for (name, bytes) in &rendered.files {
             let target = scratch.path().join(name);
             target.parent().map(fs::create_dir_all).transpose()?;
@@ -191,7 +200,15 @@ impl Program {
             fs::remove_file(&target).ok();
             fs::write(target, bytes)?;
         }
-        Ok(())
+        self.staging.mark_results(scratch)
+    }
+
+    pub(super) fn clock(&self) -> Clock {
+        if self.announces_start {
+            Clock::from_announcement(self.timeout)
+        } else {
+            Clock::running(self.timeout)
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! A long-lived worker that is sent lines `SEED θ1 θ2 ...` and answers each with a line of numbers.
 
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -8,7 +9,8 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use super::child::{self, Ending};
+use super::child::Ending;
+use super::clock::Clock;
 use super::guardian::Group;
 use super::read::{self, Output, Sources};
 use super::{Guardian, Outcome, Program, Scratch, process};
@@ -32,6 +34,7 @@ pub struct Worker {
     stdin: Option<ChildStdin>,
     stdout: BufReader<ChildStdout>,
     stderr: JoinHandle<Vec<u8>>,
+    clock: Arc<Clock>,
 }
 
 impl Worker {
@@ -50,9 +53,9 @@ impl Worker {
         };
         let (stdout, stderr) =
             child.stdout.take().zip(child.stderr.take()).ok_or("the worker has no pipes")?;
-        let (stdin, stdout, stderr) =
-            (child.stdin.take(), BufReader::new(stdout), tokio::spawn(keep_end(stderr)));
-        Ok(Ok(Self { child, group, stdin, stdout, stderr }))
+        let (stdin, stdout, clock) = (child.stdin.take(), BufReader::new(stdout), Arc::new(program.clock()));
+        let stderr = tokio::spawn(keep_end(stderr, clock.clone()));
+        Ok(Ok(Self { child, group, stdin, stdout, stderr, clock }))
     }
 
     /// The requests must fit in a pipe. If the worker has gone, the next reply says so.
@@ -71,7 +74,11 @@ impl Worker {
         !self.stdout.buffer().is_empty()
     }
 
-    pub async fn reply(&mut self, limit: Option<Duration>, most_bytes: usize) -> Reply {
+    pub async fn reply(&mut self, most_bytes: usize) -> Reply {
+        self.reply_by(&self.clock.clone(), most_bytes).await
+    }
+
+    async fn reply_by(&mut self, clock: &Clock, most_bytes: usize) -> Reply {
         let read =
             async {
                 let mut line = Vec::new();
@@ -88,14 +95,14 @@ impl Worker {
         tokio::select! {
             biased;
             reply = read => reply,
-            ending = child::given_up(self.group.leader, limit) => Reply::Broke(ending),
+            why = clock.given_up(self.group.leader) => Reply::Broke(why.into()),
         }
     }
 
     /// Closes the input, and returns the next line if there is one. `longest` is the longest that an answer has taken.
     pub async fn surplus(&mut self, longest: Duration, most_bytes: usize) -> Option<Vec<u8>> {
         self.close_input();
-        match self.reply(Some(GRACE + 4 * longest), most_bytes).await {
+        match self.reply_by(&Clock::running(Some(GRACE + 4 * longest)), most_bytes).await {
             Reply::Line(line) => Some(line),
             Reply::Broke(_) => None,
         }
@@ -145,10 +152,11 @@ impl Reply {
     }
 }
 
-async fn keep_end(mut pipe: ChildStderr) -> Vec<u8> {
+async fn keep_end(mut pipe: ChildStderr, clock: Arc<Clock>) -> Vec<u8> {
     let mut kept = Vec::with_capacity(2 * STDERR_KEPT);
     while pipe.read_buf(&mut kept).await.is_ok_and(|count| count > 0) {
+        clock.hear(&kept);
         kept.drain(..kept.len().saturating_sub(STDERR_KEPT));
     }
-    kept
+    clock.without_announcements(kept)
 }

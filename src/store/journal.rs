@@ -1,16 +1,18 @@
 //! The append-only record of what was proposed and what came of it.
 
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::{During, Error, Result};
+use crate::files;
 use crate::frames::{self, Appender, Frame, Window};
 use crate::matrix::Matrix;
 use crate::problem::{Condenser, Failure, LONGEST_KEPT, Simulation};
 use crate::record::v1::{self, JournalRecord};
+use crate::record::v6::Audit;
 use crate::simulator::Program;
 use crate::simulator::read::Output;
 
@@ -51,6 +53,7 @@ pub struct History {
     pub batches: BTreeMap<usize, Batch>,
     pub simulations: BTreeMap<usize, Simulation>,
     pub abandoned: bool,
+    pub audit: Audit,
     /// Whether it must be read again before anything is learnt from it.
     pub lacks_outputs: bool,
     /// The byte offsets of records that could not be read, apart from a torn one at the end.
@@ -62,7 +65,15 @@ impl History {
     pub fn read(path: &Path, keep: Keep) -> Result<Self> {
         match File::open(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
-            file => Self::of(file.during("read", path)?, path, keep),
+            file => {
+                // Without it, the repeats and replays are only made again.
+                let audit =
+                    fs::read(audit_path(path)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+                Ok(Self {
+                    audit: audit.unwrap_or_default(),
+                    ..Self::of(file.during("read", path)?, path, keep)?
+                })
+            }
         }
     }
 
@@ -91,6 +102,7 @@ impl History {
                 }
                 JournalRecord::Finished(simulation) => history.add(simulation.into(), keep),
                 JournalRecord::Abandoned => history.abandoned = true,
+                JournalRecord::Withdrawn(ids) => ids.iter().for_each(|id| _ = history.simulations.remove(id)),
             }
             window.pass(size);
             at += size;
@@ -130,16 +142,38 @@ impl History {
     }
 }
 
-pub struct Journal(Appender);
+fn audit_path(journal: &Path) -> PathBuf {
+    journal.with_extension("audit.json")
+}
+
+pub struct Journal {
+    records: Appender,
+    audit_path: PathBuf,
+    saved_audit: Audit,
+}
 
 impl Journal {
-    pub(super) fn open(path: &Path, intact_bytes: usize) -> Result<Self> {
-        Appender::open(path, intact_bytes).map(Self)
+    /// `history` is what it holds.
+    pub(super) fn open(path: &Path, history: &History) -> Result<Self> {
+        let records = Appender::open(path, history.intact_bytes)?;
+        Ok(Self { records, audit_path: audit_path(path), saved_audit: history.audit.clone() })
+    }
+
+    pub fn save_audit(&mut self, audit: &Audit) -> Result<()> {
+        if *audit != self.saved_audit {
+            files::write_json(&self.audit_path, audit)?;
+            self.saved_audit = audit.clone();
+        }
+        Ok(())
+    }
+
+    pub fn withdraw(&mut self, ids: Vec<usize>) -> Result<()> {
+        self.records.append([JournalRecord::Withdrawn(ids)]).and_then(|()| self.sync())
     }
 
     pub fn propose(&mut self, batch: &Batch) -> Result<()> {
         let Batch { round, first, origin, ref thetas } = *batch;
-        self.0.append([JournalRecord::Proposed(v1::Batch {
+        self.records.append([JournalRecord::Proposed(v1::Batch {
             round,
             first,
             from_prior: origin == Origin::Prior,
@@ -148,15 +182,15 @@ impl Journal {
     }
 
     pub fn finish<'a>(&mut self, simulations: impl Iterator<Item = &'a Simulation>) -> Result<()> {
-        self.0.append(simulations.map(|simulation| JournalRecord::Finished(simulation.into())))
+        self.records.append(simulations.map(|simulation| JournalRecord::Finished(simulation.into())))
     }
 
     pub fn abandon(&mut self) -> Result<()> {
-        self.0.append([JournalRecord::Abandoned])
+        self.records.append([JournalRecord::Abandoned])
     }
 
     pub fn sync(&mut self) -> Result<()> {
-        self.0.sync()
+        self.records.sync()
     }
 }
 

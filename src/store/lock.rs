@@ -1,6 +1,7 @@
 //! One writer for a folder. The system drops the lock with its process, so a dead run leaves none behind.
 //!
-//! Some network file systems keep locks to one node, so the holder also writes its host and a rising count into the file.
+//! Some network file systems keep locks to one node, so the holder also writes a rising count, its host and its
+//! process into the file.
 
 use std::fs::{File, TryLockError};
 use std::io::Write;
@@ -8,6 +9,9 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::Duration;
+
+use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process};
 
 use crate::error::{During, Error, Result, excerpt};
 
@@ -48,8 +52,22 @@ fn foreign_holder(path: &Path) -> Option<String> {
 
 /// The file is opened anew, since a network file system shows a write only once its file is closed.
 fn beat(path: &Path, count: u64) {
-    let line = format!("{count} {}\n", host());
+    let line = format!("{count} {}\n{}\n", host(), std::process::id());
     File::options().write(true).open(path).and_then(|mut file| file.write_all(line.as_bytes())).ok();
+}
+
+/// Whether the holder has died on this host. Children that it forked may still have its lock.
+fn is_orphaned(path: &Path) -> bool {
+    let text = std::fs::read_to_string(path).unwrap_or_default();
+    let mut lines = text.lines();
+    let is_here =
+        lines.next().and_then(|line| line.split_once(' ')).is_some_and(|(_, holder)| holder == host());
+    let holder = lines.next().and_then(|pid| Pid::from_raw(pid.parse().ok().filter(|pid| *pid > 0)?));
+    is_here && holder.is_some_and(|pid| test_kill_process(pid) == Err(Errno::SRCH)) && {
+        // A container may have the host's name and other process numbers.
+        std::thread::sleep(BEAT + BEAT / 2);
+        std::fs::read_to_string(path).is_ok_and(|later| later == text)
+    }
 }
 
 fn start_heartbeat(path: PathBuf) -> Option<(Sender<()>, JoinHandle<()>)> {
@@ -89,6 +107,10 @@ impl Lock {
                 None => Ok(Self { file, heartbeat: start_heartbeat(path) }),
             };
         }
+        if is_orphaned(&path) {
+            std::fs::remove_file(&path).during("remove", &path)?;
+            return Self::take(folder);
+        }
         Err(taken(""))
     }
 
@@ -106,5 +128,7 @@ impl Drop for Lock {
             thread.join().ok();
         }
         self.file.set_len(0).ok();
+        // Closing the file would leave the lock with any child that a function has forked.
+        self.file.unlock().ok();
     }
 }

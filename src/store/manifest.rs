@@ -11,6 +11,8 @@ use crate::record::v4::WORDS;
 use crate::record::v5::PREDICTED_FROM;
 
 pub const NAME: &str = "run.json";
+/// The key of `identity` for the version of a function.
+pub const VERSION: &str = "Simulator::version";
 const DIGESTS: [(&str, &str); 4] = [
     ("file:", "the file"),
     ("template:", "the template"),
@@ -66,6 +68,12 @@ impl Manifest {
         worded.unwrap_or_else(|| format!("`{key}`"))
     }
 
+    /// Up to format 5, a Python function's version was a digest of its code. Replays take the place of that.
+    fn is_code_digest(&self, version: &str) -> bool {
+        let digits = version.trim_matches('"');
+        self.format <= 5 && digits.len() == 16 && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+    }
+
     /// Why this run's simulations cannot serve `new`.
     pub(super) fn differences(&self, new: &Self) -> Vec<String> {
         let added = new.identity.keys().filter(|name| !self.identity.contains_key(*name));
@@ -73,6 +81,7 @@ impl Manifest {
             let name = Self::title(key);
             match (self.identity.get(key), new.identity.get(key)) {
                 (old, new) if old == new => None,
+                (Some(old), Some(new)) if key == VERSION && self.is_code_digest(old) && new == "\"\"" => None,
                 (Some(_), Some(_)) if Self::is_digest(key) => Some(format!("{name} has changed")),
                 (Some(old), Some(new)) => {
                     Some(format!("{name} was {}, and is now {}", excerpt(old), excerpt(new)))

@@ -5,6 +5,7 @@ mod journal;
 mod lock;
 mod manifest;
 mod models;
+mod results;
 mod status;
 
 use std::collections::BTreeMap;
@@ -13,7 +14,8 @@ use std::{fs, io};
 
 pub use archive::Archive;
 pub use journal::{Batch, History, Journal, Keep, Origin};
-pub use manifest::Manifest;
+pub use manifest::{Manifest, VERSION};
+pub use results::claim_for_results;
 pub use status::{State, Status};
 
 use crate::error::{During, Error, Result};
@@ -27,6 +29,7 @@ use models::Found;
 
 pub const POSTERIOR: &str = "posterior.csv";
 pub const SUMMARY: &str = "summary.json";
+pub const ESTIMATES: &str = "summary.csv";
 pub const DETAILS: &str = "details.json";
 pub const DIAGNOSIS: &str = "diagnosis.json";
 pub const NETCDF: &str = "posterior.nc";
@@ -40,6 +43,8 @@ const WORKFLOW: &str = "resolved.yaml";
 const OBSERVATION: &str = "observation.bin";
 const LISTS: &str = "lists.bin";
 const JOURNAL: &str = "journal.bin";
+const AUDIT: &str = "journal.audit.json";
+const TEST_AUDIT: &str = "diagnosis.audit.json";
 const MODELS: &str = models::DIRECTORY;
 const FAILED: &str = "failed";
 const SCRATCH: &str = "scratch";
@@ -60,6 +65,8 @@ const RESULTS: [&str; 11] = [
     PLOTS,
 ];
 
+const SIMULATIONS: [&str; 5] = [JOURNAL, AUDIT, TEST_JOURNAL, TEST_AUDIT, FAILED];
+
 /// A run folder that this process alone may write to.
 pub struct Folder {
     path: PathBuf,
@@ -74,22 +81,9 @@ impl Folder {
         }
         // Looked at before the lock is taken, so that a folder that is refused stays untouched.
         if Manifest::read(path)?.is_none() {
-            let ours = [
-                POSTERIOR,
-                SUMMARY,
-                PREDICTIONS,
-                NETCDF,
-                REPORT,
-                PLOTS,
-                WORKFLOW,
-                JOURNAL,
-                MODELS,
-                FAILED,
-                SCRATCH,
-                SUBMISSIONS,
-                EARLIER,
-            ];
-            if let Some(name) = ours.iter().find(|name| path.join(name).exists()) {
+            let working = [OBSERVATION, LISTS, MODELS, SCRATCH, SUBMISSIONS, EARLIER];
+            let mut ours = RESULTS.iter().chain(&SIMULATIONS).chain(&working);
+            if let Some(name) = ours.find(|name| path.join(name).symlink_metadata().is_ok()) {
                 return Err(Error::folder(
                     path,
                     format!("it holds `{name}` but no run.json; choose another folder with `--out`"),
@@ -100,6 +94,10 @@ impl Folder {
         let folder = Self { path: path.to_owned(), _lock: Lock::take(path)? };
         fs::remove_dir_all(folder.scratch()).ok();
         Ok((folder, Manifest::read(path)?))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     pub fn scratch(&self) -> PathBuf {
@@ -119,53 +117,58 @@ impl Folder {
         History::read(&self.path.join(JOURNAL), keep)
     }
 
-    /// Makes the folder serve the run that `manifest` describes, and returns what it has of that run.
-    pub fn begin(
-        &self,
-        earlier: Option<&Manifest>,
-        manifest: &Manifest,
-        workflow: &str,
-    ) -> Result<(Journal, History)> {
-        let mut history = self.history(Keep::Short)?;
+    /// Returns what the folder has of the run that `manifest` describes, as far as checksums can tell. Replays may yet
+    /// refuse that run, so its results stay until [`Folder::adopt`].
+    pub fn begin(&self, earlier: Option<&Manifest>, manifest: &Manifest) -> Result<(Journal, History)> {
+        let history = self.history(Keep::Short)?;
         models::check_all(&self.path)?;
-        if earlier.is_some_and(Manifest::is_forecast) {
-            return Err(Error::folder(
-                &self.path,
-                "it holds the results of `simfer predict`; choose another folder with `--out`",
-            ));
-        } else if let Some(earlier) = earlier {
-            let differences = earlier.differences(manifest);
-            if history.abandoned || (!differences.is_empty() && !history.is_past_pilot()) {
-                // These are the first runs of a simulator that has since been mended, or a table's under another prior.
-                self.set_aside(&[&RESULTS[..], &[JOURNAL, TEST_JOURNAL, FAILED]].concat())?;
-                history = History::default();
-            } else if !differences.is_empty() && differences.iter().all(|one| one.starts_with("`predictions"))
-            {
-                let cause = format!(
-                    "its {} simulations kept other predictions, and nothing was changed:\n  {}\n  \
-                     `simfer predict` with `--workflow` or `--set` reads new ones from the real program, at this run's posterior.",
-                    history.simulations.len(),
-                    differences.join("\n  ")
-                );
-                return Err(Error::folder(&self.path, cause));
-            } else if !differences.is_empty() {
-                return Err(Error::folder(
-                    &self.path,
-                    format!(
-                        "its {} simulations are from another simulator or prior, and nothing was changed:\n  {}\n  \
-                     undo the change to go on with them, or choose a new folder with `--out`.\n  \
-                     If only a prior has changed, `simfer export` writes them as a `table` for that run.",
-                        history.simulations.len(),
-                        differences.join("\n  ")
-                    ),
-                ));
-            } else if earlier.settings != manifest.settings && self.path.join(POSTERIOR).exists() {
-                self.set_aside(&RESULTS)?;
-            }
+        let Some(earlier) = earlier else {
+            files::write_json(&self.path.join(manifest::NAME), manifest)?;
+            return self.with_journal(JOURNAL, history);
+        };
+        let differences = earlier.differences(manifest);
+        let (count, listed) = (history.simulations.len(), differences.join("\n  "));
+        let cause = if earlier.is_forecast() {
+            "it holds the results of `simfer predict`; choose another folder with `--out`".to_owned()
+        } else if history.abandoned || (!differences.is_empty() && !history.is_past_pilot()) {
+            // These are the first runs of a simulator that has since been mended, or a table's under another prior.
+            return self.begin_afresh();
+        } else if differences.is_empty() {
+            return self.with_journal(JOURNAL, history);
+        } else if differences.iter().all(|one| one.starts_with("`predictions")) {
+            format!(
+                "its {count} simulations kept other predictions, and nothing was changed:\n  {listed}\n  \
+                 `simfer predict` with `--workflow` or `--set` reads new ones from the real program, at this run's posterior."
+            )
+        } else {
+            format!(
+                "its {count} simulations are from another simulator or prior, and nothing was changed:\n  {listed}\n  \
+                 undo the change to go on with them, or choose a new folder with `--out`.\n  \
+                 If only a prior has changed, `simfer export` writes them as a `table` for that run."
+            )
+        };
+        Err(Error::folder(&self.path, cause))
+    }
+
+    /// Sets the simulations aside, with their results.
+    pub fn begin_afresh(&self) -> Result<(Journal, History)> {
+        self.set_aside(&[&RESULTS[..], &SIMULATIONS].concat())?;
+        self.with_journal(JOURNAL, History::default())
+    }
+
+    /// Makes the folder that of the run that `manifest` describes.
+    pub fn adopt(&self, earlier: Option<&Manifest>, manifest: &Manifest, workflow: &str) -> Result<()> {
+        if earlier.is_some_and(|earlier| earlier.settings != manifest.settings)
+            && self.path.join(POSTERIOR).exists()
+        {
+            self.set_aside(&RESULTS)?;
         }
         files::write_json(&self.path.join(manifest::NAME), manifest)?;
-        files::write_bytes(&self.path.join(WORKFLOW), workflow)?;
-        Ok((Journal::open(&self.path.join(JOURNAL), history.intact_bytes)?, history))
+        files::write_bytes(&self.path.join(WORKFLOW), workflow)
+    }
+
+    fn with_journal(&self, name: &str, history: History) -> Result<(Journal, History)> {
+        Ok((Journal::open(&self.path.join(name), &history)?, history))
     }
 
     /// The journal of the simulations that test a finished run, which training never reads.
@@ -178,23 +181,21 @@ impl Folder {
             );
             return Err(Error::folder(&self.path, cause));
         }
-        let path = self.path.join(TEST_JOURNAL);
-        let history = History::read(&path, Keep::All)?;
-        Ok((Journal::open(&path, history.intact_bytes)?, history))
+        self.with_journal(TEST_JOURNAL, History::read(&self.path.join(TEST_JOURNAL), Keep::All)?)
     }
 
-    /// Makes the folder serve the forecast that `manifest` describes, and returns what it has of that.
+    /// Returns what the folder has of the forecast that `manifest` describes.
     pub fn begin_forecast(
         &self,
         earlier: Option<&Manifest>,
         manifest: &Manifest,
-        workflow: &str,
     ) -> Result<(Journal, History)> {
-        let mut history = self.history(Keep::All)?;
+        let history = self.history(Keep::All)?;
         let differences = earlier.map(|earlier| earlier.differences(manifest)).unwrap_or_default();
-        if history.abandoned || (!differences.is_empty() && history.simulations.is_empty()) {
-            self.set_aside(&[&RESULTS[..], &[JOURNAL, FAILED]].concat())?;
-            history = History::default();
+        if earlier.is_none() {
+            files::write_json(&self.path.join(manifest::NAME), manifest)?;
+        } else if history.abandoned || (!differences.is_empty() && history.simulations.is_empty()) {
+            return self.begin_afresh();
         } else if !differences.is_empty() {
             let cause = format!(
                 "its {} runs are of another scenario or posterior, and nothing was changed:\n  {}\n  choose a new folder with `--out`.",
@@ -203,13 +204,16 @@ impl Folder {
             );
             return Err(Error::folder(&self.path, cause));
         }
+        self.with_journal(JOURNAL, history)
+    }
+
+    /// Makes the folder that of the forecast that `manifest` describes.
+    pub fn adopt_forecast(&self, manifest: &Manifest, workflow: &str) -> Result<()> {
         // They follow from the journal, and must not pass for those of this command.
         for stale in [SUMMARY, DIFFERENCES] {
             fs::remove_file(self.path.join(stale)).ok();
         }
-        files::write_json(&self.path.join(manifest::NAME), manifest)?;
-        files::write_bytes(&self.path.join(WORKFLOW), workflow)?;
-        Ok((Journal::open(&self.path.join(JOURNAL), history.intact_bytes)?, history))
+        self.adopt(None, manifest, workflow)
     }
 
     /// Moves files that a new run would overwrite to `earlier/N`, beside a copy of their manifest and models.
@@ -268,14 +272,5 @@ impl Folder {
 impl Drop for Folder {
     fn drop(&mut self) {
         fs::remove_dir(self.scratch()).ok();
-    }
-}
-
-/// Keeps other results from overwriting a run's own.
-pub fn refuse_run_folder(path: &Path) -> Result<()> {
-    if path.join(manifest::NAME).exists() {
-        Err(Error::folder(path, "this is a run folder; choose another with `--out`"))
-    } else {
-        Ok(())
     }
 }

@@ -15,7 +15,7 @@ use crate::problem::Joint;
 pub fn train(task: &Task, data: &Dataset, earlier: Option<&Fit>) -> Result<Trained> {
     let problem = &task.context.plan.problem;
     let (all, guide) = (Vec::from_iter(0..data.len()), guiding_trials(task.observation, Form::Flow));
-    let focusing = earlier.filter(|_| task.round.may_focus);
+    let focusing = earlier.filter(|_| task.round.may_focus());
     let nearness =
         focusing.map(|fit| Nearness::new(problem, &fit.surrogate, &guide, fit.floor, data)).transpose()?;
     let log_likelihoods = nearness.as_ref().map(|nearness| nearness.at(&data.inputs)).unwrap_or_default();

@@ -10,7 +10,7 @@ use crate::likelihood::flow::{FlowOptions, Parents};
 use crate::likelihood::{Dataset, Form, Success, Surrogate};
 use crate::nn::ensemble::Effort;
 use crate::posterior::Posterior;
-use crate::problem::{FailurePolicy, Observation};
+use crate::problem::Observation;
 
 /// The share of the full training schedule that a guiding model has.
 const GUIDING_LENGTH: f64 = 0.4;
@@ -73,11 +73,9 @@ impl<'a> Task<'a> {
     /// Nothing if no run failed, or failures are accidents.
     pub fn success(&self, data: &Dataset) -> Result<Option<Success>> {
         let RunContext { plan, seed, .. } = self.context;
-        let has_failures =
-            plan.settings.failures == FailurePolicy::Informative && data.success_count() < data.len();
         let options =
             FlowOptions { seed: seed.child("success", self.round.number), ..self.flow_options(&|_, _| {}) };
-        has_failures.then(|| Success::fit(data, options)).transpose()
+        Success::fit(data, plan.settings.failures, options)
     }
 
     /// A sequence's networks see so many rows that fewer members do, and their cost is in every evaluation.

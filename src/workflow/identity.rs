@@ -131,7 +131,7 @@ fn describe(list: &Matrix) -> String {
 }
 
 /// Those of any expressions in it, and not of its keys or its numbers.
-fn words_in_values(value: &Value) -> Vec<String> {
+pub(super) fn words_in_values(value: &Value) -> Vec<String> {
     match value {
         Value::String(text)
             if number::parse(&text.replace('_', ""), false).is_none() && !text.ends_with(".inf") =>

@@ -20,6 +20,7 @@ mod predictions;
 mod prior;
 #[cfg(test)]
 mod prior_tests;
+mod public;
 mod reading;
 #[cfg(test)]
 mod reading_tests;
@@ -41,6 +42,7 @@ use std::path::{Path, PathBuf};
 pub use data::Data;
 pub use observed::Observed;
 pub use plan::{Plan, SimulatorSource};
+pub use public::PublicWorkflow;
 pub use settings::Until;
 
 use crate::error::{Error, Result};

@@ -63,7 +63,7 @@ impl Workflow {
             .and_then(|section| if is_table(&root) { Some(section) } else { section.get(names[0]) });
         names.extend(problem.conditions.iter().map(String::as_str).chain(labels));
         match observed
-            .filter(|entry| entry.get("missing").or(entry.get("where")).or(entry.get("sheet")).is_some())
+            .filter(|entry| reading::KEYS.iter().any(|key| *key != "file" && entry.get(key).is_some()))
         {
             Some(entry) => as_in(data, &entry, &names),
             None => data.parse(&names),

@@ -13,7 +13,7 @@ use super::observed::Observed;
 use super::outputs::Outputs;
 use super::parameters::Names;
 use super::predictions::Predictions;
-use super::settings::{Settings, Until};
+use super::settings::Settings;
 use super::{identity, imported, rounding, simulator, timelines};
 use crate::digest;
 use crate::error::{Error, Result};
@@ -21,7 +21,7 @@ use crate::expression::Expression;
 use crate::likelihood::Form;
 use crate::matrix::Matrix;
 use crate::problem::{Job, Joint, Kind, Problem, Simulation};
-use crate::record::v1;
+use crate::record::{FORMAT, v1};
 use crate::seed::Seed;
 use crate::simulator::Program;
 use crate::simulator::read::Output;
@@ -190,11 +190,9 @@ impl Plan {
         };
 
         let mut tree = document.tree.clone();
-        // The other defaults for `rounds` depend on how the run goes.
-        let rounds = settings
+        // The default for `rounds` depends on how the run goes.
+        let defaults = settings
             .rounds
-            .or((!may_emulate && settings.until == Until::Budget).then(|| settings.flow_rounds()));
-        let defaults = rounds
             .map(|rounds| ("rounds", rounds))
             .into_iter()
             .chain([("draws", settings.draws), ("members", settings.members)]);
@@ -226,8 +224,14 @@ impl Plan {
     /// A digest of all that the posterior depends on, apart from the simulations.
     pub fn digest(&self) -> String {
         let table: Vec<v1::Simulation> = self.imported.iter().map(Into::into).collect();
-        let inputs =
-            (env!("CARGO_PKG_VERSION"), &self.deciding, self.observed.contents(), self.lists_digest(), table);
+        let inputs = (
+            env!("CARGO_PKG_VERSION"),
+            FORMAT,
+            &self.deciding,
+            self.observed.contents(),
+            self.lists_digest(),
+            table,
+        );
         digest::of_bytes(postcard::to_stdvec(&inputs).unwrap_or_default())
     }
 

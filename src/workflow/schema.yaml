@@ -112,7 +112,7 @@ properties:
       until: {description: "`settled` stops once more simulations would not move the posterior.", enum: [budget, settled]}
       draws: {description: Rows of posterior.csv., default: 10000, $ref: "#/definitions/count"}
       members: {description: Networks averaged for each output., $ref: "#/definitions/count"}
-      failures: {description: Whether a failed run tells of the parameters., enum: [informative, accidental]}
+      failures: {description: Whether a failed run tells of the parameters., enum: [auto, informative, accidental]}
   executor:
     description: Where the simulations run.
     anyOf:
@@ -254,7 +254,9 @@ definitions:
       on_timeout: {enum: [fail, retry], default: fail}
       on_kill: {enum: [fail, retry], default: retry}
       max_output: {description: A longer output fails the run., type: [string, integer], default: 64MB}
-      patience: {description: How many runs may fail before one has succeeded., $ref: "#/definitions/count"}
+      patience:
+        description: For how many runs, or how long, the program may only fail, at first or in an outage.
+        anyOf: [{$ref: "#/definitions/count"}, {type: string}]
       scratch: {description: Where the runs' directories are made., type: string}
       version: {description: Stands in for the checksums of the program and its files., $ref: "#/definitions/word"}
 

@@ -9,7 +9,7 @@ use crate::executor::slurm::Slurm;
 use crate::likelihood::Form;
 use crate::likelihood::flow::{Architecture, Map, Mask};
 use crate::limits;
-use crate::problem::FailurePolicy;
+use crate::problem::{FailurePolicy, Patience};
 
 const FEWEST_SIMULATIONS: usize = 20;
 /// By default there are this many rounds, unless they would be smaller than this.
@@ -30,8 +30,7 @@ pub struct Settings {
     /// A stacked flow to use in place of the default.
     pub architecture: Option<Architecture>,
     pub failures: FailurePolicy,
-    /// How many runs may fail before any has succeeded.
-    pub patience: Option<usize>,
+    pub patience: Patience,
     pub workers: Option<usize>,
     pub slurm: Option<Slurm>,
     pub scratch: Option<PathBuf>,
@@ -88,6 +87,7 @@ impl Settings {
         let failures = setting("failures")
             .map(|entry| {
                 entry.choice(&[
+                    ("auto", FailurePolicy::Auto),
                     ("informative", FailurePolicy::Informative),
                     ("accidental", FailurePolicy::Accidental),
                 ])
@@ -121,16 +121,21 @@ impl Settings {
                 _ => 4,
             }),
             architecture: root.optional("flow", architecture)?.flatten(),
-            failures: failures.unwrap_or(FailurePolicy::Informative),
-            patience: of_simulator("patience")
-                .map(|entry| entry.count(1..=limits::SIMULATIONS))
-                .transpose()?,
+            failures: failures.unwrap_or(FailurePolicy::Auto),
+            patience: of_simulator("patience").as_ref().map_or(Ok(Patience::Default), patience)?,
             workers,
             slurm,
             scratch: of_simulator("scratch")
                 .map(|entry| entry.text().map(|path| directory.join(path)))
                 .transpose()?,
         })
+    }
+}
+
+fn patience(entry: &Entry) -> Result<Patience> {
+    match entry.text()?.ends_with(char::is_alphabetic) {
+        true => entry.duration().map(Patience::Time),
+        false => entry.count(1..=limits::SIMULATIONS).map(Patience::Runs),
     }
 }
 

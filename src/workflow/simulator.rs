@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::expression::{Expression, Scope};
 use crate::limits;
 use crate::simulator::read::Source;
-use crate::simulator::{Build, Mode, Program, Rule, Staged, Template};
+use crate::simulator::{Build, Mode, Program, Rule, Staged, Staging, Template};
 
 pub const KEYS: [&str; 20] = [
     "command",
@@ -87,9 +87,11 @@ pub fn program(section: &Entry, names: &Names, directory: &Path) -> Result<(Prog
         line: (mode == Mode::Stream).then(|| templates.line(section)).transpose()?,
         domains: Vec::new(),
         templates: section.optional("templates", |entry| templates.files(entry))?.unwrap_or_default(),
-        staged: [staged("files", false)?, staged("links", true)?].concat(),
+        staging: Staging::of([staged("files", false)?, staged("links", true)?].concat()),
+        watched: Vec::new(),
         env: templates.environment(section)?,
         timeout: section.optional("timeout", Entry::duration)?,
+        announces_start: false,
         retry_timeouts: retries("on_timeout")?.unwrap_or(false),
         retry_kills: retries("on_kill")?.unwrap_or(true),
         exit_codes: section
@@ -98,8 +100,8 @@ pub fn program(section: &Entry, names: &Names, directory: &Path) -> Result<(Prog
         rules: [rules("require", true)?, rules("forbid", false)?].concat(),
         most_bytes: section.optional("max_output", size)?.unwrap_or(limits::FILE_BYTES),
     };
-    for (index, staged) in program.staged.iter().enumerate() {
-        if program.staged[..index].iter().any(|earlier| earlier.name == staged.name) {
+    for (index, staged) in program.staging.entries.iter().enumerate() {
+        if program.staging.entries[..index].iter().any(|earlier| earlier.name == staged.name) {
             return Err(section
                 .fail(format!("two of `files` and `links` are both named `{}`", staged.name.display())));
         } else if staged.linked && program.templates.iter().any(|(name, _)| name.starts_with(&staged.name)) {

@@ -26,6 +26,15 @@ int trace(const std::string& name, int flags) {
 
 bool first_attempt(long seed) { return trace("seen-" + std::to_string(seed), O_EXCL) >= 0; }
 
+// Whether this attempt, counted over all processes, is among those from DOWN_FROM up to DOWN_UNTIL.
+bool is_down() {
+  if (!std::getenv("DOWN_FROM")) return false;
+  const int attempts = trace("attempts", O_APPEND);
+  const long attempt = write(attempts, ".", 1) == 1 ? lseek(attempts, 0, SEEK_CUR) : 0;
+  close(attempts);
+  return attempt > std::stol(setting("DOWN_FROM", "0")) && attempt <= std::stol(setting("DOWN_UNTIL", "999999999"));
+}
+
 // The lock is free again only when both processes are gone.
 void hang_with_a_child() {
   flock(trace("hanging", 0), LOCK_SH);
@@ -40,6 +49,14 @@ void simulate(double theta, long seed) {
   const double chance = std::uniform_real_distribution<double>()(generator);
   const std::string fault = seed % std::stol(setting("EVERY", "1")) == 0 ? setting("FAULT", "") : "";
 
+  if (is_down()) {
+    std::fputs("no licence\n", stderr);
+    if (setting("DOWN_AS", "exit") == "exit") std::exit(9);
+    std::puts("fail: no licence");
+    std::fflush(stdout);
+    return;
+  }
+  if (fault == "crash_once" && first_attempt(seed)) raise(SIGSEGV);
   if (fault == "fail_above_zero" && theta > 0 && chance < 0.8) std::exit(3);
   if (fault == "slow_above_zero") usleep(1000 * (theta < 0 ? 1 : std::stoi(setting("MILLISECONDS", "4"))));
   if (fault == "hang" || (fault == "hang_once" && first_attempt(seed))) hang_with_a_child();
@@ -50,7 +67,7 @@ void simulate(double theta, long seed) {
 
   if (fault == "garbage") {
     std::puts("what?");
-  } else if (fault == "declared") {
+  } else if (fault == "declared" || (fault == "declared_above_zero" && theta > 0)) {
     std::puts("fail: no convergence");
   } else {
     std::printf("%.9g\n", x);

@@ -16,7 +16,10 @@ fn shell(script: &str) -> String {
 #[test]
 fn failures_that_depend_on_theta_are_part_of_the_likelihood_unless_they_are_accidents() {
     let study = Study::faulty("fail_above_zero", 1);
-    study.run(&LARGER).is(0, &["by exit code", "of those with theta from", "failures_overlap"]);
+    study.run(&LARGER).is(0, &["by exit code", "of those with theta from", "cut_off"]);
+    study
+        .run(&[&LARGER[..], &["--set", "inference.failures=informative"]].concat())
+        .is(0, &["failures_overlap"]);
     let draws = study.draws("theta");
     assert!((share(&draws, |draw| draw > 0.0) - 1.0 / 6.0).abs() < tolerance(draws.len(), 4000));
     assert_follows(&draws, 4000, (-2.0, 2.0), |theta| {
@@ -45,7 +48,7 @@ fn a_timeout_ends_a_hanging_run_and_its_child() {
     study
         .run(&["--set", "simulator.timeout=2s", "--set", "inference.simulations=400", "--workers", "4"])
         .is(0, &["by timeout"]);
-    assert_eq!(failures(&study) as usize + study.calls().len(), 400);
+    assert_eq!(failures(&study) as usize + study.jobs(), 400);
     study.assert_nothing_hangs();
 }
 
@@ -75,7 +78,7 @@ fn too_many_open_files_cost_workers_and_no_simulation() {
 fn slow_runs_are_neither_dropped_nor_passed_over() {
     let study = Study::faulty("slow_above_zero", 1).env("MILLISECONDS", "2000");
     assert!(study.posterior(&["--workers", "100"]) == Study::toy().posterior(&[]));
-    assert_eq!(study.calls().len(), 200);
+    assert_eq!(study.jobs(), 200);
 }
 
 #[test]
@@ -125,7 +128,7 @@ fn a_wrong_length_stops_after_the_first_runs() {
     study
         .run(&["--set", "observed.x=[0, 1]"])
         .is(1, &["1 values for `x`, and the observation has 2", "at theta = ", "command: ", "stdout ends"]);
-    assert!(study.calls().len() <= 8);
+    assert!(study.jobs() <= 8);
 }
 
 #[test]

@@ -205,3 +205,35 @@ fn residuals_that_do_not_fit_the_noise_are_named_with_the_setting_that_would_hel
         );
     }
 }
+
+#[test]
+fn a_box_cox_noise_with_a_negative_lambda_fails_no_run() {
+    let data = [2.0, 3.5, 9.0, 2.5, 4.0, 30.0, 1.8, 3.0, 5.0, 2.2];
+    let study = Study::new(&format!(
+        "parameters: {{a: {{uniform: {{min: 1, max: 20}}}}}}\noutputs: {{x: {{noise: {{box_cox: {{lambda: -0.5, sd: 0.5}}}}}}}}\n\
+         observed: {{x: {data:?}}}\ninference: {{simulations: 60, draws: 4000}}"
+    ));
+    let inference = study.run_in_rust(|theta, _| vec![theta[0]; 10]);
+    assert_eq!(inference.summary().failures.count, 0);
+    let image = |value: f64| -2.0 * (value.powf(-0.5) - 1.0);
+    let likelihood = |a: f64| data.iter().map(|y| bell(image(*y), image(a), 0.5)).product();
+    assert_follows(&inference.draws("a").unwrap(), EMULATED, (1.0, 20.0), likelihood);
+    assert!(!study.line("sample out --theta a=15 -n 200").is(0, &[]).text.contains("inf"));
+}
+
+#[test]
+fn a_solvers_rounding_error_at_the_edge_is_the_edge() {
+    for (noise, below) in [("poisson", 3e-6), ("poisson", 2e-3), ("{lognormal: {sigma: 0.2}}", 3e-6)] {
+        let study = Study::new(&format!(
+            "parameters: {{a: {{uniform: {{min: 5, max: 60}}}}}}\noutputs: {{x: {{noise: {noise}}}}}\nobserved: {{x: [25, 0]}}\n\
+             inference: {{simulations: 40, draws: 4000}}"
+        ));
+        let inference = study.run_in_rust(move |theta, _| vec![theta[0], -below * theta[0] / 20.0]);
+        assert_eq!(inference.summary().failures.count, 0, "{noise}");
+        assert_eq!(inference.summary().likelihood, "emulator", "{noise}");
+        assert_follows(&inference.draws("a").unwrap(), EMULATED, (5.0, 60.0), |a| match noise {
+            "poisson" => (25.0 * (a / 25.0).ln() - a).exp(),
+            _ => bell(25_f64.ln(), a.ln(), 0.2),
+        });
+    }
+}

@@ -7,7 +7,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
 use crate::exact::{assert_follows, bell};
-use crate::study::{Ended, SIMFER, STREAM, Study};
+use crate::study::{Ended, SIMFER, STREAM, Study, most_extra};
 
 #[test]
 fn a_linear_gaussian_posterior_is_exact_with_one_worker_or_eight() {
@@ -43,10 +43,13 @@ fn fifty_kills_at_random_moments_change_nothing() {
             let ended = Ended::from(child.wait_with_output().unwrap());
             assert!(matches!(ended.code, None | Some(0)), "{}", ended.text);
             kills += usize::from(ended.code.is_none());
-            in_flight += workers;
+            in_flight += workers + most_extra(600);
         }
         assert!(study.posterior(&options) == expected);
-        assert!(study.calls().len() <= 600 + in_flight, "finished simulations were repeated");
+        assert!(
+            study.calls().len() <= 600 + most_extra(600) + in_flight,
+            "finished simulations were repeated"
+        );
     }
 }
 
@@ -62,7 +65,7 @@ fn a_journal_cut_at_any_byte_resumes() {
         whole.write("calls", "");
         let kept = simfer::Status::of(whole.path("out")).unwrap().simulations;
         assert!(whole.posterior(&STREAM) == expected, "cut at {cut}");
-        assert_eq!(kept + whole.calls().len(), 200);
+        assert!((200..200 + most_extra(200)).contains(&(kept + whole.calls().len())));
         assert!(cut < journal.len() - 1 || kept == 199);
     }
 }
@@ -78,7 +81,7 @@ fn a_flipped_byte_is_reported_and_costs_one_record() {
         study.write("out/journal.bin", damaged);
         study.write("calls", "");
         assert!(study.posterior(&[]) == expected, "damage in tenth {tenth}");
-        assert!(study.calls().len() <= 1);
+        assert!(study.calls().len() <= most_extra(200));
         assert_eq!(study.warnings(), ["journal_damaged"]);
     }
 }
@@ -93,7 +96,7 @@ fn a_damaged_model_is_trained_again() {
     study.write("out/models/round-1.safetensors", "");
     study.run(&[]).is(0, &["round-1.safetensors is damaged", "round-2.safetensors is damaged"]);
     assert!(study.read("out/posterior.csv") == expected.as_bytes());
-    assert_eq!(study.calls().len(), 200);
+    assert_eq!(study.jobs(), 200);
 }
 
 #[test]
@@ -108,7 +111,7 @@ fn a_write_that_finds_no_room_is_an_error_and_the_run_resumes() {
             .is(1, &["cannot write", file, "To resume"]);
     }
     assert!(study.posterior(&[]) == Study::toy().posterior(&[]));
-    assert_eq!(study.calls(), []);
+    assert!(study.calls().len() < most_extra(200));
 }
 
 #[test]
@@ -116,7 +119,7 @@ fn a_larger_budget_extends_a_finished_run_and_keeps_its_results() {
     let study = Study::toy();
     let first = study.posterior(&[]);
     study.run(&["--set", "inference.simulations=500"]).is(0, &["500 simulations (200 reused)"]);
-    assert_eq!(study.calls().len(), 500);
+    assert_eq!(study.jobs(), 500);
     assert!(study.read("out/earlier/1/posterior.csv") == first.as_bytes());
 }
 
@@ -134,7 +137,7 @@ fn a_change_that_leaves_the_simulator_alone_reuses_every_simulation() {
     ] {
         assert!(posteriors.insert(study.posterior(&["--set", change])), "{change} had no effect");
     }
-    assert_eq!(study.calls().len(), 200);
+    assert_eq!(study.jobs(), 200);
 }
 
 #[test]
@@ -187,4 +190,14 @@ fn one_round_on_top_of_several_is_not_called_amortized() {
     let study = Study::toy();
     study.posterior(&[]);
     study.run(&["--set", "inference.rounds=1"]).is(0, &["not_amortized", "100 of the 200"]);
+}
+
+#[test]
+fn the_resolved_workflow_gives_the_same_draws_when_the_rounds_were_shortened() {
+    let study = Study::toy();
+    let expected = study.posterior(&[&STREAM[..], &["--set", "inference.simulations=6000"]].concat());
+    assert!(study.summary()["rounds"].as_u64().unwrap() < 8);
+    study.write("again.yaml", study.read("out/resolved.yaml"));
+    study.line("run again.yaml --out again").is(0, &[]);
+    assert!(study.read("again/posterior.csv") == expected.as_bytes());
 }

@@ -1,5 +1,6 @@
 //! A finished run reads new data as it read its own, and repeats its warnings.
 
+use crate::in_rust::{normal, run_into};
 use crate::study::Study;
 
 const SERIES: &str = r#"parameters:
@@ -80,4 +81,31 @@ fn a_diagnosis_outlives_a_change_of_executor_and_tests_the_model_as_it_was_train
 #[test]
 fn checks_that_could_not_be_made_are_named() {
     Study::toy().run(&["--set", "inference.members=1"]).is(0, &["not fully checked", "ensemble of two"]);
+}
+
+#[test]
+fn new_data_are_read_with_the_runs_decimal_mark() {
+    let study = Study::toy();
+    study.write("old.csv", "x\n0,5\n");
+    study.write("comma.csv", "x\n1,204\n");
+    study.write("point.csv", "x\n1.204\n");
+    study.posterior(&["--set", "observed={file: old.csv, decimal: comma}"]);
+    study.line("infer out --observed comma.csv --out comma").is(0, &[]);
+    study.line("infer out --observed point.csv --set observed.decimal=point --out point").is(0, &[]);
+    assert!(study.read("comma/posterior.csv") == study.read("point/posterior.csv"));
+}
+
+#[test]
+fn programs_that_print_other_digits_have_no_bayes_factor() {
+    let study = Study::new(
+        "parameters: {a: {uniform: {min: -0.1, max: 0.1}}}\nobserved: {x: 0.1}\ninference: {simulations: 1000, draws: 200, members: 2}",
+    );
+    for (folder, steps) in [("coarse", 10.0), ("fine", 100.0), ("fine_too", 100.0)] {
+        let workflow = simfer::Workflow::from_file(study.path("workflow.yaml")).unwrap();
+        run_into(&study.path(folder), workflow, folder.len() as u64, move |theta, rng| {
+            vec![((theta[0] + 0.2 * normal(rng)) * steps).round() / steps]
+        });
+    }
+    study.line("compare coarse fine").is(2, &["in steps of 0.01", "in steps of 0.1"]);
+    study.line("compare fine fine_too").is(0, &[]);
 }

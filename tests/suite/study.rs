@@ -1,5 +1,7 @@
 //! A scratch directory in which a test writes a workflow and runs the real binary.
 
+use std::cell::Cell;
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
@@ -45,6 +47,13 @@ static TOY_PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
 pub struct Study {
     directory: TempDir,
     env: Vec<(String, String)>,
+    /// How many have been started.
+    pub commands: Cell<usize>,
+}
+
+/// What the repeats and replays of one command must stay under, where nothing is wrong.
+pub fn most_extra(budget: usize) -> usize {
+    budget / 20 + 5
 }
 
 /// How a command ended.
@@ -77,7 +86,7 @@ impl Ended {
 impl Study {
     pub fn new(workflow: &str) -> Self {
         let directory = tempfile::Builder::new().prefix("a study's ").tempdir().unwrap();
-        let study = Self { directory, env: Vec::new() };
+        let study = Self { directory, env: Vec::new(), commands: Cell::new(0) };
         study.write("workflow.yaml", workflow);
         study
     }
@@ -123,6 +132,7 @@ impl Study {
     }
 
     pub fn command(&self, program: &str, arguments: &[&str]) -> Command {
+        self.commands.update(|count| count + 1);
         let mut command = Command::new(program);
         command
             .args(arguments)
@@ -200,6 +210,20 @@ impl Study {
         let calls = fs::read_to_string(self.path("calls")).unwrap_or_default();
         let parse = |(seed, theta): (&str, &str)| (seed.parse().unwrap(), theta.parse().unwrap());
         calls.lines().filter_map(|line| line.split_once(' ')).map(parse).collect()
+    }
+
+    /// How many jobs the toy has answered. Repeats and replays must stay under 5% of those, and five more.
+    #[track_caller]
+    pub fn jobs(&self) -> usize {
+        let calls = self.calls();
+        let jobs = calls.iter().map(|call| call.0).collect::<HashSet<_>>().len();
+        let commands = self.commands.get();
+        assert!(
+            calls.len() - jobs < commands * most_extra(jobs.max(200)),
+            "{} calls for {jobs} jobs",
+            calls.len()
+        );
+        jobs
     }
 
     pub fn wait_for_a_hang(&self) {

@@ -137,6 +137,11 @@ fn parse_jobs(lines: &str) -> Queue {
     lines.lines().filter_map(entry).collect()
 }
 
+/// Whether any node is down or drained. It is taken to be so if Slurm does not say.
+pub fn has_nodes_out_of_service() -> bool {
+    ask(command("sinfo").args(["--noheader", "--list-reasons"])).map_or(true, |nodes| !nodes.is_empty())
+}
+
 pub fn cancel(ids: &[String]) -> Result<(), Refusal> {
     ids.chunks(1000).try_for_each(|ids| ask(command("scancel").arg("--quiet").args(ids)).map(drop))
 }

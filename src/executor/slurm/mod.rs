@@ -12,16 +12,15 @@ pub mod workload;
 
 use std::path::PathBuf;
 
+pub(super) use ledger::Ledger;
 pub use settings::{Slurm, workers_on_node};
 pub use submission::{Share, Submission};
 
-use super::failures::KeptFailures;
 use crate::error::Result;
 use crate::event::Stop;
-use crate::problem::{Job, Measurement};
+use crate::problem::Measurement;
 use crate::record::v1::Order;
 use crate::simulator::{Mode, Program};
-use ledger::{Keep, Ledger};
 use watch::Watch;
 
 /// A run's dealings with Slurm.
@@ -40,7 +39,7 @@ pub struct Cluster {
 
 impl Cluster {
     /// The settings, if there are tasks to submit.
-    fn submitting(&self) -> Option<&Slurm> {
+    pub(super) fn submitting(&self) -> Option<&Slurm> {
         self.slurm.as_ref().filter(|slurm| slurm.ranks == 1 || slurm.allocated_nodes().is_none())
     }
 
@@ -57,16 +56,18 @@ impl Cluster {
         self.submitting().is_some() || self.directory.exists()
     }
 
-    /// Returns the jobs that are left for this machine, and those that were interrupted.
+    pub(super) fn is_stream(&self) -> bool {
+        self.program.mode == Mode::Stream
+    }
+
+    /// Returns what is left for this machine.
     pub(super) fn run<'a>(
         &'a self,
-        jobs: Vec<Job>,
-        interrupted: Vec<Job>,
+        ledger: Ledger<'a>,
         measurement: &Measurement,
-        kept_failures: &'a KeptFailures,
         stop: &Stop,
-        keep: Keep<'a>,
-    ) -> Result<(Vec<Job>, Vec<Job>)> {
+        pause: &Stop,
+    ) -> Result<Share> {
         let mut order = Order {
             lengths: measurement.observables.iter().map(|observable| observable.length).collect(),
             ..self.order.clone()
@@ -74,14 +75,12 @@ impl Cluster {
         if let Some(slurm) = &self.slurm {
             (order.launcher, order.workers) = (slurm.launcher(&self.program), slurm.workers);
         }
-        let ledger = Ledger::new(jobs, interrupted, self.program.mode == Mode::Stream, kept_failures, keep);
         let (mut watch, unclaimed) = Watch::new(self, order, ledger);
         match self.submitting() {
-            Some(slurm) => watch.complete(slurm, unclaimed, stop)?,
+            Some(slurm) => watch.complete(slurm, unclaimed, stop, pause)?,
             None => watch.withdraw()?,
         }
-        let Share { jobs, interrupted, .. } = watch.ledger.rest();
-        Ok((jobs, interrupted))
+        Ok(watch.ledger.rest())
     }
 
     pub(super) fn tidy(&self) {

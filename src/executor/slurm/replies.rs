@@ -32,7 +32,7 @@ const ENDED: [&str; 11] = [
     "TIMEOUT",
 ];
 /// Parts of the reasons that no waiting removes.
-const HOPELESS: [&str; 10] = [
+const HOPELESS: [&str; 8] = [
     "BadConstraints",
     "InvalidAccount",
     "InvalidQOS",
@@ -41,13 +41,14 @@ const HOPELESS: [&str; 10] = [
     "PerNode",
     "QOSMin",
     "launch failed",
-    "GrpWall",
-    "Minutes",
 ];
+/// Jobs that run count against these with all of their time limit, and give back what they have not used.
+const OF_GROUP_TIME: [&str; 2] = ["GrpWall", "Minutes"];
+/// It is also the reason while too many of a partition's nodes are drained.
+const OF_NODES: &str = "PartitionNodeLimit";
 /// Those that are of one partition, where another may take the job. The last two are from Slurm's free text.
-const HOPELESS_IN_PARTITION: [&str; 7] = [
+const HOPELESS_IN_PARTITION: [&str; 6] = [
     "PartitionConfig",
-    "PartitionNodeLimit",
     "PartitionTimeLimit",
     "NotAllowed",
     "MaxMemPerLimit",
@@ -96,6 +97,8 @@ pub struct Listing {
     pub reason: String,
     /// Slurm gives the reason of only one of them.
     pub has_several_partitions: bool,
+    /// Whether nothing has been under way for some time that could lift a limit.
+    pub is_at_standstill: bool,
 }
 
 impl Listing {
@@ -106,9 +109,15 @@ impl Listing {
     pub fn can_never_start(&self) -> bool {
         let reason = self.reason.replace('_', " ");
         let has = |signs: &[&str]| signs.iter().any(|sign| reason.contains(sign));
+        let anywhere = has(&HOPELESS) || self.is_at_standstill && has(&OF_GROUP_TIME);
+        let in_partition = has(&HOPELESS_IN_PARTITION) || self.is_at_standstill && has(&[OF_NODES]);
         self.state == "PENDING"
             && !reason.contains(PASSING)
-            && (has(&HOPELESS) || (has(&HOPELESS_IN_PARTITION) && !self.has_several_partitions))
+            && (anywhere || in_partition && !self.has_several_partitions)
+    }
+
+    pub fn may_await_nodes(&self) -> bool {
+        self.reason.contains(OF_NODES)
     }
 }
 
@@ -138,10 +147,22 @@ mod tests {
                     state: "PENDING".into(),
                     reason: reason.into(),
                     has_several_partitions,
+                    is_at_standstill: true,
                 }
                 .can_never_start()
             };
             assert_eq!([is_hopeless(false), is_hopeless(true)], [in_one, in_several], "{reason}");
+        }
+    }
+
+    #[test]
+    fn a_limit_that_running_jobs_or_drained_nodes_may_cause_lasts_only_at_a_standstill() {
+        for reason in
+            ["AssocGrpCPUMinutesLimit", "QOSGrpBillingMinutes", "AssocGrpWallLimit", "PartitionNodeLimit"]
+        {
+            let listing = Listing { state: "PENDING".into(), reason: reason.into(), ..Listing::default() };
+            assert!(!listing.can_never_start(), "{reason}");
+            assert!(Listing { is_at_standstill: true, ..listing }.can_never_start(), "{reason}");
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::simulator::{Program, shown};
+use crate::simulator::{Program, STARTED, shown};
 
 /// Programs that start the ranks themselves, also as in `mpirun.openmpi`.
 const LAUNCHERS: [&str; 3] = ["mpirun", "mpiexec", "srun"];
@@ -65,8 +65,11 @@ impl Slurm {
                 .map(str::to_owned),
             );
         }
-        // If srun is killed outright, its ranks go on.
-        words.extend(program.timeout.map(|timeout| format!("--time={}", timeout.as_secs() / 60 + 2)));
+        // A step may wait for CPUs, and srun need not say so.
+        if program.timeout.is_some() {
+            words
+                .extend(["sh", "-c", &format!("echo '{STARTED}' >&2; exec \"$@\""), "sh"].map(str::to_owned));
+        }
         words
     }
 

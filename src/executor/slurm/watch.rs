@@ -18,6 +18,8 @@ use crate::record::v1::Order;
 /// The pause between looks at the shards, and at the queue, grows with the batch's age from the first to the second.
 const SHARD_PAUSE: [Duration; 2] = [Duration::from_millis(50), Duration::from_secs(5)];
 const QUEUE_PAUSE: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(60)];
+/// Slurm looks at a waiting job again within a minute. After this long, its reason is no longer that of a job that has ended.
+const STANDSTILL: Duration = Duration::from_secs(120);
 const LONGEST_OUTAGE: Duration = Duration::from_secs(3600);
 
 pub struct Watch<'a> {
@@ -33,6 +35,8 @@ pub struct Watch<'a> {
     most_tasks: usize,
     /// The reasons for waiting that have been logged.
     reasons: HashSet<String>,
+    /// Since when no job of the user's has been under way, and no node has been awaited.
+    idle_since: Instant,
 }
 
 impl<'a> Watch<'a> {
@@ -51,14 +55,21 @@ impl<'a> Watch<'a> {
                 of_submitting,
                 most_tasks: usize::MAX,
                 reasons,
+                idle_since: Instant::now(),
             },
             unclaimed,
         )
     }
 
-    /// Returns when every job has a result. Unless the controller is out of reach, no task outlives an error.
-    pub fn complete(&mut self, slurm: &Slurm, unclaimed: Vec<usize>, stop: &Stop) -> Result<()> {
-        let outcome = self.supervise(slurm, unclaimed, stop);
+    /// Returns when every job has a result, or at a `pause`. Unless the controller is out of reach, no task outlives an error.
+    pub fn complete(
+        &mut self,
+        slurm: &Slurm,
+        unclaimed: Vec<usize>,
+        stop: &Stop,
+        pause: &Stop,
+    ) -> Result<()> {
+        let outcome = self.supervise(slurm, unclaimed, stop, pause);
         let is_out_of_reach = self.of_listing.since.is_some() || self.of_submitting.has_lasted();
         if outcome.is_err() && (!is_out_of_reach || stop.check().is_err()) {
             // The first error is the one to report.
@@ -74,30 +85,31 @@ impl<'a> Watch<'a> {
         tasks.iter_mut().try_for_each(|task| self.ledger.merge(task, true))
     }
 
-    fn supervise(&mut self, slurm: &Slurm, unclaimed: Vec<usize>, stop: &Stop) -> Result<()> {
+    fn supervise(&mut self, slurm: &Slurm, unclaimed: Vec<usize>, stop: &Stop, pause: &Stop) -> Result<()> {
         self.tasks.iter_mut().try_for_each(|task| self.ledger.merge(task, false))?;
         // Another batch's tasks, or those of a simulator that has since been mended.
         cancel(&self.tasks.extract_if(.., |task| task.ids.is_empty()).collect::<Vec<_>>());
         let mut backlog = deal(self.ledger.share(unclaimed), slurm.allocated_nodes().unwrap_or(slurm.jobs));
         let (began, mut next_look) = (Instant::now(), Instant::now());
-        let pause = |[least, most]: [Duration; 2], share: u32| (began.elapsed() / share).clamp(least, most);
+        let interval =
+            |[least, most]: [Duration; 2], share: u32| (began.elapsed() / share).clamp(least, most);
         loop {
             self.tasks.iter_mut().try_for_each(|task| self.ledger.merge(task, false))?;
             self.reap_steps();
             backlog.extend(self.retire()?);
             if self.tasks.is_empty() && backlog.is_empty() {
                 return Ok(());
+            } else if pause.is_requested() {
+                return self.withdraw();
             }
             stop.check()?;
             if next_look <= Instant::now() {
                 self.look(slurm)?;
                 self.submit(slurm, &mut backlog)?;
-                next_look = Instant::now() + pause(QUEUE_PAUSE, 8);
+                next_look = Instant::now() + interval(QUEUE_PAUSE, 8);
             }
-            let wake = Instant::now() + pause(SHARD_PAUSE, 20);
-            while Instant::now() < wake && stop.check().is_ok() {
-                std::thread::sleep(SHARD_PAUSE[0]);
-            }
+            // The shards are read once more before a stop.
+            stop.sleep(interval(SHARD_PAUSE, 20)).ok();
         }
     }
 
@@ -148,7 +160,16 @@ impl<'a> Watch<'a> {
         };
         self.of_listing.since = None;
         let has_several = slurm.has_several_partitions();
-        queue.values_mut().for_each(|listing| listing.has_several_partitions = has_several);
+        let is_under_way = |listing: &Listing| listing.state != "PENDING" && !listing.has_ended();
+        let awaits_nodes =
+            queue.values().any(Listing::may_await_nodes) && commands::has_nodes_out_of_service();
+        if awaits_nodes || queue.values().any(is_under_way) {
+            self.idle_since = Instant::now();
+        }
+        for listing in queue.values_mut() {
+            listing.has_several_partitions = has_several;
+            listing.is_at_standstill = self.idle_since.elapsed() > STANDSTILL;
+        }
         for task in self.tasks.iter_mut().filter(|task| is_queued(task)) {
             task.update(task.find(&queue));
             if task.listing.state == "PENDING" && self.reasons.insert(task.state()) {

@@ -140,7 +140,7 @@ impl<'a> Runs<'a> {
             let scale = Scale::for_noise(&noise, least);
             let leaves_zero = noise.inverse(values(&positions[0]), &vec![1.0; output.columns.len()]);
             let is_zero = |at: &usize| {
-                leaves_zero[*at] == 0.0 && positions.iter().all(|position| values(position)[*at] == 0.0)
+                leaves_zero[*at] == 0.0 && positions.iter().all(|position| values(position)[*at] <= 0.0)
             };
             outputs
                 .zeros

@@ -145,6 +145,7 @@ impl Likelihood for Emulator {
         let value = |(column, output): (usize, &Output)| ModelledValue {
             value: x[column],
             is_discrete: output.noise.as_ref().is_some_and(|noise| noise.gives_counts()),
+            step: None,
         };
         self.modelled_columns().map(value).collect()
     }

@@ -87,8 +87,12 @@ impl Flow {
     pub(super) fn modelled(&self, x: &[f64]) -> Vec<ModelledValue> {
         let x = self.extended_row(x);
         let cells = self.encode_extended(&x).cells;
-        let value =
-            |(output, cell): (usize, Cell)| ModelledValue { value: x[output], is_discrete: cell.width > 0.0 };
+        let step = |output: usize| self.conditionals.iter().find(|one| one.output == output)?.encoding.step();
+        let value = |(output, cell): (usize, Cell)| ModelledValue {
+            value: x[output],
+            is_discrete: cell.width > 0.0,
+            step: step(output),
+        };
         self.outputs().zip(cells).map(value).collect()
     }
 

@@ -83,6 +83,7 @@ impl Likelihood for Sequence {
         let value = |Amount { column, series, amount }: Amount| ModelledValue {
             value: x[column],
             is_discrete: series.encoding.encode(amount).width > 0.0,
+            step: series.encoding.step(),
         };
         self.amounts(x).into_iter().map(value).collect()
     }

@@ -190,6 +190,11 @@ impl AdditiveAt {
                 * self.df.as_ref().map_or(score, |df| student::from_normal(df[index], score));
             match self.transform {
                 Transform::Log if value >= 0.0 => value * error.exp(),
+                // A negative λ has no value for an image past -1 / λ, as a positive one has none below it.
+                transform @ Transform::BoxCox(_) => match transform.invert(transform.apply(value) + error) {
+                    f64::INFINITY => 0.0,
+                    noisy => noisy,
+                },
                 transform => transform.invert(transform.apply(value) + error),
             }
         };

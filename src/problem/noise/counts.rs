@@ -10,8 +10,6 @@ use super::data::{Data, Datum, Setting, Side};
 use crate::seed::Rng;
 use crate::stats;
 
-/// A solver's rounding leaves an empty compartment this far below zero.
-const ROUNDING: f64 = 1e-6;
 /// Past this the incomplete beta function converges slowly, and the count is as good as normal.
 const LARGE: f64 = 1e4;
 
@@ -51,17 +49,16 @@ impl Counts {
     }
 
     /// Nothing if the clean value is out of range.
-    fn around(&self, index: usize, clean: f64) -> Option<Count> {
-        let mean = clean.max(0.0);
+    fn around(&self, index: usize, mean: f64) -> Option<Count> {
         let count = match self {
-            Self::Binomial(_) if clean > 1.0 + ROUNDING => return None,
-            Self::Binomial(trials) => Count::Binomial { trials: trials[index], chance: mean.min(1.0) },
+            Self::Binomial(_) if mean > 1.0 => return None,
+            Self::Binomial(trials) => Count::Binomial { trials: trials[index], chance: mean },
             Self::NegativeBinomial(dispersion) if dispersion[index] > 1e-12 => {
                 Count::NegativeBinomial { mean, dispersion: dispersion[index] }
             }
             Self::Poisson | Self::NegativeBinomial(_) => Count::Poisson { mean },
         };
-        (clean >= -ROUNDING && clean.is_finite()).then_some(count)
+        (mean >= 0.0 && mean.is_finite()).then_some(count)
     }
 
     pub(super) fn draw(&self, clean: &[f64], rng: &mut Rng) -> Vec<f64> {

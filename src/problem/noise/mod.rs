@@ -14,6 +14,7 @@ mod support;
 mod tests;
 mod transform;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use rand::RngExt;
@@ -28,6 +29,12 @@ pub use transform::Transform;
 use crate::expression::{Expression, Inputs};
 use crate::matrix::Matrix;
 use crate::seed::Rng;
+use crate::stats;
+
+/// A solver's error, as a share of the largest value of its output, or of 1.
+const ROUNDING: f64 = 1e-4;
+/// A mean count this near zero is none, whatever the other values are.
+const NO_COUNT: f64 = 1e-2;
 
 /// Each setting has one value, or one for each value of the output.
 #[derive(Clone, Debug)]
@@ -134,7 +141,28 @@ pub struct Prepared {
 }
 
 impl NoiseAt<'_> {
+    /// The clean values, with those that a solver's rounding has left just outside the noise's range moved to its edge.
+    fn rounded_to_edge<'b>(&self, clean: &'b [f64]) -> Cow<'b, [f64]> {
+        let (high, least_slack) = match self {
+            Self::Counts(Counts::Binomial(_)) => (1.0, ROUNDING),
+            Self::Counts(_) => (f64::INFINITY, NO_COUNT),
+            Self::Additive(additive) if additive.transform != Transform::Identity => {
+                (f64::INFINITY, ROUNDING)
+            }
+            Self::Additive(_) | Self::MultivariateNormal(_) => return clean.into(),
+        };
+        if clean.iter().all(|value| (0.0..=high).contains(value)) {
+            return clean.into();
+        }
+        let slack = least_slack.max(ROUNDING * stats::range(clean).1.min(high));
+        let moved = |value: &f64| {
+            if (-slack..=high + slack).contains(value) { value.clamp(0.0, high) } else { *value }
+        };
+        clean.iter().map(moved).collect()
+    }
+
     pub fn draw(&self, clean: &[f64], rng: &mut Rng) -> Result<Vec<f64>, String> {
+        let clean = &*self.rounded_to_edge(clean);
         let noisy = match self {
             Self::Counts(counts) => counts.draw(clean, rng),
             Self::Additive(AdditiveAt { df: Some(df), scale, rho: 0.0, .. }) => (0..clean.len())
@@ -153,6 +181,7 @@ impl NoiseAt<'_> {
 
     /// Of the values that are there: a density, or a probability for a count or a censored value.
     pub fn log_density(&self, clean: &[f64], observed: &Prepared) -> f64 {
+        let clean = &*self.rounded_to_edge(clean);
         match (self, &observed.factor) {
             (Self::Additive(additive), _) => {
                 additive.log_density(&additive.transform.apply_all(clean), &observed.data)
@@ -175,6 +204,7 @@ impl NoiseAt<'_> {
 
     /// z for each value, and NaN for one that is missing. A count or a censored value has the middle of its range.
     pub fn forward(&self, clean: &[f64], observed: &Prepared) -> Vec<f64> {
+        let clean = &*self.rounded_to_edge(clean);
         match (self, &observed.factor) {
             (Self::Additive(additive), _) => additive.forward(clean, &observed.data),
             (Self::Counts(counts), _) => counts.forward(clean, &observed.data),
@@ -186,6 +216,7 @@ impl NoiseAt<'_> {
 
     /// The values that `forward` maps to `z`; NaN where the noise is not defined.
     pub fn inverse(&self, clean: &[f64], z: &[f64]) -> Vec<f64> {
+        let clean = &*self.rounded_to_edge(clean);
         match self {
             Self::Additive(additive) => additive.inverse(clean, z),
             Self::Counts(counts) => counts.inverse(clean, z),

@@ -10,6 +10,8 @@ pub enum JournalRecord {
     Finished(Simulation),
     /// No run succeeded, which says more about the set-up than about θ.
     Abandoned,
+    /// Since format 6: the results of these ids do not count, and are to be made again.
+    Withdrawn(Vec<usize>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -63,4 +65,7 @@ pub enum Cause {
     Length,
     Measurement,
     Killed,
+    // Since format 6.
+    Undefined,
+    Exception,
 }

@@ -30,7 +30,7 @@ impl Interpolation {
         let mut result = Reading::default();
         for &time in &self.at {
             if !(low - reach..=high + reach).contains(&time) {
-                return Err(Cause::Range
+                return Err(Cause::Undefined
                     .because(format!("the time {time} is outside the simulated range, {low} to {high}")));
             }
             let after = times.partition_point(|known| direction * (known - time) <= 0.0).clamp(1, rows - 1);

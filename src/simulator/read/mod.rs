@@ -83,7 +83,7 @@ impl Reader {
         let checked =
             reading.and_then(|reading| match reading.values.iter().position(|value| !value.is_finite()) {
                 Some(index) => {
-                    Err(Cause::Range.because(format!("{} is not finite", describe(&reading, index))))
+                    Err(Cause::Undefined.because(format!("{} is not finite", describe(&reading, index))))
                 }
                 None => Ok(reading),
             });
@@ -180,7 +180,8 @@ impl Output {
                 } else {
                     continue;
                 };
-            return Err(Cause::Range.because(format!("{} {fault}", describe(reading, index))));
+            let cause = if value.is_finite() { Cause::Range } else { Cause::Undefined };
+            return Err(cause.because(format!("{} {fault}", describe(reading, index))));
         }
         Ok(())
     }

@@ -16,6 +16,12 @@ pub enum Source {
     File(PathBuf),
 }
 
+impl Source {
+    pub fn file(&self) -> Option<&Path> {
+        if let Self::File(path) = self { Some(path) } else { None }
+    }
+}
+
 impl std::fmt::Display for Source {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
@@ -35,6 +41,8 @@ pub struct Sources {
     directory: PathBuf,
     most_bytes: usize,
     files: HashMap<PathBuf, Vec<u8>>,
+    /// Files that are there as they were staged, and so are no results.
+    pub unwritten: Vec<PathBuf>,
 }
 
 impl Sources {
@@ -67,7 +75,11 @@ impl Sources {
         };
         if !self.files.contains_key(name) {
             let (path, mut bytes) = (self.directory.join(name), Vec::new());
-            if !path.is_file() {
+            if self.unwritten.contains(name) {
+                return Err(Cause::Missing.because(format!(
+                    "the program did not write {source}, which is still the file that it was given"
+                )));
+            } else if !path.is_file() {
                 return Err(
                     Cause::Missing.because(format!("the program wrote no file {source}{}", self.listing()))
                 );
