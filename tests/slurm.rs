@@ -332,7 +332,7 @@ fn a_forecast_on_the_cluster_equals_a_local_one() {
     study.line("predict out -n 40 --out here").is(0, &[]);
     study
         .simfer(&[&["predict", "out", "-n", "40", "--out", "there"][..], &TWO_JOBS].concat())
-        .is(0, &["Slurm has 32 simulations"]);
+        .is(0, &["Slurm has 33 simulations"]);
     assert!(study.read("here/predictions.csv") == study.read("there/predictions.csv"));
 }
 

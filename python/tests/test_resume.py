@@ -40,9 +40,10 @@ def test_ctrl_c_saves_and_the_same_call_resumes(workers, tmp_path):
         return shifted(theta, rng)
 
     with pytest.raises(KeyboardInterrupt):
-        simfer.run(SMALL, interrupted, workers=workers)
-    result = simfer.run(SMALL, interrupted, workers=workers)
-    assert np.array_equal(result.draws["mu"], simfer.run(SMALL, shifted).draws["mu"])
+        # A seed of its own, since the other case's function gives the same values.
+        simfer.run(SMALL, interrupted, workers=workers, seed=workers)
+    result = simfer.run(SMALL, interrupted, workers=workers, seed=workers)
+    assert np.array_equal(result.draws["mu"], simfer.run(SMALL, shifted, seed=workers).draws["mu"])
     assert len(calls.read_text()) <= 300
 
 

@@ -81,7 +81,7 @@ impl Backend {
         let Self::Program(mut program) = self else { return self };
         let own = Arc::make_mut(&mut program);
         own.command.splice(..0, launcher.iter().map(|word| Template::literal(word.as_str())));
-        own.announces_start = launcher.iter().any(|word| word.contains(STARTED));
+        own.announces_start |= launcher.iter().any(|word| word.contains(STARTED));
         Self::Program(program)
     }
 

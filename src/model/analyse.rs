@@ -13,7 +13,7 @@ use crate::posterior::{Drawn, LearntProposal, Posterior, Sample};
 use crate::problem::{Noise, Observation};
 use crate::seed::Seed;
 use crate::stats;
-use crate::warning::{Note, Reach, Warning};
+use crate::warning::{Code, Note, Reach, Warning};
 
 const FEWEST_PARTICLES: usize = 512;
 const MOST_PARTICLES: usize = 2048;
@@ -108,7 +108,10 @@ impl Model {
                 remedy,
             ));
         }
-        summary.blame_model_first();
+        // Far from where it was trained, a focused model misfits data that the simulator could well give.
+        if !(region.focused && summary.warns_of(Code::OutsideTraining)) {
+            summary.blame_model_first();
+        }
         Ok(analysis)
     }
 

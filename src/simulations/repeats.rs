@@ -56,7 +56,9 @@ impl Runner<'_> {
                 (returns, has_repeated) = (Returns::default(), false);
                 continue;
             }
-            let controls = if has_accidents && self.executor.backend.batch_size().is_none() {
+            // A cluster starts jobs in any order, so the batch's own control may have come before an outage.
+            let needs_control = has_accidents || self.executor.is_queued();
+            let controls = if needs_control && self.executor.backend.batch_size().is_none() {
                 self.controls()
             } else {
                 Vec::new()

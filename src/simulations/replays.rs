@@ -238,8 +238,7 @@ impl Runner<'_> {
 
         let is_batched = self.executor.backend.batch_size().is_some();
         // Two fresh copies of a process agree with each other, whatever generator they share.
-        let repeats_itself = match self.executor.backend.is_forked() && again.job.id >= self.first_new
-        {
+        let repeats_itself = match self.executor.backend.is_forked() && again.job.id >= self.first_new {
             true => Some(false),
             false => self.repeats_itself(if is_batched { call } else { vec![again.clone()] }, intake)?,
         };

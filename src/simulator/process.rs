@@ -78,8 +78,8 @@ impl Program {
             child::run(command, rendered.stdin.as_deref(), &clock, self.most_bytes, guardian).await?;
         let mut outcome = self.judge(&ending, &stderr, &self.exit_codes, "the program");
         sources.stderr = stderr;
-        if outcome.is_none() && !rendered.post.is_empty() {
-            outcome = self.staging.stale_for_post(job, scratch).map(Outcome::Failed);
+        if outcome.is_none() && !self.staging.maybe_results.is_empty() {
+            outcome = self.staging.stale_result(job, scratch).map(Outcome::Failed);
         }
         if outcome.is_none() && !rendered.post.is_empty() {
             let (command, clock) = (rendered.launch(&rendered.post, scratch), Clock::running(self.timeout));

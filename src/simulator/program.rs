@@ -124,8 +124,10 @@ impl Program {
             .skip(1)
             .filter_map(Template::constant)
             .map(|word| PathBuf::from(OsString::from_vec(word)));
-        self.staging.post_inputs =
+        self.staging.maybe_results =
             named.filter(|name| self.staging.entries.iter().any(|one| one.holds(name))).collect();
+        let is_template = |name: &mut PathBuf| self.templates.iter().any(|(path, _)| path == name);
+        self.staging.maybe_results.extend(self.staging.results.extract_if(.., is_template));
         for staged in &self.staging.entries {
             let is_copied = staged.is_copied();
             let inside = walkdir::WalkDir::new(&staged.source).sort_by_file_name().into_iter().flatten();

@@ -52,14 +52,15 @@ pub struct Staging {
     pub entries: Vec<Staged>,
     /// The files that outputs and rules are read from.
     pub results: Vec<PathBuf>,
-    /// The staged files that `post` is given by name. Some are its tables, and some are old outputs of the program.
-    pub post_inputs: Vec<PathBuf>,
+    /// Files that are read after a run, but may be meant to stay as they were given: templates, and the staged files that
+    /// `post` is given by name. They count as results once any run has written them.
+    pub maybe_results: Vec<PathBuf>,
     /// Holds the copies, once they have been made.
     snapshot: Option<PathBuf>,
     seen: Arc<Mutex<Seen>>,
 }
 
-/// What runs have done with the inputs of `post`.
+/// What runs have done with the files that may be results.
 #[derive(Debug, Default)]
 struct Seen {
     written: BTreeSet<PathBuf>,
@@ -145,7 +146,7 @@ impl Staging {
 
     /// Makes each file that a run may have to write its own, and dates it.
     pub(super) fn mark_results(&self, scratch: &Scratch) -> io::Result<()> {
-        for name in self.results.iter().chain(&self.post_inputs) {
+        for name in self.results.iter().chain(&self.maybe_results) {
             if !self.entries.is_empty() {
                 unshare(scratch.path(), name)?;
             }
@@ -161,11 +162,11 @@ impl Staging {
         self.results.iter().filter(|name| is_as_staged(&scratch.path().join(name))).cloned().collect()
     }
 
-    /// A failure if this run has left an input of `post` as it was, which other runs write.
-    pub(super) fn stale_for_post(&self, job: &Job, scratch: &Scratch) -> Option<Failure> {
+    /// A failure if this run has left a file as it was, which other runs write.
+    pub(super) fn stale_result(&self, job: &Job, scratch: &Scratch) -> Option<Failure> {
         let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
         let (unwritten, written): (Vec<&PathBuf>, Vec<&PathBuf>) =
-            self.post_inputs.iter().partition(|name| is_as_staged(&scratch.path().join(name)));
+            self.maybe_results.iter().partition(|name| is_as_staged(&scratch.path().join(name)));
         seen.written.extend(written.into_iter().cloned());
         if seen.written.is_empty() && !unwritten.is_empty() && seen.early.len() < MOST_EARLY {
             seen.early.push(job.clone());
@@ -178,7 +179,7 @@ impl Staging {
         )
     }
 
-    /// The jobs whose `post` has since turned out to have read an old file.
+    /// The jobs that have since turned out to have left an old file.
     pub fn take_stale(&self) -> Vec<Job> {
         let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
         if seen.written.is_empty() { Vec::new() } else { std::mem::take(&mut seen.early) }

@@ -12,7 +12,7 @@ const DECAY: &str = r#"parameters:
   rate:  {loguniform: {min: 0.05, max: 3}}
   start: {uniform: {min: 0, max: 10}}
 simulator:
-  command: [awk, -v, "rate={{rate}}", -v, "start={{start}}", -f, decay.awk]
+  command: [awk, -v, "rate={{rate}}", -v, "start={{start}}", -v, "seed={{seed}}", -f, decay.awk]
   files: [decay.awk]
 outputs:
   level: {noise: {normal: {sd: 0.15}}}
@@ -23,7 +23,7 @@ inference: {simulations: 50, draws: 4000}
 const PROGRAM: &str = r#"BEGIN {
   count = split("0.5 1 2 3 5 8", times)
   for (i = 1; i <= count; i++) printf "%.10g\n", start * exp(-rate * times[i])
-  print 1, rate >> (ENVIRON["TRACES"] "/calls")
+  print seed, rate >> (ENVIRON["TRACES"] "/calls")
 }"#;
 
 fn decay() -> Study {
@@ -93,7 +93,7 @@ fn other_noise_and_other_data_reuse_every_run() {
         .run(&["--set", "outputs.level.noise={normal: {sd: 0.25}}", "--set", &observed])
         .is(0, &["(50 reused)"]);
     assert_exact(&study.draws("rate"), other, 0.25);
-    assert_eq!(study.calls().len(), 50);
+    assert_eq!(study.jobs(), 50);
 }
 
 #[test]
@@ -154,7 +154,7 @@ fn failed_runs_cut_the_posterior_off() {
     let study = one_parameter(0.5, "[0.2]", "simulations: 300");
     study.run_in_rust(|theta, _| vec![if theta[0] > 0.3 { f64::NAN } else { theta[0] }]);
     assert_eq!(study.summary()["likelihood"], "emulator");
-    assert_eq!(study.warnings(), ["failures_overlap"]);
+    assert_eq!(study.warnings(), ["cut_off"]);
     // The edge is learnt from the runs near it.
     assert_follows(&study.draws("theta"), 1200, (-2.0, 0.3), |theta| bell(theta, 0.2, 0.5));
 }
@@ -195,10 +195,10 @@ fn either_form_stops_once_it_has_settled() {
     let study = decay();
     let options = ["--set", "inference={simulations: 1000, until: settled, draws: 4000}"];
     let draws = study.posterior(&options);
-    let made = study.calls().len();
+    let made = study.jobs();
     assert_exact(&study.draws("rate"), LEVELS, SD);
     study.run(&options).is(0, &[&format!("saved {} simulations", 1000 - made)]);
-    assert!(made < 150 && study.calls().len() == made && study.read("out/posterior.csv") == draws.as_bytes());
+    assert!(made < 150 && study.jobs() == made && study.read("out/posterior.csv") == draws.as_bytes());
 
     let study = one_parameter(0.3, "[0.4]", "simulations: 50000, until: settled");
     let used = study.run_in_rust(|theta, rng| vec![theta[0] + 0.4 * normal(rng)]).summary().simulations;

@@ -17,7 +17,7 @@ fn summary(study: &Study, folder: &str) -> Value {
 #[test]
 fn scenarios_are_paired_resume_and_leave_the_run_alone() {
     let study = line();
-    let (before, calls) = (study.read("out/journal.bin"), || text(&study, "calls").lines().count() - 40);
+    let (before, calls) = (study.read("out/journal.bin"), || study.jobs() - 40);
     study.line("predict out -n 100 --out today").is(0, &["100 runs"]);
     let first = text(&study, "today/predictions.csv");
     study.line("predict out -n 1000 --out today").is(0, &["100 reused"]);
@@ -74,11 +74,12 @@ fn failed_runs_keep_their_rows_and_a_broken_scenario_stops_at_once() {
         sizes.iter().filter(|size| size.is_nan()).count()
     );
 
-    let calls = text(&study, "calls").lines().count();
+    let (calls, lines) = (study.jobs(), text(&study, "calls").lines().count());
     study
         .line("predict out --set predictions.later.column=z --out mended")
         .is(1, &["the first 8 runs", "prediction `later`"]);
-    assert_eq!(text(&study, "calls").lines().count(), calls + 8);
+    // They have the seeds of the forecast before.
+    assert!(study.jobs() == calls && text(&study, "calls").lines().count() <= lines + 8 + 1);
     study.line("predict out -n 20 --out mended").is(0, &[]);
 }
 

@@ -32,7 +32,7 @@ fn a_folder_of_format_1_changes_only_when_it_is_run_and_keeps_its_old_results() 
     study.line("infer out --out again").is(0, &[]);
     assert_eq!(format(&study), 1);
     study.run(&[]).is(0, &["(200 reused)"]);
-    assert_eq!(format(&study), 5);
+    assert_eq!(format(&study), 6);
     assert!(study.read("out/earlier/1/posterior.csv") == old);
 }
 

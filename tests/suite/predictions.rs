@@ -88,9 +88,9 @@ fn a_deterministic_forecast_is_exact_and_dated_and_serves_new_data() {
 #[test]
 fn a_new_expression_costs_no_run_and_a_new_selector_is_sent_to_predict() {
     let study = line();
-    let (calls, posterior) = (study.read("calls"), study.read("out/posterior.csv"));
+    let posterior = study.read("out/posterior.csv");
     study.run(&["--set", "predictions.total=sum(y) + sum(later)"]).is(0, &["total"]);
-    assert!(study.read("calls") == calls && study.read("out/posterior.csv") == posterior);
+    assert!(study.jobs() == 40 && study.read("out/posterior.csv") == posterior);
     assert_normal(&study.column("out/predictions.csv", "total"), EMULATED, 21.0 * SLOPE, 21.0 * SLOPE_SD);
     study.run(&["--set", "predictions.later.offset=5"]).is(2, &["nothing was changed", "simfer predict"]);
 }

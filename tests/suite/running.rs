@@ -22,7 +22,9 @@ fn launching(launcher: &str) -> Study {
     let launch = launcher.replace("STUBBORN", r#"sh "$TRACES/stubborn.sh""#);
     let once = r#"[ -e "$TRACES/calls" ] && [ "$(wc -l <"$TRACES/calls")" -gt 30 ] && mkdir "$TRACES/once" 2>/dev/null"#;
     study.write("model.sh", format!("if {once}; then\n{launch}\nfi\nexec \"$TRACES/toy\" \"$@\"\n"));
-    study.write("workflow.yaml", text(&study, "workflow.yaml").replace("./toy", "sh, model.sh"));
+    // Under `auto`, a run that fails only once would be repeated, and leave no trace.
+    let workflow = text(&study, "workflow.yaml").replace("./toy", "sh, model.sh");
+    study.write("workflow.yaml", workflow + "  failures: informative\n");
     study
 }
 
@@ -116,7 +118,7 @@ fn a_project_that_has_moved_is_diagnosed() {
     std::fs::rename(study.path("here"), study.path("there")).unwrap();
     std::fs::remove_file(study.path("toy")).unwrap();
     study.line("diagnose there/runs/first --simulations 60").is(0, &[]);
-    assert_eq!(study.calls().len(), 260);
+    assert_eq!(study.jobs(), 260);
 }
 
 #[test]

@@ -212,11 +212,12 @@ impl Study {
         calls.lines().filter_map(|line| line.split_once(' ')).map(parse).collect()
     }
 
-    /// How many jobs the toy has answered. Repeats and replays must stay under 5% of those, and five more.
+    /// How many different lines the file `calls` has, one for each job. Repeats and replays must stay under 5% of those, and five more.
     #[track_caller]
     pub fn jobs(&self) -> usize {
-        let calls = self.calls();
-        let jobs = calls.iter().map(|call| call.0).collect::<HashSet<_>>().len();
+        let calls = fs::read_to_string(self.path("calls")).unwrap_or_default();
+        let calls: Vec<&str> = calls.lines().collect();
+        let jobs = calls.iter().collect::<HashSet<_>>().len();
         let commands = self.commands.get();
         assert!(
             calls.len() - jobs < commands * most_extra(jobs.max(200)),

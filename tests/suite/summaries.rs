@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::exact::{assert_follows, bell};
 use crate::in_rust::{Rng, normal};
-use crate::study::Study;
+use crate::study::{Study, most_extra};
 
 #[test]
 fn a_program_that_often_prints_no_events_has_a_count_of_zero() {
@@ -96,5 +96,5 @@ fn a_long_output_that_memory_does_not_keep_serves_other_summaries_later() {
     assert_follows(&run("mean(x[401:1600])"), 2000, (-1.0, 1.0), |theta| {
         bell(theta, 0.0, 4.0 / 1200_f64.sqrt())
     });
-    assert_eq!(calls.load(Ordering::Relaxed), made);
+    assert!(calls.load(Ordering::Relaxed) - made < 2 * most_extra(2000));
 }

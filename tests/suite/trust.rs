@@ -1,8 +1,11 @@
 //! Each check can fail, with its own warning, and the results open in other tools.
 
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
+
 use rand::SeedableRng;
 use serde_json::{Value, json};
-use simfer::{Run, Verdict, Workflow};
+use simfer::{Run, Verdict, Warning, Workflow};
 
 use crate::in_rust::{Rng, codes, normal};
 use crate::study::{Ended, ROOT, Study};
@@ -15,19 +18,34 @@ fn noisy(theta: &[f64], rng: &mut Rng) -> Vec<f64> {
     vec![theta[0] + 0.3 * normal(rng)]
 }
 
+/// The verdict of a run of `learnt`, and the warnings of a diagnosis whose fresh simulations are of `truth`. Against that,
+/// what was learnt is wrong in a known way.
+fn diagnosed(
+    learnt: fn(&[f64], &mut Rng) -> Vec<f64>,
+    truth: impl Fn(&[f64], &mut Rng) -> Vec<f64> + Send + Sync + 'static,
+) -> (Verdict, Vec<Warning>) {
+    let (study, seeds) = (Study::new(LINE), Arc::new(Mutex::new(HashSet::new())));
+    let (run, seen) = (|| Run::new(Workflow::from_yaml(LINE).unwrap()).out(study.path("out")), seeds.clone());
+    let recorded = move |theta: &[f64], seed: u32| {
+        seen.lock().unwrap().insert(seed);
+        Ok(learnt(theta, &mut Rng::seed_from_u64(seed.into())))
+    };
+    let verdict = run().simulator(recorded).execute().unwrap().summary().verdict();
+    let tested = move |theta: &[f64], seed: u32| {
+        let (rng, is_replay) = (&mut Rng::seed_from_u64(seed.into()), seeds.lock().unwrap().contains(&seed));
+        Ok(if is_replay { learnt(theta, rng) } else { truth(theta, rng) })
+    };
+    (verdict, run().simulator(tested).diagnose(300).unwrap().warnings)
+}
+
 #[test]
 fn a_healthy_run_passes_and_a_narrow_or_shifted_posterior_does_not() {
     for (shift, sd, expected) in
         [(0.0, 0.3, None), (0.0, 0.6, Some("overconfident")), (0.25, 0.3, Some("biased"))]
     {
-        let study = Study::new(LINE);
-        assert_eq!(study.run_in_rust(noisy).summary().verdict(), Verdict::Passed);
-        // Against this simulator, what was learnt from the other is wrong in a known way.
-        let truth = move |theta: &[f64], seed: u32| {
-            Ok(vec![theta[0] + shift + sd * normal(&mut Rng::seed_from_u64(seed.into()))])
-        };
-        let run = Run::new(Workflow::from_yaml(LINE).unwrap()).simulator(truth).out(study.path("out"));
-        let warnings = run.diagnose(300).unwrap().warnings;
+        let (verdict, warnings) =
+            diagnosed(noisy, move |theta, rng| vec![theta[0] + shift + sd * normal(rng)]);
+        assert_eq!(verdict, Verdict::Passed);
         assert_eq!(warnings.first().map(|warning| warning.code.as_str()), expected, "{warnings:?}");
     }
 }
@@ -133,11 +151,7 @@ fn arviz_and_getdist_agree_with_the_summary() {
 
 #[test]
 fn tarp_finds_a_posterior_that_ignores_the_data() {
-    let study = Study::new(LINE);
-    study.run_in_rust(|_, rng| vec![3.0 * normal(rng)]);
-    let truth = |theta: &[f64], seed: u32| Ok(noisy(theta, &mut Rng::seed_from_u64(seed.into())));
-    let run = Run::new(Workflow::from_yaml(LINE).unwrap()).simulator(truth).out(study.path("out"));
-    let warnings = run.diagnose(300).unwrap().warnings;
+    let (_, warnings) = diagnosed(|_, rng| vec![3.0 * normal(rng)], noisy);
     assert!(warnings.iter().any(|warning| warning.message.contains("TARP")), "{warnings:?}");
 }
 
