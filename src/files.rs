@@ -1,10 +1,11 @@
-//! Writes a file so that it appears whole or not at all.
+//! Copies files, and writes them so that each appears whole or not at all.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use serde::Serialize;
+use walkdir::WalkDir;
 
 use crate::error::{During, Result};
 
@@ -29,4 +30,24 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
         serde_json::to_writer_pretty(&mut *file, value)?;
         writeln!(file)
     })
+}
+
+/// Copies a file or a directory. Links inside a directory stay links.
+pub fn copy_tree(source: &Path, destination: &Path) -> io::Result<()> {
+    if source.is_file() {
+        return fs::copy(source, destination).map(drop);
+    }
+    for entry in WalkDir::new(source) {
+        let entry = entry?;
+        let target = destination.join(entry.path().strip_prefix(source).map_err(io::Error::other)?);
+        if entry.depth() == 0 || entry.file_type().is_dir() {
+            fs::create_dir_all(target)?;
+        } else if entry.file_type().is_symlink() {
+            let pointed_at = fs::canonicalize(entry.path()).or_else(|_| fs::read_link(entry.path()))?;
+            std::os::unix::fs::symlink(pointed_at, target)?;
+        } else if entry.file_type().is_file() {
+            fs::copy(entry.path(), target)?;
+        }
+    }
+    Ok(())
 }

@@ -7,10 +7,11 @@ use crate::design::nearness::Nearness;
 use crate::design::proposal::guiding_trials;
 use crate::design::stopping;
 use crate::diagnostics::{
-    Details, Failures, Finding, Stopping, calibration, convergence, failure_rates, held_out::Pool, warnings,
+    Details, Failures, Finding, Stopping, calibration, convergence, failure_rates, warnings,
 };
 use crate::error::Result;
 use crate::event::{CONCLUDING_STEPS, Event};
+use crate::likelihood::held_out::Pool;
 use crate::likelihood::{Dataset, Form, Success, Surrogate};
 use crate::matrix::Matrix;
 use crate::posterior::{Drawn, Posterior};

@@ -66,3 +66,40 @@ pub fn jointly(test: &str, ranks: &[f64], simulations: usize) -> CheckResult {
     );
     CheckResult::new(Code::Miscalibrated, &format!("largest error of the {test}"), gap, limit, message)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::likelihood::held_out::Pool;
+    use crate::seed::Seed;
+    use crate::testing::{self, normal};
+
+    /// The warnings for a flow that learnt x = θ + 0.3 z, on rows that have x = θ + shift + sd z.
+    fn codes(shift: f64, sd: f64) -> Vec<String> {
+        let (problem, mut rng) = (testing::problem(1, 1), Seed::new(1).rng());
+        let mut simulate = |shift: f64, sd: f64| {
+            testing::simulations(1000, || {
+                let theta = normal(&mut rng);
+                (vec![theta], vec![theta + shift + sd * normal(&mut rng)])
+            })
+        };
+        let (learnt, tested) = (simulate(0.0, 0.3), simulate(shift, sd));
+        let likelihood = testing::flow(&testing::dataset(&learnt, &problem));
+        let pool: Vec<usize> = (0..1000).collect();
+        let tested = testing::dataset(&tested, &problem);
+        let ranks = Pool::new(&tested, &pool, &[&likelihood], Seed::new(3)).ranks(&likelihood, 1);
+        let (mut checks, mut warnings) = (Vec::new(), Vec::new());
+        judge(&ranks, &["theta".to_owned()], "rows", 1000)
+            .into_iter()
+            .for_each(|one| one.record(&mut checks, &mut warnings));
+        assert_eq!(checks.len(), 2);
+        warnings.into_iter().map(|warning| warning.code).collect()
+    }
+
+    #[test]
+    fn a_narrow_flow_and_a_shifted_one_each_raise_their_own_warning() {
+        assert_eq!(codes(0.0, 0.3), [""; 0]);
+        assert_eq!(codes(0.0, 0.5), ["overconfident"]);
+        assert_eq!(codes(0.2, 0.3), ["biased"]);
+    }
+}

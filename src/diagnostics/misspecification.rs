@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use statrs::distribution::{DiscreteCDF, Poisson};
 
+use super::CheckResult;
 use super::trials::{self, Value};
-use super::{CheckResult, name_ranges};
 use crate::error::Result;
 use crate::likelihood::{Form, Likelihood, Omission, Surrogate};
 use crate::matrix::Matrix;
 use crate::posterior::Posterior;
-use crate::problem::Joint;
+use crate::problem::{Joint, name_ranges};
 use crate::seed::stratified;
 use crate::stats;
 use crate::warning::Code;

@@ -10,7 +10,6 @@ pub mod expected_error;
 mod failures;
 mod finding;
 mod forecast;
-pub mod held_out;
 pub mod misspecification;
 mod notes;
 pub mod priors;
@@ -27,7 +26,7 @@ pub use evidence::Evidence;
 pub use failures::{FailureCause, FailureRegion, Failures, failure_rates};
 pub use finding::{CheckResult, Finding, Verdict};
 pub use forecast::{ForecastSummary, PredictionEstimate, Score};
-pub use notes::{name_ranges, notes};
+pub use notes::notes;
 pub use scores::NormalScores;
 pub use summary::{Stopping, Summary};
 

@@ -3,33 +3,10 @@
 use indexmap::IndexMap;
 
 use crate::likelihood::{Layout, Modelled, Omission, Omitted, Region};
+use crate::problem::name_ranges;
 use crate::warning::{Note, Warning};
 
-/// Longer lists of names are cut short.
-const MOST_RANGES: usize = 12;
 const MISSING: &str = "missing from the observation";
-
-/// Columns in increasing order, as in "`x[1..3]`, `y`".
-pub fn name_ranges(names: &[String], columns: &[usize]) -> String {
-    let stem = |column: usize| names[column].rsplit_once('[').map(|(stem, _)| stem);
-    let runs: Vec<&[usize]> =
-        columns.chunk_by(|a, b| a + 1 == *b && stem(*a).is_some() && stem(*a) == stem(*b)).collect();
-    let show = |run: &&[usize]| match run {
-        [first, _, .., last] => {
-            format!(
-                "`{}..{}`",
-                names[*first].trim_end_matches(']'),
-                names[*last].rsplit('[').next().unwrap_or_default()
-            )
-        }
-        few => few.iter().map(|column| format!("`{}`", names[*column])).collect::<Vec<_>>().join(", "),
-    };
-    let shown = runs.iter().take(MOST_RANGES).map(show).collect::<Vec<_>>().join(", ");
-    match runs.iter().skip(MOST_RANGES).map(|run| run.len()).sum() {
-        0_usize => shown,
-        more => format!("{shown} and {more} more"),
-    }
-}
 
 pub fn notes(layout: &Layout, names: &[String], lacking: &[bool], region: &Region) -> Vec<Warning> {
     let mut groups: IndexMap<(Note, String), Vec<usize>> = IndexMap::new();

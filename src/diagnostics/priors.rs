@@ -1,7 +1,8 @@
 //! Parameters that the data do not inform, or that press on a bound of their prior.
 
-use super::{CheckResult, name_ranges};
+use super::CheckResult;
 use crate::matrix::Matrix;
+use crate::problem::name_ranges;
 use crate::problem::{Domain, Joint, Law, Marginal, Prior, Support};
 use crate::stats;
 use crate::warning::{Code, Note, Warning};

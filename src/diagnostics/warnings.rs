@@ -1,9 +1,8 @@
 //! Warnings that follow from a plain fact about the run. Each says what it means and what to do.
 
 use super::finding::more_simulations;
-use super::notes::name_ranges;
 use crate::likelihood::{Layout, Region};
-use crate::problem::{Measurement, Observation};
+use crate::problem::Observation;
 use crate::warning::{Code, Reach, Warning};
 
 const MOST_OUTSIDE: f64 = 0.05;
@@ -117,49 +116,11 @@ pub fn inherited(of_run: Vec<Warning>, needed: Reach) -> Vec<Warning> {
 }
 
 /// `exact` are the columns of x that two seeds left the same.
-pub fn deterministic(names: &[String], exact: &[usize]) -> Option<Warning> {
-    warn(!exact.is_empty(), Code::Deterministic, || {
-        format!(
-            "Two seeds gave the same {} at the same θ. If the real measurement has an error, declare it as `noise`; \
-             without it the posterior is too narrow.",
-            name_ranges(names, exact)
-        )
-    })
-}
-
-/// Summaries hide an output's length, though their spread depends on it.
-pub fn length_differs(
-    measurement: &Measurement,
-    simulated: &[usize],
-    observation: &Observation,
-) -> Option<Warning> {
-    let observed = &observation.output_lengths;
-    let output = (0..simulated.len()).find(|output| ![0, simulated[*output]].contains(&observed[*output]))?;
-    let message = format!(
-        "The simulator gives {} values for `{}`, and the observation has {}. Their summaries are comparable only if \
-         both are made in the same way.",
-        simulated[output], measurement.outputs[output].name, observed[output]
-    );
-    Some(Warning::new(Code::LengthDiffers, message))
-}
-
 pub fn stage_limit(was_hit: bool) -> Option<Warning> {
     warn(was_hit, Code::NotConverged, || {
         "Tempering reached its limit of stages before the posterior, so modes may be missing. The data lie very far from \
          what the prior predicts; check their units."
             .to_owned()
-    })
-}
-
-pub fn empty_trials(observation: &Observation) -> Option<Warning> {
-    let count = observation.trials.rows().filter(|x| x.iter().all(|value| value.is_nan())).count();
-    warn(count > 0 && !observation.is_absent(), Code::EmptyTrials, || {
-        format!(
-            "{count} of the {} trials have no value, and are left out; other messages number the trials without them. Leaving them out is right if they were lost by accident. If they are \
-             failures that were observed, such as responses past a deadline, write a code such as -999 for them, both in the \
-             data and in the program's output, and they will count.",
-            observation.trials.height()
-        )
     })
 }
 

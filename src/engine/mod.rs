@@ -2,24 +2,25 @@
 
 mod pilot;
 
-use crate::analysis::{self, Analysis};
+pub use pilot::Pilot;
+
 use crate::context::RunContext;
 use crate::design::{Phase, Round, stopping};
 use crate::error::Result;
 use crate::simulations::{Simulations, Stage};
-use crate::training::Trainer;
+use crate::training::{FinalFit, Trainer};
 use crate::workflow::Until;
 
 /// A resumed run takes the same path, and finds in the folder what is already done.
-pub fn infer(context: RunContext, mut simulations: Simulations) -> Result<Analysis> {
+pub fn infer(context: RunContext, simulations: &mut Simulations) -> Result<(Pilot, FinalFit)> {
     let settings = &context.plan.settings;
-    let pilot = pilot::run(context, &mut simulations)?;
+    let pilot = pilot::run(context, simulations)?;
     simulations.read_long_outputs()?;
-    let mut trainer = Trainer::new(context, &pilot.observation, pilot.method, simulations.budget());
+    let mut trainer = Trainer::new(context, &pilot.observation, pilot.method.clone(), simulations.budget());
 
     let mut round = Round::pilot(pilot.simulations);
     if !context.plan.imported.is_empty() {
-        trainer.fit(&round, &simulations)?;
+        trainer.fit(&round, simulations)?;
     }
     while round.phase != Phase::Final {
         round =
@@ -39,12 +40,13 @@ pub fn infer(context: RunContext, mut simulations: Simulations) -> Result<Analys
         let stage = if round.phase == Phase::Final { Stage::Last } else { Stage::Earlier };
         simulations.run(round.number, round.ids.clone(), stage)?;
         if may_stop_early {
-            if trainer.fit_if_settled(&round, &simulations)? {
+            if trainer.fit_if_settled(&round, simulations)? {
                 break;
             }
             round.phase = Phase::Guiding;
         }
-        trainer.fit(&round, &simulations)?;
+        trainer.fit(&round, simulations)?;
     }
-    analysis::of_run(context, &simulations, trainer.finish()?, &pilot.observation, &pilot.warnings)
+    let last = trainer.finish()?;
+    Ok((pilot, last))
 }

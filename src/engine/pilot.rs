@@ -3,7 +3,6 @@
 use crate::context::RunContext;
 use crate::design::pilot::{self, Allowance, Decision, FIRST_RUNS};
 use crate::design::proposal;
-use crate::diagnostics::warnings;
 use crate::error::{Error, Result};
 use crate::likelihood::Form;
 use crate::problem::Observation;
@@ -33,7 +32,7 @@ pub fn run(context: RunContext, simulations: &mut Simulations) -> Result<Pilot> 
         0 => of_table(context, simulations)?,
         _ => simulate(context, simulations)?,
     };
-    let (dropped, observation) = (warnings::empty_trials(&observation), observation.without_empty_trials());
+    let (dropped, observation) = (observation.empty_trials(), observation.without_empty_trials());
     if context.plan.settings.likelihood == Some(Form::Sequence) && !observation.censored.is_empty() {
         return Err(Error::input(
             "`inference.likelihood`",

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{fs, io};
 
+use crate::files::copy_tree;
 use crate::problem::{Cause, Failure, Job};
+use crate::simulator::Scratch;
 use crate::simulator::read::Sources;
-use crate::simulator::{Scratch, copy_tree};
 
 const KEPT_OF_EACH_KIND: usize = 3;
 const STREAM_BYTES_KEPT: usize = 1 << 20;

@@ -11,6 +11,7 @@ mod encoding;
 mod error;
 pub mod flow;
 mod gaussian_mixture;
+pub mod held_out;
 mod kind;
 mod layout;
 mod region;
@@ -26,7 +27,7 @@ mod training_set;
 
 pub use dataset::Dataset;
 pub use error::{ErrorBasis, ErrorEstimate};
-pub use flow::{ProposalFlow, SingleFlow};
+pub use flow::{GivenFlow, ProposalFlow, SingleFlow};
 pub use layout::{Layout, Modelled, Omission, Omitted};
 pub use region::Region;
 pub use success::Success;

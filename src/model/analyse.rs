@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use super::Model;
 use crate::analysis::{Analysis, Sampler};
-use crate::diagnostics::name_ranges;
 use crate::diagnostics::warnings::{self, Remedy};
 use crate::error::{Error, Result};
 use crate::event::{CONCLUDING_STEPS, Event};
 use crate::likelihood::Form;
 use crate::posterior::{Drawn, LearntProposal, Posterior, Sample};
-use crate::problem::{Noise, Observation};
+use crate::problem::{Noise, Observation, name_ranges};
 use crate::seed::Seed;
 use crate::stats;
 use crate::warning::{Code, Note, Reach, Warning};

@@ -3,11 +3,12 @@
 use rayon::prelude::*;
 
 use super::{Frame, Model};
-use crate::diagnostics::{name_ranges, warnings};
+use crate::diagnostics::warnings;
 use crate::error::{Error, Result, excerpt, suggest};
 use crate::likelihood::Omission;
 use crate::limits;
 use crate::matrix::Matrix;
+use crate::problem::name_ranges;
 use crate::seed::Seed;
 use crate::warning::{Code, Note, Reach, Warning};
 use crate::workflow::Data;

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::Model;
 use crate::analysis::{Analysis, prediction_seed};
-use crate::diagnostics::{Details, Summary, warnings};
+use crate::diagnostics::{Details, Summary};
 use crate::error::{Error, Result};
 use crate::event::{CONCLUDING_STEPS, Event};
 use crate::export;
@@ -196,8 +196,7 @@ impl Model {
         notify: &(dyn Fn(Event) + Sync),
         out: &Path,
     ) -> Result<Analysis> {
-        let (dropped, observation) =
-            (warnings::empty_trials(&observation), observation.without_empty_trials());
+        let (dropped, observation) = (observation.empty_trials(), observation.without_empty_trials());
         let mut analysis = self.analyse(&observation, None, seed, notify)?;
         analysis.summary.warnings.extend(dropped);
         analysis.details.timelines = timelines;

@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::event::Stop;
-use crate::likelihood::{Likelihood, ProposalFlow};
+use crate::likelihood::{GivenFlow, Likelihood, ProposalFlow};
 use crate::matrix::Matrix;
-use crate::mcmc::{self, Proposal};
+use crate::mcmc::{self, Proposal, Proposed};
 use crate::nn::ensemble::Effort;
 use crate::problem::{Joint, Observation, Problem};
 use crate::seed::{Rng, Seed};
@@ -125,6 +125,17 @@ impl LearntProposal {
         let features = self.features.of(trial.trials.row(0), &trial.conditions[0]);
         let is_known = features.iter().zip(&self.ranges).all(|(value, range)| range.contains(*value));
         is_known.then(|| self.flow.given(&in_units(&features, &self.bands)))
+    }
+}
+
+impl Proposal for GivenFlow<'_> {
+    fn draw(&self, count: usize, rng: &mut Rng) -> Proposed {
+        let mut points = Matrix::filled(count, self.width(), 0.0);
+        Proposed { log_densities: self.draw_into(&mut points, rng), points }
+    }
+
+    fn log_densities(&self, points: &Matrix) -> Vec<f64> {
+        self.log_densities_at(points)
     }
 }
 

@@ -1,5 +1,6 @@
 //! From a simulation's outputs to x, the row whose likelihood is learnt: noise, then summaries.
 
+use super::names::column_names;
 use super::noise::Noise;
 use super::simulation::{Cause, Failure, Job, Simulation};
 use crate::expression::{Expression, Gaps, Inputs};
@@ -216,11 +217,4 @@ impl Measurement {
     pub fn output_names(&self) -> Vec<&str> {
         self.outputs.iter().map(|output| output.name.as_str()).collect()
     }
-}
-
-/// The name itself for one value, and otherwise `name[1]`, `name[2]` and so on.
-pub fn column_names(name: &str, length: usize) -> Vec<String> {
-    (1..=length)
-        .map(|position| if length == 1 { name.to_owned() } else { format!("{name}[{position}]") })
-        .collect()
 }

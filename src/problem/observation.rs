@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::groups::Groups;
-use super::measurement::{Kind, Measurement, column_names};
+use super::measurement::{Kind, Measurement};
+use super::names::column_names;
 use super::noise::{Datum, Side};
 use crate::matrix::Matrix;
 use crate::stats::{Interval, bits};
+use crate::warning::{Code, Warning};
 
 /// A row of x with its conditions, and how often the two were observed together.
 #[derive(Clone, Copy, Debug)]
@@ -232,6 +234,19 @@ impl Observation {
     pub fn subset(&self, trials: &[usize]) -> Self {
         let selected = self.select(trials.iter().copied());
         Self { groups: selected.groups.without_unused_labels(), ..selected }
+    }
+
+    /// The warning for the trials that [`Self::without_empty_trials`] leaves out.
+    pub fn empty_trials(&self) -> Option<Warning> {
+        let count = self.trials.rows().filter(|x| x.iter().all(|value| value.is_nan())).count();
+        let message = format!(
+            "{count} of the {} trials have no value, and are left out; other messages number the trials without them. \
+             Leaving them out is right if they were lost by accident. If they are failures that were observed, such as \
+             responses past a deadline, write a code such as -999 for them, both in the data and in the program's output, \
+             and they will count.",
+            self.trials.height()
+        );
+        (count > 0 && !self.is_absent()).then(|| Warning::new(Code::EmptyTrials, message))
     }
 
     pub fn without_empty_trials(self) -> Self {

@@ -28,7 +28,7 @@ use crate::simulator::{Simulator, WithInputs};
 use crate::store::{DETAILS, DIAGNOSIS, Folder, Manifest, VERSION};
 use crate::threads::{bounded, on_own_threads};
 use crate::workflow::{Plan, SimulatorSource, Workflow};
-use crate::{engine, export, files, limits};
+use crate::{analysis, engine, export, files, limits};
 
 const DEFAULT_SEED: u64 = 1;
 
@@ -129,10 +129,13 @@ impl Run {
             let (journal, history) = folder.begin(earlier.as_ref(), &manifest)?;
             let context = self.context(&plan, &folder, &manifest);
             let executor = self.executor(context, &manifest, backend, workers)?;
-            let simulations = Simulations::open(context, &executor, journal, history)?;
+            let mut simulations = Simulations::open(context, &executor, journal, history)?;
             folder.adopt(earlier.as_ref(), &manifest, &plan.resolved)?;
             folder.save_lists(&plan.lists)?;
-            let analysis = engine::infer(context, simulations)?;
+            let (pilot, last) = engine::infer(context, &mut simulations)?;
+            let analysis =
+                analysis::of_run(context, &simulations, last, &pilot.observation, &pilot.warnings)?;
+            drop(simulations);
             drop(executor);
             (self.notify)(Event::Concluded { done: 1, total: CONCLUDING_STEPS });
             files::write_json(&self.out.join(DETAILS), &analysis.details)?;

@@ -74,7 +74,7 @@ impl<'a> Simulations<'a> {
             let audit = std::mem::take(&mut self.runner.history.audit);
             self.runner.history = folder.history(Keep::Condensed(&condenser))?;
             self.runner.history.audit = audit;
-            self.runner.history.forget_relaxed(plan.program.as_ref(), &plan.outputs);
+            runner::forget_relaxed(&mut self.runner.history, plan);
         }
         Ok(())
     }

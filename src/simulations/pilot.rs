@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Simulations;
-use crate::diagnostics::warnings;
 use crate::error::{Error, Result};
-use crate::problem::{Measurement, Observation, Simulation};
-use crate::warning::Warning;
+use crate::problem::{Measurement, Observation, Simulation, name_ranges};
+use crate::warning::{Code, Warning};
 
 /// Fewer runs might lack a prediction by chance.
 const FEWEST_FOR_A_MISTAKE: usize = 4;
@@ -41,9 +40,8 @@ impl Simulations<'_> {
         let lengths = by_lengths(self.first(done), &self.measurement);
         let only_lengths = lengths.keys().next().filter(|_| lengths.len() == 1);
         let found = [
-            warnings::deterministic(&self.measurement.column_names(), exact),
-            only_lengths
-                .and_then(|lengths| warnings::length_differs(&self.measurement, lengths, observation)),
+            deterministic(&self.measurement.column_names(), exact),
+            only_lengths.and_then(|lengths| length_differs(&self.measurement, lengths, observation)),
         ];
         found.into_iter().flatten().collect()
     }
@@ -99,4 +97,29 @@ fn by_lengths<'a>(
         alike.entry(measurement.output_lengths(simulation)).or_default().push(simulation);
     }
     alike
+}
+
+fn deterministic(names: &[String], exact: &[usize]) -> Option<Warning> {
+    let message = format!(
+        "Two seeds gave the same {} at the same θ. If the real measurement has an error, declare it as `noise`; \
+         without it the posterior is too narrow.",
+        name_ranges(names, exact)
+    );
+    (!exact.is_empty()).then(|| Warning::new(Code::Deterministic, message))
+}
+
+/// Summaries hide an output's length, though their spread depends on it.
+fn length_differs(
+    measurement: &Measurement,
+    simulated: &[usize],
+    observation: &Observation,
+) -> Option<Warning> {
+    let observed = &observation.output_lengths;
+    let output = (0..simulated.len()).find(|output| ![0, simulated[*output]].contains(&observed[*output]))?;
+    let message = format!(
+        "The simulator gives {} values for `{}`, and the observation has {}. Their summaries are comparable only if \
+         both are made in the same way.",
+        simulated[output], measurement.outputs[output].name, observed[output]
+    );
+    Some(Warning::new(Code::LengthDiffers, message))
 }

@@ -13,7 +13,9 @@ use crate::context::RunContext;
 use crate::error::Result;
 use crate::event::{Event, Stop};
 use crate::executor::{Executor, Finished};
-use crate::problem::{Cause, Condenser, FailurePolicy, Job, LONGEST_KEPT, Measurement, Patience, Simulation};
+use crate::problem::{
+    Cause, Condenser, Failure, FailurePolicy, Job, LONGEST_KEPT, Measurement, Patience, Simulation,
+};
 use crate::record::v6::Reproducibility;
 use crate::store::{History, Journal};
 use crate::workflow::Plan;
@@ -114,7 +116,7 @@ impl<'a> Runner<'a> {
         mut history: History,
         budget: usize,
     ) -> Self {
-        history.forget_relaxed(plan.program.as_ref(), &plan.outputs);
+        forget_relaxed(&mut history, plan);
         let mut runner = Self {
             executor,
             plan,
@@ -330,4 +332,13 @@ impl<'a> Runner<'a> {
         self.unvouched.retain(|id| !ids.contains(id));
         Ok(ids.iter().filter_map(|id| self.history.simulations.remove(id)).map(|run| run.job).collect())
     }
+}
+
+/// A failure that a setting caused is no fact about θ once that setting is relaxed.
+pub(super) fn forget_relaxed(history: &mut History, plan: &Plan) {
+    let is_outdated = |failure: &Failure| {
+        plan.program.as_ref().is_some_and(|program| program.has_relaxed(failure.cause))
+            || plan.outputs.iter().any(|output| output.now_allows(failure))
+    };
+    history.simulations.retain(|_, simulation| !simulation.failure.as_deref().is_some_and(is_outdated));
 }

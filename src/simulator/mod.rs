@@ -24,7 +24,7 @@ pub use descendants::end_process_group;
 pub use function::{Returned, Simulator, WithInputs};
 pub use guardian::Guardian;
 pub use program::{Dependency, Mode, Program, Rule};
-pub use scratch::{Scratch, copy_tree};
+pub use scratch::Scratch;
 pub use staging::{Staged, Staging};
 pub use stream::{Reply, Worker};
 pub use template::Template;

@@ -3,8 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use walkdir::WalkDir;
-
 /// With less room than this, a failed run says more about the disk than about θ.
 const NEARLY_FULL_BYTES: u64 = 64 << 10;
 
@@ -35,24 +33,4 @@ impl Scratch {
             no_room || (disk.f_files > 0 && disk.f_favail == 0)
         })
     }
-}
-
-/// Copies a file or a directory. Links inside a directory stay links.
-pub fn copy_tree(source: &Path, destination: &Path) -> io::Result<()> {
-    if source.is_file() {
-        return fs::copy(source, destination).map(drop);
-    }
-    for entry in WalkDir::new(source) {
-        let entry = entry?;
-        let target = destination.join(entry.path().strip_prefix(source).map_err(io::Error::other)?);
-        if entry.depth() == 0 || entry.file_type().is_dir() {
-            fs::create_dir_all(target)?;
-        } else if entry.file_type().is_symlink() {
-            let pointed_at = fs::canonicalize(entry.path()).or_else(|_| fs::read_link(entry.path()))?;
-            std::os::unix::fs::symlink(pointed_at, target)?;
-        } else if entry.file_type().is_file() {
-            fs::copy(entry.path(), target)?;
-        }
-    }
-    Ok(())
 }

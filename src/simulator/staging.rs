@@ -10,8 +10,9 @@ use std::{fs, io};
 
 use walkdir::WalkDir;
 
-use super::{Scratch, copy_tree};
+use super::Scratch;
 use crate::error::{During, Result};
+use crate::files::copy_tree;
 use crate::problem::{Cause, Failure, Job};
 
 /// Up to this size, a link leads to a worker's own copy.

@@ -10,11 +10,9 @@ use crate::error::{During, Error, Result};
 use crate::files;
 use crate::frames::{self, Appender, Frame, Window};
 use crate::matrix::Matrix;
-use crate::problem::{Condenser, Failure, LONGEST_KEPT, Simulation};
+use crate::problem::{Condenser, LONGEST_KEPT, Simulation};
 use crate::record::v1::{self, JournalRecord};
 use crate::record::v6::Audit;
-use crate::simulator::Program;
-use crate::simulator::read::Output;
 
 /// Proposals for the ids from `first` on. Round 0 is the pilot, which may have several batches.
 #[derive(Clone, Debug, PartialEq)]
@@ -123,15 +121,6 @@ impl History {
             }
         }
         self.simulations.insert(simulation.job.id, simulation);
-    }
-
-    /// A failure that a setting caused is no fact about θ once that setting is relaxed.
-    pub fn forget_relaxed(&mut self, program: Option<&Program>, outputs: &[Output]) {
-        let is_outdated = |failure: &Failure| {
-            program.is_some_and(|program| program.has_relaxed(failure.cause))
-                || outputs.iter().any(|output| output.now_allows(failure))
-        };
-        self.simulations.retain(|_, simulation| !simulation.failure.as_deref().is_some_and(is_outdated));
     }
 
     pub fn is_past_pilot(&self) -> bool {

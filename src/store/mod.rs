@@ -229,7 +229,7 @@ impl Folder {
                 .collect()
         };
         for (from, to) in existing(&[manifest::NAME, MODELS, OBSERVATION, LISTS]) {
-            crate::simulator::copy_tree(&from, &to).during("copy", &from)?;
+            files::copy_tree(&from, &to).during("copy", &from)?;
         }
         for (from, to) in existing(names) {
             fs::rename(&from, to).during("move", &from)?;

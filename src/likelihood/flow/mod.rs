@@ -32,7 +32,7 @@ use edge::Edge;
 pub use likelihood::FlowLikelihood;
 pub use options::{FlowOptions, Parents};
 pub use outline::{MOST_EDGED, Outline, Summarised};
-pub use proposal::ProposalFlow;
+pub use proposal::{GivenFlow, ProposalFlow};
 pub use series::SHORTEST_SERIES;
 use series::Summariser;
 pub use single::SingleFlow;

@@ -11,7 +11,6 @@ use crate::event::Stop;
 use crate::likelihood::encoding::Cell;
 use crate::likelihood::training_set::TrainingSet;
 use crate::matrix::Matrix;
-use crate::mcmc::{Proposal, Proposed};
 use crate::nn::ensemble::Effort;
 use crate::nn::head::{COMPONENTS, HEAD, LOCATION, LOG_SCALE, LOG_WIDTHS, LOGITS, OFFSETS};
 use crate::nn::kernel::LANES;
@@ -46,18 +45,19 @@ impl ProposalFlow {
         Ok((flow.conditionals.len() == width).then_some(Self(flow)))
     }
 
-    pub fn given(&self, context: &[f64]) -> impl Proposal + use<'_> {
-        Given { flow: &self.0, contexts: Matrix::from_rows(context.len(), [context; LANES]) }
+    pub fn given(&self, context: &[f64]) -> GivenFlow<'_> {
+        GivenFlow { flow: &self.0, contexts: Matrix::from_rows(context.len(), [context; LANES]) }
     }
 }
 
-struct Given<'a> {
+/// A [`ProposalFlow`] at one context.
+pub struct GivenFlow<'a> {
     flow: &'a Flow,
     /// One block of the same row.
     contexts: Matrix,
 }
 
-impl Given<'_> {
+impl GivenFlow<'_> {
     /// Adds the log density of each point of one block. With an `rng`, the points are drawn first.
     fn visit(&self, block: &mut [f64], totals: &mut [f64], mut rng: Option<&mut Rng>) {
         let width = self.flow.conditionals.len();
@@ -87,15 +87,17 @@ impl Given<'_> {
         }
         totals
     }
-}
 
-impl Proposal for Given<'_> {
-    fn draw(&self, count: usize, rng: &mut Rng) -> Proposed {
-        let mut points = Matrix::filled(count, self.flow.conditionals.len(), 0.0);
-        Proposed { log_densities: self.visit_all(&mut points, Some(rng)), points }
+    pub fn width(&self) -> usize {
+        self.flow.conditionals.len()
     }
 
-    fn log_densities(&self, points: &Matrix) -> Vec<f64> {
+    /// Fills `points` with draws, and returns their log densities.
+    pub fn draw_into(&self, points: &mut Matrix, rng: &mut Rng) -> Vec<f64> {
+        self.visit_all(points, Some(rng))
+    }
+
+    pub fn log_densities_at(&self, points: &Matrix) -> Vec<f64> {
         self.visit_all(&mut points.clone(), None)
     }
 }

@@ -8,7 +8,7 @@ use rand::distr::Open01;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use crate::likelihood::{Dataset, Likelihood};
+use super::{Dataset, Likelihood};
 use crate::matrix::Matrix;
 use crate::seed::Seed;
 use crate::stats;
@@ -120,40 +120,4 @@ fn rank_of_first(
             .min(1.0)
     };
     Some((0..parameters).map(rank).collect())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::diagnostics::calibration;
-    use crate::testing::{self, normal};
-
-    /// The warnings for a flow that learnt x = θ + 0.3 z, on rows that have x = θ + shift + sd z.
-    fn codes(shift: f64, sd: f64) -> Vec<String> {
-        let (problem, mut rng) = (testing::problem(1, 1), Seed::new(1).rng());
-        let mut simulate = |shift: f64, sd: f64| {
-            testing::simulations(1000, || {
-                let theta = normal(&mut rng);
-                (vec![theta], vec![theta + shift + sd * normal(&mut rng)])
-            })
-        };
-        let (learnt, tested) = (simulate(0.0, 0.3), simulate(shift, sd));
-        let likelihood = testing::flow(&testing::dataset(&learnt, &problem));
-        let pool: Vec<usize> = (0..1000).collect();
-        let tested = testing::dataset(&tested, &problem);
-        let ranks = Pool::new(&tested, &pool, &[&likelihood], Seed::new(3)).ranks(&likelihood, 1);
-        let (mut checks, mut warnings) = (Vec::new(), Vec::new());
-        calibration::judge(&ranks, &["theta".to_owned()], "rows", 1000)
-            .into_iter()
-            .for_each(|one| one.record(&mut checks, &mut warnings));
-        assert_eq!(checks.len(), 2);
-        warnings.into_iter().map(|warning| warning.code).collect()
-    }
-
-    #[test]
-    fn a_narrow_flow_and_a_shifted_one_each_raise_their_own_warning() {
-        assert_eq!(codes(0.0, 0.3), [""; 0]);
-        assert_eq!(codes(0.0, 0.5), ["overconfident"]);
-        assert_eq!(codes(0.2, 0.3), ["biased"]);
-    }
 }
