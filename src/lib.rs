@@ -28,78 +28,41 @@
 // The command uses only what any caller can.
 extern crate self as simfer;
 
-mod analysis;
-mod check;
-mod circular;
-#[doc(hidden)]
-pub mod cli;
-mod compare;
-mod context;
-mod dates;
-mod design;
-mod diagnose;
-mod diagnostics;
-mod digest;
-mod engine;
-mod error;
-mod event;
-mod executor;
-mod export;
-mod expression;
-mod files;
-mod frames;
-mod gradients;
-mod held_back;
-mod inference;
+mod api;
+mod base;
 mod likelihood;
-mod limits;
-mod linalg;
-mod matrix;
-mod mcmc;
-mod minimise;
-mod model;
-mod nn;
 mod posterior;
-mod prediction;
 mod problem;
-mod record;
-mod regression;
-mod report;
-mod run;
-mod seed;
-mod simulations;
+mod results;
+mod rounds;
 mod simulator;
-mod stats;
 mod store;
-mod task;
 #[cfg(test)]
 mod testing;
-mod threads;
-mod timeline;
-mod training;
-mod warning;
 mod workflow;
 
-pub use check::Check;
-pub use compare::{Compared, Comparison};
-pub use diagnostics::{
+pub use api::check::Check;
+#[doc(hidden)]
+pub use api::cli;
+pub use api::inference::Inference;
+pub use api::model::{At, Frame, Labelled, Model};
+pub use api::run::{Forecast, Run};
+#[doc(hidden)]
+pub use api::slurm_task::run_task;
+pub use base::error::{Error, Result};
+pub use base::event::{Event, Stop};
+pub use base::warning::Warning;
+#[doc(hidden)]
+pub use likelihood::nn::workloads;
+pub use results::checks::{
     Coverage, Diagnosis, Estimate, Evidence, FailureCause, FailureRegion, Failures, Finding, ForecastSummary,
     PredictionEstimate, Score, Stopping, Summary, Verdict,
 };
-pub use error::{Error, Result};
-pub use event::{Event, Stop};
-#[doc(hidden)]
-pub use executor::slurm::workload::Shards;
-pub use inference::Inference;
-pub use model::{At, Frame, Labelled, Model};
-#[doc(hidden)]
-pub use nn::workloads;
-pub use run::{Forecast, Run};
+pub use results::compare::{Compared, Comparison};
 #[doc(hidden)]
 pub use simulator::end_process_group;
+#[doc(hidden)]
+pub use simulator::executor::slurm::workload::Shards;
 pub use simulator::{Returned, Simulator};
 pub use store::{State, Status};
-#[doc(hidden)]
-pub use task::run_task;
-pub use warning::Warning;
 pub use workflow::{Data, Workflow};

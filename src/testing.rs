@@ -4,14 +4,14 @@ use proptest::test_runner::{Config, RngSeed};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use crate::event::Stop;
-use crate::expression::Expression;
+use crate::base::event::Stop;
+use crate::base::math::matrix::Matrix;
+use crate::base::seed::{Rng, Seed};
 use crate::likelihood::Dataset;
 use crate::likelihood::flow::{FlowLikelihood, FlowOptions, FlowTrainer, Parents, Summarised};
-use crate::matrix::Matrix;
-use crate::nn::ensemble::Effort;
+use crate::likelihood::nn::ensemble::Effort;
+use crate::problem::expression::Expression;
 use crate::problem::*;
-use crate::seed::{Rng, Seed};
 
 pub fn seeded_cases(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }

@@ -5,13 +5,13 @@
 
 use super::flow::{Counted, Flow, FlowOptions, Outline};
 use super::training_set::TrainingSet;
-use crate::error::Result;
-use crate::gradients::Gradients;
-use crate::matrix::Matrix;
+use crate::base::error::Result;
+use crate::base::math::gradients::Gradients;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 use crate::problem::Kind;
-use crate::record::v1;
-use crate::record::v6::Plateau;
-use crate::stats;
+use crate::store::record::v1;
+use crate::store::record::v6::Plateau;
 
 /// Where a plateau may begin, as shares of the typical chance of a run that succeeds. Below lies a region of failure.
 const PLATEAU_EDGES: [f64; 6] = [0.5, 0.8, 0.9, 0.95, 0.98, 0.995];

@@ -1,7 +1,7 @@
 //! Finds values that are codes, such as -999 for no response, and no measurements.
 
 use super::encoding::{Codes, Encoding};
-use crate::stats;
+use crate::base::math::stats;
 
 const MOST_CODES: usize = 3;
 const FEWEST_REPEATS: usize = 3;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use super::training_set::TrainingSet;
-use crate::matrix::Matrix;
+use crate::base::math::matrix::Matrix;
 use crate::problem::{Cause, MOST_COPIES, Measurement, Problem, Simulation, Standardiser};
 
 /// Simulations measured at once, which bounds the memory that their rows take before they are packed.
@@ -115,8 +115,8 @@ impl<'a> Dataset<'a> {
 
 #[cfg(test)]
 mod tests {
-    use crate::expression::{Expression, Scope};
     use crate::problem::Noise;
+    use crate::problem::expression::{Expression, Scope};
     use crate::testing;
 
     #[test]

@@ -3,7 +3,7 @@
 //! A continuous value is a point. A count, a label or a repeated value such as an exact zero is a
 //! cell, and its probability is the flow's mass in that cell.
 
-use crate::nn::kernel::mixture::TARGET;
+use crate::likelihood::nn::kernel::mixture::TARGET;
 
 /// An increasing map that makes a distribution closer to normal.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -279,7 +279,9 @@ impl Encoding {
             Self::Continuous { warp: Warp::Asinh { .. }, .. } => "heavy-tailed".to_owned(),
             Self::Continuous { .. } => "real".to_owned(),
             Self::Count { step: 1.0, .. } => "count".to_owned(),
-            Self::Count { step, .. } => format!("count, in steps of {}", crate::stats::rounded(*step, 3)),
+            Self::Count { step, .. } => {
+                format!("count, in steps of {}", crate::base::math::stats::rounded(*step, 3))
+            }
             Self::Label { levels } if levels.len() == 2 => "binary".to_owned(),
             Self::Label { .. } => "label".to_owned(),
         }

@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use super::{BoundLikelihood, Likelihood};
-use crate::matrix::Matrix;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 use crate::problem::Trial;
-use crate::stats;
 
 /// The sd of the error of a log likelihood across a posterior.
 #[derive(Clone, Copy, Debug)]

@@ -1,9 +1,9 @@
 //! The distribution that an ensemble gives one output, in `f64`: its normal scores, and their inverse.
 
-use crate::nn::head::{COMPONENTS, LOCATION, LOG_SCALE, LOG_WIDTHS, LOGITS, OFFSETS};
-use crate::nn::kernel::Heads;
-use crate::nn::kernel::mixture::{LOG_SCALE_LIMIT, LOG_WIDTH_LIMIT};
-use crate::stats::{FARTHEST, normal_cdf, normal_log_density, normal_quantile};
+use crate::base::math::stats::{FARTHEST, normal_cdf, normal_log_density, normal_quantile};
+use crate::likelihood::nn::head::{COMPONENTS, LOCATION, LOG_SCALE, LOG_WIDTHS, LOGITS, OFFSETS};
+use crate::likelihood::nn::kernel::Heads;
+use crate::likelihood::nn::kernel::mixture::{LOG_SCALE_LIMIT, LOG_WIDTH_LIMIT};
 
 pub struct Component {
     pub weight: f64,
@@ -21,7 +21,7 @@ impl GaussianMixture {
             let scale = f64::from(head[LOG_SCALE].clamp(-LOG_SCALE_LIMIT, LOG_SCALE_LIMIT)).exp();
             let logits: [f64; COMPONENTS] =
                 std::array::from_fn(|k| if k == 0 { 0.0 } else { head[LOGITS + k].into() });
-            let normaliser = crate::stats::log_sum_exp(&logits);
+            let normaliser = crate::base::math::stats::log_sum_exp(&logits);
             components.extend((0..COMPONENTS).map(|k| Component {
                 weight: (logits[k] - normaliser).exp() / members,
                 mean: f64::from(head[LOCATION]) + scale * f64::from(head[OFFSETS + k]),
@@ -65,7 +65,7 @@ impl GaussianMixture {
     pub fn invert(&self, z: f64) -> f64 {
         let z = z.clamp(-FARTHEST, FARTHEST);
         let quantiles: Vec<f64> = self.0.iter().map(|part| part.mean + part.scale * z).collect();
-        let (mut low, mut high) = crate::stats::range(&quantiles);
+        let (mut low, mut high) = crate::base::math::stats::range(&quantiles);
         let mut u: f64 = self.0.iter().zip(&quantiles).map(|(part, quantile)| part.weight * quantile).sum();
         for step in 0..200 {
             let reached = self.score(u, u);

@@ -9,9 +9,9 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::{Dataset, Likelihood};
-use crate::matrix::Matrix;
-use crate::seed::Seed;
-use crate::stats;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::Seed;
 
 pub const TESTS: usize = 192;
 /// The θ that each test chooses among.

@@ -3,10 +3,10 @@
 use super::codes;
 use super::encoding::{Encoding, Warp};
 use super::layout::Omission;
-use crate::matrix::Matrix;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::regression::LeastSquares;
+use crate::base::math::stats;
 use crate::problem::Kind;
-use crate::regression::LeastSquares;
-use crate::stats;
 
 const MOST_LEVELS: usize = 12;
 const MOST_ATOMS: usize = 3;
@@ -203,7 +203,7 @@ fn best_warp(warps: &[Warp], values: &[f64], atoms: &[f64], context: &LeastSquar
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::seed::{Rng, Seed};
+    use crate::base::seed::{Rng, Seed};
     use crate::testing::normal;
     use rand::RngExt;
     use rand_distr::{Cauchy, Poisson};

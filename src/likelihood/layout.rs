@@ -3,8 +3,8 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use crate::matrix::Matrix;
-use crate::seed::Seed;
+use crate::base::math::matrix::Matrix;
+use crate::base::seed::Seed;
 
 /// Why an output has no part in the likelihood.
 #[derive(Clone, Copy, Debug, PartialEq)]

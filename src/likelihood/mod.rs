@@ -1,7 +1,9 @@
-//! The learnt likelihood p(x | θ, conditions), and the one trait through which everything else sees it.
+//! The learnt likelihood p(x | θ, conditions): its forms, and the networks that they share.
 //!
 //! Every form is a conditional bijection between x and a standard normal z, with an exact density. All inputs are
 //! constrained values, and NaN in x is a missing value.
+//!
+//! It may import `base`, `problem` and `store`.
 
 mod classifier;
 mod codes;
@@ -14,6 +16,7 @@ mod gaussian_mixture;
 pub mod held_out;
 mod kind;
 mod layout;
+pub mod nn;
 mod region;
 pub mod replicates;
 mod screen;
@@ -33,12 +36,12 @@ pub use region::Region;
 pub use success::Success;
 pub use surrogate::Surrogate;
 
-use crate::error::Result;
-use crate::gradients::Gradients;
-use crate::matrix::Matrix;
-use crate::nn::Losses;
+use crate::base::error::Result;
+use crate::base::math::gradients::Gradients;
+use crate::base::math::matrix::Matrix;
+use crate::likelihood::nn::Losses;
 use crate::problem::Trial;
-use crate::record::v3;
+use crate::store::record::v3;
 
 /// The distribution of x in a simulation that succeeds. It holds no observation.
 pub trait Likelihood: Send + Sync {

@@ -3,11 +3,11 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::dataset::Dataset;
-use crate::matrix::Matrix;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::{self, Interval};
+use crate::base::seed::stratified;
 use crate::problem::Standardiser;
-use crate::record::v1;
-use crate::seed::stratified;
-use crate::stats::{self, Interval};
+use crate::store::record::v1;
 
 /// JSON has no word for infinity.
 const UNBOUNDED: f64 = 1e300;

@@ -9,11 +9,11 @@ use rayon::prelude::*;
 
 use super::layout::{Omission, Omitted};
 use super::training_set::TrainingSet;
-use crate::matrix::Matrix;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::regression::{LeastSquares, chi_squared_score};
+use crate::base::math::stats;
+use crate::base::seed::stratified;
 use crate::problem::Kind;
-use crate::regression::{LeastSquares, chi_squared_score};
-use crate::seed::stratified;
-use crate::stats;
 
 /// Up to this many outputs are all kept: together they may tell what none tells alone.
 const FEW_OUTPUTS: usize = 24;

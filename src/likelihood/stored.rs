@@ -2,10 +2,10 @@
 
 use super::encoding::{Codes, Encoding, Warp};
 use super::layout::{Omission, Omitted};
-use crate::nn::kernel::mixture;
-use crate::nn::{self, Buffer, Loss, Losses, Network, Shape, head};
-use crate::record::v1::model::{self as record, constants};
-use crate::record::{same_variants, v3};
+use crate::likelihood::nn::kernel::mixture;
+use crate::likelihood::nn::{self, Buffer, Loss, Losses, Network, Shape, head};
+use crate::store::record::v1::model::{self as record, constants};
+use crate::store::record::{same_variants, v3};
 
 // Stored weights mean what they did only under these.
 const _: () = assert!(

@@ -5,11 +5,11 @@
 use super::classifier::Classifier;
 use super::dataset::Dataset;
 use super::flow::FlowOptions;
-use crate::error::Result;
-use crate::gradients::Gradients;
-use crate::matrix::Matrix;
+use crate::base::error::Result;
+use crate::base::math::gradients::Gradients;
+use crate::base::math::matrix::Matrix;
 use crate::problem::{Cause, FailurePolicy, Standardiser};
-use crate::record::{v3, v6};
+use crate::store::record::{v3, v6};
 
 #[derive(Clone)]
 pub struct Success {
@@ -62,8 +62,9 @@ impl Success {
     /// For each row, of one trial among so many.
     pub fn log_probability(&self, inputs: &Matrix, trials: f64) -> Vec<f64> {
         let (context, mut totals) = (self.standardiser.rows(inputs), vec![0.0; inputs.height()]);
-        self.classifiers()
-            .for_each(|one| crate::stats::add_scaled(&mut totals, 1.0, &one.log_chances(&context, trials)));
+        self.classifiers().for_each(|one| {
+            crate::base::math::stats::add_scaled(&mut totals, 1.0, &one.log_chances(&context, trials))
+        });
         totals
     }
 

@@ -8,7 +8,7 @@ use super::replicates::Replicates;
 use super::sequence::Sequence;
 use super::success::Success;
 use crate::problem::Problem;
-use crate::record::v3;
+use crate::store::record::v3;
 
 /// p(x, success | θ), and where it may be trusted.
 pub struct Surrogate {

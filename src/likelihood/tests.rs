@@ -7,14 +7,14 @@ use super::flow::{FlowTrainer, Summarised};
 use super::replicates::ReplicatesTrainer;
 use super::sequence::SequenceTrainer;
 use super::{Coverage, Dataset, Likelihood};
-use crate::event::Stop;
-use crate::expression::{Expression, Scope};
-use crate::gradients::Gradients;
-use crate::matrix::Matrix;
+use crate::base::event::Stop;
+use crate::base::math::gradients::Gradients;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::{Rng, Seed};
+use crate::problem::expression::{Expression, Scope};
 use crate::problem::noise::{Additive, AdditiveFamily};
 use crate::problem::{Noise, Observation, Simulation};
-use crate::seed::{Rng, Seed};
-use crate::stats;
 use crate::testing::{self, normal, normals};
 
 fn simulations(count: usize, simulate: impl Fn(&[f64], &mut Rng) -> Vec<f64>) -> Vec<Simulation> {

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::matrix::Matrix;
-use crate::seed::stratified;
+use crate::base::math::matrix::Matrix;
+use crate::base::seed::stratified;
 
 #[derive(Clone, Debug, Default)]
 pub struct TrainingSet {

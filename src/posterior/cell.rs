@@ -1,11 +1,11 @@
 //! The likelihood of trials that share all of their parameters.
 
-use crate::error::{Error, Result};
-use crate::gradients::Gradients;
+use crate::base::error::{Error, Result};
+use crate::base::math::gradients::Gradients;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 use crate::likelihood::{BoundLikelihood, Success, Surrogate};
-use crate::matrix::Matrix;
 use crate::problem::Trial;
-use crate::stats;
 
 /// Each θ here is that of one trial.
 pub struct Cell<'a> {

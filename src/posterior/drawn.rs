@@ -3,11 +3,11 @@
 use rand::seq::SliceRandom;
 
 use super::{Posterior, Sample};
-use crate::error::Result;
-use crate::event::{Event, Stop};
-use crate::matrix::Matrix;
-use crate::mcmc::{self, Chains, LogEvidence, Proposal, Resampled, Search};
-use crate::seed::Seed;
+use crate::base::error::Result;
+use crate::base::event::{Event, Stop};
+use crate::base::math::matrix::Matrix;
+use crate::base::seed::Seed;
+use crate::posterior::sampler::{self, Chains, LogEvidence, Proposal, Resampled, Search};
 
 pub struct Drawn {
     /// Of the joint θ.
@@ -37,7 +37,7 @@ impl Drawn {
             (posterior.prior, |done, total| (posterior.notify)(Event::Sampled { done, total }));
         progress(0, 1);
         let chains = sample.chains(posterior, draws, seed.child("chains", 0), stop, &progress)?;
-        let is_cheap = posterior.is_cheap() && !mcmc::has_many_dimensions(prior.dimension());
+        let is_cheap = posterior.is_cheap() && !sampler::has_many_dimensions(prior.dimension());
         Ok(Self {
             chains,
             evidence: sample.log_evidence(posterior, seed.child("evidence", 0)),
@@ -61,7 +61,7 @@ impl Drawn {
         stop: &Stop,
     ) -> Result<Option<Self>> {
         let resampled =
-            mcmc::resample_and_move(posterior, proposal, draws, seed.child("importance", 0), stop)?;
+            sampler::resample_and_move(posterior, proposal, draws, seed.child("importance", 0), stop)?;
         let Some(Resampled { chains, mut evidence }) = resampled else { return Ok(None) };
         evidence.standard_error = evidence.standard_error.hypot(posterior.joint.normaliser().standard_error);
         let mut order: Vec<usize> = (0..chains.points.height()).collect();

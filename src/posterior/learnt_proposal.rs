@@ -5,15 +5,15 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
-use crate::error::Result;
-use crate::event::Stop;
+use crate::base::error::Result;
+use crate::base::event::Stop;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::{self, Interval};
+use crate::base::seed::{Rng, Seed};
+use crate::likelihood::nn::ensemble::Effort;
 use crate::likelihood::{GivenFlow, Likelihood, ProposalFlow};
-use crate::matrix::Matrix;
-use crate::mcmc::{self, Proposal, Proposed};
-use crate::nn::ensemble::Effort;
+use crate::posterior::sampler::{self, Proposal, Proposed};
 use crate::problem::{Joint, Observation, Problem};
-use crate::seed::{Rng, Seed};
-use crate::stats::{self, Interval};
 
 /// Fewer rows would not repay the training.
 const FEWEST_ROWS: usize = 5;
@@ -84,7 +84,7 @@ impl LearntProposal {
         if count < FEWEST_ROWS
             || !layout.summaries.is_empty()
             || Joint::new(problem, rows).is_hierarchy()
-            || mcmc::has_many_dimensions(prior.dimension())
+            || sampler::has_many_dimensions(prior.dimension())
         {
             return Ok(None);
         }

@@ -1,4 +1,6 @@
-//! Prior × learnt likelihood, as a density that the samplers can explore.
+//! Prior × learnt likelihood, and the `sampler`s that draw from it.
+//!
+//! It may import `base`, `problem`, `store` and `likelihood`.
 
 mod cell;
 mod drawn;
@@ -6,6 +8,7 @@ mod hierarchy;
 mod learnt_proposal;
 mod quantiles;
 mod sample;
+pub mod sampler;
 mod weighted_trials;
 
 use rayon::prelude::*;
@@ -16,16 +19,16 @@ pub use quantiles::RoundPosterior;
 pub use sample::Sample;
 pub use weighted_trials::StandIn;
 
-use crate::error::Result;
-use crate::event::Event;
-use crate::gradients::Gradients;
+use crate::base::error::Result;
+use crate::base::event::Event;
+use crate::base::math::gradients::Gradients;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::{Rng, stratified};
 use crate::likelihood::{Dataset, ErrorEstimate, Success, Surrogate};
-use crate::matrix::Matrix;
-use crate::mcmc::{self, Target};
 use crate::problem::{Joint, Observation, Prior, Problem, Trial};
-use crate::seed::{Rng, stratified};
-use crate::stats;
 pub use cell::Cell;
+use sampler::Target;
 
 /// A round's near proposals are as wide as the number of trials to this power would leave them.
 pub const NEAR_TRIALS: f64 = 0.6;
@@ -100,7 +103,7 @@ impl<'a> Posterior<'a> {
     /// How many particles to use where `usual` would be right for a cheap likelihood.
     pub fn particles(&self, usual: usize) -> usize {
         let affordable = usual * CHEAP / self.cost().clamp(CHEAP, 4 * CHEAP);
-        mcmc::particles_for(self.prior.dimension(), affordable).max(FEWEST_PARTICLES)
+        sampler::particles_for(self.prior.dimension(), affordable).max(FEWEST_PARTICLES)
     }
 
     pub fn is_cheap(&self) -> bool {

@@ -1,8 +1,8 @@
 //! The posterior after one round, in brief.
 
-use crate::matrix::Matrix;
-pub use crate::record::v1::RoundPosterior;
-use crate::stats::{self, Band};
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::{self, Band};
+pub use crate::store::record::v1::RoundPosterior;
 
 /// A round's posterior is kept as the quantiles that cut it into this many equal parts.
 const PARTS: usize = 40;

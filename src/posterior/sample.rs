@@ -2,13 +2,13 @@
 
 use super::Posterior;
 use super::hierarchy::GibbsChains;
-use crate::error::Result;
-use crate::event::Stop;
-use crate::matrix::Matrix;
-use crate::mcmc::{self, Chains, LogEvidence, Population};
+use crate::base::error::Result;
+use crate::base::event::Stop;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::Seed;
+use crate::posterior::sampler::{self, Chains, LogEvidence, Population};
 use crate::problem::Prior;
-use crate::seed::Seed;
-use crate::stats;
 
 /// The limits on an error in the log likelihood were set on problems whose data inform about this many directions.
 const FEW_DIRECTIONS: f64 = 4.0;
@@ -72,7 +72,7 @@ impl Sample {
     ) -> Result<Chains> {
         match self {
             Self::Smc(population) => {
-                let chains = mcmc::sample(posterior, population, draws, seed, stop, progress)?;
+                let chains = sampler::sample(posterior, population, draws, seed, stop, progress)?;
                 Ok(Chains { points: posterior.prior.constrain_rows(&chains.points), ..chains })
             }
             Self::Gibbs(chains) => chains.sample(posterior, draws, seed, stop, progress),
@@ -97,7 +97,7 @@ impl Sample {
     /// that the data inform number twice the variance of the log likelihood (Gelman's p_V).
     pub fn error_allowance(&self, prior: &Prior) -> f64 {
         match self {
-            Self::Smc(population) if mcmc::has_many_dimensions(prior.dimension()) => {
+            Self::Smc(population) if sampler::has_many_dimensions(prior.dimension()) => {
                 let informed =
                     (2.0 * stats::variance(&population.log_likelihoods())).min(prior.dimension() as f64);
                 (informed / FEW_DIRECTIONS).max(1.0).sqrt()

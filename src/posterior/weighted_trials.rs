@@ -7,13 +7,13 @@ use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use super::{Posterior, Sample};
-use crate::error::Result;
-use crate::event::Stop;
-use crate::matrix::Matrix;
-use crate::mcmc::{self, GROUP};
+use crate::base::error::Result;
+use crate::base::event::Stop;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::{Seed, stratified};
+use crate::posterior::sampler::{self, GROUP};
 use crate::problem::Trial;
-use crate::seed::{Seed, stratified};
-use crate::stats;
 
 const KEPT: usize = 384;
 /// With fewer distinct trials, or a lower cost, the search for weights would not be repaid.
@@ -50,7 +50,7 @@ struct Probe {
 impl<'a> Posterior<'a> {
     pub fn has_very_many_trials(&self) -> bool {
         !self.joint.is_hierarchy()
-            && !mcmc::has_many_dimensions(self.prior.dimension())
+            && !sampler::has_many_dimensions(self.prior.dimension())
             && self.cells[0].trials.len() >= FEWEST_TRIALS
             && self.cost() >= LEAST_COST
     }

@@ -3,7 +3,7 @@
 //! The journal still has those, so other summaries can be taken in a later run.
 
 use super::{Measurement, Problem, Simulation};
-use crate::limits;
+use crate::base::limits;
 
 /// An output of up to this many values is always kept.
 pub const LONGEST_KEPT: usize = 1000;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::stats::Interval;
+use crate::base::math::stats::Interval;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Domain {

@@ -87,7 +87,7 @@ impl Groups {
     pub fn describe(&self, cell: usize) -> String {
         let each = self.groupings.iter().zip(&self.cells[cell]);
         let named = each.map(|(grouping, label)| {
-            format!("`{}` {}", grouping.name, crate::error::excerpt(&grouping.labels[*label]))
+            format!("`{}` {}", grouping.name, crate::base::error::excerpt(&grouping.labels[*label]))
         });
         named.collect::<Vec<_>>().join(", ")
     }

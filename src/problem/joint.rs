@@ -11,10 +11,10 @@ use super::groups::Groups;
 use super::observation::Observation;
 use super::prior::{Conditional, Factor, Invalid, Normaliser, Prior};
 use super::{Derived, Problem};
-use crate::expression::Inputs;
-use crate::limits;
-use crate::matrix::Matrix;
-use crate::seed::{Rng, Seed};
+use crate::base::limits;
+use crate::base::math::matrix::Matrix;
+use crate::base::seed::{Rng, Seed};
+use crate::problem::expression::Inputs;
 
 /// A joint prior's normaliser is from this many draws that meet the constraints, or from those among so many values.
 const NORMALISING_DRAWS: usize = 2000;
@@ -182,7 +182,7 @@ impl<'a> Joint<'a> {
 
     /// The same for each row of θ, with trials from all over the data.
     pub fn some_inputs(&self, thetas: &Matrix) -> Matrix {
-        let trial = |row: usize| crate::seed::scatter(row, self.observation.trials.height());
+        let trial = |row: usize| crate::base::seed::scatter(row, self.observation.trials.height());
         let rows = thetas.rows().enumerate().map(|(row, theta)| self.inputs(theta, trial(row)));
         Matrix::from_rows(self.prior().width() + self.problem.conditions.len(), rows)
     }
@@ -319,7 +319,7 @@ impl<'a> Joint<'a> {
                     return Err(format!(
                         "the prior of `{}` depends on the `{outer_name}`, and `{inner_name}` {} has more than one",
                         factor.name,
-                        crate::error::excerpt(&groupings[inner].labels[odd[inner]])
+                        crate::base::error::excerpt(&groupings[inner].labels[odd[inner]])
                     ));
                 }
             }

@@ -3,9 +3,9 @@
 use super::names::column_names;
 use super::noise::Noise;
 use super::simulation::{Cause, Failure, Job, Simulation};
-use crate::expression::{Expression, Gaps, Inputs};
-use crate::seed::Seed;
-use crate::stats::Interval;
+use crate::base::math::stats::Interval;
+use crate::base::seed::Seed;
+use crate::problem::expression::{Expression, Gaps, Inputs};
 
 /// A kind that the user may impose on an observable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,9 +1,12 @@
-//! The statistical problem, with no I/O: parameters and their prior, the measurement, and the data.
+//! What is to be inferred: the prior, the noise, the summaries and the observation. It does no I/O.
 //!
 //! A simulation's *inputs* are θ, then the conditions of one trial. Its *outputs* become x by the measurement.
+//!
+//! It may import `base`.
 
 mod condenser;
 mod domain;
+pub mod expression;
 mod groups;
 mod joint;
 mod measurement;
@@ -28,7 +31,7 @@ pub use simulation::{Cause, Failure, FailurePolicy, Job, Patience, Simulation};
 
 use rayon::prelude::*;
 
-use crate::expression::Expression;
+use crate::problem::expression::Expression;
 
 #[derive(Clone)]
 pub struct Problem {

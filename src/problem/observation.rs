@@ -7,9 +7,9 @@ use super::groups::Groups;
 use super::measurement::{Kind, Measurement};
 use super::names::column_names;
 use super::noise::{Datum, Side};
-use crate::matrix::Matrix;
-use crate::stats::{Interval, bits};
-use crate::warning::{Code, Warning};
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::{Interval, bits};
+use crate::base::warning::{Code, Warning};
 
 /// A row of x with its conditions, and how often the two were observed together.
 #[derive(Clone, Copy, Debug)]

@@ -4,8 +4,8 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::noise::Noise;
-use crate::expression::{Expression, Inputs};
-use crate::seed::Rng;
+use crate::base::seed::Rng;
+use crate::problem::expression::{Expression, Inputs};
 
 /// An output or a prediction. In an expression, each is known by its position among all, the outputs first.
 #[derive(Clone, Debug)]

@@ -10,9 +10,9 @@ use walkdir::WalkDir;
 use super::Guardian;
 use super::child::{self, Ending};
 use super::clock::Clock;
-use crate::digest;
-use crate::error::{During, Error, Result};
-use crate::event::Stop;
+use crate::base::digest;
+use crate::base::error::{During, Error, Result};
+use crate::base::event::Stop;
 
 /// A compiler reads headers and modules that its command does not name.
 const SOURCE_ENDINGS: [&str; 20] = [
@@ -57,7 +57,7 @@ impl Build {
         command.args(&self.command[1..]).current_dir(&self.directory);
         let clock = Clock::running(None);
         let ended = tokio::select! {
-            ended = child::run(command, None, &clock, crate::limits::FILE_BYTES, guardian) => ended,
+            ended = child::run(command, None, &clock, crate::base::limits::FILE_BYTES, guardian) => ended,
             () = stop.requested() => return Err(Error::Stopped),
         };
         let ended = ended.map_err(|error| failed(error.to_string()))?;

@@ -10,7 +10,7 @@ use tokio::process::Command;
 
 use super::Guardian;
 use super::clock::{Clock, GivenUp};
-use crate::error::excerpt;
+use crate::base::error::excerpt;
 
 /// How long to wait for pipes held open by a process that has left its group.
 const PIPE_GRACE: Duration = Duration::from_secs(2);

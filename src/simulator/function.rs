@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::read::{self, Output, Reading, Sources};
-use crate::error::{Result, excerpt};
-use crate::expression::{Expression, Inputs};
+use crate::base::error::{Result, excerpt};
+use crate::problem::expression::{Expression, Inputs};
 use crate::problem::{Cause, Failure};
 
 /// Of an error of several lines, such as a traceback.

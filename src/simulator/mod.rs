@@ -1,9 +1,13 @@
-//! How one θ becomes lists of numbers: inputs written, a program run, outputs read.
+//! Runs the user's program or function. This level takes one θ to lists of numbers, and `executor` runs many at once,
+//! here or on Slurm.
+//!
+//! It may import `base`, `problem` and `store`.
 
 mod build;
 mod child;
 mod clock;
 mod descendants;
+pub mod executor;
 mod format;
 mod function;
 mod guardian;

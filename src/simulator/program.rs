@@ -11,8 +11,8 @@ use tokio::process::Command;
 use super::clock::Clock;
 use super::read::{Pattern, Source};
 use super::{Build, Scratch, Staging, Template, Watched, child};
-use crate::error::{Error, Result};
-use crate::expression::Inputs;
+use crate::base::error::{Error, Result};
+use crate::problem::expression::Inputs;
 use crate::problem::{Domain, Job};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

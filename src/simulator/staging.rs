@@ -11,8 +11,8 @@ use std::{fs, io};
 use walkdir::WalkDir;
 
 use super::Scratch;
-use crate::error::{During, Result};
-use crate::files::copy_tree;
+use crate::base::error::{During, Result};
+use crate::base::files::copy_tree;
 use crate::problem::{Cause, Failure, Job};
 
 /// Up to this size, a link leads to a worker's own copy.

@@ -14,7 +14,7 @@ use super::clock::Clock;
 use super::guardian::Group;
 use super::read::{self, Output, Sources};
 use super::{Guardian, Outcome, Program, Scratch, process};
-use crate::error::excerpt;
+use crate::base::error::excerpt;
 use crate::problem::{Cause, Job};
 
 /// How long a worker has to exit once its input is closed, and to finish its stderr once killed.

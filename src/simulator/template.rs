@@ -4,9 +4,9 @@ use indexmap::IndexMap;
 use memchr::memmem;
 
 use super::format::Format;
-use crate::error::excerpt;
-use crate::expression::{Expression, Inputs, Scope};
+use crate::base::error::excerpt;
 use crate::problem::Domain;
+use crate::problem::expression::{Expression, Inputs, Scope};
 
 #[derive(Clone, Debug)]
 enum Part {

@@ -5,8 +5,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::digest;
-use crate::error::{During, Error, Result};
+use crate::base::digest;
+use crate::base::error::{During, Error, Result};
 
 /// What the system changes whenever a file is written or replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,12 +8,12 @@ use serde::de::DeserializeOwned;
 
 use super::models::{self, Found};
 use super::{DIAGNOSIS, History, JOURNAL, Keep, LISTS, Manifest, OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW};
-use crate::error::{During, Error, Result};
-use crate::matrix::Matrix;
+use crate::base::error::{During, Error, Result};
+use crate::base::math::matrix::Matrix;
+use crate::base::warning::Warning;
 use crate::problem::{Domain, Observation};
-use crate::record::v2;
-use crate::record::v3::Model;
-use crate::warning::Warning;
+use crate::store::record::v2;
+use crate::store::record::v3::Model;
 
 pub struct Archive {
     pub path: PathBuf,

@@ -6,13 +6,13 @@ use std::io::{ErrorKind, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::error::{During, Error, Result};
-use crate::files;
-use crate::frames::{self, Appender, Frame, Window};
-use crate::matrix::Matrix;
+use crate::base::error::{During, Error, Result};
+use crate::base::files;
+use crate::base::math::matrix::Matrix;
 use crate::problem::{Condenser, LONGEST_KEPT, Simulation};
-use crate::record::v1::{self, JournalRecord};
-use crate::record::v6::Audit;
+use crate::store::frames::{self, Appender, Frame, Window};
+use crate::store::record::v1::{self, JournalRecord};
+use crate::store::record::v6::Audit;
 
 /// Proposals for the ids from `first` on. Round 0 is the pilot, which may have several batches.
 #[derive(Clone, Debug, PartialEq)]

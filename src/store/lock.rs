@@ -13,7 +13,7 @@ use std::time::Duration;
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
-use crate::error::{During, Error, Result, excerpt};
+use crate::base::error::{During, Error, Result, excerpt};
 
 const NAME: &str = "lock";
 const BEAT: Duration = Duration::from_secs(3);

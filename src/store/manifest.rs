@@ -3,12 +3,12 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use crate::error::{During, Error, Result, excerpt};
+use crate::base::error::{During, Error, Result, excerpt};
 use crate::problem::{Domain, Levels};
-use crate::record::FORMAT;
-pub use crate::record::v1::Manifest;
-use crate::record::v4::WORDS;
-use crate::record::v5::PREDICTED_FROM;
+use crate::store::record::FORMAT;
+pub use crate::store::record::v1::Manifest;
+use crate::store::record::v4::WORDS;
+use crate::store::record::v5::PREDICTED_FROM;
 
 pub const NAME: &str = "run.json";
 /// The key of `identity` for the version of a function.

@@ -1,10 +1,15 @@
-//! The run folder. docs/run-folder.md describes its format.
+//! The run folder: its lock, its journal, its models, and the frozen `record` types of each format.
+//! docs/run-folder.md describes the files.
+//!
+//! It may import `base` and `problem`.
 
 mod archive;
+pub mod frames;
 mod journal;
 mod lock;
 mod manifest;
 mod models;
+pub mod record;
 mod results;
 mod status;
 
@@ -18,12 +23,12 @@ pub use manifest::{Manifest, VERSION};
 pub use results::claim_for_results;
 pub use status::{State, Status};
 
-use crate::error::{During, Error, Result};
-use crate::files;
-use crate::matrix::Matrix;
+use crate::base::error::{During, Error, Result};
+use crate::base::files;
+use crate::base::math::matrix::Matrix;
 use crate::problem::Observation;
-use crate::record::v2;
-use crate::record::v3::Model;
+use crate::store::record::v2;
+use crate::store::record::v3::Model;
 use lock::Lock;
 use models::Found;
 

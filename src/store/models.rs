@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
-use crate::files;
-use crate::record::v3::Model;
-use crate::record::{ModelFile, Unreadable};
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::store::record::v3::Model;
+use crate::store::record::{ModelFile, Unreadable};
 
 pub const DIRECTORY: &str = "models";
 const EXTENSION: &str = "safetensors";

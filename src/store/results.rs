@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{BANDS, ESTIMATES, NETCDF, PLOTS, POSTERIOR, PREDICTIONS, REPORT, SUMMARY, manifest};
-use crate::error::{Error, Result};
-use crate::files;
+use crate::base::error::{Error, Result};
+use crate::base::files;
 
 /// It marks a folder from the start, since summary.json comes last.
 const MARK: &str = ".simfer-results";

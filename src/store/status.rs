@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::lock::Lock;
 use super::{Archive, Keep};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// Whether a run is going on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

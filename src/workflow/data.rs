@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::spreadsheet::{self, SEPARATOR};
 use super::table::{Options, Origin, Role, Table};
 use super::{decode, read_up_to};
-use crate::error::{Error, Result};
-use crate::limits;
-use crate::matrix::Matrix;
+use crate::base::error::{Error, Result};
+use crate::base::limits;
+use crate::base::math::matrix::Matrix;
 use crate::problem::Problem;
 use crate::simulator::read;
 

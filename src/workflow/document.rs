@@ -11,8 +11,8 @@ use serde_json::{Map, Value};
 use serde_yaml::Value as Shape;
 
 use super::locate::{self, Step};
-use crate::error::{Error, Result, excerpt};
-use crate::limits;
+use crate::base::error::{Error, Result, excerpt};
+use crate::base::limits;
 
 const QUOTE_PLACEHOLDERS: &str = "a value with a placeholder needs quotes, as in \"{{beta}}\"";
 

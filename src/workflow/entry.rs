@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::document::Document;
 use super::locate::Step;
-use crate::error::{Error, Result, excerpt, suggest};
-use crate::expression::{Expression, Scope};
+use crate::base::error::{Error, Result, excerpt, suggest};
+use crate::problem::expression::{Expression, Scope};
 use crate::simulator::number;
 
 #[derive(Clone)]

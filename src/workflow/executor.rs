@@ -1,9 +1,9 @@
 //! `executor`: where the simulations run.
 
 use super::entry::Entry;
-use crate::error::Result;
-use crate::executor::slurm::Slurm;
-use crate::limits;
+use crate::base::error::Result;
+use crate::base::limits;
+use crate::simulator::executor::slurm::Slurm;
 
 const SLURM_KEYS: [&str; 12] = [
     "jobs",

@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use super::lists::Lists;
 use super::{outputs, selectors};
-use crate::digest;
-use crate::matrix::Matrix;
+use crate::base::digest;
+use crate::base::math::matrix::Matrix;
 use crate::problem::Problem;
-use crate::record::v4::WORDS;
 use crate::simulator::number;
 use crate::simulator::read::{Output, Selector};
+use crate::store::record::v4::WORDS;
 
 /// Keys under `simulator` that change what a run gives.
 const DECISIVE: [&str; 11] = [

@@ -7,7 +7,7 @@ use super::lists::{record, table_at};
 use super::observed::Observed;
 use super::parameters::Names;
 use super::table::Table;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::problem::{Cause, Job, Problem, Simulation, column_names};
 use crate::simulator::read::Output;
 

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::lists::Lists;
 use crate::problem::Domain;
-use crate::timeline::Timeline;
+use crate::workflow::timeline::Timeline;
 
 /// What a run folder knows in place of the workflow's own files.
 #[derive(Clone, Debug, Default)]

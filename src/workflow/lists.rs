@@ -7,8 +7,8 @@ use std::path::Path;
 use super::entry::Entry;
 use super::table::{Cell, Table};
 use super::{Data, reading, selectors};
-use crate::error::Result;
-use crate::matrix::Matrix;
+use crate::base::error::Result;
+use crate::base::math::matrix::Matrix;
 use crate::simulator::read::Column;
 
 /// The lists that priors, constants and noise have read, each under the keys that lead to it. A run folder keeps them, so

@@ -1,9 +1,12 @@
-//! The workflow file: first as it was typed, then as a checked plan.
+//! From the user's YAML file and tables to a checked `Plan`.
+//!
+//! It may import `base`, `problem`, `store`, `simulator` and `likelihood`.
 
 mod data;
 mod document;
 mod entry;
 mod executor;
+pub mod held_back;
 mod identity;
 mod imported;
 mod kept;
@@ -33,6 +36,7 @@ mod spreadsheet;
 mod table;
 #[cfg(test)]
 mod tests;
+pub mod timeline;
 mod timelines;
 mod trials;
 
@@ -45,10 +49,10 @@ pub use plan::{Plan, SimulatorSource};
 pub use public::PublicWorkflow;
 pub use settings::Until;
 
-use crate::error::{Error, Result};
-use crate::limits;
-use crate::record::v1::Order;
+use crate::base::error::{Error, Result};
+use crate::base::limits;
 use crate::store::Archive;
+use crate::store::record::v1::Order;
 use document::Document;
 use kept::Kept;
 

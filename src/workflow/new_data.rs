@@ -8,11 +8,11 @@ use super::observed::{by_row, observe};
 use super::table::{Cell, Options, Table};
 use super::trials::{TrialTable, present};
 use super::{Data, Observed, Workflow, reading, selectors};
-use crate::error::{Error, Result};
-use crate::matrix::Matrix;
+use crate::base::error::{Error, Result};
+use crate::base::math::matrix::Matrix;
 use crate::problem::{Joint, Labels, Observation, Problem};
 use crate::simulator::read::Column;
-use crate::timeline::Timeline;
+use crate::workflow::timeline::Timeline;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum ColumnChoice {

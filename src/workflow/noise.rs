@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::entry::Entry;
 use super::lists::ListReader;
 use super::parameters::Names;
-use crate::error::Result;
-use crate::expression::{Expression, Inputs, Scope};
-use crate::limits;
+use crate::base::error::Result;
+use crate::base::limits;
 use crate::problem::Noise;
+use crate::problem::expression::{Expression, Inputs, Scope};
 use crate::problem::noise::{Additive, AdditiveFamily, Covariance};
 
 const FAMILIES: [&str; 8] = [

@@ -10,10 +10,10 @@ use super::lists::{from_file, is_table, record, table_at};
 use super::parameters::{Names, groupings};
 use super::table::{self, Cell};
 use super::trials::{TrialTable, present};
-use crate::error::{Error, Result, excerpt, suggest};
-use crate::expression::{Gaps, Inputs};
-use crate::limits;
-use crate::matrix::Matrix;
+use crate::base::error::{Error, Result, excerpt, suggest};
+use crate::base::limits;
+use crate::base::math::matrix::Matrix;
+use crate::problem::expression::{Gaps, Inputs};
 use crate::problem::{Censored, Domain, Groups, Measurement, Noise, Observable, Observation};
 use crate::simulator::read::Output;
 

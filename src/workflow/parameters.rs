@@ -6,9 +6,9 @@ use super::entry::Entry;
 use super::kept::Kept;
 use super::lists::{ListReader, is_table};
 use super::prior::{self, PriorReader};
-use crate::error::Result;
-use crate::expression::{Expression, Inputs, Scope};
-use crate::limits;
+use crate::base::error::Result;
+use crate::base::limits;
+use crate::problem::expression::{Expression, Inputs, Scope};
 use crate::problem::{Derived, Domain, Factor, Law, Prior, Refusal};
 
 pub struct Names {

@@ -15,17 +15,17 @@ use super::parameters::Names;
 use super::predictions::Predictions;
 use super::settings::Settings;
 use super::{identity, imported, rounding, simulator, timelines};
-use crate::digest;
-use crate::error::{Error, Result};
-use crate::expression::Expression;
+use crate::base::digest;
+use crate::base::error::{Error, Result};
+use crate::base::math::matrix::Matrix;
+use crate::base::seed::Seed;
 use crate::likelihood::Form;
-use crate::matrix::Matrix;
+use crate::problem::expression::Expression;
 use crate::problem::{Job, Joint, Kind, Problem, Simulation};
-use crate::record::{FORMAT, v1};
-use crate::seed::Seed;
 use crate::simulator::Program;
 use crate::simulator::read::Output;
-use crate::timeline::Timeline;
+use crate::store::record::{FORMAT, v1};
+use crate::workflow::timeline::Timeline;
 
 const SECTIONS: [&str; 13] = [
     "parameters",

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::entry::Entry;
 use super::lists::ListReader;
-use crate::error::{Result, excerpt, suggest};
-use crate::expression::{Expression, Inputs, Scope};
-use crate::limits;
+use crate::base::error::{Result, excerpt, suggest};
+use crate::base::limits;
+use crate::problem::expression::{Expression, Inputs, Scope};
 use crate::problem::{Declaration, Family, Law, Levels};
 
 const KINDS: [&str; 15] = [

@@ -1,11 +1,11 @@
 //! Each kind of prior as a workflow spells it: its draws, its densities and their gradient.
 
 use super::{SimulatorSource, Workflow};
-use crate::gradients::Gradients;
-use crate::matrix::Matrix;
+use crate::base::math::gradients::Gradients;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::Seed;
 use crate::problem::{Prior, Problem};
-use crate::seed::Seed;
-use crate::stats;
 
 fn problem(parameters: &str, further: &str) -> crate::Result<Problem> {
     let text = format!(
@@ -72,7 +72,7 @@ fn the_unconstrained_density_integrates_to_one() {
         let points = points(&prior, 20_000);
         let centre = points.row(0);
         let mut rng = Seed::new(2).rng();
-        let wide = crate::mcmc::StudentMixture::fit(&points, &mut rng);
+        let wide = crate::posterior::sampler::StudentMixture::fit(&points, &mut rng);
         let ratio = |_| {
             let mut point = centre.to_vec();
             wide.step(centre, 0.0, &mut rng, &mut point);

@@ -3,8 +3,8 @@
 use super::entry::Entry;
 use super::selectors;
 use super::table::{Filter, Options, Origin, Test};
-use crate::dates;
-use crate::error::Result;
+use crate::base::dates;
+use crate::base::error::Result;
 
 pub const KEYS: [&str; 5] = ["file", "decimal", "sheet", "missing", "where"];
 /// A last day is included up to this far before its end, in days.

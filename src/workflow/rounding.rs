@@ -1,9 +1,9 @@
 //! θ as a program reads it, which must be one that the prior admits however few digits a placeholder has.
 
+use crate::base::math::stats;
+use crate::base::seed::Seed;
 use crate::problem::{Domain, Prior, Problem};
-use crate::seed::Seed;
 use crate::simulator::{Mode, Program};
-use crate::stats;
 
 /// The first step towards an inner point is this many halvings of the way.
 const HALVINGS: i32 = 56;
@@ -78,7 +78,7 @@ pub fn check(program: &Program, problem: &Problem) -> Result<(), String> {
             && let Some(word) = levels.typed.iter().find(|word| word.contains(char::is_whitespace))
             && program.receives_parameter(column)
         {
-            let word = crate::error::excerpt(word);
+            let word = crate::base::error::excerpt(word);
             return Err(format!(
                 "`{}` may be `{word}`, whose space would shift the rest of a stream worker's line",
                 names[column]

@@ -9,11 +9,11 @@ use super::observed::listed;
 use super::table::{Cell, Options, Table};
 use super::timelines::{PLACE, of_observed};
 use super::{Data, Workflow, reading};
-use crate::error::{Error, Result, excerpt, suggest};
-use crate::held_back::{HeldBack, Repeats};
+use crate::base::error::{Error, Result, excerpt, suggest};
 use crate::problem::{Problem, column_names};
 use crate::simulator::read::Column;
-use crate::timeline::Timeline;
+use crate::workflow::held_back::{HeldBack, Repeats};
+use crate::workflow::timeline::Timeline;
 
 /// A censored value is not scored.
 fn exact(cells: Vec<Cell>) -> Vec<f64> {

@@ -3,9 +3,9 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::entry::Entry;
-use crate::error::Result;
-use crate::expression::{Inputs, Scope};
-use crate::limits;
+use crate::base::error::Result;
+use crate::base::limits;
+use crate::problem::expression::{Inputs, Scope};
 use crate::simulator::read::{
     Binary, Column, Element, JsonQuery, Key, Pattern, Reader, Selection, Selector, Source, Splitter, Text,
     Which,

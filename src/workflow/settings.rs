@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::entry::Entry;
 use super::executor::executor;
-use crate::error::Result;
-use crate::executor::slurm::Slurm;
+use crate::base::error::Result;
+use crate::base::limits;
 use crate::likelihood::Form;
 use crate::likelihood::flow::{Architecture, Map, Mask};
-use crate::limits;
 use crate::problem::{FailurePolicy, Patience};
+use crate::simulator::executor::slurm::Slurm;
 
 const FEWEST_SIMULATIONS: usize = 20;
 /// By default there are this many rounds, unless they would be smaller than this.

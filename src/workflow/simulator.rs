@@ -6,9 +6,9 @@ use super::entry::Entry;
 use super::parameters::Names;
 use super::read_up_to;
 use super::selectors::{self, inside_run};
-use crate::error::{Error, Result};
-use crate::expression::{Expression, Scope};
-use crate::limits;
+use crate::base::error::{Error, Result};
+use crate::base::limits;
+use crate::problem::expression::{Expression, Scope};
 use crate::simulator::read::Source;
 use crate::simulator::{Build, Mode, Program, Rule, Staged, Staging, Template};
 

@@ -5,8 +5,8 @@ use std::io::Cursor;
 
 use calamine::{DataRef, Reader, Xlsx};
 
-use crate::error::{excerpt, suggest};
-use crate::limits;
+use crate::base::error::{excerpt, suggest};
+use crate::base::limits;
 
 pub const SEPARATOR: char = ';';
 

@@ -7,11 +7,11 @@ use indexmap::IndexMap;
 use super::entry::Entry;
 use super::lists::{is_table, table_at};
 use super::selectors;
-use crate::dates;
-use crate::error::{Result, excerpt};
-use crate::expression::{Inputs, Scope};
+use crate::base::dates;
+use crate::base::error::{Result, excerpt};
+use crate::problem::expression::{Inputs, Scope};
 use crate::simulator::read::{Column, Output, Selector, Text};
-use crate::timeline::Timeline;
+use crate::workflow::timeline::Timeline;
 
 /// Keys that say where a series is, and not which of its rows are taken.
 pub const PLACE: [&str; 8] = ["from", "find", "match", "column", "json", "namelist", "binary", "widths"];

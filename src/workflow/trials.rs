@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::parameters::groupings;
 use super::table::Table;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::problem::{Domain, Groups, Observation, Prior};
 
 pub struct TrialTable {

@@ -1,6 +1,6 @@
 //! Imports go one way, as docs/architecture.md lays them out.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
 
@@ -8,92 +8,106 @@ use regex::Regex;
 
 use crate::study::ROOT;
 
-/// Each source file's top module, and its code up to its tests.
-fn sources() -> Vec<(String, String)> {
-    let paths = glob::glob(&format!("{ROOT}/src/**/*.rs")).unwrap().flatten();
-    let source = |path: PathBuf| {
-        let module = path.strip_prefix(format!("{ROOT}/src")).unwrap().iter().next().unwrap();
-        let text = fs::read_to_string(&path).unwrap();
-        let lines = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
-        let code: Vec<_> = lines.filter(|line| !line.trim_start().starts_with("//")).collect();
-        (module.to_str().unwrap().trim_end_matches(".rs").to_owned(), code.join("\n"))
-    };
-    let is_product = |path: &PathBuf| {
-        !["lib", "main", "testing", "tests", "reading_tests", "prior_tests"]
-            .iter()
-            .any(|stem| path.file_stem().unwrap() == *stem)
-    };
-    paths.filter(is_product).map(source).collect()
+/// A source file, without its comments and its tests.
+struct Source {
+    /// From the crate's root, as in `["base", "math", "stats"]`.
+    module: Vec<String>,
+    code: String,
+}
+
+impl Source {
+    fn all() -> Vec<Self> {
+        let read = |path: PathBuf| {
+            let relative = path.strip_prefix(format!("{ROOT}/src")).unwrap().with_extension("");
+            let parts = relative.iter().map(|part| part.to_str().unwrap().to_owned());
+            let text = fs::read_to_string(&path).unwrap();
+            let lines = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
+            let code: Vec<_> = lines.filter(|line| !line.trim_start().starts_with("//")).collect();
+            Self { module: parts.filter(|part| part != "mod").collect(), code: code.join("\n") }
+        };
+        let paths = glob::glob(&format!("{ROOT}/src/*/**/*.rs")).unwrap().flatten();
+        paths.filter(|path| !path.to_str().unwrap().ends_with("tests.rs")).map(read).collect()
+    }
+
+    /// The paths that it names by `crate::` or `super::`, from the crate's root.
+    fn imports(&self) -> Vec<Vec<String>> {
+        let import = Regex::new(r"\b(crate|super)((?:::\w+)*)(?:::\{([^;]*)\};)?").unwrap();
+        let mut paths = Vec::new();
+        for found in import.captures_iter(&self.code) {
+            let start = if &found[1] == "crate" { &[] } else { &self.module[..self.module.len() - 1] };
+            for item in found.get(3).map_or("", |list| list.as_str()).split(',') {
+                let rest =
+                    found[2].split("::").chain(item.trim().split("::")).filter(|part| !part.is_empty());
+                paths.push(start.iter().cloned().chain(rest.map(str::to_owned)).collect());
+            }
+        }
+        paths
+    }
+
+    fn is_in(&self, folder: &str) -> bool {
+        format!("{}/", self.module.join("/")).starts_with(&format!("{folder}/"))
+    }
 }
 
 #[test]
-fn a_module_imports_only_from_the_rows_above_it() {
+fn a_folder_imports_only_from_those_above_it() {
     let page = fs::read_to_string(format!("{ROOT}/docs/architecture.md")).unwrap();
-    let table =
-        page.lines().skip_while(|line| !line.starts_with("| `")).map_while(|line| line.split('|').nth(1));
-    let rows: HashMap<&str, usize> = table
-        .enumerate()
-        .flat_map(|(row, cell)| cell.split('`').skip(1).step_by(2).map(move |module| (module, row)))
-        .collect();
-    let import = Regex::new(r"\bcrate::(\w+|\{[^}]*)").unwrap();
-    let mut upward = Vec::new();
-    for (module, code) in sources() {
-        let own = rows.get(module.as_str()).unwrap_or_else(|| panic!("the table lacks `{module}`"));
-        let listed = import.captures_iter(&code).map(|found| found.get(1).unwrap().as_str());
-        let imported = listed.flat_map(|list| list.trim_start_matches('{').split(", "));
-        let wrong = imported.filter(|other| *other != module && rows.get(other).is_none_or(|row| row >= own));
-        upward.extend(wrong.map(|other| format!("{module} imports {other}")));
+    let table = page.lines().skip_while(|line| !line.starts_with("| `"));
+    let folders: Vec<&str> = table.map_while(|line| line.split('`').nth(1)).collect();
+    let row = |path: &[String]| {
+        folders.iter().position(|folder| *folder == path[0]).unwrap_or_else(|| panic!("no row for {path:?}"))
+    };
+    for source in Source::all() {
+        for import in source.imports().iter().filter(|import| !import.is_empty()) {
+            assert!(row(import) <= row(&source.module), "{:?} imports {import:?}", source.module);
+        }
     }
-    assert!(upward.is_empty(), "{upward:#?}");
 }
 
 #[test]
 fn some_things_have_one_home() {
-    for (module, code) in sources() {
-        let homes: [(&str, &[&str]); 6] = [
-            ("candle_", &["nn", "likelihood"]),
-            ("faer", &["linalg"]),
-            ("serde_yaml", &["workflow"]),
-            ("println!", &["cli"]),
-            ("clap::", &["cli"]),
-            ("flow::", &["likelihood", "training", "workflow"]),
-        ];
-        for (word, home) in homes {
-            let is_used = Regex::new(&format!(r"\b{word}")).unwrap().is_match(&code);
-            assert!(home.contains(&module.as_str()) || !is_used, "{word} in {module}");
-        }
+    let homes = [
+        ("candle_", "likelihood"),
+        ("faer", "base/math/linalg"),
+        ("serde_yaml", "workflow"),
+        ("println!", "api/cli"),
+        ("clap::", "api/cli"),
+    ];
+    let sources = Source::all();
+    for (word, home) in homes {
+        let pattern = Regex::new(&format!(r"\b{word}")).unwrap();
+        let users: Vec<&Source> = sources.iter().filter(|source| pattern.is_match(&source.code)).collect();
+        assert!(!users.is_empty(), "nothing has {word}");
+        users.iter().for_each(|user| assert!(user.is_in(home), "{word} in {:?}", user.module));
     }
 }
 
 #[test]
 fn the_problem_and_the_design_do_no_io() {
-    for (module, code) in
-        sources().iter().filter(|(module, _)| ["problem", "design"].contains(&module.as_str()))
-    {
-        for word in ["std::fs", "std::io", "std::process", "tracing::", "crate::store", "crate::workflow"] {
-            assert!(!code.contains(word), "{word} in {module}");
+    for source in Source::all().iter().filter(|one| one.is_in("problem") || one.is_in("rounds/design")) {
+        for word in ["std::fs", "std::io", "std::process", "tracing::", "crate::workflow", "::ledger"] {
+            assert!(!source.code.contains(word), "{word} in {:?}", source.module);
         }
     }
 }
 
 #[test]
-fn the_files_of_a_folder_do_not_import_each_other_in_a_circle() {
-    let (import, word) = (Regex::new(r"\bsuper::(\w+|\{[^}]*)").unwrap(), Regex::new(r"\w+").unwrap());
-    let mut imports: HashMap<PathBuf, Vec<PathBuf>> = HashMap::new();
-    for path in glob::glob(&format!("{ROOT}/src/*/**/*.rs")).unwrap().flatten() {
-        let text = fs::read_to_string(&path).unwrap();
-        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-        let module = if path.ends_with("mod.rs") {
-            path.parent().unwrap().to_owned()
-        } else {
-            path.with_extension("")
-        };
-        let names = import.find_iter(code).flat_map(|list| word.find_iter(list.as_str()));
-        imports.insert(module.clone(), names.map(|name| module.with_file_name(name.as_str())).collect());
+fn the_modules_of_a_folder_do_not_import_each_other_in_a_circle() {
+    let mut imports: BTreeMap<Vec<String>, BTreeSet<Vec<String>>> = BTreeMap::new();
+    for source in Source::all() {
+        for import in source.imports() {
+            // The two are within these siblings.
+            if let Some(depth) = source.module.iter().zip(&import).position(|(own, other)| own != other) {
+                imports
+                    .entry(source.module[..=depth].to_vec())
+                    .or_default()
+                    .insert(import[..=depth].to_vec());
+            }
+        }
     }
-    // Whatever is left once every file that imports none of the others has been taken away lies on a circle.
+    // Whatever is left once every module that imports none of the others has been taken away lies on a circle.
     while let Some(leaf) =
-        imports.keys().find(|file| !imports[*file].iter().any(|other| imports.contains_key(other)))
+        imports.keys().find(|module| !imports[*module].iter().any(|other| imports.contains_key(other)))
     {
         imports.remove(&leaf.clone());
     }

@@ -2,11 +2,11 @@
 
 use super::Emulator;
 use super::group::Group;
-use crate::gradients::{Gradients, relative_step};
+use crate::base::math::gradients::{Gradients, relative_step};
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 use crate::likelihood::BoundLikelihood;
-use crate::matrix::Matrix;
 use crate::problem::Trial;
-use crate::stats;
 
 /// A prediction that fits the data is worth less by the log of the volume of its uncertainty, in units of the noise. This
 /// many nats of that are waived, so that a posterior which is nearly known stays as it is.

@@ -1,8 +1,8 @@
 //! Principal components of the outputs, in units of the noise, so that a long series is a few functions of θ.
 
-use crate::linalg::{self, Eigen};
-use crate::matrix::Matrix;
-use crate::stats;
+use crate::base::math::linalg::{self, Eigen};
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 
 /// Components are dropped while what they hold of a run is shorter than this, in sd of the noise.
 const NEGLIGIBLE: f64 = 0.03;

@@ -8,10 +8,10 @@ use super::Emulator;
 use super::bound::BoundEmulator;
 use super::outputs::observed_counts;
 use super::process::LeftOut;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::{self, bits};
 use crate::likelihood::{BoundLikelihood, Dataset, ErrorBasis, ErrorEstimate};
-use crate::matrix::Matrix;
 use crate::problem::Trial;
-use crate::stats::{self, bits};
 
 /// Fewer runs within the posterior than this show too little.
 const FEWEST_RUNS: usize = 6;

@@ -14,13 +14,13 @@ use super::outputs::{Output, Outputs, observed_counts};
 use super::process::GaussianProcess;
 use super::ranking::Ranking;
 use super::scale::Scale;
-use crate::error::Result;
-use crate::event::Stop;
+use crate::base::error::Result;
+use crate::base::event::Stop;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::stratified;
 use crate::likelihood::{BoundLikelihood, Coverage, Dataset};
-use crate::matrix::Matrix;
 use crate::problem::{Prior, Trial};
-use crate::seed::stratified;
-use crate::stats;
 
 /// An emulator has at most this many components, and one more for each input.
 const MOST_COMPONENTS: usize = 60;

@@ -3,11 +3,11 @@
 use super::Emulator;
 use super::outputs::Observed;
 use super::quadratic::Quadratic;
-use crate::gradients::Gradients;
-use crate::linalg;
-use crate::matrix::Matrix;
+use crate::base::math::gradients::Gradients;
+use crate::base::math::linalg;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 use crate::problem::Trial;
-use crate::stats;
 
 /// Of the differences in a score, which is in units of the noise.
 const STEP: f64 = 1e-3;

@@ -4,10 +4,10 @@
 //! whose errors would matter most.
 
 use super::kernel::{self, JITTER, Kernel};
-use crate::linalg::{self, Cholesky};
-use crate::matrix::Matrix;
-use crate::minimise::{Evaluation, minimise};
-use crate::stats;
+use crate::base::math::linalg::{self, Cholesky};
+use crate::base::math::matrix::Matrix;
+use crate::base::math::minimise::{Evaluation, minimise};
+use crate::base::math::stats;
 
 /// The components count as this many independent functions against the priors below.
 const FUNCTIONS: f64 = 3.0;

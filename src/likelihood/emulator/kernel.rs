@@ -3,9 +3,9 @@
 //! The smooth part is rational quadratic, close to a squared exponential. The rough part is a like mixture of Matérn 3/2
 //! kernels, and takes up kinks. Neither needs an exponential, which would be most of the cost of a prediction.
 
-use crate::linalg;
-use crate::matrix::Matrix;
-use crate::stats;
+use crate::base::math::linalg;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 
 /// The share of the largest variance that the nugget has at least, so that the matrix can be factored.
 pub const JITTER: f64 = 1e-12;

@@ -6,14 +6,14 @@ use super::Emulator;
 use super::bound::BoundEmulator;
 use super::error::Unseen;
 use super::outputs::Output;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::math::matrix::Matrix;
 use crate::likelihood::{
     BoundLikelihood, Dataset, ErrorEstimate, Form, Layout, Likelihood, Modelled, ModelledValue, Omission,
     Omitted, TrainingLog,
 };
-use crate::matrix::Matrix;
 use crate::problem::Trial;
-use crate::record::v3;
+use crate::store::record::v3;
 
 /// Rows that are emulated at once, which bounds the memory that a long series takes.
 const CHUNK: usize = 64;

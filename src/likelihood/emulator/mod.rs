@@ -25,7 +25,7 @@ use outputs::Outputs;
 use process::{GaussianProcess, Prediction};
 pub use regression::{Regression, relative_error};
 
-use crate::matrix::Matrix;
+use crate::base::math::matrix::Matrix;
 use crate::problem::Standardiser;
 
 #[derive(Clone)]

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::scale::Scale;
-use crate::expression::Inputs;
-use crate::matrix::Matrix;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::problem::expression::Inputs;
 use crate::problem::noise::{NoiseAt, Prepared};
 use crate::problem::{Censored, Datum, Kind, Measurement, Noise, Trial};
-use crate::stats;
 
 /// The weight of an error where nothing is observed. It matters only to draws of x.
 const UNOBSERVED: f64 = 0.1;

@@ -4,11 +4,11 @@ use std::sync::OnceLock;
 
 use super::hyperparameters;
 use super::kernel::{Kernel, Part, Points};
-use crate::linalg::{self, Cholesky};
-use crate::matrix::Matrix;
-use crate::nn::Scaling;
-use crate::seed::stratified;
-use crate::stats;
+use crate::base::math::linalg::{self, Cholesky};
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::stratified;
+use crate::likelihood::nn::Scaling;
 
 /// The kernel is chosen on at most this many runs, or so many for each input, since each step of its search is cubic in them.
 const MOST_FOR_KERNEL: usize = 250;

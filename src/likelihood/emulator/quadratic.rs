@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 
 use super::components::Components;
 use super::outputs::Output;
-use crate::linalg;
-use crate::matrix::Matrix;
+use crate::base::math::linalg;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::{self, LN_SQRT_2PI};
 use crate::problem::Noise;
 use crate::problem::noise::{NoiseAt, Prepared};
-use crate::stats::{self, LN_SQRT_2PI};
 
 pub struct Quadratic {
     /// Each row, times the scores and a final 1, is one combination of errors.

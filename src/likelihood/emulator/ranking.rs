@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use crate::matrix::Matrix;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 use crate::problem::Prior;
-use crate::stats;
 
 /// The first and the last step of the search for the noise, in normal scores of its prior.
 const STEPS: [f64; 6] = [2.0, 1.0, 0.5, 0.25, 0.12, 0.06];

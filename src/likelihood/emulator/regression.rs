@@ -4,9 +4,9 @@ use rayon::prelude::*;
 
 use super::components::{Components, Reduction, reduce};
 use super::process::GaussianProcess;
-use crate::matrix::Matrix;
-use crate::seed::stratified;
-use crate::stats;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::stratified;
 
 const MOST_RUNS: usize = 600;
 const MOST_COMPONENTS: usize = 100;

@@ -6,10 +6,10 @@ use super::kernel::Kernel;
 use super::outputs::{Output, Outputs};
 use super::process::GaussianProcess;
 use super::scale::Scale;
-use crate::matrix::Matrix;
-use crate::nn::{Scaling, Unit};
+use crate::base::math::matrix::Matrix;
+use crate::likelihood::nn::{Scaling, Unit};
 use crate::problem::Problem;
-use crate::record::{same_variants, v2};
+use crate::store::record::{same_variants, v2};
 
 same_variants!(Scale, v2::Scale: Identity, BoxCox { lambda, floor }, ShiftedLog { offset }, Logit { offset });
 

@@ -10,11 +10,11 @@ use super::stack::Stack;
 use super::walk::Step;
 use super::whitening::{Variable, Whitened};
 use super::{Conditional, Flow};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::Interval;
 use crate::likelihood::gaussian_mixture::{Component, GaussianMixture};
-use crate::matrix::Matrix;
-use crate::nn::definition::Conditioner;
-use crate::stats::Interval;
+use crate::likelihood::nn::definition::Conditioner;
 
 /// Rows that are mapped at once.
 const ROWS: usize = 1024;

@@ -6,11 +6,11 @@ use super::rows::Encoded;
 use super::walk::Step;
 use super::whitening::{Variable, Whitened};
 use super::{Conditional, Flow};
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 use crate::likelihood::encoding::{Cell, FAR};
-use crate::matrix::Matrix;
-use crate::nn::kernel::mixture::TARGET;
-use crate::nn::kernel::{Block, Heads, Kernels, LANES};
-use crate::stats;
+use crate::likelihood::nn::kernel::mixture::TARGET;
+use crate::likelihood::nn::kernel::{Block, Heads, Kernels, LANES};
 
 /// The first outputs, whose last pass is kept from one trial to the next.
 const MOST_SHARED: usize = 16;

@@ -6,9 +6,9 @@
 
 use rayon::prelude::*;
 
+use crate::base::math::regression::chi_squared_score;
+use crate::base::math::stats::{self, Interval};
 use crate::likelihood::training_set::TrainingSet;
-use crate::regression::chi_squared_score;
-use crate::stats::{self, Interval};
 
 /// Earlier outputs that are tested in every way, and those that are tested for plain correlation.
 const NEAR: usize = 32;

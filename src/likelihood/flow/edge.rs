@@ -3,13 +3,13 @@
 //! Gaussians blur such an edge, and over many trials it is the edge that tells most. The logarithm of the distance from
 //! it has no edge at all. It is fitted as the threshold of a three-parameter lognormal regression.
 
+use crate::base::math::matrix::Matrix;
+use crate::base::math::minimise::{Evaluation, minimise};
+use crate::base::math::regression::LeastSquares;
+use crate::base::math::stats;
 use crate::likelihood::codes;
 use crate::likelihood::encoding::{Encoding, Warp};
-use crate::matrix::Matrix;
-use crate::minimise::{Evaluation, minimise};
-use crate::nn::Unit;
-use crate::regression::LeastSquares;
-use crate::stats;
+use crate::likelihood::nn::Unit;
 
 const FEWEST_ROWS: usize = 300;
 const MOST_ROWS: usize = 50_000;

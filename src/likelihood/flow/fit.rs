@@ -14,18 +14,18 @@ use super::outline::Outline;
 use super::series::Summariser;
 use super::whitening::{self, Fitted, MOST_PARENTS, Response, Source, Variable, Whitened};
 use super::{Conditional, Flow};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::math::regression::LeastSquares;
+use crate::base::math::stats;
+use crate::base::seed::stratified;
 use crate::likelihood::Omitted;
 use crate::likelihood::encoding::Cell;
 use crate::likelihood::kind;
+use crate::likelihood::nn::ensemble::{self, Effort, Examples};
+use crate::likelihood::nn::kernel::mixture::TARGET;
+use crate::likelihood::nn::{Losses, Network};
 use crate::likelihood::training_set::TrainingSet;
-use crate::nn::ensemble::{self, Effort, Examples};
-use crate::nn::kernel::mixture::TARGET;
-use crate::nn::{Losses, Network};
 use crate::problem::Kind;
-use crate::regression::LeastSquares;
-use crate::seed::stratified;
-use crate::stats;
 
 /// Up to this many outputs are learnt in turn, so that each can read the scores of those before it. More are
 /// learnt side by side, which keeps many cores busy.

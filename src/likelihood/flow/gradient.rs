@@ -7,12 +7,12 @@ use super::rows::Encoded;
 use super::walk::Step;
 use super::whitening::{Input, Source, Variable, Whitened};
 use super::{Conditional, Flow};
-use crate::gradients::Gradients;
+use crate::base::math::gradients::Gradients;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 use crate::likelihood::encoding::Cell;
-use crate::matrix::Matrix;
-use crate::nn::kernel::{Block, HeadSlopes, Heads, Kernels, LANES};
-use crate::nn::squash_slope;
-use crate::stats;
+use crate::likelihood::nn::kernel::{Block, HeadSlopes, Heads, Kernels, LANES};
+use crate::likelihood::nn::squash_slope;
 
 /// Of the differences through a stack, in sd of the context. A shorter one would drown in the rounding of `f32`.
 const STACK_STEP: f64 = 2e-3;

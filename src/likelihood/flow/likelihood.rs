@@ -3,12 +3,12 @@
 use super::Flow;
 use super::density::Counted;
 use super::rows::Encoded;
-use crate::error::Result;
-use crate::gradients::Gradients;
+use crate::base::error::Result;
+use crate::base::math::gradients::Gradients;
+use crate::base::math::matrix::Matrix;
 use crate::likelihood::{BoundLikelihood, Form, Layout, Likelihood, ModelledValue, TrainingLog};
-use crate::matrix::Matrix;
 use crate::problem::{Standardiser, Trial};
-use crate::record::v3;
+use crate::store::record::v3;
 
 pub struct FlowLikelihood {
     flow: Flow,

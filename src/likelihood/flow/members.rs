@@ -2,7 +2,7 @@
 
 use super::Flow;
 use super::whitening::Source;
-use crate::nn::folds::{FOLDS, fold};
+use crate::likelihood::nn::folds::{FOLDS, fold};
 
 /// Summaries fit the rows that they were learnt from too well, so the flow is given the others.
 pub(super) fn teaches_summaries(group: usize) -> bool {

@@ -43,7 +43,7 @@ use whitening::Variable;
 
 use super::encoding::{Cell, Encoding};
 use super::layout::{Layout, LearntSummaries, Modelled, Omitted};
-use crate::nn::{Losses, Network};
+use crate::likelihood::nn::{Losses, Network};
 
 const EDGED: &str = "lying above an edge that moves with the parameters";
 

@@ -1,9 +1,9 @@
 //! How a flow is to be trained.
 
 use super::stack::Architecture;
-use crate::event::Stop;
-use crate::nn::ensemble::Effort;
-use crate::seed::Seed;
+use crate::base::event::Stop;
+use crate::base::seed::Seed;
+use crate::likelihood::nn::ensemble::Effort;
 
 #[derive(Clone, Copy)]
 pub struct FlowOptions<'a> {

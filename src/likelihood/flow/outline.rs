@@ -1,10 +1,10 @@
 //! How a flow is to treat each column of x. It is settled once, on every success, whichever are then trained on.
 
 use super::series::SHORTEST_SERIES;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::math::matrix::Matrix;
 use crate::likelihood::screen::screen;
 use crate::likelihood::{Dataset, Omission};
-use crate::matrix::Matrix;
 use crate::problem::{Kind, Observation};
 
 /// Edges are sought in trials of at most this many values.

@@ -6,18 +6,18 @@ use rand_distr::StandardNormal;
 use super::density::LastPass;
 use super::walk::Step;
 use super::{Flow, FlowOptions, Outline, Parents};
-use crate::error::Result;
-use crate::event::Stop;
+use crate::base::error::Result;
+use crate::base::event::Stop;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::{Rng, Seed};
 use crate::likelihood::encoding::Cell;
+use crate::likelihood::nn::ensemble::Effort;
+use crate::likelihood::nn::head::{COMPONENTS, HEAD, LOCATION, LOG_SCALE, LOG_WIDTHS, LOGITS, OFFSETS};
+use crate::likelihood::nn::kernel::LANES;
+use crate::likelihood::nn::kernel::mixture::{LOG_SCALE_LIMIT, LOG_WIDTH_LIMIT};
 use crate::likelihood::training_set::TrainingSet;
-use crate::matrix::Matrix;
-use crate::nn::ensemble::Effort;
-use crate::nn::head::{COMPONENTS, HEAD, LOCATION, LOG_SCALE, LOG_WIDTHS, LOGITS, OFFSETS};
-use crate::nn::kernel::LANES;
-use crate::nn::kernel::mixture::{LOG_SCALE_LIMIT, LOG_WIDTH_LIMIT};
 use crate::problem::Kind;
-use crate::seed::{Rng, Seed};
-use crate::stats;
 
 pub struct ProposalFlow(Flow);
 

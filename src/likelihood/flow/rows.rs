@@ -7,10 +7,10 @@ use rayon::prelude::*;
 use super::series::Summariser;
 use super::whitening::Source;
 use super::{Conditional, Flow};
+use crate::base::math::matrix::Matrix;
 use crate::likelihood::ModelledValue;
 use crate::likelihood::encoding::Cell;
-use crate::matrix::Matrix;
-use crate::nn::kernel::LANES;
+use crate::likelihood::nn::kernel::LANES;
 
 /// A cell for each modelled output. A row is encoded once, and then asked about under many contexts.
 pub struct Encoded {

@@ -9,15 +9,15 @@ use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use super::options::FlowOptions;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::regression::sparse_coefficients;
+use crate::base::math::stats;
+use crate::base::seed::stratified;
 use crate::likelihood::encoding::Warp;
+use crate::likelihood::nn::dense::{Descent, Layers, NewLayer};
+use crate::likelihood::nn::{Scaling, squash};
 use crate::likelihood::training_set::TrainingSet;
-use crate::matrix::Matrix;
-use crate::nn::dense::{Descent, Layers, NewLayer};
-use crate::nn::{Scaling, squash};
-use crate::record::v1::model::constants;
-use crate::regression::sparse_coefficients;
-use crate::seed::stratified;
-use crate::stats;
+use crate::store::record::v1::model::constants;
 
 pub const SHORTEST_SERIES: usize = 32;
 const KERNEL: usize = constants::SERIES_KERNEL;

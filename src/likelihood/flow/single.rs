@@ -1,12 +1,12 @@
 //! The flow of one value, given a context of its own.
 
 use super::{Flow, FlowOptions, Outline, Parents};
-use crate::error::Result;
-use crate::event::Stop;
+use crate::base::error::Result;
+use crate::base::event::Stop;
+use crate::base::math::matrix::Matrix;
+use crate::base::seed::Seed;
+use crate::likelihood::nn::ensemble::Effort;
 use crate::likelihood::training_set::TrainingSet;
-use crate::matrix::Matrix;
-use crate::nn::ensemble::Effort;
-use crate::seed::Seed;
 
 pub struct SingleFlow(Flow);
 

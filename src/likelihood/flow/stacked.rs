@@ -8,11 +8,11 @@ use super::options::FlowOptions;
 use super::rows::Encoded;
 use super::stack::{Architecture, Stack};
 use super::walk::Step;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::{self, FARTHEST};
+use crate::likelihood::nn::dense::Descent;
 use crate::likelihood::training_set::TrainingSet;
-use crate::matrix::Matrix;
-use crate::nn::dense::Descent;
-use crate::stats::{self, FARTHEST};
 
 /// Steps of training when there are a thousand rows. They grow with the root of that number.
 const STEPS: f64 = 600.0;

@@ -5,11 +5,11 @@ use super::series::Summariser;
 use super::stack::{Architecture, Map, Mask, Stack};
 use super::whitening::{Source, Term, Variable};
 use super::{Conditional, Flow};
+use crate::likelihood::nn::dense::{LayerShape, Layers};
+use crate::likelihood::nn::{Buffer, Scaling, Unit};
 use crate::likelihood::stored::{each, omissions_from, omissions_record};
-use crate::nn::dense::{LayerShape, Layers};
-use crate::nn::{Buffer, Scaling, Unit};
-use crate::record::v1::model as record;
-use crate::record::{same_variants, v3};
+use crate::store::record::v1::model as record;
+use crate::store::record::{same_variants, v3};
 
 impl Flow {
     /// Without its edges and codes.

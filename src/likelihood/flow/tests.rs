@@ -6,15 +6,15 @@ use rand_distr::Poisson;
 use super::rows::Encoded;
 use super::whitening::Source;
 use super::*;
-use crate::event::Stop;
+use crate::base::event::Stop;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::{Rng, Seed};
 use crate::likelihood::Omission;
+use crate::likelihood::nn::ensemble::Effort;
 use crate::likelihood::screen::screen;
 use crate::likelihood::training_set::TrainingSet;
-use crate::matrix::Matrix;
-use crate::nn::ensemble::Effort;
-use crate::record::{ModelFile, Unreadable, v1};
-use crate::seed::{Rng, Seed};
-use crate::stats;
+use crate::store::record::{ModelFile, Unreadable, v1};
 use crate::testing::{normal, normals};
 
 impl ModelFile for v1::model::Flow {

@@ -4,7 +4,7 @@ use super::Flow;
 use super::likelihood::FlowLikelihood;
 use super::options::FlowOptions;
 use super::outline::{Outline, Summarised};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::likelihood::dataset::Dataset;
 use crate::problem::Observation;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::whitening::{Source, Variable, Whitened};
 use super::{Conditional, Flow};
-use crate::matrix::Matrix;
+use crate::base::math::matrix::Matrix;
 
 /// One modelled output, when everything before it is known. Each slice has a value for each row.
 pub(super) struct Step<'a> {

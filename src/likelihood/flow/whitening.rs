@@ -9,11 +9,11 @@ use std::collections::HashMap;
 use nalgebra::{DMatrix, DVector};
 
 use super::dependence::Dependence;
-use crate::matrix::Matrix;
-use crate::nn::{Unit, squash};
-use crate::record::v1::model::constants;
-use crate::regression::{LeastSquares, sparse_coefficients};
-use crate::stats;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::regression::{LeastSquares, sparse_coefficients};
+use crate::base::math::stats;
+use crate::likelihood::nn::{Unit, squash};
+use crate::store::record::v1::model::constants;
 
 const WINDOW: usize = 32;
 const MOST_POOLS: usize = 4;

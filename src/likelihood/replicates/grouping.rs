@@ -1,9 +1,9 @@
 //! Finds whether the columns of x are repeats of a few quantities, and which belong to one repeat.
 
+use crate::base::math::regression::{LeastSquares, chi_squared_score};
+use crate::base::math::stats;
 use crate::likelihood::flow::MOST_EDGED;
 use crate::likelihood::training_set::TrainingSet;
-use crate::regression::{LeastSquares, chi_squared_score};
-use crate::stats;
 
 const MOST_ROWS: usize = 1000;
 /// The normal score past which two columns differ.
@@ -100,8 +100,8 @@ fn matched(data: &TrainingSet, earlier: &[Vec<usize>], class: &[usize], design: 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::matrix::Matrix;
-    use crate::seed::{Rng, Seed};
+    use crate::base::math::matrix::Matrix;
+    use crate::base::seed::{Rng, Seed};
     use crate::testing::{normal, normals};
 
     fn grouped(simulate: fn(&[f64], &mut Rng) -> Vec<f64>) -> Option<Vec<Vec<usize>>> {

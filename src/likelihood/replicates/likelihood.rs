@@ -1,15 +1,15 @@
 //! Replicates as a `Likelihood`.
 
 use super::{Replicates, most_rows, stacked};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 use crate::likelihood::stored::omissions_record;
 use crate::likelihood::{
     BoundLikelihood, Form, Layout, Likelihood, Modelled, ModelledValue, Omitted, TrainingLog,
 };
-use crate::matrix::Matrix;
 use crate::problem::Trial;
-use crate::record::v3;
-use crate::stats;
+use crate::store::record::v3;
 
 impl Replicates {
     fn of_row(&self, x: &[f64]) -> Matrix {

@@ -10,13 +10,13 @@ use super::layout::Omitted;
 use super::screen::find_constants;
 use super::stored::omissions_from;
 use super::training_set::TrainingSet;
-use crate::error::Result;
-use crate::matrix::Matrix;
-use crate::nn::ensemble::Effort;
-use crate::nn::folds::subgroup;
+use crate::base::error::Result;
+use crate::base::math::matrix::Matrix;
+use crate::base::seed::stratified;
+use crate::likelihood::nn::ensemble::Effort;
+use crate::likelihood::nn::folds::subgroup;
 use crate::problem::Standardiser;
-use crate::record::v3;
-use crate::seed::stratified;
+use crate::store::record::v3;
 
 /// Replicates that are trained on, at the full effort, unless a simulation has very many.
 const MOST_ROWS: usize = 400_000;

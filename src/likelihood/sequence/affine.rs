@@ -1,8 +1,8 @@
 //! The linear part of the sequence form: whitened inputs, and a regression whose residual the networks model.
 
 use super::moments::Moments;
-use crate::nn::squash;
-use crate::stats;
+use crate::base::math::stats;
+use crate::likelihood::nn::squash;
 
 /// A column is dropped if those before it leave less than this share of its variance.
 const LEAST_NEW: f64 = 1e-5;

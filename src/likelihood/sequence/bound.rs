@@ -5,14 +5,14 @@ use std::ops::Range;
 use super::history::{self, History};
 use super::series::Series;
 use super::{Conditional, Sequence, places};
-use crate::gradients::Gradients;
+use crate::base::math::gradients::Gradients;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 use crate::likelihood::BoundLikelihood;
-use crate::matrix::Matrix;
-use crate::nn::kernel::mixture::TARGET;
-use crate::nn::kernel::{Block, HeadSlopes, Heads, Kernels, LANES};
-use crate::nn::squash_slope;
+use crate::likelihood::nn::kernel::mixture::TARGET;
+use crate::likelihood::nn::kernel::{Block, HeadSlopes, Heads, Kernels, LANES};
+use crate::likelihood::nn::squash_slope;
 use crate::problem::Trial;
-use crate::stats;
 
 /// One row of x, as the networks take it.
 pub struct Prepared {

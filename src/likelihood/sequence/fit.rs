@@ -8,18 +8,18 @@ use super::moments::Moments;
 use super::series::Series;
 use super::structure::Output;
 use super::{Conditional, Place, Sequence, gaps, places};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::math::matrix::Matrix;
+use crate::base::seed::{scatter, stratified};
 use crate::likelihood::encoding::Cell;
 use crate::likelihood::flow::FlowOptions;
+use crate::likelihood::nn::ensemble::{self, Effort, Examples};
+use crate::likelihood::nn::kernel::mixture::TARGET;
+use crate::likelihood::nn::{Losses, Network, Shape};
 use crate::likelihood::screen::{find_constants, find_copies};
 use crate::likelihood::training_set::TrainingSet;
 use crate::likelihood::{Dataset, LEAST_WORTH, Omission, Omitted};
-use crate::matrix::Matrix;
-use crate::nn::ensemble::{self, Effort, Examples};
-use crate::nn::kernel::mixture::TARGET;
-use crate::nn::{Losses, Network, Shape};
 use crate::problem::{Kind, Observation};
-use crate::seed::{scatter, stratified};
 
 /// The linear part is fitted to the values of this many simulations at the full effort, and never to fewer rows than the
 /// next. Its error adds up along a series.

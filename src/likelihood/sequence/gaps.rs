@@ -2,8 +2,8 @@
 
 use rand::RngExt;
 
-use crate::matrix::Matrix;
-use crate::seed::Seed;
+use crate::base::math::matrix::Matrix;
+use crate::base::seed::Seed;
 
 /// This share of the simulations has gaps at random, so that the model serves other observations too.
 const RANDOM_SHARE: f64 = 0.1;

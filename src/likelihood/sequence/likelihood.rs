@@ -3,12 +3,12 @@
 use super::bound::{BoundSequence, Prepared};
 use super::series::Series;
 use super::{Sequence, places};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::math::matrix::Matrix;
+use crate::likelihood::nn::folds::fold;
 use crate::likelihood::{BoundLikelihood, Form, Layout, Likelihood, Modelled, ModelledValue, TrainingLog};
-use crate::matrix::Matrix;
-use crate::nn::folds::fold;
 use crate::problem::Trial;
-use crate::record::v3;
+use crate::store::record::v3;
 
 /// What is modelled of one value of x.
 struct Amount<'a> {

@@ -22,7 +22,7 @@ pub use fit::SequenceTrainer;
 use series::Series;
 
 use super::layout::Omitted;
-use crate::nn::{Losses, Network};
+use crate::likelihood::nn::{Losses, Network};
 use crate::problem::Standardiser;
 
 #[derive(Clone)]

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::linalg;
-use crate::matrix::Matrix;
-use crate::stats;
+use crate::base::math::linalg;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 
 pub struct Moments {
     pub count: usize,

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use crate::base::math::matrix::Matrix;
 use crate::likelihood::encoding::{Cell, Encoding};
-use crate::matrix::Matrix;
-use crate::nn::{Unit, squash};
+use crate::likelihood::nn::{Unit, squash};
 
 /// A series that never turns back is modelled by its steps, which have no edge at the last value.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,10 +4,10 @@ use super::affine::{Regression, Whitening};
 use super::series::{Increments, Response, Series};
 use super::{Conditional, Sequence};
 use crate::likelihood::encoding::Encoding;
+use crate::likelihood::nn::Unit;
 use crate::likelihood::stored::{each, omissions_from, omissions_record};
-use crate::nn::Unit;
 use crate::problem::Standardiser;
-use crate::record::{same_variants, v3};
+use crate::store::record::{same_variants, v3};
 
 impl Sequence {
     pub(super) fn record(&self) -> v3::Sequence {

@@ -5,16 +5,16 @@ use std::ops::Range;
 use super::affine::{Regression, Whitening};
 use super::moments::Moments;
 use super::series::{Increments, Response, Series};
+use crate::base::math::linalg::{self, Eigen};
+use crate::base::math::matrix::Matrix;
+use crate::base::math::regression::{LeastSquares, chi_squared_score};
+use crate::base::math::stats;
+use crate::base::seed::stratified;
 use crate::likelihood::encoding::Warp;
+use crate::likelihood::nn::Unit;
 use crate::likelihood::training_set::TrainingSet;
 use crate::likelihood::{Omission, kind};
-use crate::linalg::{self, Eigen};
-use crate::matrix::Matrix;
-use crate::nn::Unit;
 use crate::problem::Kind;
-use crate::regression::{LeastSquares, chi_squared_score};
-use crate::seed::stratified;
-use crate::stats;
 
 /// Lags that are always read. Longer ones, up to the next, are read if a test finds that they matter.
 const NEAR_LAGS: usize = 8;

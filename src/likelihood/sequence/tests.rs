@@ -5,12 +5,12 @@ use rand_distr::Poisson;
 
 use super::series::Increments;
 use super::{Sequence, SequenceTrainer};
-use crate::event::Stop;
+use crate::base::event::Stop;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::{Rng, Seed};
 use crate::likelihood::Likelihood;
 use crate::likelihood::encoding::Encoding;
-use crate::matrix::Matrix;
-use crate::seed::{Rng, Seed};
-use crate::stats;
 use crate::testing::{self, normal, normals};
 
 /// Each value follows from θ and those before it. Beside the sequence are the inputs and x of its simulations.

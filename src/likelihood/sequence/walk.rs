@@ -7,11 +7,11 @@ use rayon::prelude::*;
 use super::history::{self, History};
 use super::series::Series;
 use super::{Place, Sequence, places};
+use crate::base::math::matrix::Matrix;
 use crate::likelihood::encoding::Cell;
 use crate::likelihood::gaussian_mixture::GaussianMixture;
-use crate::matrix::Matrix;
-use crate::nn::kernel::mixture::TARGET;
-use crate::nn::kernel::{Block, Heads, Kernels, LANES};
+use crate::likelihood::nn::kernel::mixture::TARGET;
+use crate::likelihood::nn::kernel::{Block, Heads, Kernels, LANES};
 
 /// One modelled value, when everything before it is known. Each slice has an entry for each row.
 struct Step<'a> {

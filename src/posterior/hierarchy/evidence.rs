@@ -5,10 +5,10 @@ use rayon::prelude::*;
 use super::gibbs::Gibbs;
 use super::link::{self, Linked};
 use super::structure::{Node, Structure};
-use crate::matrix::Matrix;
-use crate::mcmc::{GROUP, LogEvidence, StudentMixture};
-use crate::seed::{Rng, Seed};
-use crate::stats;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::{Rng, Seed};
+use crate::posterior::sampler::{GROUP, LogEvidence, StudentMixture};
 
 const GLOBAL_DRAWS: usize = 192;
 

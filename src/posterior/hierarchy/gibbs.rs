@@ -8,10 +8,10 @@ use super::link::{self, Linked};
 use super::sites::{self, Normal, Site};
 use super::steps::Steps;
 use super::structure::{Level, Node, Structure};
-use crate::matrix::Matrix;
-use crate::mcmc::{Kernel, StudentMixture, accepts};
-use crate::seed::Rng;
-use crate::stats;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::Rng;
+use crate::posterior::sampler::{Kernel, StudentMixture, accepts};
 
 #[derive(Clone)]
 pub struct Chain {

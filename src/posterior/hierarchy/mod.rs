@@ -16,12 +16,12 @@ use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
 use super::Posterior;
-use crate::error::{Error, Result};
-use crate::event::Stop;
-use crate::matrix::Matrix;
-use crate::mcmc::{self, Chains, Demand, GROUP, Kernel, LogEvidence};
-use crate::seed::{Rng, Seed};
-use crate::stats;
+use crate::base::error::{Error, Result};
+use crate::base::event::Stop;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::{Rng, Seed};
+use crate::posterior::sampler::{self, Chains, Demand, GROUP, Kernel, LogEvidence};
 use gibbs::{Chain, Gibbs, thetas_of};
 use structure::Structure;
 
@@ -98,7 +98,7 @@ impl GibbsChains {
                 self.replace_stragglers(&structure);
                 self.stage(&structure, stop)?;
             }
-            crate::mcmc::Target::tempered(posterior, self.stages, self.power, goal);
+            crate::posterior::sampler::Target::tempered(posterior, self.stages, self.power, goal);
         }
         match self.log_likelihoods().iter().all(|log| log.is_finite()) {
             true => Ok(()),
@@ -208,7 +208,7 @@ impl GibbsChains {
         for _ in 1..WARM_UP {
             kernel = self.stage(&structure, stop)?;
         }
-        mcmc::run_chains(&kernel, &self.chains, draws, DEMAND, seed, stop, progress)
+        sampler::run_chains(&kernel, &self.chains, draws, DEMAND, seed, stop, progress)
     }
 
     /// Under the prior before any constraint has cut it.

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use super::link::{self, Linked};
 use super::structure::{Level, Structure};
-use crate::matrix::Matrix;
-use crate::nn::Scaling;
-use crate::stats;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::likelihood::nn::Scaling;
 
 /// Steadies the regression on columns that hardly vary apart.
 const RIDGE: f64 = 1e-6;

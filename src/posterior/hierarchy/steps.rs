@@ -4,11 +4,11 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::structure::{Node, Structure};
-use crate::circular;
-use crate::matrix::Matrix;
+use crate::base::math::circular;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::Rng;
 use crate::problem::Domain;
-use crate::seed::Rng;
-use crate::stats;
 
 /// A step around a circle, or between shares, is from the whole down to this many e-folds less.
 const RANGE: f64 = 7.0;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::link::{Link, Linked};
-use crate::matrix::Matrix;
+use crate::base::math::matrix::Matrix;
 use crate::posterior::Posterior;
 use crate::problem::Joint;
 
@@ -130,7 +130,7 @@ impl<'a> Structure<'a> {
     pub fn log_densities(&self, level: &Level, theta: &[f64], cells: &[f64], power: f64) -> Vec<f64> {
         let mut sums: Vec<f64> = self.by_label(level, cells).iter().map(|sum| power * sum).collect();
         for &position in &level.factors {
-            crate::stats::add_scaled(&mut sums, 1.0, &self.joint.log_densities(theta, position));
+            crate::base::math::stats::add_scaled(&mut sums, 1.0, &self.joint.log_densities(theta, position));
         }
         sums
     }

@@ -7,8 +7,8 @@ use std::borrow::Cow;
 use super::data::{Data, Datum, Setting, Transformed};
 use super::transform::Transform;
 use super::{autoregression, student};
-use crate::expression::{Expression, Inputs};
-use crate::stats;
+use crate::base::math::stats;
+use crate::problem::expression::{Expression, Inputs};
 
 #[derive(Clone, Debug)]
 pub struct Additive {

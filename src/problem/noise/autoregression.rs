@@ -6,9 +6,9 @@
 use std::sync::LazyLock;
 
 use super::data::{Datum, Side};
-use crate::linalg::Eigen;
-use crate::matrix::Matrix;
-use crate::stats::{self, LN_SQRT_2PI};
+use crate::base::math::linalg::Eigen;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::{self, LN_SQRT_2PI};
 
 /// Rules of more and more nodes on (0, 1), from the eigenvectors of Legendre's recurrence (Golub and Welsch).
 static RULES: LazyLock<[Vec<Node>; 3]> = LazyLock::new(|| {

@@ -1,9 +1,9 @@
 //! Normal noise with a covariance matrix.
 
 use super::data::Data;
-use crate::linalg::Cholesky;
-use crate::matrix::Matrix;
-use crate::stats::{self, LN_SQRT_2PI};
+use crate::base::math::linalg::Cholesky;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::{self, LN_SQRT_2PI};
 
 /// Fixed points from which the joint chance of several censored values is worked out.
 const POINTS: usize = 64;

@@ -7,8 +7,8 @@ use statrs::function::factorial::ln_factorial;
 use statrs::function::gamma::{checked_gamma_lr, checked_gamma_ur};
 
 use super::data::{Data, Datum, Setting, Side};
-use crate::seed::Rng;
-use crate::stats;
+use crate::base::math::stats;
+use crate::base::seed::Rng;
 
 /// Past this the incomplete beta function converges slowly, and the count is as good as normal.
 const LARGE: f64 = 1e4;

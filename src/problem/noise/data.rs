@@ -3,7 +3,7 @@
 use std::ops::Index;
 
 use super::transform::Transform;
-use crate::expression::{Expression, Inputs};
+use crate::problem::expression::{Expression, Inputs};
 
 /// Where a censored value lies, beside the limit that stands for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -26,10 +26,10 @@ use counts::Counts;
 pub use data::{Data, Datum, Side};
 pub use transform::Transform;
 
-use crate::expression::{Expression, Inputs};
-use crate::matrix::Matrix;
-use crate::seed::Rng;
-use crate::stats;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::Rng;
+use crate::problem::expression::{Expression, Inputs};
 
 /// A solver's error, as a share of the largest value of its output, or of 1.
 const ROUNDING: f64 = 1e-4;

@@ -5,8 +5,8 @@ use rand_distr::StudentT;
 use statrs::function::beta::checked_beta_reg;
 
 use super::data::Datum;
-use crate::seed::Rng;
-use crate::stats::{self, FARTHEST};
+use crate::base::math::stats::{self, FARTHEST};
+use crate::base::seed::Rng;
 
 /// Of the polynomial that stands in for `to_normal` along a series. It is then right to 1e-5 or better.
 const NODES: usize = 16;

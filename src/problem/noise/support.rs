@@ -3,7 +3,7 @@
 use super::counts::Counts;
 use super::data::{Datum, Side};
 use super::{Noise, NoiseAt};
-use crate::expression::{Expression, Inputs};
+use crate::problem::expression::{Expression, Inputs};
 
 /// A noise, ready to look at the values of one output.
 pub struct DataCheck<'a> {

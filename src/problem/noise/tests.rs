@@ -1,8 +1,8 @@
 //! Every noise against its exact moments, and its density against its own draws.
 
 use super::*;
-use crate::seed::Seed;
-use crate::stats;
+use crate::base::math::stats;
+use crate::base::seed::Seed;
 
 fn number(value: f64) -> Expression {
     Expression::numbers(vec![value])

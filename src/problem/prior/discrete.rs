@@ -7,7 +7,7 @@ use std::sync::Arc;
 use statrs::function::factorial::ln_factorial;
 
 use super::scalar::{Invalid, positive};
-use crate::limits;
+use crate::base::limits;
 use crate::problem::domain::Levels;
 
 /// Whole numbers up to this size are exact, and are written in full.
@@ -98,7 +98,7 @@ impl Discrete {
         } else if !probabilities.iter().all(|probability| *probability >= 0.0) {
             "`probabilities` must not be negative".to_owned()
         } else if (total - 1.0).abs() > ROUNDING {
-            format!("`probabilities` must add up to 1, not {}", crate::stats::rounded(total, 3))
+            format!("`probabilities` must add up to 1, not {}", crate::base::math::stats::rounded(total, 3))
         } else {
             return Ok(Self::Categorical { levels: levels.clone(), chances: Chances::of(probabilities) });
         };

@@ -9,10 +9,10 @@ use rand_distr::{Gamma, StandardNormal};
 
 use super::discrete::Discrete;
 use super::scalar::Scalar;
-use crate::circular;
-use crate::matrix::Matrix;
-use crate::seed::Rng;
-use crate::stats::{self, Interval};
+use crate::base::math::circular;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::{self, Interval};
+use crate::base::seed::Rng;
 
 /// Half of a periodic parameter's squared radius is gamma with this shape, which keeps it from the centre.
 const RADIUS_SHAPE: f64 = 4.0;

@@ -9,11 +9,11 @@ use rand::distr::Open01;
 use super::distribution::Distribution;
 use super::law::Law;
 use super::scalar::{Family, Invalid, Scalar};
-use crate::expression::{Expression, Inputs};
-use crate::limits;
+use crate::base::limits;
+use crate::base::math::stats::{self, Interval};
+use crate::base::seed::Rng;
 use crate::problem::domain::Domain;
-use crate::seed::Rng;
-use crate::stats::{self, Interval};
+use crate::problem::expression::{Expression, Inputs};
 
 /// A parameter as a workflow declares it.
 pub struct Declaration {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::discrete::Discrete;
 use super::distribution::Distribution;
 use super::scalar::{Family, Invalid, Scalar, positive};
-use crate::linalg::Cholesky;
-use crate::matrix::Matrix;
+use crate::base::math::linalg::Cholesky;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::Interval;
 use crate::problem::domain::Levels;
-use crate::stats::Interval;
 
 /// Shares of each variance that may be added, since a smooth field's covariance is singular to the digits of a file.
 const JITTERS: [f64; 4] = [0.0, 1e-10, 1e-8, 1e-6];

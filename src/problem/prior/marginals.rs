@@ -1,7 +1,7 @@
 //! Each column's own distribution under the prior, and the share of the prior that the constraints leave.
 
 use super::scalar::Scalar;
-use crate::stats;
+use crate::base::math::stats;
 
 pub enum Marginal {
     Exact(Scalar),

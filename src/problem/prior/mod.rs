@@ -25,11 +25,11 @@ use standard::Coding;
 pub use standard::Standardiser;
 
 use super::domain::Domain;
-use crate::expression::{Expression, Inputs};
-use crate::limits;
-use crate::matrix::Matrix;
-use crate::seed::{Rng, Seed};
-use crate::stats;
+use crate::base::limits;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::{Rng, Seed};
+use crate::problem::expression::{Expression, Inputs};
 
 /// Draws that must show the constraints can be met, and that show whether a setting can be out of range.
 const FEWEST_MET: usize = 10;

@@ -7,8 +7,8 @@ use rand::RngExt;
 use rand::distr::Open01;
 use statrs::distribution::{Beta, Continuous, ContinuousCDF, Gamma, StudentsT};
 
-use crate::seed::Rng;
-use crate::stats;
+use crate::base::math::stats;
+use crate::base::seed::Rng;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Family {
@@ -304,7 +304,7 @@ impl Scalar {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::seed::Seed;
+    use crate::base::seed::Seed;
 
     /// Each prior with its exact mean.
     fn cases() -> Vec<(Scalar, f64)> {

@@ -9,11 +9,11 @@ use std::sync::Arc;
 use super::factor::Factor;
 use super::law::Law;
 use super::scalar::{Family, Scalar};
-use crate::circular;
-use crate::gradients::Gradients;
-use crate::matrix::Matrix;
+use crate::base::math::circular;
+use crate::base::math::gradients::Gradients;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::Interval;
 use crate::problem::domain::{Domain, Levels};
-use crate::stats::Interval;
 
 /// The features of one input.
 #[derive(Clone, Debug)]

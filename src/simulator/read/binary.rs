@@ -40,7 +40,7 @@ impl Binary {
     pub(super) fn read(&self, mut bytes: &[u8]) -> Result<Reading, Failure> {
         if let Some(marker) = &self.after {
             let absent =
-                || Cause::Missing.because(format!("`{}` is not there", crate::error::excerpt(marker)));
+                || Cause::Missing.because(format!("`{}` is not there", crate::base::error::excerpt(marker)));
             bytes =
                 &bytes[memchr::memmem::find(bytes, marker.as_bytes()).ok_or_else(absent)? + marker.len()..];
         }
@@ -147,7 +147,7 @@ impl Binary {
 pub fn npy(bytes: &[u8]) -> io::Result<(Vec<f64>, Option<usize>)> {
     fn typed<T: npyz::Deserialize>(bytes: &[u8], convert: fn(T) -> f64) -> io::Result<Vec<f64>> {
         let data = npyz::NpyFile::new(bytes)?.data::<T>().map_err(io::Error::other)?;
-        data.take(crate::limits::VALUES + 1).map(|value| value.map(convert)).collect()
+        data.take(crate::base::limits::VALUES + 1).map(|value| value.map(convert)).collect()
     }
     let file = npyz::NpyFile::new(bytes)?;
     let values = typed::<f64>(bytes, |value| value)

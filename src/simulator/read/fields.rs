@@ -1,6 +1,6 @@
 //! Splits one line into fields.
 
-use crate::error::excerpt;
+use crate::base::error::excerpt;
 use crate::problem::{Cause, Failure};
 use crate::simulator::number;
 

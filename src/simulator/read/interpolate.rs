@@ -24,7 +24,7 @@ impl Interpolation {
             return Err(Cause::Unreadable
                 .because(format!("the times are out of order: {} follows {}", pair[1], pair[0])));
         }
-        let (low, high) = crate::stats::range(times);
+        let (low, high) = crate::base::math::stats::range(times);
         // The slack covers a last time that was printed as 19.99999.
         let reach = self.reach + 1e-6 * (high - low);
         let mut result = Reading::default();

@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json_path::JsonPath;
 
 use super::Reading;
-use crate::error::excerpt;
+use crate::base::error::excerpt;
 use crate::problem::{Cause, Failure};
 
 /// A string, or a number that Python writes and JSON lacks.
@@ -25,8 +25,8 @@ impl JsonQuery {
     /// The leading `$.` is optional.
     pub fn parse(typed: &str) -> Result<Self, String> {
         // The parser recurses on brackets.
-        if typed.matches(['[', '(']).count() > crate::limits::NESTING {
-            return Err(format!("the path has more than {} brackets", crate::limits::NESTING));
+        if typed.matches(['[', '(']).count() > crate::base::limits::NESTING {
+            return Err(format!("the path has more than {} brackets", crate::base::limits::NESTING));
         }
         let root = if typed.starts_with('$') {
             ""

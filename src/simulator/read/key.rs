@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::fields::Field;
-use crate::dates;
+use crate::base::dates;
 use crate::simulator::number;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

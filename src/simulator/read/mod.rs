@@ -21,7 +21,7 @@ pub use sources::{Source, Sources};
 pub use table::Selection;
 pub use text::Text;
 
-use crate::limits;
+use crate::base::limits;
 use crate::problem::{Cause, Failure};
 
 /// Numbers, each with the line of text that it came from, or 0.
@@ -94,7 +94,7 @@ impl Reader {
 fn describe(reading: &Reading, index: usize) -> String {
     let place =
         if reading.lines[index] == 0 { String::new() } else { format!(", on line {}", reading.lines[index]) };
-    format!("value {} ({}{place})", index + 1, crate::stats::rounded(reading.values[index], 6))
+    format!("value {} ({}{place})", index + 1, crate::base::math::stats::rounded(reading.values[index], 6))
 }
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use crate::error::excerpt;
+use crate::base::error::excerpt;
 use crate::problem::{Cause, Failure};
 
 #[derive(Clone, Debug)]

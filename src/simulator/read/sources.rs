@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::error::excerpt;
+use crate::base::error::excerpt;
 use crate::problem::{Cause, Failure};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

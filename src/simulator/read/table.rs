@@ -97,7 +97,7 @@ impl<'a> Table<'a> {
                 let advice = "end the table with `until` or `rows`, pass over lines with `ignore`, or number the columns";
                 return Err(unreadable(format!(
                     "`{}` does not line up with the header; {advice}",
-                    crate::error::excerpt(line.trim())
+                    crate::base::error::excerpt(line.trim())
                 )));
             }
         };

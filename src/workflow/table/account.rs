@@ -2,8 +2,8 @@
 
 use super::Table;
 use super::layout::{PassedOver, Role};
-use crate::error::excerpt;
-use crate::stats;
+use crate::base::error::excerpt;
+use crate::base::math::stats;
 
 const MOST_COLUMNS: usize = 6;
 const MOST_LISTED: usize = 12;
@@ -44,7 +44,7 @@ impl Table {
             format!("Read {} row(s) of {}, from line {first} to {last}", rows.len(), excerpt(name));
         if let Some(timeline) = self.timeline().filter(|timeline| timeline.is_date) {
             let [from, to] =
-                [timeline.times[0], timeline.times[timeline.times.len() - 1]].map(crate::dates::text);
+                [timeline.times[0], timeline.times[timeline.times.len() - 1]].map(crate::base::dates::text);
             text += &format!(" ({from} to {to})");
         }
         if self.unwanted > 0 {

@@ -4,8 +4,8 @@ use indexmap::IndexSet;
 
 use super::Table;
 use super::dialect::parse_number;
-use crate::dates;
-use crate::error::{Error, Result, excerpt, suggest};
+use crate::base::dates;
+use crate::base::error::{Error, Result, excerpt, suggest};
 
 #[derive(Clone, Debug)]
 pub struct Filter {

@@ -1,8 +1,8 @@
 //! The columns of a table that hold θ and the conditions.
 
 use super::Table;
-use crate::error::{Error, Result};
-use crate::matrix::Matrix;
+use crate::base::error::{Error, Result};
+use crate::base::math::matrix::Matrix;
 use crate::problem::{Domain, Problem};
 
 impl Table {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::Table;
-use crate::error::{Error, Result, excerpt, suggest};
-use crate::limits;
+use crate::base::error::{Error, Result, excerpt, suggest};
+use crate::base::limits;
 use crate::problem::{Labels, Levels};
 
 /// Other marks of a missing number, such as `none`, may well be a label.

@@ -6,7 +6,7 @@ use super::columns::{Columns, begins_with_digit};
 use super::dialect::{Fault, bare, is_number};
 use super::headings::Headings;
 use super::records::{Mark, Row};
-use crate::error::excerpt;
+use crate::base::error::excerpt;
 
 /// Rows of units or formats that may stand between the header and the data.
 const MOST_UNIT_ROWS: usize = 2;

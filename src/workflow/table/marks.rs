@@ -2,7 +2,7 @@
 
 use super::dialect::{Fault, bare, is_number, parse_number};
 use super::records::Row;
-use crate::error::excerpt;
+use crate::base::error::excerpt;
 
 /// What the points and commas in a table's numbers mean.
 pub struct Marks {

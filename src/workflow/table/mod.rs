@@ -23,10 +23,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use indexmap::IndexSet;
 
-use crate::digest;
-use crate::error::{Error, Result, excerpt, suggest};
-use crate::limits;
-use crate::matrix::Matrix;
+use crate::base::digest;
+use crate::base::error::{Error, Result, excerpt, suggest};
+use crate::base::limits;
+use crate::base::math::matrix::Matrix;
 use crate::problem::column_names;
 use crate::simulator::read::{self, Column};
 use headings::{Headings, stem};

@@ -1,7 +1,7 @@
 //! Splits a file into records of cells, and works out what divides them.
 
 use super::dialect::{self, Fault, begins_with_error, is_missing, is_number};
-use crate::limits;
+use crate::base::limits;
 
 /// Lines from which the separator is judged.
 const SAMPLE: usize = 200;

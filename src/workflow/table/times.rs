@@ -2,10 +2,10 @@
 
 use super::Table;
 use super::records::Row;
-use crate::dates;
-use crate::error::{Error, Result};
+use crate::base::dates;
+use crate::base::error::{Error, Result};
 use crate::simulator::read::{self, Column};
-use crate::timeline::Timeline;
+use crate::workflow::timeline::Timeline;
 
 const HEADINGS: [&str; 16] = [
     "time",

@@ -4,8 +4,8 @@ use super::columns::shape;
 use super::dialect::{Fault, is_number, parse_number};
 use super::layout::Layout;
 use super::records::Row;
-use crate::error::excerpt;
-use crate::stats;
+use crate::base::error::excerpt;
+use crate::base::math::stats;
 
 /// A row that has one of these for its whole label is no observation, wherever it stands.
 const NAMES: [&str; 4] = ["total", "sum", "mean", "average"];

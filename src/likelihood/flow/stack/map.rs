@@ -2,7 +2,7 @@
 
 use candle_core::{DType, Result, Tensor};
 
-use crate::record::v1::model::constants;
+use crate::store::record::v1::model::constants;
 
 const BINS: usize = constants::SPLINE_BINS;
 /// A spline is the identity beyond this.

@@ -9,12 +9,12 @@ use candle_nn::{Linear, Module};
 
 pub use map::Map;
 
-use crate::matrix::Matrix;
-use crate::nn::dense::{self, Descent, Layers, NewLayer};
-use crate::nn::{Losses, Scaling};
-use crate::record::v1::model::constants;
-use crate::seed::Seed;
-use crate::stats::LN_SQRT_2PI;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::LN_SQRT_2PI;
+use crate::base::seed::Seed;
+use crate::likelihood::nn::dense::{self, Descent, Layers, NewLayer};
+use crate::likelihood::nn::{Losses, Scaling};
+use crate::store::record::v1::model::constants;
 
 /// Dense layers in each conditioner.
 const DENSE: usize = constants::STACK_DENSE;

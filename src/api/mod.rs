@@ -1,0 +1,9 @@
+//! The public types, and the command line that is built on them. It may import every other folder.
+
+pub mod check;
+pub mod cli;
+pub mod diagnose;
+pub mod inference;
+pub mod model;
+pub mod run;
+pub mod slurm_task;

@@ -1,0 +1,256 @@
+//! Posteriors for new observations, or under a new prior.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use super::Model;
+use crate::api::inference::Inference;
+use crate::base::error::{Error, Result};
+use crate::base::event::{CONCLUDING_STEPS, Event};
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::Seed;
+use crate::likelihood::Dataset;
+use crate::posterior::{LearntProposal, Posterior};
+use crate::problem::{Groups, Joint, Observation};
+use crate::results::analysis::{Analysis, prediction_seed};
+use crate::results::checks::{Details, Summary};
+use crate::results::export;
+use crate::results::prediction::Learner;
+use crate::store::{DETAILS, ESTIMATES, claim_for_results};
+use crate::workflow::Data;
+use crate::workflow::timeline::Timeline;
+
+/// The posterior of the trials that have one label.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Labelled {
+    /// As it was typed.
+    pub label: String,
+    /// Holds its posterior.csv, summary.json, posterior.nc and report.html.
+    pub folder: PathBuf,
+    /// Its estimates, checks and warnings.
+    pub summary: Summary,
+}
+
+/// A folder's name for each label: the label itself if that is safe, and no other's whatever the letter case.
+fn folder_names(labels: &[String]) -> Vec<String> {
+    let mut taken = HashSet::from([ESTIMATES.to_owned()]);
+    let name = |label: &String| {
+        let is_safe = |at: usize, c: char| c.is_alphanumeric() || (at > 0 && "-.".contains(c));
+        let mut name: String =
+            label.chars().take(60).enumerate().map(|(at, c)| if is_safe(at, c) { c } else { '_' }).collect();
+        while !taken.insert(name.to_lowercase()) {
+            name = format!("{}_{}", name.chars().take(60).collect::<String>(), taken.len());
+        }
+        name
+    };
+    labels.iter().map(name).collect()
+}
+
+impl Model {
+    /// The posterior for a table whose rows are independent trials, or else for the run's own observation.
+    ///
+    /// Writes posterior.csv, summary.json, posterior.nc and report.html to `out`.
+    pub fn infer(&self, observed: Option<&Data>, out: impl AsRef<Path>) -> Result<Inference> {
+        let (out, observation) =
+            (out.as_ref(), observed.map_or_else(|| self.own_observation(), |data| self.observe(data))?);
+        claim_for_results(out, &[])?;
+        let timelines = self.timelines(observed, &observation)?;
+        let analysis =
+            self.in_pool(|| self.answer(observation, timelines, Seed::new(self.seed), &*self.notify, out))?;
+        Ok(Inference { analysis, folder: out.to_owned() })
+    }
+
+    /// A posterior for each row of a table.
+    ///
+    /// Writes each one's posterior.csv and summary.json to `out/1`, `out/2` and so on, and all their estimates to `out/summary.csv`.
+    pub fn infer_each(&self, observed: &Data, out: impl AsRef<Path>) -> Result<Vec<Summary>> {
+        let (out, all) = (out.as_ref(), self.observe(observed)?);
+        let (done, total) = (AtomicUsize::new(0), all.trials.height());
+        let folders: Vec<PathBuf> = (1..=total).map(|row| out.join(row.to_string())).collect();
+        if let Some(row) = all.trials.rows().position(|x| self.surrogate.likelihood.marginal(x).is_none()) {
+            return Err(Error::input(
+                observed.name(),
+                format!("row {} lacks a value that others depend on in this model", row + 1),
+            ));
+        }
+        claim_for_results(out, &folders)?;
+        let (seed, likelihood) = (Seed::new(self.seed), &*self.surrogate.likelihood);
+        let progress = |done, total| (self.notify)(Event::Trained { round: 0, done, total });
+        let proposal = self.in_pool(|| {
+            LearntProposal::fit(
+                &self.plan.problem,
+                likelihood,
+                &all,
+                seed.child("proposal", 0),
+                &self.stop,
+                &progress,
+            )
+        })?;
+        (self.notify)(Event::Inferred { done: 0, total });
+        let one = |row: usize| {
+            let analysis =
+                self.analyse(&all.subset(&[row]), proposal.as_ref(), seed.child("observation", row), &drop)?;
+            export::write(&folders[row], &analysis, &self.plan.problem, self.seed)?;
+            (self.notify)(Event::Inferred { done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
+            Ok(analysis.summary)
+        };
+        let summaries: Vec<Summary> = self.in_pool(|| (0..total).into_par_iter().map(one).collect())?;
+        export::write_estimates(out, "observation", (1..).map(|row: usize| row.to_string()).zip(&summaries))?;
+        Ok(summaries)
+    }
+
+    /// A separate posterior for the trials of each label in one column of a table.
+    ///
+    /// Writes each one's results to a folder in `out` that is named after its label, and all their estimates to `out/summary.csv`.
+    pub fn infer_by(&self, observed: &Data, column: &str, out: impl AsRef<Path>) -> Result<Vec<Labelled>> {
+        let (out, (all, labels)) = (
+            out.as_ref(),
+            self.observation.read_labelled(observed, &self.reading, &self.plan.problem, column)?,
+        );
+        let groups = Groups::new(&[labels]);
+        let (labels, done) = (&groups.groupings[0].labels, AtomicUsize::new(0));
+        let folders: Vec<PathBuf> = folder_names(labels).iter().map(|name| out.join(name)).collect();
+        claim_for_results(out, &folders)?;
+        let one = |(cell, folder): (usize, &PathBuf)| {
+            let own = all.subset(
+                &(0..all.trials.height()).filter(|trial| groups.cell_of(*trial) == cell).collect::<Vec<_>>(),
+            );
+            let seed = Seed::new(self.seed).child("label", 0).child(&labels[cell], 0);
+            let summary = self.answer(own, IndexMap::new(), seed, &drop, folder)?.summary;
+            (self.notify)(Event::Inferred {
+                done: done.fetch_add(1, Ordering::Relaxed) + 1,
+                total: labels.len(),
+            });
+            Ok(Labelled { label: labels[cell].clone(), folder: folder.clone(), summary })
+        };
+        (self.notify)(Event::Inferred { done: 0, total: labels.len() });
+        let results: Vec<Labelled> = self.in_pool(|| folders.par_iter().enumerate().map(one).collect())?;
+        export::write_estimates(out, column, results.iter().map(|one| (one.label.clone(), &one.summary)))?;
+        Ok(results)
+    }
+
+    /// The columns of θ that a posterior has, as in posterior.csv without its derived values.
+    pub fn parameters(&self) -> Vec<String> {
+        self.joint().names()
+    }
+
+    /// The learnt log likelihood of a table of trials, or else of the run's own observation, at each θ in `thetas`.
+    ///
+    /// Those follow one another, each with a value for each of [`Model::parameters`]. Outside the prior's support,
+    /// where nothing was learnt, it is minus infinity.
+    pub fn log_likelihood(&self, observed: Option<&Data>, thetas: &[f64]) -> Result<Vec<f64>> {
+        let observation = observed
+            .map_or_else(|| self.own_observation(), |data| self.observe(data))?
+            .without_empty_trials();
+        self.check_limits(&observation)?;
+        let posterior = Posterior::new(&self.plan.problem, &self.surrogate, &observation)?;
+        let (joint, width) = (&posterior.joint, posterior.joint.width());
+        if !thetas.len().is_multiple_of(width) {
+            return Err(Error::input(
+                "θ",
+                format!("expected rows of {width} values, found {} in all", thetas.len()),
+            ));
+        }
+        let is_allowed =
+            |theta: &&[f64]| joint.log_density(theta).is_finite() && joint.meets_constraints(theta);
+        let allowed = Matrix::from_rows(width, thetas.chunks(width).filter(is_allowed));
+        let mut logs = self.in_pool(|| Ok(posterior.log_likelihood_at(&allowed)))?.into_iter();
+        Ok(thetas
+            .chunks(width)
+            .map(|theta| is_allowed(&theta).then(|| logs.next()).flatten().unwrap_or(f64::NEG_INFINITY))
+            .collect())
+    }
+
+    /// Those of the new data, or the run's if these are its own data, or are at its times.
+    fn timelines(
+        &self,
+        data: Option<&Data>,
+        observation: &Observation,
+    ) -> Result<IndexMap<String, Timeline>> {
+        let of_data = data.filter(|_| observation.trials.height() == 1);
+        let new = of_data
+            .map(|data| self.reading.timelines_in(data, &self.plan.problem, &observation.output_lengths))
+            .unwrap_or_default();
+        let old = self.archive.json::<Details>(DETAILS)?.timelines;
+        let is_same = match new.is_empty() {
+            true => stats::bits(observation.trials.values()) == stats::bits(self.observation.trials.values()),
+            false => {
+                new.iter().all(|(name, own)| old.get(name).is_some_and(|other| other.times == own.times))
+            }
+        };
+        Ok(if is_same { old } else { new })
+    }
+
+    /// Analyses an observation, and writes all of its results.
+    fn answer(
+        &self,
+        observation: Observation,
+        timelines: IndexMap<String, Timeline>,
+        seed: Seed,
+        notify: &(dyn Fn(Event) + Sync),
+        out: &Path,
+    ) -> Result<Analysis> {
+        let (dropped, observation) = (observation.empty_trials(), observation.without_empty_trials());
+        let mut analysis = self.analyse(&observation, None, seed, notify)?;
+        analysis.summary.warnings.extend(dropped);
+        analysis.details.timelines = timelines;
+        self.predict(&mut analysis, notify)?;
+        notify(Event::Concluded { done: 1, total: CONCLUDING_STEPS });
+        export::write(out, &analysis, &self.plan.problem, self.seed)?;
+        notify(Event::Concluded { done: 2, total: CONCLUDING_STEPS });
+        self.publish_reuse(out, &analysis)?;
+        Ok(analysis)
+    }
+
+    /// From the run's simulations. A table's rows are not among those.
+    fn predict(&self, analysis: &mut Analysis, notify: &(dyn Fn(Event) + Sync)) -> Result<()> {
+        let (observation, likelihood) = (analysis.observation.clone(), &*self.surrogate.likelihood);
+        let needs_runs = !self.plan.problem.predictions.is_empty()
+            || !likelihood.layout().omitted.is_empty()
+            || [&observation, &self.observation]
+                .iter()
+                .any(|one| one.trials.height() == 1 && one.lacking().contains(&true));
+        let mut measurement = self.trained_for.measurement.clone();
+        self.observation.shape(&mut measurement);
+        let runs = if needs_runs { self.simulations(&measurement)? } else { &[] };
+        analysis.predict(&Learner {
+            joint: &Joint::new(&self.plan.problem, &observation),
+            likelihood,
+            data: &Dataset::new(runs.iter().collect(), &self.trained_for, &measurement),
+            inputs: self.effective_inputs.clone(),
+            seed: prediction_seed(Seed::new(self.seed)),
+            stop: &self.stop,
+            notify,
+        })
+    }
+
+    /// With the groups that the prior now has.
+    fn own_observation(&self) -> Result<Observation> {
+        let (mut observation, prior) = (self.observation.clone(), &self.plan.problem.prior);
+        let is_known =
+            |name: &&String| observation.groups.groupings.iter().any(|grouping| grouping.name == **name);
+        let named = || prior.factors.iter().filter_map(|factor| factor.per.as_ref());
+        if let Some(new) = named().find(|name| !is_known(name)).filter(|_| !observation.is_absent()) {
+            return Err(Error::input(
+                "--observed",
+                format!("the run's own data have no labels in `{new}`; give a table that has"),
+            ));
+        } else if named().next().is_none() {
+            observation.groups = Groups::default();
+        }
+        Joint::new(&self.plan.problem, &observation)
+            .check()
+            .map_err(|cause| Error::input("the observation", cause))?;
+        Ok(observation)
+    }
+
+    fn observe(&self, data: &Data) -> Result<Observation> {
+        self.observation.read_alike(data, &self.reading, &self.plan.problem)
+    }
+}

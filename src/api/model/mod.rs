@@ -1,0 +1,297 @@
+//! A finished run's likelihood, put to further use with no simulator.
+
+mod analyse;
+mod frame;
+mod generate;
+mod infer;
+mod publish;
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+pub use frame::Frame;
+pub use generate::At;
+pub use infer::Labelled;
+
+use crate::base::error::{Error, Result};
+use crate::base::event::{Event, Stop};
+use crate::base::math::matrix::Matrix;
+use crate::base::threads::on_own_threads;
+use crate::likelihood::Surrogate;
+use crate::problem::{Condenser, Domain, Joint, Law, Measurement, Observation, Problem, Simulation};
+use crate::store::Archive;
+use crate::store::Keep;
+use crate::workflow::{Plan, SimulatorSource, Workflow};
+
+/// The likelihood that a run has learnt: a generative model p(x | θ), and a tool for further inference.
+///
+/// It needs the run folder alone, and never calls the simulator.
+pub struct Model {
+    pub(crate) archive: Archive,
+    pub(crate) surrogate: Surrogate,
+    /// The run's own.
+    pub(crate) observation: Observation,
+    trained_for: Problem,
+    effective_inputs: Vec<usize>,
+    /// The journal's, once they have been read.
+    simulations: OnceLock<Vec<Simulation>>,
+    /// The run's workflow and its plan, with the changes made since.
+    workflow: Workflow,
+    plan: Plan,
+    /// The run's whole workflow, whose `observed` says how new data are read.
+    reading: Workflow,
+    has_new_prior: bool,
+    seed: u64,
+    threads: Option<usize>,
+    stop: Stop,
+    notify: Box<dyn Fn(Event) + Send + Sync>,
+}
+
+impl Model {
+    /// Opens the folder of a finished run.
+    pub fn open(folder: impl Into<PathBuf>) -> Result<Self> {
+        let archive = Archive::open(folder.into())?;
+        let record = archive.last_model()?.surrogate;
+        let workflow = Workflow::of_archive(&archive)?;
+        let plan = workflow.plan(SimulatorSource::Caller)?;
+        Ok(Self {
+            observation: archive.observation()?,
+            surrogate: Surrogate::from_record(record, &plan.problem),
+            trained_for: plan.problem.clone(),
+            effective_inputs: plan.effective_inputs(&[]),
+            simulations: OnceLock::new(),
+            plan,
+            seed: archive.manifest.seed,
+            reading: Workflow::as_run(&archive)?,
+            archive,
+            workflow,
+            has_new_prior: false,
+            threads: None,
+            stop: Stop::new(),
+            notify: Box::new(drop),
+        })
+    }
+
+    /// Changes a prior, the constraints, a derived value or `inference.draws`, as [`Workflow::set`] does, or how `observed`
+    /// reads new data.
+    pub fn set(self, key: &str, value: &str) -> Result<Self> {
+        let fail = |cause: String| Error::input(format!("--set {}", crate::base::error::excerpt(key)), cause);
+        let section = key.trim().split('.').next().unwrap_or_default();
+        if section == "observed"
+            && key.split('.').any(|part| ["where", "missing", "sheet", "column", "decimal"].contains(&part))
+        {
+            return Ok(Self { reading: self.reading.clone().set(key, value)?, ..self });
+        } else if !["parameters", "constraints", "derived"].contains(&section)
+            && key.trim() != "inference.draws"
+        {
+            return Err(fail("only `parameters`, `constraints`, `derived`, `inference.draws` and the keys by which `observed` reads new data can change without training; use `simfer run`".to_owned()));
+        }
+        let workflow = self.workflow.clone().set(key, value)?;
+        let plan = workflow.plan(SimulatorSource::Caller)?;
+        if plan.problem.parameters != self.plan.problem.parameters {
+            return Err(fail(format!(
+                "the model's parameters are `{}`, in that order",
+                self.plan.problem.parameters.join("`, `")
+            )));
+        }
+        self.check_prior(&plan.problem).map_err(fail)?;
+        let has_new_prior = self.has_new_prior || ["parameters", "constraints"].contains(&section);
+        Ok(Self { workflow, plan, has_new_prior, ..self })
+    }
+
+    /// Whether the likelihood knows every value that another prior can give. The error says what it does not.
+    fn check_prior(&self, new: &Problem) -> std::result::Result<(), String> {
+        let old = &self.trained_for;
+        for (column, name) in
+            old.parameters.iter().enumerate().filter(|(column, _)| !old.prior.is_population[*column])
+        {
+            let is_known = match (&old.domains[column], &new.domains[column]) {
+                (Domain::Levels(old), Domain::Levels(new)) => {
+                    new.typed.iter().zip(&new.values).all(|(word, value)| old.value_of(word) == Some(*value))
+                }
+                (Domain::Levels(_), _) => false,
+                (Domain::Whole, Domain::Real | Domain::Periodic(_)) => false,
+                (Domain::Whole, Domain::Levels(new))
+                    if new.values.iter().any(|value| value.fract() != 0.0) =>
+                {
+                    false
+                }
+                (_, new) => new.words().is_none(),
+            };
+            let is_share = |problem: &Problem| matches!(problem.prior.factor_of(column).law, Law::Dirichlet);
+            if is_share(old) && !is_share(new) {
+                return Err(format!(
+                    "the model knows `{name}` only among shares that sum to 1, so its prior must be `dirichlet`"
+                ));
+            } else if !is_known {
+                return Err(format!(
+                    "the model knows `{name}` only at the values of its {} prior; to rule out a category, give it a probability of 0",
+                    old.domains[column].name()
+                ));
+            } else if new.prior.is_population[column] {
+                return Err(format!(
+                    "the model's likelihood depends on `{name}`, so it cannot belong to a population"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn joint(&self) -> Joint<'_> {
+        Joint::new(&self.trained_for, &self.observation)
+    }
+
+    fn simulations(&self, measurement: &Measurement) -> Result<&[Simulation]> {
+        if let Some(known) = self.simulations.get() {
+            return Ok(known);
+        }
+        let condenser = Condenser::new(&self.trained_for, measurement);
+        let read = self.archive.history(Keep::Condensed(&condenser))?.simulations.into_values().collect();
+        Ok(self.simulations.get_or_init(|| read))
+    }
+
+    /// The run's own posterior.
+    pub(crate) fn draws(&self) -> Result<Matrix> {
+        let joint = self.joint();
+        self.archive.draws(
+            &joint.quantities().into_iter().take(joint.width()).map(|one| one.domain).collect::<Vec<_>>(),
+        )
+    }
+
+    /// The root of all randomness; by default the run's own.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Threads to work on; by default one for each core.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// A handle by which another thread can stop an inference.
+    #[must_use]
+    pub fn stop(self, stop: Stop) -> Self {
+        Self { stop, ..self }
+    }
+
+    /// Reports the progress of an inference, from any of its threads.
+    #[must_use]
+    pub fn on_event(self, notify: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self { notify: Box::new(notify), ..self }
+    }
+
+    /// The names of the parameters, then of any conditions.
+    pub fn inputs(&self) -> Vec<String> {
+        self.plan.problem.inputs()
+    }
+
+    /// The number that stands for a word of a categorical parameter or a text condition: its position, from 1.
+    pub fn position_of(&self, input: &str, word: &str) -> Option<f64> {
+        let column = self.inputs().iter().position(|name| name == input)?;
+        self.plan.problem.domains[column].words()?.value_of(word)
+    }
+
+    /// The names of the columns of x, after noise and the workflow's summaries.
+    pub fn outputs(&self) -> Vec<String> {
+        self.observation.column_names(&self.plan.problem.measurement)
+    }
+
+    pub(crate) fn lists_digest(&self) -> String {
+        self.plan.lists_digest()
+    }
+
+    fn in_pool<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        on_own_threads(self.threads, work)
+    }
+}
+
+/// A folder does not copy the table that its run learnt from, so that is read again.
+fn table_rows(archive: &Archive) -> Result<Vec<Simulation>> {
+    Ok(Workflow::as_run(archive)?.plan(SimulatorSource::Workflow)?.imported)
+}
+
+impl Frame {
+    /// The simulations in a run folder, finished or not, in the form that `table` reads. For a run that made none, they are
+    /// the rows of its table, as that is now.
+    ///
+    /// The outputs, and any predictions that were read, are those before noise and summaries, and are NaN for a run that gave none, or of other lengths.
+    pub fn of_simulations(folder: impl AsRef<Path>) -> Result<Self> {
+        let archive = Archive::open(folder.as_ref().to_owned())?;
+        let (manifest, mut simulations) = (&archive.manifest, archive.history(Keep::All)?.simulations);
+        if simulations.is_empty() && manifest.budget == 0 {
+            simulations = table_rows(&archive)?.into_iter().enumerate().collect();
+        }
+        let lengths_of =
+            |lists: &[Vec<f64>]| lists.iter().take(manifest.outputs.len()).map(Vec::len).collect::<Vec<_>>();
+        let with_outputs = simulations.values().filter(|simulation| !simulation.outputs.is_empty());
+        let example = with_outputs.min_by_key(|simulation| simulation.failure.is_some());
+        let lengths = lengths_of(
+            &example
+                .ok_or_else(|| Error::folder(folder.as_ref(), "it holds no simulation that succeeded"))?
+                .outputs,
+        );
+        let outputs = manifest
+            .outputs
+            .iter()
+            .zip(&lengths)
+            .flat_map(|(name, length)| crate::problem::column_names(name, *length));
+        let predicted = |(list, name): (usize, &str)| {
+            let lengths =
+                simulations.values().filter_map(|simulation| Some(simulation.outputs.get(list)?.len()));
+            Some((
+                list,
+                name.to_owned(),
+                crate::base::math::stats::commonest(lengths.filter(|length| *length > 0))?.0,
+            ))
+        };
+        let read = manifest.identity.get("predictions").into_iter().flat_map(|names| names.split(", "));
+        let predictions: Vec<(usize, String, usize)> =
+            (manifest.outputs.len()..).zip(read).filter_map(predicted).collect();
+        let outputs = outputs.chain(
+            predictions.iter().flat_map(|(_, name, length)| crate::problem::column_names(name, *length)),
+        );
+        let names: Vec<String> =
+            manifest.parameters.iter().chain(&manifest.conditions).cloned().chain(outputs).collect();
+        if let Some(odd) = simulations
+            .values()
+            .find(|simulation| simulation.failure.is_none() && lengths_of(&simulation.outputs) != lengths)
+        {
+            return Err(Error::folder(
+                folder.as_ref(),
+                format!(
+                    "simulation {} has outputs of other lengths than the first, so they make no table",
+                    odd.job.id
+                ),
+            ));
+        }
+        let rows = simulations.values().map(|simulation| {
+            // A noise or a summary that failed on these outputs may since have been mended.
+            let fits = lengths_of(&simulation.outputs) == lengths;
+            let predicted = predictions.iter().flat_map(|(list, _, length)| {
+                let values = simulation.outputs.get(*list).filter(|values| values.len() == *length);
+                (0..*length).map(move |at| values.map_or(&f64::NAN, |values| &values[at]))
+            });
+            let outputs =
+                simulation.outputs.iter().take(lengths.len()).flatten().chain(predicted).filter(|_| fits);
+            simulation
+                .job
+                .theta
+                .iter()
+                .chain(outputs)
+                .copied()
+                .chain(std::iter::repeat(f64::NAN))
+                .take(names.len())
+                .collect::<Vec<_>>()
+        });
+        // The numbers are all that a later run needs, so a workflow that cannot be read loses only the words.
+        let plan = Workflow::of_archive(&archive).and_then(|workflow| workflow.plan(SimulatorSource::Caller));
+        Ok(Self::new(
+            names.clone(),
+            &plan.map(|plan| plan.problem.domains).unwrap_or_default(),
+            rows,
+            Vec::new(),
+        ))
+    }
+}

@@ -1,0 +1,94 @@
+//! A run's posterior as a report, and in the forms that other tools read.
+
+use std::path::{Path, PathBuf};
+
+use super::Model;
+use crate::base::error::Result;
+use crate::base::math::matrix::Matrix;
+use crate::base::seed::Seed;
+use crate::posterior::Posterior;
+use crate::problem::Factor;
+use crate::results::analysis::{Analysis, Results, prediction_seed};
+use crate::results::checks::{Details, Diagnosis};
+use crate::results::export;
+use crate::results::report::Report;
+use crate::store::{DETAILS, DIAGNOSIS, REPORT, SUMMARY};
+
+impl Model {
+    /// Writes the run's report.html, its plots and posterior.nc again, and returns the report's path.
+    pub fn report(&self) -> Result<PathBuf> {
+        self.in_pool(|| self.publish_run())
+    }
+
+    /// Writes the run's posterior for GetDist, as `ROOT.txt`, `ROOT.paramnames` and `ROOT.ranges`.
+    pub fn export_getdist(&self, root: impl AsRef<Path>) -> Result<()> {
+        let posterior = Posterior::new(&self.trained_for, &self.surrogate, &self.observation)?;
+        let (joint, thetas) = (&posterior.joint, self.draws()?.split(posterior.joint.width()).0);
+        let mut logs = self.in_pool(|| Ok(posterior.log_likelihood_at(&thetas)))?;
+        let constant: f64 = joint.prior().factors.iter().map(Factor::log_normaliser).sum();
+        logs.iter_mut()
+            .zip(thetas.rows())
+            .for_each(|(log, theta)| *log += joint.log_density(theta) + constant);
+        let draws = Matrix::from_rows(
+            joint.quantities().len(),
+            thetas.rows().map(|theta| joint.with_derived(theta.to_vec())),
+        );
+        export::write_getdist(root.as_ref(), joint, &draws, &logs)
+    }
+
+    pub(crate) fn publish_run(&self) -> Result<PathBuf> {
+        let Self { archive, trained_for, surrogate, observation, .. } = self;
+        let mut results = Results::new(
+            trained_for,
+            &*surrogate.likelihood,
+            observation,
+            archive.json(SUMMARY)?,
+            self.draws()?,
+        )?;
+        if results.summary["predictions"].as_array().is_some_and(|all| !all.is_empty()) {
+            let seed = prediction_seed(Seed::new(archive.manifest.seed));
+            results.predicted = export::predictions::read_run(
+                &archive.path,
+                &results.joint,
+                &results.draws,
+                results.chains,
+                seed,
+            )?;
+        }
+        let diagnosis: Option<Diagnosis> =
+            archive.path.join(DIAGNOSIS).exists().then(|| archive.json(DIAGNOSIS)).transpose()?;
+        self.publish(&archive.path, &results, &archive.json(DETAILS)?, diagnosis.as_ref())?;
+        Ok(archive.path.join(REPORT))
+    }
+
+    pub(super) fn publish_reuse(&self, out: &Path, analysis: &Analysis) -> Result<()> {
+        let Analysis { draws, summary, details, predicted, observation, .. } = analysis;
+        let stamped = export::stamped(summary, &summary.warnings, self.seed);
+        let results = Results::new(
+            &self.plan.problem,
+            &*self.surrogate.likelihood,
+            observation,
+            stamped,
+            draws.clone(),
+        )?;
+        let predicted = predicted.clone().filter(|_| !summary.predictions.is_empty());
+        self.publish(out, &Results { predicted, ..results }, details, None)
+    }
+
+    fn publish(
+        &self,
+        folder: &Path,
+        results: &Results,
+        details: &Details,
+        diagnosis: Option<&Diagnosis>,
+    ) -> Result<()> {
+        let (manifest, workflow) = (&self.archive.manifest, &self.archive.workflow()?);
+        let report =
+            Report { results, details, diagnosis, manifest, workflow, is_reuse: folder != self.archive.path };
+        let (reported, exported) = rayon::join(
+            || report.write(folder),
+            || export::write_netcdf(folder, results, &details.timelines),
+        );
+        reported.and(exported)
+    }
+}

@@ -1,0 +1,57 @@
+//! Samplers: SMC, which finds and weighs the modes, then Markov chains; and importance sampling, for many posteriors.
+
+mod bridge;
+mod chains;
+mod convergence;
+mod evidence;
+mod flattened;
+mod hamiltonian;
+mod importance;
+mod maximum;
+mod metric;
+mod mixture;
+mod moves;
+mod smc;
+mod student;
+#[cfg(test)]
+mod tests;
+
+pub use bridge::{Proposal, Proposed};
+pub use chains::{Chains, Demand, Kernel, run_chains, sample};
+pub use convergence::Convergence;
+pub use evidence::LogEvidence;
+pub use importance::{Resampled, resample_and_move};
+pub use maximum::{Search, maximise};
+pub use mixture::StudentMixture;
+pub use moves::{GROUP, accepts};
+pub use smc::{Population, has_many_dimensions, particles_for};
+
+use crate::base::math::gradients::Gradients;
+use crate::base::math::matrix::Matrix;
+use crate::base::seed::Rng;
+
+/// A density on all of ℝⁿ, as prior × likelihood.
+pub trait Target: Sync {
+    fn dimension(&self) -> usize;
+    fn draw_prior(&self, rng: &mut Rng) -> Vec<f64>;
+    fn log_prior(&self, point: &[f64]) -> f64;
+    /// One value for each row. NaN counts as impossible.
+    fn log_likelihood(&self, points: &Matrix) -> Vec<f64>;
+
+    /// The log likelihoods, and the slopes of the log prior plus `power` times those. A slope that is only roughly
+    /// right slows a sampler, and does not bias it.
+    fn gradients(&self, points: &Matrix, power: f64) -> Gradients;
+
+    /// Those in which the likelihood moves by steps.
+    fn discrete_coordinates(&self) -> Vec<usize> {
+        Vec::new()
+    }
+
+    /// Is told of each stage of tempering: how many there have been, the power that is reached, and the one that is sought.
+    fn tempered(&self, _stages: usize, _power: f64, _goal: f64) {}
+
+    /// Whether each evaluation takes so long that the samplers should make do with few.
+    fn is_dear(&self) -> bool {
+        false
+    }
+}

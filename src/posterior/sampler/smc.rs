@@ -1,0 +1,319 @@
+//! Sequential Monte Carlo from the prior to the posterior, raising the likelihood's power in stages.
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
+
+use super::Target;
+use super::evidence::{self, LogEvidence};
+use super::flattened::Flattened;
+use super::hamiltonian::{self, Hamiltonian, Outcome, Tuning};
+use super::mixture::StudentMixture;
+use super::moves::{Acceptance, GROUP, Moves, Particle, particles_at, points_of};
+use crate::base::error::{Error, Result};
+use crate::base::event::Stop;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::Seed;
+
+/// The share of the population that stays effective from one stage to the next.
+const TARGET_ESS: f64 = 0.5;
+/// After this many stages the rest of the way is taken at once; only an absurd observation gets there.
+const MOST_STAGES: usize = 150;
+const STEPS_IN_SWEEP: usize = 4;
+const MOST_SWEEPS: usize = 8;
+/// Up to this many dimensions a mixture fits a population well enough to propose from, and needs no gradient.
+const MOST_FOR_MIXTURES: usize = 16;
+/// The power of the whole density at which a population reaches into the tails, and the rounds of moves that take it there.
+const FLATTENED: f64 = 0.4;
+const FLATTENING_ROUNDS: usize = 14;
+/// The share of their positions that particles should forget after a stage that is not the last.
+const RENEWAL_ON_THE_WAY: f64 = 0.5;
+/// Enough to tell a share of a few per cent, and to cross the edge of a posterior that was cut off.
+const SPREADING_PARTICLES: usize = 512;
+const SPREADING_ROUNDS: usize = 6;
+
+/// How far Hamiltonian moves go on.
+#[derive(Clone, Copy)]
+pub(super) struct Effort {
+    /// What the particles should forget of where they were, and the measure of that.
+    pub renewal: f64,
+    pub measure: fn(&Outcome) -> f64,
+    pub most_trajectories: usize,
+    pub most_leapfrogs: f64,
+}
+
+const IN_A_STAGE: Effort = Effort {
+    renewal: 0.5,
+    measure: Outcome::mean_renewal,
+    most_trajectories: MOST_SWEEPS,
+    most_leapfrogs: 24.0,
+};
+
+pub fn has_many_dimensions(dimension: usize) -> bool {
+    dimension > MOST_FOR_MIXTURES
+}
+
+/// The size of a population, where `usual` would do for a few dimensions. A mixture needs many particles for each
+/// dimension, and a metric few.
+pub fn particles_for(dimension: usize, usual: usize) -> usize {
+    if has_many_dimensions(dimension) {
+        (usual / 4).max(4 * GROUP).max(2 * dimension)
+    } else {
+        usual.max(32 * dimension)
+    }
+}
+
+/// Equally weighted draws from prior × likelihood^power.
+#[derive(Clone)]
+pub struct Population {
+    pub(super) particles: Vec<Particle>,
+    power: f64,
+    seed: Seed,
+    stages: usize,
+    tuning: Tuning,
+    /// From the mean weight of each stage so far.
+    evidence: LogEvidence,
+    /// Whether the last of the way was taken at once, so that a few particles stand for all.
+    pub hit_stage_limit: bool,
+}
+
+/// The particles' log likelihoods, less the highest.
+struct Increments(Vec<f64>);
+
+impl Increments {
+    fn of(log_likelihoods: Vec<f64>) -> Result<Self> {
+        let best = stats::range(&log_likelihoods).1;
+        if !best.is_finite() {
+            return Err(Error::Inference(
+                "the learnt likelihood is zero wherever the prior was sampled".to_owned(),
+            ));
+        }
+        Ok(Self(log_likelihoods.iter().map(|log| log - best).collect()))
+    }
+
+    /// For raising the likelihood's power by `rise`.
+    fn weights(&self, rise: f64) -> Vec<f64> {
+        self.0.iter().map(|log| (rise * log).exp()).collect()
+    }
+
+    fn keeps_target_ess(&self, rise: f64) -> bool {
+        let possible = self.0.iter().filter(|log| log.is_finite()).count() as f64;
+        stats::effective_size(&self.weights(rise)) >= TARGET_ESS * possible
+    }
+
+    /// By bisection in its logarithm.
+    fn largest_rise(&self, too_large: f64) -> f64 {
+        let (mut low, mut high) = (too_large.ln() - 80.0, too_large.ln());
+        for _ in 0..12 {
+            let middle = 0.5 * (low + high);
+            if self.keeps_target_ess(middle.exp()) {
+                low = middle;
+            } else {
+                high = middle;
+            }
+        }
+        low.exp()
+    }
+}
+
+impl Population {
+    pub fn from_prior(target: &impl Target, size: usize, seed: Seed) -> Self {
+        let group = |index: usize| {
+            let mut rng = seed.child("prior", index).rng();
+            particles_at(
+                target,
+                &Matrix::from_rows(target.dimension(), (0..GROUP).map(|_| target.draw_prior(&mut rng))),
+            )
+        };
+        let particles = (0..size.div_ceil(GROUP)).into_par_iter().flat_map_iter(group).collect();
+        let (tuning, evidence) = (Tuning::first(target.dimension()), LogEvidence::default());
+        Self { particles, power: 0.0, seed, stages: 0, tuning, evidence, hit_stage_limit: false }
+    }
+
+    /// Particles that have moved from these points, which are from a similar density, towards the nearest mass of `target`.
+    pub fn spread_from(target: &impl Target, points: &Matrix, seed: Seed, stop: &Stop) -> Result<Self> {
+        let size = particles_for(target.dimension(), SPREADING_PARTICLES).next_multiple_of(2 * GROUP);
+        let particles = particles_at(target, &points.select((0..size).map(|row| row % points.height())));
+        let (tuning, evidence) = (Tuning::first(target.dimension()), LogEvidence::default());
+        let mut population =
+            Self { particles, power: 1.0, seed, stages: 0, tuning, evidence, hit_stage_limit: false };
+        (0..SPREADING_ROUNDS).try_for_each(|_| population.refresh(target, 1.0, stop))?;
+        Ok(population)
+    }
+
+    pub fn points(&self) -> Matrix {
+        points_of(&self.particles)
+    }
+
+    pub fn log_likelihoods(&self) -> Vec<f64> {
+        self.particles.iter().map(|particle| particle.log_likelihood).collect()
+    }
+
+    /// Of a population that is at the posterior. In many dimensions no mixture fits it, and its own stages know better.
+    pub fn log_evidence(&self, target: &impl Target, seed: Seed) -> LogEvidence {
+        if has_many_dimensions(target.dimension()) {
+            self.evidence
+        } else {
+            evidence::by_importance(target, &self.points(), seed)
+        }
+    }
+
+    /// Raises the likelihood's power to `goal`.
+    pub fn temper(&mut self, target: &impl Target, goal: f64, stop: &Stop) -> Result<()> {
+        while self.power < goal {
+            let increments = Increments::of(self.log_likelihoods())?;
+            let mut rise = goal - self.power;
+            if increments.keeps_target_ess(rise) {
+                self.power = goal;
+            } else if self.stages >= MOST_STAGES {
+                self.power = goal;
+                self.hit_stage_limit = true;
+            } else {
+                rise = increments.largest_rise(rise);
+                self.power += rise;
+            }
+            let weights = increments.weights(rise);
+            self.evidence.add_stage(rise * stats::range(&self.log_likelihoods()).1, &weights);
+            self.resample(&weights);
+            self.refresh(target, if self.power < goal { RENEWAL_ON_THE_WAY } else { 1.0 }, stop)?;
+            target.tempered(self.stages, self.power, goal);
+        }
+        Ok(())
+    }
+
+    /// `count` points, taken from the population and, if it is too small, from its later states.
+    pub fn draw(&mut self, target: &impl Target, count: usize, stop: &Stop) -> Result<Vec<Vec<f64>>> {
+        let mut points = Vec::with_capacity(count);
+        loop {
+            points.extend(
+                self.particles.iter().take(count - points.len()).map(|particle| particle.point.clone()),
+            );
+            if points.len() == count {
+                return Ok(points);
+            }
+            self.refresh(target, 1.0, stop)?;
+        }
+    }
+
+    /// `count` draws from a mixture that is fitted to the population, which cost no evaluation of the likelihood.
+    pub fn draw_alike(&self, target: &impl Target, count: usize) -> Vec<Vec<f64>> {
+        let (points, mut rng) = (self.points(), self.seed.child("alike", self.stages).rng());
+        let mixture = StudentMixture::fit(&points, &mut rng);
+        let mut draws = vec![vec![0.0; points.width()]; count];
+        for (draw, particle) in draws.iter_mut().zip(points.rows().cycle()) {
+            mixture.step(particle, 0.0, &mut rng, draw);
+            if !target.log_prior(draw).is_finite() {
+                draw.copy_from_slice(particle);
+            }
+        }
+        draws
+    }
+
+    /// It leaves the copies of a particle side by side.
+    fn resample(&mut self, weights: &[f64]) {
+        let offset = self.seed.child("resample", self.stages).rng().random();
+        let survivors = stats::systematic(weights, weights.len(), offset);
+        self.particles = survivors.map(|source| self.particles[source].clone()).collect();
+    }
+
+    /// Moves the particles until they have forgotten about this much of where they were.
+    fn refresh(&mut self, target: &impl Target, renewal: f64, stop: &Stop) -> Result<()> {
+        match has_many_dimensions(target.dimension()) {
+            true => self.move_by_gradients(target, IN_A_STAGE, stop).map(drop),
+            false => self.move_by_mixtures(target, renewal, stop).map(drop),
+        }
+    }
+
+    /// Points from a flatter density than the posterior, which this population is at.
+    pub(super) fn flattened(&self, target: &impl Target, stop: &Stop) -> Result<Matrix> {
+        let (mut wider, flattened) = (self.clone(), Flattened { target, power: FLATTENED });
+        (wider.seed, wider.power) = (self.seed.child("flattened", 0), flattened.power);
+        wider.particles.iter_mut().for_each(|particle| particle.log_prior *= flattened.power);
+        (0..FLATTENING_ROUNDS).try_for_each(|_| wider.move_by_mixtures(&flattened, 0.0, stop).map(drop))?;
+        Ok(wider.points())
+    }
+
+    fn next_stage(&mut self) -> Seed {
+        self.stages += 1;
+        self.seed.child("stage", self.stages - 1)
+    }
+
+    /// Returns the kernel, as they have tuned it.
+    pub(super) fn move_by_gradients(
+        &mut self,
+        target: &impl Target,
+        effort: Effort,
+        stop: &Stop,
+    ) -> Result<Hamiltonian> {
+        let (seed, power) = (self.next_stage(), self.power);
+        let slopes_of =
+            |group: &[Particle]| Some(hamiltonian::gradients(target, &points_of(group), power).slopes);
+        let mut slopes: Vec<Option<Matrix>> = self.particles.par_chunks(GROUP).map(slopes_of).collect();
+        let all = Matrix::from_rows(target.dimension(), slopes.iter().flatten().flat_map(Matrix::rows));
+        let (mut kernel, mut renewal) =
+            (Hamiltonian::new(target, &self.points(), &all, power, self.tuning), 0.0);
+        for trajectory in 0..effort.most_trajectories {
+            stop.check()?;
+            let advance = |(group, (particles, slopes)): (usize, (&mut [Particle], &mut Option<Matrix>))| {
+                kernel.advance(
+                    target,
+                    particles,
+                    slopes,
+                    &mut seed.child("trajectory", trajectory).child("group", group).rng(),
+                )
+            };
+            let groups = self.particles.par_chunks_mut(GROUP).zip(&mut slopes).enumerate();
+            let outcomes: Vec<Outcome> = groups.with_max_len(1).filter_map(advance).collect();
+            let Some(outcome) = outcomes.into_iter().reduce(Outcome::and) else { break };
+            kernel.tuning.adapt(&outcome, effort.most_leapfrogs);
+            renewal += (effort.measure)(&outcome);
+            if renewal >= effort.renewal {
+                break;
+            }
+        }
+        self.tuning = kernel.tuning;
+        self.particles.shuffle(&mut seed.rng());
+        Ok(kernel)
+    }
+
+    /// Returns the last sweep's acceptance.
+    ///
+    /// Each half is moved by a kernel fitted to the other. One fitted to the particles that it moves would draw
+    /// those in the tails inwards, and the population would be too narrow.
+    pub(super) fn move_by_mixtures(
+        &mut self,
+        target: &impl Target,
+        wanted: f64,
+        stop: &Stop,
+    ) -> Result<Acceptance> {
+        let seed = self.next_stage();
+        let (points, groups) = (self.points(), self.particles.len() / GROUP);
+        let halves = [groups / 2 * GROUP..groups * GROUP, 0..groups / 2 * GROUP];
+        let fit = |half: usize| {
+            Moves::new(points.select(halves[half].clone()), self.power, &mut seed.child("fit", half).rng())
+        };
+        let mut kernels: [Moves; 2] = rayon::join(|| fit(0), || fit(1)).into();
+        let mut acceptance = Acceptance::default();
+        let mut renewal = 0.0;
+        for sweep in 0..MOST_SWEEPS {
+            let advance = |(group, particles): (usize, &mut [Particle])| {
+                let steps = sweep * STEPS_IN_SWEEP..(sweep + 1) * STEPS_IN_SWEEP;
+                let mut rng = seed.child("sweep", sweep).child("group", group).rng();
+                stop.check()?;
+                Ok(kernels[usize::from(group >= groups / 2)].advance(target, particles, steps, &mut rng))
+            };
+            let counts: Vec<Acceptance> =
+                self.particles.par_chunks_mut(GROUP).enumerate().map(advance).collect::<Result<_>>()?;
+            acceptance = counts.into_iter().sum();
+            kernels.iter_mut().for_each(|moves| moves.adapt(acceptance));
+            renewal += acceptance.renewal / self.particles.len() as f64;
+            if renewal >= wanted {
+                break;
+            }
+        }
+        // So that any prefix is a fair sample.
+        self.particles.shuffle(&mut seed.rng());
+        Ok(acceptance)
+    }
+}

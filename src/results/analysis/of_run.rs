@@ -1,0 +1,235 @@
+//! The end of a run: the posterior, and the checks that look at the simulations.
+
+use super::choice;
+use super::sampling::{Analysis, Sampler, prediction_seed};
+use crate::base::error::Result;
+use crate::base::event::{CONCLUDING_STEPS, Event};
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::{self, Interval};
+use crate::base::warning::{Code, Note, Warning};
+use crate::likelihood::held_out::Pool;
+use crate::likelihood::{Dataset, Form, Success, Surrogate};
+use crate::posterior::{Drawn, Posterior};
+use crate::problem::{Observation, Quantity};
+use crate::results::checks::{
+    Details, Failures, Finding, Stopping, calibration, convergence, failure_rates, warnings,
+};
+use crate::results::prediction::Learner;
+use crate::rounds::context::RunContext;
+use crate::rounds::design::nearness::Nearness;
+use crate::rounds::design::proposal::guiding_trials;
+use crate::rounds::design::stopping;
+use crate::rounds::ledger::Simulations;
+use crate::rounds::training::FinalFit;
+use crate::workflow::Plan;
+
+/// No more than a focused flow is trained on.
+const FEWEST_NEAREST: usize = 200;
+
+pub fn of_run(
+    context: RunContext,
+    simulations: &Simulations,
+    last: FinalFit,
+    observation: &Observation,
+    pilot_warnings: &[Warning],
+) -> Result<Analysis> {
+    let RunContext { plan, seed, stop, notify, .. } = context;
+    let FinalFit { fit, mut sample, round, history, fell_back } = last;
+    let (problem, names) = (&plan.problem, &plan.problem.parameters);
+    let data = simulations.dataset(round.ids.end);
+    let mut posterior = Posterior::new(problem, &fit.surrogate, observation)?.reporting_to(notify);
+    if posterior.has_very_many_trials() {
+        sample = posterior.weigh_trials(seed.child("weighted trials", 0), stop)?;
+    }
+    let drawn = Drawn::by_chains(&posterior, sample, plan.settings.draws, seed, stop)?;
+    notify(Event::Concluded { done: 0, total: CONCLUDING_STEPS });
+    let sampler =
+        Sampler { plan, posterior: &posterior, simulations: data.len(), runs: Some(&data), seed, stop };
+    let Analysis { draws, quantities, mut summary, .. } = sampler.analyse(&drawn)?;
+    stop.check()?;
+
+    let (likelihood, form) = (&*fit.surrogate.likelihood, fit.surrogate.likelihood.form());
+    let guide = guiding_trials(observation, form);
+    let nearness = Nearness::new(problem, &fit.surrogate, &guide, fit.floor, &data)?;
+    let log_likelihoods = nearness.at(&data.inputs);
+    let is_within: Vec<bool> = log_likelihoods.iter().map(|log| *log >= nearness.floor).collect();
+    let pool = nearest(&data, &log_likelihoods, nearness.floor);
+    let details = Details {
+        stages: history.iter().map(|progress| progress.posterior.clone()).collect(),
+        ranks: Pool::new(&data, &pool, &[likelihood], seed.child("held out", 0))
+            .ranks(likelihood, names.len()),
+        failure_rates: failure_rates(&data.simulations, &data.causes, names.len()),
+        replicated: Vec::new(),
+        timelines: plan.timelines.clone(),
+    };
+
+    summary.reused = simulations.reused.min(data.len());
+    summary.rounds = round.number;
+    let more_needed = stopping::more_needed(&history);
+    summary.stopping = Some(Stopping {
+        settled: more_needed == 0,
+        saved: simulations.budget() - round.ids.end,
+        more_needed,
+    });
+    if fell_back {
+        let why = "The emulator could not follow the program, as when that is chaotic, rough or random, or gives an observed 0 only for some θ, so the flow was used.";
+        summary.notes.push(Warning::note(Note::FellBack, why));
+    }
+    if let Some(comparison) = fit.comparison.as_ref().filter(|comparison| comparison.standings.len() > 1) {
+        summary.notes.insert(0, choice::note(comparison));
+        summary.record([choice::information_lost(comparison)]);
+    }
+    let would_fit = would_fit(&posterior, &data, fit.floor);
+    summary.failures =
+        Failures::of(&data.simulations, &data.causes, would_fit.as_ref().unwrap_or(&is_within), names);
+    summary.failures.accidents = simulations.runner.history.audit.accidents;
+    // An emulator is held against the exact likelihood, which says more than these signs can.
+    let is_flow = form != Form::Emulator;
+    summary.record(convergence::rounds(&details.stages, &posterior.joint.names()).filter(|_| is_flow));
+    summary.record(calibration::judge(&details.ranks, names, "held-out simulations", data.len()));
+    if is_flow {
+        summary.notes.extend(unchecked(&summary.checks, likelihood.members().len()));
+    }
+    summary.notes.extend(plan.accounts.iter().map(|account| Warning::note(Note::Read, account)));
+    // These come first, since the others may follow from them.
+    let causes = pilot_warnings.iter().cloned().chain(warnings::coarse_format(&coarsely_written(
+        plan,
+        &quantities,
+        &draws,
+    )));
+    summary.warnings.splice(..0, causes);
+    // A table need not cover the prior.
+    let extrapolates_well = fit.surrogate.extrapolates_well() && plan.imported.is_empty();
+    let found = [
+        match extrapolates_well {
+            true => warnings::unseen_conditions(observation, &fit.surrogate.region),
+            false => sampler.outside_training(&drawn, warnings::Remedy::MoreSimulations),
+        },
+        warnings::not_amortized(
+            if plan.settings.is_amortized(fit.surrogate.likelihood.form()) && !fell_back {
+                simulations.guided()
+            } else {
+                0
+            },
+            data.len(),
+        ),
+        warnings::few_simulations(
+            relevant_successes(&data, &is_within, observation),
+            data.standardiser.width_of(names.len()),
+            data.len(),
+        )
+        .filter(|_| is_flow && !extrapolates_well),
+        summary.failures.warning(plan.settings.failures).filter(|_| !summary.warns_of(Code::CutOff)),
+    ];
+    summary.warnings.extend(found.into_iter().flatten());
+    summary.warnings.extend(incidents(plan, simulations, &fit.surrogate));
+    summary.blame_model_first();
+    let mut analysis =
+        Analysis { draws, quantities, summary, details, predicted: None, observation: observation.clone() };
+    let inputs = plan.effective_inputs(&[]);
+    analysis.predict(&Learner {
+        joint: &posterior.joint,
+        likelihood,
+        data: &data,
+        inputs,
+        seed: prediction_seed(seed),
+        stop,
+        notify,
+    })?;
+    Ok(analysis)
+}
+
+/// Whether each run would lie within the posterior if none failed. Only an emulator can say so of θ that always fail.
+fn would_fit(posterior: &Posterior, data: &Dataset, floor: f64) -> Option<Vec<bool>> {
+    let Surrogate { likelihood, success, .. } = posterior.surrogate;
+    let fit = || posterior.cells[0].likelihood.log_likelihood(&data.inputs.split(posterior.prior.width()).0);
+    // The floor is that of the guiding trials.
+    let has_all_trials = guiding_trials(posterior.observation, likelihood.form()).trials.height()
+        == posterior.observation.trials.height();
+    (likelihood.form() == Form::Emulator
+        && success.is_some()
+        && has_all_trials
+        && !posterior.joint.is_hierarchy())
+    .then(|| fit().into_iter().map(|log| log >= floor).collect())
+}
+
+/// The checks of a flow that had too little to go on.
+fn unchecked(checks: &[Finding], members: usize) -> Option<Warning> {
+    let needs = [
+        (
+            members > 1,
+            "its error was not measured, which takes an ensemble of two or more networks (a linear fit has none)",
+        ),
+        (
+            checks.iter().any(|check| check.code == Code::Biased.to_string()),
+            "its calibration was not tested, which takes 30 held-out simulations near the posterior",
+        ),
+    ];
+    let skipped: Vec<&str> =
+        needs.into_iter().filter(|(was_made, _)| !was_made).map(|(_, why)| why).collect();
+    let message = format!(
+        "The flow is not fully checked: {}. `simfer diagnose` tests it on fresh simulations.",
+        skipped.join(", and ")
+    );
+    (!skipped.is_empty()).then(|| Warning::note(Note::Unchecked, message))
+}
+
+/// How many successes have a θ within the posterior, and conditions like the observed ones.
+fn relevant_successes(data: &Dataset, is_within: &[bool], observation: &Observation) -> usize {
+    let count = observation.conditions[0].len();
+    let simulated = |position: usize| &data.inputs.row(position)[data.inputs.width() - count..];
+    let near_observed = |condition: usize| {
+        let observed = Interval::spanning(
+            &observation.conditions.iter().map(|trial| trial[condition]).collect::<Vec<_>>(),
+        );
+        let all = Interval::spanning(
+            &(0..data.len()).map(|position| simulated(position)[condition]).collect::<Vec<_>>(),
+        );
+        observed.padded(0.1 * all.width())
+    };
+    let ranges: Vec<Interval> = (0..count).map(near_observed).collect();
+    let is_relevant = |position: &&usize| {
+        is_within[**position]
+            && ranges.iter().zip(simulated(**position)).all(|(range, value)| range.contains(*value))
+    };
+    data.successes.groups.iter().filter(is_relevant).count()
+}
+
+/// What went amiss in the set-up or on the way, whatever the posterior is.
+fn incidents(plan: &Plan, simulations: &Simulations, surrogate: &Surrogate) -> Vec<Warning> {
+    let divergences = surrogate.likelihood.training_log().divergences
+        + surrogate.success.as_ref().map_or(0, Success::divergences);
+    let found = [
+        warnings::diverged(divergences),
+        warnings::unused(&plan.unused_parameters()),
+        simulations.runner.unseeded(),
+        warnings::damaged(simulations.damaged_records()),
+    ];
+    found.into_iter().flatten().chain(simulations.runner.unverified()).collect()
+}
+
+/// The parameters whose format rounds them in steps wider than their posterior sd.
+fn coarsely_written<'a>(plan: &Plan, quantities: &'a [Quantity], draws: &Matrix) -> Vec<&'a str> {
+    let Some(program) = &plan.program else { return Vec::new() };
+    let is_coarse = |column: usize, source: usize| {
+        let values: Vec<f64> = draws.rows().take(500).map(|row| row[column]).collect();
+        let errors: Vec<f64> =
+            values.iter().map(|value| (program.as_written(source, *value) - value).abs()).collect();
+        // Rounding moves a value by a quarter of a step, on average.
+        4.0 * stats::mean(&errors) > stats::sd(&values)
+    };
+    let coarse = quantities
+        .iter()
+        .enumerate()
+        .filter(|(column, one)| one.source.is_some_and(|source| is_coarse(*column, source)));
+    coarse.map(|(_, quantity)| &*quantity.name).collect()
+}
+
+/// The successes that lie within the posterior, or the nearest if those are too few. `log_likelihoods` are of all simulations.
+fn nearest(data: &Dataset, log_likelihoods: &[f64], floor: f64) -> Vec<usize> {
+    let log_likelihoods: Vec<f64> =
+        data.successes.groups.iter().map(|group| log_likelihoods[*group].max(f64::MIN)).collect();
+    let threshold =
+        floor.min(stats::sorted(&log_likelihoods)[log_likelihoods.len().saturating_sub(FEWEST_NEAREST)]);
+    (0..log_likelihoods.len()).filter(|row| log_likelihoods[*row] >= threshold).collect()
+}

@@ -1,0 +1,192 @@
+//! From the draws of a posterior to the estimates, and the checks that need no simulations.
+
+use crate::base::error::Result;
+use crate::base::event::Stop;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::Seed;
+use crate::base::warning::{Note, Warning};
+use crate::likelihood::{Dataset, Form};
+use crate::posterior::sampler::{self, Search, Target};
+use crate::posterior::{Drawn, Posterior, StandIn};
+use crate::problem::{Observation, Quantity};
+use crate::results::checks::expected_error::ExpectedError;
+use crate::results::checks::warnings::Remedy;
+use crate::results::checks::{
+    self, Details, Estimate, Evidence, Failures, Peaks, Summary, convergence, cut_off, misspecification,
+    priors, residuals, warnings,
+};
+use crate::results::prediction::{Learner, Learnt, Predicted};
+use crate::workflow::Plan;
+
+pub struct Analysis {
+    /// Chain after chain: the parameters, then the derived values.
+    pub draws: Matrix,
+    /// One for each column.
+    pub quantities: Vec<Quantity>,
+    pub summary: Summary,
+    pub details: Details,
+    pub predicted: Option<Predicted>,
+    pub observation: Observation,
+}
+
+impl Analysis {
+    pub fn predict(&mut self, learner: &Learner) -> Result<()> {
+        if let Some(Learnt { predicted, estimates, checks, notes }) =
+            learner.learn(&self.draws, self.summary.chains)?
+        {
+            (self.predicted, self.summary.predictions) = (Some(predicted), estimates);
+            self.summary.record(checks);
+            self.summary.notes.extend(notes);
+        }
+        self.details.replicated = learner.replicate(&self.draws, self.summary.chains)?;
+        Ok(())
+    }
+}
+
+pub struct Sampler<'a> {
+    pub plan: &'a Plan,
+    pub posterior: &'a Posterior<'a>,
+    /// How many the likelihood was learnt from.
+    pub simulations: usize,
+    /// Those simulations, if they are at hand.
+    pub runs: Option<&'a Dataset<'a>>,
+    pub seed: Seed,
+    pub stop: &'a Stop,
+}
+
+/// From that of summary.json, so that the noise can be drawn again.
+pub fn prediction_seed(seed: Seed) -> Seed {
+    seed.child("predictions", 0)
+}
+
+#[derive(Clone, Copy)]
+enum Peak {
+    Likelihood,
+    Posterior,
+}
+
+impl Sampler<'_> {
+    /// The summary's counts of rounds and failures are left for the caller.
+    pub fn analyse(&self, drawn: &Drawn) -> Result<Analysis> {
+        let Self { plan, posterior, simulations, runs, .. } = *self;
+        let Posterior { prior, surrogate, observation, ref joint, .. } = *posterior;
+        let problem = &plan.problem;
+        let Drawn { chains, thetas, .. } = drawn;
+
+        let quantities = joint.quantities();
+        let draws = Matrix::from_rows(
+            quantities.len(),
+            chains.points.rows().map(|theta| joint.with_derived(theta.to_vec())),
+        );
+        let mut parameters =
+            Estimate::of_columns(&quantities, &draws, chains.count, &self.peaks(drawn, quantities.len()));
+        let derived = parameters.split_off(joint.width());
+
+        let layout = surrogate.likelihood.layout();
+        let outputs = layout.names(&observation.column_names(&problem.measurement));
+        let form = surrogate.likelihood.form();
+        let errors = posterior.errors(thetas, runs);
+        let trial_count = observation.trials.height();
+        let has_networks = form != Form::Emulator && !observation.is_absent();
+        let expected = has_networks.then(|| ExpectedError::of(posterior, thetas, &errors));
+        let mut summary = Summary {
+            simulations,
+            reused: 0,
+            rounds: 0,
+            likelihood: form.to_string(),
+            stopping: None,
+            trials: trial_count,
+            error_over_trials: expected.filter(|_| trial_count > 1).map(|error| error.shift),
+            draws: draws.height(),
+            chains: chains.count,
+            thinning: chains.thinning,
+            parameters,
+            derived,
+            predictions: Vec::new(),
+            evidence: Evidence::new(drawn.evidence, posterior, thetas, &errors),
+            failures: Failures::default(),
+            notes: checks::notes(&layout, &outputs, &observation.lacking(), &surrogate.region),
+            checks: Vec::new(),
+            warnings: Vec::new(),
+        };
+        summary.notes.extend(priors::notes(prior));
+        summary.notes.extend(posterior.stand_in.map(|StandIn { trials, error, .. }| {
+            let message = format!(
+                "The sampler used {trials} weighted trials in the place of all {trial_count}. Across the posterior their log likelihood is within {error:.3} (sd) of that of all."
+            );
+            Warning::note(Note::WeightedTrials, message)
+        }));
+        summary.record(cut_off::check(posterior, drawn, runs, self.seed.child("cut off", 0), self.stop)?);
+        summary.record(misspecification::learnt(posterior, &thetas.select(0..32), &outputs)?);
+        summary.record([convergence::chains(&summary.parameters, draws.height(), chains.count)]);
+        summary.record(expected.map(|error| error.judge(simulations)));
+        summary.record(
+            errors.iter().map(|error| convergence::own_error(*error, drawn.error_allowance, simulations)),
+        );
+        summary.record(residuals::test(posterior, &problem.measurement, &thetas.select(0..15))?);
+        if !observation.is_absent() {
+            summary.record(priors::compare(joint, &draws));
+        }
+        let found = [
+            warnings::stage_limit(drawn.hit_stage_limit),
+            warnings::no_observation(observation.is_absent()),
+            warnings::uninformative(&layout),
+        ];
+        summary.warnings.extend(found.into_iter().flatten());
+        Ok(Analysis {
+            draws,
+            quantities,
+            summary,
+            details: Details::default(),
+            predicted: None,
+            observation: observation.clone(),
+        })
+    }
+
+    pub fn outside_training(&self, drawn: &Drawn, remedy: Remedy) -> Option<Warning> {
+        let Posterior { surrogate, observation, .. } = self.posterior;
+        if surrogate.likelihood.form() == Form::Emulator {
+            // Its own variance is the better judge of θ.
+            return warnings::unseen_conditions(observation, &surrogate.region);
+        }
+        let share = surrogate.region.share_outside(&self.posterior.joint.some_inputs(&drawn.thetas));
+        warnings::unseen_conditions(observation, &surrogate.region)
+            .or_else(|| warnings::outside_training("posterior", share, remedy))
+    }
+
+    fn peaks(&self, drawn: &Drawn, width: usize) -> Peaks {
+        let Posterior { prior, joint, .. } = self.posterior;
+        // A hierarchy's density grows without bound as its spread shrinks.
+        let Some(points) = &drawn.points else {
+            return Peaks { mle: vec![f64::NAN; width], map: vec![f64::NAN; width] };
+        };
+        let peak = |peak: Peak| joint.with_derived(prior.constrain(&self.peak(points, drawn.search, peak)));
+        let (low, high) =
+            stats::range(&Vec::from_iter(drawn.thetas.rows().map(|theta| prior.log_density(theta))));
+        if low == high {
+            let mle = peak(Peak::Likelihood);
+            return Peaks { map: mle.clone(), mle };
+        }
+        let (mle, map) = rayon::join(|| peak(Peak::Likelihood), || peak(Peak::Posterior));
+        Peaks { mle, map }
+    }
+
+    /// The highest point within the region that was trained on, in unconstrained coordinates.
+    fn peak(&self, points: &Matrix, search: Search, peak: Peak) -> Vec<f64> {
+        let Posterior { prior, surrogate, .. } = self.posterior;
+        let height = |(point, log_likelihood): (&[f64], f64)| {
+            let theta = prior.constrain(point);
+            match peak {
+                _ if !surrogate.region.spans(&theta) || !self.posterior.log_prior(point).is_finite() => {
+                    f64::NAN
+                }
+                Peak::Likelihood => log_likelihood,
+                Peak::Posterior => log_likelihood + prior.log_density(&theta),
+            }
+        };
+        let heights =
+            |points: &Matrix| points.rows().zip(self.posterior.log_likelihood(points)).map(height).collect();
+        sampler::maximise(points, heights, search, self.seed.child("peak", peak as usize))
+    }
+}

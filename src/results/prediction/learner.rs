@@ -1,0 +1,391 @@
+//! Decides how each output and prediction is had, and learns those that must be.
+
+use std::collections::HashSet;
+
+use rayon::prelude::*;
+
+use super::conditional::{self, Conditional};
+use super::features::Features;
+use super::pool::{self, Pool, Repeat};
+use crate::base::error::Result;
+use crate::base::event::{Event, Stop};
+use crate::base::limits;
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+use crate::base::seed::{Seed, stratified};
+use crate::likelihood::emulator::{Regression, relative_error};
+use crate::likelihood::{Dataset, Likelihood};
+use crate::problem::{Joint, Kind, Predictand, Source};
+
+const FEWEST_RUNS: usize = 10;
+const FEWEST_JUDGES: usize = 8;
+const MOST_JUDGES: usize = 48;
+/// A predictand must have one length in this share of the nearer runs.
+const LEAST_SHARE: f64 = 0.5;
+/// An emulator that is off by this many sd has met a step or a random value, and a flow takes its place.
+const HOPELESS: f64 = 0.7;
+/// The series whose last value every flow is given.
+const MOST_ENDS: usize = 3;
+
+pub struct Learner<'a> {
+    pub joint: &'a Joint<'a>,
+    pub likelihood: &'a dyn Likelihood,
+    pub data: &'a Dataset<'a>,
+    /// The inputs that reach the simulator, and vary.
+    pub inputs: Vec<usize>,
+    pub seed: Seed,
+    pub stop: &'a Stop,
+    pub notify: &'a (dyn Fn(Event) + Sync),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Method {
+    #[default]
+    None,
+    /// Its values are the data.
+    Observed,
+    Emulator,
+    Flow,
+    Expression,
+}
+
+/// One predictand at the posterior.
+#[derive(Clone, Default)]
+pub struct Part {
+    pub method: Method,
+    /// A row for each draw.
+    pub values: Matrix,
+    /// In its posterior sd. Absent if it was not measured.
+    pub error: Option<f64>,
+    /// Of a flow's 90% intervals, on held-out runs.
+    pub coverage: Option<f64>,
+    /// The share of the nearer runs that lack it.
+    pub lacking: f64,
+    /// For an emulator: what it gives for each judge without having seen it.
+    left_out: Option<Matrix>,
+}
+
+/// The runs at hand, and what they are asked.
+pub(super) struct Setting<'a> {
+    pub pool: Pool<'a>,
+    pub repeats: Vec<Repeat>,
+    /// Inputs from the posterior.
+    pub queries: &'a Matrix,
+    /// Runs within the posterior.
+    judges: Vec<usize>,
+}
+
+/// Some positions of a predictand that are to be drawn from flows.
+struct Random {
+    predictand: usize,
+    positions: Vec<usize>,
+}
+
+impl<'a> Learner<'a> {
+    pub(super) fn setting(&self, queries: &'a Matrix) -> Option<Setting<'a>> {
+        if self.data.success_count() < FEWEST_RUNS || queries.height() < 2 {
+            return None;
+        }
+        let (problem, features) = (self.joint.problem, self.data.standardiser.features_of(&self.inputs));
+        let pool = Pool::new(problem, self.data, queries, &features);
+        let judges = stratified(pool.within.max(FEWEST_JUDGES).min(pool.runs.len()), MOST_JUDGES).collect();
+        Some(Setting { repeats: pool::repeats(problem, self.data), pool, queries, judges })
+    }
+
+    /// The observed value at each position of an output that is compared as it is. NaN in a gap, or where it is censored.
+    pub(super) fn observed(&self, output: usize) -> Option<Vec<f64>> {
+        self.joint.observation.values_of(output, &self.joint.problem.measurement)
+    }
+
+    /// Whether the likelihood's own emulator was made to be right for all of this output.
+    pub(super) fn is_emulated(&self, output: usize) -> bool {
+        let measurement = &self.joint.problem.measurement;
+        self.likelihood.as_emulator().is_some()
+            && measurement.observables.get(output).is_some_and(|one| one.kind != Some(Kind::Ignored))
+            && self.data.measurement.outputs[output].unobserved.is_empty()
+    }
+
+    /// Whether no seed changes it. A few equal whole numbers may be chance, unless all the outputs are equal too.
+    pub(super) fn is_deterministic(&self, setting: &Setting, predictand: usize) -> bool {
+        let outputs = self.joint.problem.measurement.outputs.len();
+        let is_equal =
+            |at: usize| setting.repeats.iter().all(|repeat| repeat.values[0][at] == repeat.values[1][at]);
+        let has_fraction =
+            |repeat: &Repeat| repeat.values[0][predictand].iter().any(|value| value.fract() != 0.0);
+        match setting.repeats.is_empty() {
+            true => self.likelihood.as_emulator().is_some(),
+            false => {
+                is_equal(predictand)
+                    && ((0..outputs).all(is_equal) || setting.repeats.iter().any(has_fraction))
+            }
+        }
+    }
+
+    /// One for each predictand. `queries` are inputs from the posterior.
+    pub(super) fn parts(&self, queries: &'a Matrix, is_asked: bool) -> Result<Vec<Part>> {
+        let predictands = self.joint.problem.predictands();
+        let mut parts = vec![Part::default(); predictands.len()];
+        if let Some(emulator) = self.likelihood.as_emulator() {
+            for (part, values) in parts.iter_mut().zip(emulator.outputs_at(queries)) {
+                *part = Part { method: Method::Emulator, values, ..Part::default() };
+            }
+        }
+        let outputs = self.joint.problem.measurement.outputs.len();
+        let is_served = !is_asked && (0..outputs).all(|output| self.is_emulated(output));
+        let Some(setting) = (!is_served).then(|| self.setting(queries)).flatten() else {
+            parts.iter_mut().for_each(Part::round);
+            self.evaluate(&predictands, &mut parts, queries, None);
+            return Ok(parts);
+        };
+
+        let mut is_learnt: Vec<bool> = Vec::new();
+        let (mut lengths, mut is_known) = (Vec::new(), Vec::new());
+        for (position, one) in predictands.iter().enumerate() {
+            let ((length, share), is_deterministic) =
+                (setting.pool.length_of(position), self.is_deterministic(&setting, position));
+            let is_summarised = position < outputs && self.joint.problem.measurement.is_summarised(position);
+            let is_fit = share >= LEAST_SHARE
+                && length <= limits::OUTPUTS
+                && (!is_summarised || (is_deterministic && is_asked));
+            let follows = matches!(one.source, Source::Expression(_))
+                && one.operands(position).iter().all(|at| is_known[*at]);
+            // A list whose length varies is no one list.
+            let has_one_length =
+                !setting.pool.values.iter().any(|run| ![0, length].contains(&run[position].len()));
+            is_learnt.push(is_fit && has_one_length && !follows);
+            is_known.push((follows && has_one_length) || is_learnt[position]);
+            parts[position].lacking = if has_one_length { 1.0 - share } else { 0.0 };
+            lengths.push(length);
+        }
+
+        let judged = self
+            .data
+            .inputs
+            .select(setting.judges.iter().map(|run| self.data.successes.groups[setting.pool.rows[*run]]));
+        let unseen = self
+            .likelihood
+            .as_emulator()
+            .map(|emulator| emulator.unseen_outputs_at(&judged))
+            .unwrap_or_default();
+        let emulate = |(position, part): (usize, &mut Part)| -> Result<Option<Random>> {
+            self.stop.check()?;
+            if position < outputs && self.is_emulated(position) {
+                part.left_out = Some(unseen[position].clone());
+                return Ok(None);
+            } else if !is_learnt[position] {
+                return Ok(None);
+            } else if self.is_deterministic(&setting, position) {
+                *part = Part { lacking: part.lacking, ..self.emulate(&setting, position, lengths[position]) };
+                if part.error.is_some_and(|error| error < HOPELESS) || position < outputs {
+                    return Ok(None);
+                }
+            }
+            let is_exact = position < outputs && predictands[position].noise.is_none();
+            let known = is_exact
+                .then(|| self.observed(position))
+                .flatten()
+                .unwrap_or_else(|| vec![f64::NAN; lengths[position]]);
+            let values = Matrix::from_values(known.len(), known.repeat(queries.height()));
+            *part = Part { method: Method::Observed, values, lacking: part.lacking, ..Part::default() };
+            Ok(Some(Random {
+                predictand: position,
+                positions: (0..known.len()).filter(|at| known[*at].is_nan()).collect(),
+            }))
+        };
+        let random: Vec<Option<Random>> =
+            parts.par_iter_mut().enumerate().map(emulate).collect::<Result<_>>()?;
+        let random: Vec<Random> =
+            random.into_iter().flatten().filter(|one| !one.positions.is_empty()).collect();
+        self.draw(&setting, &random, &mut parts)?;
+        parts.iter_mut().for_each(Part::round);
+        self.evaluate(&predictands, &mut parts, queries, Some((&setting, &judged)));
+        Ok(parts)
+    }
+
+    pub(super) fn emulate(&self, setting: &Setting, predictand: usize, length: usize) -> Part {
+        let Setting { pool, repeats, queries, judges } = setting;
+        let is_read = |column: &usize| !repeats.iter().any(|repeat| repeat.differing.contains(column));
+        let inputs = Some(self.inputs.iter().copied().filter(is_read).collect::<Vec<_>>())
+            .filter(|inputs| !inputs.is_empty());
+        let features = self.data.standardiser.features_of(inputs.as_ref().unwrap_or(&self.inputs));
+        let points = self.data.successes.context.select(pool.rows.iter().copied()).select_columns(&features);
+        let mut seen = HashSet::new();
+        let runs: Vec<usize> = (0..pool.runs.len())
+            .filter(|run| pool.has(*run, predictand, length) && seen.insert(stats::bits(points.row(*run))))
+            .collect();
+        let places: Vec<Option<usize>> = judges.iter().map(|judge| runs.binary_search(judge).ok()).collect();
+        let own: Vec<usize> = places.iter().flatten().copied().collect();
+        if own.len() < 2 {
+            return Part::default();
+        }
+        let truth = Matrix::from_rows(length, runs.iter().map(|run| &pool.values[*run][predictand]));
+        let regression = Regression::fit(&points.select(runs.iter().copied()), &truth, &own);
+        let values = regression.at(&self.data.standardiser.rows(queries).select_columns(&features));
+        let error = relative_error(&regression.left_out, &truth.select(own), &values);
+        let (mut found, blank) = (regression.left_out.rows(), vec![f64::NAN; length]);
+        let left_out = Matrix::from_rows(
+            length,
+            places.iter().map(|place| place.and_then(|_| found.next()).unwrap_or(&blank)),
+        );
+        Part {
+            method: Method::Emulator,
+            values,
+            error: Some(error),
+            left_out: Some(left_out),
+            ..Part::default()
+        }
+    }
+
+    fn draw(&self, setting: &Setting, random: &[Random], parts: &mut [Part]) -> Result<()> {
+        let (pool, observation) = (&setting.pool, self.joint.observation);
+        let has_all = |run: &usize| {
+            random.iter().all(|one| pool.has(*run, one.predictand, parts[one.predictand].values.width()))
+        };
+        // The furthest runs are the prior's, which may be wild.
+        let runs: Vec<usize> = (0..pool.within.max(pool.runs.len() * 4 / 5)).filter(has_all).collect();
+        if random.is_empty() || runs.len() < FEWEST_RUNS {
+            random.iter().for_each(|one| parts[one.predictand] = Part { lacking: 1.0, ..Part::default() });
+            return Ok(());
+        }
+        let target = |predictand: usize, at: usize| {
+            runs.iter().map(|run| pool.values[*run][predictand][at]).collect::<Vec<_>>()
+        };
+        let targets =
+            random.iter().flat_map(|one| one.positions.iter().map(|at| target(one.predictand, *at)));
+        let (targets, rows) =
+            (Matrix::from_rows(runs.len(), targets), runs.iter().map(|run| pool.rows[*run]));
+        let columns = self.data.standardiser.features_of(&self.inputs_and_noise());
+        let thetas = self.data.successes.context.select(rows.clone()).select_columns(&columns);
+
+        // Given θ, a further trial owes nothing to those that were observed.
+        let x =
+            Some(observation.trials.row(0)).filter(|_| observation.trials.height() == 1).unwrap_or_default();
+        let present: Vec<usize> = (0..x.len()).filter(|column| !x[*column].is_nan()).collect();
+        let features = (!present.is_empty()).then(|| {
+            let end =
+                |columns: std::ops::Range<usize>| present.iter().rposition(|column| columns.contains(column));
+            let ends: Vec<usize> = observation
+                .columns()
+                .filter(|columns| columns.len() > 1)
+                .filter_map(end)
+                .take(MOST_ENDS)
+                .collect();
+            let all = Matrix::from_rows(x.len(), rows.map(|row| self.data.successes.x.row(row)).chain([x]));
+            Features::new(&thetas, &all.select_columns(&present), &ends, &targets)
+        });
+        let conditional = Conditional {
+            thetas: &thetas,
+            features: features.as_ref(),
+            queries: &self.data.standardiser.rows(setting.queries).select_columns(&columns),
+            effort: conditional::effort_for(targets.height()),
+            seed: self.seed,
+            stop: self.stop,
+            notify: self.notify,
+        };
+        let drawn = conditional.draw(&targets)?;
+        let mut rest = &drawn[..];
+        for Random { predictand, positions } in random {
+            let (own, part) =
+                (rest.split_off(..positions.len()).unwrap_or_default(), &mut parts[*predictand]);
+            for (at, drawn) in positions.iter().zip(own) {
+                part.values.rows_mut().zip(&drawn.values).for_each(|(row, value)| row[*at] = *value);
+            }
+            part.method = Method::Flow;
+            part.error = Some(stats::mean(&own.iter().map(|drawn| drawn.error).collect::<Vec<_>>()));
+            part.coverage = Some(stats::mean(&own.iter().map(|drawn| drawn.coverage).collect::<Vec<_>>()));
+        }
+        Ok(())
+    }
+
+    /// What a noisy x says of a value depends on its noise.
+    pub(super) fn inputs_and_noise(&self) -> Vec<usize> {
+        let is_used = |column: &usize| {
+            self.inputs.contains(column) || self.joint.problem.measurement.noise_uses(*column)
+        };
+        (0..self.data.inputs.width()).filter(is_used).collect()
+    }
+
+    /// Works out the expressions from their operands, and the errors of all that were emulated.
+    fn evaluate(
+        &self,
+        predictands: &[Predictand],
+        parts: &mut [Part],
+        queries: &Matrix,
+        tests: Option<(&Setting, &Matrix)>,
+    ) {
+        for (position, one) in predictands.iter().enumerate() {
+            let (operands, (earlier, part)) = (one.operands(position), parts.split_at_mut(position));
+            let (earlier, part) = (&*earlier, &mut part[0]);
+            if matches!(one.source, Source::Expression(_))
+                && operands.iter().all(|at| earlier[*at].method != Method::None)
+            {
+                part.values =
+                    of_rows(one, queries, &earlier.iter().map(|part| Some(&part.values)).collect::<Vec<_>>());
+                part.method = if part.values.width() > 0 { Method::Expression } else { Method::None };
+                let lacking =
+                    part.values.rows().filter(|row| row.iter().any(|value| !value.is_finite())).count();
+                part.lacking = part.lacking.max(lacking as f64 / queries.height() as f64);
+                let left_out: Vec<Option<&Matrix>> =
+                    earlier.iter().map(|part| part.left_out.as_ref()).collect();
+                let is_emulated = !operands.is_empty() && operands.iter().all(|at| left_out[*at].is_some());
+                part.left_out =
+                    tests.filter(|_| is_emulated).map(|(_, judged)| of_rows(one, judged, &left_out));
+                let errors = operands.iter().filter_map(|at| earlier[*at].error);
+                part.error = errors
+                    .reduce(f64::max)
+                    .or(operands.iter().all(|at| earlier[*at].method == Method::Observed).then_some(0.0));
+            }
+            if let Some(((Setting { pool, judges, .. }, _), left_out)) = tests.zip(part.left_out.as_ref()) {
+                let width = part.values.width();
+                let is_tested = |at: &usize| {
+                    left_out.width() == width
+                        && pool.has(judges[*at], position, width)
+                        && left_out.row(*at).iter().all(|value| value.is_finite())
+                };
+                let tested: Vec<usize> = (0..judges.len()).filter(is_tested).collect();
+                if !tested.is_empty() {
+                    let truth =
+                        Matrix::from_rows(width, tested.iter().map(|at| &pool.values[judges[*at]][position]));
+                    part.error = Some(relative_error(&left_out.select(tested), &truth, &part.values));
+                }
+            }
+        }
+    }
+}
+
+/// An expression in each row of `inputs` and of the tables of its operands. NaN where it has no value, and of no
+/// width if its length varies.
+fn of_rows(predictand: &Predictand, inputs: &Matrix, earlier: &[Option<&Matrix>]) -> Matrix {
+    let operands = predictand.operands(earlier.len());
+    let evaluate = |row: usize| {
+        let own = |at: usize| {
+            earlier[at]
+                .filter(|_| operands.contains(&at))
+                .map(|table| table.row(row).to_vec())
+                .unwrap_or_default()
+        };
+        predictand
+            .evaluate(inputs.row(row), &(0..earlier.len()).map(own).collect::<Vec<_>>(), &[])
+            .unwrap_or_default()
+    };
+    let rows: Vec<Vec<f64>> = (0..inputs.height()).into_par_iter().map(evaluate).collect();
+    let length = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let has_one_length = rows.iter().all(|row| [0, length].contains(&row.len()));
+    Matrix::from_ragged(if has_one_length { length } else { 0 }, &rows)
+}
+
+impl Part {
+    /// To a hundred-thousandth of each value's sd, which keeps the files short.
+    fn round(&mut self) {
+        let width = self.values.width();
+        let scale = |column: usize| 10_f64.powf(5.0 - stats::sd(&self.values.column(column)).log10().floor());
+        let scales: Vec<f64> = (0..width).map(scale).collect();
+        for row in self.values.rows_mut() {
+            for (value, scale) in
+                row.iter_mut().zip(&scales).filter(|(_, scale)| (1.0..1e12).contains(*scale))
+            {
+                *value = (*value * scale).round() / scale;
+            }
+        }
+    }
+}

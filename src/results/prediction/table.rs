@@ -1,0 +1,159 @@
+//! Outputs and predictions at draws from the posterior, with and without their noise.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::base::math::matrix::Matrix;
+use crate::base::seed::{Seed, scatter};
+use crate::problem::{Joint, Predictand, Source};
+
+/// The share of its draws that a prediction may lack without a warning.
+pub const MOST_LACKING: f64 = 0.05;
+
+/// What one row is of.
+#[derive(Clone, Copy)]
+pub struct Row {
+    /// In posterior.csv.
+    pub draw: usize,
+    /// Whose conditions and groups it has.
+    pub trial: usize,
+}
+
+/// Some of a posterior's draws.
+#[derive(Clone)]
+pub struct Selection {
+    pub rows: Vec<Row>,
+    /// The rows are of this many chains, one after another.
+    pub chains: usize,
+}
+
+impl Selection {
+    fn of(draws: impl Iterator<Item = usize>, chains: usize, trials: usize) -> Self {
+        Self {
+            rows: draws.enumerate().map(|(row, draw)| Row { draw, trial: scatter(row, trials) }).collect(),
+            chains,
+        }
+    }
+
+    /// As many of the first draws of each chain as make `wanted`, if there are so many.
+    pub fn by_chain(wanted: usize, draws: usize, chains: usize, trials: usize) -> Self {
+        let length = draws / chains;
+        let taken = wanted.div_ceil(chains).min(length);
+        Self::of((0..chains).flat_map(|chain| chain * length..chain * length + taken), chains, trials)
+    }
+
+    /// One from each chain in turn, so that a larger `count` begins with the same rows. Past the last, they repeat.
+    pub fn in_turn(count: usize, draws: usize, chains: usize, trials: usize) -> Self {
+        let length = draws / chains;
+        Self::of((0..count).map(|row| row % chains * length + row / chains % length), 1, trials)
+    }
+
+    /// What a simulation of each row would be given.
+    pub fn inputs(&self, joint: &Joint, draws: &Matrix) -> Matrix {
+        let rows = self.rows.iter().map(|row| joint.inputs(draws.row(row.draw), row.trial));
+        Matrix::from_rows(joint.problem.domains.len(), rows)
+    }
+}
+
+/// One predictand's values, with a row for each selected draw. NaN where a run gave none.
+#[derive(Clone)]
+pub struct Series {
+    pub name: String,
+    pub is_output: bool,
+    pub clean: Matrix,
+    /// Absent unless it has noise, or is made from something that has.
+    pub noisy: Option<Matrix>,
+}
+
+impl Series {
+    /// What would be observed.
+    pub fn measured(&self) -> &Matrix {
+        self.noisy.as_ref().unwrap_or(&self.clean)
+    }
+
+    /// What to say if its noise is not defined for many of its values.
+    pub fn lack_of_noise(&self) -> Option<String> {
+        let pairs = || {
+            self.clean.values().iter().zip(self.measured().values()).filter(|(clean, _)| clean.is_finite())
+        };
+        let share = pairs().filter(|(_, noisy)| !noisy.is_finite()).count() as f64 / pairs().count() as f64;
+        (share > MOST_LACKING).then(|| {
+            format!(
+                "The noise of `{}` could not be worked out for {:.0}% of its values. Its settings must be valid at each draw, be of one \
+                 value or of as many as it has, and use only lists that have one length.",
+                self.name,
+                100.0 * share
+            )
+        })
+    }
+
+    pub fn positions(&self) -> Range<usize> {
+        0..self.clean.width()
+    }
+}
+
+#[derive(Clone)]
+pub struct Predicted {
+    pub selection: Selection,
+    /// Of the predictands that have any values.
+    pub series: Vec<Series>,
+}
+
+impl Predicted {
+    /// `clean` has a table for each predictand, of no width if it has no values, and `inputs` a row for each of theirs.
+    pub fn new(joint: &Joint, selection: Selection, inputs: &Matrix, clean: Vec<Matrix>, seed: Seed) -> Self {
+        let (predictands, outputs) = (joint.problem.predictands(), joint.problem.measurement.outputs.len());
+        let mut is_noisy: Vec<bool> = Vec::new();
+        for (position, one) in predictands.iter().enumerate() {
+            let (operands, has_values) = (one.operands(position), |at: usize| clean[at].width() > 0);
+            let inherits =
+                operands.iter().all(|at| has_values(*at)) && operands.iter().any(|at| is_noisy[*at]);
+            is_noisy.push(has_values(position) && (one.noise.is_some() || inherits));
+        }
+        let noisy_row = |row: usize| {
+            let values: Vec<Vec<f64>> = clean.iter().map(|table| table.row(row).to_vec()).collect();
+            with_noise(&predictands, &is_noisy, inputs.row(row), &values, seed.child("noise", row))
+        };
+        let noisy: Vec<Vec<Vec<f64>>> = (0..inputs.height()).into_par_iter().map(noisy_row).collect();
+        let series = |(position, (clean, one)): (usize, (Matrix, Predictand))| Series {
+            name: one.name,
+            is_output: position < outputs,
+            noisy: is_noisy[position]
+                .then(|| Matrix::from_rows(clean.width(), noisy.iter().map(|row| &row[position]))),
+            clean,
+        };
+        let all = clean.into_iter().zip(predictands).enumerate().map(series);
+        Self { selection, series: all.filter(|series| series.clean.width() > 0).collect() }
+    }
+
+    pub fn named(&self, name: &str) -> Option<&Series> {
+        self.series.iter().find(|series| series.name == name)
+    }
+}
+
+/// An expression is of its operands with their noise. Each predictand has a stream of its own, so that its noise is the
+/// same in every scenario.
+fn with_noise(
+    predictands: &[Predictand],
+    is_noisy: &[bool],
+    theta: &[f64],
+    clean: &[Vec<f64>],
+    seed: Seed,
+) -> Vec<Vec<f64>> {
+    let mut noisy: Vec<Vec<f64>> = Vec::new();
+    for (position, (one, own)) in predictands.iter().zip(clean).enumerate() {
+        let operands = one.operands(position);
+        let inherits = matches!(one.source, Source::Expression(_))
+            && operands.iter().any(|at| is_noisy[*at])
+            && operands.iter().all(|at| !clean[*at].is_empty());
+        let values = match inherits {
+            true => one.evaluate(theta, &noisy, &[]).ok().filter(|values| values.len() == own.len()),
+            false => Some(own.clone()),
+        };
+        let lacks_setting = (0..clean.len()).any(|at| clean[at].is_empty() && one.noise_uses(at));
+        let values = values.filter(|_| !lacks_setting).unwrap_or_else(|| vec![f64::NAN; own.len()]);
+        noisy.push(one.add_noise(values, theta, clean, &mut seed.child(&one.name, 0).rng()));
+    }
+    noisy
+}

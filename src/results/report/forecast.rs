@@ -1,0 +1,49 @@
+//! The report of `simfer predict`.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+use super::page;
+use super::predictions::Shown;
+use crate::base::error::Result;
+use crate::results::prediction::{Predicted, Series};
+use crate::workflow::held_back::HeldBack;
+use crate::workflow::timeline::Timeline;
+
+pub struct ForecastReport<'a> {
+    /// As in summary.json.
+    pub summary: &'a Value,
+    pub predicted: &'a Predicted,
+    pub differences: Option<&'a Predicted>,
+    pub held_back: &'a [HeldBack],
+    pub timelines: &'a IndexMap<String, Timeline>,
+    pub workflow: &'a str,
+}
+
+fn predictions_first(predicted: &Predicted) -> Vec<&Series> {
+    let mut series: Vec<&Series> = predicted.series.iter().collect();
+    series.sort_by_key(|one| one.is_output);
+    series
+}
+
+impl ForecastReport<'_> {
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        let Self { summary, predicted, differences, held_back, timelines, workflow } = *self;
+        let own = Shown { series: predictions_first(predicted), timelines, held_back };
+        let less = Shown {
+            series: differences.map(predictions_first).unwrap_or_default(),
+            timelines,
+            held_back: &[],
+        };
+        let figures = vec![
+            ("forecast", own.series_figure()),
+            ("predictions", own.scalar_figure()),
+            ("series_differences", less.series_figure()),
+            ("differences", less.scalar_figure()),
+        ];
+        let warnings = serde_json::from_value(summary["warnings"].clone()).map_err(page::broken)?;
+        page::write(folder, "forecast.html", workflow, json!({"summary": summary}), warnings, figures)
+    }
+}

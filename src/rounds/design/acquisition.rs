@@ -1,0 +1,66 @@
+//! The runs that teach an emulator most about the posterior.
+
+use super::schedule::{Phase, Round};
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
+
+/// The share of the budget after which no more runs are spent on looking for other modes.
+const EXPLORING_SHARE: f64 = 0.7;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aim {
+    /// Wherever the data might be fitted, given what the emulator does not know. Alone, this drifts to where it knows least.
+    Explore,
+    /// Where its mean fits them.
+    Refine,
+    /// Plain draws from the posterior, on which the emulator is judged fairly.
+    Test,
+}
+
+pub fn aim(round: &Round, budget: usize) -> Aim {
+    if round.phase == Phase::Final {
+        Aim::Test
+    } else if round.number.is_multiple_of(2) && (round.ids.start as f64) < EXPLORING_SHARE * budget as f64 {
+        Aim::Explore
+    } else {
+        Aim::Refine
+    }
+}
+
+/// Chooses candidates one by one. Each takes the most variance from them all, given those before it (Cohn 1996).
+pub fn most_informative(mut covariance: Matrix, count: usize) -> Vec<usize> {
+    let (mut picks, mut is_free) = (Vec::new(), vec![true; covariance.height()]);
+    // Below this a variance is rounding.
+    let least =
+        1e-9 * (0..is_free.len()).map(|index| covariance.row(index)[index]).fold(f64::MIN_POSITIVE, f64::max);
+    while picks.len() < count {
+        let gain = |index: usize| {
+            let row = covariance.row(index);
+            if row[index] > least { stats::dot(row, row) / row[index] } else { 0.0 }
+        };
+        let gains = (0..is_free.len()).filter(|index| is_free[*index]).map(|index| (gain(index), index));
+        let Some((gain, pick)) = gains.max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
+        picks.push(pick);
+        is_free[pick] = false;
+        if gain > 0.0 {
+            let learnt = covariance.row(pick).to_vec();
+            for (row, share) in covariance.rows_mut().zip(&learnt) {
+                row.iter_mut().zip(&learnt).for_each(|(entry, other)| *entry -= share / learnt[pick] * other);
+            }
+        }
+    }
+    picks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_run_goes_to_each_cluster_before_any_gets_a_second() {
+        let cluster = |index: usize| [0, 0, 0, 0, 0, 1, 1, 2][index];
+        let covariance =
+            Matrix::from_fn(8, 8, |a, b| f64::from(cluster(a) == cluster(b)) + 0.01 * f64::from(a == b));
+        assert_eq!(most_informative(covariance, 3).into_iter().map(cluster).collect::<Vec<_>>(), [0, 1, 2]);
+    }
+}

@@ -1,0 +1,109 @@
+//! The θ of a round: from the prior at first, then from the posterior and a little beyond it.
+
+use std::ops::Range;
+
+use rand::RngExt;
+use rand::distr::Open01;
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
+
+use crate::base::error::Result;
+use crate::base::event::Stop;
+use crate::base::math::matrix::Matrix;
+use crate::base::seed::{Seed, stratified};
+use crate::likelihood::Form;
+use crate::posterior::{NEAR_TRIALS, Posterior, Sample};
+use crate::problem::{Observation, Prior};
+
+/// The wide proposals have this share of the near ones' power.
+const WIDE: f64 = 0.5;
+/// θ must change each value of a sequence visibly, and not only all of them together.
+const SEQUENCE: Powers = Powers { wide: 0.075, near: 0.3 };
+/// Past so many outputs of a flow, or values of a sequence, θ changes each so little that the powers fall in proportion.
+const MANY_OUTPUTS: f64 = 100.0;
+const MANY_IN_SEQUENCE: f64 = 1000.0;
+/// An emulator's likelihood is exact in the noise, so further trials would only cost time.
+const MOST_GUIDING_AN_EMULATOR: usize = 32;
+const MOST_GUIDING_TRIALS: usize = 1024;
+const MOST_GUIDING_IN_GROUP: usize = 128;
+
+pub fn from_prior(prior: &Prior, ids: Range<usize>, seed: Seed) -> Vec<Vec<f64>> {
+    ids.into_par_iter().map(|id| prior.draw(&mut seed.child("prior draw", id).rng())).collect()
+}
+
+/// A Latin hypercube: each parameter has one value in each of `count` equally likely parts of its prior. A θ that
+/// breaks a constraint gives way to a plain draw.
+pub fn spread_over_prior(prior: &Prior, count: usize, seed: Seed) -> Vec<Vec<f64>> {
+    let mut rng = seed.rng();
+    let column = |_| {
+        let mut probabilities: Vec<f64> =
+            (0..count).map(|part| (part as f64 + rng.sample::<f64, _>(Open01)) / count as f64).collect();
+        probabilities.shuffle(&mut rng);
+        probabilities
+    };
+    let columns = Matrix::from_rows(count, (0..prior.width()).map(column));
+    (0..count)
+        .map(|run| prior.quantiles(&columns.column(run)).unwrap_or_else(|| prior.draw(&mut rng)))
+        .collect()
+}
+
+/// The trials that guide the rounds.
+pub fn guiding_trials(observation: &Observation, form: Form) -> Observation {
+    let groups = observation.groups.count();
+    let most = match form {
+        Form::Emulator => MOST_GUIDING_AN_EMULATOR * groups,
+        Form::Flow | Form::Sequence => MOST_GUIDING_TRIALS.max(MOST_GUIDING_IN_GROUP * groups),
+    };
+    observation.select(stratified(observation.trials.height(), most))
+}
+
+/// The powers of the likelihood from which the two halves of the proposals come.
+#[derive(Clone, Copy)]
+pub struct Powers {
+    pub wide: f64,
+    pub near: f64,
+}
+
+impl Powers {
+    /// Networks learn how x depends on θ only from θ far enough apart to change one simulation, and are accurate only
+    /// where those are dense. So proposals are centred by every trial, and as wide as a few trials would leave them.
+    pub fn of(posterior: &Posterior) -> Self {
+        let (trials, likelihood) =
+            (posterior.observation.trials.height() as f64, &posterior.surrogate.likelihood);
+        // In a hierarchy, some parameters are informed by every trial, and others by those of one group.
+        let in_group = (trials / posterior.observation.groups.count() as f64).max(1.0);
+        let near = (trials * in_group).sqrt().powf(NEAR_TRIALS - 1.0);
+        match likelihood.form() {
+            Form::Emulator => Self { wide: WIDE / in_group, near: 1.0 },
+            Form::Flow => {
+                let near = near * (MANY_OUTPUTS / likelihood.training_log().outputs as f64).min(1.0);
+                Self { wide: WIDE * near, near }
+            }
+            Form::Sequence => {
+                let near = near * (MANY_IN_SEQUENCE / likelihood.layout().modelled.len() as f64).min(1.0);
+                Self { wide: SEQUENCE.wide * near, near: SEQUENCE.near * near }
+            }
+        }
+    }
+}
+
+/// Draws at two stages on their way to the posterior, and the same ones there.
+pub struct Particles {
+    wide: Sample,
+    pub near: Sample,
+    pub posterior: Sample,
+}
+
+impl Particles {
+    /// `usual` is their number if the likelihood is cheap.
+    pub fn new(target: &Posterior, usual: usize, seed: Seed, stop: &Stop) -> Result<Self> {
+        let (powers, mut sample) = (Powers::of(target), Sample::from_prior(target, usual, seed));
+        let mut at = |power: f64| sample.temper(target, power, stop).map(|()| sample.clone());
+        Ok(Self { wide: at(powers.wide)?, near: at(powers.near)?, posterior: at(1.0)? })
+    }
+
+    pub fn propose(mut self, target: &Posterior, count: usize, stop: &Stop) -> Result<Vec<Vec<f64>>> {
+        Ok([self.wide.propose(target, count / 2, stop)?, self.near.propose(target, count - count / 2, stop)?]
+            .concat())
+    }
+}

@@ -1,0 +1,184 @@
+//! A run's simulations: those that the journal holds, and the making of the rest.
+
+mod agreement;
+mod pilot;
+mod repeats;
+mod replays;
+mod runner;
+mod suspects;
+mod table;
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+pub use runner::{Intake, Runner, Stage};
+
+use crate::base::error::{Error, Result, excerpt};
+use crate::base::event::Event;
+use crate::base::math::matrix::Matrix;
+use crate::likelihood::Dataset;
+use crate::problem::{Condenser, Job, Measurement, Simulation};
+use crate::rounds::context::RunContext;
+use crate::simulator::executor::Executor;
+use crate::store::{Batch, History, Journal, Keep, Origin};
+
+pub struct Simulations<'a> {
+    context: RunContext<'a>,
+    pub runner: Runner<'a>,
+    imported: Vec<Simulation>,
+    budget: usize,
+    /// The plan's, with the observation's lengths once they are known.
+    pub measurement: Measurement,
+    /// How many simulations the journal held at the start.
+    pub reused: usize,
+}
+
+impl<'a> Simulations<'a> {
+    /// Refuses the journal's simulations if replays show them to be another program's.
+    pub fn open(
+        context: RunContext<'a>,
+        executor: &'a Executor,
+        journal: Journal,
+        history: History,
+    ) -> Result<Self> {
+        let RunContext { plan, folder, seed, .. } = context;
+        let (asked, is_past_pilot) = (plan.settings.simulations, history.is_past_pilot());
+        let mut runner = Runner::new(context, executor, journal, history, asked);
+        let measurement = plan.problem.measurement.clone();
+        let has_missing = (0..asked).any(|id| !runner.history.simulations.contains_key(&id));
+        if asked > 0 {
+            match runner.verify(has_missing && is_past_pilot, Intake::quiet(&measurement)) {
+                // These are the first runs of a simulator that has since been mended.
+                Err(Error::Changed { .. }) if !is_past_pilot => {
+                    let (journal, history) = folder.begin_afresh()?;
+                    runner = Runner::new(context, executor, journal, history, asked);
+                }
+                verified => verified?,
+            }
+            runner.choose_rows();
+        }
+        // Simulations past a lowered budget are used up to the first gap, which could otherwise favour fast runs.
+        let budget = (asked..).find(|id| !runner.history.simulations.contains_key(id)).unwrap_or(asked);
+        let mut imported = plan.imported.clone();
+        imported.iter_mut().for_each(|row| row.job.seed = seed.child("table", 0).for_simulation(row.job.id));
+        let reused = runner.history.simulations.len();
+        Ok(Self { context, runner, imported, budget, measurement, reused })
+    }
+
+    /// Reads the journal's long outputs, which could not be measured until the pilot had shown the observation's shape.
+    pub fn read_long_outputs(&mut self) -> Result<()> {
+        let RunContext { plan, folder, .. } = self.context;
+        if self.runner.history.lacks_outputs {
+            let condenser = Condenser::new(&plan.problem, &self.measurement);
+            let audit = std::mem::take(&mut self.runner.history.audit);
+            self.runner.history = folder.history(Keep::Condensed(&condenser))?;
+            self.runner.history.audit = audit;
+            runner::forget_relaxed(&mut self.runner.history, plan);
+        }
+        Ok(())
+    }
+
+    pub fn budget(&self) -> usize {
+        self.budget
+    }
+
+    pub fn damaged_records(&self) -> &[usize] {
+        &self.runner.history.damaged
+    }
+
+    /// The first `count` simulations, in the order of their ids.
+    pub fn first(&self, count: usize) -> Vec<&Simulation> {
+        self.runner.history.simulations.range(..count).map(|(_, simulation)| simulation).collect()
+    }
+
+    /// The rows of any table, then the first `count` simulations.
+    pub fn dataset(&self, count: usize) -> Dataset<'_> {
+        let all = self.imported.iter().chain(self.first(count)).collect();
+        Dataset::new(all, &self.context.plan.problem, &self.measurement)
+    }
+
+    /// How many of the simulations were proposed from a posterior.
+    pub fn guided(&self) -> usize {
+        let guided = self.runner.history.batches.values().filter(|batch| batch.origin == Origin::Posterior);
+        guided.map(|batch| batch.ids().end.min(self.budget).saturating_sub(batch.first)).sum()
+    }
+
+    /// The first batch on record that starts at or after an id.
+    pub fn batch_from(&self, id: usize) -> Option<&Batch> {
+        self.runner.history.batches.range(id..).next().map(|(_, batch)| batch)
+    }
+
+    pub fn is_proposed(&self, ids: &Range<usize>) -> bool {
+        ids.is_empty() || self.runner.history.batches.contains_key(&ids.start)
+    }
+
+    /// Records θ for the ids from `first` on, before any of them runs.
+    pub fn propose(
+        &mut self,
+        round: usize,
+        first: usize,
+        thetas: Vec<Vec<f64>>,
+        origin: Origin,
+    ) -> Result<()> {
+        let RunContext { plan, seed, .. } = self.context;
+        let inputs = |(offset, theta): (usize, Vec<f64>)| plan.inputs_for(theta, first + offset, seed);
+        let inputs: Vec<Vec<f64>> = thetas.into_par_iter().enumerate().map(inputs).collect();
+        let batch =
+            Batch { round, first, origin, thetas: Matrix::from_rows(plan.problem.inputs().len(), inputs) };
+        self.runner.journal.propose(&batch)?;
+        self.runner.history.batches.insert(first, batch);
+        Ok(())
+    }
+
+    /// Runs those of a recorded batch's ids that have no result yet.
+    pub fn run(&mut self, round: usize, ids: Range<usize>, stage: Stage) -> Result<()> {
+        let Self { context, runner, budget, measurement, .. } = self;
+        let History { batches, simulations, .. } = &runner.history;
+        let job = |(id, theta): (usize, &[f64])| match simulations.get(&id) {
+            Some(simulation) => simulation.job.clone(),
+            None => Job { id, seed: context.seed.for_simulation(id), theta: theta.to_vec() },
+        };
+        let thetas = batches.get(&ids.start).into_iter().flat_map(|batch| batch.thetas.rows());
+        let jobs: Vec<Job> = ids.zip(thetas).map(job).collect();
+        let progress = |done: usize| {
+            (context.notify)(Event::Simulated {
+                round: round.max(1),
+                done: done.min(*budget),
+                total: *budget,
+            })
+        };
+        let condenser = (round > 0).then(|| Condenser::new(&context.plan.problem, measurement));
+        runner.run(&jobs, stage, Intake { measurement, condenser: condenser.as_ref(), progress: &progress })
+    }
+
+    /// An error that shows how one simulation was run and what it printed.
+    pub fn error_showing(&self, simulation: &Simulation, headline: &str) -> Error {
+        let Simulation { job, failure, .. } = simulation;
+        let mut lines = vec![headline.to_owned()];
+        lines.extend(
+            self.measurement
+                .of_simulation(simulation, 0)
+                .err()
+                .map(|failure| format!("  simulation {}: {}", job.id, failure.detail)),
+        );
+        lines.push(self.runner.executor.backend.describe(job, &self.context.plan.problem.inputs()));
+        match failure {
+            Some(failure) if !failure.printed.is_empty() => lines.push(failure.printed.clone()),
+            _ if simulation.outputs.is_empty() => {}
+            _ => lines.push(format!("  it gave: {}", excerpt(&format!("{:?}", simulation.outputs)))),
+        }
+        let kept = self.context.folder.failed().join(job.id.to_string());
+        lines.extend(kept.is_dir().then(|| format!("  its files are kept in {}", kept.display())));
+        Error::Simulator(lines.join("\n"))
+    }
+
+    /// The failed simulation that is best to show: one whose files were kept, if there is any.
+    pub fn example_failure(&self, count: usize) -> Option<&Simulation> {
+        let all = self.runner.history.simulations.range(..count).map(|entry| entry.1).chain(&self.imported);
+        let failed = all.filter(|simulation| self.measurement.of_simulation(simulation, 0).is_err());
+        failed.take(1000).min_by_key(|simulation| {
+            !self.context.folder.failed().join(simulation.job.id.to_string()).is_dir()
+        })
+    }
+}

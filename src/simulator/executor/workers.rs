@@ -1,0 +1,180 @@
+//! The loops of workers that take one job at a time, and what every worker does with an outcome.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::runtime::Handle;
+use tokio::sync::mpsc;
+
+use super::failures::KeptFailures;
+use super::queue::Queue;
+use super::{Backend, Finished};
+use crate::base::error::{Error, Result};
+use crate::problem::{Cause, Failure, Job, Measurement, Simulation};
+use crate::simulator::read::Output;
+use crate::simulator::{Guardian, Outcome, Program, Returned, Scratch, WithInputs};
+
+/// The pause before each new attempt at a lost job.
+const PAUSES: [Duration; 4] =
+    [Duration::ZERO, Duration::from_millis(100), Duration::from_millis(500), Duration::from_secs(2)];
+
+/// In the results that wait to be journalled.
+const MOST_VALUES_WAITING: usize = 500_000;
+
+/// What to do about an attempt.
+pub enum Next {
+    Report,
+    Retry,
+    /// Another worker has the job, and this one ends.
+    GiveWay,
+}
+
+/// What all the workers of one batch share.
+pub struct Shared {
+    pub backend: Backend,
+    pub outputs: Arc<[Output]>,
+    pub names: Arc<[String]>,
+    pub measurement: Measurement,
+    pub queue: Queue,
+    pub results: mpsc::Sender<Finished>,
+    pub kept_failures: Arc<KeptFailures>,
+    pub guardian: Guardian,
+}
+
+impl Shared {
+    pub fn broken(&self, job: &Job, cause: &str) -> Error {
+        Error::Simulator(format!(
+            "simulation {}: {cause}\n{}",
+            job.id,
+            self.backend.describe(job, &self.names)
+        ))
+    }
+
+    /// `losses` counts the attempts at this job that were lost.
+    pub async fn next(&self, job: &Job, outcome: &Outcome, losses: &mut usize) -> Result<Next> {
+        let why = match outcome {
+            Outcome::Done(..) | Outcome::Failed(_) => return Ok(Next::Report),
+            Outcome::Unstarted(_) if self.queue.give_way(job) => return Ok(Next::GiveWay),
+            Outcome::Unstarted(why) | Outcome::Lost(why) => why,
+        };
+        let Some(pause) = PAUSES.get(*losses) else {
+            let advice = "every finished simulation is kept, and the same command resumes the run";
+            return Err(self.broken(job, &format!("{why}\n  that was attempt {}; {advice}", *losses + 1)));
+        };
+        *losses += 1;
+        tracing::warn!("simulation {} will run again with the same seed: {why}", job.id);
+        tokio::time::sleep(*pause).await;
+        Ok(Next::Retry)
+    }
+
+    /// Holds the outputs against the observation.
+    pub fn finish(&self, job: Job, outcome: Outcome, took: Duration) -> Finished {
+        let (readings, printed, mut failure) = match outcome {
+            Outcome::Done(readings, printed) => (readings, printed, None),
+            Outcome::Failed(failure) => (Vec::new(), failure.printed.clone(), Some(failure)),
+            Outcome::Lost(why) | Outcome::Unstarted(why) => unreachable!("a lost job was reported: {why}"),
+        };
+        let lack = readings.iter().find_map(|reading| reading.lack.as_deref().cloned());
+        let (outputs, lines): (Vec<_>, Vec<_>) =
+            readings.into_iter().map(|reading| (reading.values, reading.lines)).unzip();
+        if failure.is_none() {
+            failure = self
+                .measurement
+                .measure(&job, &outputs, 0)
+                .err()
+                .or(lack)
+                .map(|unfit| Failure { printed: printed.clone(), ..unfit });
+        }
+        let simulation = Simulation::new(job, took.as_secs_f32(), outputs, failure.map(Box::new));
+        Finished { simulation, lines, printed }
+    }
+
+    pub async fn report(&self, finished: Finished) -> Result<()> {
+        if let Some(free) = self.room_needed(&finished) {
+            self.results.reserve_many(free).await.map(drop).map_err(|_| Error::Stopped)?;
+        }
+        self.results.send(finished).await.map_err(|_| Error::Stopped)
+    }
+
+    /// A large result waits until this many places in the queue are free, which bounds the memory that it takes.
+    fn room_needed(&self, finished: &Finished) -> Option<usize> {
+        let waiting = MOST_VALUES_WAITING / finished.simulation.size().max(1);
+        self.results.max_capacity().checked_sub(waiting).filter(|free| *free > 0)
+    }
+}
+
+/// Starts a process for each job.
+pub async fn launch(shared: &Shared, program: &Program, scratch: &Scratch) -> Result<()> {
+    while let Some(job) = shared.queue.take_one() {
+        let mut losses = 0;
+        loop {
+            let started = Instant::now();
+            let ran = program.run(&job, &shared.outputs, scratch, &shared.guardian).await;
+            let (outcome, sources) = ran.map_err(|cause| shared.broken(&job, &cause))?;
+            match shared.next(&job, &outcome, &mut losses).await? {
+                Next::Retry => {}
+                Next::GiveWay => return Ok(()),
+                Next::Report => {
+                    let finished = shared.finish(job, outcome, started.elapsed());
+                    if let Simulation { job, failure: Some(failure), .. } = &finished.simulation {
+                        shared.kept_failures.keep(
+                            job,
+                            failure,
+                            || shared.backend.describe(job, &shared.names),
+                            scratch,
+                            &sources,
+                        );
+                    }
+                    shared.report(finished).await?;
+                    // Runs that left a file as it was staged, before any had shown it to be an output.
+                    break shared.queue.correct(program.staging.take_stale());
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Calls a Rust simulator on this thread.
+pub fn call(shared: &Shared, simulator: &WithInputs) -> Result<()> {
+    while let Some(jobs) = shared.queue.take_batch(simulator.simulator.batch_size().max(1)) {
+        let (started, inputs) = (Instant::now(), jobs.iter().map(|job| (&job.theta[..], job.seed)));
+        let results = catch_unwind(AssertUnwindSafe(|| simulator.simulate(inputs))).ok().transpose()?;
+        // A panic is a fact about θ only if it is known which θ.
+        if results.as_ref().map_or(1, Vec::len) != jobs.len() {
+            let cause =
+                results.map_or("panicked".to_owned(), |results| format!("gave {} results", results.len()));
+            return Err(
+                shared.broken(&jobs[0], &format!("the simulator {cause} in a batch of {}", jobs.len()))
+            );
+        }
+        let (took, mut results) =
+            (started.elapsed().div_f64(jobs.len() as f64), results.into_iter().flatten());
+        for job in jobs {
+            let returned = results.next();
+            let keep = |cause: Cause, why: &str| {
+                shared
+                    .kept_failures
+                    .keep_text(&job, cause, why, || shared.backend.describe(&job, &shared.names));
+            };
+            match &returned {
+                Some(Returned::Failed(why)) => keep(Cause::Declared, why),
+                Some(Returned::Crashed(why)) => keep(Cause::Exception, why),
+                _ => {}
+            }
+            let readings = returned.map_or_else(
+                || Err(Cause::Crash.because("the simulator panicked")),
+                |one| one.read(&shared.outputs),
+            );
+            let outcome =
+                readings.map_or_else(Outcome::Failed, |readings| Outcome::Done(readings, String::new()));
+            let finished = shared.finish(job, outcome, took);
+            match shared.room_needed(&finished) {
+                Some(_) => Handle::current().block_on(shared.report(finished))?,
+                None => shared.results.blocking_send(finished).map_err(|_| Error::Stopped)?,
+            }
+        }
+    }
+    Ok(())
+}
