@@ -4,12 +4,10 @@ use proptest::test_runner::{Config, RngSeed};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use crate::base::event::Stop;
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::{Rng, Seed};
 use crate::likelihood::Dataset;
-use crate::likelihood::flow::{FlowLikelihood, FlowOptions, FlowTrainer, Parents, Summarised};
-use crate::likelihood::nn::ensemble::Effort;
+pub use crate::likelihood::testing::{brief, flow};
 use crate::problem::expression::Expression;
 use crate::problem::*;
 
@@ -80,22 +78,4 @@ pub fn first_as_observed(data: &Dataset) -> Observation {
         groups: Groups::default(),
         lengths,
     }
-}
-
-pub fn brief(stop: &Stop) -> FlowOptions<'_> {
-    FlowOptions {
-        architecture: None,
-        effort: Effort::new(2, 0.5),
-        parents: Parents::Tested,
-        seed: Seed::new(2),
-        stop,
-        progress: &|_, _| {},
-    }
-}
-
-/// Briefly trained on every simulation.
-pub fn flow(data: &Dataset) -> FlowLikelihood {
-    let (observation, all) = (first_as_observed(data), Vec::from_iter(0..data.len()));
-    let trainer = FlowTrainer::new(data, &observation, Summarised::Declared).unwrap();
-    trainer.fit(&all, &observation, brief(&Stop::new())).unwrap()
 }

@@ -304,7 +304,7 @@ impl Check {
             "The same seed gave a different output, so runs cannot be reproduced; have the program use \"{{seed}}\"."
         } else if seed_matters {
             "The seed has an effect, and the same seed gives the same output."
-        } else if plan.may_emulate {
+        } else if plan.may_emulate() {
             "The seed has no effect: the program is deterministic, so it will be emulated under the declared noise."
         } else if plan.problem.measurement.adds_noise() {
             "The seed has no effect: the program is deterministic, and the declared noise is added to its output."

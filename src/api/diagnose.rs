@@ -17,7 +17,7 @@ use crate::problem::{Groups, Job, Joint, Measurement, Observation};
 use crate::results::checks::sbc::{self, Ranks, TestPosterior};
 use crate::results::checks::{CheckResult, Diagnosis, calibration, misspecification};
 use crate::rounds::context::RunContext;
-use crate::rounds::design::proposal::{Powers, guiding_trials};
+use crate::rounds::design::proposal::{Powers, proposal_trials};
 use crate::rounds::ledger::Runner;
 
 /// Far past any run's own ids, so that no seed repeats.
@@ -54,7 +54,7 @@ impl FinishedRun<'_> {
         // Each test is one trial, so a hierarchy's are from where one trial of any group would leave θ.
         let guide = Observation {
             groups: Groups::default(),
-            ..guiding_trials(observation, surrogate.likelihood.form())
+            ..proposal_trials(observation, surrogate.likelihood.profile().proposal_trials)
         };
         let posterior = Posterior::new(&plan.problem, surrogate, &guide)?;
         let power = if joint.is_hierarchy() {

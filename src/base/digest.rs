@@ -8,6 +8,10 @@ pub fn of_bytes(bytes: impl AsRef<[u8]>) -> String {
     shortened(Sha256::new_with_prefix(bytes))
 }
 
+pub fn of_value(value: &impl serde::Serialize) -> String {
+    of_bytes(postcard::to_stdvec(value).expect("plain data can be written to memory"))
+}
+
 pub fn of_reader(mut reader: impl Read) -> io::Result<String> {
     let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
     loop {

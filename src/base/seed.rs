@@ -6,7 +6,7 @@ use rand::SeedableRng;
 pub type Rng = rand::rngs::ChaCha8Rng;
 
 /// A node in a tree of independent random streams.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Seed(u64);
 
 impl Seed {

@@ -81,13 +81,7 @@ impl Classifier {
         if outcomes.x.values().iter().all(|outcome| *outcome == 1.0) {
             return Ok(None);
         }
-        let outline = Outline {
-            kinds: vec![Some(Kind::Label)],
-            omissions: vec![None],
-            series: Vec::new(),
-            expected: Matrix::from_rows(1, [[1.0]]),
-            edges: None,
-        };
+        let outline = Outline { expected: Matrix::of_row(&[1.0]), ..Outline::plain(vec![Some(Kind::Label)]) };
         let flow = Flow::fit(outcomes, &outline, FlowOptions { architecture: None, ..options })?;
         Ok(Some(Self { plateau: plateau(&flow, outcomes), flow }))
     }

@@ -8,31 +8,38 @@
 mod classifier;
 mod codes;
 mod dataset;
-pub mod emulator;
+mod emulator;
 mod encoding;
 mod error;
-pub mod flow;
+mod flow;
+mod form;
 mod gaussian_mixture;
-pub mod held_out;
 mod kind;
 mod layout;
 pub mod nn;
 mod region;
-pub mod replicates;
+mod replicates;
 mod screen;
-pub mod sequence;
+mod selection;
+mod sequence;
+pub mod sizes;
 mod stored;
 mod success;
 mod surrogate;
+#[cfg(test)]
+pub mod testing;
 #[cfg(test)]
 mod tests;
 mod training_set;
 
 pub use dataset::Dataset;
+pub use emulator::{ProcessRegression, relative_error};
 pub use error::{ErrorBasis, ErrorEstimate};
-pub use flow::{GivenFlow, ProposalFlow, SingleFlow};
+pub use flow::{Architecture, FlowOptions, GivenFlow, Map, Mask, Parents, ProposalFlow, SingleFlow};
+pub use form::{Form, Forms, Profile, Settling, Tempering, TrialLimit};
 pub use layout::{Layout, Modelled, Omission, Omitted};
 pub use region::Region;
+pub use selection::{FitContext, HeldOut, Learners, Learnt, Phase, Ranking, Standing};
 pub use success::Success;
 pub use surrogate::Surrogate;
 
@@ -47,8 +54,12 @@ use crate::store::record::v3;
 pub trait Likelihood: Send + Sync {
     fn form(&self) -> Form;
 
-    /// Only the choice of the next runs needs to know.
-    fn as_emulator(&self) -> Option<&emulator::Emulator> {
+    fn profile(&self) -> Profile {
+        self.form().profile()
+    }
+
+    /// `None` unless it knows the program's outputs before noise.
+    fn emulation(&self) -> Option<&dyn Emulation> {
         None
     }
 
@@ -103,6 +114,24 @@ pub trait Likelihood: Send + Sync {
     fn to_record(&self) -> v3::Form;
 }
 
+/// What a likelihood can also tell if it predicts the program's outputs, with their uncertainty.
+pub trait Emulation: Sync {
+    /// Each output before noise, with a row for each row of inputs.
+    fn outputs_at(&self, inputs: &Matrix) -> Vec<Matrix>;
+
+    /// The outputs as they would be predicted if no run had been made at those inputs.
+    fn unseen_outputs_at(&self, inputs: &Matrix) -> Vec<Matrix>;
+
+    /// How the errors at these inputs go together, up to a factor.
+    fn covariance(&self, inputs: &Matrix) -> Matrix;
+
+    /// The likelihood of the data that it was fitted to, averaged over what it does not know. `None` if they have conditions.
+    fn bind_uncertain<'a>(&'a self, trials: &[Trial<'a>]) -> Option<Box<dyn BoundLikelihood + 'a>>;
+
+    /// A likelihood that discounts θ of which little is known, if these draws of its posterior may include a false mode.
+    fn discounted(&self, trials: &[Trial], thetas: &Matrix) -> Option<Box<dyn Likelihood>>;
+}
+
 /// A likelihood with its data.
 pub trait BoundLikelihood: Sync {
     /// The sum over the trials, for each row of θ.
@@ -141,15 +170,6 @@ pub struct TrainingLog {
 
 /// However long x is, that sample amounts to this many simulations.
 const LEAST_WORTH: usize = 250;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "snake_case")]
-pub enum Form {
-    Flow,
-    /// One flow or one network for every position.
-    Sequence,
-    Emulator,
-}
 
 /// Where a likelihood is meant to be right.
 #[derive(Clone, Copy, PartialEq, Eq)]

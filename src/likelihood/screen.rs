@@ -8,6 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use rayon::prelude::*;
 
 use super::layout::{Omission, Omitted};
+use super::sizes;
 use super::training_set::TrainingSet;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::regression::{LeastSquares, chi_squared_score};
@@ -15,8 +16,6 @@ use crate::base::math::stats;
 use crate::base::seed::stratified;
 use crate::problem::Kind;
 
-/// Up to this many outputs are all kept: together they may tell what none tells alone.
-const FEW_OUTPUTS: usize = 24;
 /// The standard normal score past which a dependence is real.
 const SIGNIFICANT: f64 = 4.5;
 /// Earlier outputs among which a linear identity is sought.
@@ -80,7 +79,7 @@ pub fn find_copies(x: &Matrix, omissions: &mut [Option<Omission>]) -> Vec<Sample
 }
 
 fn find_unrelated(context: &Matrix, outputs: &[Sampled], omissions: &mut [Option<Omission>]) {
-    if outputs.len() <= FEW_OUTPUTS {
+    if outputs.len() <= sizes::FEW {
         return;
     }
     let empty = empty_design(context.height());
@@ -206,8 +205,8 @@ fn informative(outputs: &[Vec<f64>], thetas: &[Vec<f64>], mut design: LeastSquar
     let noise: Vec<Vec<f64>> =
         kept.par_iter().map(|output| stats::standardised(&design.residuals(&outputs[*output]))).collect();
     let shares_noise = |output: usize| {
-        let nearest = kept.partition_point(|other| *other < output).saturating_sub(FEW_OUTPUTS);
-        let mut near = noise.iter().skip(nearest).take(2 * FEW_OUTPUTS);
+        let nearest = kept.partition_point(|other| *other < output).saturating_sub(sizes::FEW);
+        let mut near = noise.iter().skip(nearest).take(2 * sizes::FEW);
         near.any(|noise| {
             stats::dot(noise, &outputs[output]).abs() > (SIGNIFICANT + 0.5) * (rows as f64).sqrt()
         })

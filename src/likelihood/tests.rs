@@ -3,7 +3,7 @@
 use rand::RngExt;
 
 use super::emulator::{Emulator, EmulatorOptions};
-use super::flow::{FlowTrainer, Summarised};
+use super::flow::{FlowLikelihood, Outline, Summarised};
 use super::replicates::ReplicatesTrainer;
 use super::sequence::SequenceTrainer;
 use super::{Coverage, Dataset, Likelihood};
@@ -82,8 +82,11 @@ fn a_flow_with_scores_pools_counts_or_an_edge() {
         let problem = testing::problem(3, simulations[0].outputs[0].len());
         let (data, stop) = (testing::dataset(&simulations, &problem), Stop::new());
         let observation = observed(&data, trials);
-        let trainer = FlowTrainer::new(&data, &observation, Summarised::Declared).unwrap();
-        let flow = trainer.fit(&Vec::from_iter(0..3000), &observation, testing::brief(&stop)).unwrap();
+        let (all, outline) =
+            (Vec::from_iter(0..3000), Outline::of(&data, &observation, Summarised::Declared).unwrap());
+        let flow =
+            FlowLikelihood::fit(&data, &all, &outline, &observation, &observation, testing::brief(&stop))
+                .unwrap();
         assert_eq!(flow.layout().modelled.iter().any(|one| one.kind.contains("edge")), trials > 1);
         assert_gradients(&flow, &observation, what);
     }
@@ -115,7 +118,7 @@ fn a_sequence_and_replicates() {
     });
     let data = testing::dataset(&runs, &problem);
     let observation = observed(&data, 1);
-    let outline = FlowTrainer::new(&data, &observation, Summarised::Declared).unwrap().outline;
+    let outline = Outline::of(&data, &observation, Summarised::Declared).unwrap();
     let replicates =
         ReplicatesTrainer::new(&data, &outline).unwrap().fit(&all, testing::brief(&stop)).unwrap();
     assert_gradients(&replicates, &observation, "replicates");

@@ -11,13 +11,12 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, Interval};
 use crate::base::seed::{Rng, Seed};
 use crate::likelihood::nn::ensemble::Effort;
-use crate::likelihood::{GivenFlow, Likelihood, ProposalFlow};
+use crate::likelihood::{GivenFlow, Likelihood, ProposalFlow, sizes};
 use crate::posterior::sampler::{self, Proposal, Proposed};
 use crate::problem::{Joint, Observation, Problem};
 
 /// Fewer rows would not repay the training.
 const FEWEST_ROWS: usize = 5;
-const MOST_FEATURES: usize = 100;
 const PAIRS: usize = 40_000;
 /// Pairs that one member generates together.
 const PART: usize = 1000;
@@ -89,7 +88,7 @@ impl LearntProposal {
             return Ok(None);
         }
         let width = features.of(rows.trials.row(0), &rows.conditions[0]).len();
-        if !(1..=MOST_FEATURES).contains(&width) {
+        if !(1..=sizes::MANY).contains(&width) {
             return Ok(None);
         }
         progress(0, prior.dimension());

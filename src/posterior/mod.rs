@@ -25,6 +25,7 @@ use crate::base::math::gradients::Gradients;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::{Rng, stratified};
+use crate::likelihood::sizes::{CHEAP, EXPENSIVE};
 use crate::likelihood::{Dataset, ErrorEstimate, Success, Surrogate};
 use crate::problem::{Joint, Observation, Prior, Problem, Trial};
 pub use cell::Cell;
@@ -34,9 +35,6 @@ use sampler::Target;
 pub const NEAR_TRIALS: f64 = 0.6;
 /// Rows of θ that one thread evaluates at a time.
 const CHUNK: usize = 256;
-/// Of a likelihood's cost. Between the two, the samplers have fewer particles; past the second, fewer steps too.
-const CHEAP: usize = 48;
-const DEAR: usize = 300;
 const FEWEST_PARTICLES: usize = 256;
 /// The draws and the cells at which a likelihood's error is measured.
 const DRAWS_FOR_ERRORS: usize = 256;
@@ -196,6 +194,6 @@ impl Target for Posterior<'_> {
     }
 
     fn is_dear(&self) -> bool {
-        self.is_one_of_many || self.cost() > DEAR
+        self.is_one_of_many || self.cost() > EXPENSIVE
     }
 }

@@ -112,7 +112,7 @@ impl Simulation {
 }
 
 /// What a failed simulation says about its θ.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub enum FailurePolicy {
     /// As `Informative`, for a failure that repeats. Undeclared ones must not shape the posterior.
     Auto,

@@ -19,9 +19,8 @@ use crate::base::digest;
 use crate::base::error::{Error, Result};
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::Seed;
-use crate::likelihood::Form;
 use crate::problem::expression::Expression;
-use crate::problem::{Job, Joint, Kind, Problem, Simulation};
+use crate::problem::{Job, Joint, Problem, Simulation};
 use crate::simulator::Program;
 use crate::simulator::read::Output;
 use crate::store::record::{FORMAT, v1};
@@ -57,8 +56,6 @@ pub struct Plan {
     pub timelines: IndexMap<String, Timeline>,
     pub observed: Observed,
     pub settings: Settings,
-    /// Whether the likelihood is an emulator if the simulator turns out to be deterministic.
-    pub may_emulate: bool,
     /// What a simulation's result depends on, apart from the program's files.
     pub identity: IndexMap<String, String>,
     /// Whether `simulator.version` stands in for the digests of those files.
@@ -160,34 +157,9 @@ impl Plan {
             }
             settings.rounds = Some(1);
         }
-        let can_emulate =
-            problem.measurement.has_known_density().and_then(|()| match settings.architecture {
-                Some(_) => Err("`flow` asks for a flow".to_owned()),
-                None => Ok(()),
-            });
-        let may_emulate = match settings.likelihood {
-            Some(Form::Sequence) if settings.architecture.is_some() => {
-                return Err(root.require("flow")?.fail(
-                    "the sequence form has no stacked layers; remove this, or `inference.likelihood`",
-                ));
-            }
-            Some(Form::Flow | Form::Sequence) => false,
-            Some(Form::Emulator) => {
-                let entry = root.require("inference")?.require("likelihood")?;
-                can_emulate.map_err(|why| {
-                    entry.fail(format!("an emulator needs each output as it is, with its `noise`, and {why}"))
-                })?;
-                true
-            }
-            None => {
-                can_emulate.is_ok()
-                    && problem
-                        .measurement
-                        .observables
-                        .iter()
-                        .all(|observable| observable.kind != Some(Kind::Series))
-            }
-        };
+        if let Err(cause) = settings.forms.check(&problem.measurement) {
+            return Err(root.require("inference")?.require("likelihood")?.fail(cause));
+        }
 
         let mut tree = document.tree.clone();
         // The default for `rounds` depends on how the run goes.
@@ -217,8 +189,12 @@ impl Plan {
             timelines,
             observed,
             settings,
-            may_emulate,
         })
+    }
+
+    /// Whether the likelihood is an emulator if the simulator turns out to be deterministic.
+    pub fn may_emulate(&self) -> bool {
+        self.settings.forms.may_emulate(&self.problem.measurement)
     }
 
     /// A digest of all that the posterior depends on, apart from the simulations.
@@ -232,7 +208,7 @@ impl Plan {
             self.lists_digest(),
             table,
         );
-        digest::of_bytes(postcard::to_stdvec(&inputs).unwrap_or_default())
+        digest::of_value(&inputs)
     }
 
     pub fn lists_digest(&self) -> String {

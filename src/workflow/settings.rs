@@ -6,8 +6,7 @@ use super::entry::Entry;
 use super::executor::executor;
 use crate::base::error::Result;
 use crate::base::limits;
-use crate::likelihood::Form;
-use crate::likelihood::flow::{Architecture, Map, Mask};
+use crate::likelihood::{Architecture, Form, Forms, Map, Mask, Profile};
 use crate::problem::{FailurePolicy, Patience};
 use crate::simulator::executor::slurm::Slurm;
 
@@ -22,13 +21,10 @@ pub struct Settings {
     pub simulations: usize,
     /// As the user gave them; 1 if nothing is observed.
     pub rounds: Option<usize>,
-    /// Absent for `auto`.
-    pub likelihood: Option<Form>,
+    pub forms: Forms,
     pub until: Until,
     pub draws: usize,
     pub members: usize,
-    /// A stacked flow to use in place of the default.
-    pub architecture: Option<Architecture>,
     pub failures: FailurePolicy,
     pub patience: Patience,
     pub workers: Option<usize>,
@@ -49,10 +45,10 @@ impl Settings {
     }
 
     /// Whether every simulation is from the prior, so that the model serves any observation.
-    pub fn is_amortized(&self, form: Form) -> bool {
-        match form {
-            Form::Flow | Form::Sequence => self.flow_rounds() == 1,
-            Form::Emulator => self.rounds == Some(1) || self.simulations == 0,
+    pub fn is_amortized(&self, profile: Profile) -> bool {
+        match profile.picks_its_runs {
+            true => self.rounds == Some(1) || self.simulations == 0,
+            false => self.flow_rounds() == 1,
         }
     }
 
@@ -98,17 +94,10 @@ impl Settings {
         Ok(Self {
             simulations,
             rounds: count("rounds", 1..=(simulations / 10).clamp(1, limits::ROUNDS))?,
-            likelihood: setting("likelihood")
-                .map(|entry| {
-                    entry.choice(&[
-                        ("auto", None),
-                        ("flow", Some(Form::Flow)),
-                        ("sequence", Some(Form::Sequence)),
-                        ("emulator", Some(Form::Emulator)),
-                    ])
-                })
-                .transpose()?
-                .flatten(),
+            forms: Forms::new(
+                setting("likelihood").map(|entry| entry.choice(&Form::CHOICES)).transpose()?.flatten(),
+                root.optional("flow", architecture)?.flatten(),
+            ),
             until: setting("until")
                 .map(|entry| entry.choice(&[("budget", Until::Budget), ("settled", Until::Settled)]))
                 .transpose()?
@@ -120,7 +109,6 @@ impl Settings {
                 2001..10_000 => 6,
                 _ => 4,
             }),
-            architecture: root.optional("flow", architecture)?.flatten(),
             failures: failures.unwrap_or(FailurePolicy::Auto),
             patience: of_simulator("patience").as_ref().map_or(Ok(Patience::Default), patience)?,
             workers,

@@ -8,7 +8,6 @@ use crate::base::event::{CONCLUDING_STEPS, Event};
 use crate::base::math::stats;
 use crate::base::seed::Seed;
 use crate::base::warning::{Code, Note, Reach, Warning};
-use crate::likelihood::Form;
 use crate::posterior::{Drawn, LearntProposal, Posterior, Sample};
 use crate::problem::{Noise, Observation, name_ranges};
 use crate::results::analysis::{Analysis, Sampler};
@@ -20,12 +19,11 @@ const MOST_PARTICLES: usize = 2048;
 impl Model {
     /// A flow knows only the limits of censoring that it was trained with.
     pub(super) fn check_limits(&self, observation: &Observation) -> Result<()> {
-        match self.surrogate.likelihood.form() {
-            Form::Emulator => Ok(()),
-            _ => observation
-                .check_limits(&self.observation, &self.plan.problem.measurement)
-                .map_err(|cause| Error::input("the observation", cause)),
+        if self.surrogate.likelihood.profile().has_exact_noise {
+            return Ok(());
         }
+        let limits = observation.check_limits(&self.observation, &self.plan.problem.measurement);
+        limits.map_err(|cause| Error::input("the observation", cause))
     }
 
     /// What the model's own run, and any diagnosis of it, say about its answer for this observation.
@@ -46,7 +44,7 @@ impl Model {
         let (then, now) = (self.observation.lacking(), observation.lacking());
         let mut unused: BTreeSet<usize> = (0..now.len())
             .filter(|column| {
-                then[*column] && !now[*column] && self.surrogate.likelihood.form() != Form::Emulator
+                then[*column] && !now[*column] && !self.surrogate.likelihood.profile().has_exact_noise
             })
             .collect();
         for x in observation.trials.rows().filter(|x| x.iter().any(|value| value.is_nan())) {

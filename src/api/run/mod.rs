@@ -24,8 +24,8 @@ use crate::likelihood::Coverage;
 use crate::results::analysis;
 use crate::results::checks::{Diagnosis, calibration};
 use crate::results::export;
+use crate::rounds;
 use crate::rounds::context::RunContext;
-use crate::rounds::engine;
 use crate::rounds::ledger::{Intake, Runner, Simulations};
 use crate::simulator::executor::slurm::{Cluster, Submission};
 use crate::simulator::executor::{Backend, Executor, Places};
@@ -136,9 +136,8 @@ impl Run {
             let mut simulations = Simulations::open(context, &executor, journal, history)?;
             folder.adopt(earlier.as_ref(), &manifest, &plan.resolved)?;
             folder.save_lists(&plan.lists)?;
-            let (pilot, last) = engine::infer(context, &mut simulations)?;
-            let analysis =
-                analysis::of_run(context, &simulations, last, &pilot.observation, &pilot.warnings)?;
+            let last = rounds::run(context, &mut simulations)?;
+            let analysis = analysis::of_run(context, &simulations, last)?;
             drop(simulations);
             drop(executor);
             (self.notify)(Event::Concluded { done: 1, total: CONCLUDING_STEPS });

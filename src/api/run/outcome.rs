@@ -7,7 +7,6 @@ use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::math::matrix::Matrix;
 use crate::base::warning::{Code, Note, Warning};
-use crate::likelihood::Form;
 use crate::problem::{Joint, Simulation, as_cell};
 use crate::results::checks::{Failures, ForecastSummary, PredictionEstimate};
 use crate::results::export;
@@ -158,7 +157,7 @@ impl Outcome<'_> {
                 .map(of_posterior),
         );
         let is_fresh =
-            model.surrogate.likelihood.form() != Form::Emulator && model.observation.trials.height() == 1;
+            !model.surrogate.likelihood.profile().has_exact_noise && model.observation.trials.height() == 1;
         let fresh = "If the program is random, each run is a new history, which knows the observed one only through the parameters. \
                      The `predictions` of `simfer run` go on from the observed one.";
         Ok(ForecastSummary {

@@ -90,7 +90,7 @@ impl BoundLikelihood for BoundEmulator<'_> {
 
 /// The likelihood averaged over what the emulator does not know, by Laplace's method. It is high wherever the data might
 /// yet be fitted, and is exact for Gaussian noise at the reference.
-struct Uncertain<'a>(BoundEmulator<'a>);
+pub struct Uncertain<'a>(pub BoundEmulator<'a>);
 
 impl BoundLikelihood for Uncertain<'_> {
     fn log_likelihood(&self, thetas: &Matrix) -> Vec<f64> {
@@ -116,16 +116,5 @@ impl BoundLikelihood for Uncertain<'_> {
             |_, value| relative_step(value),
             |thetas| self.log_likelihood(thetas),
         )
-    }
-}
-
-impl Emulator {
-    /// For the data that it was fitted to. Nothing if they have conditions.
-    pub fn bind_uncertain<'a>(&'a self, trials: &[Trial<'a>]) -> Option<Box<dyn BoundLikelihood + 'a>> {
-        trials
-            .first()?
-            .conditions
-            .is_empty()
-            .then(|| Box::new(Uncertain(BoundEmulator::new(self, trials))) as _)
     }
 }

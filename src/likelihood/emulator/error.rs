@@ -117,7 +117,7 @@ impl Emulator {
 
     /// The sd of the log likelihood's error at each θ, in rising order. It is from the process's variance, scaled to the
     /// errors that it made on runs that it had not seen.
-    pub fn expected_errors(&self, trials: &[Trial], thetas: &Matrix) -> Option<Vec<f64>> {
+    pub(super) fn expected_errors(&self, trials: &[Trial], thetas: &Matrix) -> Option<Vec<f64>> {
         let typical = [&medians(thetas)[..], trials.first()?.conditions].concat();
         let clean = self.outputs.clean(self.emulate(&Matrix::of_row(&typical)).values());
         let whitened = self.outputs.whiten(

@@ -12,7 +12,7 @@ use super::components::{Reduction, reduce};
 use super::error::Unseen;
 use super::outputs::{Output, Outputs, observed_counts};
 use super::process::GaussianProcess;
-use super::ranking::Ranking;
+use super::ranking::RunOrder;
 use super::scale::Scale;
 use crate::base::error::Result;
 use crate::base::event::Stop;
@@ -45,27 +45,27 @@ pub struct EmulatorOptions<'a> {
     pub stop: &'a Stop,
 }
 
-pub struct Fitted {
+pub struct EmulatorFit {
     pub emulator: Emulator,
     /// The positions of the runs whose region it covers.
     pub covers: Vec<usize>,
 }
 
 impl Emulator {
-    pub fn fit(data: &Dataset, trials: &[Trial], options: EmulatorOptions) -> Result<Fitted> {
+    pub fn fit(data: &Dataset, trials: &[Trial], options: EmulatorOptions) -> Result<EmulatorFit> {
         let runs = Runs::new(data, trials, options);
         let free: Vec<usize> = (0..options.prior.width())
             .filter(|column| !options.inputs.contains(column) && data.measurement.noise_uses(*column))
             .collect();
-        let unranked = || Ranking::new(&runs.inputs, options.prior, &free, |_, _| 0.0);
+        let unranked = || RunOrder::new(&runs.inputs, options.prior, &free, |_, _| 0.0);
         let ranking = match trials.first() {
             _ if let Some(nearness) = options.nearness => {
-                Ranking::new(&runs.inputs, options.prior, &[], |run, _| nearness[runs.positions[run]])
+                RunOrder::new(&runs.inputs, options.prior, &[], |run, _| nearness[runs.positions[run]])
             }
             None => unranked(),
             Some(trial) if trial.conditions.is_empty() => {
                 let observed = runs.outputs.observe_all(trials);
-                Ranking::new(&runs.inputs, options.prior, &free, |run, inputs| {
+                RunOrder::new(&runs.inputs, options.prior, &free, |run, inputs| {
                     runs.outputs.log_likelihood(inputs, runs.clean(run), &observed)
                 })
             }
@@ -75,7 +75,7 @@ impl Emulator {
                 let sample: Vec<Trial> = stratified(trials.len(), 32).map(|trial| trials[trial]).collect();
                 let bound = BoundEmulator::new(&first.emulator, &sample);
                 let theta = |inputs: &[f64]| Matrix::of_row(&inputs[..options.prior.width()]);
-                Ranking::new(&runs.inputs, options.prior, &free, |_, inputs| {
+                RunOrder::new(&runs.inputs, options.prior, &free, |_, inputs| {
                     bound.log_likelihood(&theta(inputs))[0]
                 })
             }
@@ -107,7 +107,7 @@ impl Emulator {
         if options.nearness.is_none() {
             best = trainer.guarded(best);
         }
-        Ok(Fitted {
+        Ok(EmulatorFit {
             covers: ranking.order[..best.span].iter().map(|run| runs.positions[*run]).collect(),
             emulator: best.emulator,
         })
@@ -180,7 +180,7 @@ impl Candidate {
 
 struct Trainer<'a> {
     runs: &'a Runs<'a>,
-    ranking: &'a Ranking,
+    ranking: &'a RunOrder,
     /// The data as emulated values, with the best run's in their gaps.
     data: Vec<f64>,
     /// Halfway between the two. The noise there is the unit of errors.
@@ -191,7 +191,7 @@ struct Trainer<'a> {
 }
 
 impl<'a> Trainer<'a> {
-    fn new(runs: &'a Runs, ranking: &'a Ranking) -> Self {
+    fn new(runs: &'a Runs, ranking: &'a RunOrder) -> Self {
         let Runs { outputs, trials, options, .. } = runs;
         let (best, counts) = (runs.clean(ranking.order[0]), observed_counts(trials, outputs.width()));
         let (mut data, mut between) = (best.to_vec(), best.to_vec());
@@ -266,7 +266,7 @@ impl<'a> Trainer<'a> {
         if left_out.is_empty() || self.runs.trials.first().is_none_or(|trial| !trial.conditions.is_empty()) {
             return candidate;
         }
-        let Ranking { reference, log_likelihoods, .. } = self.ranking;
+        let RunOrder { reference, log_likelihoods, .. } = self.ranking;
         let own = self.inputs(&left_out);
         let entry = |row: usize, column: usize| {
             if self.runs.options.inputs.contains(&column) { own.row(row)[column] } else { reference[column] }

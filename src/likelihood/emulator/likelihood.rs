@@ -4,13 +4,12 @@ use rayon::prelude::*;
 
 use super::Emulator;
 use super::bound::BoundEmulator;
-use super::error::Unseen;
 use super::outputs::Output;
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::likelihood::{
-    BoundLikelihood, Dataset, ErrorEstimate, Form, Layout, Likelihood, Modelled, ModelledValue, Omission,
-    Omitted, TrainingLog,
+    BoundLikelihood, Dataset, Emulation, ErrorEstimate, Form, Layout, Likelihood, Modelled, ModelledValue,
+    Omission, Omitted, TrainingLog,
 };
 use crate::problem::Trial;
 use crate::store::record::v3;
@@ -20,31 +19,17 @@ const CHUNK: usize = 64;
 
 impl Emulator {
     /// `map` is given a row's number, its inputs and its emulated values.
-    fn map_rows<T: Send>(&self, inputs: &Matrix, map: impl Fn(usize, &[f64], &[f64]) -> T + Sync) -> Vec<T> {
+    pub(super) fn map_rows<T: Send>(
+        &self,
+        inputs: &Matrix,
+        map: impl Fn(usize, &[f64], &[f64]) -> T + Sync,
+    ) -> Vec<T> {
         let chunk = |first: usize| {
             let rows = first..inputs.height().min(first + CHUNK);
             let emulated = self.emulate(&inputs.select(rows.clone()));
             rows.map(|row| map(row, inputs.row(row), emulated.row(row - first))).collect::<Vec<T>>()
         };
         (0..inputs.height()).into_par_iter().step_by(CHUNK).flat_map_iter(chunk).collect()
-    }
-
-    /// Each output before noise, with a row for each row of inputs.
-    pub fn outputs_at(&self, inputs: &Matrix) -> Vec<Matrix> {
-        self.by_output(&self.map_rows(inputs, |_, _, emulated| self.outputs.clean(emulated)))
-    }
-
-    /// The same, as if no run had been made at those inputs.
-    pub fn unseen_outputs_at(&self, inputs: &Matrix) -> Vec<Matrix> {
-        let emulated = self.components.expand(&Unseen::new(self).predict(inputs).scores);
-        self.by_output(&emulated.rows().map(|row| self.outputs.clean(row)).collect::<Vec<_>>())
-    }
-
-    fn by_output(&self, rows: &[Vec<Vec<f64>>]) -> Vec<Matrix> {
-        let table = |(index, output): (usize, &Output)| {
-            Matrix::from_rows(output.columns.len(), rows.iter().map(|row| &row[index]))
-        };
-        self.outputs.each.iter().enumerate().map(table).collect()
     }
 
     /// Each column that is modelled, with its output.
@@ -67,7 +52,7 @@ impl Likelihood for Emulator {
         Form::Emulator
     }
 
-    fn as_emulator(&self) -> Option<&Emulator> {
+    fn emulation(&self) -> Option<&dyn Emulation> {
         Some(self)
     }
 

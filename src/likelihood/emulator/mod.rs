@@ -5,6 +5,7 @@
 
 mod bound;
 mod components;
+mod emulation;
 mod error;
 mod fit;
 mod group;
@@ -20,10 +21,10 @@ mod scale;
 mod stored;
 
 use components::Components;
-pub use fit::{EmulatorOptions, Fitted};
+pub use fit::{EmulatorFit, EmulatorOptions};
 use outputs::Outputs;
 use process::{GaussianProcess, Prediction};
-pub use regression::{Regression, relative_error};
+pub use regression::{ProcessRegression, relative_error};
 
 use crate::base::math::matrix::Matrix;
 use crate::problem::Standardiser;
@@ -46,7 +47,7 @@ pub struct Emulator {
     /// Errors in the emulated values at runs that were left out, each over the sd that the process expected.
     typical_errors: Matrix,
     /// Whether a posterior discounts θ at which it knows little. There its mean can fit the data by chance.
-    pub discounts_unknown: bool,
+    discounts_unknown: bool,
 }
 
 impl Emulator {
@@ -62,10 +63,5 @@ impl Emulator {
     /// A row of emulated values for each row of inputs.
     fn emulate(&self, inputs: &Matrix) -> Matrix {
         self.components.expand(&self.predict(inputs).means())
-    }
-
-    /// How the errors at these inputs go together, up to a factor.
-    pub fn covariance(&self, inputs: &Matrix) -> Matrix {
-        self.predict(inputs).covariance()
     }
 }

@@ -9,7 +9,7 @@ use crate::problem::Prior;
 /// The first and the last step of the search for the noise, in normal scores of its prior.
 const STEPS: [f64; 6] = [2.0, 1.0, 0.5, 0.25, 0.12, 0.06];
 
-pub struct Ranking {
+pub struct RunOrder {
     /// The runs, from the best down.
     pub order: Vec<usize>,
     /// In that order.
@@ -18,7 +18,7 @@ pub struct Ranking {
     pub reference: Vec<f64>,
 }
 
-impl Ranking {
+impl RunOrder {
     /// `free` are the parameters that only set the noise. `log_likelihood` is of a run, given inputs to use for it.
     pub fn new(
         inputs: &Matrix,

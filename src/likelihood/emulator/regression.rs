@@ -26,7 +26,7 @@ enum Scale {
     Logarithm,
 }
 
-pub struct Regression {
+pub struct ProcessRegression {
     is_logarithmic: Vec<bool>,
     /// Whether a column has no negative value, and no fraction.
     is_unsigned: Vec<bool>,
@@ -56,7 +56,7 @@ pub fn relative_error(found: &Matrix, truth: &Matrix, draws: &Matrix) -> f64 {
     (1.25 * stats::mean(&sizes.collect::<Vec<_>>())).clamp(0.0, MOST_ERROR)
 }
 
-impl Regression {
+impl ProcessRegression {
     /// The runs are distinct, and in order of their nearness to where it will be used. `judges` are some that lie there.
     pub fn fit(inputs: &Matrix, values: &Matrix, judges: &[usize]) -> Self {
         let (count, truth) = (inputs.height(), values.select(judges.iter().copied()));

@@ -11,9 +11,7 @@ use crate::base::math::stats;
 use crate::likelihood::encoding::{Cell, FAR};
 use crate::likelihood::nn::kernel::mixture::TARGET;
 use crate::likelihood::nn::kernel::{Block, Heads, Kernels, LANES};
-
-/// The first outputs, whose last pass is kept from one trial to the next.
-const MOST_SHARED: usize = 16;
+use crate::likelihood::sizes;
 
 /// An output's last pass through its networks. Trials that agree in what those read share one.
 #[derive(Default)]
@@ -65,7 +63,7 @@ impl Flow {
             return totals;
         }
         let mut passes: Vec<LastPass> =
-            (0..self.conditionals.len().clamp(1, MOST_SHARED)).map(|_| LastPass::default()).collect();
+            (0..self.conditionals.len().clamp(1, sizes::FEW)).map(|_| LastPass::default()).collect();
         for (first, totals) in (0..).step_by(LANES).zip(totals.chunks_mut(LANES)) {
             for alike in trials.chunk_by(|a, b| a.x.leads_as(&b.x)) {
                 self.add_alike(context, first, alike, &mut passes, totals);

@@ -20,16 +20,13 @@ use crate::base::math::stats;
 use crate::base::seed::stratified;
 use crate::likelihood::Omitted;
 use crate::likelihood::encoding::Cell;
-use crate::likelihood::kind;
 use crate::likelihood::nn::ensemble::{self, Effort, Examples};
 use crate::likelihood::nn::kernel::mixture::TARGET;
 use crate::likelihood::nn::{Losses, Network};
 use crate::likelihood::training_set::TrainingSet;
+use crate::likelihood::{kind, sizes};
 use crate::problem::Kind;
 
-/// Up to this many outputs are learnt in turn, so that each can read the scores of those before it. More are
-/// learnt side by side, which keeps many cores busy.
-const MOST_IN_TURN: usize = 16;
 /// An output whose networks gain fewer nats than this has nearly its linear residual for a score.
 const SCORED_GAIN: f64 = 0.2;
 
@@ -38,10 +35,7 @@ const PROBE: Effort = Effort::new(2, 0.5);
 const MOST_PROBED: usize = 8192;
 /// With this many simulations, or many outputs, one for which the probe adds nothing to the regression is left at that.
 const FEWEST_FOR_LINEAR: usize = 4000;
-/// Among more outputs than this a guide tries networks on a few, and on the rest only if they gain this many nats each. So
-/// does the final flow among very many.
-const MANY_OUTPUTS: usize = 200;
-const VERY_MANY_OUTPUTS: usize = 1000;
+/// Among many outputs, networks are tried on so many, and on the rest only if they gain this many nats each.
 const TRIED_OUTPUTS: usize = 32;
 const WORTHWHILE_GAIN: f64 = 0.01;
 
@@ -133,7 +127,7 @@ impl Flow {
         let sample = data.sample(MOST_PROBED);
         let mut dependences = dependence::find(&sample, &probe.probabilities(&sample.context, &sample.x)?);
         // In a sum over trials, a gain that is too small for the probe still counts.
-        if (data.simulations() >= FEWEST_FOR_LINEAR || outputs > MANY_OUTPUTS) && options.effort.terms == 1 {
+        if (data.simulations() >= FEWEST_FOR_LINEAR || outputs > sizes::MANY) && options.effort.terms == 1 {
             for (dependence, probed) in dependences.iter_mut().zip(&probe.conditionals) {
                 dependence.is_linear = probed.members[0].shape.depth == 0 && dependence.parents.is_empty();
             }
@@ -178,7 +172,7 @@ impl Flow {
         let outputs: Vec<_> =
             variables.iter().filter(|variable| matches!(variable.source, Source::Output(_))).collect();
         let mut needs_networks = true;
-        if total > if options.parents == Parents::Neighbours { MANY_OUTPUTS } else { VERY_MANY_OUTPUTS } {
+        if total > sizes::MANY {
             let gain = |output: usize| {
                 Ok(conditionals[output].clone().learn(outputs[output], &table, data, options)?.gain)
             };
@@ -200,7 +194,8 @@ impl Flow {
                 Ok(learnt)
             };
         let mut losses = Vec::new();
-        if total > MOST_IN_TURN || dependences.iter().all(|dependence| dependence.parents.is_empty()) {
+        // In turn, each can read the scores of those before it. Side by side, they keep many cores busy.
+        if total > sizes::FEW || dependences.iter().all(|dependence| dependence.parents.is_empty()) {
             let pairs = conditionals.par_iter_mut().zip(outputs).with_max_len(1);
             losses = pairs
                 .map(|(conditional, variable)| Ok(learn(conditional, variable, &table)?.losses))

@@ -71,7 +71,7 @@ impl FlowLikelihood {
 
 impl Likelihood for FlowLikelihood {
     fn form(&self) -> Form {
-        Form::Flow
+        if self.flow.summarisers.is_empty() { Form::Flow } else { Form::Summaries }
     }
 
     fn layout(&self) -> Layout {

@@ -31,14 +31,12 @@ pub use density::Counted;
 use edge::Edge;
 pub use likelihood::FlowLikelihood;
 pub use options::{FlowOptions, Parents};
-pub use outline::{MOST_EDGED, Outline, Summarised};
+pub use outline::{Outline, Summarised};
 pub use proposal::{GivenFlow, ProposalFlow};
-pub use series::SHORTEST_SERIES;
 use series::Summariser;
 pub use single::SingleFlow;
 use stack::Stack;
 pub use stack::{Architecture, Map, Mask};
-pub use trainer::FlowTrainer;
 use whitening::Variable;
 
 use super::encoding::{Cell, Encoding};

@@ -1,14 +1,11 @@
 //! How a flow is to treat each column of x. It is settled once, on every success, whichever are then trained on.
 
-use super::series::SHORTEST_SERIES;
 use crate::base::error::{Error, Result};
 use crate::base::math::matrix::Matrix;
 use crate::likelihood::screen::screen;
+use crate::likelihood::sizes::{SHORT, SHORTEST_SERIES};
 use crate::likelihood::{Dataset, Omission};
 use crate::problem::{Kind, Observation};
-
-/// Edges are sought in trials of at most this many values.
-pub const MOST_EDGED: usize = 8;
 
 #[derive(Clone)]
 pub struct Outline {
@@ -21,6 +18,7 @@ pub struct Outline {
     pub expected: Matrix,
     /// The inputs' growth rates, if edges that move with them are to be sought.
     pub edges: Option<Vec<f64>>,
+    pub summarised: Summarised,
 }
 
 /// Which outputs are replaced by learnt summaries.
@@ -33,8 +31,19 @@ pub enum Summarised {
 }
 
 impl Outline {
+    /// For columns of these kinds, all modelled as they are.
+    pub fn plain(kinds: Vec<Option<Kind>>) -> Self {
+        let (omissions, expected) = (vec![None; kinds.len()], Matrix::with_width(kinds.len()));
+        Self { kinds, omissions, series: Vec::new(), expected, edges: None, summarised: Summarised::Declared }
+    }
+
+    /// For the columns that some trial has.
+    pub fn of(data: &Dataset, observation: &Observation, summarised: Summarised) -> Result<Self> {
+        Self::without(data, observation, &observation.lacking(), summarised)
+    }
+
     /// `lacking` marks the columns to leave out.
-    pub(super) fn new(
+    pub(super) fn without(
         data: &Dataset,
         observation: &Observation,
         lacking: &[bool],
@@ -60,8 +69,8 @@ impl Outline {
         }
         // A model of nothing observed may be asked about many trials.
         let has_trials = observation.trials.height() > 1 || observation.is_absent();
-        let edges = (has_trials && kinds.len() <= MOST_EDGED).then(|| data.growth_rates());
+        let edges = (has_trials && kinds.len() < SHORT).then(|| data.growth_rates());
         let (omissions, expected) = (screen(&data.successes, &kinds), observation.trials.clone());
-        Ok(Self { omissions, kinds, series, expected, edges })
+        Ok(Self { omissions, kinds, series, expected, edges, summarised })
     }
 }

@@ -32,13 +32,7 @@ impl ProposalFlow {
         progress: &(dyn Fn(usize, usize) + Sync),
     ) -> Result<Option<Self>> {
         let (width, groups) = (points.width(), (0..points.height()).collect());
-        let outline = Outline {
-            kinds: vec![Some(Kind::Real); width],
-            omissions: vec![None; width],
-            series: Vec::new(),
-            expected: Matrix::with_width(width),
-            edges: None,
-        };
+        let outline = Outline::plain(vec![Some(Kind::Real); width]);
         let options =
             FlowOptions { architecture: None, effort, parents: Parents::Neighbours, seed, stop, progress };
         let flow = Flow::fit(&TrainingSet { context, x: points, groups }, &outline, options)?;

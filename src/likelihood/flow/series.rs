@@ -19,7 +19,6 @@ use crate::likelihood::nn::{Scaling, squash};
 use crate::likelihood::training_set::TrainingSet;
 use crate::store::record::v1::model::constants;
 
-pub const SHORTEST_SERIES: usize = 32;
 const KERNEL: usize = constants::SERIES_KERNEL;
 /// The second convolution's kernel, and its stride.
 const SPAN: usize = constants::SERIES_SPAN;

@@ -22,10 +22,7 @@ impl SingleFlow {
         };
         let x = Matrix::from_values(1, values.to_vec());
         let data = TrainingSet { context: context.clone(), x, groups: (0..values.len()).collect() };
-        let expected = Matrix::with_width(1);
-        let outline =
-            Outline { kinds: vec![None], omissions: vec![None], series: Vec::new(), expected, edges: None };
-        Flow::fit(&data, &outline, options).map(Self)
+        Flow::fit(&data, &Outline::plain(vec![None]), options).map(Self)
     }
 
     /// All 0 if the value is constant.

@@ -48,13 +48,7 @@ fn trained_as(
 
 fn fitted(data: &TrainingSet, architecture: Option<Architecture>, length: f64) -> Flow {
     let kinds = vec![None; data.x.width()];
-    let outline = Outline {
-        omissions: screen(data, &kinds),
-        expected: Matrix::with_width(kinds.len()),
-        kinds,
-        series: Vec::new(),
-        edges: None,
-    };
+    let outline = Outline { omissions: screen(data, &kinds), ..Outline::plain(kinds) };
     let options = FlowOptions {
         architecture,
         effort: Effort::new(2, length),

@@ -3,32 +3,21 @@
 use super::Flow;
 use super::likelihood::FlowLikelihood;
 use super::options::FlowOptions;
-use super::outline::{Outline, Summarised};
+use super::outline::Outline;
 use crate::base::error::Result;
 use crate::likelihood::dataset::Dataset;
 use crate::problem::Observation;
 
-pub struct FlowTrainer<'a> {
-    data: &'a Dataset<'a>,
-    observation: &'a Observation,
-    summarised: Summarised,
-    pub outline: Outline,
-}
-
-impl<'a> FlowTrainer<'a> {
-    pub fn new(data: &'a Dataset<'a>, observation: &'a Observation, summarised: Summarised) -> Result<Self> {
-        let outline = Outline::new(data, observation, &observation.lacking(), summarised)?;
-        Ok(Self { data, observation, summarised, outline })
-    }
-
-    /// Learns from the simulations at these positions a likelihood that serves each trial of `served`.
+impl FlowLikelihood {
+    /// Learns from the simulations at these positions. `served` are those trials of `observation` that it must serve.
     pub fn fit(
-        &self,
+        data: &Dataset,
         positions: &[usize],
+        outline: &Outline,
+        observation: &Observation,
         served: &Observation,
         options: FlowOptions,
-    ) -> Result<FlowLikelihood> {
-        let Self { data, observation, summarised, ref outline } = *self;
+    ) -> Result<Self> {
         let set = data.training_set(positions);
         let flow = Flow::fit(&set, outline, options)?;
         let (mut patterns, mut partial) = (Vec::new(), Vec::new());
@@ -37,11 +26,11 @@ impl<'a> FlowTrainer<'a> {
         for x in served.trials.rows().filter(|_| !observation.is_absent()).filter(needs_own_flow) {
             let lacking: Vec<bool> = x.iter().map(|value| value.is_nan()).collect();
             if !patterns.contains(&lacking) {
-                let outline = Outline::new(data, observation, &lacking, summarised)?;
+                let outline = Outline::without(data, observation, &lacking, outline.summarised)?;
                 partial.push(Flow::fit(&set, &outline, options)?);
                 patterns.push(lacking);
             }
         }
-        Ok(FlowLikelihood::new(flow, partial, &data.standardiser))
+        Ok(Self::new(flow, partial, &data.standardiser))
     }
 }

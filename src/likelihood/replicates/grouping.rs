@@ -2,7 +2,7 @@
 
 use crate::base::math::regression::{LeastSquares, chi_squared_score};
 use crate::base::math::stats;
-use crate::likelihood::flow::MOST_EDGED;
+use crate::likelihood::sizes::SHORT;
 use crate::likelihood::training_set::TrainingSet;
 
 const MOST_ROWS: usize = 1000;
@@ -25,7 +25,7 @@ pub fn find(data: &TrainingSet, columns: &[usize]) -> Option<Vec<Vec<usize>>> {
             .filter(|(_, score)| *score < SIGNIFICANT)
         {
             Some((class, _)) => classes[class].push(column),
-            None if classes.len() < MOST_EDGED.min(columns.len() / 2) => classes.push(vec![column]),
+            None if classes.len() < (SHORT - 1).min(columns.len() / 2) => classes.push(vec![column]),
             None => return None,
         }
     }

@@ -29,7 +29,7 @@ impl Replicates {
 
 impl Likelihood for Replicates {
     fn form(&self) -> Form {
-        Form::Sequence
+        Form::Replicates
     }
 
     fn replicates(&self) -> &[Vec<usize>] {

@@ -73,13 +73,9 @@ impl<'a> ReplicatesTrainer<'a> {
         if expected.rows().any(|row| row.iter().any(|value| value.is_nan() != row[0].is_nan())) {
             return None;
         }
-        let outline = Outline {
-            kinds: columns[0].iter().map(|column| whole.kinds[*column]).collect(),
-            omissions: vec![None; columns[0].len()],
-            series: Vec::new(),
-            edges: (expected.height() >= FEWEST_EDGED).then(|| data.growth_rates()),
-            expected,
-        };
+        let kinds = columns[0].iter().map(|column| whole.kinds[*column]).collect();
+        let edges = (expected.height() >= FEWEST_EDGED).then(|| data.growth_rates());
+        let outline = Outline { edges, expected, ..Outline::plain(kinds) };
         Some(Self { data, columns, omitted: Omitted::each(&omissions), outline })
     }
 

@@ -1,8 +1,8 @@
 //! What the comparison of forms chose, and what that form loses.
 
 use crate::base::warning::{Code, Note, Warning};
+use crate::likelihood::{Ranking, Standing};
 use crate::results::checks::CheckResult;
-use crate::rounds::design::comparison::{Candidate, Comparison, Standing};
 
 /// In nats. It is what a posterior loses if one parameter's is 1.5 times too wide.
 const MOST_LOST: f64 = 0.4;
@@ -10,9 +10,9 @@ const MOST_LOST: f64 = 0.4;
 const SIGNIFICANT: f64 = 2.5;
 
 /// There are two standings or more.
-pub fn note(comparison: &Comparison) -> Warning {
+pub fn note(comparison: &Ranking) -> Warning {
     let rival = |standing: &Standing| {
-        let name = standing.candidate.describe();
+        let name = standing.form.profile().description;
         if comparison.is_decisive() {
             format!("{name} {:+.2} ± {:.2}", standing.lead, standing.standard_error)
         } else {
@@ -20,7 +20,7 @@ pub fn note(comparison: &Comparison) -> Warning {
         }
     };
     let (winner, rivals) = (
-        comparison.winner().describe(),
+        comparison.winner().profile().description,
         comparison.standings[1..].iter().map(rival).collect::<Vec<_>>().join("; "),
     );
     let message = if comparison.is_decisive() {
@@ -34,16 +34,13 @@ pub fn note(comparison: &Comparison) -> Warning {
     Warning::note(Note::Compared, message)
 }
 
-pub fn information_lost(comparison: &Comparison) -> CheckResult {
+pub fn information_lost(comparison: &Ranking) -> CheckResult {
     let rivals = comparison.standings.iter();
     let best = rivals.max_by(|a, b| a.lead.total_cmp(&b.lead)).unwrap_or(&comparison.standings[0]);
-    let advice = match comparison.winner() {
-        Candidate::Summaries => "Remove `kind: series`, and leave `inference.likelihood` at `auto`.",
-        _ => "Leave `inference.likelihood` at `auto`.",
-    };
+    let advice = comparison.advice();
     let message = format!(
         "The posterior is wider than the data allow: on held-out simulations, {} put {:.1} times the probability on the true θ. {advice}",
-        best.candidate.describe(),
+        best.form.profile().description,
         best.lead.exp()
     );
     let limit = MOST_LOST.max(SIGNIFICANT * best.standard_error);

@@ -7,34 +7,29 @@ use crate::base::event::{CONCLUDING_STEPS, Event};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, Interval};
 use crate::base::warning::{Code, Note, Warning};
-use crate::likelihood::held_out::Pool;
-use crate::likelihood::{Dataset, Form, Success, Surrogate};
+use crate::likelihood::HeldOut;
+use crate::likelihood::{Dataset, Success, Surrogate};
 use crate::posterior::{Drawn, Posterior};
 use crate::problem::{Observation, Quantity};
 use crate::results::checks::{
     Details, Failures, Finding, Stopping, calibration, convergence, failure_rates, warnings,
 };
 use crate::results::prediction::Learner;
+use crate::rounds::FinalFit;
 use crate::rounds::context::RunContext;
 use crate::rounds::design::nearness::Nearness;
-use crate::rounds::design::proposal::guiding_trials;
+use crate::rounds::design::proposal::proposal_trials;
 use crate::rounds::design::stopping;
 use crate::rounds::ledger::Simulations;
-use crate::rounds::training::FinalFit;
 use crate::workflow::Plan;
 
 /// No more than a focused flow is trained on.
 const FEWEST_NEAREST: usize = 200;
 
-pub fn of_run(
-    context: RunContext,
-    simulations: &Simulations,
-    last: FinalFit,
-    observation: &Observation,
-    pilot_warnings: &[Warning],
-) -> Result<Analysis> {
+pub fn of_run(context: RunContext, simulations: &Simulations, last: FinalFit) -> Result<Analysis> {
     let RunContext { plan, seed, stop, notify, .. } = context;
-    let FinalFit { fit, mut sample, round, history, fell_back } = last;
+    let FinalFit { pilot, fit, mut sample, round, history } = last;
+    let observation = &pilot.observation;
     let (problem, names) = (&plan.problem, &plan.problem.parameters);
     let data = simulations.dataset(round.ids.end);
     let mut posterior = Posterior::new(problem, &fit.surrogate, observation)?.reporting_to(notify);
@@ -48,15 +43,16 @@ pub fn of_run(
     let Analysis { draws, quantities, mut summary, .. } = sampler.analyse(&drawn)?;
     stop.check()?;
 
-    let (likelihood, form) = (&*fit.surrogate.likelihood, fit.surrogate.likelihood.form());
-    let guide = guiding_trials(observation, form);
+    let (likelihood, profile) = (&*fit.surrogate.likelihood, fit.surrogate.likelihood.profile());
+    let fell_back = pilot.forms.profile().has_exact_noise && !profile.has_exact_noise;
+    let guide = proposal_trials(observation, profile.proposal_trials);
     let nearness = Nearness::new(problem, &fit.surrogate, &guide, fit.floor, &data)?;
     let log_likelihoods = nearness.at(&data.inputs);
     let is_within: Vec<bool> = log_likelihoods.iter().map(|log| *log >= nearness.floor).collect();
     let pool = nearest(&data, &log_likelihoods, nearness.floor);
     let details = Details {
         stages: history.iter().map(|progress| progress.posterior.clone()).collect(),
-        ranks: Pool::new(&data, &pool, &[likelihood], seed.child("held out", 0))
+        ranks: HeldOut::new(&data, &pool, &[likelihood], seed.child("held out", 0))
             .ranks(likelihood, names.len()),
         failure_rates: failure_rates(&data.simulations, &data.causes, names.len()),
         replicated: Vec::new(),
@@ -75,7 +71,7 @@ pub fn of_run(
         let why = "The emulator could not follow the program, as when that is chaotic, rough or random, or gives an observed 0 only for some θ, so the flow was used.";
         summary.notes.push(Warning::note(Note::FellBack, why));
     }
-    if let Some(comparison) = fit.comparison.as_ref().filter(|comparison| comparison.standings.len() > 1) {
+    if let Some(comparison) = fit.ranking.as_ref().filter(|comparison| comparison.standings.len() > 1) {
         summary.notes.insert(0, choice::note(comparison));
         summary.record([choice::information_lost(comparison)]);
     }
@@ -84,7 +80,7 @@ pub fn of_run(
         Failures::of(&data.simulations, &data.causes, would_fit.as_ref().unwrap_or(&is_within), names);
     summary.failures.accidents = simulations.runner.history.audit.accidents;
     // An emulator is held against the exact likelihood, which says more than these signs can.
-    let is_flow = form != Form::Emulator;
+    let is_flow = !profile.has_exact_noise;
     summary.record(convergence::rounds(&details.stages, &posterior.joint.names()).filter(|_| is_flow));
     summary.record(calibration::judge(&details.ranks, names, "held-out simulations", data.len()));
     if is_flow {
@@ -92,7 +88,7 @@ pub fn of_run(
     }
     summary.notes.extend(plan.accounts.iter().map(|account| Warning::note(Note::Read, account)));
     // These come first, since the others may follow from them.
-    let causes = pilot_warnings.iter().cloned().chain(warnings::coarse_format(&coarsely_written(
+    let causes = pilot.warnings.iter().cloned().chain(warnings::coarse_format(&coarsely_written(
         plan,
         &quantities,
         &draws,
@@ -106,11 +102,7 @@ pub fn of_run(
             false => sampler.outside_training(&drawn, warnings::Remedy::MoreSimulations),
         },
         warnings::not_amortized(
-            if plan.settings.is_amortized(fit.surrogate.likelihood.form()) && !fell_back {
-                simulations.guided()
-            } else {
-                0
-            },
+            if plan.settings.is_amortized(profile) && !fell_back { simulations.guided() } else { 0 },
             data.len(),
         ),
         warnings::few_simulations(
@@ -144,9 +136,10 @@ fn would_fit(posterior: &Posterior, data: &Dataset, floor: f64) -> Option<Vec<bo
     let Surrogate { likelihood, success, .. } = posterior.surrogate;
     let fit = || posterior.cells[0].likelihood.log_likelihood(&data.inputs.split(posterior.prior.width()).0);
     // The floor is that of the guiding trials.
-    let has_all_trials = guiding_trials(posterior.observation, likelihood.form()).trials.height()
-        == posterior.observation.trials.height();
-    (likelihood.form() == Form::Emulator
+    let has_all_trials =
+        proposal_trials(posterior.observation, likelihood.profile().proposal_trials).trials.height()
+            == posterior.observation.trials.height();
+    (likelihood.profile().has_exact_noise
         && success.is_some()
         && has_all_trials
         && !posterior.joint.is_hierarchy())

@@ -6,7 +6,7 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::Seed;
 use crate::base::warning::{Note, Warning};
-use crate::likelihood::{Dataset, Form};
+use crate::likelihood::Dataset;
 use crate::posterior::sampler::{self, Search, Target};
 use crate::posterior::{Drawn, Posterior, StandIn};
 use crate::problem::{Observation, Quantity};
@@ -85,16 +85,16 @@ impl Sampler<'_> {
 
         let layout = surrogate.likelihood.layout();
         let outputs = layout.names(&observation.column_names(&problem.measurement));
-        let form = surrogate.likelihood.form();
+        let profile = surrogate.likelihood.profile();
         let errors = posterior.errors(thetas, runs);
         let trial_count = observation.trials.height();
-        let has_networks = form != Form::Emulator && !observation.is_absent();
+        let has_networks = !profile.has_exact_noise && !observation.is_absent();
         let expected = has_networks.then(|| ExpectedError::of(posterior, thetas, &errors));
         let mut summary = Summary {
             simulations,
             reused: 0,
             rounds: 0,
-            likelihood: form.to_string(),
+            likelihood: profile.name.to_owned(),
             stopping: None,
             trials: trial_count,
             error_over_trials: expected.filter(|_| trial_count > 1).map(|error| error.shift),
@@ -146,7 +146,7 @@ impl Sampler<'_> {
 
     pub fn outside_training(&self, drawn: &Drawn, remedy: Remedy) -> Option<Warning> {
         let Posterior { surrogate, observation, .. } = self.posterior;
-        if surrogate.likelihood.form() == Form::Emulator {
+        if surrogate.likelihood.profile().has_exact_noise {
             // Its own variance is the better judge of θ.
             return warnings::unseen_conditions(observation, &surrogate.region);
         }

@@ -71,7 +71,7 @@ pub fn jointly(test: &str, ranks: &[f64], simulations: usize) -> CheckResult {
 mod tests {
     use super::*;
     use crate::base::seed::Seed;
-    use crate::likelihood::held_out::Pool;
+    use crate::likelihood::HeldOut;
     use crate::testing::{self, normal};
 
     /// The warnings for a flow that learnt x = θ + 0.3 z, on rows that have x = θ + shift + sd z.
@@ -87,7 +87,7 @@ mod tests {
         let likelihood = testing::flow(&testing::dataset(&learnt, &problem));
         let pool: Vec<usize> = (0..1000).collect();
         let tested = testing::dataset(&tested, &problem);
-        let ranks = Pool::new(&tested, &pool, &[&likelihood], Seed::new(3)).ranks(&likelihood, 1);
+        let ranks = HeldOut::new(&tested, &pool, &[&likelihood], Seed::new(3)).ranks(&likelihood, 1);
         let (mut checks, mut warnings) = (Vec::new(), Vec::new());
         judge(&ranks, &["theta".to_owned()], "rows", 1000)
             .into_iter()

@@ -7,7 +7,7 @@ use super::NormalScores;
 use crate::base::digest;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
-use crate::likelihood::{ErrorEstimate, Form, Likelihood, Surrogate};
+use crate::likelihood::{ErrorEstimate, Likelihood, Surrogate};
 use crate::posterior::sampler::LogEvidence;
 use crate::posterior::{Cell, Posterior};
 
@@ -65,11 +65,9 @@ impl Evidence {
             trials += trial.count;
         }
         let layout = likelihood.layout();
-        let learning_error = match likelihood.form() {
-            Form::Flow | Form::Sequence => error_of_networks(posterior, thetas, trials),
-            Form::Emulator => {
-                errors.first().map_or(0.0, |error| error.sd * (posterior.cells.len() as f64).sqrt())
-            }
+        let learning_error = match likelihood.profile().has_exact_noise {
+            false => error_of_networks(posterior, thetas, trials),
+            true => errors.first().map_or(0.0, |error| error.sd * (posterior.cells.len() as f64).sqrt()),
         };
         let success =
             stats::mean(&posterior.log_success(thetas).iter().map(|log| log.exp()).collect::<Vec<_>>());

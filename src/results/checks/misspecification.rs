@@ -12,7 +12,7 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::stratified;
 use crate::base::warning::Code;
-use crate::likelihood::{Form, Likelihood, Omission, Surrogate};
+use crate::likelihood::{Likelihood, Omission, Surrogate};
 use crate::posterior::Posterior;
 use crate::problem::{Joint, name_ranges};
 
@@ -32,7 +32,7 @@ pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Resul
     let (likelihood, observation) = (&posterior.surrogate.likelihood, posterior.observation);
     let (mut found, mut rare) = (out_of_range(posterior), Vec::new());
     let mut columns = Vec::new();
-    if likelihood.form() == Form::Emulator {
+    if likelihood.profile().has_exact_noise {
         // Under an exact noise, the tests of the residuals can tell an outlier from a wrong model.
         columns = contradicted_limits(posterior, thetas.row(0))?;
     } else if found.is_empty() {
@@ -61,7 +61,7 @@ pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Resul
     };
     let mut results =
         vec![unmatched(&Vec::from_iter(BTreeSet::from_iter(columns.iter().copied())), names, &place)];
-    if has_trials && columns.is_empty() && likelihood.form() != Form::Emulator {
+    if has_trials && columns.is_empty() && !likelihood.profile().has_exact_noise {
         results.push(trials::impossible(
             &rare.iter().map(|one| one.value).collect::<Vec<_>>(),
             observation,
@@ -78,7 +78,7 @@ fn out_of_range(posterior: &Posterior) -> Vec<Value> {
     for (trial, x) in observation.trials.rows().enumerate() {
         let Some(marginal) = likelihood.marginal(x) else { continue };
         let mut columns = marginal.impossible(x);
-        if likelihood.form() == Form::Emulator {
+        if likelihood.profile().has_exact_noise {
             let limits: Vec<usize> =
                 observation.censored_in(trial).iter().map(|one| observation.column_of(one)).collect();
             columns.retain(|column| !limits.contains(column));

@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::warning::Code;
-use crate::likelihood::Form;
+use crate::likelihood::Profile;
 use crate::posterior::Posterior;
 use crate::problem::noise::AdditiveFamily;
 use crate::problem::{Measurement, Noise};
@@ -55,7 +55,7 @@ pub fn test(posterior: &Posterior, measurement: &Measurement, thetas: &Matrix) -
         }
         results.extend(scores.correlation());
         results.extend(scores.tails());
-        results.push(scores.spread(likelihood.form()));
+        results.push(scores.spread(likelihood.profile()));
     }
     Ok(results)
 }
@@ -150,7 +150,7 @@ impl Scores<'_> {
         ))
     }
 
-    fn spread(&self, form: Form) -> CheckResult {
+    fn spread(&self, profile: Profile) -> CheckResult {
         let (name, found) = (self.name, self.median(|z| moment(z, 2).sqrt()));
         let advice = match self.noise {
             Noise::Additive(additive) => format!(
@@ -172,7 +172,7 @@ impl Scores<'_> {
         );
         let limit = MOST_SPREAD.max(1.0 + 1.1 * SIGNIFICANT / (2.0 * self.count()).sqrt());
         // A flow has its own test of whether the data can be matched at all.
-        let code = if found > GROSS_SPREAD && form == Form::Emulator {
+        let code = if found > GROSS_SPREAD && profile.has_exact_noise {
             Code::Misspecified
         } else {
             Code::ResidualsLarge

@@ -3,7 +3,7 @@
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::stratified;
-use crate::likelihood::{Form, Likelihood};
+use crate::likelihood::Likelihood;
 use crate::problem::Joint;
 
 pub struct NormalScores<'a> {
@@ -29,7 +29,7 @@ impl<'a> NormalScores<'a> {
         let trials: Vec<usize> =
             stratified(served.len(), most_values.div_ceil(all.width())).map(|place| served[place]).collect();
         let mut x = all.select(trials.iter().copied());
-        for (row, trial) in x.rows_mut().zip(&trials).filter(|_| likelihood.form() == Form::Emulator) {
+        for (row, trial) in x.rows_mut().zip(&trials).filter(|_| likelihood.profile().has_exact_noise) {
             observation
                 .censored_in(*trial)
                 .iter()

@@ -13,8 +13,8 @@ use crate::base::limits;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::{Seed, stratified};
-use crate::likelihood::emulator::{Regression, relative_error};
 use crate::likelihood::{Dataset, Likelihood};
+use crate::likelihood::{ProcessRegression, relative_error};
 use crate::problem::{Joint, Kind, Predictand, Source};
 
 const FEWEST_RUNS: usize = 10;
@@ -100,7 +100,7 @@ impl<'a> Learner<'a> {
     /// Whether the likelihood's own emulator was made to be right for all of this output.
     pub(super) fn is_emulated(&self, output: usize) -> bool {
         let measurement = &self.joint.problem.measurement;
-        self.likelihood.as_emulator().is_some()
+        self.likelihood.emulation().is_some()
             && measurement.observables.get(output).is_some_and(|one| one.kind != Some(Kind::Ignored))
             && self.data.measurement.outputs[output].unobserved.is_empty()
     }
@@ -113,7 +113,7 @@ impl<'a> Learner<'a> {
         let has_fraction =
             |repeat: &Repeat| repeat.values[0][predictand].iter().any(|value| value.fract() != 0.0);
         match setting.repeats.is_empty() {
-            true => self.likelihood.as_emulator().is_some(),
+            true => self.likelihood.emulation().is_some(),
             false => {
                 is_equal(predictand)
                     && ((0..outputs).all(is_equal) || setting.repeats.iter().any(has_fraction))
@@ -125,7 +125,7 @@ impl<'a> Learner<'a> {
     pub(super) fn parts(&self, queries: &'a Matrix, is_asked: bool) -> Result<Vec<Part>> {
         let predictands = self.joint.problem.predictands();
         let mut parts = vec![Part::default(); predictands.len()];
-        if let Some(emulator) = self.likelihood.as_emulator() {
+        if let Some(emulator) = self.likelihood.emulation() {
             for (part, values) in parts.iter_mut().zip(emulator.outputs_at(queries)) {
                 *part = Part { method: Method::Emulator, values, ..Part::default() };
             }
@@ -164,7 +164,7 @@ impl<'a> Learner<'a> {
             .select(setting.judges.iter().map(|run| self.data.successes.groups[setting.pool.rows[*run]]));
         let unseen = self
             .likelihood
-            .as_emulator()
+            .emulation()
             .map(|emulator| emulator.unseen_outputs_at(&judged))
             .unwrap_or_default();
         let emulate = |(position, part): (usize, &mut Part)| -> Result<Option<Random>> {
@@ -219,7 +219,7 @@ impl<'a> Learner<'a> {
             return Part::default();
         }
         let truth = Matrix::from_rows(length, runs.iter().map(|run| &pool.values[*run][predictand]));
-        let regression = Regression::fit(&points.select(runs.iter().copied()), &truth, &own);
+        let regression = ProcessRegression::fit(&points.select(runs.iter().copied()), &truth, &own);
         let values = regression.at(&self.data.standardiser.rows(queries).select_columns(&features));
         let error = relative_error(&regression.left_out, &truth.select(own), &values);
         let (mut found, blank) = (regression.left_out.rows(), vec![f64::NAN; length]);

@@ -30,7 +30,7 @@ impl Learner<'_> {
         let has_gaps = |output: usize| observation.has_gaps_in(output, &problem.measurement);
         if !is_asked
             && (observation.is_absent()
-                || (self.likelihood.as_emulator().is_none() && !(0..outputs).any(has_gaps)))
+                || (self.likelihood.emulation().is_none() && !(0..outputs).any(has_gaps)))
         {
             return Ok(None);
         }

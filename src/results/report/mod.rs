@@ -25,11 +25,11 @@ pub use forecast::ForecastReport;
 
 use crate::base::error::Result;
 use crate::base::warning::{Note, Warning};
-use crate::likelihood::Form;
+use crate::likelihood::TrialLimit;
 use crate::problem::{Domain, Variable};
 use crate::results::analysis::Results;
 use crate::results::checks::{Details, Diagnosis};
-use crate::rounds::design::proposal::guiding_trials;
+use crate::rounds::design::proposal::proposal_trials;
 use crate::store::Manifest;
 use figure::Figure;
 use learning::Named;
@@ -106,8 +106,12 @@ impl Report<'_> {
             .flatten()
             .any(|note| note["code"] == Note::FellBack.to_string());
         // Before format 3, a flow had as few as an emulator.
-        let form = if fell_back || self.manifest.format < 3 { Form::Emulator } else { likelihood.form() };
-        guiding_trials(observation, form).trials.height() < observation.trials.height()
+        let limit = if fell_back || self.manifest.format < 3 {
+            TrialLimit::FEW
+        } else {
+            likelihood.profile().proposal_trials
+        };
+        proposal_trials(observation, limit).trials.height() < observation.trials.height()
     }
 
     /// The columns of these variables that vary, with at most `most` of each long one.

@@ -1,11 +1,15 @@
 //! The runs that teach an emulator most about the posterior.
 
-use super::schedule::{Phase, Round};
+use super::schedule::Round;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
+use crate::likelihood::Phase;
+use crate::problem::{Observation, Prior};
 
 /// The share of the budget after which no more runs are spent on looking for other modes.
 const EXPLORING_SHARE: f64 = 0.7;
+/// Among more parameters an emulator is uncertain everywhere, so its variance points to no mode, true or false.
+const MOST_SEARCHED: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aim {
@@ -15,6 +19,11 @@ pub enum Aim {
     Refine,
     /// Plain draws from the posterior, on which the emulator is judged fairly.
     Test,
+}
+
+/// Whether an emulator's variance can show where other modes may lie.
+pub fn seeks_modes(prior: &Prior, observation: &Observation) -> bool {
+    observation.groups.is_empty() && prior.dimension() <= MOST_SEARCHED
 }
 
 pub fn aim(round: &Round, budget: usize) -> Aim {

@@ -1,7 +1,7 @@
 //! How near a simulation's θ lies to the posterior, as a log density of θ alone.
 
-use super::focus;
 use super::proposal::Powers;
+use super::truncation;
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::likelihood::nn::Scaling;
@@ -49,7 +49,7 @@ impl<'a> Nearness<'a> {
         let measure =
             Measure::Proposals(data.standardiser.clone(), Scaling::of(&data.standardiser.rows(&latest)));
         let unfloored = Self { measure, floor: 0.0, power: POWER_OF_PROPOSALS };
-        Self { floor: focus::floor(&unfloored.at(&latest)), ..unfloored }
+        Self { floor: truncation::floor(&unfloored.at(&latest)), ..unfloored }
     }
 
     /// For each row of a simulation's inputs.

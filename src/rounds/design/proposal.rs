@@ -11,21 +11,9 @@ use crate::base::error::Result;
 use crate::base::event::Stop;
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::{Seed, stratified};
-use crate::likelihood::Form;
+use crate::likelihood::{Tempering, TrialLimit};
 use crate::posterior::{NEAR_TRIALS, Posterior, Sample};
 use crate::problem::{Observation, Prior};
-
-/// The wide proposals have this share of the near ones' power.
-const WIDE: f64 = 0.5;
-/// θ must change each value of a sequence visibly, and not only all of them together.
-const SEQUENCE: Powers = Powers { wide: 0.075, near: 0.3 };
-/// Past so many outputs of a flow, or values of a sequence, θ changes each so little that the powers fall in proportion.
-const MANY_OUTPUTS: f64 = 100.0;
-const MANY_IN_SEQUENCE: f64 = 1000.0;
-/// An emulator's likelihood is exact in the noise, so further trials would only cost time.
-const MOST_GUIDING_AN_EMULATOR: usize = 32;
-const MOST_GUIDING_TRIALS: usize = 1024;
-const MOST_GUIDING_IN_GROUP: usize = 128;
 
 pub fn from_prior(prior: &Prior, ids: Range<usize>, seed: Seed) -> Vec<Vec<f64>> {
     ids.into_par_iter().map(|id| prior.draw(&mut seed.child("prior draw", id).rng())).collect()
@@ -47,13 +35,9 @@ pub fn spread_over_prior(prior: &Prior, count: usize, seed: Seed) -> Vec<Vec<f64
         .collect()
 }
 
-/// The trials that guide the rounds.
-pub fn guiding_trials(observation: &Observation, form: Form) -> Observation {
-    let groups = observation.groups.count();
-    let most = match form {
-        Form::Emulator => MOST_GUIDING_AN_EMULATOR * groups,
-        Form::Flow | Form::Sequence => MOST_GUIDING_TRIALS.max(MOST_GUIDING_IN_GROUP * groups),
-    };
+/// The trials that a proposal round's posterior is given.
+pub fn proposal_trials(observation: &Observation, limit: TrialLimit) -> Observation {
+    let most = limit.in_all.max(limit.for_each_group * observation.groups.count());
     observation.select(stratified(observation.trials.height(), most))
 }
 
@@ -72,18 +56,13 @@ impl Powers {
             (posterior.observation.trials.height() as f64, &posterior.surrogate.likelihood);
         // In a hierarchy, some parameters are informed by every trial, and others by those of one group.
         let in_group = (trials / posterior.observation.groups.count() as f64).max(1.0);
-        let near = (trials * in_group).sqrt().powf(NEAR_TRIALS - 1.0);
-        match likelihood.form() {
-            Form::Emulator => Self { wide: WIDE / in_group, near: 1.0 },
-            Form::Flow => {
-                let near = near * (MANY_OUTPUTS / likelihood.training_log().outputs as f64).min(1.0);
-                Self { wide: WIDE * near, near }
-            }
-            Form::Sequence => {
-                let near = near * (MANY_IN_SEQUENCE / likelihood.layout().modelled.len() as f64).min(1.0);
-                Self { wide: SEQUENCE.wide * near, near: SEQUENCE.near * near }
-            }
+        let Tempering { wide, near, most_values } = likelihood.profile().tempering;
+        if likelihood.profile().has_exact_noise {
+            return Self { wide: wide / in_group, near };
         }
+        let by_values = (most_values as f64 / likelihood.layout().modelled.len() as f64).min(1.0);
+        let share = (trials * in_group).sqrt().powf(NEAR_TRIALS - 1.0) * by_values;
+        Self { wide: wide * share, near: near * share }
     }
 }
 

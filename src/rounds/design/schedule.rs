@@ -2,6 +2,10 @@
 
 use std::ops::Range;
 
+use serde::Serialize;
+
+use crate::likelihood::Phase;
+
 /// An emulator's rounds have at least this many runs, so that a few workers are kept busy.
 const SMALLEST_BATCH: usize = 4;
 /// After its first round, each has about this share of the budget.
@@ -23,7 +27,7 @@ pub struct Schedule {
     unfocused: usize,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Round {
     /// From 1. Round 0 is the pilot, with any table.
     pub number: usize,
@@ -31,24 +35,16 @@ pub struct Round {
     pub ids: Range<usize>,
     pub phase: Phase,
     /// Whether it is the one that trains on everything again, if it only guides.
-    is_unfocused: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
-    /// Its model only guides the next proposals.
-    Guiding,
-    /// Its model gives the posterior.
-    Final,
+    pub is_unfocused: bool,
 }
 
 impl Round {
     pub fn pilot(simulations: usize) -> Self {
-        Self { number: 0, ids: 0..simulations, phase: Phase::Guiding, is_unfocused: false }
+        Self { number: 0, ids: 0..simulations, phase: Phase::Proposal, is_unfocused: false }
     }
 
     /// Whether networks may leave out the simulations that are far from the posterior.
-    pub fn may_focus(&self) -> bool {
+    pub fn may_truncate(&self) -> bool {
         self.number >= FIRST_FOCUSED_ROUND && (!self.is_unfocused || self.phase == Phase::Final)
     }
 }
@@ -68,7 +64,7 @@ impl Schedule {
     }
 
     /// A fifth of the budget from the prior, and then small batches, since each run changes where the next is wanted.
-    pub fn for_emulator(budget: usize, inputs: usize) -> Self {
+    pub fn of_small_batches(budget: usize, inputs: usize) -> Self {
         let first =
             (budget / 5).min(LARGEST_FIRST_ROUND + 10 * inputs).max((inputs + 5).min(budget / 2)).max(10);
         let batches = if inputs > MANY_INPUTS { BATCHES / 2 } else { BATCHES };
@@ -125,7 +121,7 @@ impl Schedule {
             None => scheduled,
         };
         let end = end.min(self.budget()).max(first);
-        let phase = if end >= self.budget() { Phase::Final } else { Phase::Guiding };
+        let phase = if end >= self.budget() { Phase::Final } else { Phase::Proposal };
         Round { number, ids: first..end, phase, is_unfocused: number == self.unfocused }
     }
 }
@@ -138,7 +134,7 @@ mod tests {
     fn rounds_share_the_budget_and_follow_the_record() {
         let schedule = Schedule::equal(300, 3);
         let first = schedule.after(&Round::pilot(8), None);
-        assert_eq!((first.number, first.ids.clone(), first.phase), (1, 8..100, Phase::Guiding));
+        assert_eq!((first.number, first.ids.clone(), first.phase), (1, 8..100, Phase::Proposal));
         assert_eq!(schedule.after(&first, Some(100..170)).ids, 100..170);
         assert_eq!(schedule.after(&first, Some(150..170)).ids, 100..150);
         let last = schedule.after(&Round { ids: 100..170, ..first }, None);
@@ -146,10 +142,10 @@ mod tests {
     }
 
     #[test]
-    fn a_round_that_becomes_the_last_may_focus() {
+    fn a_round_that_becomes_the_last_may_truncate() {
         let fourth = Round { number: 4, ..Round::pilot(400) };
         let fifth = Schedule::equal(800, 8).after(&fourth, None);
-        assert!(!fifth.may_focus() && Round { phase: Phase::Final, ..fifth }.may_focus());
+        assert!(!fifth.may_truncate() && Round { phase: Phase::Final, ..fifth }.may_truncate());
     }
 
     /// Each round's end, and whether it may focus.
@@ -160,7 +156,7 @@ mod tests {
                 schedule.shorten(&round);
             }
             round = schedule.after(&round, None);
-            rounds.push((round.ids.end, round.may_focus()));
+            rounds.push((round.ids.end, round.may_truncate()));
         }
         rounds
     }

@@ -12,16 +12,24 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-pub use runner::{Intake, Runner, Stage};
+use runner::Stage;
+pub use runner::{Intake, Runner};
 
 use crate::base::error::{Error, Result, excerpt};
 use crate::base::event::Event;
 use crate::base::math::matrix::Matrix;
-use crate::likelihood::Dataset;
+use crate::likelihood::{Dataset, Phase};
 use crate::problem::{Condenser, Job, Measurement, Simulation};
 use crate::rounds::context::RunContext;
+use crate::rounds::design::Round;
 use crate::simulator::executor::Executor;
 use crate::store::{Batch, History, Journal, Keep, Origin};
+
+/// The θ of one batch.
+pub struct Proposal {
+    pub thetas: Vec<Vec<f64>>,
+    pub origin: Origin,
+}
 
 pub struct Simulations<'a> {
     context: RunContext<'a>,
@@ -109,8 +117,9 @@ impl<'a> Simulations<'a> {
         self.runner.history.batches.range(id..).next().map(|(_, batch)| batch)
     }
 
-    pub fn is_proposed(&self, ids: &Range<usize>) -> bool {
-        ids.is_empty() || self.runner.history.batches.contains_key(&ids.start)
+    /// The ids of each batch on record, in order.
+    pub fn batches(&self) -> Vec<Range<usize>> {
+        self.runner.history.batches.values().map(Batch::ids).collect()
     }
 
     /// Records θ for the ids from `first` on, before any of them runs.
@@ -118,8 +127,7 @@ impl<'a> Simulations<'a> {
         &mut self,
         round: usize,
         first: usize,
-        thetas: Vec<Vec<f64>>,
-        origin: Origin,
+        Proposal { thetas, origin }: Proposal,
     ) -> Result<()> {
         let RunContext { plan, seed, .. } = self.context;
         let inputs = |(offset, theta): (usize, Vec<f64>)| plan.inputs_for(theta, first + offset, seed);
@@ -132,7 +140,8 @@ impl<'a> Simulations<'a> {
     }
 
     /// Runs those of a recorded batch's ids that have no result yet.
-    pub fn run(&mut self, round: usize, ids: Range<usize>, stage: Stage) -> Result<()> {
+    pub fn run(&mut self, Round { number, ids, phase, .. }: &Round) -> Result<()> {
+        let (round, stage) = (*number, if *phase == Phase::Final { Stage::Last } else { Stage::Earlier });
         let Self { context, runner, budget, measurement, .. } = self;
         let History { batches, simulations, .. } = &runner.history;
         let job = |(id, theta): (usize, &[f64])| match simulations.get(&id) {
@@ -140,7 +149,7 @@ impl<'a> Simulations<'a> {
             None => Job { id, seed: context.seed.for_simulation(id), theta: theta.to_vec() },
         };
         let thetas = batches.get(&ids.start).into_iter().flat_map(|batch| batch.thetas.rows());
-        let jobs: Vec<Job> = ids.zip(thetas).map(job).collect();
+        let jobs: Vec<Job> = ids.clone().zip(thetas).map(job).collect();
         let progress = |done: usize| {
             (context.notify)(Event::Simulated {
                 round: round.max(1),

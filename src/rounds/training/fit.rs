@@ -1,10 +1,10 @@
 //! What a round has learnt, as it is saved.
 
-use crate::likelihood::Surrogate;
+use crate::likelihood::{Ranking, Surrogate};
 use crate::posterior::RoundPosterior;
 use crate::problem::Problem;
-use crate::rounds::design::comparison::Comparison;
-use crate::rounds::design::stopping::Progress;
+use crate::rounds::design::Round;
+use crate::rounds::design::stopping::RoundResult;
 use crate::store::record::v3;
 
 pub struct Fit {
@@ -13,21 +13,18 @@ pub struct Fit {
     pub floor: f64,
     /// The posterior of the guiding trials.
     pub posterior: RoundPosterior,
-    /// Of the log likelihood across that posterior.
+    /// The sd of the log likelihood's error across that posterior.
     pub error: Option<f64>,
-    /// That chose its form.
-    pub comparison: Option<Comparison>,
+    /// The comparison that selected the likelihood's form. Models of early formats have none.
+    pub ranking: Option<Ranking>,
     /// A digest of all that went into it, by which a resumed run knows it.
     pub fingerprint: String,
 }
 
 impl Fit {
-    pub fn progress(&self) -> Progress {
-        Progress {
-            form: self.surrogate.likelihood.form(),
-            posterior: self.posterior.clone(),
-            error: self.error,
-        }
+    pub fn result(&self, round: &Round) -> RoundResult {
+        let (profile, posterior) = (self.surrogate.likelihood.profile(), self.posterior.clone());
+        RoundResult { round: round.clone(), profile, posterior, error: self.error }
     }
 
     pub fn to_record(&self) -> v3::Model {
@@ -36,20 +33,20 @@ impl Fit {
             floor: self.floor,
             posterior: self.posterior.clone(),
             error: self.error,
-            comparison: self.comparison.as_ref().map(Into::into),
+            comparison: self.ranking.as_ref().map(Into::into),
             fingerprint: self.fingerprint.clone(),
         }
     }
 
     pub fn from_record(record: v3::Model, problem: &Problem) -> Self {
         let v3::Model { surrogate, floor, posterior, error, comparison, fingerprint } = record;
-        let comparison = comparison.map(Into::into);
+        let ranking = comparison.map(Into::into);
         Self {
             surrogate: Surrogate::from_record(surrogate, problem),
             floor,
             posterior,
             error,
-            comparison,
+            ranking,
             fingerprint,
         }
     }

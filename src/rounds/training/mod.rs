@@ -1,344 +1,160 @@
-//! Fits each round's model, or finds it in the run folder, and proposes from it.
+//! Fits each round's model, or finds it in the run folder.
 
-mod candidates;
-mod emulator;
+mod fingerprint;
 mod fit;
-mod networks;
-mod task;
+mod round_fit;
 mod time_left;
-
-use std::time::Duration;
 
 pub use fit::Fit;
 
-use crate::base::digest;
+use super::context::RunContext;
+use super::design::proposal::{Particles, proposal_trials};
+use super::design::stopping::{self, RoundResult};
+use super::design::{Round, Schedule, truncation};
+use super::ledger::{Proposal, Simulations};
+use super::pilot::Pilot;
+use super::proposals;
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
-use crate::likelihood::{Dataset, Form};
-use crate::posterior::{Posterior, RoundPosterior, Sample};
+use crate::likelihood::{Dataset, Forms, Phase};
+use crate::posterior::{Posterior, Sample};
 use crate::problem::Observation;
-use crate::rounds::context::RunContext;
-use crate::rounds::design::proposal::{self, Particles, guiding_trials};
-use crate::rounds::design::stopping::{self, Progress};
-use crate::rounds::design::{Phase, Round, Schedule, acquisition, focus};
-use crate::rounds::ledger::Simulations;
-use crate::store::Origin;
-use crate::store::record::FORMAT;
-use crate::workflow::{Plan, Until};
-use task::{GUIDING_PARTICLES, Task, Trained};
-use time_left::Work;
-
-/// The form of likelihood to fit.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Method {
-    /// A flow or a sequence form, whichever does best.
-    Networks,
-    /// Of the inputs that the outputs depend on.
-    Emulator { inputs: Vec<usize> },
-}
-
-impl Method {
-    pub fn emulator(plan: &Plan, ignored: &[usize]) -> Self {
-        Self::Emulator { inputs: plan.effective_inputs(ignored) }
-    }
-
-    fn form(&self) -> Form {
-        match self {
-            Self::Networks => Form::Flow,
-            Self::Emulator { .. } => Form::Emulator,
-        }
-    }
-
-    fn schedule(&self, plan: &Plan, budget: usize) -> Schedule {
-        let settings = &plan.settings;
-        match (self, settings.rounds, settings.until) {
-            _ if settings.is_amortized(self.form()) => Schedule::equal(budget, 1),
-            (_, Some(rounds), _) => Schedule::equal(budget, rounds),
-            (Self::Networks, None, Until::Budget) => Schedule::equal(budget, settings.flow_rounds()),
-            (Self::Networks, None, Until::Settled) => {
-                Schedule::growing(budget, (budget / 8).clamp(100, 500), 0.4)
-            }
-            (Self::Emulator { inputs }, None, Until::Budget) => Schedule::for_emulator(budget, inputs.len()),
-            (Self::Emulator { inputs }, None, Until::Settled) => {
-                Schedule::growing(budget, (budget / 5).clamp(10, 10 + 10 * inputs.len()), 0.15)
-            }
-        }
-    }
-}
+use round_fit::RoundFit;
+use time_left::Timing;
 
 pub struct Trainer<'a> {
     context: RunContext<'a>,
-    observation: &'a Observation,
-    method: Method,
-    /// Whether an emulator has given way to the flow.
-    fell_back: bool,
-    is_amortized: bool,
-    pub schedule: Schedule,
-    /// Each round so far that had a model.
-    pub history: Vec<Progress>,
-    latest: Option<Latest>,
+    pilot: &'a Pilot,
+    budget: usize,
+    /// The latest model, and the one before it, in case that round is fitted again.
+    models: Vec<RoundModel>,
 }
 
-struct Latest {
+struct RoundModel {
     round: Round,
     fit: Fit,
     /// Kept from training, since they follow from the model and would only be worked out again.
     particles: Option<Particles>,
-    /// How long the later rounds will take, unless the model was found in the folder.
-    time_left: Option<Duration>,
-}
-
-pub struct Proposal {
-    pub thetas: Vec<Vec<f64>>,
-    pub origin: Origin,
-}
-
-/// What the rounds have come to.
-pub struct FinalFit {
-    pub fit: Fit,
-    pub sample: Sample,
-    pub round: Round,
-    pub history: Vec<Progress>,
-    pub fell_back: bool,
+    /// `None` if the model was found in the folder.
+    timing: Option<Timing>,
 }
 
 impl<'a> Trainer<'a> {
-    pub fn new(context: RunContext<'a>, observation: &'a Observation, method: Method, budget: usize) -> Self {
-        Self {
-            context,
-            observation,
-            fell_back: false,
-            is_amortized: context.plan.settings.is_amortized(method.form()),
-            schedule: method.schedule(context.plan, budget),
-            method,
-            history: Vec::new(),
-            latest: None,
-        }
+    pub fn new(context: RunContext<'a>, pilot: &'a Pilot, budget: usize) -> Self {
+        Self { context, pilot, budget, models: Vec::new() }
     }
 
-    /// Learns from every simulation up to the end of this round. A guiding round learns nothing if it has too few
-    /// successes, or nothing to guide.
-    pub fn fit(&mut self, round: &Round, simulations: &Simulations) -> Result<()> {
-        if let Some(latest) = self.load_or_train(round, simulations)? {
-            self.accept(latest);
-        }
-        Ok(())
+    /// The pilot's forms, unless the latest model shows that they have given way.
+    fn forms(&self) -> Forms {
+        let has_networks = |model: &RoundModel| !model.fit.surrogate.likelihood.profile().has_exact_noise;
+        let fallback = self.pilot.forms.fallback().filter(|_| self.models.last().is_some_and(has_networks));
+        fallback.unwrap_or_else(|| self.pilot.forms.clone())
     }
 
-    /// As `fit`, but it keeps the model only if that needs no more simulations, and says whether it did.
-    pub fn fit_if_settled(&mut self, round: &Round, simulations: &Simulations) -> Result<bool> {
-        let Some(latest) = self.load_or_train(round, simulations)? else { return Ok(false) };
-        let is_settled = stopping::more_needed(&self.history_with(&latest.fit)) == 0;
-        if is_settled {
-            self.accept(latest);
-        }
-        Ok(is_settled)
-    }
-
-    fn load_or_train(&self, round: &Round, simulations: &Simulations) -> Result<Option<Latest>> {
-        if self.is_amortized && round.phase == Phase::Guiding {
-            return Ok(None);
-        }
+    /// Learns from every simulation up to the end of this round. `None` if a proposal round has too few successes.
+    pub fn fit(
+        &mut self,
+        round: &Round,
+        ledger: &Simulations,
+        earlier: &[RoundResult],
+    ) -> Result<Option<RoundResult>> {
         let RunContext { plan, folder, notify, .. } = self.context;
         notify(Event::Trained { round: round.number.max(1), done: 0, total: 1 });
-        let data = simulations.dataset(round.ids.end);
-        if data.success_count() < focus::FEWEST_SUCCESSES {
-            return match round.phase {
-                Phase::Guiding => Ok(None),
-                Phase::Final => Err(too_few_successes(&data, simulations)),
+        let data = ledger.dataset(round.ids.end);
+        if data.success_count() < truncation::FEWEST_SUCCESSES {
+            return if round.phase == Phase::Final {
+                Err(too_few_successes(&data, ledger))
+            } else {
+                Ok(None)
             };
         }
-        let fingerprint = self.fingerprint(round, &data);
-        let latest = match folder.load_model(round.number)?.filter(|saved| saved.fingerprint == fingerprint) {
-            Some(saved) => Latest {
-                round: round.clone(),
-                fit: Fit::from_record(saved, &plan.problem),
-                particles: None,
-                time_left: None,
-            },
+        self.models.retain(|model| model.round.number < round.number);
+        self.models.drain(..self.models.len().saturating_sub(1));
+
+        let (forms, before) = (self.forms(), self.models.last().map(|model| &*model.fit.fingerprint));
+        let fingerprint =
+            fingerprint::of(self.context, round, &forms, &data, &self.pilot.observation, before);
+        let model = match folder.load_model(round.number)?.filter(|saved| saved.fingerprint == fingerprint) {
+            Some(saved) => {
+                let fit = Fit::from_record(saved, &plan.problem);
+                RoundModel { round: round.clone(), fit, particles: None, timing: None }
+            }
             None => {
-                let mut trained = self.train(&self.method, round, &data, &fingerprint)?;
-                if self.should_fall_back(&trained.fit) {
-                    trained = self.train(&Method::Networks, round, &data, &fingerprint)?;
+                let mut model = self.train(&forms, round, &data, &fingerprint)?;
+                if let Some(fallback) = forms.fallback().filter(|_| self.should_fall_back(&model, earlier)) {
+                    tracing::info!("the emulator fits the program badly, so the flow takes its place");
+                    model = self.train(&fallback, round, &data, &fingerprint)?;
                 }
-                folder.save_model(round.number, trained.fit.to_record())?;
-                trained
+                folder.save_model(round.number, model.fit.to_record())?;
+                model
             }
         };
-        Ok(Some(latest))
+        let result = model.fit.result(round);
+        self.models.push(model);
+        Ok(Some(result))
     }
 
-    fn accept(&mut self, latest: Latest) {
-        if self.method != Method::Networks && latest.fit.surrogate.likelihood.form() != Form::Emulator {
-            tracing::info!("the emulator fits the program badly, so the flow takes its place");
-            (self.method, self.fell_back) = (Method::Networks, true);
+    fn train(&self, forms: &Forms, round: &Round, data: &Dataset, fingerprint: &str) -> Result<RoundModel> {
+        let training = RoundFit::new(self.context, round, forms, &self.pilot.observation);
+        let (fit, particles) =
+            training.train(data, self.models.last().map(|model| &model.fit), fingerprint)?;
+        let timing = training.times.timing(data.len(), forms.profile().time_growth, training.final_effort());
+        Ok(RoundModel { round: round.clone(), fit, particles: Some(particles), timing: Some(timing) })
+    }
+
+    fn should_fall_back(&self, RoundModel { round, fit, .. }: &RoundModel, earlier: &[RoundResult]) -> bool {
+        let (plan, observation) = (self.context.plan, &self.pilot.observation);
+        let history = [earlier, &[fit.result(round)]].concat();
+        let is_amortized = plan.settings.is_amortized(self.pilot.forms.profile());
+        (stopping::fits_badly(&history, self.budget, is_amortized) || has_stray_zero(fit, observation))
+            && observation.check_limits(observation, &plan.problem.measurement).is_ok()
+    }
+
+    /// Says how long the rounds from this one on will take, if the latest model was timed.
+    pub fn announce(&self, round: &Round, schedule: &Schedule) {
+        if let Some(timing) = self.models.last().and_then(|model| model.timing) {
+            let computing = timing.project(&[vec![round.clone()], schedule.rest(round)].concat());
+            let (done, total) = (round.ids.start, self.budget);
+            (self.context.notify)(Event::Planned { round: round.number, done, total, computing });
         }
-        self.history.push(latest.fit.progress());
-        self.schedule = self.schedule_after(&latest.round, &self.history);
-        self.latest = Some(latest);
     }
 
-    fn history_with(&self, fit: &Fit) -> Vec<Progress> {
-        [&self.history[..], &[fit.progress()]].concat()
-    }
-
-    /// From the prior, until a model has been trained.
+    /// Draws a round's θ from the latest model, or from the prior until there is one.
     pub fn propose(&mut self, round: &Round) -> Result<Proposal> {
-        let RunContext { plan, seed, stop, notify, .. } = self.context;
-        let (prior, count) = (&plan.problem.prior, round.ids.len());
-        let Some(latest) = &mut self.latest else {
-            let thetas = match self.method {
-                Method::Networks => proposal::from_prior(prior, round.ids.clone(), seed),
-                Method::Emulator { .. } => {
-                    proposal::spread_over_prior(prior, count, seed.child("hypercube", round.number))
-                }
-            };
-            return Ok(Proposal { thetas, origin: Origin::Prior });
+        let profile = self.forms().profile();
+        let Some((particles, latest)) = self.take_particles()?.zip(self.models.last()) else {
+            return Ok(proposals::from_prior(self.context, round, profile));
         };
-        if let Some(computing) = latest.time_left {
-            notify(Event::Planned {
-                round: round.number,
-                done: round.ids.start,
-                total: self.schedule.budget(),
-                computing,
-            });
-        }
-        let particles = latest.take_particles(self.context, self.observation)?;
-        let guide = guiding_trials(self.observation, self.method.form());
-        let target = Posterior::new(&plan.problem, &latest.fit.surrogate, &guide)?;
-        let thetas = match latest.fit.surrogate.likelihood.as_emulator() {
-            Some(emulator) => emulator::propose(
-                self.context,
-                round,
-                acquisition::aim(round, self.schedule.budget()),
-                emulator,
-                target,
-                particles,
-            )?,
-            None => particles.propose(&target, count, stop)?,
-        };
-        Ok(Proposal { thetas, origin: Origin::Posterior })
+        let trials = proposal_trials(&self.pilot.observation, profile.proposal_trials);
+        let posterior = Posterior::new(&self.context.plan.problem, &latest.fit.surrogate, &trials)?;
+        proposals::from_posterior(self.context, round, self.budget, posterior, particles)
     }
 
-    pub fn finish(self) -> Result<FinalFit> {
-        let mut latest = self.latest.ok_or_else(|| Error::Inference("no model was trained".to_owned()))?;
-        let sample = latest.take_particles(self.context, self.observation)?.posterior;
-        Ok(FinalFit {
-            fit: latest.fit,
-            sample,
-            round: latest.round,
-            history: self.history,
-            fell_back: self.fell_back,
-        })
+    /// The latest model, and particles at its posterior.
+    pub fn finish(mut self) -> Result<(Fit, Sample)> {
+        let last = self.take_particles()?.zip(self.models.pop());
+        let (particles, model) = last.ok_or_else(|| Error::Inference("no model was trained".to_owned()))?;
+        Ok((model.fit, particles.posterior))
     }
 
-    /// `history` ends with `round`.
-    fn schedule_after(&self, round: &Round, history: &[Progress]) -> Schedule {
-        let (settings, mut schedule) = (&self.context.plan.settings, self.schedule.clone());
-        let is_free =
-            settings.rounds.is_none() && settings.until == Until::Budget && self.method == Method::Networks;
-        if is_free && stopping::is_settled(history) {
-            schedule.shorten(round);
-        }
-        schedule
-    }
-
-    fn should_fall_back(&self, fit: &Fit) -> bool {
-        let plan = self.context.plan;
-        let history = self.history_with(fit);
-        plan.settings.likelihood.is_none()
-            && (stopping::fits_badly(&history, self.schedule.budget(), self.is_amortized)
-                || self.has_stray_zero(fit))
-            && self.observation.check_limits(self.observation, &plan.problem.measurement).is_ok()
-    }
-
-    /// Whether an emulator has no density at an observed 0, which a flow can give a probability of its own.
-    fn has_stray_zero(&self, fit: &Fit) -> bool {
-        let likelihood = &fit.surrogate.likelihood;
-        let is_limit = |column: usize| {
-            self.observation.censored.iter().any(|one| self.observation.column_of(one) == column)
-        };
-        let has_one = |x: &[f64]| {
-            likelihood.impossible(x).into_iter().any(|column| x[column] == 0.0 && !is_limit(column))
-        };
-        likelihood.form() == Form::Emulator && self.observation.trials.rows().any(has_one)
-    }
-
-    fn train(&self, method: &Method, round: &Round, data: &Dataset, fingerprint: &str) -> Result<Latest> {
-        let RunContext { plan, seed, stop, .. } = self.context;
-        let (prior, guide) = (&plan.problem.prior, guiding_trials(self.observation, method.form()));
-        let task = Task::new(self.context, round, self.observation, method.form());
-        let Trained { surrogate, particles, comparison } =
-            task.times.measure(Work::Whole, || match method {
-                Method::Emulator { inputs } => emulator::train(&task, data, inputs),
-                Method::Networks => {
-                    // An emulator that fitted badly is no guide to where a flow should focus.
-                    let earlier = self
-                        .latest
-                        .as_ref()
-                        .map(|latest| &latest.fit)
-                        .filter(|fit| fit.surrogate.likelihood.form() != Form::Emulator);
-                    networks::train(&task, data, earlier)
-                }
-            })?;
-        let target = Posterior::new(&plan.problem, &surrogate, &guide)?;
-        // The floor is where the guide's own posterior ends, which is wider than that of all trials.
-        let is_guide = task.served.trials.height() == guide.trials.height();
-        let own = (!is_guide)
-            .then(|| Particles::new(&target, GUIDING_PARTICLES, seed.child("floor", round.number), stop))
-            .transpose()?;
-        let guided = own.as_ref().unwrap_or(&particles);
-        let (floor, thetas) = (focus::floor(&guided.near.log_likelihoods()), guided.posterior.thetas(prior));
-        let errors = target.errors(&thetas, Some(data));
-        let spread_over = guided.posterior.error_allowance(prior);
-        drop(target);
-        let fit = Fit {
-            surrogate,
-            floor,
-            posterior: RoundPosterior::new(data.len(), &thetas),
-            error: errors.iter().map(|error| (error.sd / spread_over).min(f64::MAX)).reduce(f64::max),
-            comparison,
-            fingerprint: fingerprint.to_owned(),
-        };
-        let later = self.schedule_after(round, &self.history_with(&fit)).rest(round);
-        let time_left = task.times.project(data.len(), &later, method.form(), task.final_effort());
-        Ok(Latest { round: round.clone(), fit, particles: Some(particles), time_left: Some(time_left) })
-    }
-
-    fn fingerprint(&self, round: &Round, data: &Dataset) -> String {
-        let RunContext { plan, seed, .. } = self.context;
-        let checksums = [&data.successes.x, &data.inputs]
-            .map(|table| crc32fast::hash(bytemuck::cast_slice(table.values())));
-        let settings = &plan.settings;
-        let ingredients: &[&dyn std::fmt::Debug] = &[
-            &(env!("CARGO_PKG_VERSION"), FORMAT),
-            &self.latest.as_ref().map(|latest| &latest.fit.fingerprint),
-            &seed,
-            round,
-            &checksums,
-            self.observation,
-            &plan.identity,
-            &plan.measuring,
-            &plan.lists_digest(),
-            &self.method,
-            &settings.likelihood,
-            &(settings.rounds == Some(1)),
-            &settings.members,
-            &settings.failures,
-            &settings.architecture,
-        ];
-        digest::of_bytes(format!("{ingredients:?}"))
+    /// `None` if there is no model yet.
+    fn take_particles(&mut self) -> Result<Option<Particles>> {
+        let forms = self.forms();
+        let Some(RoundModel { round, fit, particles, .. }) = self.models.last_mut() else { return Ok(None) };
+        let again =
+            || RoundFit::new(self.context, round, &forms, &self.pilot.observation).particles(&fit.surrogate);
+        particles.take().map_or_else(again, Ok).map(Some)
     }
 }
 
-impl Latest {
-    fn take_particles(&mut self, context: RunContext, observation: &Observation) -> Result<Particles> {
-        match self.particles.take() {
-            Some(particles) => Ok(particles),
-            None => Task::new(context, &self.round, observation, self.fit.surrogate.likelihood.form())
-                .particles(&self.fit.surrogate),
-        }
-    }
+/// Whether the likelihood has no density at an observed 0, which a flow can give a probability of its own.
+fn has_stray_zero(fit: &Fit, observation: &Observation) -> bool {
+    let is_limit =
+        |column: usize| observation.censored.iter().any(|one| observation.column_of(one) == column);
+    let has_one = |x: &[f64]| {
+        fit.surrogate.likelihood.impossible(x).into_iter().any(|column| x[column] == 0.0 && !is_limit(column))
+    };
+    observation.trials.rows().any(has_one)
 }
 
 fn too_few_successes(data: &Dataset, simulations: &Simulations) -> Error {

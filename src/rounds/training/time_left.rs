@@ -3,12 +3,9 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::likelihood::Form;
-use crate::rounds::design::{Phase, Round};
+use crate::likelihood::Phase;
+use crate::rounds::design::Round;
 
-/// The powers of the simulations' number with which the time of a fit grows.
-const NETWORKS_GROWTH: f64 = 0.3;
-const EMULATOR_GROWTH: f64 = 0.7;
 /// The final tempering, the chains and the checks take about as long as this many guiding temperings.
 const FINAL_SAMPLING: f64 = 10.0;
 
@@ -33,19 +30,33 @@ impl Times {
         result
     }
 
-    /// For the rounds that follow the one that was timed, which had `simulations`. The final networks have `final_effort`
-    /// times the effort of a guide.
-    pub fn project(&self, simulations: usize, rounds: &[Round], form: Form, final_effort: f64) -> Duration {
+    /// The round had `simulations`. The final training takes `final_effort` times as long as a proposal round's.
+    pub fn timing(&self, simulations: usize, growth: f64, final_effort: f64) -> Timing {
         let [whole, comparing, tempering] = *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let training = (whole - comparing - tempering).max(0.0);
-        let (growth, final_effort) = match form {
-            Form::Emulator => (EMULATOR_GROWTH, 1.0),
-            Form::Flow | Form::Sequence => (NETWORKS_GROWTH, final_effort),
-        };
+        Timing { simulations, training, comparing, tempering, growth, final_effort }
+    }
+}
+
+/// The seconds that one round took, and how they grow.
+#[derive(Clone, Copy)]
+pub struct Timing {
+    simulations: usize,
+    training: f64,
+    comparing: f64,
+    tempering: f64,
+    /// The power of the number of simulations with which a fit's time grows.
+    growth: f64,
+    final_effort: f64,
+}
+
+impl Timing {
+    pub fn project(self, rounds: &[Round]) -> Duration {
+        let Self { simulations, training, comparing, tempering, growth, final_effort } = self;
         let seconds = |round: &Round| {
             let scale = (round.ids.end as f64 / simulations as f64).powf(growth);
             match round.phase {
-                Phase::Guiding => scale * training + tempering,
+                Phase::Proposal => scale * training + tempering,
                 Phase::Final => {
                     scale * (final_effort * training + 2.0 * comparing) + FINAL_SAMPLING * tempering
                 }

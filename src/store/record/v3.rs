@@ -179,6 +179,8 @@ pub enum Candidate {
     Summaries,
     Sequence,
     Replicates,
+    /// Since format 6.
+    Emulator,
 }
 
 impl From<v2::Model> for Model {

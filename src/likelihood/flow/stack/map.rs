@@ -10,7 +10,7 @@ const BOUND: f64 = constants::SPLINE_BOUND;
 const SMALLEST: f64 = 1e-3;
 const LOG_SCALE_LIMIT: f64 = 4.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub enum Map {
     /// y = (x - shift) × scale.
     Affine,

@@ -20,7 +20,7 @@ use crate::store::record::v1::model::constants;
 const DENSE: usize = constants::STACK_DENSE;
 
 /// Which values a value's map may depend on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub enum Mask {
     /// All before it (Papamakarios, Pavlakou and Murray 2017).
     Autoregressive,
@@ -28,7 +28,7 @@ pub enum Mask {
     Coupling,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Architecture {
     pub mask: Mask,
     pub map: Map,

@@ -8,10 +8,10 @@ use rand::distr::Open01;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::{Dataset, Likelihood};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::Seed;
+use crate::likelihood::{Dataset, Likelihood};
 
 pub const TESTS: usize = 192;
 /// The θ that each test chooses among.
@@ -23,7 +23,7 @@ const FEWEST_TESTS: usize = 64;
 const DOUBT: f64 = 0.01;
 
 /// Simulations to test on, and the θ among which each one's own is hidden.
-pub struct Pool<'a> {
+pub struct HeldOut<'a> {
     data: &'a Dataset<'a>,
     /// Of `data.successes`, shuffled.
     rows: Vec<usize>,
@@ -40,14 +40,13 @@ struct Test {
     log_likelihoods: Vec<f64>,
 }
 
-/// For each test.
-#[derive(Default)]
-pub struct Scores {
+/// A value for each test.
+pub struct HeldOutScores {
     pub log_densities: Vec<f64>,
     pub log_posteriors: Vec<f64>,
 }
 
-impl<'a> Pool<'a> {
+impl<'a> HeldOut<'a> {
     /// `rows` are of `data.successes`. Those that every one of the likelihoods held out are tested.
     pub fn new(data: &'a Dataset<'a>, rows: &[usize], likelihoods: &[&dyn Likelihood], seed: Seed) -> Self {
         // The rows of a table may come in any order, such as that of a grid.
@@ -91,13 +90,13 @@ impl<'a> Pool<'a> {
         (0..parameters).map(|column| tests.iter().map(|ranks| ranks[column]).collect()).collect()
     }
 
-    pub fn scores(&self, likelihood: &dyn Likelihood) -> Scores {
+    pub fn scores(&self, likelihood: &dyn Likelihood) -> HeldOutScores {
         let score = |Test { log_likelihoods: logs, .. }: Test| {
             let posterior = (logs[0] - stats::log_sum_exp(&logs)).exp().max(0.0);
             (logs[0].max(f64::MIN), ((1.0 - DOUBT) * posterior + DOUBT / logs.len() as f64).ln())
         };
         let (log_densities, log_posteriors) = self.run(likelihood).into_iter().map(score).unzip();
-        Scores { log_densities, log_posteriors }
+        HeldOutScores { log_densities, log_posteriors }
     }
 }
 

@@ -2,10 +2,10 @@
 //!
 //! The choice depends on θ alone, so it biases nothing.
 
-use super::schedule::Phase;
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
+use crate::likelihood::Phase;
 
 /// How far below the floor a focus reaches, under the near proposals' power of the likelihood: at first, and if that fails.
 const MARGINS: [f64; 2] = [15.0, 60.0];
@@ -21,9 +21,9 @@ pub fn floor(of_near: &[f64]) -> f64 {
 }
 
 /// The simulations, as the last round's likelihood sees them.
-pub struct Focus<'a> {
+pub struct Truncation<'a> {
     /// One for each simulation.
-    pub log_likelihoods: &'a [f64],
+    pub log_likelihoods: Vec<f64>,
     /// The positions of those that succeeded.
     pub successes: &'a [usize],
     pub floor: f64,
@@ -39,7 +39,7 @@ pub struct Attempt<T> {
     pub log_likelihoods: Vec<f64>,
 }
 
-impl Focus<'_> {
+impl Truncation<'_> {
     /// From the tightest: each threshold, and the positions of the simulations that reach it.
     pub fn choices(&self) -> Vec<(f64, Vec<usize>)> {
         let log_likelihoods = stats::sorted(
@@ -80,7 +80,7 @@ impl Focus<'_> {
             stats::sd(&thetas.column(column)) <= MOST_WIDENING * stats::sd(&inside.column(column))
         };
         match self.phase {
-            Phase::Guiding => escaped <= 0.2,
+            Phase::Proposal => escaped <= 0.2,
             Phase::Final => escaped <= 0.02 && (0..thetas.width()).all(keeps_spread),
         }
     }
@@ -95,8 +95,8 @@ mod tests {
     fn attempts(phase: Phase, stray: usize, theta: f64, log: f64) -> (Vec<usize>, Option<usize>) {
         let log_likelihoods: Vec<f64> = (0..2000).map(|position| -f64::from(position) / 20.0).collect();
         let successes: Vec<usize> = (0..2000).collect();
-        let focus = Focus {
-            log_likelihoods: &log_likelihoods,
+        let focus = Truncation {
+            log_likelihoods,
             successes: &successes,
             floor: 0.0,
             near_power: 1.0,
@@ -119,7 +119,7 @@ mod tests {
         assert_eq!(attempts(Phase::Final, 0, 0.0, 0.0), (vec![301], Some(301)));
         assert_eq!(attempts(Phase::Final, 50, 1.0, -30.0), (vec![301, 1201], Some(1201)));
         assert_eq!(attempts(Phase::Final, 50, 1.0, -90.0), (vec![301, 1201], None));
-        assert_eq!(attempts(Phase::Guiding, 50, 1.0, -90.0), (vec![301], Some(301)));
+        assert_eq!(attempts(Phase::Proposal, 50, 1.0, -90.0), (vec![301], Some(301)));
     }
 
     #[test]

@@ -3,41 +3,21 @@
 //! That score puts densities of the values and of their summaries on equal terms.
 
 use crate::base::math::stats;
-use crate::store::record::{same_variants, v3};
+use crate::likelihood::Form;
+use crate::store::record::v3;
 
 /// With fewer held-out simulations than this, the order of preference decides.
 const FEWEST_TESTS: usize = 10;
-/// Standard errors by which a candidate must lead one that is preferred to it.
+/// Standard errors by which a form must lead one that is preferred to it.
 const MARGIN: f64 = 1.5;
 /// Standard errors by which another density of the same values must beat that of replicates, to show that they are none.
 const DEPENDENT: f64 = 2.0;
 /// Forms are compared again when the simulations have grown by this factor.
 const GROWTH: usize = 3;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Candidate {
-    /// Networks for each value.
-    Flow,
-    /// A flow over learnt summaries of the long outputs.
-    Summaries,
-    Sequence,
-    Replicates,
-}
-
-impl Candidate {
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::Flow => "a flow with networks for each value",
-            Self::Summaries => "a flow over learnt summaries",
-            Self::Sequence => "one network for every position of a sequence",
-            Self::Replicates => "one flow for a set of independent replicates",
-        }
-    }
-}
-
-/// How one candidate did on each held-out simulation.
-pub struct Entry {
-    pub candidate: Candidate,
+/// How one form did on each held-out simulation.
+pub struct Scored {
+    pub form: Form,
     /// Whether the workflow allows it. If not, it only shows what the others lose.
     pub is_allowed: bool,
     /// In nats, by which it must also lead one that is preferred to it.
@@ -48,9 +28,10 @@ pub struct Entry {
     pub log_posteriors: Vec<f64>,
 }
 
+/// The result of a comparison of forms.
 #[derive(Clone, Debug)]
-pub struct Comparison {
-    /// In the run at that time.
+pub struct Ranking {
+    /// How many the run had at that time.
     pub simulations: usize,
     pub tests: usize,
     /// The winner first.
@@ -59,13 +40,13 @@ pub struct Comparison {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Standing {
-    pub candidate: Candidate,
+    pub form: Form,
     /// Its mean log posterior, less the winner's.
     pub lead: f64,
     pub standard_error: f64,
 }
 
-impl Entry {
+impl Scored {
     fn against(&self, other: &Self, scores: fn(&Self) -> &[f64]) -> Standing {
         // One wild density must not decide.
         let gaps: Vec<f64> =
@@ -73,7 +54,7 @@ impl Entry {
         let (lead, standard_error) = (stats::mean(&gaps), stats::sd(&gaps) / (gaps.len() as f64).sqrt());
         let is_known = gaps.len() >= FEWEST_TESTS && lead.is_finite();
         let (lead, standard_error) = if is_known { (lead, standard_error) } else { (0.0, 0.0) };
-        Standing { candidate: self.candidate, lead, standard_error }
+        Standing { form: self.form, lead, standard_error }
     }
 }
 
@@ -83,25 +64,25 @@ impl Standing {
     }
 }
 
-impl Comparison {
+impl Ranking {
     /// `entries` are in order of preference, and one at least that is not of replicates is allowed.
-    pub fn of(entries: &[Entry], simulations: usize) -> Self {
+    pub(super) fn of(entries: &[Scored], simulations: usize) -> Self {
         let tests = entries[0].log_posteriors.len();
-        let is_refuted = |entry: &Entry| {
-            let beats = |rival: &Entry| {
+        let is_refuted = |entry: &Scored| {
+            let beats = |rival: &Scored| {
                 rival.columns == entry.columns
                     && rival.against(entry, |entry| &entry.log_densities).leads_by(DEPENDENT)
             };
-            entry.candidate == Candidate::Replicates && (tests < FEWEST_TESTS || entries.iter().any(beats))
+            entry.form == Form::Replicates && (tests < FEWEST_TESTS || entries.iter().any(beats))
         };
-        let standing = |entry: &Entry, other: &Entry| entry.against(other, |entry| &entry.log_posteriors);
+        let standing = |entry: &Scored, other: &Scored| entry.against(other, |entry| &entry.log_posteriors);
         let eligible = entries.iter().filter(|entry| entry.is_allowed && !is_refuted(entry));
         let winner = eligible.reduce(|best, next| {
             let standing = standing(next, best);
             if standing.leads_by(MARGIN) && standing.lead > next.least_lead { next } else { best }
         });
         let winner = winner.unwrap_or(&entries[0]);
-        let others = entries.iter().filter(|entry| entry.candidate != winner.candidate);
+        let others = entries.iter().filter(|entry| entry.form != winner.form);
         Self {
             simulations,
             tests,
@@ -109,8 +90,20 @@ impl Comparison {
         }
     }
 
-    pub fn winner(&self) -> Candidate {
-        self.standings[0].candidate
+    pub(super) fn unopposed(form: Form, simulations: usize) -> Self {
+        Self { simulations, tests: 0, standings: vec![Standing { form, lead: 0.0, standard_error: 0.0 }] }
+    }
+
+    /// What would let a form win that the workflow has ruled out.
+    pub fn advice(&self) -> &'static str {
+        match self.winner() {
+            Form::Summaries => "Remove `kind: series`, and leave `inference.likelihood` at `auto`.",
+            _ => "Leave `inference.likelihood` at `auto`.",
+        }
+    }
+
+    pub fn winner(&self) -> Form {
+        self.standings[0].form
     }
 
     pub fn is_decisive(&self) -> bool {
@@ -123,10 +116,10 @@ impl Comparison {
     }
 }
 
-impl From<&Comparison> for v3::Comparison {
-    fn from(Comparison { simulations, tests, standings }: &Comparison) -> Self {
-        let standing = |&Standing { candidate, lead, standard_error }| v3::Standing {
-            candidate: candidate.into(),
+impl From<&Ranking> for v3::Comparison {
+    fn from(Ranking { simulations, tests, standings }: &Ranking) -> Self {
+        let standing = |&Standing { form, lead, standard_error }| v3::Standing {
+            candidate: form.into(),
             lead,
             standard_error,
         };
@@ -134,10 +127,10 @@ impl From<&Comparison> for v3::Comparison {
     }
 }
 
-impl From<v3::Comparison> for Comparison {
+impl From<v3::Comparison> for Ranking {
     fn from(v3::Comparison { simulations, tests, standings }: v3::Comparison) -> Self {
         let standing = |v3::Standing { candidate, lead, standard_error }| Standing {
-            candidate: candidate.into(),
+            form: candidate.into(),
             lead,
             standard_error,
         };
@@ -145,30 +138,28 @@ impl From<v3::Comparison> for Comparison {
     }
 }
 
-same_variants!(Candidate, v3::Candidate: Flow, Summaries, Sequence, Replicates);
-
 #[cfg(test)]
 mod tests {
-    use super::Candidate::{Flow, Replicates, Sequence, Summaries};
+    use super::Form::{Flow, Replicates, Sequence, Summaries};
     use super::*;
     use crate::testing::normals;
 
     /// Each has its mean log posterior and log density, with errors of 0.1.
-    fn winner(means: &[(Candidate, f64, f64)]) -> Candidate {
+    fn winner(means: &[(Form, f64, f64)]) -> Form {
         let noise = stats::standardised(normals(100, 1, 1).values());
-        let entry = |(place, &(candidate, posterior, density)): (usize, &(Candidate, f64, f64))| {
+        let entry = |(place, &(form, posterior, density)): (usize, &(Form, f64, f64))| {
             let around = |mean: f64| noise.iter().map(|noise| mean + place as f64 * noise).collect();
-            let is_allowed = candidate != Summaries;
-            Entry {
-                candidate,
+            let is_allowed = form != Summaries;
+            Scored {
+                form,
                 is_allowed,
-                least_lead: if candidate == Flow { 0.25 } else { 0.0 },
+                least_lead: if form == Flow { 0.25 } else { 0.0 },
                 columns: vec![0],
                 log_densities: around(density),
                 log_posteriors: around(posterior),
             }
         };
-        Comparison::of(&means.iter().enumerate().map(entry).collect::<Vec<_>>(), 500).winner()
+        Ranking::of(&means.iter().enumerate().map(entry).collect::<Vec<_>>(), 500).winner()
     }
 
     #[test]
@@ -179,7 +170,7 @@ mod tests {
     }
 
     #[test]
-    fn a_dear_rival_must_also_lead_by_enough_to_matter() {
+    fn an_expensive_rival_must_also_lead_by_enough_to_matter() {
         assert_eq!(winner(&[(Sequence, -2.0, 0.0), (Flow, -1.8, 0.0)]), Sequence);
         assert_eq!(winner(&[(Flow, -2.0, 0.0), (Sequence, -1.8, 0.0)]), Sequence);
     }

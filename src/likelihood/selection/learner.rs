@@ -1,0 +1,110 @@
+//! What it takes to be a form of likelihood: to say when it applies, and to be fitted.
+
+use std::sync::OnceLock;
+
+use serde::Serialize;
+
+use crate::base::error::Result;
+use crate::likelihood::flow::{FlowOptions, Outline, Summarised};
+use crate::likelihood::nn::ensemble::Effort;
+use crate::likelihood::{Coverage, Dataset, Form, Forms, Likelihood, Region};
+use crate::problem::{Kind, Observation, Prior};
+
+/// One form, as it is learnt in one round. It may keep whatever its fits have in common.
+pub trait Learner {
+    fn form(&self) -> Form;
+
+    /// The terms on which the form enters this round's comparison. `None` if it does not apply.
+    fn entry(&self) -> Result<Option<Terms>>;
+
+    /// Learns from the simulations at these positions a likelihood that serves each trial of `served`.
+    fn fit(&self, positions: &[usize], served: &Observation, options: FlowOptions) -> Result<Learnt>;
+}
+
+pub struct Terms {
+    /// A form wins over those of a lower rank only by a significant lead.
+    pub rank: u8,
+    /// The nats that this lead must also amount to.
+    pub least_lead: f64,
+    /// How long it is trained for the comparison.
+    pub effort: Effort,
+}
+
+impl Terms {
+    pub fn of_rank(rank: u8) -> Self {
+        Self { rank, least_lead: 0.0, effort: Effort::new(2, 0.4) }
+    }
+}
+
+pub struct Learnt {
+    pub likelihood: Box<dyn Likelihood>,
+    pub region: Region,
+}
+
+/// What a round's model is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Phase {
+    /// It only places the next simulations.
+    Proposal,
+    /// It gives the posterior.
+    Final,
+}
+
+/// What every learner of one round is given.
+pub struct FitContext<'a> {
+    pub data: &'a Dataset<'a>,
+    pub prior: &'a Prior,
+    pub observation: &'a Observation,
+    pub forms: &'a Forms,
+    pub phase: Phase,
+    pub coverage: Coverage,
+    /// Whether the simulations were placed with no regard to the observation.
+    pub is_amortized: bool,
+    /// In a hierarchy, the log density of each simulation's θ under the latest proposals.
+    pub nearness: Option<&'a [f64]>,
+    /// Empty until a learner asks for [`Self::outline`].
+    pub outline: OnceLock<Outline>,
+}
+
+impl FitContext<'_> {
+    /// Whether the workflow and the pilot allow a form to give the posterior.
+    pub(super) fn allows(&self, form: Form) -> bool {
+        let Forms { chosen, architecture, emulated } = self.forms;
+        if emulated.is_some() || form == Form::Emulator {
+            return emulated.is_some() && form == Form::Emulator;
+        }
+        let implied = (architecture.is_some() || self.has_declared_summaries()).then_some(Form::Flow);
+        chosen.or(implied).is_none_or(|chosen| chosen.profile().name == form.profile().name)
+    }
+
+    /// The most values that were observed of any output whose kind passes the test.
+    pub(super) fn longest(&self, test: fn(Option<Kind>) -> bool) -> Option<usize> {
+        let lacking = self.observation.lacking();
+        let observables = self.data.measurement.observables.iter().zip(self.observation.columns());
+        let passing = observables.filter(|(observable, _)| test(observable.kind));
+        passing.map(|(_, columns)| columns.filter(|column| !lacking[*column]).count()).max()
+    }
+
+    pub(super) fn has_declared_summaries(&self) -> bool {
+        self.data.measurement.observables.iter().any(|observable| observable.kind == Some(Kind::Series))
+    }
+
+    /// A limit belongs to one position, so only a form that treats each position by itself can take it.
+    pub(super) fn is_censored(&self) -> bool {
+        !self.observation.censored.is_empty()
+    }
+
+    /// How a flow would treat each column of x.
+    pub(super) fn outline(&self) -> Result<&Outline> {
+        if let Some(outline) = self.outline.get() {
+            return Ok(outline);
+        }
+        let outline = Outline::of(self.data, self.observation, Summarised::Declared)?;
+        Ok(self.outline.get_or_init(|| outline))
+    }
+
+    /// A likelihood that is to be trusted where these simulations lie.
+    pub(super) fn learnt(&self, likelihood: impl Likelihood + 'static, positions: &[usize]) -> Learnt {
+        Learnt { likelihood: Box::new(likelihood), region: Region::of(self.data, positions) }
+    }
+}

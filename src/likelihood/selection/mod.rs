@@ -1,0 +1,104 @@
+//! Chooses a round's form of likelihood among those that apply, and fits it.
+
+mod comparison;
+mod held_out;
+mod learner;
+mod learners;
+
+pub use comparison::{Ranking, Standing};
+pub use held_out::HeldOut;
+pub use learner::{FitContext, Learnt, Phase};
+
+use super::flow::{FlowOptions, Parents};
+use super::{Form, Likelihood};
+use crate::base::error::Result;
+use crate::problem::Observation;
+use comparison::Scored;
+use held_out::{HeldOutScores, TESTS};
+use learner::{Learner, Terms};
+
+/// Every form, for one round.
+pub struct Learners<'a> {
+    context: &'a FitContext<'a>,
+    all: Vec<Box<dyn Learner + 'a>>,
+}
+
+impl<'a> Learners<'a> {
+    pub fn new(context: &'a FitContext<'a>) -> Self {
+        Self { context, all: learners::all(context) }
+    }
+
+    fn of(&self, form: Form) -> &dyn Learner {
+        &**self.all.iter().find(|learner| learner.form() == form).expect("every form has a learner")
+    }
+
+    /// The forms that apply, from the one that is preferred.
+    fn entrants(&self) -> Result<Vec<(Form, Terms)>> {
+        let mut entrants = Vec::new();
+        for learner in &self.all {
+            entrants.extend(learner.entry()?.map(|terms| (learner.form(), terms)));
+        }
+        entrants.sort_by_key(|(_, terms)| terms.rank);
+        Ok(entrants)
+    }
+
+    /// Whether an earlier ranking may stand. For the final model it must have had every entrant, and all of the tests.
+    pub fn accept(&self, earlier: &Ranking) -> Result<bool> {
+        if !earlier.holds_for(self.context.data.len()) {
+            return Ok(false);
+        } else if self.context.phase == Phase::Proposal {
+            return Ok(self.of(earlier.winner()).entry()?.is_some());
+        }
+        let entrants = self.entrants()?;
+        let has_entered = |(form, _): &(Form, Terms)| earlier.standings.iter().any(|one| one.form == *form);
+        Ok(earlier.tests >= TESTS
+            && entrants.len() == earlier.standings.len()
+            && entrants.iter().all(has_entered))
+    }
+
+    /// Trains each entrant briefly on the simulations at these positions, and ranks them on those that they held out.
+    pub fn compare(&self, positions: &[usize], options: FlowOptions) -> Result<Ranking> {
+        let (FitContext { data, observation, .. }, entrants) = (self.context, self.entrants()?);
+        if let [(only, _)] = entrants[..] {
+            return Ok(Ranking::unopposed(only, data.len()));
+        }
+        let (no_trials, seed) = (observation.select([]), options.seed.child("comparison", 0));
+        let brief = |(form, Terms { effort, .. }): &(Form, Terms)| {
+            let options = FlowOptions { effort: *effort, parents: Parents::Neighbours, seed, ..options };
+            Ok(self.fit(*form, positions, &no_trials, options)?.likelihood)
+        };
+        let fitted: Vec<Box<dyn Likelihood>> = entrants.iter().map(brief).collect::<Result<_>>()?;
+        let likelihoods: Vec<&dyn Likelihood> = fitted.iter().map(AsRef::as_ref).collect();
+        let rows: Vec<usize> = positions
+            .iter()
+            .filter_map(|position| data.successes.groups.binary_search(position).ok())
+            .collect();
+        let held_out = HeldOut::new(data, &rows, &likelihoods, options.seed.child("comparison", 1));
+        let score = |((form, terms), likelihood): (&(Form, Terms), &&dyn Likelihood)| {
+            let HeldOutScores { log_densities, log_posteriors } = held_out.scores(*likelihood);
+            let mut columns: Vec<usize> = likelihood.layout().modelled_columns().collect();
+            columns.sort_unstable();
+            let is_allowed = self.context.allows(*form);
+            Scored {
+                form: *form,
+                is_allowed,
+                least_lead: terms.least_lead,
+                columns,
+                log_densities,
+                log_posteriors,
+            }
+        };
+        Ok(Ranking::of(&entrants.iter().zip(&likelihoods).map(score).collect::<Vec<_>>(), data.len()))
+    }
+
+    /// As [`Learner::fit`], for a form that applies.
+    pub fn fit(
+        &self,
+        form: Form,
+        positions: &[usize],
+        served: &Observation,
+        options: FlowOptions,
+    ) -> Result<Learnt> {
+        self.of(form).fit(positions, served, options)
+    }
+}
