@@ -53,6 +53,7 @@ pub use base::error::{Error, Result};
 pub use base::event::{Event, Stop};
 pub use base::warning::Warning;
 #[doc(hidden)]
+#[cfg(feature = "bench")]
 pub use likelihood::nn::workloads;
 pub use results::checks::{
     Coverage, Diagnosis, Estimate, Evidence, FailureCause, FailureRegion, Failures, Finding, ForecastSummary,
@@ -62,6 +63,7 @@ pub use results::compare::{Compared, Comparison};
 #[doc(hidden)]
 pub use simulator::end_process_group;
 #[doc(hidden)]
+#[cfg(feature = "bench")]
 pub use simulator::executor::slurm::workload::Shards;
 pub use simulator::{Returned, Simulator};
 pub use store::{State, Status};

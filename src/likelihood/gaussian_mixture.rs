@@ -5,14 +5,14 @@ use crate::likelihood::nn::head::{COMPONENTS, LOCATION, LOG_SCALE, LOG_WIDTHS, L
 use crate::likelihood::nn::kernel::Heads;
 use crate::likelihood::nn::kernel::mixture::{LOG_SCALE_LIMIT, LOG_WIDTH_LIMIT};
 
-pub struct Component {
-    pub weight: f64,
-    pub mean: f64,
-    pub scale: f64,
+struct Component {
+    weight: f64,
+    mean: f64,
+    scale: f64,
 }
 
 /// The components of each member in turn.
-pub struct GaussianMixture(pub Vec<Component>);
+pub struct GaussianMixture(Vec<Component>);
 
 impl GaussianMixture {
     pub fn of_heads(heads: &Heads, lane: usize) -> Self {
@@ -47,18 +47,6 @@ impl GaussianMixture {
         let below = middle(Self::below);
         let z = if below < 0.999 { normal_quantile(below) } else { -normal_quantile(middle(Self::above)) };
         z.clamp(-FARTHEST, FARTHEST)
-    }
-
-    /// The members' mean of the distance of `u` from their mean, in units of their sd.
-    pub fn standardised(&self, u: f64) -> f64 {
-        let of_member = |parts: &[Component]| {
-            let share: f64 = parts.iter().map(|part| part.weight).sum();
-            let mean = parts.iter().map(|part| part.weight * part.mean).sum::<f64>() / share;
-            let squares =
-                parts.iter().map(|part| part.weight * ((part.mean - mean).powi(2) + part.scale.powi(2)));
-            share * (u - mean) / (squares.sum::<f64>() / share).sqrt()
-        };
-        self.0.chunks(COMPONENTS).map(of_member).sum()
     }
 
     /// Newton's method, kept between the components' own quantiles, which enclose the answer.

@@ -1,10 +1,9 @@
 //! Where a likelihood was trained, and whether a point lies there.
 
-use nalgebra::{DMatrix, DVector};
-
 use super::dataset::Dataset;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, Interval};
+use crate::base::math::whitening::{Moments, Whitening};
 use crate::base::seed::stratified;
 use crate::problem::Standardiser;
 use crate::store::record::v1;
@@ -43,20 +42,10 @@ impl Region {
     pub fn of(data: &Dataset, trained_on: &[usize]) -> Self {
         let contexts = &data.standardiser.rows(&data.inputs.select(data.successful(trained_on)));
         let x = &data.successes.x;
-        let (size, rows) = (contexts.width(), contexts.height());
+        let rows = contexts.height();
         let sample = contexts.select(stratified(rows, LANDMARKS));
-        let columns: Vec<Vec<f64>> = (0..size).map(|column| sample.column(column)).collect();
-        let scaled: Vec<Vec<f64>> = columns.iter().map(|column| stats::standardised(column)).collect();
-        let correlation = DMatrix::from_fn(size, size, |a, b| {
-            stats::dot(&scaled[a], &scaled[b]) / sample.height() as f64 + if a == b { 1e-6 } else { 0.0 }
-        });
-        let scales = DMatrix::from_diagonal(&DVector::from_fn(size, |column, _| {
-            Some(stats::sd(&columns[column]).recip()).filter(|scale| scale.is_finite()).unwrap_or(0.0)
-        }));
-        let whitening = correlation
-            .cholesky()
-            .and_then(|factor| factor.l().solve_lower_triangular(&scales))
-            .unwrap_or(scales);
+        let moments =
+            Moments::of(sample.clone()).with_ridge(|column| 1e-6 * stats::variance(&sample.column(column)));
         let mut region = Self {
             focused: rows < x.height(),
             simulations: rows,
@@ -64,7 +53,7 @@ impl Region {
             bounds: ranges(contexts),
             outputs: ranges(x),
             landmarks: Vec::new(),
-            whitening: whitening.row_iter().map(|row| row.iter().copied().collect()).collect(),
+            whitening: Whitening::of(&moments, 0.0).matrix().rows().map(Vec::from).collect(),
             reach: 0.0,
         };
         region.landmarks = sample.rows().map(|context| region.whitened(context)).collect();

@@ -3,12 +3,12 @@
 //! Across a narrow posterior every trial's log likelihood is nearly quadratic. So weights that give the exact sum at a few
 //! of its draws give it at the others too, and that is then tested on fresh ones.
 
-use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use super::{Posterior, Sample};
 use crate::base::error::Result;
 use crate::base::event::Stop;
+use crate::base::math::linalg::{self, Cholesky};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::{Seed, stratified};
@@ -42,9 +42,9 @@ pub struct StandIn {
 /// Draws at one power of the likelihood, with the log likelihoods there, less their means and times that power.
 struct Probe {
     /// Of all the trials.
-    exact: DVector<f64>,
+    exact: Vec<f64>,
     /// A column for each trial that is kept.
-    terms: DMatrix<f64>,
+    terms: Matrix,
 }
 
 impl<'a> Posterior<'a> {
@@ -62,8 +62,7 @@ impl<'a> Posterior<'a> {
         let mut kept: Vec<Trial> = stratified(all.len(), KEPT).map(|index| all[index]).collect();
         let share = kept.len() as f64 / all.len() as f64;
         kept.iter_mut().for_each(|trial| trial.count /= share);
-        let (first_weights, mut probes) =
-            (DVector::from_iterator(KEPT, kept.iter().map(|one| one.count)), Vec::new());
+        let (first_weights, mut probes) = (Vec::from_iter(kept.iter().map(|one| one.count)), Vec::new());
         let size = self.prior.dimension();
         // Three for each term of a quadratic.
         let count = (3 * size * (size + 3) / 2).next_multiple_of(GROUP).min(PARTICLES / 2);
@@ -100,26 +99,32 @@ impl<'a> Posterior<'a> {
     }
 
     fn probe(&self, kept: &[Trial<'a>], thetas: &Matrix, exact: &[f64], power: f64) -> Result<Probe> {
-        let centred = |logs: &[f64]| DVector::from_column_slice(logs).add_scalar(-stats::mean(logs)) * power;
+        let centred = |logs: &[f64]| {
+            let mean = stats::mean(logs);
+            logs.iter().map(|log| power * (log - mean)).collect::<Vec<f64>>()
+        };
         let term = |trial: &Trial<'a>| {
             Ok(centred(&self.cell(vec![Trial { count: 1.0, ..*trial }])?.log_likelihood(thetas)))
         };
-        let terms: Vec<DVector<f64>> = kept.par_iter().map(term).collect::<Result<_>>()?;
-        Ok(Probe { exact: centred(exact), terms: DMatrix::from_columns(&terms) })
+        let terms: Vec<Vec<f64>> = kept.par_iter().map(term).collect::<Result<_>>()?;
+        Ok(Probe { exact: centred(exact), terms: linalg::transposed(&Matrix::from_rows(exact.len(), terms)) })
     }
 }
 
 /// Positive weights, near the first in their logarithms, that give each probe's exact sums (raking, by Newton's method).
-fn matching(first: &DVector<f64>, probes: &[Probe]) -> Option<DVector<f64>> {
-    let exact = DVector::from_vec(probes.iter().flat_map(|probe| probe.exact.iter().copied()).collect());
-    let rows: Vec<_> = probes.iter().flat_map(|probe| probe.terms.row_iter()).collect();
-    let (terms, mut weights) = (DMatrix::from_rows(&rows), first.clone());
+fn matching(first: &[f64], probes: &[Probe]) -> Option<Vec<f64>> {
+    let exact: Vec<f64> = probes.iter().flat_map(|probe| &probe.exact).copied().collect();
+    let terms = Matrix::from_rows(first.len(), probes.iter().flat_map(|probe| probe.terms.rows()));
+    let mut weights = first.to_vec();
     for _ in 0..NEWTON_STEPS {
-        let slopes = &terms * DMatrix::from_diagonal(&weights);
-        let products =
-            &slopes * slopes.transpose() + DMatrix::identity(exact.len(), exact.len()) * SLACK * SLACK;
-        let step = slopes.transpose() * products.cholesky()?.solve(&(&exact - &terms * &weights));
-        weights.component_mul_assign(&(&step / step.amax().max(1.0)).map(f64::exp));
+        let jacobian =
+            Matrix::from_fn(exact.len(), first.len(), |row, trial| terms.row(row)[trial] * weights[trial]);
+        let products = linalg::row_products(&jacobian, &jacobian).plus_diagonal(|_| SLACK * SLACK);
+        let misses = stats::difference(&exact, &linalg::times(&terms, &weights));
+        let step =
+            linalg::times(&linalg::transposed(&jacobian), &Cholesky::of(&products)?.solve_vector(misses));
+        let longest = step.iter().fold(1.0, |longest: f64, part| longest.max(part.abs()));
+        weights.iter_mut().zip(step).for_each(|(weight, part)| *weight *= (part / longest).exp());
     }
     weights.iter().all(|weight| weight.is_finite()).then_some(weights)
 }

@@ -27,7 +27,7 @@ pub use noise::{Datum, Noise, Side};
 pub use observation::{Censored, Observation, Trial};
 pub use prediction::{Predictand, Source};
 pub use prior::{Declaration, Factor, Family, Law, Marginal, Prior, Refusal, Standardiser, Support};
-pub use simulation::{Cause, Failure, FailurePolicy, Job, Patience, Simulation};
+pub use simulation::{Cause, Failure, FailurePolicy, Job, Patience, Simulation, Subject};
 
 use rayon::prelude::*;
 

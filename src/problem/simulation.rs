@@ -61,22 +61,33 @@ impl Cause {
     }
 
     pub fn because(self, detail: impl Into<String>) -> Failure {
-        Failure { cause: self, detail: detail.into(), printed: String::new() }
+        Failure { cause: self, subject: Subject::Run, detail: detail.into(), printed: String::new() }
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Failure {
     pub cause: Cause,
+    pub subject: Subject,
     pub detail: String,
     /// The end of what the program printed.
     pub printed: String,
 }
 
+/// What has failed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    Run,
+    /// The output of this name had no values, which other summaries may allow.
+    EmptyOutput(String),
+    /// Only the prediction of this name could not be read.
+    Prediction(String),
+}
+
 impl Failure {
     /// Whether only a prediction could not be read, which says nothing of θ.
     pub fn is_of_prediction(&self) -> bool {
-        self.detail.starts_with("prediction `")
+        matches!(self.subject, Subject::Prediction(_))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Seek, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use tokio::process::Command;
@@ -98,8 +99,9 @@ impl Build {
         files.push(program.to_owned());
         files.sort();
         let line = |path: &PathBuf| {
-            let facts = path.metadata().map(|file| (file.len(), file.modified().ok())).ok();
-            format!("{} {facts:?}\n", path.display())
+            let facts =
+                path.metadata().map(|file| format!("{} {}.{}", file.len(), file.mtime(), file.mtime_nsec()));
+            format!("{} {}\n", path.display(), facts.unwrap_or_default())
         };
         files.iter().map(line).collect()
     }

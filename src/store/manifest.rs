@@ -20,6 +20,19 @@ const DIGESTS: [(&str, &str); 4] = [
     ("keys:", "the list of keys for"),
 ];
 
+/// One way in which a folder's simulations are not those that are asked for.
+pub(super) struct Difference {
+    pub text: String,
+    pub is_of_predictions: bool,
+}
+
+impl Difference {
+    /// One to a line.
+    pub fn list(all: &[Self]) -> String {
+        all.iter().map(|one| &*one.text).collect::<Vec<_>>().join("\n  ")
+    }
+}
+
 impl Manifest {
     pub fn read(folder: &Path) -> Result<Option<Self>> {
         let path = folder.join(NAME);
@@ -75,7 +88,7 @@ impl Manifest {
     }
 
     /// Why this run's simulations cannot serve `new`.
-    pub(super) fn differences(&self, new: &Self) -> Vec<String> {
+    pub(super) fn differences(&self, new: &Self) -> Vec<Difference> {
         let added = new.identity.keys().filter(|name| !self.identity.contains_key(*name));
         let describe = |key: &String| {
             let name = Self::title(key);
@@ -92,6 +105,10 @@ impl Manifest {
         };
         let seed =
             (self.seed != new.seed).then(|| format!("the seed was {}, and is now {}", self.seed, new.seed));
-        self.identity.keys().chain(added).filter_map(describe).chain(seed).collect()
+        let difference = |key: &String| {
+            Some(Difference { is_of_predictions: key.starts_with("predictions"), text: describe(key)? })
+        };
+        let seed = seed.map(|text| Difference { is_of_predictions: false, text });
+        self.identity.keys().chain(added).filter_map(difference).chain(seed).collect()
     }
 }

@@ -19,6 +19,7 @@ use std::{fs, io};
 
 pub use archive::Archive;
 pub use journal::{Batch, History, Journal, Keep, Origin};
+use manifest::Difference;
 pub use manifest::{Manifest, VERSION};
 pub use results::claim_for_results;
 pub use status::{State, Status};
@@ -132,7 +133,7 @@ impl Folder {
             return self.with_journal(JOURNAL, history);
         };
         let differences = earlier.differences(manifest);
-        let (count, listed) = (history.simulations.len(), differences.join("\n  "));
+        let (count, listed) = (history.simulations.len(), Difference::list(&differences));
         let cause = if earlier.is_forecast() {
             "it holds the results of `simfer predict`; choose another folder with `--out`".to_owned()
         } else if history.abandoned || (!differences.is_empty() && !history.is_past_pilot()) {
@@ -140,7 +141,7 @@ impl Folder {
             return self.begin_afresh();
         } else if differences.is_empty() {
             return self.with_journal(JOURNAL, history);
-        } else if differences.iter().all(|one| one.starts_with("`predictions")) {
+        } else if differences.iter().all(|one| one.is_of_predictions) {
             format!(
                 "its {count} simulations kept other predictions, and nothing was changed:\n  {listed}\n  \
                  `simfer predict` with `--workflow` or `--set` reads new ones from the real program, at this run's posterior."
@@ -182,7 +183,7 @@ impl Folder {
         if !differences.is_empty() {
             let cause = format!(
                 "its model was learnt from another simulator or prior:\n  {}",
-                differences.join("\n  ")
+                Difference::list(&differences)
             );
             return Err(Error::folder(&self.path, cause));
         }
@@ -205,7 +206,7 @@ impl Folder {
             let cause = format!(
                 "its {} runs are of another scenario or posterior, and nothing was changed:\n  {}\n  choose a new folder with `--out`.",
                 history.simulations.len(),
-                differences.join("\n  ")
+                Difference::list(&differences)
             );
             return Err(Error::folder(&self.path, cause));
         }

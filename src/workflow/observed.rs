@@ -10,6 +10,7 @@ use super::lists::{from_file, is_table, record, table_at};
 use super::parameters::{Names, groupings};
 use super::table::{self, Cell};
 use super::trials::{TrialTable, present};
+use crate::base::digest;
 use crate::base::error::{Error, Result, excerpt, suggest};
 use crate::base::limits;
 use crate::base::math::matrix::Matrix;
@@ -160,14 +161,12 @@ impl Observed {
         if let Self::Table(trials) = self { &trials.conditions } else { &[] }
     }
 
-    /// The data as text, to tell whether they have changed.
+    /// A digest of the data, to tell whether they have changed.
     pub fn contents(&self) -> String {
         match self {
             Self::Absent => String::new(),
-            Self::Known(observation) => {
-                format!("{:?} {:?}", observation.trials.values(), observation.censored)
-            }
-            Self::Columns(columns) => format!("{:?}", columns.given),
+            Self::Known(observation) => digest::of_value(&observation.to_bytes().ok()),
+            Self::Columns(columns) => digest::of_value(&columns.given),
             Self::Table(trials) => trials.table.digest.clone(),
         }
     }

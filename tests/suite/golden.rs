@@ -31,12 +31,13 @@ pub fn assert_golden_numbers(study: &Study, name: &str) {
         assert_same_table(&text(study, file), &text(study, &format!("golden/{file}")), name);
     }
     study.line("export out --getdist chain").is(0, &[]);
-    let logs: String = text(study, "chain.txt")
-        .lines()
-        .take(12)
-        .map(|row| format!("{}\n", row.split(' ').nth(1).unwrap()))
-        .collect();
-    assert_same_table(&logs, &text(study, "golden/minus-log-posterior.txt"), name);
+    let (chain, golden) = (text(study, "chain.txt"), text(study, "golden/minus-log-posterior.txt"));
+    let logs: Vec<f64> =
+        chain.lines().take(12).map(|row| row.split(' ').nth(1).unwrap().parse().unwrap()).collect();
+    // A log posterior is known only up to a constant.
+    let constant = golden.lines().next().unwrap().parse::<f64>().unwrap() - logs[0];
+    let shifted: String = logs.iter().map(|log| format!("{}\n", log + constant)).collect();
+    assert_same_table(&shifted, &golden, name);
 }
 
 pub fn assert_opens_whole(study: &Study, name: &str) {

@@ -69,6 +69,7 @@ fn some_things_have_one_home() {
     let homes = [
         ("candle_", "likelihood"),
         ("faer", "base/math/linalg"),
+        ("Form::[A-Z][a-z]", "likelihood"),
         ("serde_yaml", "workflow"),
         ("println!", "api/cli"),
         ("clap::", "api/cli"),

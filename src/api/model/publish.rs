@@ -7,7 +7,6 @@ use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::Seed;
 use crate::posterior::Posterior;
-use crate::problem::Factor;
 use crate::results::analysis::{Analysis, Results, prediction_seed};
 use crate::results::checks::{Details, Diagnosis};
 use crate::results::export;
@@ -25,10 +24,7 @@ impl Model {
         let posterior = Posterior::new(&self.trained_for, &self.surrogate, &self.observation)?;
         let (joint, thetas) = (&posterior.joint, self.draws()?.split(posterior.joint.width()).0);
         let mut logs = self.in_pool(|| Ok(posterior.log_likelihood_at(&thetas)))?;
-        let constant: f64 = joint.prior().factors.iter().map(Factor::log_normaliser).sum();
-        logs.iter_mut()
-            .zip(thetas.rows())
-            .for_each(|(log, theta)| *log += joint.log_density(theta) + constant);
+        logs.iter_mut().zip(thetas.rows()).for_each(|(log, theta)| *log += joint.log_density(theta));
         let draws = Matrix::from_rows(
             joint.quantities().len(),
             thetas.rows().map(|theta| joint.with_derived(theta.to_vec())),

@@ -2,10 +2,11 @@
 
 use faer::linalg::matmul::matmul;
 use faer::linalg::solvers::{DenseSolveCore, Llt, Solve};
-use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::{Accum, MatMut, MatRef, Par, Side};
 
 use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 
 fn view(matrix: &Matrix) -> MatRef<'_, f64> {
     MatRef::from_row_major_slice(matrix.values(), matrix.height(), matrix.width())
@@ -14,6 +15,11 @@ fn view(matrix: &Matrix) -> MatRef<'_, f64> {
 fn view_mut(matrix: &mut Matrix) -> MatMut<'_, f64> {
     let (height, width) = (matrix.height(), matrix.width());
     MatMut::from_row_major_slice_mut(matrix.values_mut(), height, width)
+}
+
+fn column_mut(values: &mut [f64]) -> MatMut<'_, f64> {
+    let height = values.len();
+    MatMut::from_column_major_slice_mut(values, height, 1)
 }
 
 fn owned(matrix: MatRef<f64>) -> Matrix {
@@ -41,6 +47,28 @@ pub fn row_products(a: &Matrix, b: &Matrix) -> Matrix {
 /// Aᵀ B.
 pub fn column_products(a: &Matrix, b: &Matrix) -> Matrix {
     multiply(view(a).transpose(), view(b))
+}
+
+/// A x.
+pub fn times(a: &Matrix, x: &[f64]) -> Vec<f64> {
+    a.rows().map(|row| stats::dot(row, x)).collect()
+}
+
+/// Whether a matrix that a user gave is square, whole and symmetric. The error says what it is not.
+pub fn check_covariance(matrix: &Matrix) -> Result<(), String> {
+    let (size, entry) = (matrix.width(), |i: usize, j: usize| matrix.row(i)[j]);
+    if size == 0 || matrix.height() != size {
+        return Err(format!("`covariance` must be square, and has {} rows of {size}", matrix.height()));
+    } else if !matrix.values().iter().all(|value| value.is_finite()) {
+        return Err("`covariance` lacks a value".to_owned());
+    }
+    let is_lopsided = |&(i, j): &(usize, usize)| {
+        (entry(i, j) - entry(j, i)).abs() > 1e-6 * (entry(i, i) * entry(j, j)).abs().sqrt()
+    };
+    match (0..size).flat_map(|i| (0..i).map(move |j| (i, j))).find(is_lopsided) {
+        Some((i, j)) => Err(format!("`covariance` is not symmetric in row {}, column {}", i + 1, j + 1)),
+        None => Ok(()),
+    }
 }
 
 pub fn transposed(matrix: &Matrix) -> Matrix {
@@ -102,6 +130,25 @@ impl Cholesky {
     /// X in L Lᵀ X = B.
     pub fn solve(&self, b: &Matrix) -> Matrix {
         owned(self.0.solve(view(b)).as_ref())
+    }
+
+    /// x in L Lᵀ x = b.
+    pub fn solve_vector(&self, mut b: Vec<f64>) -> Vec<f64> {
+        solve_lower_triangular_in_place(self.0.L(), column_mut(&mut b), Par::Seq);
+        self.solve_transposed(b)
+    }
+
+    /// x in Lᵀ x = b.
+    pub fn solve_transposed(&self, mut b: Vec<f64>) -> Vec<f64> {
+        solve_upper_triangular_in_place(self.0.L().transpose(), column_mut(&mut b), Par::Seq);
+        b
+    }
+
+    /// Lᵀ x.
+    pub fn transposed_times(&self, x: &[f64]) -> Vec<f64> {
+        (0..x.len())
+            .map(|column| (column..x.len()).map(|row| self.lower(row, column) * x[row]).sum())
+            .collect()
     }
 
     /// L⁻¹ times each row. Rows that are shorter than L take its upper left corner.

@@ -44,6 +44,20 @@ impl Matrix {
         Self { width, values: vec![value; height * width] }
     }
 
+    pub fn identity(size: usize) -> Self {
+        Self::filled(size, size, 0.0).plus_diagonal(|_| 1.0)
+    }
+
+    pub fn plus_diagonal(mut self, entry: impl Fn(usize) -> f64) -> Self {
+        self.rows_mut().enumerate().for_each(|(index, row)| row[index] += entry(index));
+        self
+    }
+
+    pub fn scaled(mut self, factor: f64) -> Self {
+        self.values.iter_mut().for_each(|value| *value *= factor);
+        self
+    }
+
     pub fn push(&mut self, row: &[f64]) {
         assert_eq!(row.len(), self.width, "a row of the wrong width");
         self.values.extend_from_slice(row);

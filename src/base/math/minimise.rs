@@ -36,8 +36,9 @@ pub fn minimise(
         let longest = direction.iter().fold(0.0, |longest: f64, part| longest.max(part.abs()));
         let full = if steps.is_empty() { 0.5 / longest } else { (LONGEST_STEP / longest).min(1.0) };
         let slope = dot(&direction, &here.gradient);
-        let accepted = (0..MOST_HALVINGS).find_map(|halvings| {
-            let length = full * 0.4_f64.powi(halvings as i32);
+        let lengths = (0..MOST_HALVINGS).map(|halvings| full * 0.4_f64.powi(halvings as i32));
+        // A shorter step could gain nothing that matters.
+        let accepted = lengths.take_while(|length| -length * slope > 0.01 * tolerance).find_map(|length| {
             let tried: Vec<f64> =
                 point.iter().zip(&direction).map(|(from, along)| from + length * along).collect();
             function(&tried)

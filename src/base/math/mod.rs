@@ -7,3 +7,4 @@ pub mod matrix;
 pub mod minimise;
 pub mod regression;
 pub mod stats;
+pub mod whitening;

@@ -1,7 +1,6 @@
 //! Linear regressions: least squares of many responses, and sparse coefficients.
 
-use nalgebra::{DMatrix, DVector};
-
+use crate::base::math::linalg::{self, Cholesky};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::stratified;
@@ -80,22 +79,22 @@ impl LeastSquares {
 /// `gram` and `cross` are the correlations among the predictors and with the response. Each pass is
 /// a ridge regression whose penalty on a coefficient is 1 / its last value squared (adaptive ridge):
 /// a coefficient within about two standard errors of zero goes to zero, and a large one is left alone.
-pub fn sparse_coefficients(gram: &DMatrix<f64>, cross: &DVector<f64>, rows: usize) -> DVector<f64> {
+pub fn sparse_coefficients(gram: &Matrix, cross: &[f64], rows: usize) -> Vec<f64> {
     let size = cross.len();
-    let mut penalties = DVector::from_element(size, if rows > 2 * size { 1e-12 } else { 0.1 });
-    let mut coefficients = DVector::zeros(size);
+    let (mut penalties, mut coefficients) =
+        (vec![if rows > 2 * size { 1e-12 } else { 0.1 }; size], vec![0.0; size]);
     for _ in 0..16 {
-        let Some(factor) = (gram + DMatrix::from_diagonal(&penalties)).cholesky() else {
-            penalties.add_scalar_mut(1e-8);
+        let Some(factor) = Cholesky::of(&gram.clone().plus_diagonal(|index| penalties[index])) else {
+            penalties.iter_mut().for_each(|penalty| *penalty += 1e-8);
             continue;
         };
-        coefficients = factor.solve(cross);
-        let unexplained =
-            (1.0 - 2.0 * coefficients.dot(cross) + coefficients.dot(&(gram * &coefficients))).max(1e-14);
+        coefficients = factor.solve_vector(cross.to_vec());
+        let fitted = stats::dot(&coefficients, &linalg::times(gram, &coefficients));
+        let unexplained = (1.0 - 2.0 * stats::dot(&coefficients, cross) + fitted).max(1e-14);
         let noise = unexplained / rows.saturating_sub(size).max(1) as f64;
-        penalties = coefficients.map(|coefficient| (noise / (coefficient * coefficient)).min(1e12) + 1e-14);
+        penalties = coefficients.iter().map(|own| (noise / (own * own)).min(1e12) + 1e-14).collect();
     }
-    coefficients.zip_map(&penalties, |coefficient, penalty| if penalty < 1e3 { coefficient } else { 0.0 })
+    coefficients.iter().zip(penalties).map(|(own, penalty)| if penalty < 1e3 { *own } else { 0.0 }).collect()
 }
 
 /// A sum of squared standard normals as one normal score (Wilson and Hilferty).

@@ -3,25 +3,22 @@
 //! Members are averaged output by output, so the ensemble is itself one bijection. A discrete value
 //! maps to the middle of its cell's probability, and every z in that cell maps back to it.
 
-use candle_core::{DType, Device, Tensor};
 use rayon::prelude::*;
 
+use super::density::{LastPass, scores};
+use super::linear::Variable;
 use super::stack::Stack;
 use super::walk::Step;
-use super::whitening::{Variable, Whitened};
 use super::{Conditional, Flow};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::Interval;
-use crate::likelihood::gaussian_mixture::{Component, GaussianMixture};
-use crate::likelihood::nn::definition::Conditioner;
+use crate::likelihood::gaussian_mixture::GaussianMixture;
+use crate::likelihood::nn::dense::broken;
+use crate::likelihood::nn::kernel::LANES;
 
-/// Rows that are mapped at once.
+/// Rows that go through a stack at once.
 const ROWS: usize = 1024;
-
-pub fn broken(error: candle_core::Error) -> Error {
-    Error::Inference(format!("the flow could not be evaluated: {error}"))
-}
 
 /// The distribution of one output in one row, given all before it.
 struct Predicted<'a> {
@@ -52,36 +49,6 @@ impl Predicted<'_> {
     }
 }
 
-impl Conditional {
-    fn mixtures(
-        &self,
-        variable: &Variable,
-        table: &Whitened,
-        rows: usize,
-    ) -> candle_core::Result<Vec<GaussianMixture>> {
-        let width = self.members[0].shape.inputs;
-        let mut lines: Vec<f32> = table.lines(variable).flatten().copied().collect();
-        lines.resize(width * rows, 0.0);
-        let inputs = Tensor::from_vec(lines, (width, rows), &Device::Cpu)?.t()?.contiguous()?;
-        let mut mixtures: Vec<GaussianMixture> = (0..rows).map(|_| GaussianMixture(Vec::new())).collect();
-        for member in &self.members {
-            let parts = Conditioner::of(member)?.mixtures(&inputs)?;
-            let table = |tensor: &Tensor| tensor.to_dtype(DType::F64)?.to_vec2::<f64>();
-            let (weights, means, scales) =
-                (table(&parts.log_weights.exp()?)?, table(&parts.means)?, table(&parts.log_scales)?);
-            for (row, mixture) in mixtures.iter_mut().enumerate() {
-                let total = weights[row].iter().sum::<f64>() * self.members.len() as f64;
-                mixture.0.extend((0..weights[row].len()).map(|k| Component {
-                    weight: weights[row][k] / total,
-                    mean: means[row][k],
-                    scale: scales[row][k].exp(),
-                }));
-            }
-        }
-        Ok(mixtures)
-    }
-}
-
 impl Flow {
     /// z for each row of (context, x); it has one column for each modelled output.
     pub fn forward(&self, context: &Matrix, x: &Matrix) -> Result<Matrix> {
@@ -89,7 +56,7 @@ impl Flow {
         let z = self.map(context, |output| {
             let Mapped { result: cell, centre } = output.cell(&x);
             Mapped { result: output.mixture.score(cell.low, cell.high), centre }
-        })?;
+        });
         let z = Matrix::from_values(self.conditionals.len(), z);
         self.through_stack(context, z, |stack, context, z| Ok(stack.forward(context, z)?.images))
     }
@@ -103,12 +70,12 @@ impl Flow {
             let edge = output.conditional.edge_at(output.context);
             let x = encoding.decode_from(edge, output.variable.raw(residual, output.prediction));
             Mapped { result: x, centre: encoding.encode_from(edge, x).centre }
-        })?;
+        });
         Ok(Matrix::from_values(self.conditionals.len(), x))
     }
 
     /// Row by row, each output's probability below its cell and up to the cell's top.
-    pub(super) fn probabilities(&self, context: &Matrix, x: &Matrix) -> Result<Vec<Interval>> {
+    pub(super) fn probabilities(&self, context: &Matrix, x: &Matrix) -> Vec<Interval> {
         self.map(context, |output| {
             let Mapped { result: cell, centre } = output.cell(x);
             let low = output.mixture.below(cell.low);
@@ -142,39 +109,38 @@ impl Flow {
         &self,
         context: &Matrix,
         map: impl Fn(Predicted) -> Mapped<T> + Sync,
-    ) -> Result<Vec<T>> {
+    ) -> Vec<T> {
         let width = self.conditionals.len();
-        let chunk = |start: usize| {
-            let rows = ROWS.min(context.height() - start);
-            let mut results = vec![T::default(); rows * width];
-            let visit = |Step { position, conditional, variable, prediction, table, centres }: Step| {
-                let mixtures = conditional.mixtures(variable, table, rows)?;
-                for (row, mixture) in mixtures.iter().enumerate() {
-                    let prediction = prediction[row];
-                    let Mapped { result, centre } = map(Predicted {
-                        row: start + row,
-                        position,
-                        conditional,
-                        variable,
-                        context: context.row(start + row),
-                        prediction,
-                        mixture,
-                    });
-                    results[row * width + position] = result;
-                    centres[row] = centre;
-                }
-                if conditional.scored {
-                    let score = |row: usize| {
-                        mixtures[row].standardised(variable.residual(centres[row], prediction[row]))
-                    };
-                    table.push_scores(variable, (0..rows).map(score));
-                }
-                Ok(())
-            };
-            self.try_walk(context, start..start + rows, visit).map(|_| results)
+        let block = |first: usize| {
+            let rows = first..context.height().min(first + LANES);
+            let (mut results, mut pass) = (vec![T::default(); rows.len() * width], LastPass::default());
+            self.walk(
+                context,
+                rows.clone(),
+                |Step { position, conditional, variable, prediction, table, centres }| {
+                    pass.forget();
+                    conditional.find_heads(variable, table, 0..rows.len(), &mut pass);
+                    for (lane, row) in rows.clone().enumerate() {
+                        let (context, prediction) = (context.row(row), prediction[lane]);
+                        let mixture = &GaussianMixture::of_heads(&pass.heads, lane);
+                        let mapped = map(Predicted {
+                            row,
+                            position,
+                            conditional,
+                            variable,
+                            context,
+                            prediction,
+                            mixture,
+                        });
+                        (results[lane * width + position], centres[lane]) = (mapped.result, mapped.centre);
+                    }
+                    if conditional.scored {
+                        table.push_scores(variable, scores(&pass.heads, variable, prediction, centres));
+                    }
+                },
+            );
+            results
         };
-        let chunks: candle_core::Result<Vec<Vec<T>>> =
-            (0..context.height()).into_par_iter().step_by(ROWS).map(chunk).collect();
-        Ok(chunks.map_err(broken)?.concat())
+        (0..context.height()).into_par_iter().step_by(LANES).flat_map_iter(block).collect()
     }
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use super::linear::{Variable, Whitened};
 use super::rows::Encoded;
 use super::walk::Step;
-use super::whitening::{Variable, Whitened};
 use super::{Conditional, Flow};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
@@ -18,6 +18,13 @@ use crate::likelihood::sizes;
 pub(super) struct LastPass {
     inputs: Vec<f32>,
     pub heads: Heads,
+}
+
+impl LastPass {
+    /// Readies it for the networks of another output.
+    pub fn forget(&mut self) {
+        self.inputs.clear();
+    }
 }
 
 /// A row of x, and how often it was observed.
@@ -44,7 +51,7 @@ impl Flow {
                         .clone()
                         .map(|row| x(row).cell(position, conditional, context.row(row)))
                         .collect();
-                    last.inputs.clear();
+                    last.forget();
                     conditional.add_log_density(variable, table, prediction, &cells, &mut last, totals);
                     centres.iter_mut().zip(&cells).for_each(|(centre, cell)| *centre = cell.centre);
                 },
@@ -88,7 +95,7 @@ impl Flow {
             |Step { position, conditional, variable, prediction, table, centres }| {
                 let last = passes.len() - 1;
                 if position >= last && self.conditionals.len() > passes.len() {
-                    passes[last].inputs.clear();
+                    passes[last].forget();
                 }
                 let pass = &mut passes[position.min(last)];
                 let edges: Vec<f64> = rows.clone().map(|row| conditional.edge_at(context.row(row))).collect();

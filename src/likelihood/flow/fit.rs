@@ -4,15 +4,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::bijection::broken;
 use super::density::LastPass;
 use super::dependence::{self, Dependence};
 use super::edge::{Edge, Edged};
+use super::linear::{self, Fitted, MOST_PARENTS, Response, Source, Variable, Whitened};
 use super::members::teaches_summaries;
 use super::options::{FlowOptions, Parents};
 use super::outline::Outline;
 use super::series::Summariser;
-use super::whitening::{self, Fitted, MOST_PARENTS, Response, Source, Variable, Whitened};
 use super::{Conditional, Flow};
 use crate::base::error::Result;
 use crate::base::math::regression::LeastSquares;
@@ -57,11 +56,7 @@ impl Flow {
         (options.progress)(0, 1);
         let summarisers =
             outline.series.par_iter().map(|columns| Summariser::fit(&for_summaries, columns, options));
-        let summarising = Self {
-            summarisers: summarisers.collect::<candle_core::Result<_>>().map_err(broken)?,
-            ..Self::default()
-        };
-        options.stop.check()?;
+        let summarising = Self { summarisers: summarisers.collect::<Result<_>>()?, ..Self::default() };
 
         let extended = TrainingSet { x: summarising.extended(&for_flow.x).into_owned(), ..for_flow };
         let mut outline =
@@ -125,7 +120,7 @@ impl Flow {
         };
         let probe = self.clone().train(data, &vec![Dependence::default(); outputs], brief)?;
         let sample = data.sample(MOST_PROBED);
-        let mut dependences = dependence::find(&sample, &probe.probabilities(&sample.context, &sample.x)?);
+        let mut dependences = dependence::find(&sample, &probe.probabilities(&sample.context, &sample.x));
         // In a sum over trials, a gain that is too small for the probe still counts.
         if (data.simulations() >= FEWEST_FOR_LINEAR || outputs > sizes::MANY) && options.effort.terms == 1 {
             for (dependence, probed) in dependences.iter_mut().zip(&probe.conditionals) {
@@ -138,7 +133,7 @@ impl Flow {
     fn train(mut self, data: &TrainingSet, dependences: &[Dependence], options: FlowOptions) -> Result<Self> {
         let responses: Vec<Response> = self.conditionals.par_iter().map(|one| one.response(data)).collect();
         let independent = data.simulations();
-        let Fitted { variables, table } = whitening::fit(&data.context, &responses, dependences, independent);
+        let Fitted { variables, table } = linear::fit(&data.context, &responses, dependences, independent);
         drop(responses);
         self.variables = variables;
 

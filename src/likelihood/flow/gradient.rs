@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::density::{Counted, LastPass, add_terms, points, scores, targets};
+use super::linear::{Input, Source, Variable, Whitened};
 use super::rows::Encoded;
 use super::walk::Step;
-use super::whitening::{Input, Source, Variable, Whitened};
 use super::{Conditional, Flow};
 use crate::base::math::gradients::Gradients;
 use crate::base::math::matrix::Matrix;

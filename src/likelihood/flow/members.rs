@@ -1,7 +1,7 @@
 //! The members of the ensemble one by one, and the rows that each has not seen.
 
 use super::Flow;
-use super::whitening::Source;
+use super::linear::Source;
 use crate::likelihood::nn::folds::{FOLDS, fold};
 
 /// Summaries fit the rows that they were learnt from too well, so the flow is given the others.

@@ -1,7 +1,7 @@
 //! The conditional normalizing flow p(x | context), whose context is the inputs with θ in standard units.
 //!
 //! It is autoregressive. Each output is put on the real line (`encoding`, perhaps from an `edge`), has its linear dependence
-//! removed (`whitening`), and then follows a Gaussian mixture given by an ensemble of small networks.
+//! removed (`linear`), and then follows a Gaussian mixture given by an ensemble of small networks.
 //! A long series is first reduced to learnt summaries (`series`), and a `stack` may replace the networks.
 
 mod bijection;
@@ -11,6 +11,7 @@ mod edge;
 mod fit;
 mod gradient;
 mod likelihood;
+mod linear;
 mod members;
 mod options;
 mod outline;
@@ -25,11 +26,11 @@ mod stored;
 mod tests;
 mod trainer;
 mod walk;
-mod whitening;
 
 pub use density::Counted;
 use edge::Edge;
 pub use likelihood::FlowLikelihood;
+use linear::Variable;
 pub use options::{FlowOptions, Parents};
 pub use outline::{Outline, Summarised};
 pub use proposal::{GivenFlow, ProposalFlow};
@@ -37,7 +38,6 @@ use series::Summariser;
 pub use single::SingleFlow;
 use stack::Stack;
 pub use stack::{Architecture, Map, Mask};
-use whitening::Variable;
 
 use super::encoding::{Cell, Encoding};
 use super::layout::{Layout, LearntSummaries, Modelled, Omitted};

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
+use super::linear::Source;
 use super::series::Summariser;
-use super::whitening::Source;
 use super::{Conditional, Flow};
 use crate::base::math::matrix::Matrix;
 use crate::likelihood::ModelledValue;

@@ -5,16 +5,16 @@
 
 use candle_core::{Device, Result, Tensor};
 use candle_nn::{Linear, Module};
-use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use super::options::FlowOptions;
+use crate::base::error;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::regression::sparse_coefficients;
 use crate::base::math::stats;
 use crate::base::seed::stratified;
 use crate::likelihood::encoding::Warp;
-use crate::likelihood::nn::dense::{Descent, Layers, NewLayer};
+use crate::likelihood::nn::dense::{Descent, Layers, NewLayer, broken};
 use crate::likelihood::nn::{Scaling, squash};
 use crate::likelihood::training_set::TrainingSet;
 use crate::store::record::v1::model::constants;
@@ -80,7 +80,7 @@ fn prepare(x: &[f64], columns: &[usize], warp: Warp) -> Prepared {
 }
 
 impl Summariser {
-    pub fn fit(data: &TrainingSet, columns: &[usize], options: FlowOptions) -> Result<Self> {
+    pub fn fit(data: &TrainingSet, columns: &[usize], options: FlowOptions) -> error::Result<Self> {
         let sample = stratified(data.x.height(), 200)
             .flat_map(|row| columns.iter().map(move |column| data.x.row(row)[*column]));
         let warp = warp_for(&stats::sorted(&sample.collect::<Vec<_>>()));
@@ -139,10 +139,10 @@ impl Summariser {
         })?;
         summariser.layers = layers;
 
-        let linears = summariser.layers.linears()?;
+        let linears = summariser.layers.linears().map_err(broken)?;
         let chunks =
             rows.par_chunks(64).map(|chunk| summariser.features(&linears, chunk.iter())?.to_vec2::<f32>());
-        summariser.readout = readout(&chunks.collect::<Result<Vec<_>>>()?.concat(), &targets);
+        summariser.readout = readout(&chunks.collect::<Result<Vec<_>>>().map_err(broken)?.concat(), &targets);
         Ok(summariser)
     }
 
@@ -213,15 +213,16 @@ fn readout(features: &[Vec<f32>], targets: &[Vec<f32>]) -> Vec<Vec<f64>> {
         .map(|values| (stats::sd(&values).max(1e-30), stats::standardised(&values)))
         .unzip();
     // The ridge keeps near-copies among the features from cancelling with huge weights.
-    let gram = DMatrix::from_fn(size, size, |a, b| {
+    let gram = Matrix::from_fn(size, size, |a, b| {
         stats::dot(&scaled[a], &scaled[b]) / rows as f64 + if a == b { 1e-6 } else { 0.0 }
     });
     let fit = |target: usize| {
         let wanted = stats::standardised(&column(targets, target));
-        let cross = DVector::from_fn(size, |index, _| stats::dot(&scaled[index], &wanted) / rows as f64);
+        let cross: Vec<f64> =
+            scaled.iter().map(|feature| stats::dot(feature, &wanted) / rows as f64).collect();
         let weights = sparse_coefficients(&gram, &cross, rows);
         Readout {
-            explained: weights.dot(&cross),
+            explained: stats::dot(&weights, &cross),
             weights: weights.iter().zip(&spreads).map(|(weight, spread)| weight / spread).collect(),
         }
     };

@@ -3,7 +3,6 @@
 use rand::RngExt;
 
 use super::Flow;
-use super::bijection::broken;
 use super::options::FlowOptions;
 use super::rows::Encoded;
 use super::stack::{Architecture, Stack};
@@ -40,9 +39,9 @@ impl Flow {
             seed: seed.child("order", 0),
             stop,
         };
-        self.losses = stack.train(&data.context, &scores, &descent).map_err(broken)?;
+        self.losses = stack.train(&data.context, &scores, &descent)?;
         self.stack = Some(stack);
-        stop.check()
+        Ok(())
     }
 
     /// What the stack adds to each row's log density.

@@ -1,9 +1,9 @@
 //! A flow to and from its record.
 
 use super::edge::Edge;
+use super::linear::{Source, Term, Variable};
 use super::series::Summariser;
 use super::stack::{Architecture, Map, Mask, Stack};
-use super::whitening::{Source, Term, Variable};
 use super::{Conditional, Flow};
 use crate::likelihood::nn::dense::{LayerShape, Layers};
 use crate::likelihood::nn::{Buffer, Scaling, Unit};

@@ -3,8 +3,8 @@
 use rand::RngExt;
 use rand_distr::Poisson;
 
+use super::linear::Source;
 use super::rows::Encoded;
-use super::whitening::Source;
 use super::*;
 use crate::base::event::Stop;
 use crate::base::math::matrix::Matrix;

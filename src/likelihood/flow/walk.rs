@@ -1,9 +1,8 @@
 //! The one pass over a flow's variables, on which its density and both of its maps are built.
 
-use std::convert::Infallible;
 use std::ops::Range;
 
-use super::whitening::{Source, Variable, Whitened};
+use super::linear::{Source, Variable, Whitened};
 use super::{Conditional, Flow};
 use crate::base::math::matrix::Matrix;
 
@@ -22,12 +21,7 @@ pub(super) struct Step<'a> {
 
 impl Flow {
     /// Visits the modelled outputs in order, for these rows of the context. Returns all of their variables.
-    pub(super) fn try_walk<E>(
-        &self,
-        context: &Matrix,
-        rows: Range<usize>,
-        mut visit: impl FnMut(Step) -> Result<(), E>,
-    ) -> Result<Whitened, E> {
+    pub(super) fn walk(&self, context: &Matrix, rows: Range<usize>, mut visit: impl FnMut(Step)) -> Whitened {
         let (mut table, mut centres) = (Whitened::new(rows.len()), vec![0.0; rows.len()]);
         for variable in &self.variables {
             let prediction = &table.predict(variable);
@@ -45,19 +39,11 @@ impl Flow {
                         prediction,
                         table: &mut table,
                         centres: &mut centres,
-                    })?;
+                    });
                     table.push(variable, prediction, |row| centres[row]);
                 }
             }
         }
-        Ok(table)
-    }
-
-    pub(super) fn walk(&self, context: &Matrix, rows: Range<usize>, mut visit: impl FnMut(Step)) -> Whitened {
-        let Ok(table) = self.try_walk(context, rows, |step| {
-            visit(step);
-            Ok::<(), Infallible>(())
-        });
         table
     }
 }

@@ -1,14 +1,12 @@
 //! The networks and their mixtures, defined in candle-nn.
 //!
-//! This is the reference: it drives the maps x → z and z → x, and the fused kernels are tested
-//! against its values and gradients.
+//! This is the reference. The fused kernels do all of the work, and are tested against its values and gradients.
 
-use candle_core::{D, Device, Result, Tensor};
+use candle_core::{D, Result, Tensor};
 use candle_nn::{Linear, Module};
 
 use super::head::{COMPONENTS, LOCATION, LOG_SCALE, LOG_WIDTHS, LOGITS, OFFSETS};
 use super::kernel::mixture::{LOG_SCALE_LIMIT, LOG_WIDTH_LIMIT};
-use super::network::Network;
 use super::shape::Shape;
 use crate::base::math::stats::LN_SQRT_2PI;
 
@@ -37,8 +35,9 @@ impl Conditioner {
         Ok(Self { hidden: (0..shape.depth).map(linear).collect::<Result<_>>()?, head: linear(shape.depth)? })
     }
 
-    pub fn of(network: &Network) -> Result<Self> {
-        Self::new(network.shape, &Tensor::new(&network.weights[..], &Device::Cpu)?)
+    #[cfg(feature = "bench")]
+    pub fn of(network: &super::Network) -> Result<Self> {
+        Self::new(network.shape, &Tensor::new(&network.weights[..], &candle_core::Device::Cpu)?)
     }
 
     pub fn mixtures(&self, inputs: &Tensor) -> Result<Mixtures> {

@@ -6,13 +6,13 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 
 use super::buffer::Buffer;
-use super::folds::fold;
 use super::losses::{Loss, Losses};
+use super::training::{self, Checkpoint, Split, Trainee};
+use crate::base::error::{self, Error};
 use crate::base::event::Stop;
-use crate::base::seed::{Seed, stratified};
+use crate::base::seed::{Rng, Seed};
 
 const CHECKS: usize = 20;
-const PATIENCE: usize = 5;
 const MOST_HELD_OUT: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,7 +43,7 @@ pub struct Descent<'a> {
     pub groups: &'a [usize],
     pub steps: usize,
     pub batch: usize,
-    pub rate: f64,
+    pub rate: f32,
     pub seed: Seed,
     pub stop: &'a Stop,
 }
@@ -81,64 +81,85 @@ impl Layers {
     }
 
     /// Minimises `loss`, the mean over the given rows, and keeps the weights that did best on held-out rows.
-    /// It ends early, with no error, if it is asked to stop.
     pub fn train(
         &mut self,
         descent: &Descent,
         loss: impl Fn(&[Linear], &[u32]) -> Result<Tensor>,
-    ) -> Result<Losses> {
-        let mut losses = Losses::default();
-        let Descent { groups, steps, batch, rate, seed, stop } = *descent;
-        let (mut held_out, mut training): (Vec<u32>, Vec<u32>) =
-            (0..groups.len() as u32).partition(|row| fold(groups[*row as usize]) == 0);
-        if held_out.is_empty() || training.is_empty() {
-            return Ok(losses);
+    ) -> error::Result<Losses> {
+        let mut rng = descent.seed.rng();
+        let rows = Split::new(descent.groups, 0, MOST_HELD_OUT, &mut rng);
+        if rows.held_out.is_empty() || rows.training.is_empty() {
+            return Ok(Losses::default());
         }
-        let mut rng = seed.rng();
-        held_out.shuffle(&mut rng);
-        held_out.truncate(MOST_HELD_OUT);
-        let watched: Vec<u32> = stratified(training.len(), 4 * batch).map(|row| training[row]).collect();
-        let mean_loss = |linears: &[Linear], rows: &[u32]| -> Result<f64> {
-            let weighted = |chunk: &[u32]| {
-                Ok(f64::from(loss(linears, chunk)?.to_scalar::<f32>()?) * chunk.len() as f64
-                    / rows.len() as f64)
-            };
-            rows.chunks(batch).map(weighted).sum()
-        };
-        let variables: Vec<Var> = self.tensors()?.iter().map(Var::from_tensor).collect::<Result<_>>()?;
-        let tensors: Vec<Tensor> = variables.iter().map(|variable| variable.as_tensor().clone()).collect();
-        let mut optimiser =
-            AdamW::new(variables, ParamsAdamW { beta2: 0.99, weight_decay: 0.05, ..ParamsAdamW::default() })?;
-        let (linears, between_checks) = (paired(&tensors), steps.div_ceil(CHECKS));
-        let at_first =
-            Loss { training: mean_loss(&linears, &watched)?, held_out: mean_loss(&linears, &held_out)? };
-        let (mut best_loss, mut best_check) = (at_first.held_out, 0);
-        for check in 0..CHECKS {
-            for step in check * between_checks..(check + 1) * between_checks {
-                if stop.check().is_err() {
-                    return Ok(losses);
-                }
-                let cosine = 0.5
-                    * (1.0 + (std::f64::consts::PI * step as f64 / (CHECKS * between_checks) as f64).cos());
-                optimiser.set_learning_rate(rate * cosine * ((step + 1) as f64 / 20.0).min(1.0));
-                optimiser.backward_step(&loss(&linears, training.partial_shuffle(&mut rng, batch).0)?)?;
-            }
-            let reached = mean_loss(&linears, &held_out)?;
-            losses.push(Loss {
-                training: mean_loss(&linears, &watched)? - at_first.training,
-                held_out: reached - at_first.held_out,
-            });
-            if reached < best_loss {
-                (best_loss, best_check) = (reached, check);
-                let flat: Vec<Vec<f32>> =
-                    tensors.iter().map(|tensor| tensor.flatten_all()?.to_vec1()).collect::<Result<_>>()?;
-                self.weights = Buffer::of(&flat.concat());
-            } else if check >= best_check + PATIENCE {
-                break;
-            }
-        }
-        Ok(losses)
+        let mut trainee = Descending::new(self, descent, loss, rows, rng).map_err(broken)?;
+        training::train(&mut trainee, CHECKS, descent.stop)
     }
+}
+
+/// Layers in training.
+struct Descending<'a, F> {
+    kept: &'a mut Layers,
+    descent: &'a Descent<'a>,
+    loss: F,
+    rows: Split,
+    rng: Rng,
+    tensors: Vec<Tensor>,
+    optimiser: AdamW,
+    at_first: Loss,
+}
+
+impl<'a, F: Fn(&[Linear], &[u32]) -> Result<Tensor>> Descending<'a, F> {
+    fn new(kept: &'a mut Layers, descent: &'a Descent, loss: F, rows: Split, rng: Rng) -> Result<Self> {
+        let variables: Vec<Var> = kept.tensors()?.iter().map(Var::from_tensor).collect::<Result<_>>()?;
+        let tensors = variables.iter().map(|variable| variable.as_tensor().clone()).collect();
+        let optimiser =
+            AdamW::new(variables, ParamsAdamW { beta2: 0.99, weight_decay: 0.05, ..ParamsAdamW::default() })?;
+        let at_first = Loss { training: 0.0, held_out: 0.0 };
+        let untrained = Self { kept, descent, loss, rows, rng, tensors, optimiser, at_first };
+        Ok(Self { at_first: untrained.measure()?, ..untrained })
+    }
+
+    /// The mean losses, less those at first.
+    fn measure(&self) -> Result<Loss> {
+        let (linears, batch) = (paired(&self.tensors), self.descent.batch);
+        let mean = |rows: &[u32]| -> Result<f64> {
+            let sum = |chunk: &[u32]| {
+                Ok(f64::from((self.loss)(&linears, chunk)?.to_scalar::<f32>()?) * chunk.len() as f64)
+            };
+            Ok(rows.chunks(batch).map(sum).sum::<Result<f64>>()? / rows.len() as f64)
+        };
+        Ok(Loss {
+            training: mean(&self.rows.watched)? - self.at_first.training,
+            held_out: mean(&self.rows.held_out)? - self.at_first.held_out,
+        })
+    }
+}
+
+impl<F: Fn(&[Linear], &[u32]) -> Result<Tensor>> Trainee for Descending<'_, F> {
+    fn advance(&mut self, check: usize) -> error::Result<Checkpoint> {
+        let Descent { steps, batch, rate, stop, .. } = *self.descent;
+        let (linears, between_checks) = (paired(&self.tensors), steps.div_ceil(CHECKS));
+        for step in check * between_checks..(check + 1) * between_checks {
+            stop.check()?;
+            self.optimiser.set_learning_rate(training::rate_at(rate, step, CHECKS * between_checks).into());
+            let rows = self.rows.training.partial_shuffle(&mut self.rng, batch).0;
+            (self.loss)(&linears, rows)
+                .and_then(|loss| self.optimiser.backward_step(&loss))
+                .map_err(broken)?;
+        }
+        let loss = self.measure().map_err(broken)?;
+        Ok(Checkpoint { loss, is_sound: loss.held_out < 0.0, ties_best: false })
+    }
+
+    fn keep(&mut self, _: bool) -> error::Result<()> {
+        let flat = self.tensors.iter().map(|tensor| tensor.flatten_all()?.to_vec1());
+        self.kept.weights = Buffer::of(&flat.collect::<Result<Vec<Vec<f32>>>>().map_err(broken)?.concat());
+        Ok(())
+    }
+}
+
+pub fn broken(error: candle_core::Error) -> Error {
+    Error::Inference(format!("the flow could not be evaluated: {error}"))
 }
 
 fn paired(tensors: &[Tensor]) -> Vec<Linear> {

@@ -6,13 +6,14 @@
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::folds::{self, FOLDS};
+use super::folds::FOLDS;
 use super::kernel::mixture::TARGET;
 use super::kernel::{Block, Kernels, LANES, Optimiser};
 use super::losses::{Loss, Losses};
 use super::network::Network;
 use super::schedule::{Pace, Schedule};
 use super::shape::Shape;
+use super::training::{self, Checkpoint, Split, Trainee};
 use crate::base::error::Result;
 use crate::base::event::Stop;
 use crate::base::math::stats;
@@ -29,10 +30,6 @@ const MOST_HELD_OUT_OF_SUMS: usize = 8192;
 const CACHED: usize = 250_000;
 /// A likelihood of this many terms is trained as a sum.
 const FEWEST_SUMMED: usize = 10;
-const MOST_WATCHED: usize = 512;
-/// Training ends when this share of the checks has not added this many nats to the held-out gain.
-const PATIENCE: f64 = 0.2;
-const PROGRESS: f64 = 0.003;
 /// Networks that have not beaten the linear fit after this many steps at the plain rate, and a tenth of the checks, never do.
 const STEPS_OF_HOPE: f32 = 600.0;
 
@@ -101,61 +98,134 @@ pub struct Ensemble {
 struct Member {
     optimiser: Optimiser,
     block: Block,
-    training: Vec<u32>,
+    rows: Split,
     /// Training rows left in this epoch.
     unseen: usize,
-    held_out: Vec<u32>,
-    /// Some of the training rows, to tell overfitting from underfitting.
-    watched: Vec<u32>,
     rng: Rng,
     rate: f32,
 }
 
-/// One member's losses at a check.
-struct Progress {
-    /// Of each held-out row.
+/// The losses of one network on a member's rows.
+struct MemberLosses {
+    /// One for each held-out row.
     held_out: Vec<f64>,
-    /// Summed over the watched rows.
+    /// The sum over the watched rows.
     watched: f64,
 }
 
-impl Member {
-    fn new(
-        examples: &Examples,
-        shape: Shape,
-        schedule: &Schedule,
-        fold: usize,
-        seed: Seed,
-        rate: f32,
-    ) -> Self {
-        let (mut held_out, mut training): (Vec<u32>, Vec<u32>) = (0..examples.groups.len() as u32)
-            .partition(|row| folds::fold(examples.groups[*row as usize]) == fold % FOLDS);
-        let mut rng = seed.child("order", 0).rng();
-        held_out.shuffle(&mut rng);
-        training.shuffle(&mut rng);
-        let watched = training[..training.len().min(MOST_WATCHED)].to_vec();
-        let optimiser = Optimiser::new(Network::initial(shape, seed), schedule.decays(shape));
-        Self { optimiser, block: Block::new(shape), training, unseen: 0, held_out, watched, rng, rate }
+impl MemberLosses {
+    fn of(network: &Network, examples: &Examples, rows: &Split, block: &mut Block) -> Self {
+        let mut losses = |rows: &[u32]| examples.losses(network, rows, block);
+        Self { held_out: losses(&rows.held_out), watched: losses(&rows.watched).iter().sum() }
     }
+}
 
+impl Member {
     /// Trains up to the next check.
-    fn advance(&mut self, examples: &Examples, schedule: &Schedule, check: usize) -> Progress {
-        let kernels = Kernels::best();
+    fn advance(&mut self, examples: &Examples, schedule: &Schedule, check: usize) -> MemberLosses {
+        let (kernels, training) = (Kernels::best(), &mut self.rows.training);
         for within in 0..schedule.steps_between_checks {
             for _ in 0..schedule.blocks_in_batch {
                 if self.unseen < LANES {
-                    self.training.shuffle(&mut self.rng);
-                    self.unseen = self.training.len();
+                    training.shuffle(&mut self.rng);
+                    self.unseen = training.len();
                 }
                 self.unseen = self.unseen.saturating_sub(LANES);
-                examples.fetch(&self.training[self.unseen..]);
-                self.block.gather(self.training[self.unseen..].iter().cycle().map(|row| examples.row(*row)));
+                examples.fetch(&training[self.unseen..]);
+                self.block.gather(training[self.unseen..].iter().cycle().map(|row| examples.row(*row)));
                 kernels.add_gradient(&mut self.optimiser, &mut self.block);
             }
             kernels.update(&mut self.optimiser, schedule.step(check, within, self.rate));
         }
-        let mut losses = |rows: &[u32]| examples.losses(&self.optimiser.average, rows, &mut self.block);
-        Progress { held_out: losses(&self.held_out), watched: losses(&self.watched).iter().sum() }
+        MemberLosses::of(&self.optimiser.average, examples, &self.rows, &mut self.block)
+    }
+}
+
+/// An ensemble in training.
+struct Members<'a> {
+    examples: &'a Examples<'a>,
+    schedule: Schedule,
+    is_summed: bool,
+    seed: Seed,
+    each: Vec<Member>,
+    /// The linear fit's losses on each member's rows.
+    linear: Vec<MemberLosses>,
+    /// What the networks gain on each held-out row, now and at the best check, and each such row's group.
+    gains: Vec<f64>,
+    best_gains: Vec<f64>,
+    groups: Vec<usize>,
+    kept: Ensemble,
+}
+
+impl Members<'_> {
+    fn start(&self, fold: usize, rate: f32) -> Member {
+        let (shape, seed) = (Shape::new(self.examples.inputs, WIDTH, DEPTH), self.seed.child("member", fold));
+        let most_held_out = if self.is_summed { MOST_HELD_OUT_OF_SUMS } else { MOST_HELD_OUT };
+        let mut rng = seed.child("order", 0).rng();
+        let rows = Split::new(self.examples.groups, fold, most_held_out, &mut rng);
+        let optimiser = Optimiser::new(Network::initial(shape, seed), self.schedule.decays(shape));
+        Member { optimiser, block: Block::new(shape), rows, unseen: 0, rng, rate }
+    }
+}
+
+impl Trainee for Members<'_> {
+    fn advance(&mut self, check: usize) -> Result<Checkpoint> {
+        let Self { examples, schedule, each, .. } = self;
+        let reached: Vec<MemberLosses> =
+            each.par_iter_mut().map(|one| one.advance(examples, schedule, check)).collect();
+        let diverged_before = self.kept.diverged;
+        (self.gains, self.groups) = Default::default();
+        for (fold, MemberLosses { held_out, .. }) in reached.iter().enumerate() {
+            let member = &self.each[fold];
+            if held_out.iter().all(|loss| loss.is_finite())
+                && member.optimiser.average.weights.iter().all(|weight| weight.is_finite())
+            {
+                let gains = stats::difference(&self.linear[fold].held_out, held_out);
+                self.gains.extend(gains.iter().map(|gain| gain.clamp(-20.0, 20.0)));
+                self.groups
+                    .extend(member.rows.held_out.iter().map(|row| self.examples.groups[*row as usize]));
+            } else {
+                self.kept.diverged += 1;
+                self.each[fold] = self.start(fold, member.rate.min(1.0) / 4.0);
+            }
+        }
+        let watched = |losses: &[MemberLosses]| losses.iter().map(|member| member.watched).sum::<f64>();
+        let watched_rows: usize = self.each.iter().map(|member| member.rows.watched.len()).sum();
+        let gain = stats::mean(&self.gains);
+        self.schedule.adapt(gain, watched(&reached));
+        Ok(Checkpoint {
+            loss: Loss {
+                training: (watched(&reached) - watched(&self.linear)) / watched_rows as f64,
+                held_out: -gain,
+            },
+            // A member must keep its place, by which its fold is known.
+            is_sound: self.kept.diverged == diverged_before,
+            // In a sum, the bias that a falling rate removes counts for more than a loss which chance explains.
+            ties_best: self.is_summed
+                && self.gains.len() == self.best_gains.len()
+                && stats::clustered_score(
+                    stats::difference(&self.gains, &self.best_gains).into_iter(),
+                    &self.groups,
+                ) > -2.0,
+        })
+    }
+
+    fn keep(&mut self, is_best: bool) -> Result<()> {
+        if stats::clustered_score(self.gains.iter().copied(), &self.groups) > 1.0 {
+            self.kept.members = self.each.iter().map(|member| member.optimiser.average.clone()).collect();
+            self.kept.gain = stats::mean(&self.gains);
+        }
+        if is_best {
+            self.best_gains.clone_from(&self.gains);
+        }
+        Ok(())
+    }
+
+    fn is_hopeless(&self, check: usize) -> bool {
+        let Schedule { checks, steps_between_checks, boost, .. } = self.schedule;
+        self.kept.gain == 0.0
+            && 10 * (check + 1) >= checks
+            && ((check + 1) * steps_between_checks) as f32 * boost >= STEPS_OF_HOPE
     }
 }
 
@@ -165,13 +235,12 @@ pub fn train(examples: &Examples, effort: Effort, seed: Seed, stop: &Stop) -> Re
 }
 
 fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &Stop) -> Result<Ensemble> {
-    let linear = Network::standard_normal(examples.inputs);
-    let mut ensemble =
-        Ensemble { members: vec![linear.clone()], diverged: 0, gain: 0.0, losses: Losses::default() };
+    let regression = Network::standard_normal(examples.inputs);
+    let kept =
+        Ensemble { members: vec![regression.clone()], diverged: 0, gain: 0.0, losses: Losses::default() };
     if examples.groups.chunk_by(|a, b| a == b).count() < 2 * FOLDS {
-        return Ok(ensemble);
+        return Ok(kept);
     }
-    let shape = Shape::new(examples.inputs, WIDTH, DEPTH);
     let is_summed = effort.terms >= FEWEST_SUMMED;
     let pace = match is_summed {
         _ if effort.length < 1.0 => Pace::Hastened,
@@ -179,79 +248,20 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
         false => Pace::Brisk,
     };
     let mut schedule = Schedule::new(examples.groups.len(), examples.independent, effort.length, pace);
-    let patience = (PATIENCE * schedule.checks as f64).ceil() as usize;
     if is_summed {
         schedule = schedule.for_sums(examples.context, examples.independent);
     }
-    let start = |schedule: &Schedule, fold: usize, rate: f32| {
-        let mut member = Member::new(examples, shape, schedule, fold, seed.child("member", fold), rate);
-        member.held_out.truncate(if is_summed { MOST_HELD_OUT_OF_SUMS } else { MOST_HELD_OUT });
-        member.held_out.sort_unstable();
-        member
-    };
-    let mut members: Vec<Member> = (0..effort.members).map(|fold| start(&schedule, fold, rate)).collect();
-    let mut block = Block::new(linear.shape);
-    let linear_losses: Vec<Vec<f64>> =
-        members.iter().map(|m| examples.losses(&linear, &m.held_out, &mut block)).collect();
-
-    let linear_watched: Vec<f64> =
-        members.iter().flat_map(|m| examples.losses(&linear, &m.watched, &mut block)).collect();
-    let (mut best_gain, mut best_gains) = (f64::NEG_INFINITY, Vec::new());
-    // The last check that made real progress, and its gain.
-    let (mut milestone, mut milestone_gain) = (0, f64::NEG_INFINITY);
-    for check in 0..schedule.checks {
-        stop.check()?;
-        let progress: Vec<Progress> =
-            members.par_iter_mut().map(|m| m.advance(examples, &schedule, check)).collect();
-        let (mut gains, mut groups, diverged_before) = (Vec::new(), Vec::new(), ensemble.diverged);
-        for (fold, Progress { held_out: losses, .. }) in progress.iter().enumerate() {
-            if losses.iter().all(|loss| loss.is_finite())
-                && members[fold].optimiser.average.weights.iter().all(|w| w.is_finite())
-            {
-                gains.extend(
-                    linear_losses[fold]
-                        .iter()
-                        .zip(losses)
-                        .map(|(linear, own)| (linear - own).clamp(-20.0, 20.0)),
-                );
-                groups.extend(members[fold].held_out.iter().map(|row| examples.groups[*row as usize]));
-            } else {
-                ensemble.diverged += 1;
-                members[fold] = start(&schedule, fold, members[fold].rate.min(1.0) / 4.0);
-            }
-        }
-        let gain = stats::mean(&gains);
-        let watched: f64 = progress.iter().map(|member| member.watched).sum();
-        let training = watched / linear_watched.len() as f64 - stats::mean(&linear_watched);
-        ensemble.losses.push(Loss { training, held_out: -gain });
-        // A member must keep its place, by which its fold is known.
-        let is_sound = ensemble.diverged == diverged_before;
-        // In a sum, the bias that a falling rate removes counts for more than a loss which chance explains.
-        let is_as_good = is_summed
-            && gains.len() == best_gains.len()
-            && stats::clustered_score(stats::difference(&gains, &best_gains).into_iter(), &groups) > -2.0;
-        schedule.adapt(gain, watched);
-        if is_sound
-            && (gain > best_gain || is_as_good)
-            && stats::clustered_score(gains.iter().copied(), &groups) > 1.0
-        {
-            ensemble.members = members.iter().map(|member| member.optimiser.average.clone()).collect();
-            ensemble.gain = gain;
-        }
-        if is_sound && gain > best_gain {
-            (best_gain, best_gains) = (gain, gains);
-        }
-        if gain > milestone_gain + PROGRESS || is_as_good {
-            (milestone, milestone_gain) = (check, gain.max(milestone_gain));
-        }
-        let hopeless = ensemble.gain == 0.0
-            && 10 * (check + 1) >= schedule.checks
-            && ((check + 1) * schedule.steps_between_checks) as f32 * schedule.boost >= STEPS_OF_HOPE;
-        if hopeless || check >= milestone + patience {
-            break;
-        }
+    let (checks, (each, linear, gains, best_gains, groups)) = (schedule.checks, Default::default());
+    let mut members =
+        Members { examples, schedule, is_summed, seed, each, linear, gains, best_gains, groups, kept };
+    let mut block = Block::new(regression.shape);
+    for fold in 0..effort.members {
+        let member = members.start(fold, rate);
+        members.linear.push(MemberLosses::of(&regression, examples, &member.rows, &mut block));
+        members.each.push(member);
     }
-    Ok(ensemble)
+    let losses = training::train(&mut members, checks, stop)?;
+    Ok(Ensemble { losses, ..members.kept })
 }
 
 #[cfg(test)]

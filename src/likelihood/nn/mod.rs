@@ -1,7 +1,8 @@
 //! Small networks: their definition in candle, the fused kernels that run them, and their training.
 
 mod buffer;
-pub mod definition;
+#[cfg(any(test, feature = "bench"))]
+mod definition;
 pub mod dense;
 pub mod ensemble;
 pub mod folds;
@@ -14,6 +15,8 @@ mod schedule;
 mod shape;
 #[cfg(test)]
 mod tests;
+mod training;
+#[cfg(feature = "bench")]
 mod workloads;
 
 pub use buffer::Buffer;
@@ -21,4 +24,5 @@ pub use losses::{Loss, Losses};
 pub use network::Network;
 pub use scaling::{SQUASH_KNEE, Scaling, Unit, squash, squash_slope};
 pub use shape::Shape;
+#[cfg(feature = "bench")]
 pub use workloads::workloads;

@@ -4,6 +4,7 @@ use super::buffer::Buffer;
 use super::head::{HEAD, LOG_SCALE};
 use super::kernel::{LANES, Step};
 use super::shape::Shape;
+use super::training::rate_at;
 
 /// How often the held-out loss is measured over a full schedule, if that is not hastened.
 const CHECKS: usize = 40;
@@ -17,7 +18,6 @@ const RATE_BY_HASTE: f64 = 1.2;
 const ROWS_FOR_A_BLOCK: usize = 4000;
 /// Unless a hastened schedule would then have fewer steps than this.
 const FEWEST_STEPS: usize = 800;
-const WARM_UP_STEPS: f32 = 16.0;
 /// The moving average of the weights spans about this share of the steps so far.
 const AVERAGED: f32 = 0.1;
 /// The penalties at a thousand simulations, before any restraint.
@@ -109,17 +109,16 @@ impl Schedule {
     }
 
     pub fn step(&self, check: usize, within: usize, rate: f32) -> Step {
-        let taken = (check * self.steps_between_checks + within) as f32;
-        let progress = taken / (self.checks * self.steps_between_checks) as f32;
-        let cosine = 0.5 * (1.0 + (std::f32::consts::PI * progress).cos());
+        let (taken, total) =
+            (check * self.steps_between_checks + within, self.checks * self.steps_between_checks);
         Step {
-            rate: self.boost * rate * cosine * ((taken + 1.0) / WARM_UP_STEPS).min(1.0),
+            rate: rate_at(self.boost * rate, taken, total),
             head_share: self.boost.recip(),
             rows: self.blocks_in_batch * LANES,
             sparsity: self.sparsity * self.restraint.sqrt(),
             spared: self.spared,
             restraint: self.restraint,
-            averaging: 1.0 / (1.0 + taken * AVERAGED),
+            averaging: 1.0 / (1.0 + taken as f32 * AVERAGED),
         }
     }
 

@@ -1,7 +1,9 @@
 //! The linear part of the sequence form: whitened inputs, and a regression whose residual the networks model.
 
-use super::moments::Moments;
+use std::ops::Range;
+
 use crate::base::math::stats;
+use crate::base::math::whitening::{Moments, Whitening};
 use crate::likelihood::nn::squash;
 
 /// A column is dropped if those before it leave less than this share of its variance.
@@ -10,59 +12,14 @@ const LEAST_NEW: f64 = 1e-5;
 /// With fewer, as for a single number beside a series, the regression keeps to its first columns, or it would fit noise.
 const ROWS_FOR_A_TERM: usize = 20;
 
-/// Each column less its regression on those before it, scaled to unit variance.
-#[derive(Clone, Debug)]
-pub struct Whitening {
-    pub centre: Vec<f64>,
-    /// The weights of each column that is kept, up to its own.
-    pub rows: Vec<Vec<f64>>,
+/// The whitening of some columns.
+pub fn whitening(moments: &Moments, columns: Range<usize>) -> Whitening {
+    Whitening::of(&moments.of_columns(columns), LEAST_NEW)
 }
 
-impl Whitening {
-    pub fn of(moments: Moments) -> Self {
-        let Moments { count, centre, products } = moments;
-        let (count, width) = (count as f64, centre.len());
-        let covariance = |a: &[f64], b: &[f64]| {
-            a.iter()
-                .zip(products.rows())
-                .map(|(weight, row)| weight * stats::dot(&row[..b.len()], b))
-                .sum::<f64>()
-                / count
-        };
-        let mut rows: Vec<Vec<f64>> = Vec::new();
-        for column in 0..width {
-            let mut weights = vec![0.0; column + 1];
-            weights[column] = 1.0;
-            let own = covariance(&weights, &weights);
-            for earlier in &rows {
-                let shared = covariance(&weights, earlier);
-                weights.iter_mut().zip(earlier).for_each(|(weight, along)| *weight -= shared * along);
-            }
-            let left = covariance(&weights, &weights);
-            // A constant's variance is its rounding error.
-            if left > LEAST_NEW * own && own.sqrt() > 1e-11 * centre[column].abs() {
-                rows.push(weights.iter().map(|weight| weight / left.sqrt()).collect());
-            }
-        }
-        Self { centre, rows }
-    }
-
-    pub fn width(&self) -> usize {
-        self.rows.len()
-    }
-
-    pub fn centred(&self, values: &[f64]) -> Vec<f64> {
-        stats::difference(values, &self.centre)
-    }
-
-    pub fn whitened(&self, centred: &[f64]) -> impl Iterator<Item = f64> {
-        self.rows.iter().map(|weights| stats::dot(weights, &centred[..weights.len()]))
-    }
-
-    /// As the networks read them.
-    pub fn inputs(&self, centred: &[f64]) -> impl Iterator<Item = f32> {
-        self.whitened(centred).map(squash)
-    }
+/// Centred values as the networks read them.
+pub fn inputs(whitening: &Whitening, centred: &[f64]) -> impl Iterator<Item = f32> {
+    whitening.whitened(centred).map(squash)
 }
 
 /// Least squares on the context and the features, each less its mean.
@@ -80,7 +37,7 @@ impl Regression {
     /// taken to be at least `floor`.
     pub fn fit(moments: &Moments, of_context: usize, floor: f64) -> Self {
         let (width, count) = (moments.centre.len() - 1, moments.count as f64);
-        let (whitening, intercept) = (Whitening::of(moments.of_columns(0..width)), moments.centre[width]);
+        let (whitening, intercept) = (whitening(moments, 0..width), moments.centre[width]);
         let cross: Vec<f64> = moments.products.row(width).iter().map(|sum| sum / count).collect();
         let (mut slopes, variance) = (vec![0.0; width], cross[width]);
         let (terms, mut explained) = (whitening.width().min((moments.count / ROWS_FOR_A_TERM).max(1)), 0.0);

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::affine;
 use super::history::{self, History};
 use super::series::Series;
 use super::{Conditional, Sequence, places};
@@ -42,7 +43,7 @@ impl Prepared {
                 let (centred, cell) =
                     (whitening.centred(&features), series[own].cell(histories[own].last, value));
                 let target = cell.target(regression.of_features(&centred), regression.unit);
-                prepared.rows[own].numbers.extend(whitening.inputs(&centred).chain(target));
+                prepared.rows[own].numbers.extend(affine::inputs(&whitening, &centred).chain(target));
                 prepared.log_jacobian += cell.log_jacobian(regression.unit.ln());
                 prepared.rows[own].positions.push(place.position);
             }
@@ -117,7 +118,7 @@ impl Pass<'_> {
             let centred = whitening.centred(context);
             lines
                 .chunks_mut(LANES)
-                .zip(whitening.inputs(&centred))
+                .zip(affine::inputs(&whitening, &centred))
                 .for_each(|(line, input)| line[lane] = input);
             shifts[lane] = (regression.of_context(&centred) / regression.unit) as f32;
         }

@@ -2,14 +2,14 @@
 
 use rayon::prelude::*;
 
-use super::affine::{Regression, Whitening};
+use super::affine::{self, Regression};
 use super::history::{self, History};
-use super::moments::Moments;
 use super::series::Series;
 use super::structure::Output;
 use super::{Conditional, Place, Sequence, gaps, places};
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
+use crate::base::math::whitening::Moments;
 use crate::base::seed::{scatter, stratified};
 use crate::likelihood::encoding::Cell;
 use crate::likelihood::flow::FlowOptions;
@@ -204,8 +204,8 @@ impl Rows<'_> {
         let floor = one.encoding.variance_floor(moments.centre[response]);
         Conditional {
             regression: Regression::fit(&moments, of_context, floor),
-            context: Whitening::of(moments.of_columns(0..of_context)),
-            features: Whitening::of(moments.of_columns(of_context..response)),
+            context: affine::whitening(&moments, 0..of_context),
+            features: affine::whitening(&moments, of_context..response),
             members: Vec::new(),
             diverged: 0,
         }
@@ -222,12 +222,14 @@ impl Rows<'_> {
         let of_simulation = |simulation: usize| {
             let centred = by_context.centred(self.set.context.row(simulation));
             let (context, shift): (Vec<f32>, f64) =
-                (by_context.inputs(&centred).collect(), regression.of_context(&centred));
+                (affine::inputs(by_context, &centred).collect(), regression.of_context(&centred));
             let mut rows = Vec::new();
             self.visit(simulation, wanted, |position, features, cell| {
                 let response = one.responding(position, self.set.context.row(simulation));
                 let (centred, start) = (by_features.centred(features), rows.len());
-                rows.extend(context.iter().copied().chain(response).chain(by_features.inputs(&centred)));
+                rows.extend(
+                    context.iter().copied().chain(response).chain(affine::inputs(by_features, &centred)),
+                );
                 rows.resize(start + inputs, 0.0);
                 rows.extend(cell.target(shift + regression.of_features(&centred), regression.unit));
             });

@@ -9,7 +9,6 @@ mod fit;
 mod gaps;
 mod history;
 mod likelihood;
-mod moments;
 mod series;
 mod stored;
 mod structure;
@@ -17,11 +16,12 @@ mod structure;
 mod tests;
 mod walk;
 
-use affine::{Regression, Whitening};
+use affine::Regression;
 pub use fit::SequenceTrainer;
 use series::Series;
 
 use super::layout::Omitted;
+use crate::base::math::whitening::Whitening;
 use crate::likelihood::nn::{Losses, Network};
 use crate::problem::Standardiser;
 

@@ -1,8 +1,9 @@
 //! A sequence form to and from its record.
 
-use super::affine::{Regression, Whitening};
+use super::affine::Regression;
 use super::series::{Increments, Response, Series};
 use super::{Conditional, Sequence};
+use crate::base::math::whitening::Whitening;
 use crate::likelihood::encoding::Encoding;
 use crate::likelihood::nn::Unit;
 use crate::likelihood::stored::{each, omissions_from, omissions_record};

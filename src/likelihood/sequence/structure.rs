@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
-use super::affine::{Regression, Whitening};
-use super::moments::Moments;
+use super::affine;
+use super::affine::Regression;
 use super::series::{Increments, Response, Series};
 use crate::base::math::linalg::{self, Eigen};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::regression::{LeastSquares, chi_squared_score};
 use crate::base::math::stats;
+use crate::base::math::whitening::Moments;
+use crate::base::math::whitening::Whitening;
 use crate::base::seed::stratified;
 use crate::likelihood::encoding::Warp;
 use crate::likelihood::nn::Unit;
@@ -178,7 +180,7 @@ impl LinearFit {
         let moments = Moments::of(Matrix::from_rows(response + 1, sampled.iter().map(row)));
         let regression = Regression::fit(&moments, first_lag, 0.0);
         let [by_context, by_lags] =
-            [0..first_lag, first_lag..response].map(|columns| Whitening::of(moments.of_columns(columns)));
+            [0..first_lag, first_lag..response].map(|columns| affine::whitening(&moments, columns));
         let centred = Matrix::from_rows(context.width(), context.rows().map(|row| by_context.centred(row)));
         let residual = |row: usize, at: usize| {
             let expected = regression.of_context(centred.row(row))

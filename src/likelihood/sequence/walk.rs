@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::affine;
 use super::history::{self, History};
 use super::series::Series;
 use super::{Place, Sequence, places};
@@ -54,11 +55,9 @@ impl Sequence {
                             conditional.context.centred(context.row(row)),
                             conditional.features.centred(&features),
                         );
-                        let inputs = conditional
-                            .context
-                            .inputs(&context)
+                        let inputs = affine::inputs(&conditional.context, &context)
                             .chain(response)
-                            .chain(conditional.features.inputs(&features));
+                            .chain(affine::inputs(&conditional.features, &features));
                         lines.chunks_mut(LANES).zip(inputs).for_each(|(line, input)| line[lane] = input);
                         expected[lane] = conditional.regression.of_context(&context)
                             + conditional.regression.of_features(&features);

@@ -3,11 +3,11 @@
 //! A *site* is a quadratic that stands for one group's log likelihood, as in expectation propagation. Times a normal
 //! prior it gives a conditional that follows the prior where the spread is small, and the data where it is large.
 
-use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use super::link::{self, Linked};
 use super::structure::{Level, Structure};
+use crate::base::math::linalg::{self, Cholesky, Eigen};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::likelihood::nn::Scaling;
@@ -17,40 +17,39 @@ const RIDGE: f64 = 1e-6;
 
 /// The gradient by a group's own columns is `slopes` less `curvature` and `coupling` times the offsets from the centres.
 pub struct Site {
-    centre: DVector<f64>,
-    shared_centre: DVector<f64>,
-    slopes: DVector<f64>,
-    curvature: DMatrix<f64>,
-    coupling: DMatrix<f64>,
+    centre: Vec<f64>,
+    shared_centre: Vec<f64>,
+    slopes: Vec<f64>,
+    curvature: Matrix,
+    coupling: Matrix,
 }
 
-/// On the whole line.
+/// A normal distribution of a group's parameters, on the whole line.
 pub struct Normal {
-    mean: DVector<f64>,
-    /// The precision's lower Cholesky factor.
-    root: DMatrix<f64>,
+    mean: Vec<f64>,
+    precision: Cholesky,
 }
 
 impl Normal {
     pub fn standardise(&self, point: &[f64]) -> Vec<f64> {
-        self.root.tr_mul(&(DVector::from_column_slice(point) - &self.mean)).data.into()
+        self.precision.transposed_times(&stats::difference(point, &self.mean))
     }
 
     pub fn at(&self, scores: &[f64]) -> Vec<f64> {
-        (self.root.tr_solve_lower_triangular_unchecked(&DVector::from_column_slice(scores)) + &self.mean)
-            .data
-            .into()
+        let mut point = self.precision.solve_transposed(scores.to_vec());
+        stats::add_scaled(&mut point, 1.0, &self.mean);
+        point
     }
 
-    /// Of the map from points to scores.
+    /// The log determinant of the map from points to scores.
     pub fn log_determinant(&self) -> f64 {
-        (0..self.mean.len()).map(|index| self.root[(index, index)].ln()).sum()
+        0.5 * self.precision.log_determinant()
     }
 }
 
 /// A group's prior, as independent normal distributions on the whole line.
 #[derive(Default)]
-struct Moments {
+struct GroupPrior {
     means: Vec<f64>,
     precisions: Vec<f64>,
 }
@@ -64,44 +63,43 @@ impl Site {
         let (points, slopes) = (points.select(rows.iter().copied()), slopes.select(rows.iter().copied()));
         let (own, width, Scaling(units)) = (slopes.width(), points.width(), Scaling::of(&points));
         let (centre, mean_slopes) = (points.column_means(), slopes.column_means());
-        let design = DMatrix::from_fn(rows.len(), width, |row, at| {
+        let design = Matrix::from_fn(rows.len(), width, |row, at| {
             (points.row(row)[at] - centre[at]) / units[at].spread
         });
-        let responses = DMatrix::from_fn(rows.len(), own, |row, at| {
+        let responses = Matrix::from_fn(rows.len(), own, |row, at| {
             (mean_slopes[at] - slopes.row(row)[at]) * units[at].spread
         });
         let gram =
-            design.tr_mul(&design) + DMatrix::identity(width, width) * (RIDGE * rows.len().max(1) as f64);
-        let bends = gram.cholesky().map_or_else(
-            || DMatrix::zeros(own, width),
-            |gram| gram.solve(&design.tr_mul(&responses)).transpose(),
-        );
-        let mut eigen = ((bends.columns(0, own) + bends.columns(0, own).transpose()) * 0.5).symmetric_eigen();
-        eigen.eigenvalues.apply(|value| *value = value.max(0.0));
-        let curvature = eigen.recompose();
+            linalg::column_products(&design, &design).plus_diagonal(|_| RIDGE * rows.len().max(1) as f64);
+        let solved = Cholesky::of(&gram)
+            .filter(|_| !rows.is_empty())
+            .map(|gram| gram.solve(&linalg::column_products(&design, &responses)));
+        // A row for each column of the points.
+        let bends = solved.unwrap_or_else(|| Matrix::filled(width, own, 0.0));
+        let symmetric = Matrix::from_fn(own, own, |i, j| 0.5 * (bends.row(i)[j] + bends.row(j)[i]));
+        let curvature = Eigen::of(&symmetric)
+            .map_or(Matrix::filled(own, own, 0.0), |eigen| eigen.mapped(|value| value.max(0.0)));
+        let unscaled = |value: f64, i: usize, j: usize| value / (units[i].spread * units[j].spread);
         Self {
-            centre: DVector::from_column_slice(&centre[..own]),
-            shared_centre: DVector::from_column_slice(&centre[own..]),
-            slopes: mean_slopes.into(),
-            curvature: DMatrix::from_fn(own, own, |i, j| {
-                curvature[(i, j)] / (units[i].spread * units[j].spread)
-            }),
-            coupling: DMatrix::from_fn(own, width - own, |i, j| {
-                bends[(i, own + j)] / (units[i].spread * units[own + j].spread)
-            }),
+            centre: centre[..own].to_vec(),
+            shared_centre: centre[own..].to_vec(),
+            slopes: mean_slopes,
+            curvature: Matrix::from_fn(own, own, |i, j| unscaled(curvature.row(i)[j], i, j)),
+            coupling: Matrix::from_fn(own, width - own, |i, j| unscaled(bends.row(own + j)[i], i, own + j)),
         }
     }
 
-    fn given(&self, prior: &Moments, shared: &DVector<f64>, power: f64) -> Option<Normal> {
-        let (mut precision, mut pull) = (&self.curvature * power, &self.slopes * power);
-        pull.gemv(-power, &self.coupling, &(shared - &self.shared_centre), 1.0);
-        for (index, (mean, own)) in prior.means.iter().zip(&prior.precisions).enumerate() {
-            precision[(index, index)] += own;
-            pull[index] += own * (mean - self.centre[index]);
-        }
-        let factor = precision.cholesky()?;
-        factor.solve_mut(&mut pull);
-        Some(Normal { mean: pull + &self.centre, root: factor.unpack() })
+    fn given(&self, prior: &GroupPrior, shared: &[f64], power: f64) -> Option<Normal> {
+        let offsets = stats::difference(shared, &self.shared_centre);
+        let pull = |i: usize| {
+            let of_data = self.slopes[i] - stats::dot(self.coupling.row(i), &offsets);
+            power * of_data + prior.precisions[i] * (prior.means[i] - self.centre[i])
+        };
+        let precision =
+            Cholesky::of(&self.curvature.clone().scaled(power).plus_diagonal(|i| prior.precisions[i]))?;
+        let mut mean = precision.solve_vector((0..self.centre.len()).map(pull).collect());
+        stats::add_scaled(&mut mean, 1.0, &self.centre);
+        Some(Normal { mean, precision })
     }
 }
 
@@ -140,9 +138,9 @@ pub fn conditionals(
     theta: &[f64],
     power: f64,
 ) -> Option<Vec<Normal>> {
-    let shared = DVector::from(link::read(&structure.globals[..structure.shared], theta));
+    let shared = link::read(&structure.globals[..structure.shared], theta);
     let is_nested = level.factors.iter().any(|position| structure.joint.varies_by_label(*position));
-    let (mut prior, mut normals) = (Moments::default(), Vec::with_capacity(sites.len()));
+    let (mut prior, mut normals) = (GroupPrior::default(), Vec::with_capacity(sites.len()));
     for (label, site) in sites.iter().enumerate() {
         if label == 0 || is_nested {
             prior = prior_moments(structure, level, theta, label)?;
@@ -153,10 +151,10 @@ pub fn conditionals(
 }
 
 /// From the quantiles one sd each side. A parent within the group stands at its own middle.
-fn prior_moments(structure: &Structure, level: &Level, theta: &[f64], label: usize) -> Option<Moments> {
+fn prior_moments(structure: &Structure, level: &Level, theta: &[f64], label: usize) -> Option<GroupPrior> {
     let joint = structure.joint;
     let (mut row, mut moments) =
-        (joint.in_cell(theta, joint.variables[level.factors[0]].cells[label]), Moments::default());
+        (joint.in_cell(theta, joint.variables[level.factors[0]].cells[label]), GroupPrior::default());
     for factor in level.factors.iter().map(|position| &joint.prior().factors[*position]) {
         if !factor.is_real() {
             let typical = factor.typical(&row);

@@ -1,9 +1,9 @@
-//! A proposal with a known density, and the geometric path from it to a target.
+//! A proposal with a known density, and the target by which tempering starts from it.
 
-use super::Target;
-use super::moves::{Particle, points_of};
+use super::{LogDensities, Target};
 use crate::base::math::gradients::Gradients;
 use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 use crate::base::seed::Rng;
 
 /// Independent points, and the log density of each.
@@ -18,22 +18,10 @@ pub trait Proposal: Sync {
     fn log_densities(&self, points: &Matrix) -> Vec<f64>;
 }
 
-/// target^`power` × proposal^(1 − `power`). All of it stands as the likelihood, since that is evaluated in batches.
+/// The same posterior as `target`, with the proposal in the place of the prior and their ratio in that of the likelihood.
 pub struct Bridge<'a, T, P> {
     pub target: &'a T,
     pub proposal: &'a P,
-    pub power: f64,
-}
-
-impl<T: Target, P: Proposal> Bridge<'_, T, P> {
-    /// The log of target / proposal, at particles of this density.
-    pub fn log_ratios(&self, particles: &[Particle]) -> Vec<f64> {
-        let proposed = self.proposal.log_densities(&points_of(particles));
-        let ratio = |(particle, own): (&Particle, f64)| {
-            ((particle.log_likelihood - own) / self.power).max(f64::NEG_INFINITY)
-        };
-        particles.iter().zip(proposed).map(ratio).collect()
-    }
 }
 
 impl<T: Target, P: Proposal> Target for Bridge<'_, T, P> {
@@ -42,24 +30,35 @@ impl<T: Target, P: Proposal> Target for Bridge<'_, T, P> {
     }
 
     fn draw_prior(&self, rng: &mut Rng) -> Vec<f64> {
-        self.target.draw_prior(rng)
+        self.proposal.draw(1, rng).points.row(0).to_vec()
     }
 
-    fn log_prior(&self, _: &[f64]) -> f64 {
-        0.0
+    fn log_prior(&self, point: &[f64]) -> f64 {
+        self.proposal.log_densities(&Matrix::of_row(point))[0]
     }
 
     fn log_likelihood(&self, points: &Matrix) -> Vec<f64> {
-        let (exact, proposed) = (self.target.log_likelihood(points), self.proposal.log_densities(points));
-        let blend = |row: usize| {
-            self.power * (self.target.log_prior(points.row(row)) + exact[row])
-                + (1.0 - self.power) * proposed[row]
-        };
-        (0..points.height()).map(blend).collect()
+        self.evaluate(points).likelihoods
+    }
+
+    fn evaluate(&self, points: &Matrix) -> LogDensities {
+        let (exact, proposed) = (self.target.evaluate(points), self.proposal.log_densities(points));
+        let ratios =
+            (0..points.height()).map(|row| exact.priors[row] + exact.likelihoods[row] - proposed[row]);
+        LogDensities { likelihoods: ratios.collect(), priors: proposed }
     }
 
     fn gradients(&self, points: &Matrix, power: f64) -> Gradients {
-        Gradients { values: self.log_likelihood(points), ..self.target.gradients(points, power) }
+        let tempered = |points: &Matrix| {
+            let LogDensities { mut priors, likelihoods } = self.evaluate(points);
+            stats::add_scaled(&mut priors, power, &likelihoods);
+            priors
+        };
+        // The networks work in `f32`, so the step cannot be small.
+        Gradients {
+            values: self.log_likelihood(points),
+            ..Gradients::by_differences(points, |_, _| 1e-3, tempered)
+        }
     }
 
     fn discrete_coordinates(&self) -> Vec<usize> {

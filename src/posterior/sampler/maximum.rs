@@ -1,10 +1,12 @@
-//! The highest point of a function, from draws of the posterior: by differential evolution, then by BFGS.
+//! The highest point of a function, from draws of the posterior: by differential evolution, then by L-BFGS.
 
-use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 
+use super::Target;
 use super::moves::GROUP;
+use crate::base::math::gradients::Gradients;
 use crate::base::math::matrix::Matrix;
+use crate::base::math::minimise::{Evaluation, minimise};
 use crate::base::math::stats;
 use crate::base::seed::Seed;
 
@@ -14,7 +16,7 @@ const FEW_GENERATIONS: usize = 6;
 /// The search ends when all of its points are within this of the best, in nats.
 const TOLERANCE: f64 = 1e-4;
 const MOST_STEPS: usize = 300;
-/// Of the finite differences, in posterior sd. A shorter one would drown in the rounding of `f32`.
+/// The step of the finite differences, in posterior sd. A coordinate that is this near an edge is at it.
 const DIFFERENCE: f64 = 0.02;
 
 #[derive(Clone, Copy)]
@@ -26,15 +28,18 @@ pub enum Search {
     Rough,
 }
 
-/// `heights` gives a value for each row; NaN counts as the lowest.
+/// The point with the highest log likelihood plus `addend`, which is cheap, and NaN where a point is not allowed.
 pub fn maximise(
+    target: &impl Target,
+    addend: impl Fn(&[f64]) -> f64,
     starts: &Matrix,
-    heights: impl Fn(&Matrix) -> Vec<f64>,
     search: Search,
     seed: Seed,
 ) -> Vec<f64> {
-    let heights =
-        |points: &Matrix| heights(points).into_iter().map(|height| height.max(f64::MIN)).collect::<Vec<_>>();
+    let heights = |points: &Matrix| {
+        let terms = points.rows().zip(target.log_likelihood(points));
+        terms.map(|(point, log_likelihood)| (log_likelihood + addend(point)).max(f64::MIN)).collect()
+    };
     let scales: Vec<f64> = (0..starts.width()).map(|column| stats::sd(&starts.column(column))).collect();
     let generations = match search {
         Search::Thorough => MOST_GENERATIONS,
@@ -44,7 +49,7 @@ pub fn maximise(
         Search::Thorough | Search::Brief => 0.1 * TOLERANCE,
         Search::Rough => 5.0 * TOLERANCE,
     };
-    climb(&evolve(starts, heights, generations, seed), &scales, least_gain, heights)
+    climb(target, &addend, &evolve(starts, heights, generations, seed), &scales, least_gain)
 }
 
 fn best(heights: &[f64]) -> usize {
@@ -83,46 +88,31 @@ fn evolve(
     points.row(best(&reached)).to_vec()
 }
 
-/// BFGS on central differences, in units of `scales` from `start`.
-fn climb(start: &[f64], scales: &[f64], least_gain: f64, heights: impl Fn(&Matrix) -> Vec<f64>) -> Vec<f64> {
-    let size = start.len();
-    let point =
-        |offset: &DVector<f64>| (0..size).map(|i| start[i] + scales[i] * offset[i]).collect::<Vec<f64>>();
-    let heights_at = |offsets: &[DVector<f64>]| heights(&Matrix::from_rows(size, offsets.iter().map(point)));
-    let gradient_at = |offset: &DVector<f64>| {
-        let nudged = |index: usize| {
-            let mut nudged = offset.clone();
-            nudged[index / 2] += [DIFFERENCE, -DIFFERENCE][index % 2];
-            nudged
-        };
-        let sides = heights_at(&(0..2 * size).map(nudged).collect::<Vec<_>>());
+/// L-BFGS, in units of `scales` from `start`.
+fn climb(
+    target: &impl Target,
+    addend: impl Fn(&[f64]) -> f64,
+    start: &[f64],
+    scales: &[f64],
+    least_gain: f64,
+) -> Vec<f64> {
+    let point_at =
+        |offset: &[f64]| (0..start.len()).map(|i| start[i] + scales[i] * offset[i]).collect::<Vec<f64>>();
+    // The target's gradient includes that of its prior, which this exchanges for the addend's.
+    let exchange =
+        |points: &Matrix| points.rows().map(|point| addend(point) - target.log_prior(point)).collect();
+    let discrete = target.discrete_coordinates();
+    let depth = |offset: &[f64]| {
+        let point = Matrix::of_row(&point_at(offset));
+        let added = Some(addend(point.row(0))).filter(|added| added.is_finite())?;
+        let Gradients { values, slopes } = target.gradients(&point, 1.0);
+        let exchanged = Gradients::by_differences(&point, |i, _| DIFFERENCE * scales[i], exchange).slopes;
         // At an edge, that coordinate stays where it is.
-        let slope = |pair: &[f64]| {
-            if pair.contains(&f64::MIN) { 0.0 } else { (pair[0] - pair[1]) / (2.0 * DIFFERENCE) }
+        let downhill = |i: usize| {
+            let derivative = (slopes.row(0)[i] + exchanged.row(0)[i]) * scales[i];
+            if derivative.is_finite() && !discrete.contains(&i) { -derivative } else { 0.0 }
         };
-        DVector::from_iterator(size, sides.chunks(2).map(slope))
+        Some(Evaluation { value: -(values[0] + added), gradient: (0..start.len()).map(downhill).collect() })
     };
-    let mut offset = DVector::zeros(size);
-    let (mut gradient, mut inverse_hessian) = (gradient_at(&offset), DMatrix::identity(size, size));
-    for _ in 0..MOST_STEPS {
-        let direction = &inverse_hessian * &gradient;
-        let lengths = [0.0].into_iter().chain((-2..13).map(|halvings| 0.5_f64.powi(halvings)));
-        let tried: Vec<DVector<f64>> = lengths.map(|length| &offset + &direction * length).collect();
-        let reached = heights_at(&tried);
-        let chosen = best(&reached);
-        if reached[chosen] - reached[0] < least_gain {
-            break;
-        }
-        let next_gradient = gradient_at(&tried[chosen]);
-        let (step, change) = (&tried[chosen] - &offset, &gradient - &next_gradient);
-        let curvature = step.dot(&change);
-        if curvature > 0.0 {
-            let bent = &inverse_hessian * &change;
-            let gain = (1.0 + change.dot(&bent) / curvature) / curvature;
-            inverse_hessian += &step * step.transpose() * gain
-                - (&bent * step.transpose() + &step * bent.transpose()) / curvature;
-        }
-        (offset, gradient) = (tried[chosen].clone(), next_gradient);
-    }
-    point(&offset)
+    point_at(&minimise(vec![0.0; start.len()], MOST_STEPS, least_gain, depth))
 }

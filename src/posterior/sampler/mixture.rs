@@ -1,12 +1,12 @@
 //! A mixture of Student distributions, fitted to a population, to propose moves from.
 
-use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use rand_distr::{ChiSquared, StandardNormal};
 
 use super::student::{Component, Densities, MOST_COMPONENTS, Packed, freedom};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
+use crate::base::math::whitening::Moments;
 use crate::base::seed::Rng;
 
 /// Two fits may be blended, each with a wide component.
@@ -25,20 +25,21 @@ impl StudentMixture {
     /// Fits by k-means++ seeding and a few rounds of reassigning each point to a likely component.
     pub fn fit(points: &Matrix, rng: &mut Rng) -> Self {
         let (rows, size) = (points.height(), points.width());
-        let (mean, mut spread) = moments(points, &(0..rows).collect::<Vec<_>>());
-        (0..size).for_each(|i| spread[(i, i)] = spread[(i, i)] * (1.0 + 1e-9) + 1e-24);
+        let (mean, plain) = moments(points.clone());
+        let spread = plain.clone().plus_diagonal(|i| 1e-9 * plain.row(i)[i] + 1e-24);
         let count = (rows / (2 * size * size + 48)).clamp(1, MOST_CLUSTERS);
         let mut labels = seed_clusters(points, &spread, count, rng);
         let fit = |labels: &[usize]| -> Vec<Component> {
             let mut clusters = vec![Vec::new(); count];
             labels.iter().enumerate().for_each(|(row, label)| clusters[*label].push(row));
             let component = |members: &Vec<usize>| {
-                let (mean, own) = moments(points, members);
+                let (mean, own) = moments(points.select(members.iter().copied()));
                 // A small cluster's correlations are mostly noise.
                 let doubt = (size as f64 / members.len() as f64).min(1.0).powi(2);
-                let covariance =
-                    &own * (1.0 - doubt) + DMatrix::from_diagonal(&own.diagonal()) * doubt + &spread * 1e-9;
-                Component::new(members.len() as f64 / rows as f64, &mean, covariance)
+                let entry = |i: usize, j: usize| {
+                    own.row(i)[j] * if i == j { 1.0 } else { 1.0 - doubt } + 1e-9 * spread.row(i)[j]
+                };
+                Component::new(members.len() as f64 / rows as f64, mean, &Matrix::from_fn(size, size, entry))
             };
             clusters.iter().filter(|members| members.len() > 2).filter_map(component).collect()
         };
@@ -48,7 +49,7 @@ impl StudentMixture {
         }
         let mut components = fit(&labels);
         // A wide component keeps the ratio of target to proposal bounded in the tails.
-        components.extend(Component::new(0.04, &mean, &spread * (1.0 + 4.0 / (size as f64).sqrt())));
+        components.extend(Component::new(0.04, mean, &spread.scaled(1.0 + 4.0 / (size as f64).sqrt())));
         if components.is_empty() { Self::standard(size) } else { Self::of(components) }
     }
 
@@ -66,15 +67,15 @@ impl StudentMixture {
 
     /// The mean nats by which it fits these points better than one component would.
     pub fn gain_over_one(&self, points: &Matrix) -> f64 {
-        let (mean, spread) = moments(points, &Vec::from_iter(0..points.height()));
-        let Some(one) = Component::new(1.0, &mean, spread) else { return 0.0 };
+        let (mean, spread) = moments(points.clone());
+        let Some(one) = Component::new(1.0, mean, &spread) else { return 0.0 };
         points.rows().map(|point| self.log_density(point) - one.log_density(point)).sum::<f64>()
             / points.height() as f64
     }
 
     /// One component at the origin, of unit scale.
     pub fn standard(size: usize) -> Self {
-        Self::of(Vec::from_iter(Component::new(1.0, &DVector::zeros(size), DMatrix::identity(size, size))))
+        Self::of(Vec::from_iter(Component::new(1.0, vec![0.0; size], &Matrix::identity(size))))
     }
 
     /// The gradient of its log density.
@@ -151,28 +152,15 @@ impl StudentMixture {
     }
 }
 
-fn moments(points: &Matrix, rows: &[usize]) -> (DVector<f64>, DMatrix<f64>) {
-    let (size, count) = (points.width(), rows.len());
-    let mut values = vec![0.0; size * count];
-    let centre = |(i, column): (usize, &mut [f64])| {
-        column.iter_mut().zip(rows).for_each(|(value, row)| *value = points.values()[row * size + i]);
-        let mean = stats::mean(column);
-        column.iter_mut().for_each(|value| *value -= mean);
-        mean
-    };
-    let mean = DVector::from_iterator(size, values.chunks_mut(count).enumerate().map(centre));
-    let column = |i: usize| &values[i * count..][..count];
-    let entry = |i: usize, j: usize| {
-        if j > i { 0.0 } else { stats::dot(column(i), column(j)) / (count as f64 - 1.0) }
-    };
-    let mut covariance = DMatrix::from_fn(size, size, entry);
-    covariance.fill_upper_triangle_with_lower_triangle();
-    (mean, covariance)
+/// The mean of some points, and their unbiased covariance.
+fn moments(points: Matrix) -> (Vec<f64>, Matrix) {
+    let Moments { count, centre, products } = Moments::of(points);
+    (centre, products.scaled((count as f64 - 1.0).recip()))
 }
 
 /// Each point's nearest of `count` centres, chosen far apart in units of the population's spread.
-fn seed_clusters(points: &Matrix, spread: &DMatrix<f64>, count: usize, rng: &mut Rng) -> Vec<usize> {
-    let precisions: Vec<f64> = spread.diagonal().iter().map(|variance| variance.recip()).collect();
+fn seed_clusters(points: &Matrix, spread: &Matrix, count: usize, rng: &mut Rng) -> Vec<usize> {
+    let precisions: Vec<f64> = (0..spread.width()).map(|i| spread.row(i)[i].recip()).collect();
     let (mut labels, mut distances) = (vec![0; points.height()], vec![1e100; points.height()]);
     for label in 0..count {
         let centre = points.row(stats::pick(distances.iter().copied(), rng.random()));

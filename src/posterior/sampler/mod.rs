@@ -5,6 +5,7 @@ mod chains;
 mod convergence;
 mod evidence;
 mod flattened;
+mod halves;
 mod hamiltonian;
 mod importance;
 mod maximum;
@@ -30,6 +31,11 @@ use crate::base::math::gradients::Gradients;
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::Rng;
 
+pub struct LogDensities {
+    pub priors: Vec<f64>,
+    pub likelihoods: Vec<f64>,
+}
+
 /// A density on all of ℝⁿ, as prior × likelihood.
 pub trait Target: Sync {
     fn dimension(&self) -> usize;
@@ -37,6 +43,12 @@ pub trait Target: Sync {
     fn log_prior(&self, point: &[f64]) -> f64;
     /// One value for each row. NaN counts as impossible.
     fn log_likelihood(&self, points: &Matrix) -> Vec<f64>;
+
+    /// Both terms for each row, for a target whose prior is also best evaluated in batches.
+    fn evaluate(&self, points: &Matrix) -> LogDensities {
+        let priors = points.rows().map(|point| self.log_prior(point)).collect();
+        LogDensities { priors, likelihoods: self.log_likelihood(points) }
+    }
 
     /// The log likelihoods, and the slopes of the log prior plus `power` times those. A slope that is only roughly
     /// right slows a sampler, and does not bias it.

@@ -3,8 +3,8 @@
 use rand::RngExt;
 use rand_distr::{Exp1, StandardNormal};
 
-use super::Target;
 use super::mixture::StudentMixture;
+use super::{LogDensities, Target};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::Rng;
@@ -23,12 +23,13 @@ pub struct Particle {
 }
 
 pub fn particles_at(target: &impl Target, points: &Matrix) -> Vec<Particle> {
-    let particle = |(point, log_likelihood): (&[f64], f64)| Particle {
-        point: point.to_vec(),
-        log_prior: target.log_prior(point),
-        log_likelihood: if log_likelihood.is_finite() { log_likelihood } else { f64::NEG_INFINITY },
+    let LogDensities { priors, likelihoods } = target.evaluate(points);
+    let particle = |row: usize| Particle {
+        point: points.row(row).to_vec(),
+        log_prior: priors[row],
+        log_likelihood: if likelihoods[row].is_finite() { likelihoods[row] } else { f64::NEG_INFINITY },
     };
-    points.rows().zip(target.log_likelihood(points)).map(particle).collect()
+    (0..points.height()).map(particle).collect()
 }
 
 pub fn points_of(particles: &[Particle]) -> Matrix {
@@ -163,10 +164,9 @@ impl Moves {
             for (row, particle) in particles.iter().enumerate() {
                 renewals[row] = self.propose(kind, &particle.point, rng, proposals.row_mut(row));
             }
-            let log_likelihoods = target.log_likelihood(&proposals);
+            let LogDensities { priors, likelihoods } = target.evaluate(&proposals);
             for (row, particle) in particles.iter_mut().enumerate() {
-                let (point, log_likelihood) = (proposals.row(row), log_likelihoods[row]);
-                let log_prior = target.log_prior(point);
+                let (point, log_prior, log_likelihood) = (proposals.row(row), priors[row], likelihoods[row]);
                 let mut log_ratio =
                     log_prior - particle.log_prior + self.power * (log_likelihood - particle.log_likelihood);
                 let fitted_there = (kind != Move::Difference).then(|| self.mixture.log_density(point));

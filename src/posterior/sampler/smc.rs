@@ -1,4 +1,4 @@
-//! Sequential Monte Carlo from the prior to the posterior, raising the likelihood's power in stages.
+//! Sequential Monte Carlo from a target's prior to its posterior, raising the likelihood's power in stages.
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -7,9 +7,10 @@ use rayon::prelude::*;
 use super::Target;
 use super::evidence::{self, LogEvidence};
 use super::flattened::Flattened;
+use super::halves::Halves;
 use super::hamiltonian::{self, Hamiltonian, Outcome, Tuning};
 use super::mixture::StudentMixture;
-use super::moves::{Acceptance, GROUP, Moves, Particle, particles_at, points_of};
+use super::moves::{Acceptance, GROUP, Particle, particles_at, points_of};
 use crate::base::error::{Error, Result};
 use crate::base::event::Stop;
 use crate::base::math::matrix::Matrix;
@@ -18,8 +19,6 @@ use crate::base::seed::Seed;
 
 /// The share of the population that stays effective from one stage to the next.
 const TARGET_ESS: f64 = 0.5;
-/// After this many stages the rest of the way is taken at once; only an absurd observation gets there.
-const MOST_STAGES: usize = 150;
 const STEPS_IN_SWEEP: usize = 4;
 const MOST_SWEEPS: usize = 8;
 /// Up to this many dimensions a mixture fits a population well enough to propose from, and needs no gradient.
@@ -64,10 +63,34 @@ pub fn particles_for(dimension: usize, usual: usize) -> usize {
     }
 }
 
+/// What a population began as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Start {
+    /// Its particles are shuffled after each stage, so that any first few are a fair sample.
+    Prior,
+    /// The descendants of one draw stay side by side.
+    Proposal,
+}
+
+impl Start {
+    /// After this many stages the rest of the way is taken at once.
+    fn most_stages(self) -> usize {
+        match self {
+            // Only an absurd observation gets there.
+            Self::Prior => 150,
+            // A proposal that needs more has saved nothing.
+            Self::Proposal => 12,
+        }
+    }
+}
+
 /// Equally weighted draws from prior × likelihood^power.
 #[derive(Clone)]
 pub struct Population {
     pub(super) particles: Vec<Particle>,
+    /// How many particles a stage leaves. There may be more before the first.
+    size: usize,
+    start: Start,
     power: f64,
     seed: Seed,
     stages: usize,
@@ -78,28 +101,35 @@ pub struct Population {
     pub hit_stage_limit: bool,
 }
 
-/// The particles' log likelihoods, less the highest.
-struct Increments(Vec<f64>);
+struct Increments {
+    /// The particles' log likelihoods, less the highest.
+    logs: Vec<f64>,
+    /// The effective size that a stage should keep.
+    wanted: f64,
+}
 
 impl Increments {
-    fn of(log_likelihoods: Vec<f64>) -> Result<Self> {
+    fn of(log_likelihoods: Vec<f64>, size: usize) -> Result<Self> {
         let best = stats::range(&log_likelihoods).1;
         if !best.is_finite() {
             return Err(Error::Inference(
                 "the learnt likelihood is zero wherever the prior was sampled".to_owned(),
             ));
         }
-        Ok(Self(log_likelihoods.iter().map(|log| log - best).collect()))
+        let possible = log_likelihoods.iter().filter(|log| log.is_finite()).count();
+        Ok(Self {
+            logs: log_likelihoods.iter().map(|log| log - best).collect(),
+            wanted: TARGET_ESS * possible.min(size) as f64,
+        })
     }
 
     /// For raising the likelihood's power by `rise`.
     fn weights(&self, rise: f64) -> Vec<f64> {
-        self.0.iter().map(|log| (rise * log).exp()).collect()
+        self.logs.iter().map(|log| (rise * log).exp()).collect()
     }
 
     fn keeps_target_ess(&self, rise: f64) -> bool {
-        let possible = self.0.iter().filter(|log| log.is_finite()).count() as f64;
-        stats::effective_size(&self.weights(rise)) >= TARGET_ESS * possible
+        stats::effective_size(&self.weights(rise)) >= self.wanted
     }
 
     /// By bisection in its logarithm.
@@ -118,6 +148,12 @@ impl Increments {
 }
 
 impl Population {
+    /// `particles` are draws from the target's prior.
+    pub(super) fn new(particles: Vec<Particle>, size: usize, start: Start, seed: Seed) -> Self {
+        let (tuning, evidence) = (Tuning::first(particles[0].point.len()), LogEvidence::default());
+        Self { particles, size, start, power: 0.0, seed, stages: 0, tuning, evidence, hit_stage_limit: false }
+    }
+
     pub fn from_prior(target: &impl Target, size: usize, seed: Seed) -> Self {
         let group = |index: usize| {
             let mut rng = seed.child("prior", index).rng();
@@ -127,17 +163,14 @@ impl Population {
             )
         };
         let particles = (0..size.div_ceil(GROUP)).into_par_iter().flat_map_iter(group).collect();
-        let (tuning, evidence) = (Tuning::first(target.dimension()), LogEvidence::default());
-        Self { particles, power: 0.0, seed, stages: 0, tuning, evidence, hit_stage_limit: false }
+        Self::new(particles, size.next_multiple_of(GROUP), Start::Prior, seed)
     }
 
     /// Particles that have moved from these points, which are from a similar density, towards the nearest mass of `target`.
     pub fn spread_from(target: &impl Target, points: &Matrix, seed: Seed, stop: &Stop) -> Result<Self> {
         let size = particles_for(target.dimension(), SPREADING_PARTICLES).next_multiple_of(2 * GROUP);
         let particles = particles_at(target, &points.select((0..size).map(|row| row % points.height())));
-        let (tuning, evidence) = (Tuning::first(target.dimension()), LogEvidence::default());
-        let mut population =
-            Self { particles, power: 1.0, seed, stages: 0, tuning, evidence, hit_stage_limit: false };
+        let mut population = Self { power: 1.0, ..Self::new(particles, size, Start::Prior, seed) };
         (0..SPREADING_ROUNDS).try_for_each(|_| population.refresh(target, 1.0, stop))?;
         Ok(population)
     }
@@ -162,11 +195,11 @@ impl Population {
     /// Raises the likelihood's power to `goal`.
     pub fn temper(&mut self, target: &impl Target, goal: f64, stop: &Stop) -> Result<()> {
         while self.power < goal {
-            let increments = Increments::of(self.log_likelihoods())?;
+            let increments = Increments::of(self.log_likelihoods(), self.size)?;
             let mut rise = goal - self.power;
             if increments.keeps_target_ess(rise) {
                 self.power = goal;
-            } else if self.stages >= MOST_STAGES {
+            } else if self.stages >= self.start.most_stages() {
                 self.power = goal;
                 self.hit_stage_limit = true;
             } else {
@@ -213,7 +246,7 @@ impl Population {
     /// It leaves the copies of a particle side by side.
     fn resample(&mut self, weights: &[f64]) {
         let offset = self.seed.child("resample", self.stages).rng().random();
-        let survivors = stats::systematic(weights, weights.len(), offset);
+        let survivors = stats::systematic(weights, self.size, offset);
         self.particles = survivors.map(|source| self.particles[source].clone()).collect();
     }
 
@@ -278,9 +311,6 @@ impl Population {
     }
 
     /// Returns the last sweep's acceptance.
-    ///
-    /// Each half is moved by a kernel fitted to the other. One fitted to the particles that it moves would draw
-    /// those in the tails inwards, and the population would be too narrow.
     pub(super) fn move_by_mixtures(
         &mut self,
         target: &impl Target,
@@ -288,32 +318,20 @@ impl Population {
         stop: &Stop,
     ) -> Result<Acceptance> {
         let seed = self.next_stage();
-        let (points, groups) = (self.points(), self.particles.len() / GROUP);
-        let halves = [groups / 2 * GROUP..groups * GROUP, 0..groups / 2 * GROUP];
-        let fit = |half: usize| {
-            Moves::new(points.select(halves[half].clone()), self.power, &mut seed.child("fit", half).rng())
-        };
-        let mut kernels: [Moves; 2] = rayon::join(|| fit(0), || fit(1)).into();
-        let mut acceptance = Acceptance::default();
-        let mut renewal = 0.0;
+        let mut halves = Halves::fit(&self.particles, self.power, seed);
+        let (mut acceptance, mut renewal) = (Acceptance::default(), 0.0);
         for sweep in 0..MOST_SWEEPS {
-            let advance = |(group, particles): (usize, &mut [Particle])| {
-                let steps = sweep * STEPS_IN_SWEEP..(sweep + 1) * STEPS_IN_SWEEP;
-                let mut rng = seed.child("sweep", sweep).child("group", group).rng();
-                stop.check()?;
-                Ok(kernels[usize::from(group >= groups / 2)].advance(target, particles, steps, &mut rng))
-            };
-            let counts: Vec<Acceptance> =
-                self.particles.par_chunks_mut(GROUP).enumerate().map(advance).collect::<Result<_>>()?;
-            acceptance = counts.into_iter().sum();
-            kernels.iter_mut().for_each(|moves| moves.adapt(acceptance));
+            let steps = sweep * STEPS_IN_SWEEP..(sweep + 1) * STEPS_IN_SWEEP;
+            acceptance =
+                halves.advance(target, &mut self.particles, steps, seed.child("sweep", sweep), stop)?;
             renewal += acceptance.renewal / self.particles.len() as f64;
             if renewal >= wanted {
                 break;
             }
         }
-        // So that any prefix is a fair sample.
-        self.particles.shuffle(&mut seed.rng());
+        if self.start == Start::Prior {
+            self.particles.shuffle(&mut seed.rng());
+        }
         Ok(acceptance)
     }
 }

@@ -1,7 +1,7 @@
 //! Multivariate Student densities, one at a time and many side by side.
 
-use nalgebra::{DMatrix, DVector};
-
+use crate::base::math::linalg::Cholesky;
+use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 
 pub const MOST_COMPONENTS: usize = 64;
@@ -20,20 +20,17 @@ pub struct Component {
 }
 
 impl Component {
-    pub fn new(weight: f64, mean: &DVector<f64>, covariance: DMatrix<f64>) -> Option<Self> {
-        let size = mean.len();
-        let factor = covariance.cholesky()?.unpack();
-        let inverse = factor.solve_lower_triangular(&DMatrix::identity(size, size))?;
-        let packed =
-            |matrix: &DMatrix<f64>| (0..size).flat_map(|i| (0..=i).map(move |j| matrix[(i, j)])).collect();
-        let log_height = weight.ln() - factor.diagonal().map(f64::ln).sum();
-        let mean = mean.iter().copied().collect();
+    pub fn new(weight: f64, mean: Vec<f64>, covariance: &Matrix) -> Option<Self> {
+        let (size, cholesky) = (mean.len(), Cholesky::of(covariance)?);
+        let transposed_inverse = cholesky.whiten_rows(Matrix::identity(size));
+        let triangle = || (0..size).flat_map(|i| (0..=i).map(move |j| (i, j)));
+        let log_height = weight.ln() - 0.5 * cholesky.log_determinant();
         log_height.is_finite().then(|| Self {
             log_height,
             weight,
             mean,
-            factor: packed(&factor),
-            inverse: packed(&inverse),
+            factor: triangle().map(|(i, j)| cholesky.lower(i, j)).collect(),
+            inverse: triangle().map(|(i, j)| transposed_inverse.row(j)[i]).collect(),
         })
     }
 

@@ -228,8 +228,8 @@ fn the_maximum_is_found_in_more_dimensions_than_the_search_has_points() {
     let height = |x: &[f64]| {
         -0.5 * (x[0] * x[0] + x.windows(2).map(|p| (p[1] - 0.8 * p[0]).powi(2) / 0.36).sum::<f64>())
     };
-    let peak =
-        maximise(&starts, |points| points.rows().map(height).collect(), Search::Thorough, Seed::new(2));
+    let target = Exact(100, height);
+    let peak = maximise(&target, |point| target.log_prior(point), &starts, Search::Thorough, Seed::new(2));
     assert!(height(&peak) > -0.01, "{}", height(&peak));
 }
 

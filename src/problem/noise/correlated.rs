@@ -1,7 +1,7 @@
 //! Normal noise with a covariance matrix.
 
 use super::data::Data;
-use crate::base::math::linalg::Cholesky;
+use crate::base::math::linalg::{self, Cholesky};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, LN_SQRT_2PI};
 
@@ -23,18 +23,7 @@ pub struct ObservedFactor {
 
 impl Covariance {
     pub fn new(matrix: Matrix) -> Result<Self, String> {
-        let (size, entry) = (matrix.width(), |i: usize, j: usize| matrix.row(i)[j]);
-        if matrix.height() != size {
-            return Err(format!("a covariance is square, and this has {} rows of {size}", matrix.height()));
-        } else if !matrix.values().iter().all(|value| value.is_finite()) {
-            return Err("a value of the covariance is missing".to_owned());
-        }
-        let is_lopsided = |&(i, j): &(usize, usize)| {
-            (entry(i, j) - entry(j, i)).abs() > 1e-6 * (entry(i, i) * entry(j, j)).abs().sqrt()
-        };
-        if let Some((i, j)) = (0..size).flat_map(|i| (0..i).map(move |j| (i, j))).find(is_lopsided) {
-            return Err(format!("the covariance is not symmetric in row {}, column {}", i + 1, j + 1));
-        }
+        linalg::check_covariance(&matrix)?;
         let factor = Cholesky::of(&matrix)
             .ok_or("the covariance is not positive definite; if it was rounded, save more digits")?;
         Ok(Self { matrix, factor })

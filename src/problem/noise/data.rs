@@ -6,7 +6,7 @@ use super::transform::Transform;
 use crate::problem::expression::{Expression, Inputs};
 
 /// Where a censored value lies, beside the limit that stands for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub enum Side {
     Below,
     Above,

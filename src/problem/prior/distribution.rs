@@ -169,17 +169,6 @@ impl Distribution {
         if log.is_finite() { log } else { f64::NEG_INFINITY }
     }
 
-    /// What the exported log posterior has beyond `log_density`. Earlier releases fix it.
-    pub fn log_normaliser(&self) -> f64 {
-        match self {
-            Self::Scalar(scalar) => scalar.log_normaliser(),
-            Self::MultivariateNormal { root, .. } => {
-                root.rows().enumerate().map(|(at, row)| row[at].ln() + stats::LN_SQRT_2PI).sum()
-            }
-            _ => 0.0,
-        }
-    }
-
     /// The gradient, at `point`, of its unconstrained log density plus the product of `by_values` and its values.
     pub fn pull_back(&self, point: &[f64], values: &[f64], by_values: &[f64], gradient: &mut [f64]) {
         match self {

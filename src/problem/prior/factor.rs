@@ -113,15 +113,6 @@ impl Factor {
         }
     }
 
-    /// Of its distributions, if they are known.
-    pub fn log_normaliser(&self) -> f64 {
-        self.known
-            .iter()
-            .flat_map(|known| known.iter().cycle().take(self.columns.len() / known[0].width()))
-            .map(Distribution::log_normaliser)
-            .sum()
-    }
-
     /// Its medians, or ones where its settings are out of range.
     pub fn typical(&self, before: &[f64]) -> Vec<f64> {
         let halves = vec![0.5; self.columns.len()];

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::discrete::Discrete;
 use super::distribution::Distribution;
 use super::scalar::{Family, Invalid, Scalar, positive};
-use crate::base::math::linalg::Cholesky;
+use crate::base::math::linalg::{self, Cholesky};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::Interval;
 use crate::problem::domain::Levels;
@@ -37,20 +37,7 @@ pub enum Law {
 impl Law {
     pub fn multivariate_normal(covariance: &Matrix) -> Result<Self, String> {
         let (size, entry) = (covariance.width(), |row: usize, column: usize| covariance.row(row)[column]);
-        if size == 0 || covariance.height() != size {
-            return Err(format!(
-                "`covariance` must be square, and has {} rows of {size}",
-                covariance.height()
-            ));
-        } else if !covariance.values().iter().all(|value| value.is_finite()) {
-            return Err("`covariance` lacks a value".to_owned());
-        }
-        let is_lopsided = |&(i, j): &(usize, usize)| {
-            (entry(i, j) - entry(j, i)).abs() > 1e-6 * (entry(i, i) * entry(j, j)).abs().sqrt()
-        };
-        if let Some((i, j)) = (0..size).flat_map(|i| (0..i).map(move |j| (i, j))).find(is_lopsided) {
-            return Err(format!("`covariance` is not symmetric in row {}, column {}", i + 1, j + 1));
-        }
+        linalg::check_covariance(covariance)?;
         let jittered = |jitter: f64| {
             Matrix::from_fn(size, size, |i, j| entry(i, j) * (1.0 + jitter * f64::from(i == j)))
         };

@@ -244,11 +244,6 @@ impl Scalar {
         self.base.log_density(self.to_base(value)) - stretch.ln()
     }
 
-    /// The part of that which is the same for every value, negated.
-    pub(super) fn log_normaliser(&self) -> f64 {
-        (self.scale * self.mass).ln() + if self.logarithmic { self.shift } else { 0.0 }
-    }
-
     /// The derivative, by the unconstrained coordinate, of its log density plus `by_value` times the value there.
     pub(super) fn pull_back(&self, point: f64, value: f64, by_value: f64) -> f64 {
         const STEP: f64 = 1e-5;

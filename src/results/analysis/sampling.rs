@@ -175,18 +175,16 @@ impl Sampler<'_> {
     /// The highest point within the region that was trained on, in unconstrained coordinates.
     fn peak(&self, points: &Matrix, search: Search, peak: Peak) -> Vec<f64> {
         let Posterior { prior, surrogate, .. } = self.posterior;
-        let height = |(point, log_likelihood): (&[f64], f64)| {
+        let addend = |point: &[f64]| {
             let theta = prior.constrain(point);
             match peak {
                 _ if !surrogate.region.spans(&theta) || !self.posterior.log_prior(point).is_finite() => {
                     f64::NAN
                 }
-                Peak::Likelihood => log_likelihood,
-                Peak::Posterior => log_likelihood + prior.log_density(&theta),
+                Peak::Likelihood => 0.0,
+                Peak::Posterior => prior.log_density(&theta),
             }
         };
-        let heights =
-            |points: &Matrix| points.rows().zip(self.posterior.log_likelihood(points)).map(height).collect();
-        sampler::maximise(points, heights, search, self.seed.child("peak", peak as usize))
+        sampler::maximise(self.posterior, addend, points, search, self.seed.child("peak", peak as usize))
     }
 }

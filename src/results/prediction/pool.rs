@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use crate::base::math::linalg::{self, Cholesky};
+use crate::base::math::linalg;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
+use crate::base::math::whitening::{Moments, Whitening};
 use crate::base::seed::stratified;
 use crate::likelihood::Dataset;
 use crate::problem::{Problem, Simulation};
@@ -38,18 +39,10 @@ impl<'a> Pool<'a> {
             data.successes.context.select_columns(features),
             data.standardiser.rows(draws).select_columns(features),
         );
-        let (centre, count) = (draws.column_means(), draws.height());
-        let (runs, draws) = (runs.less(&centre), draws.less(&centre));
-        let products = linalg::column_products(&draws, &draws);
-        let ridges: Vec<f64> = (0..runs.width())
-            .map(|column| RIDGE * stats::variance(&runs.column(column)).max(1e-100))
-            .collect();
-        let covariance = Matrix::from_fn(runs.width(), runs.width(), |i, j| {
-            products.row(i)[j] / count as f64 + if i == j { ridges[i] } else { 0.0 }
-        });
-        let factor = Cholesky::of(&covariance);
-        let whiten = |rows: Matrix| if let Some(factor) = &factor { factor.whiten_rows(rows) } else { rows };
-        let draws = whiten(draws);
+        let ridge = |column: usize| RIDGE * stats::variance(&runs.column(column)).max(1e-100);
+        let whitening = Whitening::of(&Moments::of(draws.clone()).with_ridge(ridge), 0.0);
+        let whiten = |rows: Matrix| linalg::row_products(&rows.less(&whitening.centre), &whitening.matrix());
+        let (count, draws) = (draws.height(), whiten(draws));
         let every_other =
             |first: usize| draws.select(stratified(count / 2, LANDMARKS).map(|half| 2 * half + first));
         let landmarks = every_other(0);

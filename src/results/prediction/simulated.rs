@@ -5,7 +5,7 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::Seed;
 use crate::base::warning::{Code, Warning};
-use crate::problem::{Joint, Simulation};
+use crate::problem::{Joint, Simulation, Subject};
 
 impl Predicted {
     /// `runs` has one for each row. Each predictand that some of them lack has a warning.
@@ -34,8 +34,7 @@ impl Predicted {
                     one.name,
                     runs.iter()
                         .filter_map(|run| run.failure.as_ref())
-                        .find(|failure| failure.is_of_prediction()
-                            && failure.detail.contains(&format!("`{}`", one.name)))
+                        .find(|failure| failure.subject == Subject::Prediction(one.name.clone()))
                         .map_or(String::new(), |failure| format!(" In one: {}", failure.detail))
                 );
                 warnings.push(Warning::new(Code::PredictionLacking, message));

@@ -22,7 +22,7 @@ pub use table::Selection;
 pub use text::Text;
 
 use crate::base::limits;
-use crate::problem::{Cause, Failure};
+use crate::problem::{Cause, Failure, Subject};
 
 /// Numbers, each with the line of text that it came from, or 0.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -198,17 +198,21 @@ impl Output {
     }
 
     fn emptiness(&self) -> Failure {
-        Cause::Missing.because(format!("there are no numbers in {}", self.reader.source))
+        let failure = Cause::Missing.because(format!("there are no numbers in {}", self.reader.source));
+        Failure { subject: Subject::EmptyOutput(self.name.clone()), ..failure }
     }
 
     /// Whether an earlier run failed only for giving no values, which is now a result.
     pub fn now_allows(&self, failure: &Failure) -> bool {
-        self.may_be_empty && self.length.is_none() && failure.detail == self.named(&self.emptiness()).detail
+        self.may_be_empty && self.length.is_none() && failure.subject == self.emptiness().subject
     }
 
     fn named(&self, failure: &Failure) -> Failure {
-        let role = if self.is_prediction { "prediction" } else { "output" };
-        failure.cause.because(format!("{role} `{}`: {}", self.name, failure.detail))
+        let (role, subject) = match self.is_prediction {
+            true => ("prediction", Subject::Prediction(self.name.clone())),
+            false => ("output", failure.subject.clone()),
+        };
+        Failure { subject, ..failure.cause.because(format!("{role} `{}`: {}", self.name, failure.detail)) }
     }
 }
 

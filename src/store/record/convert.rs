@@ -2,7 +2,9 @@
 
 use super::{same_variants, v1, v2, v3, v4};
 use crate::base::math::matrix::Matrix;
-use crate::problem::{Cause, Censored, Failure, Grouping, Groups, Job, Observation, Side, Simulation};
+use crate::problem::{
+    Cause, Censored, Failure, Grouping, Groups, Job, Observation, Side, Simulation, Subject,
+};
 
 impl From<&Matrix> for v1::Matrix {
     fn from(matrix: &Matrix) -> Self {
@@ -108,7 +110,7 @@ impl From<v1::Job> for Job {
 
 impl From<&Simulation> for v1::Simulation {
     fn from(Simulation { job, seconds, outputs, failure, .. }: &Simulation) -> Self {
-        let failure = failure.as_deref().map(|Failure { cause, detail, printed }| v1::Failure {
+        let failure = failure.as_deref().map(|Failure { cause, detail, printed, .. }| v1::Failure {
             cause: (*cause).into(),
             detail: detail.clone(),
             printed: printed.clone(),
@@ -120,9 +122,21 @@ impl From<&Simulation> for v1::Simulation {
 impl From<v1::Simulation> for Simulation {
     fn from(v1::Simulation { job, seconds, outputs, failure }: v1::Simulation) -> Self {
         let failure = failure.map(|v1::Failure { cause, detail, printed }| {
-            Box::new(Failure { cause: cause.into(), detail, printed })
+            Box::new(Failure { cause: cause.into(), subject: stored_subject(&detail), detail, printed })
         });
         Self::new(job.into(), seconds, outputs, failure)
+    }
+}
+
+/// In every format, the start of a failure's `detail` tells its subject.
+fn stored_subject(detail: &str) -> Subject {
+    let named = |role: &str| detail.strip_prefix(role)?.strip_prefix(" `")?.split_once("`: ");
+    match (named("prediction"), named("output")) {
+        (Some((name, _)), _) => Subject::Prediction(name.to_owned()),
+        (_, Some((name, rest))) if rest.starts_with("there are no numbers in ") => {
+            Subject::EmptyOutput(name.to_owned())
+        }
+        _ => Subject::Run,
     }
 }
 

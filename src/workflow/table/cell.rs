@@ -3,7 +3,7 @@
 use super::dialect::{self, is_missing};
 use crate::problem::{Datum, Side};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize)]
 pub enum Cell {
     /// NaN is missing.
     Exact(f64),

@@ -9,6 +9,7 @@ use candle_nn::{Linear, Module};
 
 pub use map::Map;
 
+use crate::base::error;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::LN_SQRT_2PI;
 use crate::base::seed::Seed;
@@ -92,9 +93,10 @@ impl Stack {
         }
     }
 
-    pub fn train(&mut self, context: &Matrix, values: &Matrix, descent: &Descent) -> Result<Losses> {
-        let ((context, values), fixed) = (self.tensors(context, values)?, self.clone());
-        let masks = fixed.masks(context.dim(1)?)?;
+    pub fn train(&mut self, context: &Matrix, values: &Matrix, descent: &Descent) -> error::Result<Losses> {
+        let ((context, values), fixed) =
+            (self.tensors(context, values).map_err(dense::broken)?, self.clone());
+        let masks = context.dim(1).and_then(|width| fixed.masks(width)).map_err(dense::broken)?;
         self.layers.train(descent, |linears, rows| {
             let (context, values) = (dense::select(&context, rows)?, dense::select(&values, rows)?);
             fixed.transform(&masked(linears, &masks)?, &context, &values)?.log_densities.mean_all()?.neg()

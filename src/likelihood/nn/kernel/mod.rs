@@ -51,6 +51,7 @@ impl Kernels {
     }
 
     /// Every instruction set that this processor has, by name.
+    #[cfg(any(test, feature = "bench"))]
     pub fn available() -> Vec<(&'static str, Self)> {
         let mut sets = vec![("scalar", Self(Arch::Scalar))];
         #[cfg(target_arch = "x86_64")]
@@ -64,6 +65,7 @@ impl Kernels {
     }
 
     /// Runs any SIMD code with this instruction set.
+    #[cfg(feature = "bench")]
     pub fn dispatch<T: WithSimd>(self, code: T) -> T::Output {
         self.0.dispatch(code)
     }

@@ -8,6 +8,7 @@ mod shard;
 mod submission;
 mod task;
 mod watch;
+#[cfg(feature = "bench")]
 pub mod workload;
 
 use std::path::PathBuf;

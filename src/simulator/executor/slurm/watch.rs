@@ -237,7 +237,7 @@ impl<'a> Watch<'a> {
                         return Err(Error::Simulator(format!("Slurm refused the job: {}", refusal.0)));
                     }
                     obstacle => {
-                        if self.reasons.insert(format!("{obstacle:?}")) {
+                        if self.reasons.insert("no room".to_owned()) {
                             tracing::warn!(
                                 "Slurm has no room for all the tasks, so they are submitted as it gets some: {}",
                                 refusal.0

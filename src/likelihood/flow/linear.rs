@@ -1,12 +1,10 @@
-//! The flow's affine part: each variable, less its regression on earlier ones, scaled to unit variance.
+//! The flow's linear part: each variable, less its regression on earlier ones, scaled to unit variance.
 //!
-//! The variables are θ and then the encoded outputs, so this is a sparse Cholesky whitening of (θ, x).
+//! The variables are θ and then the encoded outputs, and each regression is sparse.
 //! An output looks back over a fixed window. What lies further back reaches it through a few *pools*,
 //! running sums along the noise's principal directions, so the cost is linear in the number of outputs.
 
 use std::collections::HashMap;
-
-use nalgebra::{DMatrix, DVector};
 
 use super::dependence::Dependence;
 use crate::base::math::matrix::Matrix;
@@ -243,12 +241,13 @@ impl Fit {
 
     fn terms(&mut self, response: &[f64], predictors: &[usize]) -> Vec<Term> {
         let size = predictors.len();
-        let gram = DMatrix::from_fn(size, size, |a, b| self.product(predictors[a], predictors[b]));
-        let cross = DVector::from_fn(size, |a, _| {
-            stats::dot(self.table.values(predictors[a]), response) / response.len() as f64
-        });
+        let pairs = predictors.iter().flat_map(|a| predictors.iter().map(move |b| (*a, *b)));
+        let gram = Matrix::from_values(size, pairs.map(|(a, b)| self.product(a, b)).collect());
+        let with_response =
+            |predictor: &usize| stats::dot(self.table.values(*predictor), response) / response.len() as f64;
+        let cross: Vec<f64> = predictors.iter().map(with_response).collect();
         let coefficients = sparse_coefficients(&gram, &cross, self.independent);
-        weighted(predictors, coefficients.as_slice()).filter(|term| term.coefficient != 0.0).collect()
+        weighted(predictors, &coefficients).filter(|term| term.coefficient != 0.0).collect()
     }
 
     fn regress(&mut self, source: Source, raw: &[f64], predictors: &[usize], floor: f64) -> usize {
