@@ -10,7 +10,7 @@ use crate::base::event::Event;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::warning::{Note, Warning};
-use crate::likelihood::{Coverage, Surrogate};
+use crate::likelihood::{Surrogate, TrainedFor};
 use crate::posterior::Posterior;
 use crate::posterior::sampler::{StudentMixture, Target};
 use crate::problem::{Groups, Job, Joint, Measurement, Observation};
@@ -33,37 +33,37 @@ pub struct FinishedRun<'a> {
     /// The simulations that the likelihood was learnt from.
     pub trained_on: usize,
     /// What the model was trained for, whatever the workflow at hand now says.
-    pub coverage: Coverage,
+    pub coverage: TrainedFor,
     pub fresh: Runner<'a>,
 }
 
 /// A fresh simulation as an observation.
 struct TestCase<'a> {
     id: usize,
-    /// In unconstrained coordinates.
+    /// The true θ, in unconstrained coordinates.
     truth: &'a [f64],
     observation: Observation,
 }
 
 impl FinishedRun<'_> {
-    /// Of every three simulations, two test the calibration and one is at a draw from the posterior.
+    /// Two simulations in three test the calibration, and the third is at a draw from the posterior.
     pub fn diagnose(mut self, simulations: usize) -> Result<Diagnosis> {
         let Self { context: RunContext { plan, stop, notify, .. }, surrogate, observation, draws, .. } = self;
         let (prior, seed) = (&plan.problem.prior, self.context.seed.child("diagnosis", 0));
         let (joint, size) = (Joint::new(&plan.problem, observation), prior.width());
         // Each test is one trial, so a hierarchy's are from where one trial of any group would leave θ.
-        let guide = Observation {
+        let proposing = Observation {
             groups: Groups::default(),
             ..proposal_trials(observation, surrogate.likelihood.profile().proposal_trials)
         };
-        let posterior = Posterior::new(&plan.problem, surrogate, &guide)?;
+        let posterior = Posterior::new(&plan.problem, surrogate, &proposing)?;
         let power = if joint.is_hierarchy() {
-            (guide.trials.height() as f64).recip()
+            (proposing.trials.height() as f64).recip()
         } else {
             Powers::of(&posterior).wide
         };
         let fit = || sbc::fit_prior(&posterior, power, seed.child("test prior", 0), stop);
-        let fitted = (self.coverage == Coverage::Posterior).then(fit).transpose()?;
+        let fitted = (self.coverage == TrainedFor::Posterior).then(fit).transpose()?;
         let fitted = fitted.as_ref();
 
         let propose = |index: usize| {
@@ -105,7 +105,7 @@ impl FinishedRun<'_> {
                             trials,
                             conditions,
                             censored: Vec::new(),
-                            ..guide.clone()
+                            ..proposing.clone()
                         },
                     });
                 }

@@ -8,7 +8,7 @@ use crate::base::error::excerpt;
 
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 const DAY: f64 = 86_400.0;
-/// Of a date, which a time of day may follow. The last two may both fit a column.
+/// The formats of a date, which a time of day may follow. The last two may both fit a column.
 const FORMATS: [&str; 7] =
     ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d-%b-%Y", "%d-%m-%Y", "%d/%m/%Y", "%m/%d/%Y"];
 const UNAMBIGUOUS: usize = 4;
@@ -80,14 +80,14 @@ pub fn parse_column(texts: &[Option<&str>]) -> Result<Vec<f64>, (usize, String)>
     }
 }
 
-/// Nothing unless all are dates of one format, each later than the last in only one reading.
+/// `None` unless all are dates of one format, each later than the last in only one reading.
 pub fn parse_all(texts: &[&str]) -> Option<Vec<f64>> {
     let read = |format: &&str| texts.iter().map(|text| in_format(text, format)).collect::<Option<Vec<f64>>>();
     let mut rising = FORMATS.iter().filter_map(read).filter(|all| all.is_sorted_by(|a, b| a < b));
     rising.next().filter(|first| rising.all(|other| other == *first))
 }
 
-/// So many months after `first`: at the month's end, if it and the `next` time of its series are at theirs.
+/// The time `months` after `first`: at the month's end, if it and the `next` time of its series are at theirs.
 pub fn months_after(first: f64, next: f64, months: isize) -> f64 {
     let is_last = |time: f64| of_days(time).day() == of_days(time).days_in_month();
     let Ok(span) = Span::new().try_months(months as i64) else { return f64::NAN };

@@ -57,7 +57,7 @@ pub enum Event {
     /// The checks have begun, or the writing of the tables, or that of the report.
     #[non_exhaustive]
     Concluded {
-        /// Of those steps.
+        /// How many of those steps are done.
         done: usize,
         /// Steps in all.
         total: usize,

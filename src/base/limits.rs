@@ -5,12 +5,12 @@ pub const WORKFLOW_BYTES: usize = 4 << 20;
 pub const NESTING: usize = 32;
 /// Terms in an expression, with the derived values that it uses written out.
 pub const EXPRESSION_TERMS: usize = 1_000;
-/// Of one trial, with its conditions.
+/// The parameters of one trial, with its conditions.
 pub const PARAMETERS: usize = 1_000;
 /// Labels in a column that `per` or `--by` names, and the columns of a posterior with a value for each.
 pub const GROUPS: usize = 1_000;
 pub const GROUPED_COLUMNS: usize = 5_000;
-/// Of a categorical parameter or a text condition.
+/// The levels of a categorical parameter or a text condition.
 pub const LEVELS: usize = 100;
 pub const POISSON_RATE: f64 = 1e6;
 /// Draws from the prior that it may take, on average, to meet the constraints.

@@ -28,7 +28,7 @@ pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// For waiting on child processes.
+/// A runtime for waiting on child processes.
 pub fn runtime(threads: usize) -> Result<Runtime> {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     builder.worker_threads(threads).max_blocking_threads(limits::WORKERS).enable_all();

@@ -21,7 +21,7 @@ impl Warning {
         Self { code: note.to_string(), message: message.into() }
     }
 
-    /// Nothing for a note.
+    /// `None` for a note.
     pub(crate) fn typed_code(&self) -> Option<Code> {
         self.code.parse().ok()
     }

@@ -6,7 +6,7 @@
 use super::flow::{Counted, Flow, FlowOptions, Outline};
 use super::training_set::TrainingSet;
 use crate::base::error::Result;
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::problem::Kind;
@@ -28,7 +28,7 @@ pub struct Classifier {
 }
 
 /// What a member that had not seen a run predicted of it.
-struct HeldOut {
+struct HeldOutChance {
     log_chance: f64,
     outcome: f64,
 }
@@ -40,8 +40,8 @@ fn log_chances(flow: &Flow, context: &Matrix) -> Vec<f64> {
 }
 
 /// The normal score of the correlation between predictions and outcomes.
-fn dependence(runs: &[&HeldOut]) -> f64 {
-    let column = |value: fn(&HeldOut) -> f64| {
+fn dependence(runs: &[&HeldOutChance]) -> f64 {
+    let column = |value: fn(&HeldOutChance) -> f64| {
         stats::standardised(&runs.iter().map(|run| value(run)).collect::<Vec<_>>())
     };
     let score =
@@ -58,7 +58,7 @@ fn plateau(flow: &Flow, outcomes: &TrainingSet) -> Option<Plateau> {
         held_out.extend(
             logs.into_iter()
                 .zip(unseen.x.values())
-                .map(|(log_chance, &outcome)| HeldOut { log_chance, outcome }),
+                .map(|(log_chance, &outcome)| HeldOutChance { log_chance, outcome }),
         );
     }
     let of_successes: Vec<f64> =
@@ -99,16 +99,16 @@ impl Classifier {
         log_chances(&self.flow, context).into_iter().map(|log| self.among(trials, log).0).collect()
     }
 
-    /// By the context.
-    pub fn gradients(&self, context: &Matrix, trials: f64) -> Gradients {
+    /// The log chances, with their gradients by the context.
+    pub fn gradients(&self, context: &Matrix, trials: f64) -> Evaluations {
         let success = Counted { x: self.flow.encode(&[1.0]), count: 1.0 };
-        let mut gradients = self.flow.gradients(context, &[success]);
-        for (log, slopes) in gradients.values.iter_mut().zip(gradients.slopes.rows_mut()) {
+        let mut evaluations = self.flow.gradients(context, &[success]);
+        for (log, gradients) in evaluations.values.iter_mut().zip(evaluations.gradients.rows_mut()) {
             let factor;
             (*log, factor) = self.among(trials, if *log > 0.0 { 0.0 } else { *log });
-            slopes.iter_mut().for_each(|slope| *slope *= factor);
+            gradients.iter_mut().for_each(|slope| *slope *= factor);
         }
-        gradients
+        evaluations
     }
 
     /// The variance with which one simulation at these rows tells a trial's log chance, as far as that is not shrunk.

@@ -62,7 +62,7 @@ impl<'a> Dataset<'a> {
         self.standardiser.growth_rates()
     }
 
-    /// Those of these simulations that succeeded.
+    /// The positions among these at which the simulation succeeded.
     pub fn successful(&self, positions: &[usize]) -> Vec<usize> {
         positions.iter().copied().filter(|position| self.causes[*position].is_none()).collect()
     }

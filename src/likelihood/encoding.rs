@@ -41,7 +41,7 @@ impl Warp {
         x.clamp(f64::MIN, f64::MAX)
     }
 
-    pub fn log_slope(self, x: f64) -> f64 {
+    pub fn log_derivative(self, x: f64) -> f64 {
         match self {
             Self::Identity => 0.0,
             Self::Log => -self.apply(x),
@@ -50,7 +50,7 @@ impl Warp {
         }
     }
 
-    pub fn log_slope_derivative(self, x: f64) -> f64 {
+    pub fn log_derivative_derivative(self, x: f64) -> f64 {
         match self {
             Self::Identity => 0.0,
             Self::Log => -x.recip(),
@@ -62,22 +62,22 @@ impl Warp {
 
 /// Where a value lies on the line.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Cell {
+pub struct EncodedValue {
     /// What later outputs are conditioned on.
     pub centre: f64,
     pub low: f64,
     pub high: f64,
     /// 0 for a point. Kept apart from the edges, whose difference is lost in a count of 10¹⁵.
     pub width: f64,
-    /// The log slope of the map at a point; 0 for a cell, whose probability has no units.
-    pub log_slope: f64,
+    /// The log derivative of the map at a point; 0 for a cell, whose probability has no units.
+    pub log_derivative: f64,
 }
 
 /// Stands for infinity, and leaves room to square a standardised value in `f32`.
 pub const FAR: f64 = 1e7;
 
-impl Cell {
-    /// As the kernels take it: less what a regression expects, and in units of its error.
+impl EncodedValue {
+    /// The value as the kernels take it: less what a regression expects, and in units of its error.
     pub fn target(self, expected: f64, unit: f64) -> [f32; TARGET] {
         let low = (self.low - expected) / unit;
         if self.width == 0.0 {
@@ -92,11 +92,11 @@ impl Cell {
 
     /// What turns the log probability of that target into the value's own.
     pub fn log_jacobian(self, log_unit: f64) -> f64 {
-        if self.width == 0.0 { self.log_slope - log_unit } else { 0.0 }
+        if self.width == 0.0 { self.log_derivative - log_unit } else { 0.0 }
     }
 
     fn between(low: f64, high: f64) -> Self {
-        Self { centre: 0.5 * (low + high), low, high, width: high - low, log_slope: 0.0 }
+        Self { centre: 0.5 * (low + high), low, high, width: high - low, log_derivative: 0.0 }
     }
 
     fn opened(self, below: bool, above: bool) -> Self {
@@ -135,10 +135,10 @@ impl Codes {
         self.values.iter().map(f64::to_string).collect::<Vec<_>>().join(" or ")
     }
 
-    fn cell(&self, x: f64) -> Option<Cell> {
+    fn cell(&self, x: f64) -> Option<EncodedValue> {
         let place = self.values.iter().position(|code| *code == x)?;
         let low = self.bound + place as f64 * self.gap;
-        Some(Cell::between(low, low + self.gap).opened(false, place + 1 == self.values.len()))
+        Some(EncodedValue::between(low, low + self.gap).opened(false, place + 1 == self.values.len()))
     }
 
     fn at(&self, t: f64) -> Option<f64> {
@@ -149,36 +149,42 @@ impl Codes {
 
 impl Encoding {
     /// A missing value's cell is the whole line, whose probability is 1.
-    pub fn encode(&self, x: f64) -> Cell {
+    pub fn encode(&self, x: f64) -> EncodedValue {
         self.encode_from(0.0, x)
     }
 
     /// With the warp's origin moved to `edge`, which is 0 for an output that has atoms or labels.
-    pub fn encode_from(&self, edge: f64, x: f64) -> Cell {
+    pub fn encode_from(&self, edge: f64, x: f64) -> EncodedValue {
         match self {
-            _ if x.is_nan() => Cell::between(0.0, 0.0).opened(true, true),
+            _ if x.is_nan() => EncodedValue::between(0.0, 0.0).opened(true, true),
             Self::Coded { measured, codes } => codes.cell(x).unwrap_or_else(|| measured.encode_from(edge, x)),
             Self::Continuous { warp, atoms, gap, floored, capped } => {
                 let x = x - edge;
                 let below = atoms.partition_point(|atom| *atom < x);
                 let t = warp.apply(x) + gap * below as f64;
                 if atoms.get(below) == Some(&x) {
-                    return Cell::between(t, t + gap)
+                    return EncodedValue::between(t, t + gap)
                         .opened(*floored && below == 0, *capped && below + 1 == atoms.len());
                 }
-                Cell { centre: t, low: t, high: t, width: 0.0, log_slope: warp.log_slope(x) }
+                EncodedValue {
+                    centre: t,
+                    low: t,
+                    high: t,
+                    width: 0.0,
+                    log_derivative: warp.log_derivative(x),
+                }
             }
             Self::Count { warp, step, floored } => {
                 let x = x - edge;
-                let mut cell = Cell::between(warp.apply(x - 0.5 * step), warp.apply(x + 0.5 * step));
+                let mut cell = EncodedValue::between(warp.apply(x - 0.5 * step), warp.apply(x + 0.5 * step));
                 if x.abs() > 1e6 * step {
-                    cell.width = step * warp.log_slope(x).exp();
+                    cell.width = step * warp.log_derivative(x).exp();
                 }
                 cell.opened(*floored && x < 0.5 * step, false)
             }
             Self::Label { levels } => {
                 let level = levels.windows(2).filter(|pair| x > 0.5 * (pair[0] + pair[1])).count();
-                Cell::between(level as f64 - 0.5, level as f64 + 0.5)
+                EncodedValue::between(level as f64 - 0.5, level as f64 + 0.5)
                     .opened(level == 0, level + 1 == levels.len())
             }
         }
@@ -258,7 +264,7 @@ impl Encoding {
         match self {
             Self::Continuous { .. } => 0.0,
             Self::Count { warp, step, .. } => {
-                (step * warp.log_slope(warp.invert(typical)).exp()).powi(2) / 12.0
+                (step * warp.log_derivative(warp.invert(typical)).exp()).powi(2) / 12.0
             }
             Self::Label { .. } => 1.0 / 12.0,
             Self::Coded { measured, .. } => measured.variance_floor(typical),

@@ -53,7 +53,7 @@ impl ErrorEstimate {
     }
 }
 
-/// The standard error of the members' mean, which `together` is. Nothing without an ensemble.
+/// The standard error of the members' mean, which `together` is. `None` without an ensemble.
 pub(super) fn of_ensemble(
     members: &[Box<dyn Likelihood>],
     together: Option<&dyn BoundLikelihood>,

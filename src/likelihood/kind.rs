@@ -187,13 +187,14 @@ fn best_warp(warps: &[Warp], values: &[f64], atoms: &[f64], context: &LeastSquar
         } else {
             stats::sd(&warped(&points))
         };
-        let log_slope = points.iter().map(|value| warp.log_slope(*value)).sum::<f64>() / points.len() as f64;
+        let log_derivative =
+            points.iter().map(|value| warp.log_derivative(*value)).sum::<f64>() / points.len() as f64;
         let margin = match warp {
             Warp::Identity => 0.0,
             Warp::Asinh { .. } => ASINH_MARGIN,
             Warp::Log | Warp::Root { .. } => WARP_MARGIN,
         };
-        let score = log_slope - spread.ln() - margin;
+        let score = log_derivative - spread.ln() - margin;
         if score.is_nan() { f64::NEG_INFINITY } else { score }
     };
     let scored = warps.iter().rev().map(|warp| (score(*warp), *warp));

@@ -59,7 +59,7 @@ pub struct LearntSummaries {
 
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
-    /// In the order of z.
+    /// The modelled columns, in the order of z.
     pub modelled: Vec<Modelled>,
     pub omitted: Vec<Omitted>,
     pub summaries: Vec<LearntSummaries>,
@@ -101,7 +101,7 @@ impl Layout {
         Matrix::from_values(width, (0..rows * width).map(|_| rng.sample(StandardNormal)).collect())
     }
 
-    /// That many rows with every column. One that is left out has its constant value, or else NaN.
+    /// Makes whole rows of x from their modelled columns. One that is left out has its constant value, or else NaN.
     pub fn complete(&self, rows: usize, modelled: &Matrix) -> Matrix {
         let mut blank = vec![f64::NAN; self.modelled.len() + self.omitted.len()];
         for Omitted { column, reason } in &self.omitted {

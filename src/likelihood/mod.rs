@@ -44,7 +44,7 @@ pub use success::Success;
 pub use surrogate::Surrogate;
 
 use crate::base::error::Result;
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::likelihood::nn::Losses;
 use crate::problem::Trial;
@@ -78,7 +78,7 @@ pub trait Likelihood: Send + Sync {
     /// that share a marginal get the same reference. `log_density`, `forward` and `modelled` must be asked of it.
     fn marginal(&self, x: &[f64]) -> Option<&dyn Likelihood>;
 
-    /// Fixes independent trials, to evaluate at many θ. Nothing if one of them has no `marginal`.
+    /// Fixes independent trials, to evaluate at many θ. `None` if one of them has no `marginal`.
     fn bind<'a>(&'a self, trials: &[Trial<'a>]) -> Option<Box<dyn BoundLikelihood + 'a>>;
 
     /// log p(x | inputs) for each row of `inputs`. `x` has as many rows, or one for them all.
@@ -137,8 +137,8 @@ pub trait BoundLikelihood: Sync {
     /// The sum over the trials, for each row of θ.
     fn log_likelihood(&self, thetas: &Matrix) -> Vec<f64>;
 
-    /// The same, with its gradient by θ. A discrete parameter's slope means nothing.
-    fn gradients(&self, thetas: &Matrix) -> Gradients;
+    /// The log likelihood, with its gradient by θ. A discrete parameter's derivative means nothing.
+    fn gradients(&self, thetas: &Matrix) -> Evaluations;
 
     /// The values whose densities networks work out for each θ, or work that takes as long.
     fn cost(&self) -> usize {
@@ -173,8 +173,8 @@ const LEAST_WORTH: usize = 250;
 
 /// Where a likelihood is meant to be right.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Coverage {
+pub enum TrainedFor {
     Posterior,
-    /// For any observation.
+    /// Over the whole prior, and so for any observation.
     Prior,
 }

@@ -19,10 +19,10 @@ const CONDITION_SLACK: f64 = 0.2;
 #[derive(Clone, Debug)]
 pub struct Region {
     /// Whether simulations far from one observation's posterior were left out.
-    pub focused: bool,
+    pub is_truncated: bool,
     pub simulations: usize,
     standardiser: Standardiser,
-    /// The range of each feature that was trained on, in standard units.
+    /// The range of each standardised feature that was trained on.
     bounds: Vec<Interval>,
     /// The range of each column of x, over every success.
     pub outputs: Vec<Interval>,
@@ -47,7 +47,7 @@ impl Region {
         let moments =
             Moments::of(sample.clone()).with_ridge(|column| 1e-6 * stats::variance(&sample.column(column)));
         let mut region = Self {
-            focused: rows < x.height(),
+            is_truncated: rows < x.height(),
             simulations: rows,
             standardiser: data.standardiser.clone(),
             bounds: ranges(contexts),
@@ -130,7 +130,7 @@ impl Region {
     pub fn to_record(&self) -> v1::model::Region {
         let ends = |ranges: &[Interval]| ranges.iter().map(|range| [range.low, range.high]).collect();
         v1::model::Region {
-            focused: self.focused,
+            focused: self.is_truncated,
             simulations: self.simulations,
             bounds: ends(&self.bounds),
             outputs: ends(&self.outputs),
@@ -145,6 +145,15 @@ impl Region {
         let ranges =
             |ends: Vec<[f64; 2]>| ends.into_iter().map(|[low, high]| Interval { low, high }).collect();
         let (bounds, outputs) = (ranges(bounds), ranges(outputs));
-        Self { focused, simulations, standardiser, bounds, outputs, landmarks, whitening, reach }
+        Self {
+            is_truncated: focused,
+            simulations,
+            standardiser,
+            bounds,
+            outputs,
+            landmarks,
+            whitening,
+            reach,
+        }
     }
 }

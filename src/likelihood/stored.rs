@@ -54,7 +54,7 @@ impl From<record::Network> for Network {
     }
 }
 
-/// Without its codes.
+/// An encoding's record leaves out its codes.
 impl From<&Encoding> for record::Encoding {
     fn from(encoding: &Encoding) -> Self {
         match encoding.clone() {

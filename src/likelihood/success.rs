@@ -6,7 +6,7 @@ use super::classifier::Classifier;
 use super::dataset::Dataset;
 use super::flow::FlowOptions;
 use crate::base::error::Result;
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::problem::{Cause, FailurePolicy, Standardiser};
 use crate::store::record::{v3, v6};
@@ -54,7 +54,7 @@ impl Success {
         self.crashes.as_ref().map(|crashes| crashes.commonest)
     }
 
-    /// As if no run crashed.
+    /// The chance of success if no run crashed.
     pub fn without_crashes(&self) -> Self {
         Self { crashes: None, ..self.clone() }
     }
@@ -68,10 +68,10 @@ impl Success {
         totals
     }
 
-    /// By the inputs.
-    pub fn gradients(&self, inputs: &Matrix, trials: f64) -> Gradients {
+    /// The log probabilities, with their gradients by the inputs.
+    pub fn gradients(&self, inputs: &Matrix, trials: f64) -> Evaluations {
         let context = self.standardiser.rows(inputs);
-        let mut total = Gradients::zeros(context.height(), context.width());
+        let mut total = Evaluations::zeros(context.height(), context.width());
         self.classifiers().for_each(|one| total.add(1.0, &one.gradients(&context, trials)));
         self.standardiser.pull_back(inputs, total)
     }

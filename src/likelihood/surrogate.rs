@@ -25,7 +25,7 @@ impl Surrogate {
     /// Whether it is a few small regressions that fit every simulation, and so needs none near the posterior.
     pub fn extrapolates_well(&self) -> bool {
         let is_small = |terms: usize| ROWS_FOR_A_TERM * (terms + 1) <= self.region.simulations;
-        !self.region.focused
+        !self.region.is_truncated
             && self.success.is_none()
             && self.likelihood.training_log().linear_terms.is_some_and(is_small)
     }

@@ -6,9 +6,9 @@ use super::emulator::{Emulator, EmulatorOptions};
 use super::flow::{FlowLikelihood, Outline, Summarised};
 use super::replicates::ReplicatesTrainer;
 use super::sequence::SequenceTrainer;
-use super::{Coverage, Dataset, Likelihood};
+use super::{Dataset, Likelihood, TrainedFor};
 use crate::base::event::Stop;
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::{Rng, Seed};
@@ -42,7 +42,7 @@ fn assert_gradients(likelihood: &dyn Likelihood, observation: &Observation, what
     let bound = likelihood.bind(&trials).unwrap();
     let (exact, numeric) = (
         bound.gradients(&thetas),
-        Gradients::by_differences(&thetas, |_, _| 2e-3, |at| bound.log_likelihood(at)),
+        Evaluations::by_differences(&thetas, |_, _| 2e-3, |at| bound.log_likelihood(at)),
     );
     assert!(
         exact.values.iter().zip(&numeric.values).all(|(a, b)| (a - b).abs() < 1e-3 * (1.0 + b.abs())),
@@ -52,7 +52,7 @@ fn assert_gradients(likelihood: &dyn Likelihood, observation: &Observation, what
         let gaps = stats::difference(exact, numeric);
         (stats::dot(&gaps, &gaps) / stats::dot(numeric, numeric)).sqrt()
     };
-    let errors = stats::band(exact.slopes.rows().zip(numeric.slopes.rows()).map(error)).unwrap();
+    let errors = stats::band(exact.gradients.rows().zip(numeric.gradients.rows()).map(error)).unwrap();
     assert!(errors[3] < 0.005, "{what}: {errors:?}");
 }
 
@@ -151,7 +151,7 @@ fn an_emulator_under_each_way_of_differentiating_its_noise() {
         let options = EmulatorOptions {
             inputs: &[0, 1],
             prior: &problem.prior,
-            coverage: Coverage::Prior,
+            coverage: TrainedFor::Prior,
             nearness: None,
             most_runs: 100,
             stop: &stop,

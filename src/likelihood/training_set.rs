@@ -7,7 +7,7 @@ use crate::base::seed::stratified;
 
 #[derive(Clone, Debug, Default)]
 pub struct TrainingSet {
-    /// The inputs, with θ in standard units.
+    /// The inputs, as standardised features.
     pub context: Matrix,
     pub x: Matrix,
     /// Neighbouring rows with the same group are copies of one simulation.

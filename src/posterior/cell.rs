@@ -1,7 +1,7 @@
 //! The likelihood of trials that share all of their parameters.
 
 use crate::base::error::{Error, Result};
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::likelihood::{BoundLikelihood, Success, Surrogate};
@@ -11,10 +11,10 @@ use crate::problem::Trial;
 pub struct Cell<'a> {
     /// The distinct ones.
     pub trials: Vec<Trial<'a>>,
-    /// Of the trials, given that each succeeded.
+    /// The likelihood of the trials, given that each succeeded.
     pub likelihood: Box<dyn BoundLikelihood + 'a>,
     success: Option<&'a Success>,
-    /// In all cells.
+    /// The number of trials in all cells.
     all_trials: f64,
 }
 
@@ -53,7 +53,7 @@ impl<'a> Cell<'a> {
         totals
     }
 
-    pub fn gradients(&self, thetas: &Matrix) -> Gradients {
+    pub fn gradients(&self, thetas: &Matrix) -> Evaluations {
         let mut total = self.likelihood.gradients(thetas);
         self.by_conditions(thetas, |success, inputs, count| {
             total.add(count, &success.gradients(inputs, self.all_trials))

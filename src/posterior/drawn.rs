@@ -10,16 +10,16 @@ use crate::base::seed::Seed;
 use crate::posterior::sampler::{self, Chains, LogEvidence, Proposal, Resampled, Search};
 
 pub struct Drawn {
-    /// Of the joint θ.
+    /// Chains of the joint θ.
     pub chains: Chains,
     pub evidence: LogEvidence,
     /// Rows of the joint θ, of which any first few are a fair sample.
     pub thetas: Matrix,
-    /// The same, unconstrained. A hierarchy has none.
+    /// The rows of `thetas`, unconstrained. A hierarchy has none.
     pub points: Option<Matrix>,
     /// How hard to look for the highest point.
     pub search: Search,
-    /// As [`Sample::error_allowance`] gives it.
+    /// The factor that [`Sample::error_allowance`] gives.
     pub error_allowance: f64,
     pub hit_stage_limit: bool,
 }
@@ -52,7 +52,7 @@ impl Drawn {
         })
     }
 
-    /// Nothing if the proposal is too poor.
+    /// `None` if the proposal is too poor.
     pub fn by_importance(
         posterior: &Posterior,
         proposal: &impl Proposal,

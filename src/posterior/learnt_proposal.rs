@@ -24,9 +24,9 @@ const PART: usize = 1000;
 const ROWS_FOR_A_LENGTH: f64 = 300.0;
 
 pub struct LearntProposal {
-    /// Of the unconstrained θ.
+    /// The flow of the unconstrained θ.
     flow: ProposalFlow,
-    features: Features,
+    features: TrialFeatures,
     /// The 5% to 95% quantiles of each feature.
     bands: Vec<stats::Band>,
     /// What each feature spanned in training.
@@ -34,14 +34,14 @@ pub struct LearntProposal {
 }
 
 /// What it reads of a trial.
-struct Features {
+struct TrialFeatures {
     /// The columns of x that it reads as they are.
     columns: Vec<usize>,
-    /// Or else each replicate's columns. Their order tells nothing, and a small network cannot find that out.
+    /// Each replicate's columns, if x has replicates. Their order tells nothing, and a small network cannot find that out.
     replicates: Vec<Vec<usize>>,
 }
 
-impl Features {
+impl TrialFeatures {
     fn of(&self, x: &[f64], conditions: &[f64]) -> Vec<f64> {
         let mut features: Vec<f64> = self.columns.iter().map(|column| x[*column]).collect();
         let mut earlier: Vec<Vec<f64>> = Vec::new();
@@ -67,7 +67,7 @@ fn in_units(features: &[f64], bands: &[stats::Band]) -> Vec<f64> {
 }
 
 impl LearntProposal {
-    /// For each of the trials in `rows` by itself. Nothing if it would not pay, or the problem is of another kind.
+    /// For each of the trials in `rows` by itself. `None` if it would not pay, or the problem is of another kind.
     pub fn fit(
         problem: &Problem,
         likelihood: &dyn Likelihood,
@@ -79,7 +79,7 @@ impl LearntProposal {
         let (prior, layout, replicates) =
             (&problem.prior, likelihood.layout(), likelihood.replicates().to_vec());
         let columns = if replicates.is_empty() { layout.modelled_columns().collect() } else { Vec::new() };
-        let (features, count) = (Features { columns, replicates }, rows.trials.height());
+        let (features, count) = (TrialFeatures { columns, replicates }, rows.trials.height());
         if count < FEWEST_ROWS
             || !layout.summaries.is_empty()
             || Joint::new(problem, rows).is_hierarchy()
@@ -118,7 +118,7 @@ impl LearntProposal {
         Ok(flow.map(|flow| Self { flow, features, bands, ranges }))
     }
 
-    /// Nothing for a trial that lacks a value, or is unlike all that it was trained on. Weights cannot show a mode that
+    /// `None` for a trial that lacks a value, or is unlike all that it was trained on. Weights cannot show a mode that
     /// is never proposed.
     pub fn given(&self, trial: &Observation) -> Option<impl Proposal> {
         let features = self.features.of(trial.trials.row(0), &trial.conditions[0]);
@@ -148,7 +148,7 @@ fn generate(
     problem: &Problem,
     likelihood: &dyn Likelihood,
     rows: &Observation,
-    features: &Features,
+    features: &TrialFeatures,
     rng: &mut Rng,
 ) -> Result<Vec<Pair>> {
     let (prior, columns) = (&problem.prior, Vec::from_iter(likelihood.layout().modelled_columns()));

@@ -21,7 +21,7 @@ pub use weighted_trials::StandIn;
 
 use crate::base::error::Result;
 use crate::base::event::Event;
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::{Rng, stratified};
@@ -49,7 +49,7 @@ pub struct Posterior<'a> {
     pub cells: Vec<Cell<'a>>,
     /// If the cell has a few weighted trials in the place of all.
     pub stand_in: Option<StandIn>,
-    /// Its chains then make do with few evaluations, as if those were dear.
+    /// Set by `infer --each`: accept a lower ESS to save evaluations.
     pub is_one_of_many: bool,
     notify: &'a (dyn Fn(Event) + Sync),
 }
@@ -79,7 +79,7 @@ impl<'a> Posterior<'a> {
         Cell::new(self.surrogate, trials, self.observation.trials.height())
     }
 
-    /// The same with another chance of success.
+    /// This posterior with another chance of success.
     pub fn with_success<'b>(&self, success: &'b Success) -> Result<Posterior<'b>>
     where
         'a: 'b,
@@ -168,17 +168,17 @@ impl Target for Posterior<'_> {
         self.cells[0].log_likelihood(&self.prior.constrain_rows(points))
     }
 
-    fn gradients(&self, points: &Matrix, power: f64) -> Gradients {
+    fn gradients(&self, points: &Matrix, power: f64) -> Evaluations {
         let thetas = self.prior.constrain_rows(points);
-        let Gradients { values, slopes } = self.cells[0].gradients(&thetas);
+        let Evaluations { values, gradients } = self.cells[0].gradients(&thetas);
         let pulled = |row: usize| {
             self.prior.pull_back(
                 points.row(row),
                 thetas.row(row),
-                slopes.row(row).iter().map(|slope| power * slope).collect(),
+                gradients.row(row).iter().map(|derivative| power * derivative).collect(),
             )
         };
-        Gradients { values, slopes: Matrix::from_rows(points.width(), (0..points.height()).map(pulled)) }
+        Evaluations { values, gradients: Matrix::from_rows(points.width(), (0..points.height()).map(pulled)) }
     }
 
     fn discrete_coordinates(&self) -> Vec<usize> {
@@ -193,7 +193,7 @@ impl Target for Posterior<'_> {
         });
     }
 
-    fn is_dear(&self) -> bool {
+    fn is_expensive(&self) -> bool {
         self.is_one_of_many || self.cost() > EXPENSIVE
     }
 }

@@ -41,7 +41,7 @@ pub struct StandIn {
 
 /// Draws at one power of the likelihood, with the log likelihoods there, less their means and times that power.
 struct Probe {
-    /// Of all the trials.
+    /// The log likelihood of all the trials.
     exact: Vec<f64>,
     /// A column for each trial that is kept.
     terms: Matrix,

@@ -70,7 +70,7 @@ impl Domain {
         }
     }
 
-    /// A discrete value as the user would type it. Nothing for any other.
+    /// A discrete value as the user would type it. `None` for any other.
     pub fn text(&self, value: f64) -> Option<String> {
         match self {
             Self::Whole if value.fract() == 0.0 => Some(format!("{:.0}", value + 0.0)),
@@ -79,7 +79,7 @@ impl Domain {
         }
     }
 
-    /// As in summary.json.
+    /// The domain's name in summary.json.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Real => "real",

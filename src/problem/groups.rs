@@ -69,7 +69,7 @@ impl Groups {
         self.groupings.iter().map(|grouping| grouping.labels.len()).max().unwrap_or(1)
     }
 
-    /// For these trials, with every label kept.
+    /// The groups of these trials, with every label kept.
     pub fn select(&self, trials: impl IntoIterator<Item = usize>) -> Self {
         let of_trials = trials.into_iter().filter_map(|trial| self.of_trials.get(trial).copied()).collect();
         Self { groupings: self.groupings.clone(), cells: self.cells.clone(), of_trials }
@@ -83,7 +83,7 @@ impl Groups {
         Self::new(&self.groupings.iter().enumerate().map(column).collect::<Vec<_>>())
     }
 
-    /// As in "`subject` 3".
+    /// A cell's labels in words, as in "`subject` 3".
     pub fn describe(&self, cell: usize) -> String {
         let each = self.groupings.iter().zip(&self.cells[cell]);
         let named = each.map(|(grouping, label)| {

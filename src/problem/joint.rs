@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::domain::Domain;
 use super::groups::Groups;
 use super::observation::Observation;
-use super::prior::{Conditional, Factor, Invalid, Normaliser, Prior};
+use super::prior::{Factor, FactorAt, Invalid, Normaliser, Prior};
 use super::{Derived, Problem};
 use crate::base::limits;
 use crate::base::math::matrix::Matrix;
@@ -24,7 +24,7 @@ const NORMALISING_VALUES: usize = 10_000_000;
 #[derive(Clone, Debug)]
 pub struct Variable {
     pub name: String,
-    /// Of the posterior.
+    /// The variable's columns in the posterior.
     pub columns: Range<usize>,
     pub length: usize,
     pub is_vector: bool,
@@ -32,7 +32,7 @@ pub struct Variable {
     pub groupings: Vec<usize>,
     /// For each of those labels, a cell that has it. With no grouping there is one.
     pub cells: Vec<usize>,
-    /// Its columns of one trial's θ. A derived value has none.
+    /// The variable's columns in one trial's θ. A derived value has none.
     pub source: Option<Range<usize>>,
 }
 
@@ -48,7 +48,7 @@ impl Variable {
 pub struct Quantity {
     pub name: String,
     pub domain: Domain,
-    /// Its column of one trial's θ. A derived value has none.
+    /// The quantity's column in one trial's θ. A derived value has none.
     pub source: Option<usize>,
 }
 
@@ -180,7 +180,7 @@ impl<'a> Joint<'a> {
         inputs
     }
 
-    /// The same for each row of θ, with trials from all over the data.
+    /// The inputs of one trial for each row of θ, with trials from all over the data.
     pub fn some_inputs(&self, thetas: &Matrix) -> Matrix {
         let trial = |row: usize| crate::base::seed::scatter(row, self.observation.trials.height());
         let rows = thetas.rows().enumerate().map(|(row, theta)| self.inputs(theta, trial(row)));
@@ -211,12 +211,7 @@ impl<'a> Joint<'a> {
     }
 
     /// The distribution of the factor at this position for one label.
-    pub fn conditional(
-        &self,
-        theta: &[f64],
-        position: usize,
-        label: usize,
-    ) -> Result<Conditional<'a>, Invalid> {
+    pub fn conditional(&self, theta: &[f64], position: usize, label: usize) -> Result<FactorAt<'a>, Invalid> {
         let factor = &self.prior().factors[position];
         if factor.parents.is_empty() {
             factor.given(&[])
@@ -225,7 +220,7 @@ impl<'a> Joint<'a> {
         }
     }
 
-    /// That factor's log density for each label. The constraints have no part in it.
+    /// The log density of the factor at this position, for each label. The constraints have no part in it.
     pub fn log_densities(&self, theta: &[f64], position: usize) -> Vec<f64> {
         let (variable, varies) = (&self.variables[position], self.varies_by_label(position));
         let mut conditional = self.conditional(theta, position, 0);
@@ -240,18 +235,18 @@ impl<'a> Joint<'a> {
         (0..variable.cells.len()).map(term).collect()
     }
 
-    /// Of all factors, with no regard to the constraints.
+    /// The log density of all factors, with no regard to the constraints.
     pub fn log_density(&self, theta: &[f64]) -> f64 {
         (0..self.parameters().len()).flat_map(|position| self.log_densities(theta, position)).sum()
     }
 
-    /// In every cell.
+    /// Whether θ meets the constraints in every cell.
     pub fn meets_constraints(&self, theta: &[f64]) -> bool {
         let mut cells = (0..self.groups().cells.len()).filter(|_| self.prior().has_constraints());
         cells.all(|cell| self.prior().meets_constraints(&self.in_cell(theta, cell)))
     }
 
-    /// Nothing if the draw is cut off.
+    /// `None` if the draw is cut off.
     fn attempt(&self, rng: &mut Rng) -> Option<Vec<f64>> {
         let mut theta = vec![0.0; self.width()];
         for (position, variable) in self.parameters().iter().enumerate() {

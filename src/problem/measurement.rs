@@ -152,7 +152,7 @@ impl Measurement {
         self.outputs.iter().zip(outputs).map(noisy).collect()
     }
 
-    /// The outputs with the data's gaps. Nothing if there are none.
+    /// The outputs with the data's gaps. `None` if there are none.
     pub fn with_gaps(&self, outputs: &[Vec<f64>]) -> Option<Vec<Vec<f64>>> {
         self.outputs.iter().flat_map(|output| &output.gaps).flatten().next()?;
         let mut outputs = outputs.to_vec();

@@ -25,8 +25,8 @@ pub use measurement::{Kind, Measurement, Observable, RawOutput};
 pub use names::{column_names, name_ranges};
 pub use noise::{Datum, Noise, Side};
 pub use observation::{Censored, Observation, Trial};
-pub use prediction::{Predictand, Source};
-pub use prior::{Declaration, Factor, Family, Law, Marginal, Prior, Refusal, Standardiser, Support};
+pub use prediction::{Predictand, PredictandSource};
+pub use prior::{Declaration, Factor, Family, Law, Marginal, Prior, PriorFault, Standardiser, Support};
 pub use simulation::{Cause, Failure, FailurePolicy, Job, Patience, Simulation, Subject};
 
 use rayon::prelude::*;
@@ -70,7 +70,7 @@ impl Problem {
     pub fn predictands(&self) -> Vec<Predictand> {
         let of_output = |(index, output): (usize, &RawOutput)| Predictand {
             name: output.name.clone(),
-            source: Source::Read(index),
+            source: PredictandSource::Read(index),
             noise: output.noise.clone(),
         };
         self.measurement

@@ -30,7 +30,7 @@ pub struct Observation {
     pub lengths: Vec<usize>,
     /// The length of each output, or 0 if only its summaries were given.
     pub output_lengths: Vec<usize>,
-    /// In the order of the trials.
+    /// The censored values, in the order of the trials.
     pub censored: Vec<Censored>,
     /// For each output, or for none, the positions that every trial lacks and its summaries pass over.
     pub gaps: Vec<Vec<usize>>,
@@ -259,7 +259,7 @@ impl Observation {
         self.distinct_among(0..self.trials.height())
     }
 
-    /// The same for each cell of the groups.
+    /// The distinct trials of each cell of the groups.
     pub fn trials_by_cell(&self) -> Vec<Vec<Trial<'_>>> {
         let mut members = vec![Vec::new(); self.groups.cells.len()];
         (0..self.trials.height()).for_each(|trial| members[self.groups.cell_of(trial)].push(trial));

@@ -11,12 +11,12 @@ use crate::problem::expression::{Expression, Inputs};
 #[derive(Clone, Debug)]
 pub struct Predictand {
     pub name: String,
-    pub source: Source,
+    pub source: PredictandSource,
     pub noise: Option<Noise>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Source {
+pub enum PredictandSource {
     /// The list at this position among those that a simulation has.
     Read(usize),
     Expression(Expression),
@@ -26,8 +26,8 @@ impl Predictand {
     /// The earlier predictands that it is made from.
     pub fn operands(&self, position: usize) -> Vec<usize> {
         match &self.source {
-            Source::Read(_) => Vec::new(),
-            Source::Expression(expression) => {
+            PredictandSource::Read(_) => Vec::new(),
+            PredictandSource::Expression(expression) => {
                 (0..position).filter(|earlier| expression.uses_output(*earlier)).collect()
             }
         }
@@ -46,8 +46,8 @@ impl Predictand {
         read: &[Vec<f64>],
     ) -> Result<Vec<f64>, String> {
         match &self.source {
-            Source::Read(list) => Ok(read.get(*list).cloned().unwrap_or_default()),
-            Source::Expression(expression) => {
+            PredictandSource::Read(list) => Ok(read.get(*list).cloned().unwrap_or_default()),
+            PredictandSource::Expression(expression) => {
                 expression.evaluate(Inputs { theta, seed: 0, outputs: earlier })
             }
         }

@@ -16,14 +16,14 @@ pub struct Job {
 pub enum Cause {
     Exit,
     Crash,
-    /// With the limit that applied.
+    /// The run passed this time limit.
     Timeout(Duration),
     Declared,
     Pattern,
     Missing,
     Unreadable,
     Range,
-    /// With the bytes that were allowed.
+    /// The run wrote more than this many bytes.
     TooLarge(usize),
     Length,
     Measurement,
@@ -125,11 +125,11 @@ impl Simulation {
 /// What a failed simulation says about its θ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub enum FailurePolicy {
-    /// As `Informative`, for a failure that repeats. Undeclared ones must not shape the posterior.
+    /// A failure that repeats counts as under `Informative`. Undeclared ones must not shape the posterior.
     Auto,
     /// P(success | θ) is part of the likelihood.
     Informative,
-    /// Nothing, so it is left out.
+    /// A failure says nothing, so it is left out.
     Accidental,
 }
 

@@ -21,11 +21,11 @@ pub struct Comparison {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Compared {
-    /// Its folder.
+    /// The model's folder.
     pub folder: PathBuf,
-    /// Its natural log evidence.
+    /// The natural logarithm of the model's evidence.
     pub log_evidence: f64,
-    /// That, less the first model's.
+    /// The log evidence, less the first model's.
     pub log_bayes_factor: f64,
     /// The standard error of that difference.
     pub error: f64,
@@ -35,15 +35,15 @@ pub struct Compared {
     pub cautions: Vec<String>,
 }
 
-/// Of summary.json, in any format.
+/// The part of summary.json that a comparison reads, in any format.
 #[derive(Deserialize)]
 struct Stored {
-    evidence: Evidence,
+    evidence: StoredEvidence,
     warnings: Vec<Warning>,
 }
 
 #[derive(Deserialize)]
-struct Evidence {
+struct StoredEvidence {
     log_evidence: f64,
     error: f64,
     basis: String,
@@ -72,7 +72,8 @@ fn read(folder: &Path) -> Result<Stored> {
 }
 
 impl Comparison {
-    /// Of the folders of finished runs or inferences. It refuses any whose evidence is of other values than the first one's.
+    /// Compares the folders of finished runs or inferences. It refuses any whose evidence is of other values than the first
+    /// one's.
     pub fn of(folders: &[impl AsRef<Path>]) -> Result<Self> {
         let folders: Vec<&Path> = folders.iter().map(AsRef::as_ref).collect();
         if folders.len() < 2 {

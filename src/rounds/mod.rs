@@ -18,7 +18,7 @@ use crate::posterior::Sample;
 use context::RunContext;
 use design::Round;
 use design::stopping::RoundResult;
-use ledger::Simulations;
+use ledger::Ledger;
 use next::{Action, History, Rules, next};
 use pilot::Pilot;
 use training::{Fit, Trainer};
@@ -35,7 +35,7 @@ pub struct FinalFit {
 }
 
 /// Every action first looks in the run folder for its result, so a resumed run takes the same steps as a new one.
-pub fn run(context: RunContext, ledger: &mut Simulations) -> Result<FinalFit> {
+pub fn run(context: RunContext, ledger: &mut Ledger) -> Result<FinalFit> {
     let pilot = pilot::run(context, ledger)?;
     let rules = Rules::new(context.plan, &pilot.forms, ledger.budget());
     let mut history = History::after_pilot(pilot.simulations, ledger.batches());

@@ -3,7 +3,7 @@
 use super::context::RunContext;
 use super::design::pilot::{self, Allowance, Decision, FIRST_RUNS};
 use super::design::{Round, proposal};
-use super::ledger::{Proposal, Simulations};
+use super::ledger::{Ledger, ProposedBatch};
 use crate::base::error::{Error, Result};
 use crate::base::warning::Warning;
 use crate::likelihood::Forms;
@@ -26,38 +26,38 @@ struct Findings {
     exact: Vec<usize>,
 }
 
-pub fn run(context: RunContext, simulations: &mut Simulations) -> Result<Pilot> {
+pub fn run(context: RunContext, ledger: &mut Ledger) -> Result<Pilot> {
     let Findings { done, observation, forms, exact } = match context.plan.settings.simulations {
-        0 => of_table(context, simulations)?,
-        _ => simulate(context, simulations)?,
+        0 => of_table(context, ledger)?,
+        _ => simulate(context, ledger)?,
     };
     let (dropped, observation) = (observation.empty_trials(), observation.without_empty_trials());
     forms.check_after_pilot(&observation).map_err(|cause| Error::input("`inference.likelihood`", cause))?;
     if !forms.profile().has_exact_noise {
-        let limits = observation.check_limits(&observation, &simulations.measurement);
+        let limits = observation.check_limits(&observation, &ledger.measurement);
         limits.map_err(|cause| Error::input("`observed`", cause))?;
     }
-    simulations.check_predictions(done)?;
-    let mut warnings = simulations.pilot_warnings(done, &exact, &observation);
+    ledger.check_predictions(done)?;
+    let mut warnings = ledger.pilot_warnings(done, &exact, &observation);
     warnings.extend(dropped);
     // The user may wish to stop before the budget is spent.
     warnings.iter().for_each(|warning| tracing::warn!("({}) {}", warning.code, warning.message));
     context.folder.save_observation(&observation)?;
-    simulations.read_long_outputs()?;
+    ledger.read_long_outputs()?;
     Ok(Pilot { simulations: done, observation, forms, warnings })
 }
 
 /// A table cannot be run again, so an emulator is tried, and gives way if its rows are random.
-fn of_table(RunContext { plan, .. }: RunContext, simulations: &mut Simulations) -> Result<Findings> {
-    let observation = simulations.resolve_observation(0)?;
+fn of_table(RunContext { plan, .. }: RunContext, ledger: &mut Ledger) -> Result<Findings> {
+    let observation = ledger.resolve_observation(0)?;
     let observation = observation.ok_or_else(|| Error::input("`table`", "every row lacks an output"))?;
-    observation.shape(&mut simulations.measurement);
+    observation.shape(&mut ledger.measurement);
     let forms = &plan.settings.forms;
     let forms = if plan.may_emulate() { forms.emulating(plan.effective_inputs(&[])) } else { forms.clone() };
     Ok(Findings { done: 0, observation, forms, exact: Vec::new() })
 }
 
-fn simulate(RunContext { plan, seed, .. }: RunContext, simulations: &mut Simulations) -> Result<Findings> {
+fn simulate(RunContext { plan, seed, .. }: RunContext, ledger: &mut Ledger) -> Result<Findings> {
     let (mut observation, mut done) = (plan.observed.known().cloned(), 0);
     let of_noise: Vec<usize> = (0..plan.problem.parameters.len())
         .filter(|column| plan.problem.measurement.noise_uses(*column))
@@ -66,16 +66,16 @@ fn simulate(RunContext { plan, seed, .. }: RunContext, simulations: &mut Simulat
     let emulable = plan.may_emulate().then_some(&of_noise[..]);
     let (forms, exact) = loop {
         if observation.is_none() {
-            observation = simulations.resolve_observation(done)?;
+            observation = ledger.resolve_observation(done)?;
         }
         if let Some(observation) = &observation {
-            observation.shape(&mut simulations.measurement);
+            observation.shape(&mut ledger.measurement);
         }
-        if let Some(room) = simulations.room_for_pilot(done) {
+        if let Some(room) = ledger.room_for_pilot(done) {
             let draw = |count: usize| proposal::from_prior(&plan.problem.prior, done..done + count, seed);
             let allowance = Allowance { room, patience: plan.settings.patience, emulable };
             let mut thetas =
-                match pilot::decide(&simulations.first(done), &simulations.measurement, allowance) {
+                match pilot::decide(&ledger.first(done), &ledger.measurement, allowance) {
                     Decision::Begin => {
                         let mut thetas = draw(FIRST_RUNS);
                         let first = plan.with_conditions(thetas[0].clone(), 0, seed);
@@ -89,23 +89,22 @@ fn simulate(RunContext { plan, seed, .. }: RunContext, simulations: &mut Simulat
                     }
                     Decision::Ready { exact } => break (plan.settings.forms.clone(), exact),
                     Decision::NotRandom { example, pairs } => {
-                        return Err(simulations.not_random(example, pairs));
+                        return Err(ledger.not_random(example, pairs));
                     }
                     Decision::AllFailed => {
-                        return Err(simulations
+                        return Err(ledger
                             .all_failed(done, "if most θ are meant to fail, raise `simulator.patience`"));
                     }
                     Decision::WrongLength => {
-                        return Err(simulations
+                        return Err(ledger
                             .all_failed(done, "if the observation lacks a value, write `NA` in its place"));
                     }
                 };
             thetas.truncate(room);
-            simulations.propose(0, done, Proposal { thetas, origin: Origin::Prior })?;
+            ledger.propose(0, done, ProposedBatch { thetas, origin: Origin::Prior })?;
         }
-        let end =
-            simulations.batch_from(done).map_or(done, |batch| batch.ids().end).min(simulations.budget());
-        simulations.run(&Round { ids: done..end, ..Round::pilot(end) })?;
+        let end = ledger.batch_from(done).map_or(done, |batch| batch.ids().end).min(ledger.budget());
+        ledger.run(&Round { ids: done..end, ..Round::pilot(end) })?;
         done = end;
     };
     let observation =

@@ -6,7 +6,7 @@ use super::context::RunContext;
 use super::design::Round;
 use super::design::acquisition::{self, Aim};
 use super::design::proposal::{self, Particles};
-use super::ledger::Proposal;
+use super::ledger::ProposedBatch;
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::likelihood::{Emulation, Profile};
@@ -16,14 +16,18 @@ use crate::store::Origin;
 /// Runs are picked among this many draws. A batch of more than half as many is filled with plain draws.
 const CANDIDATES: usize = 512;
 
-/// For a round that no model precedes.
-pub fn from_prior(RunContext { plan, seed, .. }: RunContext, round: &Round, profile: Profile) -> Proposal {
+/// Draws from the prior, for a round that no model precedes.
+pub fn from_prior(
+    RunContext { plan, seed, .. }: RunContext,
+    round: &Round,
+    profile: Profile,
+) -> ProposedBatch {
     let prior = &plan.problem.prior;
     let thetas = match profile.picks_its_runs {
         true => proposal::spread_over_prior(prior, round.ids.len(), seed.child("hypercube", round.number)),
         false => proposal::from_prior(prior, round.ids.clone(), seed),
     };
-    Proposal { thetas, origin: Origin::Prior }
+    ProposedBatch { thetas, origin: Origin::Prior }
 }
 
 /// `particles` are on their way to `posterior`, which is that of the latest model.
@@ -33,14 +37,14 @@ pub fn from_posterior(
     budget: usize,
     posterior: Posterior,
     mut particles: Particles,
-) -> Result<Proposal> {
+) -> Result<ProposedBatch> {
     let (count, stop) = (round.ids.len(), context.stop);
     let thetas = match (posterior.surrogate.likelihood.emulation(), acquisition::aim(round, budget)) {
         (None, _) => particles.propose(&posterior, count, stop)?,
         (Some(_), Aim::Test) => particles.posterior.propose(&posterior, count, stop)?,
         (Some(emulation), aim) => most_informative(context, round, aim, emulation, posterior, particles)?,
     };
-    Ok(Proposal { thetas, origin: Origin::Posterior })
+    Ok(ProposedBatch { thetas, origin: Origin::Posterior })
 }
 
 /// The inputs at which runs would most reduce the emulator's variance.

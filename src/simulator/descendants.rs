@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-/// Between SIGTERM and SIGKILL. `mpirun` and `srun` need it to end their ranks on other nodes.
+/// The time between SIGTERM and SIGKILL. `mpirun` and `srun` need it to end their ranks on other nodes.
 const GRACE: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(20);
 
@@ -29,7 +29,7 @@ struct Process {
     group: i32,
 }
 
-/// Nothing if it has ended.
+/// `None` if it has ended.
 fn process(pid: i32) -> Option<Process> {
     let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
     // The program's name, in brackets, may hold anything.
@@ -40,7 +40,7 @@ fn process(pid: i32) -> Option<Process> {
     Some(Process { identity, parent: fields[1].parse().ok()?, group: fields[2].parse().ok()? })
 }
 
-/// Nothing on a system that has no /proc.
+/// Every process, or `None` on a system that has no /proc.
 fn processes() -> Option<Vec<Process>> {
     let entries = std::fs::read_dir("/proc").ok()?.flatten();
     Some(entries.filter_map(|entry| process(entry.file_name().to_str()?.parse().ok()?)).collect())
@@ -53,7 +53,7 @@ fn send(signal: Signal, processes: &HashSet<Identity>) {
 }
 
 impl Descendants {
-    /// Those that are alive. An orphan with no mark is found only if it was `known` before.
+    /// The descendants that are alive. An orphan with no mark is found only if it was `known` before.
     fn find(&self, known: &HashSet<Identity>) -> Option<HashSet<Identity>> {
         let is_marked = |pid: i32| {
             std::fs::read(format!("/proc/{pid}/environ"))

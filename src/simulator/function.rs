@@ -7,7 +7,7 @@ use crate::base::error::{Result, excerpt};
 use crate::problem::expression::{Expression, Inputs};
 use crate::problem::{Cause, Failure};
 
-/// Of an error of several lines, such as a traceback.
+/// How much is shown of an error of several lines, such as a traceback.
 const LINES_SHOWN: usize = 12;
 
 /// A simulator written in Rust. Calls come from several threads at once.
@@ -64,7 +64,7 @@ pub enum Returned {
     Named(Vec<(String, Vec<f64>)>),
     /// Why this θ cannot have given the data. Of several lines, the last is taken for the cause.
     Failed(String),
-    /// The same for a run that broke down, so that nothing is known of its θ.
+    /// The run broke down, so that nothing is known of its θ. The text says why.
     Crashed(String),
 }
 

@@ -28,9 +28,9 @@ done"#;
 ///
 /// Those that are left end when it is dropped. If simfer is killed outright, a shell that waits on a pipe from it ends them.
 #[derive(Clone)]
-pub struct Guardian(Arc<Watch>);
+pub struct Guardian(Arc<GuardianState>);
 
-struct Watch {
+struct GuardianState {
     variable: String,
     runs: AtomicU64,
     /// With the unnamed file that lists the live groups.
@@ -52,15 +52,18 @@ impl Guardian {
             Ok((shell.spawn()?, list))
         };
         let (shell, (runs, taken, endings)) = (start().ok(), Default::default());
-        Self(Arc::new(Watch { variable, runs, shell, taken, endings }))
+        Self(Arc::new(GuardianState { variable, runs, shell, taken, endings }))
     }
 
-    pub fn spawn(&self, mut command: Command, stdin: Stdio) -> io::Result<(Child, Group)> {
+    pub fn spawn(&self, mut command: Command, stdin: Stdio) -> io::Result<(Child, ProcessGroup)> {
         let run = self.0.runs.fetch_add(1, Ordering::Relaxed);
         command.env(&self.0.variable, run.to_string()).process_group(0);
         let child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let leader = child.id().and_then(|id| Pid::from_raw(id as i32)).ok_or(io::ErrorKind::NotFound)?;
-        Ok((child, Group { leader, run, slot: self.enlist(leader), is_over: false, guardian: self.clone() }))
+        Ok((
+            child,
+            ProcessGroup { leader, run, slot: self.enlist(leader), is_over: false, guardian: self.clone() },
+        ))
     }
 
     fn enlist(&self, group: Pid) -> usize {
@@ -87,7 +90,7 @@ impl Guardian {
     }
 }
 
-impl Drop for Watch {
+impl Drop for GuardianState {
     fn drop(&mut self) {
         for ending in self.endings.get_mut().unwrap_or_else(PoisonError::into_inner).drain(..) {
             ending.join().ok();
@@ -102,7 +105,7 @@ impl Drop for Watch {
 }
 
 /// One run's processes. They are ended when it is dropped, so that no way out of a run leaves them behind.
-pub struct Group {
+pub struct ProcessGroup {
     pub leader: Pid,
     run: u64,
     slot: usize,
@@ -110,13 +113,14 @@ pub struct Group {
     guardian: Guardian,
 }
 
-impl Group {
+impl ProcessGroup {
     fn descendants(&self) -> Descendants {
         let mark = format!("{}={}\0", self.guardian.0.variable, self.run);
         Descendants { group: Some(self.leader).filter(|_| !self.is_over), mark }
     }
 
-    /// After its program has exited. What has left the group may be a server that other runs share, so it stays for now.
+    /// Ends the group after its program has exited. What has left the group may be a server that other runs share, so it
+    /// stays for now.
     pub fn close(&mut self) {
         kill_process_group(self.leader, Signal::KILL).ok();
         self.is_over = true;
@@ -130,7 +134,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         if !self.is_over {
             // On a thread, so that the graces of many runs pass together.

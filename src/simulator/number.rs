@@ -11,8 +11,8 @@ pub fn parse(text: &str, decimal_comma: bool) -> Option<f64> {
     leading(text, decimal_comma).filter(|(_, rest)| rest.is_empty()).map(|(value, _)| value)
 }
 
-/// The same for a field of known width, in which nothing can be a second number. So `12.346-102` is one, as the formats
-/// `EN` and `2P` write it.
+/// Reads a field of known width, in which nothing can be a second number. So `12.346-102` is one, as the formats `EN` and
+/// `2P` write it.
 pub fn parse_field(text: &str, decimal_comma: bool) -> Option<f64> {
     let (mantissa, exponent) = text.split_at_checked(text.len().saturating_sub(4))?;
     let is_letterless = mantissa.contains(['.', ',']) && is_letterless_exponent(exponent, decimal_comma);

@@ -49,7 +49,7 @@ pub struct Program {
     pub stdin: Option<Template>,
     /// What follows the seed on a stream worker's line.
     pub line: Option<Template>,
-    /// Of the inputs, by which whole numbers and words are written.
+    /// The domains of the inputs, by which whole numbers and words are written.
     pub domains: Vec<Domain>,
     pub templates: Vec<(PathBuf, Template)>,
     pub staging: Staging,

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use super::child::Ending;
 use super::clock::Clock;
-use super::guardian::Group;
+use super::guardian::ProcessGroup;
 use super::read::{self, Output, Sources};
 use super::{Guardian, Outcome, Program, Scratch, process};
 use crate::base::error::excerpt;
@@ -30,7 +30,7 @@ pub enum Reply {
 
 pub struct Worker {
     child: Child,
-    group: Group,
+    group: ProcessGroup,
     stdin: Option<ChildStdin>,
     stdout: BufReader<ChildStdout>,
     stderr: JoinHandle<Vec<u8>>,

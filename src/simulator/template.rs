@@ -9,22 +9,22 @@ use crate::problem::Domain;
 use crate::problem::expression::{Expression, Inputs, Scope};
 
 #[derive(Clone, Debug)]
-enum Part {
+enum Segment {
     Bytes(Vec<u8>),
     Placeholder { typed: String, expression: Expression, format: Format },
 }
 
 #[derive(Clone, Debug)]
-pub struct Template(Vec<Part>);
+pub struct Template(Vec<Segment>);
 
 impl Template {
     pub fn literal(bytes: impl Into<Vec<u8>>) -> Self {
-        Self(vec![Part::Bytes(bytes.into())])
+        Self(vec![Segment::Bytes(bytes.into())])
     }
 
     /// Each of these inputs, after a space.
     pub fn of_inputs(columns: &[usize]) -> Self {
-        let placeholder = |run: &[usize]| Part::Placeholder {
+        let placeholder = |run: &[usize]| Segment::Placeholder {
             typed: "θ".to_owned(),
             expression: Expression::parameters(run[0]..run[0] + run.len()),
             format: Format::default(),
@@ -32,7 +32,7 @@ impl Template {
         Self(
             columns
                 .chunk_by(|a, b| a + 1 == *b)
-                .flat_map(|run| [Part::Bytes(" ".into()), placeholder(run)])
+                .flat_map(|run| [Segment::Bytes(" ".into()), placeholder(run)])
                 .collect(),
         )
     }
@@ -58,19 +58,19 @@ impl Template {
             let end = start + 2 + memmem::find(&source[start + 2..], b"}}").ok_or_else(unclosed)?;
             let typed = String::from_utf8_lossy(&source[start + 2..end]);
             let part = placeholder(typed.trim(), scope, verbatim);
-            parts.push(Part::Bytes(source[done..start].to_vec()));
+            parts.push(Segment::Bytes(source[done..start].to_vec()));
             parts.push(part.map_err(|cause| located(format!("in `{{{{{}}}}}`: {cause}", excerpt(&typed))))?);
             done = end + 2;
         }
-        parts.push(Part::Bytes(source[done..].to_vec()));
+        parts.push(Segment::Bytes(source[done..].to_vec()));
         Ok(Self(parts))
     }
 
     /// The text, if it is the same in every run.
     pub fn constant(&self) -> Option<Vec<u8>> {
         let parts = self.0.iter().map(|part| match part {
-            Part::Bytes(bytes) => Some(&bytes[..]),
-            Part::Placeholder { .. } => None,
+            Segment::Bytes(bytes) => Some(&bytes[..]),
+            Segment::Placeholder { .. } => None,
         });
         Some(parts.collect::<Option<Vec<_>>>()?.concat())
     }
@@ -81,8 +81,8 @@ impl Template {
 
     pub(super) fn placeholders(&self) -> impl Iterator<Item = (&Expression, Format)> {
         self.0.iter().filter_map(|part| match part {
-            Part::Bytes(_) => None,
-            Part::Placeholder { expression, format, .. } => Some((expression, *format)),
+            Segment::Bytes(_) => None,
+            Segment::Placeholder { expression, format, .. } => Some((expression, *format)),
         })
     }
 
@@ -91,8 +91,8 @@ impl Template {
         let mut text = Vec::new();
         for part in &self.0 {
             match part {
-                Part::Bytes(bytes) => text.extend(bytes),
-                Part::Placeholder { typed, expression, format } => {
+                Segment::Bytes(bytes) => text.extend(bytes),
+                Segment::Placeholder { typed, expression, format } => {
                     let written = expression.evaluate(inputs).and_then(|values| {
                         write(
                             &values,
@@ -116,10 +116,10 @@ fn write(values: &[f64], format: Format, domains: &[Domain]) -> Result<String, S
     Ok(values.iter().enumerate().map(one).collect::<Result<Vec<_>, _>>()?.join(" "))
 }
 
-fn placeholder(typed: &str, scope: &Scope, verbatim: &IndexMap<String, String>) -> Result<Part, String> {
+fn placeholder(typed: &str, scope: &Scope, verbatim: &IndexMap<String, String>) -> Result<Segment, String> {
     let quoted = typed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     if let Some(text) = quoted.or(verbatim.get(typed).map(String::as_str)) {
-        return Ok(Part::Bytes(text.into()));
+        return Ok(Segment::Bytes(text.into()));
     }
     // A colon inside brackets belongs to a slice.
     let (text, format) = match typed.rsplit_once(':').filter(|(_, format)| !format.contains(']')) {
@@ -129,9 +129,9 @@ fn placeholder(typed: &str, scope: &Scope, verbatim: &IndexMap<String, String>) 
     let expression = Expression::parse(text, scope)?;
     let format = format.unwrap_or(if expression.is_seed() { Format::INTEGER } else { Format::default() });
     if expression.is_constant() {
-        return Ok(Part::Bytes(write(&expression.evaluate(Inputs::default())?, format, &[])?.into()));
+        return Ok(Segment::Bytes(write(&expression.evaluate(Inputs::default())?, format, &[])?.into()));
     }
-    Ok(Part::Placeholder { typed: typed.to_owned(), expression, format })
+    Ok(Segment::Placeholder { typed: typed.to_owned(), expression, format })
 }
 
 #[cfg(test)]

@@ -34,7 +34,7 @@ pub struct Watched {
     pub name: String,
     pub digest: String,
     path: PathBuf,
-    /// From when it last had that digest.
+    /// The file's stamp when it last had that digest.
     stamp: Arc<Mutex<Option<Stamp>>>,
 }
 

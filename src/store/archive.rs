@@ -6,8 +6,10 @@ use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 
-use super::models::{self, Found};
-use super::{DIAGNOSIS, History, JOURNAL, Keep, LISTS, Manifest, OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW};
+use super::models::{self, StoredModel};
+use super::{
+    DIAGNOSIS, JOURNAL, JournalContents, Keep, LISTS, Manifest, OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW,
+};
 use crate::base::error::{During, Error, Result};
 use crate::base::math::matrix::Matrix;
 use crate::base::warning::Warning;
@@ -20,7 +22,7 @@ pub struct Archive {
     pub manifest: Manifest,
 }
 
-/// Of a finished run.
+/// The counts of a finished run.
 #[derive(serde::Deserialize)]
 pub struct Totals {
     pub simulations: usize,
@@ -35,8 +37,8 @@ impl Archive {
         Ok(Self { path, manifest })
     }
 
-    pub fn history(&self, keep: Keep) -> Result<History> {
-        History::read(&self.path.join(JOURNAL), keep)
+    pub fn history(&self, keep: Keep) -> Result<JournalContents> {
+        JournalContents::read(&self.path.join(JOURNAL), keep)
     }
 
     pub fn is_finished(&self) -> bool {
@@ -69,8 +71,8 @@ impl Archive {
     pub fn last_model(&self) -> Result<Model> {
         let path = models::path(&self.path, self.totals()?.rounds);
         match models::decode(&path, &std::fs::read(&path).during("read", &path)?)? {
-            Found::Model(model) => Ok(*model),
-            Found::Damage(cause) => {
+            StoredModel::Model(model) => Ok(*model),
+            StoredModel::Damage(cause) => {
                 Err(self.damaged(path.strip_prefix(&self.path).unwrap_or(&path).display(), cause))
             }
         }

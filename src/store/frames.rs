@@ -29,7 +29,7 @@ pub fn is_torn(bytes: &[u8]) -> bool {
 }
 
 /// A record, and the bytes that its frame takes.
-pub struct Frame<T> {
+pub struct FramedRecord<T> {
     pub record: T,
     pub size: usize,
 }
@@ -45,10 +45,10 @@ fn payload(bytes: &[u8]) -> Option<&[u8]> {
 /// The frame that the bytes begin with; nothing if it is torn or damaged.
 ///
 /// An error is a record that is as it was written, and of a kind or layout that this release does not know.
-pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> postcard::Result<Option<Frame<T>>> {
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> postcard::Result<Option<FramedRecord<T>>> {
     let Some(payload) = payload(bytes) else { return Ok(None) };
     match postcard::take_from_bytes(payload)? {
-        (record, []) => Ok(Some(Frame { record, size: HEADER_BYTES + payload.len() })),
+        (record, []) => Ok(Some(FramedRecord { record, size: HEADER_BYTES + payload.len() })),
         _ => Err(postcard::Error::DeserializeBadEncoding),
     }
 }

@@ -10,7 +10,7 @@ use crate::base::error::{During, Error, Result};
 use crate::base::files;
 use crate::base::math::matrix::Matrix;
 use crate::problem::{Condenser, LONGEST_KEPT, Simulation};
-use crate::store::frames::{self, Appender, Frame, Window};
+use crate::store::frames::{self, Appender, FramedRecord, Window};
 use crate::store::record::v1::{self, JournalRecord};
 use crate::store::record::v6::Audit;
 
@@ -46,8 +46,8 @@ pub enum Keep<'a> {
 
 /// What a journal holds.
 #[derive(Default)]
-pub struct History {
-    /// By their first id.
+pub struct JournalContents {
+    /// The batches, by their first id.
     pub batches: BTreeMap<usize, Batch>,
     pub simulations: BTreeMap<usize, Simulation>,
     pub abandoned: bool,
@@ -59,7 +59,7 @@ pub struct History {
     pub(super) intact_bytes: usize,
 }
 
-impl History {
+impl JournalContents {
     pub fn read(path: &Path, keep: Keep) -> Result<Self> {
         match File::open(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
@@ -83,7 +83,8 @@ impl History {
             if bytes.is_empty() {
                 break;
             }
-            let Some(Frame { record, size }) = frames::decode(bytes).map_err(|_| undecodable())? else {
+            let Some(FramedRecord { record, size }) = frames::decode(bytes).map_err(|_| undecodable())?
+            else {
                 let rest = window.rest().during("read", path)?;
                 let skipped = frames::skip_damage(rest);
                 history.damaged.extend((skipped.is_some() || !frames::is_torn(rest)).then_some(at));
@@ -143,7 +144,7 @@ pub struct Journal {
 
 impl Journal {
     /// `history` is what it holds.
-    pub(super) fn open(path: &Path, history: &History) -> Result<Self> {
+    pub(super) fn open(path: &Path, history: &JournalContents) -> Result<Self> {
         let records = Appender::open(path, history.intact_bytes)?;
         Ok(Self { records, audit_path: audit_path(path), saved_audit: history.audit.clone() })
     }
@@ -204,7 +205,7 @@ mod tests {
     fn a_cut_at_any_byte_loses_only_the_torn_record() {
         let (bytes, ends) = five();
         for cut in 0..=bytes.len() {
-            let history = History::of(&bytes[..cut], Path::new(""), Keep::All).unwrap();
+            let history = JournalContents::of(&bytes[..cut], Path::new(""), Keep::All).unwrap();
             assert_eq!(history.simulations.len(), ends.iter().filter(|end| **end <= cut).count());
             assert!(history.damaged.is_empty());
         }
@@ -216,7 +217,7 @@ mod tests {
         for at in 0..ends[3] {
             let mut flipped = bytes.clone();
             flipped[at] ^= 0x10;
-            let history = History::of(&flipped[..], Path::new(""), Keep::All).unwrap();
+            let history = JournalContents::of(&flipped[..], Path::new(""), Keep::All).unwrap();
             assert_eq!((history.simulations.len(), history.damaged.len()), (4, 1), "byte {at}");
         }
     }

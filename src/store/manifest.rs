@@ -21,12 +21,12 @@ const DIGESTS: [(&str, &str); 4] = [
 ];
 
 /// One way in which a folder's simulations are not those that are asked for.
-pub(super) struct Difference {
+pub(super) struct IdentityChange {
     pub text: String,
     pub is_of_predictions: bool,
 }
 
-impl Difference {
+impl IdentityChange {
     /// One to a line.
     pub fn list(all: &[Self]) -> String {
         all.iter().map(|one| &*one.text).collect::<Vec<_>>().join("\n  ")
@@ -88,7 +88,7 @@ impl Manifest {
     }
 
     /// Why this run's simulations cannot serve `new`.
-    pub(super) fn differences(&self, new: &Self) -> Vec<Difference> {
+    pub(super) fn differences(&self, new: &Self) -> Vec<IdentityChange> {
         let added = new.identity.keys().filter(|name| !self.identity.contains_key(*name));
         let describe = |key: &String| {
             let name = Self::title(key);
@@ -106,9 +106,9 @@ impl Manifest {
         let seed =
             (self.seed != new.seed).then(|| format!("the seed was {}, and is now {}", self.seed, new.seed));
         let difference = |key: &String| {
-            Some(Difference { is_of_predictions: key.starts_with("predictions"), text: describe(key)? })
+            Some(IdentityChange { is_of_predictions: key.starts_with("predictions"), text: describe(key)? })
         };
-        let seed = seed.map(|text| Difference { is_of_predictions: false, text });
+        let seed = seed.map(|text| IdentityChange { is_of_predictions: false, text });
         self.identity.keys().chain(added).filter_map(difference).chain(seed).collect()
     }
 }

@@ -18,8 +18,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use archive::Archive;
-pub use journal::{Batch, History, Journal, Keep, Origin};
-use manifest::Difference;
+pub use journal::{Batch, Journal, JournalContents, Keep, Origin};
+use manifest::IdentityChange;
 pub use manifest::{Manifest, VERSION};
 pub use results::claim_for_results;
 pub use status::{State, Status};
@@ -31,7 +31,7 @@ use crate::problem::Observation;
 use crate::store::record::v2;
 use crate::store::record::v3::Model;
 use lock::Lock;
-use models::Found;
+use models::StoredModel;
 
 pub const POSTERIOR: &str = "posterior.csv";
 pub const SUMMARY: &str = "summary.json";
@@ -119,13 +119,17 @@ impl Folder {
         Ok(fs::canonicalize(&self.path).during("read", &self.path)?.join(SUBMISSIONS))
     }
 
-    pub fn history(&self, keep: Keep) -> Result<History> {
-        History::read(&self.path.join(JOURNAL), keep)
+    pub fn history(&self, keep: Keep) -> Result<JournalContents> {
+        JournalContents::read(&self.path.join(JOURNAL), keep)
     }
 
     /// Returns what the folder has of the run that `manifest` describes, as far as checksums can tell. Replays may yet
     /// refuse that run, so its results stay until [`Folder::adopt`].
-    pub fn begin(&self, earlier: Option<&Manifest>, manifest: &Manifest) -> Result<(Journal, History)> {
+    pub fn begin(
+        &self,
+        earlier: Option<&Manifest>,
+        manifest: &Manifest,
+    ) -> Result<(Journal, JournalContents)> {
         let history = self.history(Keep::Short)?;
         models::check_all(&self.path)?;
         let Some(earlier) = earlier else {
@@ -133,7 +137,7 @@ impl Folder {
             return self.with_journal(JOURNAL, history);
         };
         let differences = earlier.differences(manifest);
-        let (count, listed) = (history.simulations.len(), Difference::list(&differences));
+        let (count, listed) = (history.simulations.len(), IdentityChange::list(&differences));
         let cause = if earlier.is_forecast() {
             "it holds the results of `simfer predict`; choose another folder with `--out`".to_owned()
         } else if history.abandoned || (!differences.is_empty() && !history.is_past_pilot()) {
@@ -157,9 +161,9 @@ impl Folder {
     }
 
     /// Sets the simulations aside, with their results.
-    pub fn begin_afresh(&self) -> Result<(Journal, History)> {
+    pub fn begin_afresh(&self) -> Result<(Journal, JournalContents)> {
         self.set_aside(&[&RESULTS[..], &SIMULATIONS].concat())?;
-        self.with_journal(JOURNAL, History::default())
+        self.with_journal(JOURNAL, JournalContents::default())
     }
 
     /// Makes the folder that of the run that `manifest` describes.
@@ -173,21 +177,21 @@ impl Folder {
         files::write_bytes(&self.path.join(WORKFLOW), workflow)
     }
 
-    fn with_journal(&self, name: &str, history: History) -> Result<(Journal, History)> {
+    fn with_journal(&self, name: &str, history: JournalContents) -> Result<(Journal, JournalContents)> {
         Ok((Journal::open(&self.path.join(name), &history)?, history))
     }
 
     /// The journal of the simulations that test a finished run, which training never reads.
-    pub fn begin_tests(&self, earlier: &Manifest, manifest: &Manifest) -> Result<(Journal, History)> {
+    pub fn begin_tests(&self, earlier: &Manifest, manifest: &Manifest) -> Result<(Journal, JournalContents)> {
         let differences = earlier.differences(manifest);
         if !differences.is_empty() {
             let cause = format!(
                 "its model was learnt from another simulator or prior:\n  {}",
-                Difference::list(&differences)
+                IdentityChange::list(&differences)
             );
             return Err(Error::folder(&self.path, cause));
         }
-        self.with_journal(TEST_JOURNAL, History::read(&self.path.join(TEST_JOURNAL), Keep::All)?)
+        self.with_journal(TEST_JOURNAL, JournalContents::read(&self.path.join(TEST_JOURNAL), Keep::All)?)
     }
 
     /// Returns what the folder has of the forecast that `manifest` describes.
@@ -195,7 +199,7 @@ impl Folder {
         &self,
         earlier: Option<&Manifest>,
         manifest: &Manifest,
-    ) -> Result<(Journal, History)> {
+    ) -> Result<(Journal, JournalContents)> {
         let history = self.history(Keep::All)?;
         let differences = earlier.map(|earlier| earlier.differences(manifest)).unwrap_or_default();
         if earlier.is_none() {
@@ -206,7 +210,7 @@ impl Folder {
             let cause = format!(
                 "its {} runs are of another scenario or posterior, and nothing was changed:\n  {}\n  choose a new folder with `--out`.",
                 history.simulations.len(),
-                Difference::list(&differences)
+                IdentityChange::list(&differences)
             );
             return Err(Error::folder(&self.path, cause));
         }
@@ -261,13 +265,13 @@ impl Folder {
         models::write(&models::path(&self.path, round), model)
     }
 
-    /// Nothing if the model is absent or damaged.
+    /// `None` if the model is absent or damaged.
     pub fn load_model(&self, round: usize) -> Result<Option<Model>> {
         let path = models::path(&self.path, round);
         let Ok(bytes) = fs::read(&path) else { return Ok(None) };
         match models::decode(&path, &bytes)? {
-            Found::Model(model) => Ok(Some(*model)),
-            Found::Damage(cause) => {
+            StoredModel::Model(model) => Ok(Some(*model)),
+            StoredModel::Damage(cause) => {
                 tracing::warn!("{} is damaged ({cause}), and will be trained again", path.display());
                 Ok(None)
             }

@@ -12,9 +12,9 @@ pub const DIRECTORY: &str = "models";
 const EXTENSION: &str = "safetensors";
 
 /// What a model's file turned out to hold.
-pub enum Found {
+pub enum StoredModel {
     Model(Box<Model>),
-    /// With the cause.
+    /// The file is damaged, for this cause.
     Damage(String),
 }
 
@@ -28,10 +28,10 @@ pub fn write(path: &Path, model: Model) -> Result<()> {
     files::write_bytes(path, bytes)
 }
 
-pub fn decode(path: &Path, bytes: &[u8]) -> Result<Found> {
+pub fn decode(path: &Path, bytes: &[u8]) -> Result<StoredModel> {
     match Model::of_any_format(bytes) {
-        Ok(model) => Ok(Found::Model(Box::new(model))),
-        Err(Unreadable::Damaged(cause)) => Ok(Found::Damage(cause)),
+        Ok(model) => Ok(StoredModel::Model(Box::new(model))),
+        Err(Unreadable::Damaged(cause)) => Ok(StoredModel::Damage(cause)),
         Err(Unreadable::Undecodable(cause)) => Err(Error::undecodable(path, format!("the model ({cause})"))),
     }
 }

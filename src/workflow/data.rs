@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::spreadsheet::{self, SEPARATOR};
-use super::table::{Options, Origin, Role, Table};
+use super::table::{Options, Role, Table, TableOrigin};
 use super::{decode, read_up_to};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
@@ -20,7 +20,7 @@ use crate::simulator::read;
 pub struct Data {
     name: String,
     contents: Contents,
-    /// For a caller's table: how the run's own was read.
+    /// How the run's own table was read, which a caller's table follows.
     pub(super) options: Options,
     /// Whether the lines that were passed over have been logged.
     is_logged: Arc<AtomicBool>,
@@ -85,9 +85,13 @@ impl Data {
         let (name, own) = (self.name.clone(), Options { decimal_comma: Some(false), ..self.options.clone() });
         let table = match &self.contents {
             Contents::Typed(text) => Table::parse(name, text, None, &self.options, names),
-            Contents::Own(text) => {
-                Table::parse(name, text, Some(SEPARATOR), &Options { origin: Origin::Program, ..own }, names)
-            }
+            Contents::Own(text) => Table::parse(
+                name,
+                text,
+                Some(SEPARATOR),
+                &Options { origin: TableOrigin::Program, ..own },
+                names,
+            ),
             Contents::Workbook(bytes) => {
                 let text = spreadsheet::read(bytes, own.sheet.as_deref())
                     .map_err(|cause| Error::input(&name, cause))?;

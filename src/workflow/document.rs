@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use serde_yaml::Value as Shape;
 
-use super::locate::{self, Step};
+use super::locate::{self, PathStep};
 use crate::base::error::{Error, Result, excerpt};
 use crate::base::limits;
 
@@ -23,7 +23,7 @@ pub struct Document {
     /// Only nulls, strings, lists and maps.
     pub tree: Value,
     /// The keys that `set` has replaced.
-    changed: Vec<(String, Vec<Step>)>,
+    changed: Vec<(String, Vec<PathStep>)>,
     /// What has been read from each table, in words.
     accounts: Arc<Mutex<IndexSet<String>>>,
 }
@@ -61,7 +61,7 @@ impl Document {
             node = match node {
                 _ if path.len() == limits::NESTING => return Err(fail(too_deep())),
                 Value::Object(map) if !part.is_empty() => {
-                    path.push(Step::Key(part.to_owned()));
+                    path.push(PathStep::Key(part.to_owned()));
                     map.entry(part).or_insert(Value::Null)
                 }
                 Value::Array(items) => {
@@ -69,7 +69,7 @@ impl Document {
                     let index = index.ok_or_else(|| {
                         fail(format!("expected a position from 1 to {} in this list", items.len()))
                     })? - 1;
-                    path.push(Step::Index(index));
+                    path.push(PathStep::Index(index));
                     &mut items[index]
                 }
                 _ => return Err(fail(format!("there can be no key `{}` there", excerpt(part)))),
@@ -88,10 +88,10 @@ impl Document {
     }
 
     /// The file and line of an entry, or the option that set it.
-    pub fn place(&self, path: &[Step]) -> String {
+    pub fn place(&self, path: &[PathStep]) -> String {
         let (line, exact) = locate::line(&self.text, path);
         let responsible =
-            |changed: &[Step]| path.starts_with(changed) || (!exact && changed.starts_with(path));
+            |changed: &[PathStep]| path.starts_with(changed) || (!exact && changed.starts_with(path));
         match (self.changed.iter().rev().find(|(_, changed)| responsible(changed)), line) {
             (Some((key, _)), _) => format!("--set {}", excerpt(key)),
             (None, Some(line)) => format!("{}:{line}", self.name),

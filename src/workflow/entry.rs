@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::document::Document;
-use super::locate::Step;
+use super::locate::PathStep;
 use crate::base::error::{Error, Result, excerpt, suggest};
 use crate::problem::expression::{Expression, Scope};
 use crate::simulator::number;
@@ -15,7 +15,7 @@ use crate::simulator::number;
 pub struct Entry<'a> {
     document: &'a Document,
     pub value: &'a Value,
-    path: Vec<Step>,
+    path: Vec<PathStep>,
 }
 
 impl<'a> Entry<'a> {
@@ -23,15 +23,15 @@ impl<'a> Entry<'a> {
         Self { document, value: &document.tree, path: Vec::new() }
     }
 
-    fn child(&self, step: Step, value: &'a Value) -> Self {
+    fn child(&self, step: PathStep, value: &'a Value) -> Self {
         Self { document: self.document, value, path: [&self.path[..], &[step]].concat() }
     }
 
     /// The keys that lead here, with dots between them.
     pub fn keys(&self) -> String {
         let keys = self.path.iter().filter_map(|step| match step {
-            Step::Key(key) => Some(excerpt(key)),
-            Step::Index(_) => None,
+            PathStep::Key(key) => Some(excerpt(key)),
+            PathStep::Index(_) => None,
         });
         keys.collect::<Vec<_>>().join(".")
     }
@@ -72,7 +72,10 @@ impl<'a> Entry<'a> {
 
     pub fn all_entries(&self) -> Result<Vec<(&'a str, Self)>> {
         let map = self.value.as_object().ok_or_else(|| self.expected("a map of `key: value`"))?;
-        Ok(map.iter().map(|(key, value)| (key.as_str(), self.child(Step::Key(key.clone()), value))).collect())
+        Ok(map
+            .iter()
+            .map(|(key, value)| (key.as_str(), self.child(PathStep::Key(key.clone()), value)))
+            .collect())
     }
 
     /// Checks that this is a map with none but these keys.
@@ -94,7 +97,7 @@ impl<'a> Entry<'a> {
         self.value
             .get(key)
             .filter(|value| !value.is_null())
-            .map(|value| self.child(Step::Key(key.to_owned()), value))
+            .map(|value| self.child(PathStep::Key(key.to_owned()), value))
     }
 
     pub fn require(&self, key: &str) -> Result<Self> {
@@ -110,7 +113,7 @@ impl<'a> Entry<'a> {
         self.variant_beside(known, &[])
     }
 
-    /// The same, in a map that may have these other keys too.
+    /// Reads a variant from a map that may have these other keys too.
     pub fn variant_beside(&self, known: &[&str], others: &[&str]) -> Result<(&'a str, Self)> {
         let wanted = format!("exactly one of `{}`, with its settings", known.join("`, `"));
         if !self.value.is_object() {
@@ -127,9 +130,11 @@ impl<'a> Entry<'a> {
     /// A list's items, or else this one value.
     pub fn items(&self) -> Vec<Self> {
         match self.value {
-            Value::Array(items) => {
-                items.iter().enumerate().map(|(index, item)| self.child(Step::Index(index), item)).collect()
-            }
+            Value::Array(items) => items
+                .iter()
+                .enumerate()
+                .map(|(index, item)| self.child(PathStep::Index(index), item))
+                .collect(),
             _ => vec![self.clone()],
         }
     }

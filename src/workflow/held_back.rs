@@ -9,7 +9,7 @@ pub struct HeldBack {
     pub place: String,
     pub values: Vec<f64>,
     pub repeats: Repeats,
-    /// Of its table, if that has a column of times.
+    /// The times, if the table has a column of them.
     pub timeline: Option<Timeline>,
 }
 

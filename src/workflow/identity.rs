@@ -34,7 +34,7 @@ pub fn identity(
     lists: &Lists,
     problem: &Problem,
     outputs: &[Output],
-    templates: &[super::simulator::Text],
+    templates: &[super::simulator::TemplateText],
 ) -> IndexMap<String, String> {
     let mut identity = IndexMap::new();
     let mut add = |name: String, value: String| identity.insert(name, value);

@@ -13,7 +13,7 @@ pub struct Kept {
     /// One for each condition.
     pub domains: Vec<Domain>,
     pub lists: Lists,
-    /// Of outputs.
+    /// The timelines of the outputs.
     pub timelines: IndexMap<String, Timeline>,
     /// The parameters and conditions whose values are words, which must keep their numbers.
     pub words: IndexMap<String, Domain>,

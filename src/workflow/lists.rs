@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::entry::Entry;
-use super::table::{Cell, Table};
+use super::table::{Table, TableCell};
 use super::{Data, reading, selectors};
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
@@ -84,7 +84,7 @@ pub fn record(entry: &Entry, table: &Table) {
 }
 
 /// The values that `{file, column}` points to. `name` is the column to take if the file has several and none is given.
-pub fn from_file(entry: &Entry, name: &str, directory: &Path) -> Result<Vec<Cell>> {
+pub fn from_file(entry: &Entry, name: &str, directory: &Path) -> Result<Vec<TableCell>> {
     let columns = entry.list("column", selectors::column)?;
     let names: Vec<&str> =
         if columns.is_empty() { vec![name] } else { columns.iter().filter_map(Column::name).collect() };
@@ -101,7 +101,8 @@ pub fn keys_from_file(entry: &Entry, directory: &Path) -> Result<Vec<String>> {
 }
 
 pub fn numbers_from_file(entry: &Entry, name: &str, directory: &Path) -> Result<Vec<f64>> {
-    let numbers: Option<Vec<f64>> = from_file(entry, name, directory)?.into_iter().map(Cell::exact).collect();
+    let numbers: Option<Vec<f64>> =
+        from_file(entry, name, directory)?.into_iter().map(TableCell::exact).collect();
     numbers.ok_or_else(|| {
         entry.fail("the file has a limit such as `<0.5`, and only an observed output can be censored")
     })

@@ -6,13 +6,13 @@ use serde::Deserializer;
 use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum PathStep {
     Key(String),
     Index(usize),
 }
 
 /// The line of the entry at `path`, and true; or of the nearest entry above it that the text has, and false.
-pub fn line(text: &str, path: &[Step]) -> (Option<usize>, bool) {
+pub fn line(text: &str, path: &[PathStep]) -> (Option<usize>, bool) {
     let reached = Cell::new(false);
     let error = Seek { path, reached: &reached }.deserialize(serde_yaml::Deserializer::from_str(text)).err();
     (error.and_then(|error| error.location()).map(|location| location.line()), reached.get())
@@ -20,7 +20,7 @@ pub fn line(text: &str, path: &[Step]) -> (Option<usize>, bool) {
 
 #[derive(Clone, Copy)]
 struct Seek<'a> {
-    path: &'a [Step],
+    path: &'a [PathStep],
     reached: &'a Cell<bool>,
 }
 
@@ -41,7 +41,7 @@ impl<'de> Visitor<'de> for Seek<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        if let [Step::Index(index), path @ ..] = self.path {
+        if let [PathStep::Index(index), path @ ..] = self.path {
             (0..*index).try_for_each(|_| items.next_element::<IgnoredAny>().map(drop))?;
             items.next_element_seed(Seek { path, ..self })?;
         }
@@ -49,7 +49,7 @@ impl<'de> Visitor<'de> for Seek<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
-        while let Some(is_next_step) = entries.next_key_seed(Key(self))? {
+        while let Some(is_next_step) = entries.next_key_seed(KeySeed(self))? {
             if is_next_step {
                 return entries.next_value_seed(Seek { path: &self.path[1..], ..self });
             }
@@ -60,9 +60,9 @@ impl<'de> Visitor<'de> for Seek<'_> {
 }
 
 /// Tells whether a key is the path's next step, and raises the error if it is the last.
-struct Key<'a>(Seek<'a>);
+struct KeySeed<'a>(Seek<'a>);
 
-impl<'de> DeserializeSeed<'de> for Key<'_> {
+impl<'de> DeserializeSeed<'de> for KeySeed<'_> {
     type Value = bool;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<bool, D::Error> {
@@ -70,7 +70,7 @@ impl<'de> DeserializeSeed<'de> for Key<'_> {
     }
 }
 
-impl Visitor<'_> for Key<'_> {
+impl Visitor<'_> for KeySeed<'_> {
     type Value = bool;
 
     fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -79,11 +79,11 @@ impl Visitor<'_> for Key<'_> {
 
     fn visit_str<E: Error>(self, key: &str) -> Result<bool, E> {
         match self.0.path {
-            [Step::Key(last)] if last == key => {
+            [PathStep::Key(last)] if last == key => {
                 self.0.reached.set(true);
                 Err(E::custom("here"))
             }
-            path => Ok(matches!(path.first(), Some(Step::Key(next)) if next == key)),
+            path => Ok(matches!(path.first(), Some(PathStep::Key(next)) if next == key)),
         }
     }
 }

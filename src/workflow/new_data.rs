@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::entry::Entry;
 use super::lists::is_table;
 use super::observed::{by_row, observe};
-use super::table::{Cell, Options, Table};
+use super::table::{Options, Table, TableCell};
 use super::trials::{TrialTable, present};
 use super::{Data, Observed, Workflow, reading, selectors};
 use crate::base::error::{Error, Result};
@@ -139,9 +139,9 @@ impl Observation {
                     .map(|cells| (cells, columns.len())),
             )
         };
-        let columns: Result<Vec<(Vec<Cell>, usize)>> =
+        let columns: Result<Vec<(Vec<TableCell>, usize)>> =
             measurement.output_names().iter().map(read).collect::<Option<_>>()?;
-        let (given, widths): (Vec<Vec<Cell>>, Vec<usize>) = columns.ok()?.into_iter().unzip();
+        let (given, widths): (Vec<Vec<TableCell>>, Vec<usize>) = columns.ok()?.into_iter().unzip();
         let trials =
             by_row(&given, &widths).filter(|_| widths == self.output_lengths).unwrap_or_else(|| vec![given]);
         let observation =
@@ -165,7 +165,7 @@ impl Observation {
             return Observed::Table(Box::new(rows)).resolve(&self.output_lengths, measurement);
         }
         let trials = table.trials(&observables, &self.lengths)?;
-        let values: Option<Vec<f64>> = trials.into_iter().flatten().flatten().map(Cell::exact).collect();
+        let values: Option<Vec<f64>> = trials.into_iter().flatten().flatten().map(TableCell::exact).collect();
         let values = values.ok_or_else(|| {
             Error::input(&table.name, "only an output can be censored, and these are summaries")
         })?;

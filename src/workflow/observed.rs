@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::entry::Entry;
 use super::lists::{from_file, is_table, record, table_at};
 use super::parameters::{Names, groupings};
-use super::table::{self, Cell};
+use super::table::{self, TableCell};
 use super::trials::{TrialTable, present};
 use crate::base::digest;
 use crate::base::error::{Error, Result, excerpt, suggest};
@@ -23,22 +23,22 @@ pub enum Observed {
     Absent,
     Known(Box<Observation>),
     /// Columns of files, whose rows are trials if the simulator gives one row.
-    Columns(Box<Columns>),
+    Columns(Box<GivenColumns>),
     /// Whether a column is one trial or many depends on how many values the simulator gives.
     Table(Box<TrialTable>),
 }
 
-pub struct Columns {
+pub struct GivenColumns {
     /// As one trial, or why they cannot be.
     whole: std::result::Result<Observation, String>,
     /// Each output's values, and how many are in a row.
-    given: Vec<Vec<Cell>>,
+    given: Vec<Vec<TableCell>>,
     widths: Vec<usize>,
     place: String,
 }
 
 /// A trial from each row, if every output has the same number of them, and that is more than one.
-pub(super) fn by_row(given: &[Vec<Cell>], widths: &[usize]) -> Option<Vec<Vec<Vec<Cell>>>> {
+pub(super) fn by_row(given: &[Vec<TableCell>], widths: &[usize]) -> Option<Vec<Vec<Vec<TableCell>>>> {
     let rows = given.first()?.len().checked_div(*widths.first()?)?;
     let is_regular = rows > 1
         && given.iter().zip(widths).all(|(values, width)| values.len() == rows * width && *width > 0);
@@ -113,7 +113,7 @@ impl Observed {
             } else if let Some(index) =
                 measurement.observables.iter().position(|observable| observable.name == name)
             {
-                let exact: Option<Vec<f64>> = read()?.into_iter().map(Cell::exact).collect();
+                let exact: Option<Vec<f64>> = read()?.into_iter().map(TableCell::exact).collect();
                 summaries[index] =
                     Some(exact.ok_or_else(|| {
                         values.fail("only an output can be censored, and this is a summary")
@@ -139,7 +139,7 @@ impl Observed {
         match trials.is_some_and(|trials| {
             whole.is_ok() || observe(&trials, &summaries, measurement).and_then(present).is_ok()
         }) {
-            true => Ok(Self::Columns(Box::new(Columns { whole, given, widths, place: entry.place() }))),
+            true => Ok(Self::Columns(Box::new(GivenColumns { whole, given, widths, place: entry.place() }))),
             false => {
                 whole.map(|observation| Self::Known(Box::new(observation))).map_err(|cause| entry.fail(cause))
             }
@@ -151,7 +151,7 @@ impl Observed {
         if let Self::Known(observation) = self { Some(observation) } else { None }
     }
 
-    /// The same, or columns as one trial.
+    /// The observation if it is known, or else the columns as one trial.
     pub fn as_given(&self) -> Option<&Observation> {
         if let Self::Columns(columns) = self { columns.whole.as_ref().ok() } else { self.known() }
     }
@@ -176,12 +176,12 @@ impl Observed {
         let nothing = vec![None; measurement.observables.len()];
         match self {
             Self::Absent => {
-                let gaps = lengths.iter().map(|length| vec![Cell::Exact(f64::NAN); *length]).collect();
+                let gaps = lengths.iter().map(|length| vec![TableCell::Exact(f64::NAN); *length]).collect();
                 observe(&[gaps], &nothing, measurement).map_err(|cause| Error::input("`outputs`", cause))
             }
             Self::Known(observation) => Ok(Observation::clone(observation)),
             Self::Columns(columns) => {
-                let Columns { whole, given, widths, place } = &**columns;
+                let GivenColumns { whole, given, widths, place } = &**columns;
                 let trials = by_row(given, widths).filter(|_| lengths == widths);
                 let observation = trials.map_or_else(
                     || whole.clone(),
@@ -201,17 +201,17 @@ impl Observed {
     }
 }
 
-pub(super) fn listed(entry: &Entry) -> Result<Vec<Cell>> {
+pub(super) fn listed(entry: &Entry) -> Result<Vec<TableCell>> {
     let value = |item: &Entry| match item.value.as_str() {
         _ if item.value.is_array() => {
             Err(item
                 .fail("expected a flat list; for independent trials, give `observed` as the path of a table"))
         }
         Some(text) if table::is_missing(text) || table::bare(text) != text => {
-            Cell::parse(text, false).ok_or_else(|| item.expected("a number, or a limit such as `<0.5`"))
+            TableCell::parse(text, false).ok_or_else(|| item.expected("a number, or a limit such as `<0.5`"))
         }
-        None if item.value.is_null() => Ok(Cell::Exact(f64::NAN)),
-        _ => item.number().map(Cell::Exact),
+        None if item.value.is_null() => Ok(TableCell::Exact(f64::NAN)),
+        _ => item.number().map(TableCell::Exact),
     };
     Some(entry.each(value)?)
         .filter(|values| !values.is_empty())
@@ -219,7 +219,7 @@ pub(super) fn listed(entry: &Entry) -> Result<Vec<Cell>> {
 }
 
 /// Whether each output is a count: by its noise, or else by its observed values.
-fn count_outputs(trials: &[Vec<Vec<Cell>>], measurement: &Measurement) -> Vec<bool> {
+fn count_outputs(trials: &[Vec<Vec<TableCell>>], measurement: &Measurement) -> Vec<bool> {
     let is_whole = |output: usize| {
         let numbers = trials.iter().flat_map(|cells| &cells[output]).map(|cell| cell.number());
         numbers.filter(|number| !number.is_nan()).all(|number| number.fract() == 0.0)
@@ -230,8 +230,8 @@ fn count_outputs(trials: &[Vec<Vec<Cell>>], measurement: &Measurement) -> Vec<bo
         .collect()
 }
 
-/// The positions of an output that every trial lacks. Nothing if that is all of them.
-fn shared_gaps(trials: &[Vec<Vec<Cell>>], output: usize) -> Option<Vec<usize>> {
+/// The positions of an output that every trial lacks. `None` if that is all of them.
+fn shared_gaps(trials: &[Vec<Vec<TableCell>>], output: usize) -> Option<Vec<usize>> {
     let length = trials.first()?[output].len();
     let is_gap = |at: &usize| {
         trials.iter().all(|cells| cells[output].get(*at).is_some_and(|cell| cell.number().is_nan()))
@@ -241,14 +241,14 @@ fn shared_gaps(trials: &[Vec<Vec<Cell>>], output: usize) -> Option<Vec<usize>> {
 
 /// `trials` holds each trial's outputs, empty where not given; `summaries` holds the observables that were given directly.
 pub(super) fn observe(
-    trials: &[Vec<Vec<Cell>>],
+    trials: &[Vec<Vec<TableCell>>],
     summaries: &[Option<Vec<f64>>],
     measurement: &Measurement,
 ) -> Result<Observation, String> {
     if trials.len() > limits::TRIALS {
         return Err(format!("there are more trials than the limit of {}", limits::TRIALS));
     }
-    let gaps = |cells: &Vec<Vec<Cell>>| {
+    let gaps = |cells: &Vec<Vec<TableCell>>| {
         cells.iter().flatten().map(|cell| cell.number().is_nan()).collect::<Vec<_>>()
     };
     if trials.iter().map(gaps).collect::<HashSet<_>>().len() > limits::GAP_PATTERNS {

@@ -97,7 +97,7 @@ impl Outputs {
     }
 }
 
-/// With no `outputs`, there is one: the one that is observed, or `x`. A table with no program may name its own.
+/// The output of a workflow with no `outputs`: the one that is observed, or `x`. A table with no program may name its own.
 fn implied_names(root: &Entry, names: &Names, has_program: bool, directory: &Path) -> Result<Vec<String>> {
     let observed = root.get("observed").and_then(|observed| observed.entries().ok()).unwrap_or_default();
     let implied = match (&observed[..], root.get("table")) {

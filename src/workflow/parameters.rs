@@ -9,7 +9,7 @@ use super::prior::{self, PriorReader};
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::problem::expression::{Expression, Inputs, Scope};
-use crate::problem::{Derived, Domain, Factor, Law, Prior, Refusal};
+use crate::problem::{Derived, Domain, Factor, Law, Prior, PriorFault};
 
 pub struct Names {
     pub prior: Prior,
@@ -49,10 +49,10 @@ impl Names {
         let constraints =
             root.list("constraints", |entry| prior::constraint(entry, &declared.scope, &declared.typical))?;
         let prior = Prior::new(factors, constraints).map_err(|refusal| match refusal {
-            Refusal::Settings(position, invalid) => {
+            PriorFault::Settings(position, invalid) => {
                 entries[position].1.fail(format!("at some draws of the parameters that it depends on, {invalid}"))
             }
-            Refusal::Rare { met, tried } => root.get("constraints").unwrap_or(section).fail(format!(
+            PriorFault::Rare { met, tried } => root.get("constraints").unwrap_or(section).fail(format!(
                 "{met} of {tried} draws from the prior met them, and the limit is one in {}. Narrow the priors, or state a bound as \
                  `min` or `max`, which may be an expression. Two real numbers are never equal, so make one of them `derived`",
                 limits::DRAWS_TO_MEET_CONSTRAINTS
@@ -161,7 +161,7 @@ impl Declared {
         Ok(derived)
     }
 
-    /// Their columns begin at `first`.
+    /// Declares the conditions, whose columns begin at `first`.
     fn add_conditions(&mut self, root: &Entry, known: &[String], first: usize) -> Result<Vec<String>> {
         let mut conditions = known.to_vec();
         for (column, name) in (first..).zip(known) {

@@ -50,7 +50,7 @@ pub struct Plan {
     pub rust_inputs: Vec<Expression>,
     /// The rows of `table`.
     pub imported: Vec<Simulation>,
-    /// With the predictions that are read.
+    /// The outputs, followed by the predictions that are read.
     pub outputs: Vec<Output>,
     /// By the name of an output or a prediction.
     pub timelines: IndexMap<String, Timeline>,
@@ -69,7 +69,7 @@ pub struct Plan {
     pub directory: PathBuf,
     /// The workflow as YAML, with its changes and defaults.
     pub resolved: String,
-    /// The same without `executor`, which changes no result.
+    /// The resolved workflow without `executor`, which changes no result.
     deciding: String,
 }
 

@@ -8,13 +8,13 @@ use super::parameters::{Names, check_name};
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::problem::expression::{Expression, Scope};
-use crate::problem::{Measurement, Predictand, Source};
+use crate::problem::{Measurement, Predictand, PredictandSource};
 use crate::simulator::Program;
 use crate::simulator::read::Output;
 
 pub struct Predictions {
     pub all: Vec<Predictand>,
-    /// For those that are read.
+    /// The selectors of the predictions that are read.
     pub readers: Vec<Output>,
 }
 
@@ -44,14 +44,14 @@ impl Predictions {
             let source = match entry.get("expression") {
                 Some(typed) => {
                     entry.allow(&["expression", "noise", "times"])?;
-                    Source::Expression(typed.expression(&scope)?)
+                    PredictandSource::Expression(typed.expression(&scope)?)
                 }
                 None if entry.value.is_object() => {
                     let reader = outputs::output(name, &entry, names, program, files.directory)?;
                     readers.push(Output { is_prediction: true, ..reader });
-                    Source::Read(measurement.outputs.len() + readers.len() - 1)
+                    PredictandSource::Read(measurement.outputs.len() + readers.len() - 1)
                 }
-                None => Source::Expression(entry.expression(&scope)?),
+                None => PredictandSource::Expression(entry.expression(&scope)?),
             };
             scope.insert(name.to_owned(), Expression::output(position));
             let noise = entry.optional("noise", |entry| noise(entry, &scope, names, files))?;

@@ -1,7 +1,7 @@
 //! Each kind of prior as a workflow spells it: its draws, its densities and their gradient.
 
 use super::{SimulatorSource, Workflow};
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::Seed;
@@ -65,7 +65,7 @@ fn draws_are_admitted_and_have_the_exact_mean() {
     }
 }
 
-/// By importance sampling.
+/// The integral is by importance sampling.
 #[test]
 fn the_unconstrained_density_integrates_to_one() {
     for (Problem { prior, parameters, .. }, _) in cases() {
@@ -99,18 +99,18 @@ fn the_gradient_through_the_prior_and_the_standard_units_is_that_of_the_values()
                 + stats::dot(&weights, &standardiser.row(&prior.constrain(point)))
         };
         let numeric =
-            Gradients::by_differences(&points, |_, _| 1e-6, |points| points.rows().map(height).collect());
+            Evaluations::by_differences(&points, |_, _| 1e-6, |points| points.rows().map(height).collect());
         let thetas = prior.constrain_rows(&points);
         let by_features =
-            Gradients { values: Vec::new(), slopes: Matrix::from_rows(weights.len(), [&weights; 8]) };
-        for (row, by_theta) in standardiser.pull_back(&thetas, by_features).slopes.rows().enumerate() {
+            Evaluations { values: Vec::new(), gradients: Matrix::from_rows(weights.len(), [&weights; 8]) };
+        for (row, by_theta) in standardiser.pull_back(&thetas, by_features).gradients.rows().enumerate() {
             let exact = prior.pull_back(points.row(row), thetas.row(row), by_theta.to_vec());
-            let gaps = stats::difference(&exact, numeric.slopes.row(row));
+            let gaps = stats::difference(&exact, numeric.gradients.row(row));
             assert!(
                 stats::dot(&gaps, &gaps) < 1e-6,
                 "{:?}: {exact:?} against {:?}",
                 problem.parameters,
-                numeric.slopes.row(row)
+                numeric.gradients.row(row)
             );
         }
     }

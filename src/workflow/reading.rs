@@ -2,7 +2,7 @@
 
 use super::entry::Entry;
 use super::selectors;
-use super::table::{Filter, Options, Origin, Test};
+use super::table::{Filter, Options, RowTest, TableOrigin};
 use crate::base::dates;
 use crate::base::error::Result;
 
@@ -15,7 +15,7 @@ pub fn options(entry: &Entry) -> Result<Options> {
     let filter =
         |(column, test): &(&str, Entry)| Ok(Filter { column: (*column).to_owned(), test: test_of(test)? });
     Ok(Options {
-        origin: Origin::Person,
+        origin: TableOrigin::Person,
         decimal_comma: entry.optional("decimal", selectors::decimal_comma)?,
         sheet: entry.optional("sheet", |sheet| Ok(sheet.text()?.to_owned()))?,
         missing: entry.list("missing", |code| Ok(code.text()?.trim().to_owned()))?,
@@ -23,13 +23,13 @@ pub fn options(entry: &Entry) -> Result<Options> {
     })
 }
 
-fn test_of(entry: &Entry) -> Result<Test> {
+fn test_of(entry: &Entry) -> Result<RowTest> {
     if !entry.value.is_object() {
         let wanted = entry.each(|one| Ok(one.text()?.trim().to_owned()))?;
         return if wanted.is_empty() {
             Err(entry.fail("the list is empty"))
         } else {
-            Ok(Test::OneOf(wanted))
+            Ok(RowTest::OneOf(wanted))
         };
     }
     let ends = entry.allow(&["min", "max"])?.entries()?;
@@ -48,5 +48,5 @@ fn test_of(entry: &Entry) -> Result<Test> {
     if ends.is_empty() || low > high {
         return Err(entry.fail("expected a `min`, a `max` or both, and the `min` no more than the `max`"));
     }
-    Ok(Test::Between { low, high: if is_whole_day { high + 1.0 - INSTANT } else { high }, is_date })
+    Ok(RowTest::Between { low, high: if is_whole_day { high + 1.0 - INSTANT } else { high }, is_date })
 }

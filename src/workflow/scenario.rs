@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::entry::Entry;
 use super::lists::{from_file, is_table, table_at};
 use super::observed::listed;
-use super::table::{Cell, Options, Table};
+use super::table::{Options, Table, TableCell};
 use super::timelines::{PLACE, of_observed};
 use super::{Data, Workflow, reading};
 use crate::base::error::{Error, Result, excerpt, suggest};
@@ -16,13 +16,13 @@ use crate::workflow::held_back::{HeldBack, Repeats};
 use crate::workflow::timeline::Timeline;
 
 /// A censored value is not scored.
-fn exact(cells: Vec<Cell>) -> Vec<f64> {
+fn exact(cells: Vec<TableCell>) -> Vec<f64> {
     cells.into_iter().map(|cell| cell.exact().unwrap_or(f64::NAN)).collect()
 }
 
 impl Workflow {
-    /// Without what only a calibration reads. `problem` is the run's. Its words keep their numbers, and an output that
-    /// begins where it did in `run` keeps its timeline.
+    /// The workflow without what only a calibration reads. `problem` is the run's. Its words keep their numbers, and an
+    /// output that begins where it did in `run` keeps its timeline.
     pub(crate) fn as_scenario(
         &self,
         run: &Self,

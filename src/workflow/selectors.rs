@@ -7,8 +7,8 @@ use crate::base::error::Result;
 use crate::base::limits;
 use crate::problem::expression::{Inputs, Scope};
 use crate::simulator::read::{
-    Binary, Column, Element, JsonQuery, Key, Pattern, Reader, Selection, Selector, Source, Splitter, Text,
-    Which,
+    Binary, Column, Element, JsonQuery, Key, Pattern, Reader, Selection, Selector, Source, Splitter,
+    TextSelector, Which,
 };
 
 pub const KEYS: [&str; 15] = [
@@ -76,7 +76,7 @@ impl<'b> Keys<'_, 'b> {
         Ok(Reader { source: self.read("from", source)?.unwrap_or(Source::Stdout), selector })
     }
 
-    fn text(&self, which: Which, decimal_comma: bool, keys_in_file: &KeysInFile) -> Result<Text> {
+    fn text(&self, which: Which, decimal_comma: bool, keys_in_file: &KeysInFile) -> Result<TextSelector> {
         if let Some(stray) = self.get("match").filter(|_| self.get("find").is_none()) {
             return Err(
                 stray.fail("`match` chooses among the lines that `find` finds, and there is no `find`")
@@ -93,7 +93,7 @@ impl<'b> Keys<'_, 'b> {
             Ok(Key::new(column(&entry.require("column")?)?, values))
         };
         let widths = self.list("widths", |width| width.count(1..=1000))?;
-        Ok(Text {
+        Ok(TextSelector {
             find: self.read("find", pattern)?,
             which,
             offset: self.read("offset", |offset| offset.integer(-FARTHEST..=FARTHEST))?,

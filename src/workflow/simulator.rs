@@ -43,14 +43,14 @@ struct Templates<'a> {
     /// A stream worker is started once for many θ.
     constant: bool,
     /// Each with the file that it came from, if any.
-    sources: Vec<Text>,
+    sources: Vec<TemplateText>,
 }
 
 /// The file that a template came from, if any, and its text.
-pub type Text = (Option<String>, Vec<u8>);
+pub type TemplateText = (Option<String>, Vec<u8>);
 
 /// The program, and the text of each of its templates.
-pub fn program(section: &Entry, names: &Names, directory: &Path) -> Result<(Program, Vec<Text>)> {
+pub fn program(section: &Entry, names: &Names, directory: &Path) -> Result<(Program, Vec<TemplateText>)> {
     let mode = section
         .optional("mode", |mode| mode.choice(&[("process", Mode::Process), ("stream", Mode::Stream)]))?;
     let mode = mode.unwrap_or(Mode::Process);

@@ -10,7 +10,7 @@ use crate::base::limits;
 
 pub const SEPARATOR: char = ';';
 
-/// By row, and then by column.
+/// The cells of a sheet, by row and then by column.
 type Cells = BTreeMap<u32, BTreeMap<u32, String>>;
 
 fn text(value: &DataRef) -> String {

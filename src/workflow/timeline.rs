@@ -30,7 +30,7 @@ impl Timeline {
         is_even.then(|| rows.map(|row| first + row as f64 * step).collect())
     }
 
-    /// As a user would write it.
+    /// The time as a user would write it.
     pub fn text(&self, time: f64) -> String {
         if self.is_date { dates::text(time) } else { time.to_string() }
     }

@@ -10,7 +10,7 @@ use super::selectors;
 use crate::base::dates;
 use crate::base::error::{Result, excerpt};
 use crate::problem::expression::{Inputs, Scope};
-use crate::simulator::read::{Column, Output, Selector, Text};
+use crate::simulator::read::{Column, Output, Selector, TextSelector};
 use crate::workflow::timeline::Timeline;
 
 /// Keys that say where a series is, and not which of its rows are taken.
@@ -57,7 +57,7 @@ pub fn timelines(
     Ok(timelines)
 }
 
-fn text_of(output: &Output) -> Option<&Text> {
+fn text_of(output: &Output) -> Option<&TextSelector> {
     if let Selector::Text(text) = &output.reader.selector { Some(text) } else { None }
 }
 
@@ -68,7 +68,7 @@ fn columns(output: &Output) -> Vec<String> {
     names.filter(|names| names.len() > 1).unwrap_or_default()
 }
 
-/// From numbers or from dates.
+/// A timeline from numbers or from dates.
 fn of_texts(label: &str, texts: &[&str]) -> Option<Timeline> {
     let numbers: Option<Vec<f64>> =
         texts.iter().map(|text| text.parse().ok().filter(|time: &f64| time.is_finite())).collect();

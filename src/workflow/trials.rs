@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::problem::{Domain, Groups, Observation, Prior};
 
 pub struct TrialTable {
-    /// Without the columns of conditions and labels.
+    /// The table without its columns of conditions and labels.
     pub table: Table,
     /// For each row, or empty if there are none.
     pub conditions: Vec<Vec<f64>>,

@@ -89,7 +89,7 @@ impl Schools {
     }
 }
 
-/// A dear density, worked out at 500 points and joined by lines.
+/// An expensive density, worked out at 500 points and joined by lines.
 fn tabulated(low: f64, high: f64, density: impl Fn(f64) -> f64) -> impl Fn(f64) -> f64 {
     let heights: Vec<f64> = (0..=500).map(|at| density(low + (high - low) * f64::from(at) / 500.0)).collect();
     move |value| {

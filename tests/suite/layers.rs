@@ -114,3 +114,16 @@ fn the_modules_of_a_folder_do_not_import_each_other_in_a_circle() {
     }
     assert!(imports.is_empty(), "{:#?}", imports.keys());
 }
+
+#[test]
+fn no_two_types_share_a_name() {
+    let (definition, mut homes) =
+        (Regex::new(r"(?m)^(?:pub\S* )?(?:struct|enum|trait|type) (\w+)").unwrap(), BTreeMap::new());
+    // The records of each format keep the names that they were frozen with.
+    for source in Source::all().iter().filter(|source| !source.is_in("store/record")) {
+        for found in definition.captures_iter(&source.code) {
+            let earlier = homes.insert(found[1].to_owned(), source.module.clone());
+            assert!(earlier.is_none(), "{} is in {earlier:?} and {:?}", &found[1], source.module);
+        }
+    }
+}

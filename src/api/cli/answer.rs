@@ -11,7 +11,7 @@ use simfer::{
 };
 
 #[derive(Clone, Copy)]
-pub enum Ending {
+pub enum Closing {
     Done,
     /// `check` has found a problem.
     Unready,
@@ -23,10 +23,10 @@ pub enum Answer {
     Message {
         text: String,
         json: Value,
-        ending: Ending,
+        ending: Closing,
     },
     Table(Frame),
-    /// The same with and without `--json`.
+    /// Text that is the same with and without `--json`.
     Verbatim(String),
 }
 
@@ -47,8 +47,8 @@ impl Answer {
         out.flush()
     }
 
-    pub fn ending(&self) -> Ending {
-        if let Self::Message { ending, .. } = self { *ending } else { Ending::Done }
+    pub fn ending(&self) -> Closing {
+        if let Self::Message { ending, .. } = self { *ending } else { Closing::Done }
     }
 
     fn of_posteriors<'a>(
@@ -57,11 +57,11 @@ impl Answer {
         summaries: impl IntoIterator<Item = &'a Summary>,
     ) -> Self {
         let has_failed = summaries.into_iter().any(|summary| summary.verdict() == Verdict::Failed);
-        Self::Message { text, json, ending: if has_failed { Ending::Untrusted } else { Ending::Done } }
+        Self::Message { text, json, ending: if has_failed { Closing::Untrusted } else { Closing::Done } }
     }
 
     fn new(text: String, json: Value) -> Self {
-        Self::Message { text, json, ending: Ending::Done }
+        Self::Message { text, json, ending: Closing::Done }
     }
 
     pub fn started(folder: &Path, files: &[PathBuf]) -> Self {
@@ -85,7 +85,7 @@ impl Answer {
         Self::Message {
             text: check.to_string(),
             json,
-            ending: if ready { Ending::Done } else { Ending::Unready },
+            ending: if ready { Closing::Done } else { Closing::Unready },
         }
     }
 

@@ -64,7 +64,7 @@ pub enum Command {
         #[arg(long)]
         strict: bool,
         #[command(flatten)]
-        effort: Effort,
+        effort: EffortOptions,
     },
     /// Show how far a run has come, during it or after it
     #[command(after_help = examples(&["status runs/flu"]))]
@@ -161,7 +161,7 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         workflow: Option<PathBuf>,
         #[command(flatten)]
-        effort: Effort,
+        effort: EffortOptions,
     },
     /// Write report.html, its plots and posterior.nc again
     #[command(after_help = examples(&["report runs/flu"]))]
@@ -226,11 +226,11 @@ pub struct Predict {
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
     #[command(flatten)]
-    pub effort: Effort,
+    pub effort: EffortOptions,
 }
 
 #[derive(Args)]
-pub struct Effort {
+pub struct EffortOptions {
     /// Simulations that run at once [default: one for each core]
     #[arg(long, value_name = "N")]
     pub workers: Option<usize>,

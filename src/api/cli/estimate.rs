@@ -10,9 +10,9 @@ const SHORTEST: Duration = Duration::from_secs(1);
 const OUTLASTS_TRAINING: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
-pub struct Estimate {
+pub struct TimeEstimate {
     /// Simulations, or the observations that `infer` answers.
-    counted: Option<Count>,
+    counted: Option<PhaseCount>,
     /// The time that those have taken, and how many they are.
     counting: Duration,
     timed: usize,
@@ -22,7 +22,7 @@ pub struct Estimate {
 }
 
 #[derive(Clone, Copy)]
-struct Count {
+struct PhaseCount {
     done: usize,
     total: usize,
     /// Whether training follows.
@@ -35,12 +35,14 @@ struct Last {
     was_counted: bool,
 }
 
-impl Estimate {
+impl TimeEstimate {
     pub fn record(&mut self, event: &Event, now: Instant) {
         self.computing = self.computing_at(now);
         let count = match *event {
-            Event::Simulated { round, done, total, .. } => Some(Count { done, total, is_of_run: round > 0 }),
-            Event::Inferred { done, total, .. } => Some(Count { done, total, is_of_run: false }),
+            Event::Simulated { round, done, total, .. } => {
+                Some(PhaseCount { done, total, is_of_run: round > 0 })
+            }
+            Event::Inferred { done, total, .. } => Some(PhaseCount { done, total, is_of_run: false }),
             _ => None,
         };
         if let Event::Planned { computing, .. } = *event {
@@ -66,9 +68,9 @@ impl Estimate {
         Some(self.computing?.saturating_sub(spent))
     }
 
-    /// Nothing while it is not known, or once it has been overrun.
+    /// The time that is left: `None` while it is not known, or once it has been overrun.
     pub fn left(&self, now: Instant) -> Option<Duration> {
-        let Count { done, total, is_of_run } = self.counted?;
+        let PhaseCount { done, total, is_of_run } = self.counted?;
         let counting = self.counting.mul_f64(total.saturating_sub(done) as f64 / self.timed.max(1) as f64);
         let is_rate_known = self.timed > 0 && self.counting >= SHORTEST;
         let left = match self.computing_at(now) {
@@ -86,7 +88,7 @@ mod tests {
 
     /// After events at those seconds, and at the last of them.
     fn seconds_left(events: &[(u64, Event)]) -> Option<u64> {
-        let (start, mut estimate) = (Instant::now(), Estimate::default());
+        let (start, mut estimate) = (Instant::now(), TimeEstimate::default());
         let at = |seconds: u64| start + Duration::from_secs(seconds);
         events.iter().for_each(|(seconds, event)| estimate.record(event, at(*seconds)));
         estimate.left(at(events.last()?.0)).map(|left| left.as_secs())

@@ -20,7 +20,7 @@ pub enum Example {
     Python,
     /// Influenza at a boarding school; needs a C++ compiler
     Flu,
-    /// The same in Fortran; needs gfortran
+    /// The influenza study in Fortran; needs gfortran
     FluFortran,
     /// Daily river flows with correlated errors; needs gfortran
     River,

@@ -16,8 +16,8 @@ use std::sync::LazyLock;
 use clap::{CommandFactory, Parser};
 use simfer::{Comparison, Data, Error, Forecast, Frame, Model, Run, Status, Workflow};
 
-use answer::{Answer, Ending};
-use arguments::{Arguments, Command, Common, Effort, Predict};
+use answer::{Answer, Closing};
+use arguments::{Arguments, Command, Common, EffortOptions, Predict};
 use progress::Progress;
 use signals::Signals;
 
@@ -58,9 +58,9 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathB
             }
             _ => {
                 return match answer.ending() {
-                    Ending::Unready => FAILED,
-                    Ending::Untrusted if is_strict => UNTRUSTED,
-                    Ending::Done | Ending::Untrusted => 0,
+                    Closing::Unready => FAILED,
+                    Closing::Untrusted if is_strict => UNTRUSTED,
+                    Closing::Done | Closing::Untrusted => 0,
                 };
             }
         },
@@ -84,9 +84,9 @@ impl Console {
     fn perform(&self, command: Command) -> simfer::Result<Answer> {
         Ok(match command {
             Command::Init { example, folder } => Answer::started(&folder, &init::write(example, &folder)?),
-            Command::Check { common, workers } => {
-                Answer::check(&self.attend(configure(common)?, Effort { workers, threads: None }).check()?)
-            }
+            Command::Check { common, workers } => Answer::check(
+                &self.attend(configure(common)?, EffortOptions { workers, threads: None }).check()?,
+            ),
             Command::Run { common, out, effort, .. } => {
                 let run = out.into_iter().fold(configure(common)?, Run::out);
                 Answer::inference(&self.attend(run, effort).execute()?)
@@ -161,7 +161,7 @@ impl Console {
         })
     }
 
-    fn attend(&self, run: Run, Effort { workers, threads }: Effort) -> Run {
+    fn attend(&self, run: Run, EffortOptions { workers, threads }: EffortOptions) -> Run {
         let run = run.stop(self.signals.stop()).on_event(self.progress.listener());
         let run = workers.into_iter().fold(run, Run::workers);
         let run = threads.into_iter().fold(run, Run::threads);

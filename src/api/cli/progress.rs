@@ -8,7 +8,7 @@ use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use simfer::Event;
 use tracing::Level;
 
-use super::estimate::Estimate;
+use super::estimate::TimeEstimate;
 
 const LOG_INTERVAL: Duration = Duration::from_secs(8);
 const TICK: Duration = Duration::from_millis(200);
@@ -16,12 +16,12 @@ const TICK: Duration = Duration::from_millis(200);
 #[derive(Clone)]
 pub struct Progress {
     bar: ProgressBar,
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<BarState>>,
 }
 
-struct State {
+struct BarState {
     latest: Option<Event>,
-    estimate: Estimate,
+    estimate: TimeEstimate,
     logged: Instant,
 }
 
@@ -51,7 +51,7 @@ impl Progress {
             .with_ansi(coloured)
             .with_writer(move || Log(shared.clone()))
             .init();
-        let state = State { latest: None, estimate: Estimate::default(), logged: Instant::now() };
+        let state = BarState { latest: None, estimate: TimeEstimate::default(), logged: Instant::now() };
         let progress = Self { bar, state: Arc::new(Mutex::new(state)) };
         let ticking = progress.clone();
         // By the clock, since one step of a stage can be long.
@@ -74,7 +74,7 @@ impl Progress {
         self.state().latest.as_ref().is_some_and(|event| !matches!(event, Event::Simulated { .. }))
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, BarState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -118,7 +118,7 @@ impl Progress {
     }
 }
 
-impl State {
+impl BarState {
     fn log(&mut self) {
         self.logged = Instant::now();
         match &self.latest {

@@ -10,7 +10,7 @@ use crate::base::seed::Seed;
 use crate::base::warning::{Code, Note, Reach, Warning};
 use crate::posterior::{Drawn, LearntProposal, Posterior, Sample};
 use crate::problem::{Noise, Observation, name_ranges};
-use crate::results::analysis::{Analysis, Sampler};
+use crate::results::analysis::{Analyser, Analysis};
 use crate::results::checks::warnings::{self, Remedy};
 
 const FEWEST_PARTICLES: usize = 512;
@@ -31,7 +31,7 @@ impl Model {
         let is_same =
             stats::bits(observation.trials.values()) == stats::bits(self.observation.trials.values());
         let needed =
-            if is_same || self.surrogate.region.focused { Reach::SameRegion } else { Reach::EveryUse };
+            if is_same || self.surrogate.region.is_truncated { Reach::SameRegion } else { Reach::EveryUse };
         let mut inherited = warnings::inherited(self.archive.warnings()?, needed);
         if !is_same && !self.plan.lists.is_empty() {
             let has_bars = |noise: &Noise| noise.settings().iter().any(|setting| !setting.lists().is_empty());
@@ -73,7 +73,7 @@ impl Model {
         let drawn = self.draw(&mut posterior, proposal, seed)?;
         notify(Event::Concluded { done: 0, total: CONCLUDING_STEPS });
         let totals = self.archive.totals()?;
-        let sampler = Sampler {
+        let sampler = Analyser {
             plan,
             posterior: &posterior,
             simulations: totals.simulations,
@@ -88,7 +88,7 @@ impl Model {
         summary.warnings.extend(self.inherited(observation)?);
         let remedy = Remedy::for_reuse(region);
         summary.warnings.extend(sampler.outside_training(&drawn, remedy));
-        if region.focused {
+        if region.is_truncated {
             // It never covers the prior, so the posterior alone is judged.
             summary.notes.push(Warning::note(
                 Note::Focused,
@@ -106,7 +106,7 @@ impl Model {
             ));
         }
         // Far from where it was trained, a focused model misfits data that the simulator could well give.
-        if !(region.focused && summary.warns_of(Code::OutsideTraining)) {
+        if !(region.is_truncated && summary.warns_of(Code::OutsideTraining)) {
             summary.blame_model_first();
         }
         Ok(analysis)

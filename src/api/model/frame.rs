@@ -14,7 +14,7 @@ use crate::problem::{Domain, as_cell};
 #[derive(Clone, Debug)]
 pub struct Frame {
     names: Vec<String>,
-    /// Of the first columns, which are inputs.
+    /// The domains of the first columns, which are inputs.
     domains: Vec<Domain>,
     rows: Matrix,
     warnings: Vec<Warning>,

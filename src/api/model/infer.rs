@@ -20,7 +20,7 @@ use crate::problem::{Groups, Joint, Observation};
 use crate::results::analysis::{Analysis, prediction_seed};
 use crate::results::checks::{Details, Summary};
 use crate::results::export;
-use crate::results::prediction::Learner;
+use crate::results::prediction::Predictor;
 use crate::store::{DETAILS, ESTIMATES, claim_for_results};
 use crate::workflow::Data;
 use crate::workflow::timeline::Timeline;
@@ -29,11 +29,11 @@ use crate::workflow::timeline::Timeline;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Labelled {
-    /// As it was typed.
+    /// The label, as it was typed.
     pub label: String,
     /// Holds its posterior.csv, summary.json, posterior.nc and report.html.
     pub folder: PathBuf,
-    /// Its estimates, checks and warnings.
+    /// The posterior's estimates, checks and warnings.
     pub summary: Summary,
 }
 
@@ -208,7 +208,7 @@ impl Model {
         Ok(analysis)
     }
 
-    /// From the run's simulations. A table's rows are not among those.
+    /// Learns the predictions from the run's simulations. A table's rows are not among those.
     fn predict(&self, analysis: &mut Analysis, notify: &(dyn Fn(Event) + Sync)) -> Result<()> {
         let (observation, likelihood) = (analysis.observation.clone(), &*self.surrogate.likelihood);
         let needs_runs = !self.plan.problem.predictions.is_empty()
@@ -219,7 +219,7 @@ impl Model {
         let mut measurement = self.trained_for.measurement.clone();
         self.observation.shape(&mut measurement);
         let runs = if needs_runs { self.simulations(&measurement)? } else { &[] };
-        analysis.predict(&Learner {
+        analysis.predict(&Predictor {
             joint: &Joint::new(&self.plan.problem, &observation),
             likelihood,
             data: &Dataset::new(runs.iter().collect(), &self.trained_for, &measurement),

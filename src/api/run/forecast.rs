@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Run;
-use super::outcome::Outcome;
+use super::forecast_runs::ForecastRuns;
 use crate::api::model::Model;
 use crate::base::digest;
 use crate::base::error::{Error, Result};
@@ -14,7 +14,7 @@ use crate::base::threads::on_own_threads;
 use crate::problem::{Job, Joint, Patience, Simulation};
 use crate::results::analysis::prediction_seed;
 use crate::results::checks::{Details, ForecastSummary};
-use crate::results::prediction::{self, Predicted, Selection};
+use crate::results::prediction::{self, DrawSelection, Predicted};
 use crate::rounds::ledger::{Intake, Runner};
 use crate::store::record::v5::PREDICTED_FROM;
 use crate::store::{Archive, DETAILS, Folder, Manifest, POSTERIOR};
@@ -117,7 +117,7 @@ impl Run {
                     .map_err(refused)?;
             let (joint, count) = (Joint::new(&plan.problem, &trials), trials.conditions.len());
             let (all, chains) = (model.draws()?, model.archive.totals()?.chains);
-            let picked = Selection::in_turn(forecast.runs, all.height(), chains, count);
+            let picked = DrawSelection::in_turn(forecast.runs, all.height(), chains, count);
             let is_unchanged = |name: &str| {
                 let key = format!("parameters.{name}");
                 plan.identity.get(&key) == model.archive.manifest.identity.get(&key)
@@ -131,7 +131,7 @@ impl Run {
                 Seed::new(seed),
             )
             .map_err(refused)?;
-            let selection = Selection::in_turn(forecast.runs, forecast.runs, 1, count);
+            let selection = DrawSelection::in_turn(forecast.runs, forecast.runs, 1, count);
 
             let (backend, mut identity) = self.prepare(&plan)?;
             identity.insert(PREDICTED_FROM.to_owned(), posterior);
@@ -151,7 +151,7 @@ impl Run {
             let (predicted, mut warnings) =
                 Predicted::of_runs(&joint, selection, &runs, prediction_seed(Seed::new(seed)));
             warnings.extend(fresh.unverified());
-            let outcome = Outcome {
+            let outcome = ForecastRuns {
                 model: &model,
                 calibration: &calibration,
                 plan: &plan,

@@ -1,7 +1,7 @@
 //! The library's way in: a workflow, the options for running it, and what comes back.
 
 mod forecast;
-mod outcome;
+mod forecast_runs;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,13 +20,13 @@ use crate::base::files;
 use crate::base::limits;
 use crate::base::seed::Seed;
 use crate::base::threads::{bounded, on_own_threads};
-use crate::likelihood::Coverage;
+use crate::likelihood::TrainedFor;
 use crate::results::analysis;
 use crate::results::checks::{Diagnosis, calibration};
 use crate::results::export;
 use crate::rounds;
 use crate::rounds::context::RunContext;
-use crate::rounds::ledger::{Intake, Runner, Simulations};
+use crate::rounds::ledger::{Intake, Ledger, Runner};
 use crate::simulator::executor::slurm::{Cluster, Submission};
 use crate::simulator::executor::{Backend, Executor, Places};
 use crate::simulator::{Simulator, WithInputs};
@@ -133,12 +133,12 @@ impl Run {
             let (journal, history) = folder.begin(earlier.as_ref(), &manifest)?;
             let context = self.context(&plan, &folder, &manifest);
             let executor = self.executor(context, &manifest, backend, workers)?;
-            let mut simulations = Simulations::open(context, &executor, journal, history)?;
+            let mut ledger = Ledger::open(context, &executor, journal, history)?;
             folder.adopt(earlier.as_ref(), &manifest, &plan.resolved)?;
             folder.save_lists(&plan.lists)?;
-            let last = rounds::run(context, &mut simulations)?;
-            let analysis = analysis::of_run(context, &simulations, last)?;
-            drop(simulations);
+            let last = rounds::run(context, &mut ledger)?;
+            let analysis = analysis::of_run(context, &ledger, last)?;
+            drop(ledger);
             drop(executor);
             (self.notify)(Event::Concluded { done: 1, total: CONCLUDING_STEPS });
             files::write_json(&self.out.join(DETAILS), &analysis.details)?;
@@ -175,7 +175,7 @@ impl Run {
         }
         let has_one_round =
             model.archive.totals()?.rounds == 1 || Workflow::as_run(&model.archive)?.has_one_round();
-        let coverage = if has_one_round { Coverage::Prior } else { Coverage::Posterior };
+        let coverage = if has_one_round { TrainedFor::Prior } else { TrainedFor::Posterior };
         on_own_threads(self.threads, || {
             let ((backend, identity), (folder, _)) = (self.prepare(&plan)?, Folder::open(&self.out)?);
             let manifest = self.manifest(&plan, identity, Some(&model.archive.manifest));

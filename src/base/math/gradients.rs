@@ -1,36 +1,38 @@
-//! A function's values and gradients at a batch of points.
+//! A function's values and evaluations at a batch of points.
 
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 
 #[derive(Clone)]
-pub struct Gradients {
+pub struct Evaluations {
     pub values: Vec<f64>,
     /// A row for each point.
-    pub slopes: Matrix,
+    pub gradients: Matrix,
 }
 
-impl Gradients {
+impl Evaluations {
     pub fn zeros(points: usize, width: usize) -> Self {
-        Self { values: vec![0.0; points], slopes: Matrix::filled(points, width, 0.0) }
+        Self { values: vec![0.0; points], gradients: Matrix::filled(points, width, 0.0) }
     }
 
-    /// Adds `factor` times another function's. Any further slopes that it has are passed over.
+    /// Adds `factor` times another function's. Any further gradients that it has are passed over.
     pub fn add(&mut self, factor: f64, other: &Self) {
         stats::add_scaled(&mut self.values, factor, &other.values);
-        self.slopes
+        self.gradients
             .rows_mut()
-            .zip(other.slopes.rows())
+            .zip(other.gradients.rows())
             .for_each(|(own, other)| stats::add_scaled(own, factor, other));
     }
 
-    /// By central differences. `step` is given a column and a point's value in it, and is 0 where no slope is wanted.
+    /// The gradients by central differences. `step` is given a column and a point's value in it, and is 0 where no
+    /// derivative is wanted.
     pub fn by_differences(
         points: &Matrix,
         step: impl Fn(usize, f64) -> f64,
         function: impl Fn(&Matrix) -> Vec<f64>,
     ) -> Self {
-        let (mut slopes, mut moved) = (Matrix::filled(points.height(), points.width(), 0.0), points.clone());
+        let (mut gradients, mut moved) =
+            (Matrix::filled(points.height(), points.width(), 0.0), points.clone());
         for column in 0..points.width() {
             let centres = points.column(column);
             let steps: Vec<f64> = centres.iter().map(|centre| step(column, *centre)).collect();
@@ -48,12 +50,12 @@ impl Gradients {
                 function(&moved)
             });
             place(&mut moved, 0.0);
-            slopes
+            gradients
                 .rows_mut()
                 .enumerate()
                 .for_each(|(row, own)| own[column] = (above[row] - below[row]) / (2.0 * steps[row]));
         }
-        Self { values: function(points), slopes }
+        Self { values: function(points), gradients }
     }
 }
 

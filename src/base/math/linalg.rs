@@ -80,7 +80,7 @@ pub fn compressed(matrix: &Matrix) -> Matrix {
     if matrix.height() <= matrix.width() { matrix.clone() } else { owned(view(matrix).qr().thin_R()) }
 }
 
-/// Of a symmetric matrix, from the largest eigenvalue down.
+/// The eigenvalues and vectors of a symmetric matrix, from the largest value down.
 pub struct Eigen {
     pub values: Vec<f64>,
     /// One in each row.
@@ -88,7 +88,7 @@ pub struct Eigen {
 }
 
 impl Eigen {
-    /// Nothing if the matrix is not finite.
+    /// `None` if the matrix is not finite.
     pub fn of(symmetric: &Matrix) -> Option<Self> {
         let eigen = view(symmetric).self_adjoint_eigen(Side::Lower).ok()?;
         let values = eigen.S().column_vector().iter().rev().copied().collect();

@@ -16,7 +16,7 @@ pub struct Evaluation {
     pub gradient: Vec<f64>,
 }
 
-struct Step {
+struct CurvaturePair {
     moved: Vec<f64>,
     gradient_change: Vec<f64>,
 }
@@ -35,18 +35,19 @@ pub fn minimise(
         let direction = descent(&here.gradient, &steps);
         let longest = direction.iter().fold(0.0, |longest: f64, part| longest.max(part.abs()));
         let full = if steps.is_empty() { 0.5 / longest } else { (LONGEST_STEP / longest).min(1.0) };
-        let slope = dot(&direction, &here.gradient);
+        let derivative = dot(&direction, &here.gradient);
         let lengths = (0..MOST_HALVINGS).map(|halvings| full * 0.4_f64.powi(halvings as i32));
         // A shorter step could gain nothing that matters.
-        let accepted = lengths.take_while(|length| -length * slope > 0.01 * tolerance).find_map(|length| {
-            let tried: Vec<f64> =
-                point.iter().zip(&direction).map(|(from, along)| from + length * along).collect();
-            function(&tried)
-                .filter(|there| there.value < here.value + 1e-4 * length * slope)
-                .map(|there| (tried, there))
-        });
+        let accepted =
+            lengths.take_while(|length| -length * derivative > 0.01 * tolerance).find_map(|length| {
+                let tried: Vec<f64> =
+                    point.iter().zip(&direction).map(|(from, along)| from + length * along).collect();
+                function(&tried)
+                    .filter(|there| there.value < here.value + 1e-4 * length * derivative)
+                    .map(|there| (tried, there))
+            });
         let Some((next, there)) = accepted else { break };
-        let step = Step {
+        let step = CurvaturePair {
             moved: difference(&next, &point),
             gradient_change: difference(&there.gradient, &here.gradient),
         };
@@ -64,8 +65,8 @@ pub fn minimise(
 }
 
 /// The two-loop recursion. The newest step is first.
-fn descent(gradient: &[f64], steps: &VecDeque<Step>) -> Vec<f64> {
-    let curvature = |step: &Step| dot(&step.moved, &step.gradient_change);
+fn descent(gradient: &[f64], steps: &VecDeque<CurvaturePair>) -> Vec<f64> {
+    let curvature = |step: &CurvaturePair| dot(&step.moved, &step.gradient_change);
     let mut direction: Vec<f64> = gradient.iter().map(|part| -part).collect();
     let mut shares = Vec::new();
     for step in steps {

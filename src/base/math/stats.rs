@@ -4,7 +4,7 @@ use std::f64::consts::SQRT_2;
 
 pub use statrs::consts::LN_SQRT_2PI;
 
-/// Past this a normal tail underflows.
+/// The normal score past which a tail's probability underflows.
 pub const FARTHEST: f64 = 37.0;
 
 /// A key under which equal values, NaN too, are equal.
@@ -16,7 +16,7 @@ pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
-/// With n - 1 in the denominator.
+/// The sample variance, with n - 1 in the denominator.
 pub fn variance(values: &[f64]) -> f64 {
     let centre = mean(values);
     values.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / (values.len() as f64 - 1.0)
@@ -45,7 +45,7 @@ impl Interval {
         self.high - self.low
     }
 
-    /// With this much more at each end.
+    /// The interval with this much more at each end.
     pub fn padded(self, margin: f64) -> Self {
         Self { low: self.low - margin, high: self.high + margin }
     }
@@ -84,7 +84,7 @@ pub fn commonest(values: impl Iterator<Item = usize>) -> Option<(usize, usize)> 
 /// The 5%, 25%, 50%, 75% and 95% quantiles.
 pub type Band = [f64; 5];
 
-/// Nothing if no value is finite.
+/// `None` if no value is finite.
 pub fn band(values: impl IntoIterator<Item = f64>) -> Option<Band> {
     let values = sorted(&values.into_iter().filter(|value| value.is_finite()).collect::<Vec<_>>());
     (!values.is_empty())

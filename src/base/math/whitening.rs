@@ -21,7 +21,7 @@ impl Moments {
         Self { count, centre, products: linalg::column_products(&centred, &centred) }
     }
 
-    /// Of the rows of both (Chan, Golub and LeVeque 1983).
+    /// The moments of the rows of both (Chan, Golub and LeVeque 1983).
     pub fn joined(self, other: Self) -> Self {
         let (count, gap) = (self.count + other.count, stats::difference(&other.centre, &self.centre));
         let share = other.count as f64 / count.max(1) as f64;

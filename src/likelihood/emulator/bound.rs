@@ -1,8 +1,8 @@
 //! An emulator with its data.
 
 use super::Emulator;
-use super::group::Group;
-use crate::base::math::gradients::{Gradients, relative_step};
+use super::group::TrialGroup;
+use crate::base::math::gradients::{Evaluations, relative_step};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::likelihood::BoundLikelihood;
@@ -16,14 +16,14 @@ const DENSITIES_FOR_A_NETWORK: usize = 8;
 
 pub struct BoundEmulator<'a> {
     emulator: &'a Emulator,
-    groups: Vec<Group<'a>>,
+    groups: Vec<TrialGroup<'a>>,
     /// The values of one trial.
     width: usize,
 }
 
 impl<'a> BoundEmulator<'a> {
     pub fn new(emulator: &'a Emulator, trials: &[Trial<'a>]) -> Self {
-        let group = |alike: &[Trial<'a>]| Group::new(emulator, alike);
+        let group = |alike: &[Trial<'a>]| TrialGroup::new(emulator, alike);
         let groups = trials.chunk_by(|a, b| a.conditions == b.conditions).map(group).collect();
         Self { emulator, groups, width: trials.first().map_or(0, |trial| trial.x.len()) }
     }
@@ -53,10 +53,10 @@ impl BoundLikelihood for BoundEmulator<'_> {
         totals
     }
 
-    /// The slopes leave out any discount.
-    fn gradients(&self, thetas: &Matrix) -> Gradients {
+    /// The gradients leave out any discount.
+    fn gradients(&self, thetas: &Matrix) -> Evaluations {
         let Emulator { standardiser, features, process, .. } = self.emulator;
-        let mut total = Gradients::zeros(thetas.height(), thetas.width());
+        let mut total = Evaluations::zeros(thetas.height(), thetas.width());
         for group in &self.groups {
             let inputs = thetas.beside(group.conditions);
             let prediction = process.differentiable_at(&self.emulator.features(&inputs));
@@ -66,12 +66,12 @@ impl BoundLikelihood for BoundEmulator<'_> {
             };
             total.add(
                 1.0,
-                &Gradients::by_differences(&inputs, step, |inputs| group.terms(inputs, &prediction.means)),
+                &Evaluations::by_differences(&inputs, step, |inputs| group.terms(inputs, &prediction.means)),
             );
             let by_read = prediction.pull_back(&group.by_scores(&inputs, &prediction.means));
-            let mut by_features = Gradients::zeros(inputs.height(), standardiser.width());
-            for (row, own) in by_features.slopes.rows_mut().zip(by_read.rows()) {
-                features.iter().zip(own).for_each(|(feature, slope)| row[*feature] = *slope);
+            let mut by_features = Evaluations::zeros(inputs.height(), standardiser.width());
+            for (row, own) in by_features.gradients.rows_mut().zip(by_read.rows()) {
+                features.iter().zip(own).for_each(|(feature, derivative)| row[*feature] = *derivative);
             }
             total.add(1.0, &standardiser.pull_back(thetas, by_features));
         }
@@ -81,9 +81,9 @@ impl BoundLikelihood for BoundEmulator<'_> {
         total
     }
 
-    /// Of the trials after the first. One, however long, leaves the samplers their full effort.
+    /// The cost of the trials after the first. One, however long, leaves the samplers their full effort.
     fn cost(&self) -> usize {
-        let trials: usize = self.groups.iter().map(Group::trial_count).sum();
+        let trials: usize = self.groups.iter().map(TrialGroup::trial_count).sum();
         trials.saturating_sub(1) * self.width / DENSITIES_FOR_A_NETWORK
     }
 }
@@ -110,8 +110,8 @@ impl BoundLikelihood for Uncertain<'_> {
         self.0.of_scores(thetas, &scores).into_iter().zip(costs).map(|(log, cost)| log - cost).collect()
     }
 
-    fn gradients(&self, thetas: &Matrix) -> Gradients {
-        Gradients::by_differences(
+    fn gradients(&self, thetas: &Matrix) -> Evaluations {
+        Evaluations::by_differences(
             thetas,
             |_, value| relative_step(value),
             |thetas| self.log_likelihood(thetas),

@@ -3,7 +3,7 @@
 use super::Emulator;
 use super::bound::{BoundEmulator, Uncertain};
 use super::error::Unseen;
-use super::outputs::Output;
+use super::outputs::EmulatedOutput;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::likelihood::{BoundLikelihood, Emulation, Likelihood};
@@ -14,7 +14,7 @@ const LARGE_ERROR: f64 = 2.0;
 
 impl Emulator {
     fn by_output(&self, rows: &[Vec<Vec<f64>>]) -> Vec<Matrix> {
-        let table = |(index, output): (usize, &Output)| {
+        let table = |(index, output): (usize, &EmulatedOutput)| {
             Matrix::from_rows(output.columns.len(), rows.iter().map(|row| &row[index]))
         };
         self.outputs.each.iter().enumerate().map(table).collect()

@@ -10,7 +10,7 @@ use super::Emulator;
 use super::bound::BoundEmulator;
 use super::components::{Reduction, reduce};
 use super::error::Unseen;
-use super::outputs::{Output, Outputs, observed_counts};
+use super::outputs::{EmulatedOutput, EmulatedOutputs, observed_counts};
 use super::process::GaussianProcess;
 use super::ranking::RunOrder;
 use super::scale::Scale;
@@ -19,14 +19,14 @@ use crate::base::event::Stop;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::stratified;
-use crate::likelihood::{BoundLikelihood, Coverage, Dataset};
+use crate::likelihood::{BoundLikelihood, Dataset, TrainedFor};
 use crate::problem::{Prior, Trial};
 
 /// An emulator has at most this many components, and one more for each input.
 const MOST_COMPONENTS: usize = 60;
-/// Of the best runs, this many at most judge an emulator.
+/// The most runs, among the best, that judge an emulator.
 const MOST_JUDGES: usize = 48;
-/// Their errors that it keeps.
+/// How many of the judges' errors an emulator keeps.
 const TYPICAL_ERRORS: usize = 12;
 /// The runs that an emulator has at first. It is given more only if its errors are above `GOOD_ENOUGH` sd of the noise.
 const USUAL_RUNS: usize = 300;
@@ -34,10 +34,10 @@ const GOOD_ENOUGH: f64 = 0.05;
 
 #[derive(Clone, Copy)]
 pub struct EmulatorOptions<'a> {
-    /// Those that the outputs depend on.
+    /// The inputs that the outputs depend on.
     pub inputs: &'a [usize],
     pub prior: &'a Prior,
-    pub coverage: Coverage,
+    pub coverage: TrainedFor,
     /// For each simulation, a log density of where the runs are wanted. It ranks them where no one θ fits all trials.
     pub nearness: Option<&'a [f64]>,
     /// The process's cost is cubic in them.
@@ -71,7 +71,8 @@ impl Emulator {
             }
             // A run is one trial, so only an emulator can say how its θ fits them all.
             Some(_) => {
-                let first = Trainer::new(&runs, &unranked()).candidate(runs.positions.len(), USUAL_RUNS);
+                let first =
+                    EmulatorTrainer::new(&runs, &unranked()).candidate(runs.positions.len(), USUAL_RUNS);
                 let sample: Vec<Trial> = stratified(trials.len(), 32).map(|trial| trials[trial]).collect();
                 let bound = BoundEmulator::new(&first.emulator, &sample);
                 let theta = |inputs: &[f64]| Matrix::of_row(&inputs[..options.prior.width()]);
@@ -81,8 +82,8 @@ impl Emulator {
             }
         };
         options.stop.check()?;
-        let trainer = Trainer::new(&runs, &ranking);
-        let candidates: Vec<Candidate> = trainer
+        let trainer = EmulatorTrainer::new(&runs, &ranking);
+        let candidates: Vec<SpanFit> = trainer
             .spans()
             .into_par_iter()
             .map(|span| trainer.candidate(span, USUAL_RUNS.max(3 * options.inputs.len())))
@@ -119,16 +120,17 @@ struct Runs<'a> {
     data: &'a Dataset<'a>,
     trials: &'a [Trial<'a>],
     options: EmulatorOptions<'a>,
-    /// In the dataset.
+    /// The runs' positions in the dataset.
     positions: Vec<usize>,
     inputs: Matrix,
-    outputs: Outputs,
+    outputs: EmulatedOutputs,
 }
 
 impl<'a> Runs<'a> {
     fn new(data: &'a Dataset, trials: &'a [Trial], options: EmulatorOptions<'a>) -> Self {
         let positions = data.distinct_successes(options.inputs);
-        let (example, mut outputs) = (data.simulations[positions[0]], Outputs::unscaled(data.measurement));
+        let (example, mut outputs) =
+            (data.simulations[positions[0]], EmulatedOutputs::unscaled(data.measurement));
         for (index, output) in outputs.each.iter_mut().enumerate() {
             let values = |position: &usize| &data.simulations[*position].outputs[index];
             let observed = trials.iter().flat_map(|trial| &trial.x[output.columns.clone()]);
@@ -163,7 +165,7 @@ impl<'a> Runs<'a> {
 }
 
 /// An emulator of some of the `span` best runs.
-struct Candidate {
+struct SpanFit {
     emulator: Emulator,
     span: usize,
     ranks: Vec<usize>,
@@ -171,14 +173,14 @@ struct Candidate {
     error: f64,
 }
 
-impl Candidate {
+impl SpanFit {
     /// Errors well within the noise do not matter, and one that has more of the `count` runs has fewer false modes.
     fn cost(&self, count: usize) -> f64 {
         (self.error + 0.15) * (count as f64 / self.span as f64).powf(0.35)
     }
 }
 
-struct Trainer<'a> {
+struct EmulatorTrainer<'a> {
     runs: &'a Runs<'a>,
     ranking: &'a RunOrder,
     /// The data as emulated values, with the best run's in their gaps.
@@ -190,12 +192,12 @@ struct Trainer<'a> {
     near: usize,
 }
 
-impl<'a> Trainer<'a> {
+impl<'a> EmulatorTrainer<'a> {
     fn new(runs: &'a Runs, ranking: &'a RunOrder) -> Self {
         let Runs { outputs, trials, options, .. } = runs;
         let (best, counts) = (runs.clean(ranking.order[0]), observed_counts(trials, outputs.width()));
         let (mut data, mut between) = (best.to_vec(), best.to_vec());
-        for (index, Output { columns, noise, .. }) in outputs.each.iter().enumerate() {
+        for (index, EmulatedOutput { columns, noise, .. }) in outputs.each.iter().enumerate() {
             let Some(noise) =
                 outputs.each[index].noise_at(&ranking.reference, best).filter(|_| noise.is_some())
             else {
@@ -220,8 +222,8 @@ impl<'a> Trainer<'a> {
         }
         let size = options.inputs.len() as f64;
         let near = match options.coverage {
-            Coverage::Posterior => ranking.within(0.5 * size + 3.0 * size.sqrt() + 5.0),
-            Coverage::Prior => ranking.order.len(),
+            TrainedFor::Posterior => ranking.within(0.5 * size + 3.0 * size.sqrt() + 5.0),
+            TrainedFor::Prior => ranking.order.len(),
         };
         Self { runs, ranking, data: outputs.emulated(&data), between, counts, near }
     }
@@ -248,12 +250,12 @@ impl<'a> Trainer<'a> {
         spans
     }
 
-    fn candidate(&self, span: usize, most_runs: usize) -> Candidate {
+    fn candidate(&self, span: usize, most_runs: usize) -> SpanFit {
         self.train(span, stratified(span, most_runs).collect(), GaussianProcess::fit)
     }
 
-    /// The same kernel on other runs.
-    fn extended(&self, candidate: &Candidate, span: usize, ranks: Vec<usize>) -> Candidate {
+    /// An emulator with the candidate's kernel, on other runs.
+    fn extended(&self, candidate: &SpanFit, span: usize, ranks: Vec<usize>) -> SpanFit {
         let GaussianProcess { scaling, kernel, .. } = &candidate.emulator.process;
         self.train(span, ranks, |inputs, scores| {
             GaussianProcess::conditioned(scaling.clone(), kernel.clone(), inputs, scores)
@@ -261,7 +263,7 @@ impl<'a> Trainer<'a> {
     }
 
     /// Adds the runs that were left out for fitting badly and that it takes for good ones. Each would be a false mode.
-    fn guarded(&self, candidate: Candidate) -> Candidate {
+    fn guarded(&self, candidate: SpanFit) -> SpanFit {
         let left_out: Vec<usize> = (candidate.span..self.ranking.order.len()).collect();
         if left_out.is_empty() || self.runs.trials.first().is_none_or(|trial| !trial.conditions.is_empty()) {
             return candidate;
@@ -293,7 +295,7 @@ impl<'a> Trainer<'a> {
         span: usize,
         ranks: Vec<usize>,
         regress: impl Fn(&Matrix, &Matrix) -> GaussianProcess,
-    ) -> Candidate {
+    ) -> SpanFit {
         let Runs { data, options, outputs, .. } = self.runs;
         let most = MOST_COMPONENTS + options.inputs.len();
         let Reduction { components, scores, target } =
@@ -335,6 +337,6 @@ impl<'a> Trainer<'a> {
         };
         emulator.typical_errors =
             Matrix::from_rows(errors.width(), stratified(judges.len(), TYPICAL_ERRORS).map(in_sd));
-        Candidate { emulator, span, ranks, error: stats::mean(&log_lengths).exp() }
+        SpanFit { emulator, span, ranks, error: stats::mean(&log_lengths).exp() }
     }
 }

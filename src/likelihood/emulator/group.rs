@@ -1,26 +1,26 @@
 //! The trials that share their conditions, and so one prediction: their log likelihood as a function of its scores.
 
 use super::Emulator;
-use super::outputs::Observed;
+use super::outputs::PreparedTrial;
 use super::quadratic::Quadratic;
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::linalg;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::problem::Trial;
 
-/// Of the differences in a score, which is in units of the noise.
+/// The step of the finite differences in a score, which is in units of the noise.
 const STEP: f64 = 1e-3;
 
-pub struct Group<'a> {
+pub struct TrialGroup<'a> {
     emulator: &'a Emulator,
     pub conditions: &'a [f64],
-    trials: Vec<Observed>,
+    trials: Vec<PreparedTrial>,
     /// A quicker way to the same number, with each form's output.
     quadratics: Option<Vec<(usize, Quadratic)>>,
 }
 
-impl<'a> Group<'a> {
+impl<'a> TrialGroup<'a> {
     pub fn new(emulator: &'a Emulator, alike: &[Trial<'a>]) -> Self {
         let trials = emulator.outputs.observe_all(alike);
         Self { emulator, conditions: alike[0].conditions, quadratics: quadratics(emulator, &trials), trials }
@@ -53,7 +53,7 @@ impl<'a> Group<'a> {
         totals
     }
 
-    /// Its gradient by the scores. A noise that has no formula for it is differenced.
+    /// The gradient of the log likelihood by the scores. A noise that has no formula for it is differenced.
     pub fn by_scores(&self, inputs: &Matrix, scores: &Matrix) -> Matrix {
         let Emulator { outputs, components, .. } = self.emulator;
         let Some(quadratics) = &self.quadratics else {
@@ -61,13 +61,14 @@ impl<'a> Group<'a> {
             let by_values = inputs
                 .rows()
                 .zip(emulated.rows())
-                .map(|(inputs, row)| outputs.slopes(inputs, row, &self.trials));
+                .map(|(inputs, row)| outputs.gradients(inputs, row, &self.trials));
             return match by_values.collect::<Option<Vec<_>>>() {
                 Some(rows) => {
                     linalg::row_products(&Matrix::from_rows(emulated.width(), rows), &components.basis)
                 }
                 None => {
-                    Gradients::by_differences(scores, |_, _| STEP, |scores| self.terms(inputs, scores)).slopes
+                    Evaluations::by_differences(scores, |_, _| STEP, |scores| self.terms(inputs, scores))
+                        .gradients
                 }
             };
         };
@@ -89,7 +90,7 @@ impl<'a> Group<'a> {
     }
 }
 
-fn quadratics(emulator: &Emulator, trials: &[Observed]) -> Option<Vec<(usize, Quadratic)>> {
+fn quadratics(emulator: &Emulator, trials: &[PreparedTrial]) -> Option<Vec<(usize, Quadratic)>> {
     let [trial] = trials else { return None };
     let compared = emulator.outputs.each.iter().enumerate().filter(|(_, output)| output.noise.is_some());
     compared

@@ -3,7 +3,7 @@
 //! All components share one amplitude, which is profiled out. They are in units of the noise, so the kernel suits those
 //! whose errors would matter most.
 
-use super::kernel::{self, JITTER, Kernel};
+use super::kernel::{self, CovarianceKernel, JITTER};
 use crate::base::math::linalg::{self, Cholesky};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::minimise::{Evaluation, minimise};
@@ -38,9 +38,9 @@ const SCALARS: [Belief; 4] = [
     Belief { start: 0.0, mean: 0.0, sd: 1.5 },
     Belief { start: -10.0, mean: -18.0, sd: 8.0 },
 ];
-/// Then the logarithm of each input's rate, for inputs of unit spread.
+/// The prior of the logarithm of each input's rate, for inputs of unit spread.
 const RATE: Belief = Belief { start: -1.0, mean: -1.5, sd: 2.0 };
-/// Then, for a full metric, how much of each input goes into each coordinate beside its own.
+/// The prior, in a full metric, of how much of each input goes into each coordinate beside its own.
 const SHEAR: Belief = Belief { start: 0.0, mean: 0.0, sd: 0.7 };
 
 /// If the rough part and the nugget come to this much, the search starts again: with one of these log rates for one
@@ -49,7 +49,7 @@ const UNEXPLAINED: f64 = 0.01;
 const FAST_RATES: [f64; 3] = [1.6, 2.2, 2.8];
 const SCALARS_BESIDE_FAST: [f64; 4] = [-2.0, -6.0, 0.0, -3.0];
 
-pub fn fit(inputs: &Matrix, scores: &Matrix) -> Kernel {
+pub fn fit(inputs: &Matrix, scores: &Matrix) -> CovarianceKernel {
     let size = inputs.width();
     let (rates, steps) = if size > MOST_LEARNT_ALONE {
         (rates_by_effect(inputs, scores), FEW_STEPS)
@@ -129,7 +129,7 @@ impl Objective<'_> {
         JITTER * (1 + self.inputs.width()) as f64
     }
 
-    fn kernel(&self, point: &[f64]) -> Kernel {
+    fn kernel(&self, point: &[f64]) -> CovarianceKernel {
         let size = self.inputs.width();
         let [linear, rough, rough_rate, nugget] = std::array::from_fn(|index| point[index].exp());
         let (log_rates, shears) = point[SCALARS.len()..].split_at(size);
@@ -138,7 +138,7 @@ impl Objective<'_> {
                 * (f64::from(row == column) + shears.get(row * size + column).unwrap_or(&0.0))
         };
         let nugget = nugget + JITTER * (1.0 + rough) + self.linear_jitter() * linear;
-        Kernel { metric: Matrix::from_fn(size, size, entry), linear, rough, rough_rate, nugget }
+        CovarianceKernel { metric: Matrix::from_fn(size, size, entry), linear, rough, rough_rate, nugget }
     }
 
     /// Minus the log of the marginal likelihood times the priors.
@@ -167,8 +167,8 @@ impl Objective<'_> {
         {
             let rough = kernel::rough(*squared, kernel.rough_rate);
             by_rough += *entry * rough.value;
-            by_rough_rate += *entry * rough.slope * 2.0 * squared;
-            *entry *= kernel::smooth(*squared).slope + kernel.rough * rough.slope;
+            by_rough_rate += *entry * rough.derivative * 2.0 * squared;
+            *entry *= kernel::smooth(*squared).derivative + kernel.rough * rough.derivative;
         }
         let mut by_image = linalg::product(&sensitivity, &points.images);
         for ((row, image), pulls) in by_image.rows_mut().zip(points.images.rows()).zip(sensitivity.rows()) {
@@ -193,10 +193,10 @@ impl Objective<'_> {
         gradient.truncate(point.len());
 
         let mut value = FUNCTIONS * value;
-        for (index, (slope, coordinate)) in gradient.iter_mut().zip(point).enumerate() {
+        for (index, (derivative, coordinate)) in gradient.iter_mut().zip(point).enumerate() {
             let Belief { mean, sd, .. } = self.belief(index);
             value += 0.5 * ((coordinate - mean) / sd).powi(2);
-            *slope = FUNCTIONS * *slope + (coordinate - mean) / (sd * sd);
+            *derivative = FUNCTIONS * *derivative + (coordinate - mean) / (sd * sd);
         }
         value.is_finite().then_some(Evaluation { value, gradient })
     }

@@ -12,7 +12,7 @@ pub const JITTER: f64 = 1e-12;
 
 /// The smooth part has variance 1, and the others are relative to it.
 #[derive(Clone, Debug)]
-pub struct Kernel {
+pub struct CovarianceKernel {
     /// Distances are between the inputs times this. Its rows need not be axes, so it can follow a ridge.
     pub metric: Matrix,
     pub linear: f64,
@@ -23,9 +23,9 @@ pub struct Kernel {
 }
 
 /// One part at a squared distance, and its derivative by that.
-pub struct Part {
+pub struct KernelTerm {
     pub value: f64,
-    pub slope: f64,
+    pub derivative: f64,
 }
 
 fn eighth_power(value: f64) -> f64 {
@@ -34,30 +34,33 @@ fn eighth_power(value: f64) -> f64 {
 }
 
 #[inline]
-pub fn smooth(squared: f64) -> Part {
+pub fn smooth(squared: f64) -> KernelTerm {
     let base = (1.0 + squared / 16.0).recip();
     let value = eighth_power(base);
-    Part { value, slope: -0.5 * value * base }
+    KernelTerm { value, derivative: -0.5 * value * base }
 }
 
 #[inline]
-pub fn rough(squared: f64, rate: f64) -> Part {
+pub fn rough(squared: f64, rate: f64) -> KernelTerm {
     let distance = rate * squared.sqrt();
     let base = (1.0 + distance * (1.0 / 7.0)).recip();
     let power = eighth_power(base);
-    Part { value: (1.0 + distance * (8.0 / 7.0)) * power, slope: -(4.0 / 7.0) * rate * rate * power * base }
+    KernelTerm {
+        value: (1.0 + distance * (8.0 / 7.0)) * power,
+        derivative: -(4.0 / 7.0) * rate * rate * power * base,
+    }
 }
 
 /// Inputs, with what a kernel needs of each.
 #[derive(Clone, Debug)]
-pub struct Points {
+pub struct KernelInputs {
     pub inputs: Matrix,
-    /// Under the metric.
+    /// The inputs as the metric maps them.
     pub images: Matrix,
     squared_lengths: Vec<f64>,
 }
 
-impl Points {
+impl KernelInputs {
     pub fn squared_distances(&self, others: &Self) -> Matrix {
         let mut distances = linalg::row_products(&self.images, &others.images);
         for (row, own) in distances.rows_mut().zip(&self.squared_lengths) {
@@ -70,10 +73,10 @@ impl Points {
     }
 }
 
-impl Kernel {
-    pub fn points(&self, inputs: Matrix) -> Points {
+impl CovarianceKernel {
+    pub fn points(&self, inputs: Matrix) -> KernelInputs {
         let images = linalg::row_products(&inputs, &self.metric);
-        Points {
+        KernelInputs {
             squared_lengths: images.rows().map(|image| stats::dot(image, image)).collect(),
             images,
             inputs,
@@ -82,16 +85,16 @@ impl Kernel {
 
     /// The smooth and the rough part together.
     #[inline]
-    pub fn stationary(&self, squared: f64) -> Part {
+    pub fn stationary(&self, squared: f64) -> KernelTerm {
         let (smooth, rough) = (smooth(squared), rough(squared, self.rough_rate));
-        Part {
+        KernelTerm {
             value: smooth.value + self.rough * rough.value,
-            slope: smooth.slope + self.rough * rough.slope,
+            derivative: smooth.derivative + self.rough * rough.derivative,
         }
     }
 
     /// A row for each of `points`, and a column for each of `others`.
-    pub fn between(&self, points: &Points, others: &Points) -> Matrix {
+    pub fn between(&self, points: &KernelInputs, others: &KernelInputs) -> Matrix {
         let mut covariance = linalg::row_products(&points.inputs, &others.inputs);
         for (entry, squared) in
             covariance.values_mut().iter_mut().zip(points.squared_distances(others).values())
@@ -103,8 +106,8 @@ impl Kernel {
         covariance
     }
 
-    /// Of what was run at these points.
-    pub fn of_runs(&self, points: &Points) -> Matrix {
+    /// The covariance of the runs at these points.
+    pub fn of_runs(&self, points: &KernelInputs) -> Matrix {
         let mut covariance = self.between(points, points);
         covariance.rows_mut().enumerate().for_each(|(index, row)| row[index] += self.nugget);
         covariance

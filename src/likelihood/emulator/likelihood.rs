@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::Emulator;
 use super::bound::BoundEmulator;
-use super::outputs::Output;
+use super::outputs::EmulatedOutput;
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::likelihood::{
@@ -33,7 +33,7 @@ impl Emulator {
     }
 
     /// Each column that is modelled, with its output.
-    fn modelled_columns(&self) -> impl Iterator<Item = (usize, &Output)> {
+    fn modelled_columns(&self) -> impl Iterator<Item = (usize, &EmulatedOutput)> {
         let compared = self.outputs.each.iter().filter(|output| output.noise.is_some());
         compared
             .flat_map(|output| output.columns.clone().map(move |column| (column, output)))
@@ -127,7 +127,7 @@ impl Likelihood for Emulator {
     }
 
     fn modelled(&self, x: &[f64]) -> Vec<ModelledValue> {
-        let value = |(column, output): (usize, &Output)| ModelledValue {
+        let value = |(column, output): (usize, &EmulatedOutput)| ModelledValue {
             value: x[column],
             is_discrete: output.noise.as_ref().is_some_and(|noise| noise.gives_counts()),
             step: None,

@@ -22,8 +22,8 @@ mod stored;
 
 use components::Components;
 pub use fit::{EmulatorFit, EmulatorOptions};
-use outputs::Outputs;
-use process::{GaussianProcess, Prediction};
+use outputs::EmulatedOutputs;
+use process::{GaussianProcess, ProcessPrediction};
 pub use regression::{ProcessRegression, relative_error};
 
 use crate::base::math::matrix::Matrix;
@@ -36,7 +36,7 @@ pub struct Emulator {
     standardiser: Standardiser,
     /// Those of its features that tell those inputs.
     features: Vec<usize>,
-    outputs: Outputs,
+    outputs: EmulatedOutputs,
     components: Components,
     process: GaussianProcess,
     /// The inputs of the run that fitted the data best, with the noise that suits it.
@@ -56,7 +56,7 @@ impl Emulator {
         self.standardiser.rows(inputs).select_columns(&self.features)
     }
 
-    fn predict(&self, inputs: &Matrix) -> Prediction<'_> {
+    fn predict(&self, inputs: &Matrix) -> ProcessPrediction<'_> {
         self.process.at(&self.features(inputs))
     }
 

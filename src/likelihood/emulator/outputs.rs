@@ -6,7 +6,7 @@ use super::scale::Scale;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::problem::expression::Inputs;
-use crate::problem::noise::{NoiseAt, Prepared};
+use crate::problem::noise::{NoiseAt, PreparedData};
 use crate::problem::{Censored, Datum, Kind, Measurement, Noise, Trial};
 
 /// The weight of an error where nothing is observed. It matters only to draws of x.
@@ -15,7 +15,7 @@ const UNOBSERVED: f64 = 0.1;
 const OF_SETTING: f64 = 0.1;
 
 #[derive(Clone)]
-pub struct Output {
+pub struct EmulatedOutput {
     pub columns: Range<usize>,
     /// Absent if it is not compared with the data.
     pub noise: Option<Noise>,
@@ -23,20 +23,20 @@ pub struct Output {
 }
 
 #[derive(Clone)]
-pub struct Outputs {
-    pub each: Vec<Output>,
+pub struct EmulatedOutputs {
+    pub each: Vec<EmulatedOutput>,
     /// Columns that are 0 in every run, where the noise leaves them so. In increasing order.
     pub zeros: Vec<usize>,
 }
 
 /// One trial, as the noise takes it.
-pub struct Observed {
-    /// For each output that is compared.
-    pub outputs: Vec<Option<Prepared>>,
+pub struct PreparedTrial {
+    /// The data of each output that is compared.
+    pub outputs: Vec<Option<PreparedData>>,
     pub count: f64,
 }
 
-impl Output {
+impl EmulatedOutput {
     pub fn noise_at(&self, theta: &[f64], outputs: &[Vec<f64>]) -> Option<NoiseAt<'_>> {
         self.noise.as_ref()?.at(Inputs { theta, seed: 0, outputs }, self.columns.len()).ok()
     }
@@ -49,14 +49,14 @@ impl Output {
     }
 }
 
-impl Outputs {
+impl EmulatedOutputs {
     /// `measurement` has the observation's lengths, and a known density.
     pub fn unscaled(measurement: &Measurement) -> Self {
-        let mut each: Vec<Output> = Vec::new();
+        let mut each: Vec<EmulatedOutput> = Vec::new();
         for (raw, observable) in measurement.outputs.iter().zip(&measurement.observables) {
             let first = each.last().map_or(0, |output| output.columns.end);
             let noise = raw.noise.clone().filter(|_| observable.kind != Some(Kind::Ignored));
-            each.push(Output {
+            each.push(EmulatedOutput {
                 columns: first..first + observable.length.unwrap_or(1),
                 noise,
                 scale: Scale::Identity,
@@ -82,15 +82,15 @@ impl Outputs {
     }
 
     pub fn clean(&self, emulated: &[f64]) -> Vec<Vec<f64>> {
-        let clean = |output: &Output| {
+        let clean = |output: &EmulatedOutput| {
             emulated[output.columns.clone()].iter().map(|value| output.scale.invert(*value)).collect()
         };
         self.each.iter().map(clean).collect()
     }
 
     /// A value that the noise rules out is left out here, and named by `impossible`.
-    pub fn observe(&self, x: &[f64], censored: &[Censored], count: f64) -> Observed {
-        let prepare = |(index, output): (usize, &Output)| {
+    pub fn observe(&self, x: &[f64], censored: &[Censored], count: f64) -> PreparedTrial {
+        let prepare = |(index, output): (usize, &EmulatedOutput)| {
             let noise = output.noise.as_ref()?;
             let mut values: Vec<Datum> = x[output.columns.clone()].iter().copied().map(Datum::from).collect();
             censored
@@ -104,20 +104,25 @@ impl Outputs {
             }
             Some(noise.prepare(values))
         };
-        Observed { outputs: self.each.iter().enumerate().map(prepare).collect(), count }
+        PreparedTrial { outputs: self.each.iter().enumerate().map(prepare).collect(), count }
     }
 
-    pub fn observe_all(&self, trials: &[Trial]) -> Vec<Observed> {
+    pub fn observe_all(&self, trials: &[Trial]) -> Vec<PreparedTrial> {
         trials.iter().map(|trial| self.observe(trial.x, trial.censored, trial.count)).collect()
     }
 
     /// The log likelihood of trials that share these inputs.
-    pub fn log_likelihood(&self, inputs: &[f64], clean: &[Vec<f64>], trials: &[Observed]) -> f64 {
+    pub fn log_likelihood(&self, inputs: &[f64], clean: &[Vec<f64>], trials: &[PreparedTrial]) -> f64 {
         self.sum(inputs, clean, trials, |index, noise, observed| noise.log_density(&clean[index], observed))
     }
 
-    pub fn log_likelihood_of_emulated(&self, inputs: &[f64], emulated: &[f64], trials: &[Observed]) -> f64 {
-        if !self.each.iter().all(Output::is_direct) {
+    pub fn log_likelihood_of_emulated(
+        &self,
+        inputs: &[f64],
+        emulated: &[f64],
+        trials: &[PreparedTrial],
+    ) -> f64 {
+        if !self.each.iter().all(EmulatedOutput::is_direct) {
             return self.log_likelihood(inputs, &self.clean(emulated), trials);
         }
         self.sum(inputs, &[], trials, |index, noise, observed| {
@@ -129,25 +134,27 @@ impl Outputs {
         })
     }
 
-    /// The gradient of that by the emulated values. Nothing unless every noise has a formula for its own.
-    pub fn slopes(&self, inputs: &[f64], emulated: &[f64], trials: &[Observed]) -> Option<Vec<f64>> {
+    /// The gradient of that by the emulated values. `None` unless every noise has a formula for its own.
+    pub fn gradients(&self, inputs: &[f64], emulated: &[f64], trials: &[PreparedTrial]) -> Option<Vec<f64>> {
         if (0..self.each.len()).any(|output| self.sets_noise(output)) {
             return None;
         }
-        let (clean, mut slopes) = (self.clean(emulated), vec![0.0; emulated.len()]);
+        let (clean, mut gradients) = (self.clean(emulated), vec![0.0; emulated.len()]);
         for (index, output) in self.each.iter().enumerate() {
             let Some(noise) = output.noise_at(inputs, &[]) else { continue };
-            let own = &mut slopes[output.columns.clone()];
+            let own = &mut gradients[output.columns.clone()];
             for trial in trials {
                 stats::add_scaled(
                     own,
                     trial.count,
-                    &noise.slopes(&clean[index], trial.outputs[index].as_ref()?)?,
+                    &noise.gradients(&clean[index], trial.outputs[index].as_ref()?)?,
                 );
             }
-            own.iter_mut().zip(&clean[index]).for_each(|(slope, value)| *slope /= output.scale.slope(*value));
+            own.iter_mut()
+                .zip(&clean[index])
+                .for_each(|(derivative, value)| *derivative /= output.scale.derivative(*value));
         }
-        Some(slopes)
+        Some(gradients)
     }
 
     pub fn noise_uses(&self, input: usize) -> bool {
@@ -159,8 +166,8 @@ impl Outputs {
         &self,
         inputs: &[f64],
         clean: &[Vec<f64>],
-        trials: &[Observed],
-        term: impl Fn(usize, &NoiseAt, &Prepared) -> f64,
+        trials: &[PreparedTrial],
+        term: impl Fn(usize, &NoiseAt, &PreparedData) -> f64,
     ) -> f64 {
         let mut total = 0.0;
         for (index, output) in self.each.iter().enumerate().filter(|(_, output)| output.noise.is_some()) {
@@ -176,7 +183,7 @@ impl Outputs {
     /// Rows of errors in the emulated values, in units of the noise around `clean`. A row's length is then about the sd
     /// of the error that it makes in the log likelihood. `counts` says how often each column is observed.
     pub fn whiten(&self, errors: &Matrix, inputs: &[f64], clean: &[Vec<f64>], counts: &[f64]) -> Matrix {
-        let interior = |(output, values): (&Output, &Vec<f64>)| {
+        let interior = |(output, values): (&EmulatedOutput, &Vec<f64>)| {
             values.iter().map(|value| output.scale.interior(*value)).collect()
         };
         let clean: Vec<Vec<f64>> = self.each.iter().zip(clean).map(interior).collect();
@@ -192,7 +199,7 @@ impl Outputs {
                 None => continue,
             };
             let weight = |(value, sd): (&f64, f64)| {
-                Some((sd * output.scale.slope(*value)).recip()).filter(|weight| weight.is_finite())
+                Some((sd * output.scale.derivative(*value)).recip()).filter(|weight| weight.is_finite())
             };
             let weights: Vec<f64> = values.iter().zip(sds).map(|pair| weight(pair).unwrap_or(0.0)).collect();
             let first = output.columns.start;

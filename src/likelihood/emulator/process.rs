@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::hyperparameters;
-use super::kernel::{Kernel, Part, Points};
+use super::kernel::{CovarianceKernel, KernelInputs, KernelTerm};
 use crate::base::math::linalg::{self, Cholesky};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
@@ -18,11 +18,11 @@ const FOR_EACH_INPUT: f64 = 2.5;
 pub struct GaussianProcess {
     /// Gives the inputs that were run a mean of 0 and an sd of 1.
     pub scaling: Scaling,
-    pub kernel: Kernel,
-    pub points: Points,
+    pub kernel: CovarianceKernel,
+    pub points: KernelInputs,
     /// A row for each point, and a column for each function.
     pub weights: Matrix,
-    /// Of the runs' covariance. Only variances need it.
+    /// The Cholesky factor of the runs' covariance. Only variances need it.
     factor: OnceLock<Option<Cholesky>>,
     trend: OnceLock<Matrix>,
 }
@@ -41,7 +41,7 @@ fn scaled(scaling: &Scaling, inputs: &Matrix) -> Matrix {
 }
 
 impl GaussianProcess {
-    pub fn new(scaling: Scaling, kernel: Kernel, scaled_inputs: Matrix, weights: Matrix) -> Self {
+    pub fn new(scaling: Scaling, kernel: CovarianceKernel, scaled_inputs: Matrix, weights: Matrix) -> Self {
         Self {
             points: kernel.points(scaled_inputs),
             scaling,
@@ -61,7 +61,12 @@ impl GaussianProcess {
     }
 
     /// With a kernel that has been chosen already.
-    pub fn conditioned(scaling: Scaling, mut kernel: Kernel, inputs: &Matrix, values: &Matrix) -> Self {
+    pub fn conditioned(
+        scaling: Scaling,
+        mut kernel: CovarianceKernel,
+        inputs: &Matrix,
+        values: &Matrix,
+    ) -> Self {
         let points = kernel.points(scaled(&scaling, inputs));
         let mut factor = Cholesky::of(&kernel.of_runs(&points));
         while factor.is_none() && kernel.nugget < 1e30 {
@@ -77,18 +82,18 @@ impl GaussianProcess {
         self.factor.get_or_init(|| Cholesky::of(&self.kernel.of_runs(&self.points))).as_ref()
     }
 
-    pub fn at(&self, inputs: &Matrix) -> Prediction<'_> {
+    pub fn at(&self, inputs: &Matrix) -> ProcessPrediction<'_> {
         let points = self.kernel.points(scaled(&self.scaling, inputs));
-        Prediction { process: self, with_runs: self.kernel.between(&points, &self.points), points }
+        ProcessPrediction { process: self, with_runs: self.kernel.between(&points, &self.points), points }
     }
 
     /// The means at these inputs, with the means to differentiate them. It is quicker than `at`, and knows no variance.
     pub fn differentiable_at(&self, inputs: &Matrix) -> Differentiable<'_> {
         let points = self.kernel.points(scaled(&self.scaling, inputs));
         let mut values = points.squared_distances(&self.points);
-        let mut slopes = values.clone();
-        for (value, slope) in values.values_mut().iter_mut().zip(slopes.values_mut()) {
-            Part { value: *value, slope: *slope } = self.kernel.stationary(*value);
+        let mut gradients = values.clone();
+        for (value, derivative) in values.values_mut().iter_mut().zip(gradients.values_mut()) {
+            KernelTerm { value: *value, derivative: *derivative } = self.kernel.stationary(*value);
         }
         let mut means = linalg::product(&values, &self.weights);
         stats::add_scaled(
@@ -96,7 +101,7 @@ impl GaussianProcess {
             1.0,
             linalg::product(&points.inputs.beside(&[1.0]), self.trend()).values(),
         );
-        Differentiable { process: self, images: points.images, slopes, means }
+        Differentiable { process: self, images: points.images, gradients, means }
     }
 
     /// The linear part's coefficients: a row for each input, and one for the constant.
@@ -124,8 +129,8 @@ impl GaussianProcess {
 pub struct Differentiable<'a> {
     process: &'a GaussianProcess,
     images: Matrix,
-    /// Of the kernel by the squared distance, between the inputs and the runs.
-    slopes: Matrix,
+    /// The kernel's derivative by the squared distance, between the inputs and the runs.
+    gradients: Matrix,
     pub means: Matrix,
 }
 
@@ -137,8 +142,8 @@ impl Differentiable<'_> {
         pulls
             .values_mut()
             .iter_mut()
-            .zip(self.slopes.values())
-            .for_each(|(pull, slope)| *pull *= 2.0 * slope);
+            .zip(self.gradients.values())
+            .for_each(|(pull, derivative)| *pull *= 2.0 * derivative);
         let mut towards_runs = linalg::product(&pulls, &points.images);
         for ((row, image), pulls) in towards_runs.rows_mut().zip(self.images.rows()).zip(pulls.rows()) {
             stats::add_scaled(row, -pulls.iter().sum::<f64>(), image);
@@ -154,14 +159,14 @@ impl Differentiable<'_> {
 }
 
 /// The process at some inputs. Variances are in units of a function's amplitude.
-pub struct Prediction<'a> {
+pub struct ProcessPrediction<'a> {
     process: &'a GaussianProcess,
-    pub points: Points,
+    pub points: KernelInputs,
     /// The kernel between those inputs and the runs.
     with_runs: Matrix,
 }
 
-impl Prediction<'_> {
+impl ProcessPrediction<'_> {
     pub fn means(&self) -> Matrix {
         linalg::product(&self.with_runs, &self.process.weights)
     }
@@ -180,7 +185,7 @@ impl Prediction<'_> {
         self.points.inputs.rows().zip(self.explained().rows()).map(left).collect()
     }
 
-    /// Of what runs at these inputs would give.
+    /// The covariance of what runs at these inputs would give.
     pub fn covariance(&self) -> Matrix {
         let (mut covariance, explained) = (self.process.kernel.of_runs(&self.points), self.explained());
         covariance

@@ -6,22 +6,22 @@
 use std::collections::BTreeMap;
 
 use super::components::Components;
-use super::outputs::Output;
+use super::outputs::EmulatedOutput;
 use crate::base::math::linalg;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, LN_SQRT_2PI};
 use crate::problem::Noise;
-use crate::problem::noise::{NoiseAt, Prepared};
+use crate::problem::noise::{NoiseAt, PreparedData};
 
 pub struct Quadratic {
     /// Each row, times the scores and a final 1, is one combination of errors.
     rows: Matrix,
-    blocks: Vec<Block>,
+    blocks: Vec<LagBlock>,
     constant: f64,
 }
 
 /// The values that lie equally far behind the one before them.
-struct Block {
+struct LagBlock {
     /// Absent for values that depend on no other. Otherwise the block's rows are followed by as many for those before.
     lag: Option<i32>,
     values: usize,
@@ -29,12 +29,12 @@ struct Block {
 }
 
 /// What θ may change of the noise.
-struct Shape {
+struct NoiseShape {
     scale: f64,
     rho: f64,
 }
 
-impl Shape {
+impl NoiseShape {
     fn of(noise: &NoiseAt) -> Self {
         match noise {
             NoiseAt::Additive(at) => {
@@ -46,11 +46,11 @@ impl Shape {
 }
 
 impl Quadratic {
-    /// Nothing unless the noise is Gaussian, with a shape that θ does not change. `noise` is at any θ.
+    /// `None` unless the noise is Gaussian, with a shape that θ does not change. `noise` is at any θ.
     pub fn new(
-        output: &Output,
+        output: &EmulatedOutput,
         noise: &NoiseAt,
-        observed: &Prepared,
+        observed: &PreparedData,
         components: &Components,
     ) -> Option<Self> {
         let transformed = observed.data.transformed.as_ref().filter(|_| output.is_direct())?;
@@ -72,8 +72,11 @@ impl Quadratic {
                 .collect()
         };
         let width = components.basis.height() + 1;
-        let mut form =
-            Self { rows: Matrix::with_width(width), blocks: Vec::new(), constant: transformed.log_slope };
+        let mut form = Self {
+            rows: Matrix::with_width(width),
+            blocks: Vec::new(),
+            constant: transformed.log_derivative,
+        };
         match (output.noise.as_ref()?, noise, &observed.factor) {
             (_, _, Some(factor)) if !present.is_empty() => {
                 let errors = linalg::transposed(&Matrix::from_rows(
@@ -114,7 +117,7 @@ impl Quadratic {
         let compressed = linalg::compressed(errors);
         let (own, before) = compressed.split(self.rows.width());
         own.rows().chain(before.rows()).for_each(|row| self.rows.push(row));
-        self.blocks.push(Block { lag, values: errors.height(), rows: compressed.height() });
+        self.blocks.push(LagBlock { lag, values: errors.height(), rows: compressed.height() });
     }
 
     /// A row for each row of scores, to pass to `log_density`.
@@ -129,7 +132,7 @@ impl Quadratic {
 
     /// Turns one row of combinations into the gradient of `log_density` by them.
     pub fn differentiate(&self, noise: &NoiseAt, mut combinations: &mut [f64]) {
-        let Shape { scale, rho } = Shape::of(noise);
+        let NoiseShape { scale, rho } = NoiseShape::of(noise);
         for block in &self.blocks {
             let correlation = block.lag.map_or(0.0, |lag| rho.powi(lag));
             let own = combinations.split_off_mut(..block.rows).unwrap_or_default();
@@ -142,7 +145,7 @@ impl Quadratic {
     }
 
     pub fn log_density(&self, noise: &NoiseAt, mut combinations: &[f64]) -> f64 {
-        let (Shape { scale, rho }, mut total) = (Shape::of(noise), self.constant);
+        let (NoiseShape { scale, rho }, mut total) = (NoiseShape::of(noise), self.constant);
         for block in &self.blocks {
             let mut next = || combinations.split_off(..block.rows).unwrap_or_default();
             let (own, correlation) = (next(), block.lag.map_or(0.0, |lag| rho.powi(lag)));

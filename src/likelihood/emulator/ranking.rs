@@ -12,7 +12,7 @@ const STEPS: [f64; 6] = [2.0, 1.0, 0.5, 0.25, 0.12, 0.06];
 pub struct RunOrder {
     /// The runs, from the best down.
     pub order: Vec<usize>,
-    /// In that order.
+    /// The runs' log likelihoods, in that order.
     pub log_likelihoods: Vec<f64>,
     /// The best run's inputs, with that noise.
     pub reference: Vec<f64>,

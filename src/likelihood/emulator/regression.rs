@@ -14,13 +14,13 @@ const MOST_COMPONENTS: usize = 100;
 const CHUNK: usize = 256;
 /// A column that hardly varies is measured against this share of the largest spread.
 const LEAST_SPREAD: f64 = 1e-3;
-/// In sd. Draws that are all one value would make any error endless.
+/// The largest error that is reported, in sd. Draws that are all one value would make any error endless.
 const MOST_ERROR: f64 = 1e6;
 /// Errors that are below this many sd do not decide between two fits.
 const HARMLESS: f64 = 0.01;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Scale {
+enum ResponseScale {
     Identity,
     /// For columns that are positive in every run.
     Logarithm,
@@ -64,8 +64,9 @@ impl ProcessRegression {
         let mut spans = vec![count, (count / 2).max(fewest), (count / 4).max(fewest)];
         spans.dedup();
         let may_be_logarithmic = (0..values.width()).any(|column| values.rows().all(|row| row[column] > 0.0));
-        let scales = &[Scale::Identity, Scale::Logarithm][..1 + usize::from(may_be_logarithmic)];
-        let choices: Vec<(usize, Scale)> =
+        let scales =
+            &[ResponseScale::Identity, ResponseScale::Logarithm][..1 + usize::from(may_be_logarithmic)];
+        let choices: Vec<(usize, ResponseScale)> =
             spans.iter().flat_map(|span| scales.iter().map(|scale| (*span, *scale))).collect();
         let fits = choices.par_iter().map(|&(span, scale)| {
             let others =
@@ -84,11 +85,12 @@ impl ProcessRegression {
     }
 
     /// The first `judges` rows are theirs.
-    fn on_scale(inputs: &Matrix, values: Matrix, judges: usize, scale: Scale) -> Self {
+    fn on_scale(inputs: &Matrix, values: Matrix, judges: usize, scale: ResponseScale) -> Self {
         let holds = |test: fn(f64) -> bool| -> Vec<bool> {
             (0..values.width()).map(|column| values.rows().all(|row| test(row[column]))).collect()
         };
-        let is_logarithmic = holds(if scale == Scale::Logarithm { |value| value > 0.0 } else { |_| false });
+        let is_logarithmic =
+            holds(if scale == ResponseScale::Logarithm { |value| value > 0.0 } else { |_| false });
         let scaled = Matrix::from_fn(values.height(), values.width(), |row, column| {
             if is_logarithmic[column] { values.row(row)[column].ln() } else { values.row(row)[column] }
         });

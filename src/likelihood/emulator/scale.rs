@@ -9,7 +9,7 @@ const FEW_COUNTS: f64 = 0.25;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scale {
     Identity,
-    /// Of the value, or of `floor` if that is more. A `lambda` of 0 is the logarithm.
+    /// The Box-Cox transform of the value, or of `floor` if that is more. A `lambda` of 0 is the logarithm.
     BoxCox {
         lambda: f64,
         floor: f64,
@@ -17,7 +17,7 @@ pub enum Scale {
     ShiftedLog {
         offset: f64,
     },
-    /// Of a probability, with `offset` added to it and to its complement.
+    /// The logit of a probability, with `offset` added to it and to its complement.
     Logit {
         offset: f64,
     },
@@ -81,10 +81,10 @@ impl Scale {
         }
     }
 
-    pub fn slope(self, clean: f64) -> f64 {
+    pub fn derivative(self, clean: f64) -> f64 {
         match self {
             Self::Identity => 1.0,
-            Self::BoxCox { lambda, .. } => Transform::box_cox(lambda).slope(clean),
+            Self::BoxCox { lambda, .. } => Transform::box_cox(lambda).derivative(clean),
             Self::ShiftedLog { offset } => (clean + offset).recip(),
             Self::Logit { offset } => (clean + offset).recip() + (1.0 - clean + offset).recip(),
         }

@@ -2,8 +2,8 @@
 
 use super::Emulator;
 use super::components::Components;
-use super::kernel::Kernel;
-use super::outputs::{Output, Outputs};
+use super::kernel::CovarianceKernel;
+use super::outputs::{EmulatedOutput, EmulatedOutputs};
 use super::process::GaussianProcess;
 use super::scale::Scale;
 use crate::base::math::matrix::Matrix;
@@ -24,7 +24,7 @@ fn matrix(v2::Table { width, values }: v2::Table) -> Matrix {
 impl Emulator {
     pub(super) fn record(&self) -> v2::Emulator {
         let GaussianProcess { scaling, kernel, points, weights, .. } = &self.process;
-        let output = |output: &Output| v2::Output {
+        let output = |output: &EmulatedOutput| v2::Output {
             length: output.columns.len(),
             is_compared: output.noise.is_some(),
             scale: output.scale.into(),
@@ -52,17 +52,17 @@ impl Emulator {
     }
 
     pub fn from_record(record: v2::Emulator, problem: &Problem) -> Self {
-        let mut each: Vec<Output> = Vec::new();
+        let mut each: Vec<EmulatedOutput> = Vec::new();
         for (stored, raw) in record.outputs.into_iter().zip(&problem.measurement.outputs) {
             let first = each.last().map_or(0, |output| output.columns.end);
-            each.push(Output {
+            each.push(EmulatedOutput {
                 columns: first..first + stored.length,
                 noise: raw.noise.clone().filter(|_| stored.is_compared),
                 scale: stored.scale.into(),
             });
         }
         let v2::Emulator { linear, rough, rough_rate, nugget, .. } = record;
-        let kernel = Kernel { metric: matrix(record.metric), linear, rough, rough_rate, nugget };
+        let kernel = CovarianceKernel { metric: matrix(record.metric), linear, rough, rough_rate, nugget };
         let scaling =
             Scaling(record.scaling.into_iter().map(|[centre, spread]| Unit { centre, spread }).collect());
         let standardiser = problem.standardiser();
@@ -70,7 +70,7 @@ impl Emulator {
             features: standardiser.features_of(&record.inputs),
             inputs: record.inputs,
             standardiser,
-            outputs: Outputs { each, zeros: record.zeros },
+            outputs: EmulatedOutputs { each, zeros: record.zeros },
             components: Components { centre: record.centre.values, basis: matrix(record.basis) },
             process: GaussianProcess::new(scaling, kernel, matrix(record.points), matrix(record.weights)),
             reference: record.reference.values,

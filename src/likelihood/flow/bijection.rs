@@ -6,10 +6,10 @@
 use rayon::prelude::*;
 
 use super::density::{LastPass, scores};
-use super::linear::Variable;
+use super::linear::LinearVariable;
 use super::stack::Stack;
-use super::walk::Step;
-use super::{Conditional, Flow};
+use super::walk::OutputStep;
+use super::{Flow, OutputNetworks};
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::Interval;
@@ -21,15 +21,15 @@ use crate::likelihood::nn::kernel::LANES;
 const ROWS: usize = 1024;
 
 /// The distribution of one output in one row, given all before it.
-struct Predicted<'a> {
+struct OutputLaw<'a> {
     row: usize,
-    /// Among the modelled outputs.
+    /// The output's position among those that are modelled.
     position: usize,
-    conditional: &'a Conditional,
-    variable: &'a Variable,
+    conditional: &'a OutputNetworks,
+    variable: &'a LinearVariable,
     context: &'a [f64],
     prediction: f64,
-    /// Of the residual.
+    /// The distribution of the residual.
     mixture: &'a GaussianMixture,
 }
 
@@ -40,7 +40,7 @@ struct Mapped<T> {
     centre: f64,
 }
 
-impl Predicted<'_> {
+impl OutputLaw<'_> {
     /// The residuals between which this output's value in `x` lies.
     fn cell(&self, x: &Matrix) -> Mapped<Interval> {
         let cell = self.conditional.cell(self.context, x.row(self.row)[self.conditional.output]);
@@ -108,7 +108,7 @@ impl Flow {
     fn map<T: Copy + Default + Send>(
         &self,
         context: &Matrix,
-        map: impl Fn(Predicted) -> Mapped<T> + Sync,
+        map: impl Fn(OutputLaw) -> Mapped<T> + Sync,
     ) -> Vec<T> {
         let width = self.conditionals.len();
         let block = |first: usize| {
@@ -117,13 +117,13 @@ impl Flow {
             self.walk(
                 context,
                 rows.clone(),
-                |Step { position, conditional, variable, prediction, table, centres }| {
+                |OutputStep { position, conditional, variable, prediction, table, centres }| {
                     pass.forget();
                     conditional.find_heads(variable, table, 0..rows.len(), &mut pass);
                     for (lane, row) in rows.clone().enumerate() {
                         let (context, prediction) = (context.row(row), prediction[lane]);
                         let mixture = &GaussianMixture::of_heads(&pass.heads, lane);
-                        let mapped = map(Predicted {
+                        let mapped = map(OutputLaw {
                             row,
                             position,
                             conditional,

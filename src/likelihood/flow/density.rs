@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::linear::{Variable, Whitened};
+use super::linear::{LinearVariable, Whitened};
 use super::rows::Encoded;
-use super::walk::Step;
-use super::{Conditional, Flow};
+use super::walk::OutputStep;
+use super::{Flow, OutputNetworks};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
-use crate::likelihood::encoding::{Cell, FAR};
+use crate::likelihood::encoding::{EncodedValue, FAR};
 use crate::likelihood::nn::kernel::mixture::TARGET;
 use crate::likelihood::nn::kernel::{Block, Heads, Kernels, LANES};
 use crate::likelihood::sizes;
@@ -46,8 +46,8 @@ impl Flow {
             self.walk(
                 context,
                 rows.clone(),
-                |Step { position, conditional, variable, prediction, table, centres }| {
-                    let cells: Vec<Cell> = rows
+                |OutputStep { position, conditional, variable, prediction, table, centres }| {
+                    let cells: Vec<EncodedValue> = rows
                         .clone()
                         .map(|row| x(row).cell(position, conditional, context.row(row)))
                         .collect();
@@ -92,7 +92,7 @@ impl Flow {
         self.walk(
             context,
             rows.clone(),
-            |Step { position, conditional, variable, prediction, table, centres }| {
+            |OutputStep { position, conditional, variable, prediction, table, centres }| {
                 let last = passes.len() - 1;
                 if position >= last && self.conditionals.len() > passes.len() {
                     passes[last].forget();
@@ -101,7 +101,7 @@ impl Flow {
                 let edges: Vec<f64> = rows.clone().map(|row| conditional.edge_at(context.row(row))).collect();
                 conditional.find_heads(variable, table, 0..rows.len(), pass);
                 for (index, (x, count)) in self.distinct_at(position, alike).enumerate() {
-                    let cells: Vec<Cell> =
+                    let cells: Vec<EncodedValue> =
                         edges.iter().map(|edge| x.cell_from(position, conditional, *edge)).collect();
                     let terms = Kernels::best()
                         .evaluate_heads(&mut pass.heads, &targets(variable, prediction, &cells));
@@ -117,7 +117,8 @@ impl Flow {
         );
     }
 
-    /// Of trials that lead alike, one for each value that they have at this position, with how often it was observed.
+    /// One of these trials, which lead alike, for each value that they have at this position, with how often it was
+    /// observed.
     pub(super) fn distinct_at<'a>(
         &self,
         position: usize,
@@ -129,7 +130,11 @@ impl Flow {
 }
 
 /// A block's cells, in lines as the kernels take them.
-pub(super) fn targets(variable: &Variable, prediction: &[f64], cells: &[Cell]) -> [f32; TARGET * LANES] {
+pub(super) fn targets(
+    variable: &LinearVariable,
+    prediction: &[f64],
+    cells: &[EncodedValue],
+) -> [f32; TARGET * LANES] {
     let mut targets = [0.0; TARGET * LANES];
     for (lane, (cell, predicted)) in cells.iter().zip(prediction).enumerate() {
         for (line, value) in
@@ -142,7 +147,13 @@ pub(super) fn targets(variable: &Variable, prediction: &[f64], cells: &[Cell]) -
 }
 
 /// `terms` are the log probabilities of those targets.
-pub(super) fn add_terms(variable: &Variable, cells: &[Cell], terms: &[f32], count: f64, totals: &mut [f64]) {
+pub(super) fn add_terms(
+    variable: &LinearVariable,
+    cells: &[EncodedValue],
+    terms: &[f32],
+    count: f64,
+    totals: &mut [f64],
+) {
     let log_unit = variable.unit().ln();
     for ((total, cell), term) in totals.iter_mut().zip(cells).zip(terms) {
         *total += count * (cell.log_jacobian(log_unit) + f64::from(*term));
@@ -150,7 +161,7 @@ pub(super) fn add_terms(variable: &Variable, cells: &[Cell], terms: &[f32], coun
 }
 
 /// The residuals of a block's cells, as the kernels take them.
-pub(super) fn points(variable: &Variable, prediction: &[f64], centres: &[f64]) -> [f32; LANES] {
+pub(super) fn points(variable: &LinearVariable, prediction: &[f64], centres: &[f64]) -> [f32; LANES] {
     let mut points = [0.0; LANES];
     for ((point, centre), predicted) in points.iter_mut().zip(centres).zip(prediction) {
         *point = variable.residual(*centre, *predicted).clamp(-FAR, FAR) as f32;
@@ -161,7 +172,7 @@ pub(super) fn points(variable: &Variable, prediction: &[f64], centres: &[f64]) -
 /// Those in units of their learnt mean and sd.
 pub(super) fn scores(
     heads: &Heads,
-    variable: &Variable,
+    variable: &LinearVariable,
     prediction: &[f64],
     centres: &[f64],
 ) -> impl Iterator<Item = f64> + use<> {
@@ -172,9 +183,15 @@ pub(super) fn scores(
         .map(f64::from)
 }
 
-impl Conditional {
+impl OutputNetworks {
     /// Puts what its networks read of these rows of the table into a block.
-    pub(super) fn fill(&self, block: &mut Block, variable: &Variable, table: &Whitened, rows: Range<usize>) {
+    pub(super) fn fill(
+        &self,
+        block: &mut Block,
+        variable: &LinearVariable,
+        table: &Whitened,
+        rows: Range<usize>,
+    ) {
         let inputs = block.lines().0;
         inputs.fill(0.0);
         for (line, values) in inputs.chunks_mut(LANES).zip(table.lines(variable)) {
@@ -184,7 +201,7 @@ impl Conditional {
 
     pub(super) fn find_heads(
         &self,
-        variable: &Variable,
+        variable: &LinearVariable,
         table: &Whitened,
         rows: Range<usize>,
         last: &mut LastPass,
@@ -201,10 +218,10 @@ impl Conditional {
     /// Adds this output's term to each row's total, and its scores to the table.
     pub(super) fn add_log_density(
         &self,
-        variable: &Variable,
+        variable: &LinearVariable,
         table: &mut Whitened,
         prediction: &[f64],
-        cells: &[Cell],
+        cells: &[EncodedValue],
         last: &mut LastPass,
         totals: &mut [f64],
     ) {

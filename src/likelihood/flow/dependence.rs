@@ -63,7 +63,7 @@ impl Integral {
 }
 
 /// An earlier output that might be read.
-struct Candidate {
+struct PossibleParent {
     earlier: usize,
     /// Its strongest score, less the one that counts as significant.
     excess: f64,
@@ -92,7 +92,7 @@ pub fn find(data: &TrainingSet, spans: &[Interval]) -> Vec<Dependence> {
             let plain = score(&own.level, &other.level);
             squares.push(plain * plain);
             if output - earlier > NEAR {
-                candidates.push(Candidate { earlier, excess: plain.abs() - SIGNIFICANT_FAR });
+                candidates.push(PossibleParent { earlier, excess: plain.abs() - SIGNIFICANT_FAR });
                 continue;
             }
             // A correlation whose sign changes with θ has a mean of zero.
@@ -107,7 +107,7 @@ pub fn find(data: &TrainingSet, spans: &[Interval]) -> Vec<Dependence> {
             ];
             let strongest =
                 curved.iter().fold(plain.abs().max(turning), |strongest, score| strongest.max(score.abs()));
-            candidates.push(Candidate { earlier, excess: strongest - SIGNIFICANT_NEAR });
+            candidates.push(PossibleParent { earlier, excess: strongest - SIGNIFICANT_NEAR });
         }
         candidates.sort_by(|a, b| b.excess.total_cmp(&a.excess));
         let near = chi_squared_score(&squares[squares.len().saturating_sub(NEAR)..]);

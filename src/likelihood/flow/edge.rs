@@ -53,14 +53,14 @@ impl Edge {
     }
 
     /// Adds `factor` times its gradient by the context.
-    pub fn add_slopes(&self, context: &[f64], factor: f64, gradient: &mut [f64]) {
+    pub fn add_gradients(&self, context: &[f64], factor: f64, gradient: &mut [f64]) {
         for (at, (input, rate)) in own_units(context, &self.growth_rates).zip(&self.growth_rates).enumerate()
         {
             gradient[at] += factor * self.slopes[at] * if *rate == 0.0 { 1.0 } else { rate * input };
         }
     }
 
-    /// Nothing if the values, which `plain` encodes, show no edge that moves.
+    /// `None` if the values, which `plain` encodes, show no edge that moves.
     pub fn find(values: &[f64], context: &Matrix, plain: &Encoding, growth_rates: &[f64]) -> Option<Edged> {
         let (measured, codes) = match plain {
             Encoding::Coded { measured, codes } => (&**measured, codes.values.clone()),
@@ -78,7 +78,7 @@ impl Edge {
             return None;
         }
         let context = context.select(rows);
-        let mut edge = Profile::new(&values, &context, growth_rates).best_edge(warp)?;
+        let mut edge = EdgeProfile::new(&values, &context, growth_rates).best_edge(warp)?;
         let distances = |edge: &Self| -> Vec<f64> {
             values.iter().zip(context.rows()).map(|(value, context)| value - edge.at(context)).collect()
         };
@@ -97,7 +97,7 @@ impl Edge {
 }
 
 /// The regression's negative log likelihood as a function of the edge, with all else at its best. Everything is standardised.
-struct Profile<'a> {
+struct EdgeProfile<'a> {
     design: LeastSquares,
     values: Vec<f64>,
     unit: Unit,
@@ -106,7 +106,7 @@ struct Profile<'a> {
     growth_rates: &'a [f64],
 }
 
-impl<'a> Profile<'a> {
+impl<'a> EdgeProfile<'a> {
     fn new(values: &[f64], context: &Matrix, growth_rates: &'a [f64]) -> Self {
         let design = LeastSquares::on_rows(context, MOST_ROWS);
         let values: Vec<f64> = design.rows().map(|row| values[row]).collect();
@@ -180,8 +180,8 @@ impl<'a> Profile<'a> {
 
     fn value_under(&self, warp: Warp) -> f64 {
         let own = || self.values.iter().map(|value| self.unit.centre + self.unit.spread * value);
-        let log_slope = stats::mean(&own().map(|value| warp.log_slope(value)).collect::<Vec<_>>());
+        let log_derivative = stats::mean(&own().map(|value| warp.log_derivative(value)).collect::<Vec<_>>());
         let spread = self.design.residual_sd(&own().map(|value| warp.apply(value)).collect::<Vec<_>>());
-        spread.ln() - log_slope - self.unit.spread.ln()
+        spread.ln() - log_derivative - self.unit.spread.ln()
     }
 }

@@ -7,18 +7,18 @@ use rayon::prelude::*;
 use super::density::LastPass;
 use super::dependence::{self, Dependence};
 use super::edge::{Edge, Edged};
-use super::linear::{self, Fitted, MOST_PARENTS, Response, Source, Variable, Whitened};
+use super::linear::{self, LinearFit, LinearVariable, MOST_PARENTS, Response, VariableSource, Whitened};
 use super::members::teaches_summaries;
 use super::options::{FlowOptions, Parents};
 use super::outline::Outline;
 use super::series::Summariser;
-use super::{Conditional, Flow};
+use super::{Flow, OutputNetworks};
 use crate::base::error::Result;
 use crate::base::math::regression::LeastSquares;
 use crate::base::math::stats;
 use crate::base::seed::stratified;
 use crate::likelihood::Omitted;
-use crate::likelihood::encoding::Cell;
+use crate::likelihood::encoding::EncodedValue;
 use crate::likelihood::nn::ensemble::{self, Effort, Examples};
 use crate::likelihood::nn::kernel::mixture::TARGET;
 use crate::likelihood::nn::{Losses, Network};
@@ -96,7 +96,7 @@ impl Flow {
                     Some(Edged { edge, encoding }) => (Some(edge), encoding),
                     None => (None, plain),
                 };
-            Ok(Conditional { output, encoding, edge, members: Vec::new(), diverged: 0, scored: false })
+            Ok(OutputNetworks { output, encoding, edge, members: Vec::new(), diverged: 0, scored: false })
         };
         let detected: Vec<_> = (0..data.x.width()).into_par_iter().map(detect).collect();
         let mut flow = Self::default();
@@ -133,7 +133,7 @@ impl Flow {
     fn train(mut self, data: &TrainingSet, dependences: &[Dependence], options: FlowOptions) -> Result<Self> {
         let responses: Vec<Response> = self.conditionals.par_iter().map(|one| one.response(data)).collect();
         let independent = data.simulations();
-        let Fitted { variables, table } = linear::fit(&data.context, &responses, dependences, independent);
+        let LinearFit { variables, table } = linear::fit(&data.context, &responses, dependences, independent);
         drop(responses);
         self.variables = variables;
 
@@ -144,8 +144,10 @@ impl Flow {
                 self.train_stack(architecture, data, options)?;
             }
             None if options.effort.members == 0 => {
-                let mut outputs =
-                    self.variables.iter().filter(|variable| matches!(variable.source, Source::Output(_)));
+                let mut outputs = self
+                    .variables
+                    .iter()
+                    .filter(|variable| matches!(variable.source, VariableSource::Output(_)));
                 for (conditional, variable) in self.conditionals.iter_mut().zip(&mut outputs) {
                     conditional.members = vec![Network::standard_normal(variable.inputs.len())];
                 }
@@ -164,8 +166,10 @@ impl Flow {
     ) -> Result<()> {
         let Self { variables, conditionals, .. } = self;
         let (done, total) = (AtomicUsize::new(0), conditionals.len());
-        let outputs: Vec<_> =
-            variables.iter().filter(|variable| matches!(variable.source, Source::Output(_))).collect();
+        let outputs: Vec<_> = variables
+            .iter()
+            .filter(|variable| matches!(variable.source, VariableSource::Output(_)))
+            .collect();
         let mut needs_networks = true;
         if total > sizes::MANY {
             let gain = |output: usize| {
@@ -175,19 +179,21 @@ impl Flow {
             let gains: Vec<f64> = tried.into_par_iter().map(gain).collect::<Result<_>>()?;
             needs_networks = stats::mean(&gains) > WORTHWHILE_GAIN;
         }
-        let learn =
-            |conditional: &mut Conditional, variable: &Variable, table: &Whitened| -> Result<Learnt> {
-                let is_linear =
-                    matches!(variable.source, Source::Output(output) if dependences[output].is_linear);
-                let learnt = if is_linear || !needs_networks {
-                    conditional.members = vec![Network::standard_normal(variable.inputs.len())];
-                    Learnt { gain: 0.0, losses: Losses::default() }
-                } else {
-                    conditional.learn(variable, table, data, options)?
-                };
-                (options.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
-                Ok(learnt)
+        let learn = |conditional: &mut OutputNetworks,
+                     variable: &LinearVariable,
+                     table: &Whitened|
+         -> Result<OutputTraining> {
+            let is_linear =
+                matches!(variable.source, VariableSource::Output(output) if dependences[output].is_linear);
+            let learnt = if is_linear || !needs_networks {
+                conditional.members = vec![Network::standard_normal(variable.inputs.len())];
+                OutputTraining { gain: 0.0, losses: Losses::default() }
+            } else {
+                conditional.learn(variable, table, data, options)?
             };
+            (options.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
+            Ok(learnt)
+        };
         let mut losses = Vec::new();
         // In turn, each can read the scores of those before it. Side by side, they keep many cores busy.
         if total > sizes::FEW || dependences.iter().all(|dependence| dependence.parents.is_empty()) {
@@ -211,14 +217,14 @@ impl Flow {
 }
 
 /// How one output's training went.
-struct Learnt {
+struct OutputTraining {
     /// What the networks gain on the linear fit, in nats.
     gain: f64,
     losses: Losses,
 }
 
-impl Conditional {
-    fn cells(&self, data: &TrainingSet) -> impl Iterator<Item = Cell> {
+impl OutputNetworks {
+    fn cells(&self, data: &TrainingSet) -> impl Iterator<Item = EncodedValue> {
         data.context.rows().zip(data.x.rows()).map(|(context, x)| self.cell(context, x[self.output]))
     }
 
@@ -229,11 +235,11 @@ impl Conditional {
 
     fn learn(
         &mut self,
-        variable: &Variable,
+        variable: &LinearVariable,
         table: &Whitened,
         data: &TrainingSet,
         options: FlowOptions,
-    ) -> Result<Learnt> {
+    ) -> Result<OutputTraining> {
         let lines: Vec<&[f32]> = table.lines(variable).collect();
         let inputs = Network::standard_normal(lines.len()).shape.inputs;
         let mut values = vec![0.0; data.groups.len() * (inputs + TARGET)];
@@ -258,11 +264,11 @@ impl Conditional {
         )?;
         self.members = ensemble.members;
         self.diverged = ensemble.diverged;
-        Ok(Learnt { gain: ensemble.gain, losses: ensemble.losses })
+        Ok(OutputTraining { gain: ensemble.gain, losses: ensemble.losses })
     }
 
     /// Lets later outputs read this one in units of its learnt mean and sd.
-    fn add_scores(&mut self, variable: &Variable, table: &mut Whitened, data: &TrainingSet) {
+    fn add_scores(&mut self, variable: &LinearVariable, table: &mut Whitened, data: &TrainingSet) {
         self.scored = true;
         let prediction = table.predict(variable);
         let (cells, mut totals) = (self.cells(data).collect::<Vec<_>>(), vec![0.0; prediction.len()]);

@@ -3,51 +3,54 @@
 use std::ops::Range;
 
 use super::density::{Counted, LastPass, add_terms, points, scores, targets};
-use super::linear::{Input, Source, Variable, Whitened};
+use super::linear::{Input, LinearVariable, VariableSource, Whitened};
 use super::rows::Encoded;
-use super::walk::Step;
-use super::{Conditional, Flow};
-use crate::base::math::gradients::Gradients;
+use super::walk::OutputStep;
+use super::{Flow, OutputNetworks};
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
-use crate::likelihood::encoding::Cell;
-use crate::likelihood::nn::kernel::{Block, HeadSlopes, Heads, Kernels, LANES};
-use crate::likelihood::nn::squash_slope;
+use crate::likelihood::encoding::EncodedValue;
+use crate::likelihood::nn::kernel::{Block, HeadGradients, Heads, Kernels, LANES};
+use crate::likelihood::nn::squash_derivative;
 
-/// Of the differences through a stack, in sd of the context. A shorter one would drown in the rounding of `f32`.
+/// The step of the finite differences through a stack, in sd of the context. A shorter one would drown in the rounding of
+/// `f32`.
 const STACK_STEP: f64 = 2e-3;
 
-type Lanes = [f64; LANES];
+type BlockValues = [f64; LANES];
 
 /// What the way back needs of one output.
 struct Visited {
     heads: Heads,
-    by_heads: HeadSlopes,
-    /// The slopes of its own terms by its prediction, and by its edge.
-    by_prediction: Lanes,
-    by_edge: Lanes,
+    by_heads: HeadGradients,
+    /// The gradients of its own terms by its prediction, and by its edge.
+    by_prediction: BlockValues,
+    by_edge: BlockValues,
     /// The residuals that its scores are of.
     points: [f32; LANES],
     /// How fast the cell that later outputs read moves with the edge.
-    shifts: Lanes,
+    shifts: BlockValues,
 }
 
-/// The slopes of the total by one variable, so far.
+/// The gradients of the total by one variable, so far.
 #[derive(Clone)]
 struct Adjoint {
-    by_value: Lanes,
-    by_residual: Lanes,
-    by_score: Lanes,
+    by_value: BlockValues,
+    by_residual: BlockValues,
+    by_score: BlockValues,
 }
 
 impl Flow {
-    /// Of the sum over the trials, for each row of `context`.
-    pub fn gradients(&self, context: &Matrix, trials: &[Counted]) -> Gradients {
+    /// The sum over the trials and its gradient, for each row of `context`.
+    pub fn gradients(&self, context: &Matrix, trials: &[Counted]) -> Evaluations {
         if self.stack.is_some() {
             let step = |column: usize, _| STACK_STEP * self.variables[column].unit();
-            return Gradients::by_differences(context, step, |context| self.log_likelihood(context, trials));
+            return Evaluations::by_differences(context, step, |context| {
+                self.log_likelihood(context, trials)
+            });
         }
-        let mut gradients = Gradients::zeros(context.height(), context.width());
+        let mut evaluations = Evaluations::zeros(context.height(), context.width());
         for first in (0..context.height()).step_by(LANES) {
             let rows = first..context.height().min(first + LANES);
             for alike in trials.chunk_by(|a, b| a.x.leads_as(&b.x)) {
@@ -58,31 +61,31 @@ impl Flow {
                         context,
                         rows.clone(),
                         alike,
-                        &mut gradients.values[rows.clone()],
+                        &mut evaluations.values[rows.clone()],
                     ));
                 });
-                self.walk_back(context, rows.clone(), &table, visited, &mut gradients.slopes);
+                self.walk_back(context, rows.clone(), &table, visited, &mut evaluations.gradients);
             }
         }
-        gradients
+        evaluations
     }
 
     fn visit(
         &self,
-        step: Step,
+        step: OutputStep,
         context: &Matrix,
         rows: Range<usize>,
         alike: &[Counted],
         totals: &mut [f64],
     ) -> Visited {
-        let Step { position, conditional, variable, prediction, table, centres } = step;
+        let OutputStep { position, conditional, variable, prediction, table, centres } = step;
         let mut pass = LastPass::default();
         conditional.find_heads(variable, table, 0..rows.len(), &mut pass);
-        let mut by_heads = HeadSlopes::zeros(conditional.members.len());
+        let mut by_heads = HeadGradients::zeros(conditional.members.len());
         let [mut by_prediction, mut by_edge, mut shifts] = [[0.0; LANES]; 3];
         let edges: Vec<f64> = rows.map(|row| conditional.edge_at(context.row(row))).collect();
         for (x, count) in self.distinct_at(position, alike) {
-            let cells: Vec<Cell> =
+            let cells: Vec<EncodedValue> =
                 edges.iter().map(|edge| x.cell_from(position, conditional, *edge)).collect();
             let targets = targets(variable, prediction, &cells);
             let found =
@@ -115,7 +118,7 @@ impl Flow {
         rows: Range<usize>,
         table: &Whitened,
         mut visited: Vec<Visited>,
-        slopes: &mut Matrix,
+        gradients: &mut Matrix,
     ) {
         let zeros = Adjoint { by_value: [0.0; LANES], by_residual: [0.0; LANES], by_score: [0.0; LANES] };
         let mut adjoints = vec![zeros; self.variables.len()];
@@ -123,10 +126,10 @@ impl Flow {
             let mut own = adjoints[variable.index].clone();
             let mut by_prediction = [0.0; LANES];
             let mut output = match variable.source {
-                Source::Output(position) => {
+                VariableSource::Output(position) => {
                     visited.pop().map(|visited| (&self.conditionals[position], visited))
                 }
-                Source::Context(_) | Source::Pool => None,
+                VariableSource::Context(_) | VariableSource::Pool => None,
             };
             if let Some((conditional, visited)) = &mut output {
                 for lane in (0..rows.len()).filter(|lane| own.by_score[*lane] != 0.0) {
@@ -143,7 +146,7 @@ impl Flow {
             }
             stats::add_scaled(&mut own.by_value, variable.scale.recip(), &own.by_residual);
             match variable.source {
-                Source::Pool => by_prediction = own.by_value,
+                VariableSource::Pool => by_prediction = own.by_value,
                 _ => stats::add_scaled(&mut by_prediction, -variable.scale.recip(), &own.by_residual),
             }
             for term in &variable.terms {
@@ -151,13 +154,13 @@ impl Flow {
             }
             for (lane, row) in rows.clone().enumerate() {
                 let by_raw = own.by_value[lane] / variable.spread;
-                if let Source::Context(column) = variable.source {
-                    slopes.row_mut(row)[column] += by_raw;
-                } else if let Some((Conditional { edge: Some(edge), .. }, visited)) = &output {
-                    edge.add_slopes(
+                if let VariableSource::Context(column) = variable.source {
+                    gradients.row_mut(row)[column] += by_raw;
+                } else if let Some((OutputNetworks { edge: Some(edge), .. }, visited)) = &output {
+                    edge.add_gradients(
                         context.row(row),
                         visited.by_edge[lane] + by_raw * visited.shifts[lane],
-                        slopes.row_mut(row),
+                        gradients.row_mut(row),
                     );
                 }
             }
@@ -169,11 +172,11 @@ impl Flow {
 #[derive(Default)]
 struct Moving {
     shift: f64,
-    /// Of the logarithm of its width, or of a point's slope.
+    /// The rate of change of the logarithm of a cell's width, or of a point's Jacobian.
     log_stretch: f64,
 }
 
-impl Conditional {
+impl OutputNetworks {
     fn with_edge(&self, x: &Encoded, position: usize, edge: f64) -> Moving {
         let value = x.value(position);
         if self.edge.is_none() || value.is_nan() || self.encoding.is_code(value) {
@@ -181,18 +184,18 @@ impl Conditional {
         }
         let warp = self.encoding.warp();
         Moving {
-            shift: -warp.log_slope(value - edge).exp(),
-            log_stretch: -warp.log_slope_derivative(value - edge),
+            shift: -warp.log_derivative(value - edge).exp(),
+            log_stretch: -warp.log_derivative_derivative(value - edge),
         }
     }
 
-    /// Passes the slopes by its heads on to the variables that its networks read.
+    /// Passes the gradients by its heads on to the variables that its networks read.
     fn pull_back(
         &self,
-        variable: &Variable,
+        variable: &LinearVariable,
         table: &Whitened,
         rows: usize,
-        by_heads: &HeadSlopes,
+        by_heads: &HeadGradients,
         adjoints: &mut [Adjoint],
     ) {
         let mut by_inputs = vec![0.0; self.members[0].shape.inputs * LANES];
@@ -205,7 +208,7 @@ impl Conditional {
                 Input::Residual(earlier) => &mut adjoints[earlier].by_residual,
                 Input::Score(earlier) => &mut adjoints[earlier].by_score,
             };
-            (0..rows).for_each(|lane| sums[lane] += f64::from(by_line[lane]) * squash_slope(line[lane]));
+            (0..rows).for_each(|lane| sums[lane] += f64::from(by_line[lane]) * squash_derivative(line[lane]));
         }
     }
 }

@@ -4,7 +4,7 @@ use super::Flow;
 use super::density::Counted;
 use super::rows::Encoded;
 use crate::base::error::Result;
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::likelihood::{BoundLikelihood, Form, Layout, Likelihood, ModelledValue, TrainingLog};
 use crate::problem::{Standardiser, Trial};
@@ -27,7 +27,7 @@ impl FlowLikelihood {
         Self::new(flow.into(), partial.into_iter().map(Into::into).collect(), standardiser)
     }
 
-    /// Without the partial flows.
+    /// The record of the main flow, without the partial ones.
     pub fn main_record(&self) -> v3::Flow {
         (&self.flow).into()
     }
@@ -139,7 +139,7 @@ impl Likelihood for FlowLikelihood {
 /// Trials that have the same conditions, and are served by the same flow.
 struct LikeTrials<'a> {
     flow: &'a Flow,
-    /// In standard units.
+    /// The conditions, as standardised features.
     conditions: Vec<f64>,
     trials: Vec<Counted>,
 }
@@ -160,9 +160,9 @@ impl BoundLikelihood for BoundFlow<'_> {
         totals
     }
 
-    fn gradients(&self, thetas: &Matrix) -> Gradients {
+    fn gradients(&self, thetas: &Matrix) -> Evaluations {
         let standard = self.standardiser.rows(thetas);
-        let mut total = Gradients::zeros(standard.height(), standard.width());
+        let mut total = Evaluations::zeros(standard.height(), standard.width());
         for LikeTrials { flow, conditions, trials } in &self.groups {
             total.add(1.0, &flow.gradients(&standard.beside(conditions), trials));
         }

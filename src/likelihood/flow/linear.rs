@@ -22,9 +22,9 @@ pub const MOST_PARENTS: usize = 10;
 const MOST_SCORES: usize = constants::MOST_SCORES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum VariableSource {
     Context(usize),
-    /// By position among the modelled outputs.
+    /// A modelled output, by its position among them.
     Output(usize),
     /// No data of its own: the residual is its value.
     Pool,
@@ -39,10 +39,10 @@ pub struct Term {
 
 /// value = (source - centre) / spread; residual = (value - Σ coefficient × earlier value) / scale.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Variable {
-    /// Its position among the variables.
+pub struct LinearVariable {
+    /// The position among all variables.
     pub index: usize,
-    pub source: Source,
+    pub source: VariableSource,
     pub centre: f64,
     pub spread: f64,
     pub terms: Vec<Term>,
@@ -51,7 +51,7 @@ pub struct Variable {
     pub inputs: Vec<usize>,
 }
 
-impl Variable {
+impl LinearVariable {
     /// The residual that `raw` would have, given the prediction.
     pub fn residual(&self, raw: f64, prediction: f64) -> f64 {
         ((raw - self.centre) / self.spread - prediction) / self.scale
@@ -79,7 +79,7 @@ pub struct Whitened {
     /// The residuals as the networks read them.
     inputs: Vec<f32>,
     /// Some variables in units of their own learnt mean and sd, which the networks read too.
-    scores: Vec<Scores>,
+    scores: Vec<ScoreLine>,
 }
 
 /// One input of an output's networks, by the variable that it is of.
@@ -89,7 +89,7 @@ pub enum Input {
     Score(usize),
 }
 
-struct Scores {
+struct ScoreLine {
     variable: usize,
     values: Vec<f32>,
 }
@@ -108,12 +108,12 @@ impl Whitened {
     }
 
     /// Each input of a variable's networks, with a value for each row.
-    pub fn lines(&self, variable: &Variable) -> impl Iterator<Item = &[f32]> {
+    pub fn lines(&self, variable: &LinearVariable) -> impl Iterator<Item = &[f32]> {
         self.read_by(variable).map(|(_, line)| line)
     }
 
-    /// The same, with what each is.
-    pub fn read_by(&self, variable: &Variable) -> impl Iterator<Item = (Input, &[f32])> {
+    /// The inputs of a variable's networks, each with what it is.
+    pub fn read_by(&self, variable: &LinearVariable) -> impl Iterator<Item = (Input, &[f32])> {
         let scores = self
             .scores
             .iter()
@@ -124,11 +124,11 @@ impl Whitened {
         residuals.chain(scores.map(|scores| (Input::Score(scores.variable), &scores.values[..])))
     }
 
-    pub fn push_scores(&mut self, variable: &Variable, scores: impl Iterator<Item = f64>) {
-        self.scores.push(Scores { variable: variable.index, values: scores.map(squash).collect() });
+    pub fn push_scores(&mut self, variable: &LinearVariable, scores: impl Iterator<Item = f64>) {
+        self.scores.push(ScoreLine { variable: variable.index, values: scores.map(squash).collect() });
     }
 
-    pub fn predict(&self, variable: &Variable) -> Vec<f64> {
+    pub fn predict(&self, variable: &LinearVariable) -> Vec<f64> {
         let mut prediction = vec![0.0; self.rows];
         for &Term { earlier, coefficient } in &variable.terms {
             prediction
@@ -140,10 +140,10 @@ impl Whitened {
     }
 
     /// Appends the next variable. A pool ignores `raw`.
-    pub fn push(&mut self, variable: &Variable, prediction: &[f64], raw: impl Fn(usize) -> f64) {
+    pub fn push(&mut self, variable: &LinearVariable, prediction: &[f64], raw: impl Fn(usize) -> f64) {
         let start = self.values.len();
         let (per_spread, per_scale) = (variable.spread.recip(), variable.scale.recip());
-        if variable.source == Source::Pool {
+        if variable.source == VariableSource::Pool {
             self.values.extend(prediction);
             self.inputs.extend(prediction.iter().map(|value| squash(value * per_scale)));
         } else {
@@ -166,14 +166,19 @@ pub struct Response {
 }
 
 /// The variables, and their values in the rows that they were fitted to.
-pub struct Fitted {
-    pub variables: Vec<Variable>,
+pub struct LinearFit {
+    pub variables: Vec<LinearVariable>,
     pub table: Whitened,
 }
 
 /// `independent` counts the simulations, of which the rows may hold several copies.
-pub fn fit(context: &Matrix, outputs: &[Response], dependences: &[Dependence], independent: usize) -> Fitted {
-    let mut fit = Fit {
+pub fn fit(
+    context: &Matrix,
+    outputs: &[Response],
+    dependences: &[Dependence],
+    independent: usize,
+) -> LinearFit {
+    let mut fit = LinearFitter {
         variables: Vec::new(),
         table: Whitened::new(context.height()),
         products: HashMap::new(),
@@ -181,7 +186,7 @@ pub fn fit(context: &Matrix, outputs: &[Response], dependences: &[Dependence], i
     };
     let thetas: Vec<usize> = (0..context.width()).collect();
     for &theta in &thetas {
-        fit.regress(Source::Context(theta), &context.column(theta), &thetas[..theta], 0.0);
+        fit.regress(VariableSource::Context(theta), &context.column(theta), &thetas[..theta], 0.0);
     }
     let directions =
         if outputs.len() > MOST_PARENTS + 1 && dependences.iter().any(|dependence| dependence.is_broad) {
@@ -209,7 +214,7 @@ pub fn fit(context: &Matrix, outputs: &[Response], dependences: &[Dependence], i
         let distant: Vec<usize> =
             read.iter().copied().filter(|variable| !window.contains(variable)).collect();
         let index = fit.regress(
-            Source::Output(output),
+            VariableSource::Output(output),
             &response.centres,
             &[&thetas, pools, &distant, window].concat(),
             response.floor,
@@ -217,22 +222,22 @@ pub fn fit(context: &Matrix, outputs: &[Response], dependences: &[Dependence], i
         fit.variables[index].inputs = [&thetas, pools, &read].concat();
         earlier.push(index);
     }
-    Fitted { variables: fit.variables, table: fit.table }
+    LinearFit { variables: fit.variables, table: fit.table }
 }
 
 fn weighted(variables: &[usize], coefficients: &[f64]) -> impl Iterator<Item = Term> {
     variables.iter().zip(coefficients).map(|(&earlier, &coefficient)| Term { earlier, coefficient })
 }
 
-struct Fit {
-    variables: Vec<Variable>,
+struct LinearFitter {
+    variables: Vec<LinearVariable>,
     table: Whitened,
     /// Mean products of pairs of variables; neighbouring outputs need mostly the same ones.
     products: HashMap<(usize, usize), f64>,
     independent: usize,
 }
 
-impl Fit {
+impl LinearFitter {
     fn product(&mut self, a: usize, b: usize) -> f64 {
         let table = &self.table;
         let compute = || stats::dot(table.values(a), table.values(b)) / table.rows as f64;
@@ -250,11 +255,11 @@ impl Fit {
         weighted(predictors, &coefficients).filter(|term| term.coefficient != 0.0).collect()
     }
 
-    fn regress(&mut self, source: Source, raw: &[f64], predictors: &[usize], floor: f64) -> usize {
+    fn regress(&mut self, source: VariableSource, raw: &[f64], predictors: &[usize], floor: f64) -> usize {
         let Unit { centre, spread } = Unit::of(raw);
         let values: Vec<f64> = raw.iter().map(|value| (value - centre) / spread).collect();
         let terms = self.terms(&values, predictors);
-        let mut variable = Variable {
+        let mut variable = LinearVariable {
             index: self.variables.len(),
             source,
             centre,
@@ -278,9 +283,9 @@ impl Fit {
     fn pool(&mut self, before: Option<usize>, outputs: &[usize], weights: &[f64], thetas: &[usize]) -> usize {
         let carried = before.map(|earlier| Term { earlier, coefficient: 1.0 });
         let terms = weighted(outputs, weights).chain(carried).collect();
-        let mut variable = Variable {
+        let mut variable = LinearVariable {
             index: self.variables.len(),
-            source: Source::Pool,
+            source: VariableSource::Pool,
             centre: 0.0,
             spread: 1.0,
             terms,

@@ -1,7 +1,7 @@
 //! The members of the ensemble one by one, and the rows that each has not seen.
 
 use super::Flow;
-use super::linear::Source;
+use super::linear::VariableSource;
 use crate::likelihood::nn::folds::{FOLDS, fold};
 
 /// Summaries fit the rows that they were learnt from too well, so the flow is given the others.
@@ -27,9 +27,10 @@ impl Flow {
         self.stack.is_some() || self.conditionals.iter().any(|one| one.members[0].shape.depth > 0)
     }
 
-    /// Of its largest regression, if it is nothing but regressions.
+    /// The terms of the flow's largest regression, if it is nothing but regressions.
     pub fn linear_terms(&self) -> Option<usize> {
-        let outputs = self.variables.iter().filter(|variable| matches!(variable.source, Source::Output(_)));
+        let outputs =
+            self.variables.iter().filter(|variable| matches!(variable.source, VariableSource::Output(_)));
         outputs
             .map(|variable| variable.terms.len())
             .max()

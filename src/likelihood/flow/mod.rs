@@ -1,4 +1,4 @@
-//! The conditional normalizing flow p(x | context), whose context is the inputs with θ in standard units.
+//! The conditional normalizing flow p(x | context), whose context is the standardised features of the inputs.
 //!
 //! It is autoregressive. Each output is put on the real line (`encoding`, perhaps from an `edge`), has its linear dependence
 //! removed (`linear`), and then follows a Gaussian mixture given by an ensemble of small networks.
@@ -30,7 +30,7 @@ mod walk;
 pub use density::Counted;
 use edge::Edge;
 pub use likelihood::FlowLikelihood;
-use linear::Variable;
+use linear::LinearVariable;
 pub use options::{FlowOptions, Parents};
 pub use outline::{Outline, Summarised};
 pub use proposal::{GivenFlow, ProposalFlow};
@@ -39,7 +39,7 @@ pub use single::SingleFlow;
 use stack::Stack;
 pub use stack::{Architecture, Map, Mask};
 
-use super::encoding::{Cell, Encoding};
+use super::encoding::{EncodedValue, Encoding};
 use super::layout::{Layout, LearntSummaries, Modelled, Omitted};
 use crate::likelihood::nn::{Losses, Network};
 
@@ -49,8 +49,8 @@ const EDGED: &str = "lying above an edge that moves with the parameters";
 pub struct Flow {
     /// Their summaries count as further columns of x, after its own.
     summarisers: Vec<Summariser>,
-    variables: Vec<Variable>,
-    conditionals: Vec<Conditional>,
+    variables: Vec<LinearVariable>,
+    conditionals: Vec<OutputNetworks>,
     omitted: Vec<Omitted>,
     stack: Option<Stack>,
     losses: Losses,
@@ -58,8 +58,8 @@ pub struct Flow {
 
 /// The distribution of one output, given the context and the outputs before it.
 #[derive(Clone, Debug, PartialEq)]
-struct Conditional {
-    /// Its column in x.
+struct OutputNetworks {
+    /// The output's column in x.
     output: usize,
     encoding: Encoding,
     /// The encoding is then of the distance from it.
@@ -70,12 +70,12 @@ struct Conditional {
     scored: bool,
 }
 
-impl Conditional {
+impl OutputNetworks {
     fn edge_at(&self, context: &[f64]) -> f64 {
         self.edge.as_ref().map_or(0.0, |edge| edge.at(context))
     }
 
-    fn cell(&self, context: &[f64], x: f64) -> Cell {
+    fn cell(&self, context: &[f64], x: f64) -> EncodedValue {
         self.encoding.encode_from(self.edge_at(context), x)
     }
 
@@ -95,7 +95,7 @@ impl Flow {
     }
 
     fn layout(&self) -> Layout {
-        let modelled = |one: &Conditional| Modelled { column: one.output, kind: one.describe() };
+        let modelled = |one: &OutputNetworks| Modelled { column: one.output, kind: one.describe() };
         let summaries = |one: &Summariser| LearntSummaries { series: one.columns[0], count: one.count() };
         Layout {
             modelled: self.conditionals.iter().map(modelled).collect(),

@@ -20,7 +20,7 @@ pub struct FlowOptions<'a> {
 /// Which earlier outputs an output's networks read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Parents {
-    /// Those just before it.
+    /// The outputs just before it.
     Neighbours,
     /// Those that a test finds it to depend on, at the cost of training a brief flow first.
     Tested,

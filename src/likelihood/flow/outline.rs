@@ -24,7 +24,7 @@ pub struct Outline {
 /// Which outputs are replaced by learnt summaries.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Summarised {
-    /// Those whose `kind` is `series`.
+    /// The outputs whose `kind` is `series`.
     Declared,
     /// Those too that have no `kind`, and are long enough.
     EveryLong,
@@ -37,7 +37,7 @@ impl Outline {
         Self { kinds, omissions, series: Vec::new(), expected, edges: None, summarised: Summarised::Declared }
     }
 
-    /// For the columns that some trial has.
+    /// The outline of the columns that some trial has.
     pub fn of(data: &Dataset, observation: &Observation, summarised: Summarised) -> Result<Self> {
         Self::without(data, observation, &observation.lacking(), summarised)
     }

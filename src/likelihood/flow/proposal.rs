@@ -4,14 +4,14 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::density::LastPass;
-use super::walk::Step;
+use super::walk::OutputStep;
 use super::{Flow, FlowOptions, Outline, Parents};
 use crate::base::error::Result;
 use crate::base::event::Stop;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::{Rng, Seed};
-use crate::likelihood::encoding::Cell;
+use crate::likelihood::encoding::EncodedValue;
 use crate::likelihood::nn::ensemble::Effort;
 use crate::likelihood::nn::head::{COMPONENTS, HEAD, LOCATION, LOG_SCALE, LOG_WIDTHS, LOGITS, OFFSETS};
 use crate::likelihood::nn::kernel::LANES;
@@ -22,7 +22,7 @@ use crate::problem::Kind;
 pub struct ProposalFlow(Flow);
 
 impl ProposalFlow {
-    /// Nothing if a column of `points` has no density. `progress` is told how many columns are done, and of how many.
+    /// `None` if a column of `points` has no density. `progress` is told how many columns are done, and of how many.
     pub fn fit(
         context: Matrix,
         points: Matrix,
@@ -56,7 +56,7 @@ impl GivenFlow<'_> {
     fn visit(&self, block: &mut [f64], totals: &mut [f64], mut rng: Option<&mut Rng>) {
         let width = self.flow.conditionals.len();
         self.flow.walk(&self.contexts, 0..totals.len(), |step| {
-            let Step { position, conditional, variable, prediction, table, centres } = step;
+            let OutputStep { position, conditional, variable, prediction, table, centres } = step;
             let mut last = LastPass::default();
             if let Some(rng) = &mut rng {
                 conditional.find_heads(variable, table, 0..totals.len(), &mut last);
@@ -67,7 +67,7 @@ impl GivenFlow<'_> {
                     point[position] = variable.raw(residual, prediction[lane]);
                 }
             }
-            let cells: Vec<Cell> =
+            let cells: Vec<EncodedValue> =
                 block.chunks(width).map(|point| conditional.encoding.encode(point[position])).collect();
             centres.iter_mut().zip(&cells).for_each(|(centre, cell)| *centre = cell.centre);
             conditional.add_log_density(variable, table, prediction, &cells, &mut last, totals);

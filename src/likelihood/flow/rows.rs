@@ -4,18 +4,18 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use super::linear::Source;
+use super::linear::VariableSource;
 use super::series::Summariser;
-use super::{Conditional, Flow};
+use super::{Flow, OutputNetworks};
 use crate::base::math::matrix::Matrix;
 use crate::likelihood::ModelledValue;
-use crate::likelihood::encoding::Cell;
+use crate::likelihood::encoding::EncodedValue;
 use crate::likelihood::nn::kernel::LANES;
 
 /// A cell for each modelled output. A row is encoded once, and then asked about under many contexts.
 pub struct Encoded {
-    /// As if no edge moved.
-    pub(super) cells: Vec<Cell>,
+    /// The encoded values, as if no edge moved.
+    pub(super) cells: Vec<EncodedValue>,
     values: Vec<f64>,
 }
 
@@ -26,7 +26,12 @@ impl Encoded {
         self.values[..leading] == other.values[..leading]
     }
 
-    pub(super) fn cell(&self, position: usize, conditional: &Conditional, context: &[f64]) -> Cell {
+    pub(super) fn cell(
+        &self,
+        position: usize,
+        conditional: &OutputNetworks,
+        context: &[f64],
+    ) -> EncodedValue {
         self.cell_from(position, conditional, conditional.edge_at(context))
     }
 
@@ -34,7 +39,7 @@ impl Encoded {
         self.values[position]
     }
 
-    pub(super) fn cell_from(&self, position: usize, conditional: &Conditional, edge: f64) -> Cell {
+    pub(super) fn cell_from(&self, position: usize, conditional: &OutputNetworks, edge: f64) -> EncodedValue {
         match conditional.edge {
             Some(_) => conditional.encoding.encode_from(edge, self.values[position]),
             None => self.cells[position],
@@ -88,7 +93,7 @@ impl Flow {
         let x = self.extended_row(x);
         let cells = self.encode_extended(&x).cells;
         let step = |output: usize| self.conditionals.iter().find(|one| one.output == output)?.encoding.step();
-        let value = |(output, cell): (usize, Cell)| ModelledValue {
+        let value = |(output, cell): (usize, EncodedValue)| ModelledValue {
             value: x[output],
             is_discrete: cell.width > 0.0,
             step: step(output),
@@ -114,8 +119,8 @@ impl Flow {
         for variable in &self.variables {
             let depends = variable.sources().any(|earlier| unknown[earlier]);
             unknown.push(match variable.source {
-                Source::Output(position) if is_missing(x, self.conditionals[position].output) => true,
-                Source::Output(_) if depends => return false,
+                VariableSource::Output(position) if is_missing(x, self.conditionals[position].output) => true,
+                VariableSource::Output(_) if depends => return false,
                 _ => depends,
             });
         }

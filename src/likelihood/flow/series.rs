@@ -45,12 +45,12 @@ pub struct Summariser {
 }
 
 /// A series less its own mean and over its own sd, and its fixed features.
-struct Prepared {
+struct SeriesFeatures {
     shape: Vec<f32>,
     features: Vec<f64>,
 }
 
-fn prepare(x: &[f64], columns: &[usize], warp: Warp) -> Prepared {
+fn prepare(x: &[f64], columns: &[usize], warp: Warp) -> SeriesFeatures {
     let values: Vec<f64> = columns.iter().map(|column| warp.apply(x[*column])).collect();
     let (shape, length) = (stats::standardised(&values), values.len());
     let log_sd = stats::sd(&values).max(f64::MIN_POSITIVE).ln().max(-60.0);
@@ -76,7 +76,7 @@ fn prepare(x: &[f64], columns: &[usize], warp: Warp) -> Prepared {
         unexplained = (unexplained * (1.0 - partial * partial)).max(1e-12);
         features.extend([partial, log_sd + 0.5 * unexplained.ln()]);
     }
-    Prepared { shape: shape.into_iter().map(squash).collect(), features }
+    SeriesFeatures { shape: shape.into_iter().map(squash).collect(), features }
 }
 
 impl Summariser {
@@ -84,7 +84,7 @@ impl Summariser {
         let sample = stratified(data.x.height(), 200)
             .flat_map(|row| columns.iter().map(move |column| data.x.row(row)[*column]));
         let warp = warp_for(&stats::sorted(&sample.collect::<Vec<_>>()));
-        let rows: Vec<Prepared> =
+        let rows: Vec<SeriesFeatures> =
             (0..data.x.height()).into_par_iter().map(|row| prepare(data.x.row(row), columns, warp)).collect();
         let (fixed, parameters) = (rows[0].features.len(), data.context.width());
         // The squares tell of a parameter whose sign the data cannot, and whose posterior mean is therefore zero.
@@ -153,7 +153,8 @@ impl Summariser {
 
     /// Each row's summaries.
     pub fn apply(&self, rows: &[&[f64]]) -> Result<Vec<Vec<f64>>> {
-        let prepared: Vec<Prepared> = rows.iter().map(|x| prepare(x, &self.columns, self.warp)).collect();
+        let prepared: Vec<SeriesFeatures> =
+            rows.iter().map(|x| prepare(x, &self.columns, self.warp)).collect();
         let features = self
             .features(&self.layers.linears()?, prepared.iter())?
             .to_dtype(candle_core::DType::F64)?
@@ -165,7 +166,11 @@ impl Summariser {
     }
 
     /// The last hidden layer, then the fixed features.
-    fn features<'a>(&self, linears: &[Linear], rows: impl Iterator<Item = &'a Prepared>) -> Result<Tensor> {
+    fn features<'a>(
+        &self,
+        linears: &[Linear],
+        rows: impl Iterator<Item = &'a SeriesFeatures>,
+    ) -> Result<Tensor> {
         let stride = self.columns.len().div_ceil(MOST_WINDOWS);
         let spans = ((self.columns.len() - KERNEL) / stride + 1) / SPAN;
         let (mut windows, mut fixed, mut count) = (Vec::new(), Vec::new(), 0);

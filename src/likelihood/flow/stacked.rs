@@ -6,7 +6,7 @@ use super::Flow;
 use super::options::FlowOptions;
 use super::rows::Encoded;
 use super::stack::{Architecture, Stack};
-use super::walk::Step;
+use super::walk::OutputStep;
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, FARTHEST};
@@ -83,7 +83,7 @@ impl Flow {
     ) -> Matrix {
         let rows = context.height();
         let mut scores = Matrix::filled(rows, self.conditionals.len(), 0.0);
-        self.walk(context, 0..rows, |Step { position, variable, prediction, centres, .. }| {
+        self.walk(context, 0..rows, |OutputStep { position, variable, prediction, centres, .. }| {
             for (row, predicted) in prediction.iter().enumerate() {
                 let cell = x(row).cells[position];
                 let [low, high] = [cell.low, cell.high].map(|edge| variable.residual(edge, *predicted));

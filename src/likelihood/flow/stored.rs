@@ -1,10 +1,10 @@
 //! A flow to and from its record.
 
 use super::edge::Edge;
-use super::linear::{Source, Term, Variable};
+use super::linear::{LinearVariable, Term, VariableSource};
 use super::series::Summariser;
 use super::stack::{Architecture, Map, Mask, Stack};
-use super::{Conditional, Flow};
+use super::{Flow, OutputNetworks};
 use crate::likelihood::nn::dense::{LayerShape, Layers};
 use crate::likelihood::nn::{Buffer, Scaling, Unit};
 use crate::likelihood::stored::{each, omissions_from, omissions_record};
@@ -12,7 +12,7 @@ use crate::store::record::v1::model as record;
 use crate::store::record::{same_variants, v3};
 
 impl Flow {
-    /// Without its edges and codes.
+    /// The flow's record, without its edges and codes.
     pub fn base_record(&self) -> record::Flow {
         record::Flow {
             summarisers: each(&self.summarisers),
@@ -28,7 +28,7 @@ impl Flow {
 impl From<&Flow> for v3::Flow {
     fn from(flow: &Flow) -> Self {
         let edge = |Edge { offset, slopes, growth_rates }: Edge| v3::Edge { offset, slopes, growth_rates };
-        let additions = |one: &Conditional| v3::Additions {
+        let additions = |one: &OutputNetworks| v3::Additions {
             edge: one.edge.clone().map(edge),
             codes: one.encoding.codes_record(),
         };
@@ -61,30 +61,30 @@ impl From<record::Flow> for Flow {
     }
 }
 
-impl From<&Variable> for record::Column {
-    fn from(variable: &Variable) -> Self {
-        let Variable { index, source, centre, spread, scale, .. } = *variable;
+impl From<&LinearVariable> for record::Column {
+    fn from(variable: &LinearVariable) -> Self {
+        let LinearVariable { index, source, centre, spread, scale, .. } = *variable;
         let terms = variable.terms.iter().map(|term| (term.earlier, term.coefficient)).collect();
         Self { index, source: source.into(), centre, spread, terms, scale, inputs: variable.inputs.clone() }
     }
 }
 
-impl From<record::Column> for Variable {
+impl From<record::Column> for LinearVariable {
     fn from(record::Column { index, source, centre, spread, terms, scale, inputs }: record::Column) -> Self {
         let terms = terms.into_iter().map(|(earlier, coefficient)| Term { earlier, coefficient }).collect();
         Self { index, source: source.into(), centre, spread, terms, scale, inputs }
     }
 }
 
-impl From<&Conditional> for record::Conditional {
-    fn from(conditional: &Conditional) -> Self {
-        let Conditional { output, diverged, scored, .. } = *conditional;
+impl From<&OutputNetworks> for record::Conditional {
+    fn from(conditional: &OutputNetworks) -> Self {
+        let OutputNetworks { output, diverged, scored, .. } = *conditional;
         let (encoding, members) = ((&conditional.encoding).into(), each(&conditional.members));
         Self { output, encoding, members, diverged, scored }
     }
 }
 
-impl From<record::Conditional> for Conditional {
+impl From<record::Conditional> for OutputNetworks {
     fn from(
         record::Conditional { output, encoding, members, diverged, scored }: record::Conditional,
     ) -> Self {
@@ -160,6 +160,6 @@ fn scaling(units: Vec<[f64; 2]>) -> Scaling {
     Scaling(units.into_iter().map(|[centre, spread]| Unit { centre, spread }).collect())
 }
 
-same_variants!(Source, record::Source: Context(index), Output(position), Pool);
+same_variants!(VariableSource, record::Source: Context(index), Output(position), Pool);
 same_variants!(Mask, record::Mask: Autoregressive, Coupling);
 same_variants!(Map, record::Map: Affine, Spline);

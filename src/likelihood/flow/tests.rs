@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand_distr::Poisson;
 
-use super::linear::Source;
+use super::linear::VariableSource;
 use super::rows::Encoded;
 use super::*;
 use crate::base::event::Stop;
@@ -94,7 +94,7 @@ fn the_inverse_undoes_the_forward_map(flow: &Flow, data: &TrainingSet) {
 fn the_density_is_the_normal_density_times_the_jacobian(flow: &Flow, data: &TrainingSet) {
     // The networks work in `f32`, so the steps cannot be small, and a few straddle a sharp bend.
     let step = |x: f64| 1e-3 * x.abs().clamp(0.1, 1.0);
-    let slopes = [0, 1, 2].map(|output| {
+    let gradients = [0, 1, 2].map(|output| {
         [-1.0, 1.0].map(|side| {
             let mut x = data.x.clone();
             (0..x.height()).for_each(|row| x.row_mut(row)[output] += side * step(data.x.row(row)[output]));
@@ -104,7 +104,7 @@ fn the_density_is_the_normal_density_times_the_jacobian(flow: &Flow, data: &Trai
     let z = flow.forward(&data.context, &data.x).unwrap();
     let error = |(row, actual): (usize, f64)| {
         let jacobian = nalgebra::Matrix3::from_fn(|to, from| {
-            (slopes[from][1].row(row)[to] - slopes[from][0].row(row)[to])
+            (gradients[from][1].row(row)[to] - gradients[from][0].row(row)[to])
                 / (2.0 * step(data.x.row(row)[from]))
         });
         (z.row(row).iter().copied().map(stats::normal_log_density).sum::<f64>() + jacobian.determinant().ln()
@@ -186,17 +186,18 @@ fn an_output_reads_the_earlier_ones_that_it_depends_on_however_it_does() {
         x.push(theta[1] + shared[3] + normal(rng));
         x
     });
-    let read = |position: usize| -> Vec<Source> {
-        let column = flow.variables.iter().find(|column| column.source == Source::Output(position)).unwrap();
+    let read = |position: usize| -> Vec<VariableSource> {
+        let column =
+            flow.variables.iter().find(|column| column.source == VariableSource::Output(position)).unwrap();
         column
             .inputs
             .iter()
             .map(|input| flow.variables[*input].source)
-            .filter(|source| matches!(source, Source::Output(_)))
+            .filter(|source| matches!(source, VariableSource::Output(_)))
             .collect()
     };
     for (output, parent) in [(4, 0), (5, 1), (6, 2), (47, 3)] {
-        assert_eq!(read(output).first(), Some(&Source::Output(parent)), "output {output}");
+        assert_eq!(read(output).first(), Some(&VariableSource::Output(parent)), "output {output}");
     }
     // Each of the counts has about one chance in twenty of a false alarm.
     assert!((7..47).filter(|output| !read(*output).is_empty()).count() <= 8);
@@ -219,7 +220,7 @@ fn copies_of_one_simulation_show_no_dependence_and_make_no_atoms() {
         }
     }
     let flow = fitted(&data, None, 0.3);
-    let is_output = |index: &&usize| matches!(flow.variables[**index].source, Source::Output(_));
+    let is_output = |index: &&usize| matches!(flow.variables[**index].source, VariableSource::Output(_));
     let parents: usize =
         flow.variables.iter().map(|variable| variable.inputs.iter().filter(is_output).count()).sum();
     assert!(parents <= 2, "{parents} of 45 independent pairs");

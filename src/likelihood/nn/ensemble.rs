@@ -11,7 +11,7 @@ use super::kernel::mixture::TARGET;
 use super::kernel::{Block, Kernels, LANES, Optimiser};
 use super::losses::{Loss, Losses};
 use super::network::Network;
-use super::schedule::{Pace, Schedule};
+use super::schedule::{Pace, TrainingSchedule};
 use super::shape::Shape;
 use super::training::{self, Checkpoint, Split, Trainee};
 use crate::base::error::Result;
@@ -122,7 +122,7 @@ impl MemberLosses {
 
 impl Member {
     /// Trains up to the next check.
-    fn advance(&mut self, examples: &Examples, schedule: &Schedule, check: usize) -> MemberLosses {
+    fn advance(&mut self, examples: &Examples, schedule: &TrainingSchedule, check: usize) -> MemberLosses {
         let (kernels, training) = (Kernels::best(), &mut self.rows.training);
         for within in 0..schedule.steps_between_checks {
             for _ in 0..schedule.blocks_in_batch {
@@ -144,7 +144,7 @@ impl Member {
 /// An ensemble in training.
 struct Members<'a> {
     examples: &'a Examples<'a>,
-    schedule: Schedule,
+    schedule: TrainingSchedule,
     is_summed: bool,
     seed: Seed,
     each: Vec<Member>,
@@ -222,7 +222,7 @@ impl Trainee for Members<'_> {
     }
 
     fn is_hopeless(&self, check: usize) -> bool {
-        let Schedule { checks, steps_between_checks, boost, .. } = self.schedule;
+        let TrainingSchedule { checks, steps_between_checks, boost, .. } = self.schedule;
         self.kept.gain == 0.0
             && 10 * (check + 1) >= checks
             && ((check + 1) * steps_between_checks) as f32 * boost >= STEPS_OF_HOPE
@@ -247,7 +247,8 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
         true => Pace::Steady,
         false => Pace::Brisk,
     };
-    let mut schedule = Schedule::new(examples.groups.len(), examples.independent, effort.length, pace);
+    let mut schedule =
+        TrainingSchedule::new(examples.groups.len(), examples.independent, effort.length, pace);
     if is_summed {
         schedule = schedule.for_sums(examples.context, examples.independent);
     }

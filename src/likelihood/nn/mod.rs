@@ -22,7 +22,7 @@ mod workloads;
 pub use buffer::Buffer;
 pub use losses::{Loss, Losses};
 pub use network::Network;
-pub use scaling::{SQUASH_KNEE, Scaling, Unit, squash, squash_slope};
+pub use scaling::{SQUASH_KNEE, Scaling, Unit, squash, squash_derivative};
 pub use shape::Shape;
 #[cfg(feature = "bench")]
 pub use workloads::workloads;

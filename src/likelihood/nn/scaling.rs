@@ -18,7 +18,7 @@ pub fn squash(residual: f64) -> f32 {
 }
 
 /// The derivative of `squash`, from its value.
-pub fn squash_slope(squashed: f32) -> f64 {
+pub fn squash_derivative(squashed: f32) -> f64 {
     if squashed.abs() <= SQUASH_KNEE { 1.0 } else { f64::from(SQUASH_KNEE - squashed.abs()).exp() }
 }
 

@@ -2,7 +2,7 @@
 
 use super::buffer::Buffer;
 use super::head::{HEAD, LOG_SCALE};
-use super::kernel::{LANES, Step};
+use super::kernel::{LANES, Update};
 use super::shape::Shape;
 use super::training::rate_at;
 
@@ -31,15 +31,15 @@ const MOST_RESTRAINT: f32 = 100.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {
-    /// For the last digit of accuracy.
+    /// No haste, for the last digit of accuracy.
     Steady,
-    /// As far as the independent simulations bear. Copies of them, hastened, cost accuracy.
+    /// As much haste as the independent simulations bear. Copies of them, hastened, cost accuracy.
     Brisk,
-    /// As far as the rows bear, for a model that only guides.
+    /// As much haste as the rows bear, for a proposal round's model.
     Hastened,
 }
 
-pub struct Schedule {
+pub struct TrainingSchedule {
     pub checks: usize,
     /// The factor on the hidden layers' rate.
     pub boost: f32,
@@ -52,12 +52,12 @@ pub struct Schedule {
     /// A factor on the penalties. A smooth dependence on θ wants them strong, and a sharp one weak.
     restraint: f32,
     most_restraint: f32,
-    /// At the last check.
+    /// The held-out gain at the last check.
     last_gain: f64,
     last_training_loss: f64,
 }
 
-impl Schedule {
+impl TrainingSchedule {
     /// `independent` counts simulations, of which `rows` may hold several copies.
     pub fn new(rows: usize, independent: usize, length: f64, pace: Pace) -> Self {
         let growth = (rows as f64 / 1000.0).sqrt();
@@ -86,8 +86,8 @@ impl Schedule {
         }
     }
 
-    /// For networks whose log densities are summed. What θ does to one term is slight, and to shrink it would widen the
-    /// posterior. `context` counts the inputs that are θ.
+    /// Eases the penalties of networks whose log densities are summed. What θ does to one term is slight, and to shrink it
+    /// would widen the posterior. `context` counts the inputs that are θ.
     pub fn for_sums(self, context: usize, independent: usize) -> Self {
         let scarcity = (PLENTY / independent as f32).min(1.0);
         Self {
@@ -108,10 +108,10 @@ impl Schedule {
         (self.last_gain, self.last_training_loss) = (gain, training_loss);
     }
 
-    pub fn step(&self, check: usize, within: usize, rate: f32) -> Step {
+    pub fn step(&self, check: usize, within: usize, rate: f32) -> Update {
         let (taken, total) =
             (check * self.steps_between_checks + within, self.checks * self.steps_between_checks);
-        Step {
+        Update {
             rate: rate_at(self.boost * rate, taken, total),
             head_share: self.boost.recip(),
             rows: self.blocks_in_batch * LANES,

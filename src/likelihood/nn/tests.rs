@@ -4,7 +4,7 @@ use candle_core::{Device, Tensor, Var};
 
 use super::buffer::Buffer;
 use super::definition::Conditioner;
-use super::kernel::{Block, HeadSlopes, Heads, Kernels, LANES, Optimiser};
+use super::kernel::{Block, HeadGradients, Heads, Kernels, LANES, Optimiser};
 use super::{Network, Shape};
 use crate::base::seed::Seed;
 use crate::testing::normal;
@@ -33,7 +33,7 @@ fn kernels_agree_with_candle_in_values_and_gradients() -> candle_core::Result<()
         let (low, high) = (table.narrow(1, shape.inputs, 1)?, table.narrow(1, shape.inputs + 1, 1)?);
         let values = if cells { mixtures.log_mass(&low, &high)? } else { mixtures.log_density(&low)? };
         let gradient: Vec<f64> = values.sum_all()?.neg()?.backward()?.get(&weights).unwrap().to_vec1()?;
-        assert!(gradient.iter().all(|slope| *slope != 0.0), "a weight has no gradient");
+        assert!(gradient.iter().all(|derivative| *derivative != 0.0), "a weight has no gradient");
 
         for (name, kernels) in Kernels::available() {
             let mut block = Block::new(shape);
@@ -90,7 +90,7 @@ fn kernels_agree_with_candle_in_an_ensembles_gradients_by_its_inputs() -> candle
 
         for (name, kernels) in Kernels::available() {
             let (mut block, mut heads, mut by_heads) =
-                (Block::new(shape), Heads::default(), HeadSlopes::zeros(2));
+                (Block::new(shape), Heads::default(), HeadGradients::zeros(2));
             block.gather(rows.iter().map(Vec::as_slice));
             kernels.find_heads(&members, &mut block, &mut heads);
             let by_shift = kernels.differentiate_heads(&heads, block.lines().1, 3.0, &mut by_heads).by_shift;

@@ -17,7 +17,7 @@ const WARM_UP_STEPS: f32 = 16.0;
 /// The rows of one network.
 pub struct Split {
     pub training: Vec<u32>,
-    /// In increasing order.
+    /// The rows that judge the network, in increasing order.
     pub held_out: Vec<u32>,
     /// Some of the training rows, to tell overfitting from underfitting.
     pub watched: Vec<u32>,

@@ -28,14 +28,14 @@ pub struct Workload {
 }
 
 /// Independent multiply-adds, enough to hide their latency and few enough to stay in registers.
-struct Peak;
+struct PeakLoop;
 
-impl Peak {
+impl PeakLoop {
     const CHAINS: usize = 12;
     const STEPS: usize = 1000;
 }
 
-impl WithSimd for Peak {
+impl WithSimd for PeakLoop {
     /// The number of operations.
     type Output = usize;
 
@@ -80,8 +80,8 @@ pub fn workloads(inputs: usize) -> candle_core::Result<Vec<Workload>> {
         add(
             path,
             "peak",
-            kernels.dispatch(Peak),
-            Box::new(move || _ = kernels.dispatch(Peak)) as Box<dyn FnMut()>,
+            kernels.dispatch(PeakLoop),
+            Box::new(move || _ = kernels.dispatch(PeakLoop)) as Box<dyn FnMut()>,
         );
         add(
             path,

@@ -57,12 +57,12 @@ pub struct ReplicatesTrainer<'a> {
     data: &'a Dataset<'a>,
     columns: Vec<Vec<usize>>,
     omitted: Vec<Omitted>,
-    /// Of one replicate.
+    /// The outline of one replicate.
     outline: Outline,
 }
 
 impl<'a> ReplicatesTrainer<'a> {
-    /// Nothing unless the columns that a flow of all x would model are replicates, each observed whole or not at all.
+    /// `None` unless the columns that a flow of all x would model are replicates, each observed whole or not at all.
     pub fn new(data: &'a Dataset<'a>, whole: &Outline) -> Option<Self> {
         let mut omissions = whole.omissions.clone();
         find_constants(&data.successes.x, &mut omissions);

@@ -41,7 +41,7 @@ pub struct Ranking {
 #[derive(Clone, Copy, Debug)]
 pub struct Standing {
     pub form: Form,
-    /// Its mean log posterior, less the winner's.
+    /// The form's mean log posterior, less the winner's.
     pub lead: f64,
     pub standard_error: f64,
 }

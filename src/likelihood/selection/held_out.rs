@@ -25,7 +25,7 @@ const DOUBT: f64 = 0.01;
 /// Simulations to test on, and the θ among which each one's own is hidden.
 pub struct HeldOut<'a> {
     data: &'a Dataset<'a>,
-    /// Of `data.successes`, shuffled.
+    /// Rows of `data.successes`, shuffled.
     rows: Vec<usize>,
     /// The places in `rows` that are tested.
     tests: Vec<usize>,
@@ -33,7 +33,7 @@ pub struct HeldOut<'a> {
 }
 
 /// One simulation, as a member that has not seen it judges it.
-struct Test {
+struct HeldOutTest {
     place: usize,
     /// The true θ is the first.
     candidates: Matrix,
@@ -61,7 +61,7 @@ impl<'a> HeldOut<'a> {
         Self { data, tests: (0..rows.len()).filter(is_unseen).take(most).collect(), rows, seed }
     }
 
-    fn run(&self, likelihood: &dyn Likelihood) -> Vec<Test> {
+    fn run(&self, likelihood: &dyn Likelihood) -> Vec<HeldOutTest> {
         let (Self { data, rows, .. }, members) = (self, likelihood.members());
         let position = |place: usize| data.successes.groups[rows[place % rows.len()]];
         let is_long = TESTS * data.successes.x.width() > MOST_VALUES;
@@ -71,7 +71,7 @@ impl<'a> HeldOut<'a> {
             let candidates =
                 data.inputs.select((0..count).map(|step| position(place + step * rows.len() / count)));
             let member = &members[likelihood.held_out_by(position(place)).unwrap_or(0)];
-            Test {
+            HeldOutTest {
                 place,
                 log_likelihoods: member.log_density(&candidates, &data.successes.x.select([rows[place]])),
                 candidates,
@@ -82,7 +82,7 @@ impl<'a> HeldOut<'a> {
 
     /// For each parameter, the rank of each true value.
     pub fn ranks(&self, likelihood: &dyn Likelihood, parameters: usize) -> Vec<Vec<f64>> {
-        let rank = |test: &Test| {
+        let rank = |test: &HeldOutTest| {
             let mut rng = self.seed.child("ties", test.place).rng();
             rank_of_first(&test.candidates, &test.log_likelihoods, parameters, || rng.sample(Open01))
         };
@@ -91,7 +91,7 @@ impl<'a> HeldOut<'a> {
     }
 
     pub fn scores(&self, likelihood: &dyn Likelihood) -> HeldOutScores {
-        let score = |Test { log_likelihoods: logs, .. }: Test| {
+        let score = |HeldOutTest { log_likelihoods: logs, .. }: HeldOutTest| {
             let posterior = (logs[0] - stats::log_sum_exp(&logs)).exp().max(0.0);
             (logs[0].max(f64::MIN), ((1.0 - DOUBT) * posterior + DOUBT / logs.len() as f64).ln())
         };
@@ -100,7 +100,7 @@ impl<'a> HeldOut<'a> {
     }
 }
 
-/// Nothing if no candidate is possible.
+/// `None` if no candidate is possible.
 fn rank_of_first(
     candidates: &Matrix,
     log_likelihoods: &[f64],

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::base::error::Result;
 use crate::likelihood::flow::{FlowOptions, Outline, Summarised};
 use crate::likelihood::nn::ensemble::Effort;
-use crate::likelihood::{Coverage, Dataset, Form, Forms, Likelihood, Region};
+use crate::likelihood::{Dataset, Form, Forms, Likelihood, Region, TrainedFor};
 use crate::problem::{Kind, Observation, Prior};
 
 /// One form, as it is learnt in one round. It may keep whatever its fits have in common.
@@ -57,7 +57,7 @@ pub struct FitContext<'a> {
     pub observation: &'a Observation,
     pub forms: &'a Forms,
     pub phase: Phase,
-    pub coverage: Coverage,
+    pub coverage: TrainedFor,
     /// Whether the simulations were placed with no regard to the observation.
     pub is_amortized: bool,
     /// In a hierarchy, the log density of each simulation's θ under the latest proposals.

@@ -44,7 +44,7 @@ impl Learner for EmulatorLearner<'_> {
         let EmulatorFit { emulator, covers } = Emulator::fit(data, &observation.distinct_trials(), own)?;
         (options.progress)(1, 1);
         let mut region = Region::of(data, &covers).bounded_only_in(inputs);
-        region.focused = !is_amortized;
+        region.is_truncated = !is_amortized;
         Ok(Learnt { likelihood: Box::new(emulator), region })
     }
 }

@@ -91,7 +91,7 @@ impl<'a> Learners<'a> {
         Ok(Ranking::of(&entrants.iter().zip(&likelihoods).map(score).collect::<Vec<_>>(), data.len()))
     }
 
-    /// As [`Learner::fit`], for a form that applies.
+    /// Fits a form that applies, as [`Learner::fit`] does.
     pub fn fit(
         &self,
         form: Form,

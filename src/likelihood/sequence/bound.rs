@@ -3,42 +3,42 @@
 use std::ops::Range;
 
 use super::affine;
-use super::history::{self, History};
+use super::history::{self, SeriesHistory};
 use super::series::Series;
-use super::{Conditional, Sequence, places};
-use crate::base::math::gradients::Gradients;
+use super::{Sequence, SeriesNetworks, places};
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::likelihood::BoundLikelihood;
 use crate::likelihood::nn::kernel::mixture::TARGET;
-use crate::likelihood::nn::kernel::{Block, HeadSlopes, Heads, Kernels, LANES};
-use crate::likelihood::nn::squash_slope;
+use crate::likelihood::nn::kernel::{Block, HeadGradients, Heads, Kernels, LANES};
+use crate::likelihood::nn::squash_derivative;
 use crate::problem::Trial;
 
 /// One row of x, as the networks take it.
-pub struct Prepared {
-    /// For each series.
-    rows: Vec<Rows>,
+pub struct PreparedRow {
+    /// The values that each series has.
+    rows: Vec<PresentValues>,
     log_jacobian: f64,
 }
 
 /// The values of one series that are there.
 #[derive(Clone, Default)]
-struct Rows {
+struct PresentValues {
     positions: Vec<usize>,
     /// For each, its features, and then its target at the mean context.
     numbers: Vec<f32>,
 }
 
-impl Prepared {
+impl PreparedRow {
     pub fn new(sequence: &Sequence, x: &[f64]) -> Self {
         let Sequence { series, conditionals, omitted, .. } = sequence;
-        let mut prepared = Self { rows: vec![Rows::default(); series.len()], log_jacobian: 0.0 };
-        let (mut histories, mut features) = (History::of_each(series), Vec::new());
+        let mut prepared = Self { rows: vec![PresentValues::default(); series.len()], log_jacobian: 0.0 };
+        let (mut histories, mut features) = (SeriesHistory::of_each(series), Vec::new());
         for place in places(series, omitted) {
             let (own, value) = (place.series, place.value(x));
             if !value.is_nan() {
-                let Conditional { features: whitening, regression, .. } = &conditionals[own];
+                let SeriesNetworks { features: whitening, regression, .. } = &conditionals[own];
                 history::features(series, &histories, own, &mut features);
                 let (centred, cell) =
                     (whitening.centred(&features), series[own].cell(histories[own].last, value));
@@ -72,7 +72,7 @@ impl Prepared {
         }
     }
 
-    /// For each row of the context.
+    /// The log density for each row of the context.
     pub fn log_density(&self, sequence: &Sequence, context: &Matrix) -> Vec<f64> {
         let mut totals = vec![self.log_jacobian; context.height()];
         self.by_blocks(sequence, context, |rows, pass, block| {
@@ -83,15 +83,15 @@ impl Prepared {
         totals
     }
 
-    fn gradients(&self, sequence: &Sequence, context: &Matrix) -> Gradients {
-        let mut gradients = Gradients::zeros(context.height(), context.width());
-        gradients.values.fill(self.log_jacobian);
+    fn gradients(&self, sequence: &Sequence, context: &Matrix) -> Evaluations {
+        let mut evaluations = Evaluations::zeros(context.height(), context.width());
+        evaluations.values.fill(self.log_jacobian);
         self.by_blocks(sequence, context, |rows, pass, block| {
-            let slopes =
-                &mut gradients.slopes.values_mut()[rows.start * context.width()..rows.end * context.width()];
-            pass.add_gradients(block, &mut gradients.values[rows], slopes);
+            let gradients = &mut evaluations.gradients.values_mut()
+                [rows.start * context.width()..rows.end * context.width()];
+            pass.add_gradients(block, &mut evaluations.values[rows], gradients);
         });
-        gradients
+        evaluations
     }
 }
 
@@ -102,16 +102,16 @@ fn add(totals: &mut [f64], terms: &[f32]) {
 /// One series under a block of contexts. Each lane has a context, and all have the same features.
 #[derive(Clone, Copy)]
 struct Pass<'a> {
-    conditional: &'a Conditional,
+    conditional: &'a SeriesNetworks,
     series: &'a Series,
-    rows: &'a Rows,
+    rows: &'a PresentValues,
     contexts: &'a [&'a [f64]],
 }
 
 impl Pass<'_> {
     /// Fills the block for each value in turn. `visit` is given its position.
     fn each_value(&self, block: &mut Block, mut visit: impl FnMut(usize, &mut Block)) {
-        let Conditional { context: whitening, features: of_features, regression, .. } = self.conditional;
+        let SeriesNetworks { context: whitening, features: of_features, regression, .. } = self.conditional;
         let (lines, mut shifts) = (block.lines().0, [0.0; LANES]);
         lines.fill(0.0);
         for (lane, context) in self.contexts.iter().enumerate() {
@@ -141,12 +141,12 @@ impl Pass<'_> {
         }
     }
 
-    /// `slopes` has a row for each context.
-    fn add_gradients(&self, block: &mut Block, totals: &mut [f64], slopes: &mut [f64]) {
-        let Conditional { context: whitening, regression, members, .. } = self.conditional;
+    /// `gradients` has a row for each context.
+    fn add_gradients(&self, block: &mut Block, totals: &mut [f64], gradients: &mut [f64]) {
+        let SeriesNetworks { context: whitening, regression, members, .. } = self.conditional;
         let (kernels, width, of_response) =
             (Kernels::best(), self.contexts[0].len(), whitening.width() * LANES);
-        let (mut heads, mut by_heads) = (Heads::default(), HeadSlopes::zeros(members.len()));
+        let (mut heads, mut by_heads) = (Heads::default(), HeadGradients::zeros(members.len()));
         let (mut by_inputs, mut by_shift) = (vec![0.0; members[0].shape.inputs * LANES], [0.0; LANES]);
         self.each_value(block, |position, block| {
             kernels.find_heads(members, block, &mut heads);
@@ -156,20 +156,24 @@ impl Pass<'_> {
             add(totals, &found.log_probabilities);
             add(&mut by_shift, &found.by_shift);
             if let Some(response) = &self.series.response {
-                for (lane, own) in slopes.chunks_mut(width).enumerate() {
+                for (lane, own) in gradients.chunks_mut(width).enumerate() {
                     let by_input = f64::from(std::mem::take(&mut by_inputs[of_response + lane]));
                     stats::add_scaled(
                         own,
-                        by_input * squash_slope(block.lines().0[of_response + lane]),
+                        by_input * squash_derivative(block.lines().0[of_response + lane]),
                         &response.slopes[position],
                     );
                 }
             }
         });
-        for (lane, own) in slopes.chunks_mut(width).enumerate() {
+        for (lane, own) in gradients.chunks_mut(width).enumerate() {
             stats::add_scaled(own, -by_shift[lane] / regression.unit, &regression.context_slopes);
             for (at, weights) in (lane..).step_by(LANES).zip(&whitening.rows) {
-                stats::add_scaled(own, f64::from(by_inputs[at]) * squash_slope(block.lines().0[at]), weights);
+                stats::add_scaled(
+                    own,
+                    f64::from(by_inputs[at]) * squash_derivative(block.lines().0[at]),
+                    weights,
+                );
             }
         }
     }
@@ -177,14 +181,14 @@ impl Pass<'_> {
 
 pub struct BoundSequence<'a> {
     sequence: &'a Sequence,
-    trials: Vec<(Trial<'a>, Prepared)>,
+    trials: Vec<(Trial<'a>, PreparedRow)>,
 }
 
 impl<'a> BoundSequence<'a> {
     pub fn new(sequence: &'a Sequence, trials: &[Trial<'a>]) -> Self {
         Self {
             sequence,
-            trials: trials.iter().map(|trial| (*trial, Prepared::new(sequence, trial.x))).collect(),
+            trials: trials.iter().map(|trial| (*trial, PreparedRow::new(sequence, trial.x))).collect(),
         }
     }
 }
@@ -200,10 +204,10 @@ impl BoundLikelihood for BoundSequence<'_> {
         totals
     }
 
-    fn gradients(&self, thetas: &Matrix) -> Gradients {
+    fn gradients(&self, thetas: &Matrix) -> Evaluations {
         let standardiser = &self.sequence.standardiser;
         let standard = standardiser.rows(thetas);
-        let mut total = Gradients::zeros(standard.height(), standard.width());
+        let mut total = Evaluations::zeros(standard.height(), standard.width());
         for (trial, prepared) in &self.trials {
             total.add(
                 trial.count,

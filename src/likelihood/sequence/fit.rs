@@ -3,15 +3,15 @@
 use rayon::prelude::*;
 
 use super::affine::{self, Regression};
-use super::history::{self, History};
+use super::history::{self, SeriesHistory};
 use super::series::Series;
-use super::structure::Output;
-use super::{Conditional, Place, Sequence, gaps, places};
+use super::structure::OutputColumns;
+use super::{Place, Sequence, SeriesNetworks, gaps, places};
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::whitening::Moments;
 use crate::base::seed::{scatter, stratified};
-use crate::likelihood::encoding::Cell;
+use crate::likelihood::encoding::EncodedValue;
 use crate::likelihood::flow::FlowOptions;
 use crate::likelihood::nn::ensemble::{self, Effort, Examples};
 use crate::likelihood::nn::kernel::mixture::TARGET;
@@ -25,12 +25,12 @@ use crate::problem::{Kind, Observation};
 /// next. Its error adds up along a series.
 const REGRESSED_WORTH: usize = 1000;
 const FEWEST_REGRESSED: usize = 40_000;
-/// Of its table, which is made and summed in parts.
+/// The rows of a regression's table that are made and summed at once.
 const ROWS_IN_PART: usize = 8192;
 /// Numbers in the table that one series' networks learn from, at the full effort, unless the series is very long. It bounds
 /// the memory.
 const MOST_NUMBERS: usize = 36_000_000;
-/// Of the training, relative to a flow's, for all series together.
+/// The length of the training, relative to a flow's, for all series together.
 const LENGTH: f64 = 1.5;
 /// Rows among which copies are sought.
 const MOST_SCREENED: usize = 400;
@@ -55,7 +55,7 @@ impl<'a> SequenceTrainer<'a> {
         let mut series = Vec::new();
         for (observable, columns) in data.measurement.observables.iter().zip(observation.columns()) {
             let output =
-                Output { columns: columns.clone(), kind: observable.kind, is_modelled: &is_modelled };
+                OutputColumns { columns: columns.clone(), kind: observable.kind, is_modelled: &is_modelled };
             match output.series(&data.successes, &observation.trials) {
                 Ok(one) => series.push(one),
                 Err(reason) => {
@@ -84,7 +84,8 @@ impl<'a> SequenceTrainer<'a> {
         (options.progress)(0, series.len());
         series.iter().for_each(|one| one.drop_impossible(&mut set.x, &self.is_modelled));
         series.par_iter_mut().for_each(|one| {
-            Output { columns: one.columns(), kind: None, is_modelled: &self.is_modelled }.complete(one, &set);
+            OutputColumns { columns: one.columns(), kind: None, is_modelled: &self.is_modelled }
+                .complete(one, &set);
         });
         gaps::add(&mut set.x, &self.observation.trials, options.seed.child("gaps", 0));
         let places = places(&series, &self.omitted);
@@ -92,7 +93,7 @@ impl<'a> SequenceTrainer<'a> {
         for own in 0..series.len() {
             let is_read =
                 |place: &Place| place.series == own || series[own].neighbours.contains(&place.series);
-            let rows = Rows {
+            let rows = TrainingRows {
                 series: &series,
                 own,
                 places: places.iter().copied().filter(is_read).collect(),
@@ -108,12 +109,12 @@ impl<'a> SequenceTrainer<'a> {
     }
 }
 
-/// That networks with so many inputs learn from, at the full effort.
+/// The most rows that networks with so many inputs learn from, at the full effort.
 fn most_rows(inputs: usize, length: usize) -> usize {
     (MOST_NUMBERS / (inputs + TARGET)).max(LEAST_WORTH * length)
 }
 
-impl Conditional {
+impl SeriesNetworks {
     /// The most simulations that its rows can amount to.
     pub fn worth(&self, length: usize) -> usize {
         match self.members[0].shape {
@@ -137,19 +138,19 @@ fn plain_omissions(data: &Dataset, observation: &Observation) -> Vec<Option<Omis
 }
 
 /// The values of one series in the simulations, each with what came before it.
-struct Rows<'a> {
+struct TrainingRows<'a> {
     series: &'a [Series],
     own: usize,
-    /// Of that series and its neighbours.
+    /// The places of that series and of its neighbours.
     places: Vec<Place>,
     set: &'a TrainingSet,
 }
 
-impl Rows<'_> {
+impl TrainingRows<'_> {
     /// Visits the position, the features and the cell of about `wanted` values in all, of which these are one simulation's.
-    fn visit(&self, simulation: usize, wanted: usize, mut visit: impl FnMut(usize, &[f64], Cell)) {
+    fn visit(&self, simulation: usize, wanted: usize, mut visit: impl FnMut(usize, &[f64], EncodedValue)) {
         let (one, x) = (&self.series[self.own], self.set.x.row(simulation));
-        let (mut histories, mut features) = (History::of_each(self.series), Vec::new());
+        let (mut histories, mut features) = (SeriesHistory::of_each(self.series), Vec::new());
         for place in &self.places {
             let value = place.value(x);
             let is_wanted = || scatter(simulation * one.length + place.position, self.total()) < wanted;
@@ -170,7 +171,7 @@ impl Rows<'_> {
         let (one, height) = (&self.series[self.own], self.set.x.height());
         let simulations: Vec<usize> = stratified(height, (10 * rows / one.length).max(200)).collect();
         let mut first = Vec::new();
-        history::features(self.series, &History::of_each(self.series), self.own, &mut first);
+        history::features(self.series, &SeriesHistory::of_each(self.series), self.own, &mut first);
         let width = self.set.context.width() + first.len() + 1;
         let of_part = |part: &[usize]| {
             let mut values = Vec::new();
@@ -196,13 +197,13 @@ impl Rows<'_> {
         })
     }
 
-    fn linear_part(&self, share: f64) -> Conditional {
+    fn linear_part(&self, share: f64) -> SeriesNetworks {
         let (one, of_context) = (&self.series[self.own], self.set.context.width());
         let moments =
             self.moments(FEWEST_REGRESSED.max((share * (REGRESSED_WORTH * one.length) as f64) as usize));
         let response = moments.centre.len() - 1;
         let floor = one.encoding.variance_floor(moments.centre[response]);
-        Conditional {
+        SeriesNetworks {
             regression: Regression::fit(&moments, of_context, floor),
             context: affine::whitening(&moments, 0..of_context),
             features: affine::whitening(&moments, of_context..response),
@@ -211,10 +212,10 @@ impl Rows<'_> {
         }
     }
 
-    fn learn(&self, options: FlowOptions) -> Result<(Conditional, Losses)> {
+    fn learn(&self, options: FlowOptions) -> Result<(SeriesNetworks, Losses)> {
         let share = options.effort.length.min(1.0).powi(2);
         let linear = self.linear_part(share);
-        let Conditional { context: by_context, features: by_features, regression, .. } = &linear;
+        let SeriesNetworks { context: by_context, features: by_features, regression, .. } = &linear;
         let one = &self.series[self.own];
         let of_context = by_context.width() + usize::from(one.response.is_some());
         let inputs = Network::standard_normal((of_context + by_features.width()).max(1)).shape.inputs;
@@ -256,7 +257,7 @@ impl Rows<'_> {
         let ensemble =
             ensemble::train(&examples, effort, options.seed.child("series", self.own), options.stop)?;
         Ok((
-            Conditional { members: ensemble.members, diverged: ensemble.diverged, ..linear },
+            SeriesNetworks { members: ensemble.members, diverged: ensemble.diverged, ..linear },
             ensemble.losses,
         ))
     }

@@ -30,7 +30,7 @@ impl RunningMean {
 
 /// One series so far.
 #[derive(Clone)]
-pub struct History {
+pub struct SeriesHistory {
     /// Encoded and standardised, by position. A gap repeats the value before it.
     values: Vec<f64>,
     /// The last value that was there, in its own units.
@@ -40,13 +40,13 @@ pub struct History {
     gap: usize,
     gap_share: RunningMean,
     means: [RunningMean; 3],
-    /// Of the innovations, relative to the typical one.
+    /// Running variances of the innovations, relative to the typical one.
     variances: [RunningMean; 4],
-    /// Of the amounts in their own units, which is what a count of cases has used up.
+    /// The sum of the amounts in their own units, which is what a count of cases has used up.
     total: f64,
 }
 
-impl History {
+impl SeriesHistory {
     pub fn of_each(series: &[Series]) -> Vec<Self> {
         let start = |series: &Series| Self {
             values: Vec::new(),
@@ -101,7 +101,7 @@ impl History {
 }
 
 /// Writes the features from which the next value of series `own` is predicted.
-pub fn features(series: &[Series], histories: &[History], own: usize, features: &mut Vec<f64>) {
+pub fn features(series: &[Series], histories: &[SeriesHistory], own: usize, features: &mut Vec<f64>) {
     let (one, history) = (&series[own], &histories[own]);
     let (position, length) = (history.values.len(), one.length as f64);
     features.clear();

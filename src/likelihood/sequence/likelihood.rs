@@ -1,6 +1,6 @@
 //! The sequence form as a `Likelihood`.
 
-use super::bound::{BoundSequence, Prepared};
+use super::bound::{BoundSequence, PreparedRow};
 use super::series::Series;
 use super::{Sequence, places};
 use crate::base::error::Result;
@@ -18,7 +18,7 @@ struct Amount<'a> {
 }
 
 impl Sequence {
-    /// In the order of the columns.
+    /// What is modelled of each value, in the order of the columns.
     fn amounts(&self, x: &[f64]) -> Vec<Amount<'_>> {
         let mut places = places(&self.series, &self.omitted);
         places.sort_unstable_by_key(|place| place.column);
@@ -66,7 +66,7 @@ impl Likelihood for Sequence {
     fn log_density(&self, inputs: &Matrix, x: &Matrix) -> Vec<f64> {
         let context = self.standardiser.rows(inputs);
         match x.height() {
-            1 => Prepared::new(self, x.row(0)).log_density(self, &context),
+            1 => PreparedRow::new(self, x.row(0)).log_density(self, &context),
             _ => self.log_densities(&context, x),
         }
     }

@@ -29,8 +29,8 @@ use crate::problem::Standardiser;
 pub struct Sequence {
     series: Vec<Series>,
     /// One for each series.
-    conditionals: Vec<Conditional>,
-    /// In increasing order. To the networks these are gaps.
+    conditionals: Vec<SeriesNetworks>,
+    /// The columns that are left out, in increasing order. To the networks these are gaps.
     omitted: Vec<Omitted>,
     losses: Losses,
     standardiser: Standardiser,
@@ -38,7 +38,7 @@ pub struct Sequence {
 
 /// The distribution of a series' next value. The networks read the whitened context, any response, and the whitened features.
 #[derive(Clone)]
-struct Conditional {
+struct SeriesNetworks {
     context: Whitening,
     features: Whitening,
     regression: Regression,
@@ -51,7 +51,7 @@ struct Conditional {
 struct Place {
     series: usize,
     position: usize,
-    /// In x.
+    /// The value's column in x.
     column: usize,
     is_modelled: bool,
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::base::math::matrix::Matrix;
-use crate::likelihood::encoding::{Cell, Encoding};
+use crate::likelihood::encoding::{EncodedValue, Encoding};
 use crate::likelihood::nn::{Unit, squash};
 
 /// A series that never turns back is modelled by its steps, which have no edge at the last value.
@@ -68,13 +68,13 @@ impl Increments {
 
 #[derive(Clone, Debug)]
 pub struct Series {
-    /// Its first column of x.
+    /// The series' first column of x.
     pub first: usize,
     pub length: usize,
     pub increments: Increments,
-    /// Of the amounts.
+    /// The encoding of the amounts.
     pub encoding: Encoding,
-    /// Of the encoded amounts.
+    /// The mean and sd of the encoded amounts.
     pub unit: Unit,
     /// The median amount.
     pub typical: f64,
@@ -85,20 +85,20 @@ pub struct Series {
     pub neighbours: Vec<usize>,
     /// Patterns over the positions that the simulations share, as a forcing inside the program gives them.
     pub forcing: Vec<Vec<f64>>,
-    pub response: Option<Response>,
+    pub response: Option<PositionEffect>,
 }
 
 /// The part of θ's linear effect that differs between positions, as where θ weighs a forcing. Its sd is about 1.
 #[derive(Clone, Debug)]
-pub struct Response {
+pub struct PositionEffect {
     /// The mean context.
     pub centre: Vec<f64>,
-    /// On the context, for each position.
+    /// The regression's slopes on the context, for each position.
     pub slopes: Vec<Vec<f64>>,
 }
 
-impl Response {
-    /// As the networks read it.
+impl PositionEffect {
+    /// The effect at one position, as the networks read it.
     pub fn at(&self, position: usize, context: &[f64]) -> f32 {
         let terms = self.slopes[position].iter().zip(context).zip(&self.centre);
         squash(terms.map(|((slope, input), centre)| slope * (input - centre)).sum())
@@ -110,7 +110,7 @@ impl Series {
         self.first..self.first + self.length
     }
 
-    pub fn cell(&self, last: f64, x: f64) -> Cell {
+    pub fn cell(&self, last: f64, x: f64) -> EncodedValue {
         self.encoding.encode(self.increments.amount(last, x))
     }
 

@@ -1,8 +1,8 @@
 //! A sequence form to and from its record.
 
 use super::affine::Regression;
-use super::series::{Increments, Response, Series};
-use super::{Conditional, Sequence};
+use super::series::{Increments, PositionEffect, Series};
+use super::{Sequence, SeriesNetworks};
 use crate::base::math::whitening::Whitening;
 use crate::likelihood::encoding::Encoding;
 use crate::likelihood::nn::Unit;
@@ -46,7 +46,7 @@ impl From<Series> for v3::Series {
             forcing,
             response,
         } = series;
-        let response = response.map(|Response { centre, slopes }| v3::Response { centre, slopes });
+        let response = response.map(|PositionEffect { centre, slopes }| v3::Response { centre, slopes });
         let (increments, unit, codes) =
             (increments.into(), [unit.centre, unit.spread], encoding.codes_record());
         Self {
@@ -82,7 +82,7 @@ impl From<v3::Series> for Series {
             forcing,
             response,
         } = series;
-        let response = response.map(|v3::Response { centre, slopes }| Response { centre, slopes });
+        let response = response.map(|v3::Response { centre, slopes }| PositionEffect { centre, slopes });
         let (encoding, unit) = (Encoding::from(encoding).with_codes(codes), Unit { centre, spread });
         Self {
             first,
@@ -100,8 +100,8 @@ impl From<v3::Series> for Series {
     }
 }
 
-impl From<Conditional> for v3::Conditional {
-    fn from(Conditional { context, features, regression, members, diverged }: Conditional) -> Self {
+impl From<SeriesNetworks> for v3::Conditional {
+    fn from(SeriesNetworks { context, features, regression, members, diverged }: SeriesNetworks) -> Self {
         let Regression { intercept, context_slopes, feature_slopes, unit } = regression;
         let [context, features] =
             [context, features].map(|Whitening { centre, rows }| v3::Whitening { centre, rows });
@@ -118,7 +118,7 @@ impl From<Conditional> for v3::Conditional {
     }
 }
 
-impl From<v3::Conditional> for Conditional {
+impl From<v3::Conditional> for SeriesNetworks {
     fn from(record: v3::Conditional) -> Self {
         let v3::Conditional {
             context,

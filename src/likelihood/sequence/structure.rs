@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::affine;
 use super::affine::Regression;
-use super::series::{Increments, Response, Series};
+use super::series::{Increments, PositionEffect, Series};
 use crate::base::math::linalg::{self, Eigen};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::regression::{LeastSquares, chi_squared_score};
@@ -33,14 +33,14 @@ const MOST_SAMPLED: usize = 30_000;
 const MOST_IN_PATTERNS: usize = 1_000_000;
 
 /// An output's place in x, and what the user says of it.
-pub struct Output<'a> {
+pub struct OutputColumns<'a> {
     pub columns: Range<usize>,
     pub kind: Option<Kind>,
     /// Whether each column of x is modelled.
     pub is_modelled: &'a [bool],
 }
 
-impl Output<'_> {
+impl OutputColumns<'_> {
     fn values<'b>(&'b self, x: &'b [f64]) -> impl Iterator<Item = f64> + 'b {
         self.columns.clone().map(|column| if self.is_modelled[column] { x[column] } else { f64::NAN })
     }
@@ -138,7 +138,7 @@ impl Output<'_> {
         let half_square = 0.5 * stats::mean(&pairs.filter(|square| !square.is_nan()).collect::<Vec<_>>());
         series.memory = if half_square.is_nan() { 0.0 } else { (1.0 - half_square).clamp(-0.9, 0.9999) };
 
-        let linear = LinearFit::new(values, &data.context, &series.lags);
+        let linear = LagRegression::new(values, &data.context, &series.lags);
         series.lags.extend(linear.far_lags());
         if let Some(patterns) = linear.patterns() {
             (series.forcing, series.response) = (patterns.forcing(), patterns.response(&linear.by_context));
@@ -147,7 +147,7 @@ impl Output<'_> {
 }
 
 /// What an autoregression leaves of a series, in which to look for more. Each table has a row for each simulation.
-struct LinearFit {
+struct LagRegression {
     values: Matrix,
     /// 0 in a gap.
     residuals: Matrix,
@@ -156,7 +156,7 @@ struct LinearFit {
     by_context: Whitening,
 }
 
-impl LinearFit {
+impl LagRegression {
     fn new(mut values: Matrix, context: &Matrix, lags: &[usize]) -> Self {
         let (length, is_gap): (usize, Vec<bool>) =
             (values.width(), values.values().iter().map(|value| value.is_nan()).collect());
@@ -283,7 +283,7 @@ impl Patterns {
             .collect()
     }
 
-    fn response(&self, whitening: &Whitening) -> Option<Response> {
+    fn response(&self, whitening: &Whitening) -> Option<PositionEffect> {
         let (kept, width) = (0..self.above(RESPONSE_MARGIN), whitening.width());
         let of_context = |component: usize| {
             let loadings = &self.loadings.row(component)[..width];
@@ -299,6 +299,6 @@ impl Patterns {
             whitening.rows[row].get(input).map_or(0.0, |weight| weight / sd)
         });
         let slopes = linalg::product(&whitened, &weights).rows().map(<[f64]>::to_vec).collect();
-        Some(Response { centre: whitening.centre.clone(), slopes })
+        Some(PositionEffect { centre: whitening.centre.clone(), slopes })
     }
 }

@@ -45,7 +45,7 @@ fn its_density_is_that_of_its_map_and_the_map_inverts() {
     let back = sequence.inverse(&inputs, &z).unwrap();
     assert!(back.values().iter().zip(x.values()).all(|(back, own)| (back - own).abs() < 1e-4));
 
-    // The map is triangular, so its Jacobian is the product of each score's slope by its own value.
+    // The map is triangular, so its Jacobian is the product of each score's derivative by its own value.
     let mut by_map: Vec<f64> =
         z.rows().map(|z| z.iter().copied().map(stats::normal_log_density).sum()).collect();
     for column in 0..12 {

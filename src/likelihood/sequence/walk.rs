@@ -5,17 +5,17 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::affine;
-use super::history::{self, History};
+use super::history::{self, SeriesHistory};
 use super::series::Series;
 use super::{Place, Sequence, places};
 use crate::base::math::matrix::Matrix;
-use crate::likelihood::encoding::Cell;
+use crate::likelihood::encoding::EncodedValue;
 use crate::likelihood::gaussian_mixture::GaussianMixture;
 use crate::likelihood::nn::kernel::mixture::TARGET;
 use crate::likelihood::nn::kernel::{Block, Heads, Kernels, LANES};
 
 /// One modelled value, when everything before it is known. Each slice has an entry for each row.
-struct Step<'a> {
+struct PositionStep<'a> {
     place: Place,
     series: &'a Series,
     heads: &'a mut Heads,
@@ -23,22 +23,22 @@ struct Step<'a> {
     expected: &'a [f64],
     unit: f64,
     lasts: &'a [f64],
-    /// For the visitor to fill.
+    /// The value in each row, for the visitor to fill.
     values: &'a mut [f64],
 }
 
-impl Step<'_> {
+impl PositionStep<'_> {
     /// Takes the value from a row of x.
-    fn observe(&mut self, lane: usize, x: &[f64]) -> Cell {
+    fn observe(&mut self, lane: usize, x: &[f64]) -> EncodedValue {
         self.values[lane] = x[self.place.column];
         self.series.cell(self.lasts[lane], self.values[lane])
     }
 }
 
 impl Sequence {
-    /// For at most a block of rows.
-    fn walk(&self, context: &Matrix, rows: Range<usize>, mut visit: impl FnMut(Step)) {
-        let mut histories = vec![History::of_each(&self.series); rows.len()];
+    /// Visits the modelled values in order, for at most a block of rows.
+    fn walk(&self, context: &Matrix, rows: Range<usize>, mut visit: impl FnMut(PositionStep)) {
+        let mut histories = vec![SeriesHistory::of_each(&self.series); rows.len()];
         let (mut heads, mut features) = (Heads::default(), Vec::new());
         let (mut expected, mut values) = (vec![0.0; rows.len()], vec![0.0; rows.len()]);
         for place in places(&self.series, &self.omitted) {
@@ -66,7 +66,7 @@ impl Sequence {
                 });
                 let lasts: Vec<f64> = histories.iter().map(|row| row[place.series].last).collect();
                 let unit = conditional.regression.unit;
-                visit(Step {
+                visit(PositionStep {
                     place,
                     series,
                     heads: &mut heads,
@@ -138,7 +138,7 @@ impl Sequence {
             self.walk(
                 context,
                 rows.clone(),
-                |Step { place, series, heads, expected, unit, lasts, values }| {
+                |PositionStep { place, series, heads, expected, unit, lasts, values }| {
                     let position = columns.partition_point(|column| *column < place.column);
                     for (lane, row) in rows.clone().enumerate() {
                         let residual = GaussianMixture::of_heads(heads, lane).invert(z.row(row)[position]);

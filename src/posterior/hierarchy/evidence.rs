@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::gibbs::Gibbs;
 use super::link::{self, Linked};
-use super::structure::{Node, Structure};
+use super::structure::{FactorNode, Structure};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::{Rng, Seed};
@@ -32,11 +32,11 @@ fn draw_from(
     let mut point = vec![0.0; columns.len()];
     mixture.step(&point.clone(), 0.0, rng, &mut point);
     link::write(columns, &map(&point), theta);
-    mixture.log_density(&point) - mixture.log_normaliser() - link::log_slope(columns, theta)
+    mixture.log_density(&point) - mixture.log_normaliser() - link::log_derivative(columns, theta)
 }
 
 /// Sets a node to a draw from its prior, and returns the log density of that.
-fn draw_node(structure: &Structure, node: Node, theta: &mut [f64], rng: &mut Rng) -> Option<f64> {
+fn draw_node(structure: &Structure, node: FactorNode, theta: &mut [f64], rng: &mut Rng) -> Option<f64> {
     let conditional = structure.joint.conditional(theta, node.position, node.label).ok()?;
     let values = conditional.draw(rng);
     theta[node.columns(structure.joint)].copy_from_slice(&values);
@@ -72,8 +72,8 @@ fn log_weight(gibbs: &Gibbs, mut theta: Vec<f64>, rng: &mut Rng) -> Option<f64> 
                         + normal.log_determinant();
                 }
                 for &position in &level.others {
-                    *ratio -=
-                        draw_node(structure, Node { position, label }, theta, rng).unwrap_or(f64::INFINITY);
+                    *ratio -= draw_node(structure, FactorNode { position, label }, theta, rng)
+                        .unwrap_or(f64::INFINITY);
                 }
             }
             level

@@ -7,7 +7,7 @@ use rand::RngExt;
 use super::link::{self, Linked};
 use super::sites::{self, Normal, Site};
 use super::steps::Steps;
-use super::structure::{Level, Node, Structure};
+use super::structure::{FactorNode, Level, Structure};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::Rng;
@@ -21,7 +21,7 @@ pub struct Chain {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Move {
+enum GibbsMove {
     /// A fresh draw from an approximation.
     Independent,
     /// A step that it is reversible for.
@@ -30,10 +30,10 @@ enum Move {
     Difference,
 }
 
-use Move::{Difference, Independent, Local};
+use GibbsMove::{Difference, Independent, Local};
 
-const GROUP_CYCLE: [Move; 5] = [Independent, Independent, Local, Independent, Difference];
-const GLOBAL_CYCLE: [Move; 4] = [Independent, Local, Independent, Difference];
+const GROUP_CYCLE: [GibbsMove; 5] = [Independent, Independent, Local, Independent, Difference];
+const GLOBAL_CYCLE: [GibbsMove; 4] = [Independent, Local, Independent, Difference];
 /// The population's own moves cost no likelihood, so each parameter has several.
 const POPULATION_STEPS: usize = 2;
 
@@ -41,21 +41,21 @@ const POPULATION_STEPS: usize = 2;
 pub struct Gibbs<'a> {
     pub structure: &'a Structure<'a>,
     power: f64,
-    /// For each level.
+    /// The sites of each level.
     sites: Vec<Vec<Site>>,
-    /// Of the globals, if there are any.
+    /// A mixture that is fitted to the globals, if there are any.
     pub mixture: Option<StudentMixture>,
     recent: Matrix,
     steps: Steps<'a>,
 }
 
 /// The share of its position that a move remembers.
-fn memory(kind: Move, rng: &mut Rng) -> f64 {
+fn memory(kind: GibbsMove, rng: &mut Rng) -> f64 {
     if kind == Local { 1.0 - 0.6 * (-3.0 * rng.random::<f64>()).exp() } else { 0.0 }
 }
 
 /// Moves `point`, and returns the log ratio of the proposal's densities.
-fn step_within(mixture: &StudentMixture, kind: Move, point: &mut [f64], rng: &mut Rng) -> f64 {
+fn step_within(mixture: &StudentMixture, kind: GibbsMove, point: &mut [f64], rng: &mut Rng) -> f64 {
     let before = point.to_vec();
     mixture.step(&before, memory(kind, rng), rng, point);
     mixture.log_density(&before) - mixture.log_density(point)
@@ -90,7 +90,7 @@ impl<'a> Gibbs<'a> {
         }
     }
 
-    /// Of the level at this position, for each label; empty if it has no real column.
+    /// The normal approximation for each label of the level at this position; empty if it has no real column.
     pub fn conditionals(&self, level: usize, theta: &[f64]) -> Option<Vec<Normal>> {
         sites::conditionals(
             self.structure,
@@ -101,7 +101,8 @@ impl<'a> Gibbs<'a> {
         )
     }
 
-    /// As `link::write` returns. The whole difference jumps between modes.
+    /// Steps along the difference of two chains, and returns what `link::write` does. The whole difference jumps between
+    /// modes.
     fn step_by_difference(&self, columns: &[Linked], theta: &mut [f64], rng: &mut Rng) -> f64 {
         let [from, to] =
             [(); 2].map(|()| link::read(columns, self.recent.row(rng.random_range(0..self.recent.height()))));
@@ -139,7 +140,7 @@ impl<'a> Gibbs<'a> {
         }
     }
 
-    fn propose_real(&self, index: usize, kind: Move, theta: &mut [f64], rng: &mut Rng) -> Vec<f64> {
+    fn propose_real(&self, index: usize, kind: GibbsMove, theta: &mut [f64], rng: &mut Rng) -> Vec<f64> {
         let real = &self.structure.levels[index].real;
         let Some(normals) = (kind != Difference).then(|| self.conditionals(index, theta)).flatten() else {
             return real.iter().map(|columns| self.step_by_difference(columns, theta, rng)).collect();
@@ -176,7 +177,7 @@ impl<'a> Gibbs<'a> {
     fn propose_globals(
         &self,
         mixture: &StudentMixture,
-        kind: Move,
+        kind: GibbsMove,
         theta: &mut [f64],
         rng: &mut Rng,
     ) -> Option<f64> {
@@ -197,7 +198,7 @@ impl<'a> Gibbs<'a> {
         Some(correction)
     }
 
-    fn propose_element(&self, node: Node, theta: &mut [f64], rng: &mut Rng) -> f64 {
+    fn propose_element(&self, node: FactorNode, theta: &mut [f64], rng: &mut Rng) -> f64 {
         self.steps.propose(
             node,
             rng.random_range(0..self.structure.joint.variables[node.position].length),
@@ -243,7 +244,7 @@ impl<'a> Gibbs<'a> {
             for &position in &level.others {
                 let each = |theta: &mut [f64], rng: &mut Rng| {
                     (0..level.real.len())
-                        .map(|label| self.propose_element(Node { position, label }, theta, rng))
+                        .map(|label| self.propose_element(FactorNode { position, label }, theta, rng))
                         .collect()
                 };
                 self.move_groups(level, chains, rng, each);

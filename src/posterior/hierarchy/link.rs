@@ -5,7 +5,7 @@ use crate::problem::{Prior, Support};
 #[derive(Clone, Copy)]
 pub struct Link {
     is_logarithmic: bool,
-    /// After any logarithm, as is `spread`.
+    /// The bounds, after any logarithm, as is `spread`.
     ends: [Option<f64>; 2],
     /// The unit, if there is no end.
     spread: f64,
@@ -45,7 +45,7 @@ impl Link {
     }
 
     /// The derivative of `invert`, where it gives this value.
-    pub fn slope(self, value: f64) -> f64 {
+    pub fn derivative(self, value: f64) -> f64 {
         let warped = self.warp(value);
         let of_warped = match self.ends {
             [None, None] => self.spread,
@@ -61,23 +61,23 @@ impl Link {
 #[derive(Clone, Copy)]
 pub struct Linked {
     pub column: usize,
-    /// Its column of one trial's θ.
+    /// The column in one trial's θ.
     pub source: usize,
     pub link: Link,
 }
 
-/// Those columns on the whole line.
+/// The values of these columns, mapped to the whole line.
 pub fn read(columns: &[Linked], theta: &[f64]) -> Vec<f64> {
     columns.iter().map(|one| one.link.apply(theta[one.column])).collect()
 }
 
 /// Sets them, and returns the logarithm of the factor by which that stretches a density on the line.
 pub fn write(columns: &[Linked], point: &[f64], theta: &mut [f64]) -> f64 {
-    let before = log_slope(columns, theta);
+    let before = log_derivative(columns, theta);
     columns.iter().zip(point).for_each(|(one, point)| theta[one.column] = one.link.invert(*point));
-    log_slope(columns, theta) - before
+    log_derivative(columns, theta) - before
 }
 
-pub fn log_slope(columns: &[Linked], theta: &[f64]) -> f64 {
-    columns.iter().map(|one| one.link.slope(theta[one.column]).ln()).sum()
+pub fn log_derivative(columns: &[Linked], theta: &[f64]) -> f64 {
+    columns.iter().map(|one| one.link.derivative(theta[one.column]).ln()).sum()
 }

@@ -15,11 +15,11 @@ use crate::likelihood::nn::Scaling;
 /// Steadies the regression on columns that hardly vary apart.
 const RIDGE: f64 = 1e-6;
 
-/// The gradient by a group's own columns is `slopes` less `curvature` and `coupling` times the offsets from the centres.
+/// The gradient by a group's own columns is `gradients` less `curvature` and `coupling` times the offsets from the centres.
 pub struct Site {
     centre: Vec<f64>,
     shared_centre: Vec<f64>,
-    slopes: Vec<f64>,
+    gradients: Vec<f64>,
     curvature: Matrix,
     coupling: Matrix,
 }
@@ -56,18 +56,19 @@ struct GroupPrior {
 
 impl Site {
     /// By least squares of the gradients on the points, whose first columns are the group's own.
-    fn fit(points: &Matrix, slopes: &Matrix) -> Self {
+    fn fit(points: &Matrix, gradients: &Matrix) -> Self {
         let is_finite =
-            |row: &usize| points.row(*row).iter().chain(slopes.row(*row)).all(|value| value.is_finite());
+            |row: &usize| points.row(*row).iter().chain(gradients.row(*row)).all(|value| value.is_finite());
         let rows: Vec<usize> = (0..points.height()).filter(is_finite).collect();
-        let (points, slopes) = (points.select(rows.iter().copied()), slopes.select(rows.iter().copied()));
-        let (own, width, Scaling(units)) = (slopes.width(), points.width(), Scaling::of(&points));
-        let (centre, mean_slopes) = (points.column_means(), slopes.column_means());
+        let (points, gradients) =
+            (points.select(rows.iter().copied()), gradients.select(rows.iter().copied()));
+        let (own, width, Scaling(units)) = (gradients.width(), points.width(), Scaling::of(&points));
+        let (centre, mean_gradients) = (points.column_means(), gradients.column_means());
         let design = Matrix::from_fn(rows.len(), width, |row, at| {
             (points.row(row)[at] - centre[at]) / units[at].spread
         });
         let responses = Matrix::from_fn(rows.len(), own, |row, at| {
-            (mean_slopes[at] - slopes.row(row)[at]) * units[at].spread
+            (mean_gradients[at] - gradients.row(row)[at]) * units[at].spread
         });
         let gram =
             linalg::column_products(&design, &design).plus_diagonal(|_| RIDGE * rows.len().max(1) as f64);
@@ -83,7 +84,7 @@ impl Site {
         Self {
             centre: centre[..own].to_vec(),
             shared_centre: centre[own..].to_vec(),
-            slopes: mean_slopes,
+            gradients: mean_gradients,
             curvature: Matrix::from_fn(own, own, |i, j| unscaled(curvature.row(i)[j], i, j)),
             coupling: Matrix::from_fn(own, width - own, |i, j| unscaled(bends.row(own + j)[i], i, own + j)),
         }
@@ -92,7 +93,7 @@ impl Site {
     fn given(&self, prior: &GroupPrior, shared: &[f64], power: f64) -> Option<Normal> {
         let offsets = stats::difference(shared, &self.shared_centre);
         let pull = |i: usize| {
-            let of_data = self.slopes[i] - stats::dot(self.coupling.row(i), &offsets);
+            let of_data = self.gradients[i] - stats::dot(self.coupling.row(i), &offsets);
             power * of_data + prior.precisions[i] * (prior.means[i] - self.centre[i])
         };
         let precision =
@@ -106,31 +107,33 @@ impl Site {
 /// For each level that has real columns, a site for each label; and none for any other.
 pub fn fit(structure: &Structure, thetas: &Matrix) -> Vec<Vec<Site>> {
     let posterior = structure.posterior;
-    let slopes_in = |cell: usize| posterior.cells[cell].gradients(&posterior.in_cell(thetas, cell)).slopes;
-    let by_cell: Vec<Matrix> = (0..posterior.cells.len()).into_par_iter().map(slopes_in).collect();
+    let gradients_in =
+        |cell: usize| posterior.cells[cell].gradients(&posterior.in_cell(thetas, cell)).gradients;
+    let by_cell: Vec<Matrix> = (0..posterior.cells.len()).into_par_iter().map(gradients_in).collect();
     let of_level = |level: &Level| {
-        let mut slopes = vec![Matrix::filled(thetas.height(), level.real[0].len(), 0.0); level.real.len()];
+        let mut gradients = vec![Matrix::filled(thetas.height(), level.real[0].len(), 0.0); level.real.len()];
         for (cell, by_theta) in by_cell.iter().enumerate() {
             let label = structure.label_of(level, cell);
-            for (row, sums) in slopes[label].rows_mut().enumerate() {
+            for (row, sums) in gradients[label].rows_mut().enumerate() {
                 for (sum, Linked { column, source, link }) in sums.iter_mut().zip(&level.real[label]) {
-                    *sum += by_theta.row(row)[*source] * link.slope(thetas.row(row)[*column]);
+                    *sum += by_theta.row(row)[*source] * link.derivative(thetas.row(row)[*column]);
                 }
             }
         }
-        let site = |(own, slopes): (&Vec<Linked>, &Matrix)| {
+        let site = |(own, gradients): (&Vec<Linked>, &Matrix)| {
             let columns = [own, &structure.globals[..structure.shared]].concat();
             Site::fit(
                 &Matrix::from_rows(columns.len(), thetas.rows().map(|theta| link::read(&columns, theta))),
-                slopes,
+                gradients,
             )
         };
-        level.real.par_iter().zip(&slopes).filter(|(own, _)| !own.is_empty()).map(site).collect()
+        level.real.par_iter().zip(&gradients).filter(|(own, _)| !own.is_empty()).map(site).collect()
     };
     structure.levels.iter().map(of_level).collect()
 }
 
-/// For each of a level's labels. They depend on no group's own values. Nothing where a setting is out of range.
+/// The normal approximation for each of a level's labels. They depend on no group's own values. `None` where a setting is
+/// out of range.
 pub fn conditionals(
     structure: &Structure,
     level: &Level,
@@ -150,7 +153,8 @@ pub fn conditionals(
     Some(normals)
 }
 
-/// From the quantiles one sd each side. A parent within the group stands at its own middle.
+/// A group's prior as a normal one, from the quantiles one sd each side. A parent within the group stands at its own
+/// middle.
 fn prior_moments(structure: &Structure, level: &Level, theta: &[f64], label: usize) -> Option<GroupPrior> {
     let joint = structure.joint;
     let (mut row, mut moments) =

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::structure::{Node, Structure};
+use super::structure::{FactorNode, Structure};
 use crate::base::math::circular;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
@@ -31,7 +31,7 @@ impl<'a> Steps<'a> {
     }
 
     /// Changes one element of a node, and returns the log ratio of the proposal's densities, back over forth.
-    pub fn propose(&self, node: Node, element: usize, theta: &mut [f64], rng: &mut Rng) -> f64 {
+    pub fn propose(&self, node: FactorNode, element: usize, theta: &mut [f64], rng: &mut Rng) -> f64 {
         let joint = self.structure.joint;
         let (factor, columns) = (&joint.prior().factors[node.position], node.columns(joint));
         let (column, source) = (columns.start + element, factor.columns.start + element);
@@ -41,7 +41,7 @@ impl<'a> Steps<'a> {
                 let (link, before) = (self.structure.links[source], theta[column]);
                 theta[column] = link
                     .invert(link.apply(before) + self.spreads[column] * score * (1.0 - 2.5 * fraction).exp());
-                return (link.slope(theta[column]) / link.slope(before)).ln();
+                return (link.derivative(theta[column]) / link.derivative(before)).ln();
             }
             domain if matches!(domain, Domain::Levels(_)) || rng.random_bool(0.3) => {
                 return self.redraw(node, element, theta, rng);
@@ -67,8 +67,8 @@ impl<'a> Steps<'a> {
         0.0
     }
 
-    /// From its prior.
-    fn redraw(&self, node: Node, element: usize, theta: &mut [f64], rng: &mut Rng) -> f64 {
+    /// Draws one element afresh from its prior.
+    fn redraw(&self, node: FactorNode, element: usize, theta: &mut [f64], rng: &mut Rng) -> f64 {
         let joint = self.structure.joint;
         let Ok(conditional) = joint.conditional(theta, node.position, node.label) else { return f64::NAN };
         let (values, drawn) = (&mut theta[node.columns(joint)], conditional.draw(rng));

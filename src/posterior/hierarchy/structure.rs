@@ -9,13 +9,13 @@ use crate::problem::Joint;
 
 /// One factor's values for one label.
 #[derive(Clone, Copy)]
-pub struct Node {
-    /// Among the factors.
+pub struct FactorNode {
+    /// The position among the factors.
     pub position: usize,
     pub label: usize,
 }
 
-impl Node {
+impl FactorNode {
     pub fn columns(self, joint: &Joint) -> Range<usize> {
         joint.variables[self.position].of_label(self.label)
     }
@@ -24,9 +24,9 @@ impl Node {
 /// The parameters that trials have by one grouping. Given all others, those of one label are independent of the rest.
 pub struct Level {
     pub grouping: usize,
-    /// Their positions among the factors.
+    /// The positions of the level's factors among all.
     pub factors: Vec<usize>,
-    /// For each label, the real columns.
+    /// The real columns of each label.
     pub real: Vec<Vec<Linked>>,
     /// The factors that are not real.
     pub others: Vec<usize>,
@@ -42,9 +42,9 @@ pub struct Structure<'a> {
     pub globals: Vec<Linked>,
     pub shared: usize,
     /// The other parameters that all trials share.
-    pub other_shared: Vec<Node>,
-    /// Of any kind.
-    pub population: Vec<Node>,
+    pub other_shared: Vec<FactorNode>,
+    /// The population's factors, of any kind.
+    pub population: Vec<FactorNode>,
 }
 
 impl<'a> Structure<'a> {
@@ -62,9 +62,9 @@ impl<'a> Structure<'a> {
                 .collect()
         };
         let nodes = |position: usize| {
-            (0..joint.variables[position].cells.len()).map(move |label| Node { position, label })
+            (0..joint.variables[position].cells.len()).map(move |label| FactorNode { position, label })
         };
-        let linked = |nodes: &[Node]| -> Vec<Linked> {
+        let linked = |nodes: &[FactorNode]| -> Vec<Linked> {
             let real = nodes.iter().filter(|node| is_real(&node.position));
             let pairs =
                 real.flat_map(|node| node.columns(joint).zip(prior.factors[node.position].columns.clone()));
@@ -73,7 +73,7 @@ impl<'a> Structure<'a> {
         let level = |grouping: usize| {
             let factors = of_trials(&[grouping]);
             let of_label = |label: usize| {
-                linked(&factors.iter().map(|&position| Node { position, label }).collect::<Vec<_>>())
+                linked(&factors.iter().map(|&position| FactorNode { position, label }).collect::<Vec<_>>())
             };
             let real = (0..joint.groups().groupings[grouping].labels.len()).map(of_label).collect();
             Level {
@@ -87,8 +87,8 @@ impl<'a> Structure<'a> {
             .map(level)
             .filter(|level| !level.factors.is_empty())
             .collect();
-        let shared: Vec<Node> = of_trials(&[]).into_iter().flat_map(nodes).collect();
-        let population: Vec<Node> = free().filter(is_population).flat_map(nodes).collect();
+        let shared: Vec<FactorNode> = of_trials(&[]).into_iter().flat_map(nodes).collect();
+        let population: Vec<FactorNode> = free().filter(is_population).flat_map(nodes).collect();
         Self {
             globals: [linked(&shared), linked(&population)].concat(),
             shared: linked(&shared).len(),
@@ -136,7 +136,9 @@ impl<'a> Structure<'a> {
     }
 
     pub fn copy_label(&self, level: &Level, label: usize, from: &[f64], to: &mut [f64]) {
-        for columns in level.factors.iter().map(|&position| Node { position, label }.columns(self.joint)) {
+        for columns in
+            level.factors.iter().map(|&position| FactorNode { position, label }.columns(self.joint))
+        {
             to[columns.clone()].copy_from_slice(&from[columns]);
         }
     }

@@ -1,7 +1,7 @@
 //! A proposal with a known density, and the target by which tempering starts from it.
 
 use super::{LogDensities, Target};
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::Rng;
@@ -18,7 +18,7 @@ pub trait Proposal: Sync {
     fn log_densities(&self, points: &Matrix) -> Vec<f64>;
 }
 
-/// The same posterior as `target`, with the proposal in the place of the prior and their ratio in that of the likelihood.
+/// A target with the posterior of `target`, the proposal as its prior, and their ratio as its likelihood.
 pub struct Bridge<'a, T, P> {
     pub target: &'a T,
     pub proposal: &'a P,
@@ -48,16 +48,16 @@ impl<T: Target, P: Proposal> Target for Bridge<'_, T, P> {
         LogDensities { likelihoods: ratios.collect(), priors: proposed }
     }
 
-    fn gradients(&self, points: &Matrix, power: f64) -> Gradients {
+    fn gradients(&self, points: &Matrix, power: f64) -> Evaluations {
         let tempered = |points: &Matrix| {
             let LogDensities { mut priors, likelihoods } = self.evaluate(points);
             stats::add_scaled(&mut priors, power, &likelihoods);
             priors
         };
         // The networks work in `f32`, so the step cannot be small.
-        Gradients {
+        Evaluations {
             values: self.log_likelihood(points),
-            ..Gradients::by_differences(points, |_, _| 1e-3, tempered)
+            ..Evaluations::by_differences(points, |_, _| 1e-3, tempered)
         }
     }
 

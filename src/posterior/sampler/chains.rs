@@ -6,9 +6,9 @@ use rayon::prelude::*;
 
 use super::Target;
 use super::convergence::Convergence;
-use super::hamiltonian::{Hamiltonian, Outcome};
+use super::hamiltonian::{Hamiltonian, TrajectoryStats};
 use super::moves::{GROUP, Moves, Particle};
-use super::smc::{Effort, Population, has_many_dimensions};
+use super::smc::{Population, TrajectoryBudget, has_many_dimensions};
 use crate::base::error::Result;
 use crate::base::event::Stop;
 use crate::base::math::matrix::Matrix;
@@ -23,13 +23,17 @@ const SHORTEST_CHAIN: usize = 78;
 const SHORTEST_PIECE: usize = 16;
 /// Rounds that tune the Hamiltonian moves, each with a metric from the round before.
 const WARM_UP_ROUNDS: usize = 3;
-const WARM_UP: Effort =
-    Effort { renewal: 2.0, measure: Outcome::least_renewal, most_trajectories: 10, most_leapfrogs: 64.0 };
-/// Chains without gradients are thinned this far at most, and then begin again with them, unless steps are dear.
+const WARM_UP: TrajectoryBudget = TrajectoryBudget {
+    renewal: 2.0,
+    measure: TrajectoryStats::least_renewal,
+    most_trajectories: 10,
+    most_leapfrogs: 64.0,
+};
+/// Chains without gradients are thinned this far at most, and then begin again with them, unless steps are expensive.
 const WIDEST_WITHOUT_GRADIENTS: usize = 48;
 const WIDEST_WITH_BOTH: usize = 96;
 const WIDEST_HAMILTONIAN: usize = 32;
-const WIDEST_IF_DEAR: usize = 256;
+const WIDEST_IF_EXPENSIVE: usize = 256;
 const LEAPFROGS_FOR_A_STEP: f64 = 4.0;
 
 pub struct Chains {
@@ -58,7 +62,7 @@ pub enum Demand {
     NearlyIndependent {
         widest_thinning: usize,
     },
-    /// For dear steps. Draws may repeat, and are worth a fraction of their number.
+    /// A lower demand, for expensive steps. Draws may repeat, and are worth a fraction of their number.
     WellMixed {
         widest_thinning: usize,
     },
@@ -127,9 +131,9 @@ impl<T: Target> Kernel for Combined<'_, T> {
             } else {
                 1
             };
-            let mut slopes = None;
+            let mut gradients = None;
             for _ in steps.filter(|step| step.is_multiple_of(period)) {
-                hamiltonian.advance(self.target, particles, &mut slopes, rng);
+                hamiltonian.advance(self.target, particles, &mut gradients, rng);
             }
         }
     }
@@ -152,12 +156,12 @@ pub fn sample(
     let mut demand = Demand::WellMixed { widest_thinning: WIDEST_HAMILTONIAN };
     if !has_many_dimensions(target.dimension()) {
         kernel.moves = Some(fitted_moves(target, population, seed, stop)?);
-        let first = match target.is_dear() {
-            true => Demand::WellMixed { widest_thinning: WIDEST_IF_DEAR },
+        let first = match target.is_expensive() {
+            true => Demand::WellMixed { widest_thinning: WIDEST_IF_EXPENSIVE },
             false => Demand::NearlyIndependent { widest_thinning: WIDEST_WITHOUT_GRADIENTS },
         };
         let chains = run_chains(&kernel, &population.particles, draws, first, seed, stop, progress)?;
-        if target.is_dear() || chains.is_mixed || demand.is_met(&chains.points, chains.count) {
+        if target.is_expensive() || chains.is_mixed || demand.is_met(&chains.points, chains.count) {
             return Ok(chains);
         }
         demand = Demand::WellMixed { widest_thinning: WIDEST_WITH_BOTH };

@@ -1,7 +1,7 @@
 //! A target whose prior is raised to a power. With its likelihood at the same one, it has longer tails and the same modes.
 
 use super::Target;
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::Rng;
 
@@ -28,9 +28,9 @@ impl<T: Target> Target for Flattened<'_, T> {
         self.target.log_likelihood(points)
     }
 
-    fn gradients(&self, points: &Matrix, power: f64) -> Gradients {
-        let mut gradients = self.target.gradients(points, power / self.power);
-        gradients.slopes.values_mut().iter_mut().for_each(|slope| *slope *= self.power);
-        gradients
+    fn gradients(&self, points: &Matrix, power: f64) -> Evaluations {
+        let mut evaluations = self.target.gradients(points, power / self.power);
+        evaluations.gradients.values_mut().iter_mut().for_each(|derivative| *derivative *= self.power);
+        evaluations
     }
 }

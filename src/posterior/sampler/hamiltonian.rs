@@ -9,7 +9,7 @@ use rand_distr::StandardNormal;
 use super::Target;
 use super::metric::Metric;
 use super::moves::{Particle, accepts, points_of, redraw};
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::Rng;
@@ -29,7 +29,7 @@ const REFINED_RANGE: f64 = 1.5;
 /// A trajectory that gets this far out has diverged.
 const FARTHEST: f64 = 1e6;
 
-/// In whitened units.
+/// The step and the duration of a trajectory, in whitened units.
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
     step: f64,
@@ -41,12 +41,12 @@ impl Tuning {
         Self { step: (dimension as f64).powf(-0.25), duration: SHORTEST_DURATION }
     }
 
-    /// In a typical trajectory.
+    /// The number of leapfrog steps in a typical trajectory.
     pub fn leapfrogs(self) -> f64 {
         self.duration / self.step
     }
 
-    pub fn adapt(&mut self, outcome: &Outcome, most_leapfrogs: f64) {
+    pub fn adapt(&mut self, outcome: &TrajectoryStats, most_leapfrogs: f64) {
         let acceptance = outcome.chances / outcome.ordinary.max(1.0);
         self.step = (self.step * (acceptance - TARGET_ACCEPTANCE).exp()).clamp(1e-8, SHORTEST_DURATION);
         let stretch = (TARGET_RENEWAL * acceptance / TARGET_ACCEPTANCE / outcome.least_renewal()).powf(0.25);
@@ -57,7 +57,7 @@ impl Tuning {
 
 /// What the trajectories of some particles came to.
 #[derive(Default)]
-pub struct Outcome {
+pub struct TrajectoryStats {
     particles: f64,
     /// Those whose steps were not shortened, and the sum of their chances of acceptance.
     ordinary: f64,
@@ -66,7 +66,7 @@ pub struct Outcome {
     jumps: Vec<f64>,
 }
 
-impl Outcome {
+impl TrajectoryStats {
     pub fn and(mut self, other: Self) -> Self {
         self.jumps.resize(other.jumps.len(), 0.0);
         stats::add_scaled(&mut self.jumps, 1.0, &other.jumps);
@@ -94,7 +94,7 @@ pub struct Hamiltonian {
     metric: Option<Metric>,
     means: Vec<f64>,
     moving: Vec<usize>,
-    /// Of each coordinate that moves.
+    /// The variance of each coordinate that moves.
     variances: Vec<f64>,
     discrete: Vec<usize>,
     power: f64,
@@ -102,34 +102,40 @@ pub struct Hamiltonian {
 }
 
 /// A group's points and momenta along a trajectory.
-struct Phase {
+struct PhasePoints {
     points: Matrix,
     momenta: Matrix,
-    gradients: Gradients,
+    gradients: Evaluations,
     has_diverged: Vec<bool>,
 }
 
-/// A slope that is not finite is taken for 0.
-pub fn gradients(target: &impl Target, points: &Matrix, power: f64) -> Gradients {
-    let mut gradients = target.gradients(points, power);
-    gradients
-        .slopes
+/// A derivative that is not finite is taken for 0.
+pub fn gradients(target: &impl Target, points: &Matrix, power: f64) -> Evaluations {
+    let mut evaluations = target.gradients(points, power);
+    evaluations
+        .gradients
         .values_mut()
         .iter_mut()
-        .filter(|slope| !slope.is_finite())
-        .for_each(|slope| *slope = 0.0);
-    gradients
+        .filter(|derivative| !derivative.is_finite())
+        .for_each(|derivative| *derivative = 0.0);
+    evaluations
 }
 
 impl Hamiltonian {
-    /// `points` are draws from the target at that power, and `slopes` its gradients there.
-    pub fn new(target: &impl Target, points: &Matrix, slopes: &Matrix, power: f64, tuning: Tuning) -> Self {
+    /// `points` are draws from the target at that power, and `gradients` its gradients there.
+    pub fn new(
+        target: &impl Target,
+        points: &Matrix,
+        gradients: &Matrix,
+        power: f64,
+        tuning: Tuning,
+    ) -> Self {
         let discrete = target.discrete_coordinates();
         let moving: Vec<usize> = (0..points.width()).filter(|column| !discrete.contains(column)).collect();
         let variances =
             moving.iter().map(|column| stats::variance(&points.column(*column)).max(1e-200)).collect();
         Self {
-            metric: Metric::fit(points, slopes, &moving),
+            metric: Metric::fit(points, gradients, &moving),
             means: points.column_means(),
             moving,
             variances,
@@ -139,21 +145,21 @@ impl Hamiltonian {
         }
     }
 
-    /// One trajectory, after a Metropolis move of each discrete coordinate. `known` holds the particles' slopes, if they
-    /// are known, before and after. Nothing if no coordinate is continuous.
+    /// One trajectory, after a Metropolis move of each discrete coordinate. `known` holds the particles' gradients, if they
+    /// are known, before and after. `None` if no coordinate is continuous.
     pub fn advance(
         &self,
         target: &impl Target,
         particles: &mut [Particle],
         known: &mut Option<Matrix>,
         rng: &mut Rng,
-    ) -> Option<Outcome> {
+    ) -> Option<TrajectoryStats> {
         for &coordinate in &self.discrete {
             redraw(target, particles, |_| coordinate, self.power, rng);
             *known = None;
         }
         let (metric, start) = (self.metric.as_ref()?, points_of(particles));
-        let slopes = known.get_or_insert_with(|| gradients(target, &start, self.power).slopes);
+        let gradients = known.get_or_insert_with(|| gradients(target, &start, self.power).gradients);
         let Tuning { mut step, duration } = self.tuning;
         if duration > FAR_FROM_NORMAL * SHORTEST_DURATION {
             step *= (-REFINED_RANGE * rng.random::<f64>().powi(2)).exp();
@@ -168,18 +174,18 @@ impl Hamiltonian {
             .collect();
         let draws = (0..particles.len() * metric.dimension()).map(|_| rng.sample(StandardNormal));
         let first_momenta = Matrix::from_values(metric.dimension(), draws.collect());
-        let mut phase = Phase {
+        let mut phase = PhasePoints {
             points: start,
             momenta: first_momenta.clone(),
-            gradients: Gradients { values: Vec::new(), slopes: slopes.clone() },
+            gradients: Evaluations { values: Vec::new(), gradients: gradients.clone() },
             has_diverged: vec![false; particles.len()],
         };
         self.integrate(target, metric, &mut phase, &steps, leapfrogs as usize);
 
-        let mut outcome = Outcome {
+        let mut outcome = TrajectoryStats {
             particles: particles.len() as f64,
             jumps: vec![0.0; self.moving.len()],
-            ..Outcome::default()
+            ..TrajectoryStats::default()
         };
         for (row, particle) in particles.iter_mut().enumerate() {
             let (point, log_likelihood) = (phase.points.row(row), phase.gradients.values[row]);
@@ -198,7 +204,7 @@ impl Hamiltonian {
             }
             if accepts(log_ratio, rng) && is_sound {
                 *particle = Particle { point: point.to_vec(), log_prior, log_likelihood };
-                slopes.row_mut(row).copy_from_slice(phase.gradients.slopes.row(row));
+                gradients.row_mut(row).copy_from_slice(phase.gradients.gradients.row(row));
             }
         }
         Some(outcome)
@@ -209,12 +215,12 @@ impl Hamiltonian {
         &self,
         target: &impl Target,
         metric: &Metric,
-        phase: &mut Phase,
+        phase: &mut PhasePoints,
         steps: &[f64],
         leapfrogs: usize,
     ) {
-        let kick = |phase: &mut Phase, share: f64| {
-            let forces = metric.forces(&phase.gradients.slopes);
+        let kick = |phase: &mut PhasePoints, share: f64| {
+            let forces = metric.forces(&phase.gradients.gradients);
             for (row, momentum) in phase.momenta.rows_mut().enumerate() {
                 stats::add_scaled(momentum, share * steps[row], forces.row(row));
             }

@@ -11,7 +11,7 @@ use super::chains::{Chains, Demand, chain_count};
 use super::evidence::{self, LogEvidence};
 use super::halves::Halves;
 use super::moves::{GROUP, Particle, particles_at, points_of};
-use super::smc::{Population, Start};
+use super::smc::{Population, Provenance};
 use crate::base::error::Result;
 use crate::base::event::Stop;
 use crate::base::math::stats;
@@ -35,7 +35,7 @@ pub struct Resampled {
     pub evidence: LogEvidence,
 }
 
-/// Nothing if the proposal is too far off.
+/// `None` if the proposal is too far off.
 pub fn resample_and_move(
     target: &impl Target,
     proposal: &impl Proposal,
@@ -75,7 +75,7 @@ pub fn resample_and_move(
     for (row, particle) in particles.iter_mut().enumerate() {
         (particle.log_prior, particle.log_likelihood) = (log_proposed[row], log_ratios[row]);
     }
-    let mut population = Population::new(particles, size, Start::Proposal, seed);
+    let mut population = Population::new(particles, size, Provenance::Proposal, seed);
     population.temper(&Bridge { target, proposal }, 1.0, stop)?;
     if population.hit_stage_limit {
         return Ok(None);

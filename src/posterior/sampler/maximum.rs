@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::Target;
 use super::moves::GROUP;
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::minimise::{Evaluation, minimise};
 use crate::base::math::stats;
@@ -22,9 +22,9 @@ const DIFFERENCE: f64 = 0.02;
 #[derive(Clone, Copy)]
 pub enum Search {
     Thorough,
-    /// For heights that are dear.
+    /// A few generations, for a likelihood that is expensive.
     Brief,
-    /// For one of many posteriors: brief, and it does not follow a ridge that hardly rises.
+    /// A brief search that does not follow a ridge which hardly rises, for one of many posteriors.
     Rough,
 }
 
@@ -105,11 +105,12 @@ fn climb(
     let depth = |offset: &[f64]| {
         let point = Matrix::of_row(&point_at(offset));
         let added = Some(addend(point.row(0))).filter(|added| added.is_finite())?;
-        let Gradients { values, slopes } = target.gradients(&point, 1.0);
-        let exchanged = Gradients::by_differences(&point, |i, _| DIFFERENCE * scales[i], exchange).slopes;
+        let Evaluations { values, gradients } = target.gradients(&point, 1.0);
+        let exchanged =
+            Evaluations::by_differences(&point, |i, _| DIFFERENCE * scales[i], exchange).gradients;
         // At an edge, that coordinate stays where it is.
         let downhill = |i: usize| {
-            let derivative = (slopes.row(0)[i] + exchanged.row(0)[i]) * scales[i];
+            let derivative = (gradients.row(0)[i] + exchanged.row(0)[i]) * scales[i];
             if derivative.is_finite() && !discrete.contains(&i) { -derivative } else { 0.0 }
         };
         Some(Evaluation { value: -(values[0] + added), gradient: (0..start.len()).map(downhill).collect() })

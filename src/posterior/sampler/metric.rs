@@ -1,4 +1,4 @@
-//! Coordinates in which a target is close to a standard normal, from some draws and their gradients.
+//! Coordinates in which a target is close to a standard normal, from some draws and their evaluations.
 //!
 //! The covariance is the geometric mean of the draws' own and the inverse of the gradients' (Seyboldt, Carlson and
 //! Carpenter, in nutpie). For a normal target that is exact as soon as there are more draws than dimensions.
@@ -28,28 +28,29 @@ fn covariance(centred: &Matrix, scales: &[f64]) -> Matrix {
 }
 
 impl Metric {
-    /// Only the `moving` coordinates have axes. Nothing if there are none, or the draws show no spread.
-    pub fn fit(points: &Matrix, slopes: &Matrix, moving: &[usize]) -> Option<Self> {
+    /// Only the `moving` coordinates have axes. `None` if there are none, or the draws show no spread.
+    pub fn fit(points: &Matrix, gradients: &Matrix, moving: &[usize]) -> Option<Self> {
         let centred = |table: &Matrix| {
             let own = table.select_columns(moving);
             let means = own.column_means();
             own.less(&means)
         };
         moving.first()?;
-        let (offsets, slopes) = (centred(points), centred(&without_outliers(slopes, points)));
-        let scale =
-            |column: usize| (stats::sd(&offsets.column(column)) / stats::sd(&slopes.column(column))).sqrt();
+        let (offsets, gradients) = (centred(points), centred(&without_outliers(gradients, points)));
+        let scale = |column: usize| {
+            (stats::sd(&offsets.column(column)) / stats::sd(&gradients.column(column))).sqrt()
+        };
         let scales: Vec<f64> =
             (0..moving.len()).map(scale).map(|scale| if scale.is_normal() { scale } else { 1.0 }).collect();
         let inverses: Vec<f64> = scales.iter().map(|scale| scale.recip()).collect();
         // With G the gradients' covariance and C the draws', the mean is G^-½ (G^½ C G^½)^½ G^-½.
-        let of_slopes = Eigen::of(&covariance(&slopes, &scales))?;
-        let root = of_slopes.mapped(|value| value.max(RIDGE).sqrt());
+        let of_gradients = Eigen::of(&covariance(&gradients, &scales))?;
+        let root = of_gradients.mapped(|value| value.max(RIDGE).sqrt());
         let inner =
             Eigen::of(&linalg::product(&root, &linalg::product(&covariance(&offsets, &inverses), &root)))?;
         let axes = linalg::product(
             &inner.mapped(|value| value.max(RIDGE * RIDGE).powf(0.25)),
-            &of_slopes.mapped(|value| value.max(RIDGE).sqrt().recip()),
+            &of_gradients.mapped(|value| value.max(RIDGE).sqrt().recip()),
         );
         let mut all = Matrix::filled(moving.len(), points.width(), 0.0);
         for (row, axis) in all.rows_mut().zip(axes.rows()) {
@@ -68,19 +69,20 @@ impl Metric {
     }
 
     /// Gradients by the whitened coordinates.
-    pub fn forces(&self, slopes: &Matrix) -> Matrix {
-        linalg::row_products(slopes, &self.axes)
+    pub fn forces(&self, gradients: &Matrix) -> Matrix {
+        linalg::row_products(gradients, &self.axes)
     }
 }
 
 /// A few draws beside a wall would otherwise set the scale for all.
-fn without_outliers(slopes: &Matrix, points: &Matrix) -> Matrix {
+fn without_outliers(gradients: &Matrix, points: &Matrix) -> Matrix {
     let sds: Vec<f64> = (0..points.width()).map(|column| stats::sd(&points.column(column))).collect();
-    let length =
-        |row: &[f64]| row.iter().zip(&sds).map(|(slope, sd)| (slope * sd).powi(2)).sum::<f64>().sqrt();
-    let lengths: Vec<f64> = slopes.rows().map(length).collect();
+    let length = |row: &[f64]| {
+        row.iter().zip(&sds).map(|(derivative, sd)| (derivative * sd).powi(2)).sum::<f64>().sqrt()
+    };
+    let lengths: Vec<f64> = gradients.rows().map(length).collect();
     let longest = LONGEST * stats::quantile(&stats::sorted(&lengths), 0.5);
-    Matrix::from_fn(slopes.height(), slopes.width(), |row, column| {
-        slopes.row(row)[column] * (longest / lengths[row]).min(1.0)
+    Matrix::from_fn(gradients.height(), gradients.width(), |row, column| {
+        gradients.row(row)[column] * (longest / lengths[row]).min(1.0)
     })
 }

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand_distr::{ChiSquared, StandardNormal};
 
-use super::student::{Component, Densities, MOST_COMPONENTS, Packed, freedom};
+use super::student::{Densities, MOST_COMPONENTS, Packed, StudentComponent, freedom};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::math::whitening::Moments;
@@ -13,12 +13,12 @@ use crate::base::seed::Rng;
 const MOST_CLUSTERS: usize = MOST_COMPONENTS / 2 - 1;
 
 pub struct StudentMixture {
-    components: Vec<Component>,
+    components: Vec<StudentComponent>,
     packed: Packed,
 }
 
 impl StudentMixture {
-    fn of(components: Vec<Component>) -> Self {
+    fn of(components: Vec<StudentComponent>) -> Self {
         Self { packed: Packed::of(&components), components }
     }
 
@@ -29,7 +29,7 @@ impl StudentMixture {
         let spread = plain.clone().plus_diagonal(|i| 1e-9 * plain.row(i)[i] + 1e-24);
         let count = (rows / (2 * size * size + 48)).clamp(1, MOST_CLUSTERS);
         let mut labels = seed_clusters(points, &spread, count, rng);
-        let fit = |labels: &[usize]| -> Vec<Component> {
+        let fit = |labels: &[usize]| -> Vec<StudentComponent> {
             let mut clusters = vec![Vec::new(); count];
             labels.iter().enumerate().for_each(|(row, label)| clusters[*label].push(row));
             let component = |members: &Vec<usize>| {
@@ -39,7 +39,11 @@ impl StudentMixture {
                 let entry = |i: usize, j: usize| {
                     own.row(i)[j] * if i == j { 1.0 } else { 1.0 - doubt } + 1e-9 * spread.row(i)[j]
                 };
-                Component::new(members.len() as f64 / rows as f64, mean, &Matrix::from_fn(size, size, entry))
+                StudentComponent::new(
+                    members.len() as f64 / rows as f64,
+                    mean,
+                    &Matrix::from_fn(size, size, entry),
+                )
             };
             clusters.iter().filter(|members| members.len() > 2).filter_map(component).collect()
         };
@@ -49,14 +53,18 @@ impl StudentMixture {
         }
         let mut components = fit(&labels);
         // A wide component keeps the ratio of target to proposal bounded in the tails.
-        components.extend(Component::new(0.04, mean, &spread.scaled(1.0 + 4.0 / (size as f64).sqrt())));
+        components.extend(StudentComponent::new(
+            0.04,
+            mean,
+            &spread.scaled(1.0 + 4.0 / (size as f64).sqrt()),
+        ));
         if components.is_empty() { Self::standard(size) } else { Self::of(components) }
     }
 
-    /// With this share of another fit.
+    /// Adds this share of another fit.
     pub fn blend(&mut self, other: Self, share: f64) {
         let odds = share / (1.0 - share);
-        let scaled = |one: Component| Component {
+        let scaled = |one: StudentComponent| StudentComponent {
             weight: one.weight * odds,
             log_height: one.log_height + odds.ln(),
             ..one
@@ -68,32 +76,32 @@ impl StudentMixture {
     /// The mean nats by which it fits these points better than one component would.
     pub fn gain_over_one(&self, points: &Matrix) -> f64 {
         let (mean, spread) = moments(points.clone());
-        let Some(one) = Component::new(1.0, mean, &spread) else { return 0.0 };
+        let Some(one) = StudentComponent::new(1.0, mean, &spread) else { return 0.0 };
         points.rows().map(|point| self.log_density(point) - one.log_density(point)).sum::<f64>()
             / points.height() as f64
     }
 
     /// One component at the origin, of unit scale.
     pub fn standard(size: usize) -> Self {
-        Self::of(Vec::from_iter(Component::new(1.0, vec![0.0; size], &Matrix::identity(size))))
+        Self::of(Vec::from_iter(StudentComponent::new(1.0, vec![0.0; size], &Matrix::identity(size))))
     }
 
     /// The gradient of its log density.
-    pub fn slopes(&self, point: &[f64]) -> Vec<f64> {
-        let (total, size, mut slopes) = (self.log_density(point), point.len(), vec![0.0; point.len()]);
+    pub fn gradients(&self, point: &[f64]) -> Vec<f64> {
+        let (total, size, mut gradients) = (self.log_density(point), point.len(), vec![0.0; point.len()]);
         for component in &self.components {
             let share = (component.log_density(point) - total).exp();
             let pull =
                 share * (freedom(size) + size as f64) / (freedom(size) + component.squared_distance(point));
             let offsets = stats::difference(point, &component.mean);
             for row in (0..size).map(|i| &component.inverse[i * (i + 1) / 2..][..=i]) {
-                stats::add_scaled(&mut slopes, -pull * stats::dot(row, &offsets[..row.len()]), row);
+                stats::add_scaled(&mut gradients, -pull * stats::dot(row, &offsets[..row.len()]), row);
             }
         }
-        slopes
+        gradients
     }
 
-    /// Up to a constant.
+    /// The log density, up to a constant.
     pub fn log_density(&self, point: &[f64]) -> f64 {
         let Densities { relative, log_unit } = self.densities(point);
         log_unit + relative[..self.components.len()].iter().sum::<f64>().ln()
@@ -134,7 +142,7 @@ impl StudentMixture {
         } else {
             self.choose(point, rng)
         };
-        let component @ Component { mean, factor, .. } = &self.components[chosen];
+        let component @ StudentComponent { mean, factor, .. } = &self.components[chosen];
         // Student's t is a normal with a random variance. That is drawn first, given the point if it is remembered.
         let (size, distance) =
             if memory == 0.0 { (0, 0.0) } else { (point.len(), component.squared_distance(point)) };

@@ -27,7 +27,7 @@ pub use mixture::StudentMixture;
 pub use moves::{GROUP, accepts};
 pub use smc::{Population, has_many_dimensions, particles_for};
 
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::Rng;
 
@@ -50,9 +50,9 @@ pub trait Target: Sync {
         LogDensities { priors, likelihoods: self.log_likelihood(points) }
     }
 
-    /// The log likelihoods, and the slopes of the log prior plus `power` times those. A slope that is only roughly
+    /// The log likelihoods, and the gradients of the log prior plus `power` times those. A derivative that is only roughly
     /// right slows a sampler, and does not bias it.
-    fn gradients(&self, points: &Matrix, power: f64) -> Gradients;
+    fn gradients(&self, points: &Matrix, power: f64) -> Evaluations;
 
     /// Those in which the likelihood moves by steps.
     fn discrete_coordinates(&self) -> Vec<usize> {
@@ -63,7 +63,7 @@ pub trait Target: Sync {
     fn tempered(&self, _stages: usize, _power: f64, _goal: f64) {}
 
     /// Whether each evaluation takes so long that the samplers should make do with few.
-    fn is_dear(&self) -> bool {
+    fn is_expensive(&self) -> bool {
         false
     }
 }

@@ -8,7 +8,7 @@ use super::Target;
 use super::evidence::{self, LogEvidence};
 use super::flattened::Flattened;
 use super::halves::Halves;
-use super::hamiltonian::{self, Hamiltonian, Outcome, Tuning};
+use super::hamiltonian::{self, Hamiltonian, TrajectoryStats, Tuning};
 use super::mixture::StudentMixture;
 use super::moves::{Acceptance, GROUP, Particle, particles_at, points_of};
 use crate::base::error::{Error, Result};
@@ -34,17 +34,17 @@ const SPREADING_ROUNDS: usize = 6;
 
 /// How far Hamiltonian moves go on.
 #[derive(Clone, Copy)]
-pub(super) struct Effort {
+pub(super) struct TrajectoryBudget {
     /// What the particles should forget of where they were, and the measure of that.
     pub renewal: f64,
-    pub measure: fn(&Outcome) -> f64,
+    pub measure: fn(&TrajectoryStats) -> f64,
     pub most_trajectories: usize,
     pub most_leapfrogs: f64,
 }
 
-const IN_A_STAGE: Effort = Effort {
+const IN_A_STAGE: TrajectoryBudget = TrajectoryBudget {
     renewal: 0.5,
-    measure: Outcome::mean_renewal,
+    measure: TrajectoryStats::mean_renewal,
     most_trajectories: MOST_SWEEPS,
     most_leapfrogs: 24.0,
 };
@@ -65,14 +65,14 @@ pub fn particles_for(dimension: usize, usual: usize) -> usize {
 
 /// What a population began as.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Start {
+pub(super) enum Provenance {
     /// Its particles are shuffled after each stage, so that any first few are a fair sample.
     Prior,
     /// The descendants of one draw stay side by side.
     Proposal,
 }
 
-impl Start {
+impl Provenance {
     /// After this many stages the rest of the way is taken at once.
     fn most_stages(self) -> usize {
         match self {
@@ -90,7 +90,7 @@ pub struct Population {
     pub(super) particles: Vec<Particle>,
     /// How many particles a stage leaves. There may be more before the first.
     size: usize,
-    start: Start,
+    start: Provenance,
     power: f64,
     seed: Seed,
     stages: usize,
@@ -101,14 +101,14 @@ pub struct Population {
     pub hit_stage_limit: bool,
 }
 
-struct Increments {
+struct StageWeights {
     /// The particles' log likelihoods, less the highest.
     logs: Vec<f64>,
     /// The effective size that a stage should keep.
     wanted: f64,
 }
 
-impl Increments {
+impl StageWeights {
     fn of(log_likelihoods: Vec<f64>, size: usize) -> Result<Self> {
         let best = stats::range(&log_likelihoods).1;
         if !best.is_finite() {
@@ -123,7 +123,7 @@ impl Increments {
         })
     }
 
-    /// For raising the likelihood's power by `rise`.
+    /// The weights that raise the likelihood's power by `rise`.
     fn weights(&self, rise: f64) -> Vec<f64> {
         self.logs.iter().map(|log| (rise * log).exp()).collect()
     }
@@ -132,7 +132,7 @@ impl Increments {
         stats::effective_size(&self.weights(rise)) >= self.wanted
     }
 
-    /// By bisection in its logarithm.
+    /// The largest rise that keeps the effective size, by bisection in its logarithm.
     fn largest_rise(&self, too_large: f64) -> f64 {
         let (mut low, mut high) = (too_large.ln() - 80.0, too_large.ln());
         for _ in 0..12 {
@@ -149,7 +149,7 @@ impl Increments {
 
 impl Population {
     /// `particles` are draws from the target's prior.
-    pub(super) fn new(particles: Vec<Particle>, size: usize, start: Start, seed: Seed) -> Self {
+    pub(super) fn new(particles: Vec<Particle>, size: usize, start: Provenance, seed: Seed) -> Self {
         let (tuning, evidence) = (Tuning::first(particles[0].point.len()), LogEvidence::default());
         Self { particles, size, start, power: 0.0, seed, stages: 0, tuning, evidence, hit_stage_limit: false }
     }
@@ -163,14 +163,14 @@ impl Population {
             )
         };
         let particles = (0..size.div_ceil(GROUP)).into_par_iter().flat_map_iter(group).collect();
-        Self::new(particles, size.next_multiple_of(GROUP), Start::Prior, seed)
+        Self::new(particles, size.next_multiple_of(GROUP), Provenance::Prior, seed)
     }
 
     /// Particles that have moved from these points, which are from a similar density, towards the nearest mass of `target`.
     pub fn spread_from(target: &impl Target, points: &Matrix, seed: Seed, stop: &Stop) -> Result<Self> {
         let size = particles_for(target.dimension(), SPREADING_PARTICLES).next_multiple_of(2 * GROUP);
         let particles = particles_at(target, &points.select((0..size).map(|row| row % points.height())));
-        let mut population = Self { power: 1.0, ..Self::new(particles, size, Start::Prior, seed) };
+        let mut population = Self { power: 1.0, ..Self::new(particles, size, Provenance::Prior, seed) };
         (0..SPREADING_ROUNDS).try_for_each(|_| population.refresh(target, 1.0, stop))?;
         Ok(population)
     }
@@ -183,7 +183,8 @@ impl Population {
         self.particles.iter().map(|particle| particle.log_likelihood).collect()
     }
 
-    /// Of a population that is at the posterior. In many dimensions no mixture fits it, and its own stages know better.
+    /// The evidence, from a population that is at the posterior. In many dimensions no mixture fits it, and its own stages
+    /// know better.
     pub fn log_evidence(&self, target: &impl Target, seed: Seed) -> LogEvidence {
         if has_many_dimensions(target.dimension()) {
             self.evidence
@@ -195,7 +196,7 @@ impl Population {
     /// Raises the likelihood's power to `goal`.
     pub fn temper(&mut self, target: &impl Target, goal: f64, stop: &Stop) -> Result<()> {
         while self.power < goal {
-            let increments = Increments::of(self.log_likelihoods(), self.size)?;
+            let increments = StageWeights::of(self.log_likelihoods(), self.size)?;
             let mut rise = goal - self.power;
             if increments.keeps_target_ess(rise) {
                 self.power = goal;
@@ -276,29 +277,30 @@ impl Population {
     pub(super) fn move_by_gradients(
         &mut self,
         target: &impl Target,
-        effort: Effort,
+        effort: TrajectoryBudget,
         stop: &Stop,
     ) -> Result<Hamiltonian> {
         let (seed, power) = (self.next_stage(), self.power);
-        let slopes_of =
-            |group: &[Particle]| Some(hamiltonian::gradients(target, &points_of(group), power).slopes);
-        let mut slopes: Vec<Option<Matrix>> = self.particles.par_chunks(GROUP).map(slopes_of).collect();
-        let all = Matrix::from_rows(target.dimension(), slopes.iter().flatten().flat_map(Matrix::rows));
+        let gradients_of =
+            |group: &[Particle]| Some(hamiltonian::gradients(target, &points_of(group), power).gradients);
+        let mut gradients: Vec<Option<Matrix>> = self.particles.par_chunks(GROUP).map(gradients_of).collect();
+        let all = Matrix::from_rows(target.dimension(), gradients.iter().flatten().flat_map(Matrix::rows));
         let (mut kernel, mut renewal) =
             (Hamiltonian::new(target, &self.points(), &all, power, self.tuning), 0.0);
         for trajectory in 0..effort.most_trajectories {
             stop.check()?;
-            let advance = |(group, (particles, slopes)): (usize, (&mut [Particle], &mut Option<Matrix>))| {
-                kernel.advance(
-                    target,
-                    particles,
-                    slopes,
-                    &mut seed.child("trajectory", trajectory).child("group", group).rng(),
-                )
-            };
-            let groups = self.particles.par_chunks_mut(GROUP).zip(&mut slopes).enumerate();
-            let outcomes: Vec<Outcome> = groups.with_max_len(1).filter_map(advance).collect();
-            let Some(outcome) = outcomes.into_iter().reduce(Outcome::and) else { break };
+            let advance =
+                |(group, (particles, gradients)): (usize, (&mut [Particle], &mut Option<Matrix>))| {
+                    kernel.advance(
+                        target,
+                        particles,
+                        gradients,
+                        &mut seed.child("trajectory", trajectory).child("group", group).rng(),
+                    )
+                };
+            let groups = self.particles.par_chunks_mut(GROUP).zip(&mut gradients).enumerate();
+            let outcomes: Vec<TrajectoryStats> = groups.with_max_len(1).filter_map(advance).collect();
+            let Some(outcome) = outcomes.into_iter().reduce(TrajectoryStats::and) else { break };
             kernel.tuning.adapt(&outcome, effort.most_leapfrogs);
             renewal += (effort.measure)(&outcome);
             if renewal >= effort.renewal {
@@ -329,7 +331,7 @@ impl Population {
                 break;
             }
         }
-        if self.start == Start::Prior {
+        if self.start == Provenance::Prior {
             self.particles.shuffle(&mut seed.rng());
         }
         Ok(acceptance)

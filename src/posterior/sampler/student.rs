@@ -9,7 +9,7 @@ pub const MOST_COMPONENTS: usize = 64;
 const WIDE: usize = 8;
 
 #[derive(Clone)]
-pub struct Component {
+pub struct StudentComponent {
     /// The log weight less the log determinant of the Cholesky factor.
     pub log_height: f64,
     pub weight: f64,
@@ -19,7 +19,7 @@ pub struct Component {
     pub inverse: Vec<f64>,
 }
 
-impl Component {
+impl StudentComponent {
     pub fn new(weight: f64, mean: Vec<f64>, covariance: &Matrix) -> Option<Self> {
         let (size, cholesky) = (mean.len(), Cholesky::of(covariance)?);
         let transposed_inverse = cholesky.whiten_rows(Matrix::identity(size));
@@ -74,12 +74,12 @@ pub struct Densities {
 }
 
 impl Packed {
-    pub fn of(components: &[Component]) -> Self {
+    pub fn of(components: &[StudentComponent]) -> Self {
         let log_unit = stats::range(&components.iter().map(|one| one.log_height).collect::<Vec<_>>()).1;
         let size = components.first().map_or(0, |one| one.mean.len());
         let mut lanes = Vec::new();
         for few in components.chunks(WIDE) {
-            let across = |entry: &dyn Fn(&Component) -> f64| {
+            let across = |entry: &dyn Fn(&StudentComponent) -> f64| {
                 std::array::from_fn(|lane| few.get(lane).map_or(0.0, entry))
             };
             lanes.push(across(&|one| (one.log_height - log_unit).exp()));

@@ -28,12 +28,12 @@ impl Target for Exact {
         points.rows().map(|point| self.1(point) - self.log_prior(point)).collect()
     }
 
-    fn gradients(&self, points: &Matrix, power: f64) -> Gradients {
+    fn gradients(&self, points: &Matrix, power: f64) -> Evaluations {
         let tempered = |point: &[f64]| power * self.1(point) + (1.0 - power) * self.log_prior(point);
-        let slopes =
-            Gradients::by_differences(points, |_, _| 1e-6, |points| points.rows().map(tempered).collect())
-                .slopes;
-        Gradients { values: self.log_likelihood(points), slopes }
+        let gradients =
+            Evaluations::by_differences(points, |_, _| 1e-6, |points| points.rows().map(tempered).collect())
+                .gradients;
+        Evaluations { values: self.log_likelihood(points), gradients }
     }
 }
 
@@ -154,18 +154,18 @@ impl Target for Autoregression {
         points.rows().map(|x| -0.5 * squares(x) - self.log_prior(x)).collect()
     }
 
-    fn gradients(&self, points: &Matrix, power: f64) -> Gradients {
-        let mut slopes = Matrix::with_width(Self::LENGTH);
+    fn gradients(&self, points: &Matrix, power: f64) -> Evaluations {
+        let mut gradients = Matrix::with_width(Self::LENGTH);
         for x in points.rows() {
-            let mut slope: Vec<f64> = x.iter().map(|x| (power - 1.0) * x).collect();
+            let mut derivative: Vec<f64> = x.iter().map(|x| (power - 1.0) * x).collect();
             for index in 0..x.len() {
                 let (pull, [own, previous]) = (power * Self::innovation(x, index), Self::weights(index));
-                slope[index] -= pull * own;
-                slope[index.saturating_sub(1)] -= pull * previous;
+                derivative[index] -= pull * own;
+                derivative[index.saturating_sub(1)] -= pull * previous;
             }
-            slopes.push(&slope);
+            gradients.push(&derivative);
         }
-        Gradients { values: self.log_likelihood(points), slopes }
+        Evaluations { values: self.log_likelihood(points), gradients }
     }
 }
 

@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use super::data::{Data, Datum, Setting, Transformed};
+use super::data::{Datum, NoiseSetting, OutputData, TransformedData};
 use super::transform::Transform;
 use super::{autoregression, student};
 use crate::base::math::stats;
@@ -27,9 +27,9 @@ pub enum AdditiveFamily {
 
 pub struct AdditiveAt {
     pub transform: Transform,
-    pub scale: Setting,
+    pub scale: NoiseSetting,
     /// Absent for normal errors.
-    pub df: Option<Setting>,
+    pub df: Option<NoiseSetting>,
     pub rho: f64,
 }
 
@@ -88,12 +88,12 @@ impl Additive {
             return Err(format!("its `ar1` is {rho}, and must lie between -1 and 1"));
         }
         let df = match &self.family {
-            AdditiveFamily::StudentT { df } => Some(Setting::of("`df`", df, inputs, length)?),
+            AdditiveFamily::StudentT { df } => Some(NoiseSetting::of("`df`", df, inputs, length)?),
             _ => None,
         };
         Ok(AdditiveAt {
             transform: self.transform(inputs)?,
-            scale: Setting::of("scale", &self.scale, inputs, length)?,
+            scale: NoiseSetting::of("scale", &self.scale, inputs, length)?,
             df,
             rho,
         })
@@ -101,14 +101,14 @@ impl Additive {
 }
 
 impl AdditiveAt {
-    fn transformed<'a>(&self, data: &'a Data) -> Cow<'a, Transformed> {
+    fn transformed<'a>(&self, data: &'a OutputData) -> Cow<'a, TransformedData> {
         data.transformed
             .as_ref()
-            .map_or_else(|| Cow::Owned(Transformed::new(&data.values, self.transform)), Cow::Borrowed)
+            .map_or_else(|| Cow::Owned(TransformedData::new(&data.values, self.transform)), Cow::Borrowed)
     }
 
     /// Each error in units of its scale.
-    fn errors(&self, locations: &[f64], observed: &Transformed) -> Vec<Datum> {
+    fn errors(&self, locations: &[f64], observed: &TransformedData) -> Vec<Datum> {
         let error = |(index, (datum, location)): (usize, (&Datum, &f64))| {
             // An error that cannot be worked out is no gap.
             let error = (datum.value - location) / self.scale[index];
@@ -129,14 +129,14 @@ impl AdditiveAt {
     }
 
     /// `locations` are the clean values under the transform.
-    pub fn log_density(&self, locations: &[f64], data: &Data) -> f64 {
+    pub fn log_density(&self, locations: &[f64], data: &OutputData) -> f64 {
         let observed = self.transformed(data);
         let mut errors = self.errors(locations, &observed);
         let is_exact = |index: &usize| {
             observed.values[*index].censored.is_none() && !observed.values[*index].value.is_nan()
         };
         let exact = || (0..observed.values.len()).filter(is_exact);
-        let mut total = observed.log_slope - sum_over(&self.scale, exact(), f64::ln);
+        let mut total = observed.log_derivative - sum_over(&self.scale, exact(), f64::ln);
         if let Some([df]) = self.df.as_ref().map(|df| &df.0[..])
             && errors.iter().all(|error| error.censored.is_none() && !error.value.is_infinite())
         {
@@ -159,22 +159,22 @@ impl AdditiveAt {
         total
     }
 
-    pub(super) fn slopes(&self, clean: &[f64], data: &Data) -> Option<Vec<f64>> {
+    pub(super) fn gradients(&self, clean: &[f64], data: &OutputData) -> Option<Vec<f64>> {
         let errors = self.errors(&self.transform.apply_all(clean), &self.transformed(data));
-        let slope = |(index, &Datum { value, censored }): (usize, &Datum)| {
+        let derivative = |(index, &Datum { value, censored }): (usize, &Datum)| {
             let pull =
                 self.df.as_ref().map_or(value, |df| (df[index] + 1.0) * value / (df[index] + value * value));
-            let slope = if value.is_nan() {
+            let derivative = if value.is_nan() {
                 0.0
             } else {
-                pull * self.transform.slope(clean[index]) / self.scale[index]
+                pull * self.transform.derivative(clean[index]) / self.scale[index]
             };
-            (self.rho == 0.0 && censored.is_none()).then_some(slope)
+            (self.rho == 0.0 && censored.is_none()).then_some(derivative)
         };
-        errors.iter().enumerate().map(slope).collect()
+        errors.iter().enumerate().map(derivative).collect()
     }
 
-    pub(super) fn forward(&self, clean: &[f64], data: &Data) -> Vec<f64> {
+    pub(super) fn forward(&self, clean: &[f64], data: &OutputData) -> Vec<f64> {
         let mut errors = self.errors(&self.transform.apply_all(clean), &self.transformed(data));
         self.to_normal(&mut errors);
         let mut z = vec![f64::NAN; clean.len()];
@@ -203,7 +203,7 @@ impl AdditiveAt {
 }
 
 /// The sum of a function of a setting over these positions.
-fn sum_over(setting: &Setting, positions: impl Iterator<Item = usize>, function: fn(f64) -> f64) -> f64 {
+fn sum_over(setting: &NoiseSetting, positions: impl Iterator<Item = usize>, function: fn(f64) -> f64) -> f64 {
     match setting.0[..] {
         [shared] => positions.count() as f64 * function(shared),
         _ => positions.map(|position| function(setting[position])).sum(),

@@ -11,7 +11,7 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, LN_SQRT_2PI};
 
 /// Rules of more and more nodes on (0, 1), from the eigenvectors of Legendre's recurrence (Golub and Welsch).
-static RULES: LazyLock<[Vec<Node>; 3]> = LazyLock::new(|| {
+static RULES: LazyLock<[Vec<QuadratureNode>; 3]> = LazyLock::new(|| {
     [12, 24, 64].map(|size| {
         let coupling = |k: f64| k / (4.0 * k * k - 1.0).sqrt();
         let recurrence =
@@ -24,33 +24,33 @@ static RULES: LazyLock<[Vec<Node>; 3]> = LazyLock::new(|| {
         values
             .iter()
             .zip(vectors.rows())
-            .map(|(value, vector)| Node { at: 0.5 * (value + 1.0), weight: vector[0].powi(2) })
+            .map(|(value, vector)| QuadratureNode { at: 0.5 * (value + 1.0), weight: vector[0].powi(2) })
             .collect()
     })
 });
 
 #[derive(Clone, Copy)]
-struct Node {
+struct QuadratureNode {
     at: f64,
     weight: f64,
 }
 
 /// One value, given all before it.
-pub struct Term {
+pub struct Innovation {
     pub position: usize,
     pub log_density: f64,
     pub score: f64,
 }
 
 /// What is known of the last value that was seen, and how it bears on the next.
-struct Prediction<'a> {
+struct Carryover<'a> {
     /// The last value's distribution.
-    nodes: &'a [Node],
+    nodes: &'a [QuadratureNode],
     correlation: f64,
     sd: f64,
 }
 
-impl Prediction<'_> {
+impl Carryover<'_> {
     fn mean_over(&self, value: f64, function: impl Fn(f64) -> f64) -> f64 {
         self.nodes
             .iter()
@@ -60,7 +60,7 @@ impl Prediction<'_> {
 
     /// The log of `mean_over` for the exponential of `log_function`, which may be too small to hold.
     fn log_mean_over(&self, value: f64, log_function: impl Fn(f64) -> f64) -> f64 {
-        let log = |node: &Node| log_function((value - self.correlation * node.at) / self.sd);
+        let log = |node: &QuadratureNode| log_function((value - self.correlation * node.at) / self.sd);
         let top = self.nodes.iter().map(log).fold(f64::MIN, f64::max);
         top + self.nodes.iter().map(|node| node.weight * (log(node) - top).exp()).sum::<f64>().ln()
     }
@@ -78,7 +78,7 @@ impl Prediction<'_> {
     }
 
     /// The distribution of a value that is known only to lie on one side of a limit.
-    fn beyond(&self, limit: f64, side: Side) -> Vec<Node> {
+    fn beyond(&self, limit: f64, side: Side) -> Vec<QuadratureNode> {
         let (mean, spread, sign) = (self.mean(), self.spread(), side.sign());
         let edge = (sign * (limit - mean) / spread).min(5.0);
         // Far out, the density falls by a factor of e in each 1 / |edge|.
@@ -86,19 +86,19 @@ impl Prediction<'_> {
         let needed = 1.2 * length * spread / self.sd;
         let rule = RULES.iter().find(|rule| rule.len() as f64 >= needed).unwrap_or(&RULES[2]);
         let top = self.log_density(mean + sign * spread * edge.min(0.0));
-        let node = |node: &Node| {
+        let node = |node: &QuadratureNode| {
             let at = mean + sign * spread * (edge - length * node.at);
-            Node { at, weight: node.weight * self.mean_over(at, |z| (-0.5 * z * z - top).exp()) }
+            QuadratureNode { at, weight: node.weight * self.mean_over(at, |z| (-0.5 * z * z - top).exp()) }
         };
-        let nodes: Vec<Node> = rule.iter().map(node).collect();
+        let nodes: Vec<QuadratureNode> = rule.iter().map(node).collect();
         let total: f64 = nodes.iter().map(|node| node.weight).sum();
-        nodes.into_iter().map(|node| Node { weight: node.weight / total, ..node }).collect()
+        nodes.into_iter().map(|node| QuadratureNode { weight: node.weight / total, ..node }).collect()
     }
 }
 
 /// Visits each value that is not missing, in order.
-pub fn filter(series: &[Datum], rho: f64, mut visit: impl FnMut(Term)) {
-    let (mut nodes, mut last) = (vec![Node { at: 0.0, weight: 1.0 }], None);
+pub fn filter(series: &[Datum], rho: f64, mut visit: impl FnMut(Innovation)) {
+    let (mut nodes, mut last) = (vec![QuadratureNode { at: 0.0, weight: 1.0 }], None);
     let next_sd = (1.0 - rho * rho).sqrt();
     let log_next_sd = next_sd.ln();
     for (position, &Datum { value, censored }) in
@@ -108,22 +108,30 @@ pub fn filter(series: &[Datum], rho: f64, mut visit: impl FnMut(Term)) {
         if let ([node], Some(1), None) = (&mut nodes[..], lag, censored) {
             // The usual case, with no logarithm to take.
             let score = (value - rho * node.at) / next_sd;
-            visit(Term { position, log_density: -0.5 * score * score - LN_SQRT_2PI - log_next_sd, score });
+            visit(Innovation {
+                position,
+                log_density: -0.5 * score * score - LN_SQRT_2PI - log_next_sd,
+                score,
+            });
             node.at = value;
             continue;
         }
         let correlation = lag.map_or(0.0, |lag| rho.powi(lag as i32));
         let prediction =
-            Prediction { nodes: &nodes, correlation, sd: (1.0 - correlation * correlation).sqrt() };
+            Carryover { nodes: &nodes, correlation, sd: (1.0 - correlation * correlation).sqrt() };
         let Some(side) = censored else {
             let score = (value - prediction.mean()) / prediction.spread();
-            visit(Term { position, log_density: prediction.log_density(value), score });
-            nodes = vec![Node { at: value, weight: 1.0 }];
+            visit(Innovation { position, log_density: prediction.log_density(value), score });
+            nodes = vec![QuadratureNode { at: value, weight: 1.0 }];
             continue;
         };
         let log_density = prediction.log_mean_over(value, |z| stats::normal_log_cdf(side.sign() * z));
         let half = 0.5 * log_density.exp();
-        visit(Term { position, log_density, score: side.sign() * stats::normal_score(half, 1.0 - half) });
+        visit(Innovation {
+            position,
+            log_density,
+            score: side.sign() * stats::normal_score(half, 1.0 - half),
+        });
         if rho != 0.0 {
             nodes = prediction.beyond(value, side);
         }

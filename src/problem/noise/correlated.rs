@@ -1,6 +1,6 @@
 //! Normal noise with a covariance matrix.
 
-use super::data::Data;
+use super::data::OutputData;
 use crate::base::math::linalg::{self, Cholesky};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, LN_SQRT_2PI};
@@ -37,7 +37,7 @@ impl Covariance {
         self.matrix.row(index)[index].sqrt()
     }
 
-    pub(super) fn of_observed(&self, data: &Data) -> ObservedFactor {
+    pub(super) fn of_observed(&self, data: &OutputData) -> ObservedFactor {
         let present =
             (0..self.size().min(data.values.len())).filter(|index| !data.values[*index].value.is_nan());
         let (mut order, censored): (Vec<usize>, Vec<usize>) =
@@ -64,7 +64,7 @@ impl Covariance {
 
 impl ObservedFactor {
     /// The scores of the exact values.
-    fn scores(&self, clean: &[f64], data: &Data) -> Vec<f64> {
+    fn scores(&self, clean: &[f64], data: &OutputData) -> Vec<f64> {
         let errors: Vec<f64> =
             self.order[..self.exact].iter().map(|index| data.values[*index].value - clean[*index]).collect();
         if errors.is_empty() {
@@ -74,26 +74,26 @@ impl ObservedFactor {
         }
     }
 
-    /// Of the exact values, when their scores are all zero.
+    /// The log density of the exact values, when their scores are all zero.
     pub fn log_height(&self) -> f64 {
         -(0..self.exact).map(|index| self.factor.lower(index, index).ln() + LN_SQRT_2PI).sum::<f64>()
     }
 
-    pub(super) fn log_density(&self, clean: &[f64], data: &Data) -> f64 {
+    pub(super) fn log_density(&self, clean: &[f64], data: &OutputData) -> f64 {
         let scores = self.scores(clean, data);
         self.log_height() - 0.5 * stats::dot(&scores, &scores)
             + self.log_chance_of_censored(clean, data, &scores)
     }
 
     /// The censored values are left out.
-    pub(super) fn forward(&self, clean: &[f64], data: &Data) -> Vec<f64> {
+    pub(super) fn forward(&self, clean: &[f64], data: &OutputData) -> Vec<f64> {
         let mut z = vec![f64::NAN; clean.len()];
         self.order.iter().zip(self.scores(clean, data)).for_each(|(index, score)| z[*index] = score);
         z
     }
 
     /// Given the exact values, by the method of Genz (1992) on a fixed lattice. It is exact for one.
-    fn log_chance_of_censored(&self, clean: &[f64], data: &Data, scores: &[f64]) -> f64 {
+    fn log_chance_of_censored(&self, clean: &[f64], data: &OutputData, scores: &[f64]) -> f64 {
         let rows = self.exact..self.order.len();
         let explained = |row: usize, first: usize, scores: &[f64]| {
             scores

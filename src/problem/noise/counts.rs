@@ -6,7 +6,7 @@ use statrs::function::beta::checked_beta_reg;
 use statrs::function::factorial::ln_factorial;
 use statrs::function::gamma::{checked_gamma_lr, checked_gamma_ur};
 
-use super::data::{Data, Datum, Setting, Side};
+use super::data::{Datum, NoiseSetting, OutputData, Side};
 use crate::base::math::stats;
 use crate::base::seed::Rng;
 
@@ -15,15 +15,15 @@ const LARGE: f64 = 1e4;
 
 pub enum Counts {
     Poisson,
-    /// With the dispersion.
-    NegativeBinomial(Setting),
-    /// With the number of trials.
-    Binomial(Setting),
+    /// The setting is the dispersion.
+    NegativeBinomial(NoiseSetting),
+    /// The setting is the number of trials.
+    Binomial(NoiseSetting),
 }
 
 /// The distribution of one value.
 #[derive(Clone, Copy)]
-enum Count {
+enum CountLaw {
     Poisson { mean: f64 },
     NegativeBinomial { mean: f64, dispersion: f64 },
     Binomial { trials: f64, chance: f64 },
@@ -36,27 +36,27 @@ struct Tails {
 }
 
 impl Counts {
-    pub(super) fn binomial(trials: Setting) -> Result<Self, String> {
+    pub(super) fn binomial(trials: NoiseSetting) -> Result<Self, String> {
         match trials.0.iter().find(|trials| trials.fract() != 0.0) {
             Some(bad) => Err(format!("its `n` is {bad}, which is not a whole number")),
             None => Ok(Self::Binomial(trials)),
         }
     }
 
-    /// Nothing unless it is binomial.
+    /// `None` unless it is binomial.
     pub fn most_trials(&self) -> Option<f64> {
         if let Self::Binomial(trials) = self { Some(stats::range(&trials.0).1) } else { None }
     }
 
-    /// Nothing if the clean value is out of range.
-    fn around(&self, index: usize, mean: f64) -> Option<Count> {
+    /// `None` if the clean value is out of range.
+    fn around(&self, index: usize, mean: f64) -> Option<CountLaw> {
         let count = match self {
             Self::Binomial(_) if mean > 1.0 => return None,
-            Self::Binomial(trials) => Count::Binomial { trials: trials[index], chance: mean },
+            Self::Binomial(trials) => CountLaw::Binomial { trials: trials[index], chance: mean },
             Self::NegativeBinomial(dispersion) if dispersion[index] > 1e-12 => {
-                Count::NegativeBinomial { mean, dispersion: dispersion[index] }
+                CountLaw::NegativeBinomial { mean, dispersion: dispersion[index] }
             }
-            Self::Poisson | Self::NegativeBinomial(_) => Count::Poisson { mean },
+            Self::Poisson | Self::NegativeBinomial(_) => CountLaw::Poisson { mean },
         };
         (mean >= 0.0 && mean.is_finite()).then_some(count)
     }
@@ -71,7 +71,7 @@ impl Counts {
             .collect()
     }
 
-    pub(super) fn log_probability(&self, clean: &[f64], data: &Data) -> f64 {
+    pub(super) fn log_probability(&self, clean: &[f64], data: &OutputData) -> f64 {
         let term = |(index, &Datum { value, censored }): (usize, &Datum)| match (
             self.around(index, clean[index]),
             censored,
@@ -90,8 +90,8 @@ impl Counts {
         data.values.iter().enumerate().map(term).sum()
     }
 
-    pub(super) fn slopes(&self, clean: &[f64], data: &Data) -> Option<Vec<f64>> {
-        let slope = |(index, &Datum { value, censored }): (usize, &Datum)| {
+    pub(super) fn gradients(&self, clean: &[f64], data: &OutputData) -> Option<Vec<f64>> {
+        let derivative = |(index, &Datum { value, censored }): (usize, &Datum)| {
             let per_clean = if let Self::Binomial(trials) = self { trials[index] } else { 1.0 };
             // Each of these is an exponential family.
             let count =
@@ -100,10 +100,10 @@ impl Counts {
                 .is_none()
                 .then(|| count.map_or(0.0, |count| per_clean * (value - count.mean()) / count.variance()))
         };
-        data.values.iter().enumerate().map(slope).collect()
+        data.values.iter().enumerate().map(derivative).collect()
     }
 
-    pub(super) fn forward(&self, clean: &[f64], data: &Data) -> Vec<f64> {
+    pub(super) fn forward(&self, clean: &[f64], data: &OutputData) -> Vec<f64> {
         let score = |(index, &Datum { value, censored }): (usize, &Datum)| {
             let count = self.around(index, clean[index]).filter(|_| !value.is_nan())?;
             let low = count.tails(if censored == Some(Side::Below) { -1.0 } else { value - 1.0 });
@@ -126,7 +126,7 @@ impl Counts {
     /// The count's sd, in the units of the clean value.
     pub(super) fn sd_of_clean(&self, index: usize, clean: f64) -> f64 {
         match self.around(index, clean) {
-            Some(count @ Count::Binomial { trials, .. }) => count.variance().sqrt() / trials,
+            Some(count @ CountLaw::Binomial { trials, .. }) => count.variance().sqrt() / trials,
             count => count.map_or(f64::NAN, |count| count.variance().sqrt()),
         }
     }
@@ -137,7 +137,7 @@ fn times_log(x: f64, y: f64) -> f64 {
     if x == 0.0 { 0.0 } else { x * y.ln() }
 }
 
-impl Count {
+impl CountLaw {
     fn mean(self) -> f64 {
         match self {
             Self::Poisson { mean } | Self::NegativeBinomial { mean, .. } => mean,

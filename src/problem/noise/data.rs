@@ -36,46 +36,46 @@ impl From<f64> for Datum {
 }
 
 /// One output's values in one trial.
-pub struct Data {
+pub struct OutputData {
     pub values: Vec<Datum>,
     /// Under the noise's transform, if that is fixed.
-    pub transformed: Option<Transformed>,
+    pub transformed: Option<TransformedData>,
 }
 
 #[derive(Clone)]
-pub struct Transformed {
+pub struct TransformedData {
     pub values: Vec<Datum>,
-    /// The log of the transform's slope, summed over the values that are neither missing nor censored.
-    pub log_slope: f64,
+    /// The log of the transform's derivative, summed over the values that are neither missing nor censored.
+    pub log_derivative: f64,
 }
 
-impl Transformed {
+impl TransformedData {
     pub fn new(values: &[Datum], transform: Transform) -> Self {
-        let mut log_slope = 0.0;
+        let mut log_derivative = 0.0;
         let apply = |&Datum { value, mut censored }: &Datum| {
             if value == 0.0 && transform.reaches_zero() {
                 censored.get_or_insert(Side::Below);
             } else if censored.is_none() && !value.is_nan() {
-                log_slope += transform.log_slope(value);
+                log_derivative += transform.log_derivative(value);
             }
             Datum { value: transform.apply(value), censored }
         };
         let values = values.iter().map(apply).collect();
-        Self { values, log_slope }
+        Self { values, log_derivative }
     }
 }
 
-impl Data {
+impl OutputData {
     pub fn new(values: Vec<Datum>, transform: Option<Transform>) -> Self {
-        Self { transformed: transform.map(|transform| Transformed::new(&values, transform)), values }
+        Self { transformed: transform.map(|transform| TransformedData::new(&values, transform)), values }
     }
 }
 
 /// One number for a whole output, or one for each of its values.
 #[derive(Clone, Debug)]
-pub struct Setting(pub Vec<f64>);
+pub struct NoiseSetting(pub Vec<f64>);
 
-impl Setting {
+impl NoiseSetting {
     pub fn of(name: &str, expression: &Expression, inputs: Inputs, length: usize) -> Result<Self, String> {
         let mut values = expression.evaluate(inputs)?;
         let has_gaps = |list: &[f64]| list.iter().any(|value| value.is_nan());
@@ -93,7 +93,7 @@ impl Setting {
     }
 }
 
-impl Index<usize> for Setting {
+impl Index<usize> for NoiseSetting {
     type Output = f64;
 
     fn index(&self, position: usize) -> &f64 {

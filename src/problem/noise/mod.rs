@@ -23,7 +23,7 @@ use rand_distr::StandardNormal;
 pub use additive::{Additive, AdditiveAt, AdditiveFamily};
 pub use correlated::Covariance;
 use counts::Counts;
-pub use data::{Data, Datum, Side};
+pub use data::{Datum, OutputData, Side};
 pub use transform::Transform;
 
 use crate::base::math::matrix::Matrix;
@@ -60,7 +60,7 @@ pub enum NoiseAt<'a> {
 }
 
 impl Noise {
-    /// As in a workflow.
+    /// The noise's name in a workflow.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Additive(additive) => additive.name(),
@@ -102,7 +102,7 @@ impl Noise {
         }
     }
 
-    /// For an output of this length.
+    /// The noise with its settings worked out, for an output of this length.
     pub fn at(&self, inputs: Inputs, length: usize) -> Result<NoiseAt<'_>, String> {
         Ok(match self {
             Self::Additive(additive) => NoiseAt::Additive(additive.at(inputs, length)?),
@@ -115,28 +115,28 @@ impl Noise {
             Self::MultivariateNormal(covariance) => NoiseAt::MultivariateNormal(covariance),
             Self::Poisson => NoiseAt::Counts(Counts::Poisson),
             Self::NegativeBinomial { dispersion } => NoiseAt::Counts(Counts::NegativeBinomial(
-                data::Setting::of("dispersion", dispersion, inputs, length)?,
+                data::NoiseSetting::of("dispersion", dispersion, inputs, length)?,
             )),
             Self::Binomial { trials } => {
-                NoiseAt::Counts(Counts::binomial(data::Setting::of("`n`", trials, inputs, length)?)?)
+                NoiseAt::Counts(Counts::binomial(data::NoiseSetting::of("`n`", trials, inputs, length)?)?)
             }
         })
     }
 
     /// Observed values, ready for many evaluations.
-    pub fn prepare(&self, values: Vec<Datum>) -> Prepared {
-        let data = Data::new(values, self.fixed_transform());
+    pub fn prepare(&self, values: Vec<Datum>) -> PreparedData {
+        let data = OutputData::new(values, self.fixed_transform());
         let factor = match self {
             Self::MultivariateNormal(covariance) => Some(covariance.of_observed(&data)),
             _ => None,
         };
-        Prepared { data, factor }
+        PreparedData { data, factor }
     }
 }
 
 /// One output's observed values, with whatever its noise can work out from them once.
-pub struct Prepared {
-    pub data: Data,
+pub struct PreparedData {
+    pub data: OutputData,
     pub factor: Option<correlated::ObservedFactor>,
 }
 
@@ -179,8 +179,8 @@ impl NoiseAt<'_> {
         }
     }
 
-    /// Of the values that are there: a density, or a probability for a count or a censored value.
-    pub fn log_density(&self, clean: &[f64], observed: &Prepared) -> f64 {
+    /// The log density of the values that are there, or the log probability of a count or a censored value.
+    pub fn log_density(&self, clean: &[f64], observed: &PreparedData) -> f64 {
         let clean = &*self.rounded_to_edge(clean);
         match (self, &observed.factor) {
             (Self::Additive(additive), _) => {
@@ -193,17 +193,17 @@ impl NoiseAt<'_> {
         }
     }
 
-    /// The derivative of that by each clean value. Nothing unless the values are independent, and none is censored.
-    pub fn slopes(&self, clean: &[f64], observed: &Prepared) -> Option<Vec<f64>> {
+    /// The derivative of that by each clean value. `None` unless the values are independent, and none is censored.
+    pub fn gradients(&self, clean: &[f64], observed: &PreparedData) -> Option<Vec<f64>> {
         match self {
-            Self::Additive(additive) => additive.slopes(clean, &observed.data),
-            Self::Counts(counts) => counts.slopes(clean, &observed.data),
+            Self::Additive(additive) => additive.gradients(clean, &observed.data),
+            Self::Counts(counts) => counts.gradients(clean, &observed.data),
             Self::MultivariateNormal(_) => None,
         }
     }
 
     /// z for each value, and NaN for one that is missing. A count or a censored value has the middle of its range.
-    pub fn forward(&self, clean: &[f64], observed: &Prepared) -> Vec<f64> {
+    pub fn forward(&self, clean: &[f64], observed: &PreparedData) -> Vec<f64> {
         let clean = &*self.rounded_to_edge(clean);
         match (self, &observed.factor) {
             (Self::Additive(additive), _) => additive.forward(clean, &observed.data),
@@ -235,7 +235,7 @@ impl NoiseAt<'_> {
     /// The noise's sd about each clean value, to first order.
     pub fn sds(&self, clean: &[f64]) -> Vec<f64> {
         let sd = |(index, value): (usize, &f64)| match self {
-            Self::Additive(additive) => additive.scale[index] / additive.transform.slope(*value),
+            Self::Additive(additive) => additive.scale[index] / additive.transform.derivative(*value),
             Self::Counts(counts) => counts.sd_of_clean(index, *value),
             Self::MultivariateNormal(covariance) => covariance.sd(index),
         };

@@ -8,7 +8,7 @@ use super::data::Datum;
 use crate::base::math::stats::{self, FARTHEST};
 use crate::base::seed::Rng;
 
-/// Of the polynomial that stands in for `to_normal` along a series. It is then right to 1e-5 or better.
+/// The nodes of the polynomial that stands in for `to_normal` along a series. It is then right to 1e-5 or better.
 const NODES: usize = 16;
 
 /// NaN if `df` is 0.
@@ -32,7 +32,7 @@ pub fn to_normal(df: f64, t: f64) -> f64 {
     stats::normal_quantile(tail).abs().clamp(0.0, FARTHEST).copysign(t)
 }
 
-/// Of independent errors, apart from those that are missing. One logarithm serves several.
+/// The log density of independent errors, apart from those that are missing. One logarithm serves several.
 pub fn log_density_of_all(df: f64, errors: &[Datum]) -> f64 {
     let (mut count, mut logs, inverse) = (0.0, 0.0, df.recip());
     for some in errors.chunks(8) {
@@ -48,7 +48,7 @@ pub fn log_density_of_all(df: f64, errors: &[Datum]) -> f64 {
 
 /// Turns errors into normal scores, and returns the log of that map's Jacobian.
 ///
-/// `to_normal` is dear. But as a function of u = √ln(1 + t²/df), z/u is nearly constant, so a series interpolates it.
+/// `to_normal` is expensive. But as a function of u = √ln(1 + t²/df), z/u is nearly constant, so a series interpolates it.
 pub fn to_normal_scores(df: f64, errors: &mut [Datum]) -> f64 {
     let us: Vec<f64> =
         errors.iter().map(|error| (1.0 + error.value * error.value / df).ln().sqrt()).collect();
@@ -95,10 +95,10 @@ pub fn from_normal(df: f64, z: f64) -> f64 {
     let mut u = z.abs() / df.sqrt();
     for _ in 0..if z == 0.0 { 0 } else { 30 } {
         let (t, reached) = (t_at(u), to_normal(df, t_at(u)));
-        let slope =
+        let derivative =
             (log_height(df) + log_fall(df, t) - stats::normal_log_density(reached)).exp() * u * (df + t * t)
                 / t;
-        let step = (z.abs() - reached) / slope;
+        let step = (z.abs() - reached) / derivative;
         u = (u + step).max(0.5 * u);
         if step.abs() < 1e-12 * u {
             break;

@@ -41,7 +41,7 @@ impl Transform {
         }
     }
 
-    pub fn slope(self, value: f64) -> f64 {
+    pub fn derivative(self, value: f64) -> f64 {
         match self {
             Self::Identity => 1.0,
             Self::Log => value.recip(),
@@ -49,7 +49,7 @@ impl Transform {
         }
     }
 
-    pub fn log_slope(self, value: f64) -> f64 {
+    pub fn log_derivative(self, value: f64) -> f64 {
         match self {
             Self::Identity => 0.0,
             Self::Log => -value.ln(),

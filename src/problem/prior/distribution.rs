@@ -53,7 +53,7 @@ fn log_shares(point: &[f64]) -> Vec<f64> {
 }
 
 impl Distribution {
-    /// Its columns of θ.
+    /// The number of columns of θ.
     pub fn width(&self) -> usize {
         match self {
             Self::Dirichlet(alpha) => alpha.len(),
@@ -62,7 +62,7 @@ impl Distribution {
         }
     }
 
-    /// Its unconstrained coordinates.
+    /// The number of unconstrained coordinates.
     pub fn dimension(&self) -> usize {
         match self {
             Self::Fixed(_) => 0,
@@ -145,7 +145,7 @@ impl Distribution {
         }
     }
 
-    /// Of constrained values: normalised, and -∞ for those that it cannot give.
+    /// The normalised log density of constrained values, and -∞ for those that it cannot give.
     pub fn log_density(&self, values: &[f64]) -> f64 {
         let log = match self {
             Self::Fixed(value) if values[0] == *value => 0.0,
@@ -186,12 +186,12 @@ impl Distribution {
             }
             Self::Dirichlet(alpha) => {
                 let common = alpha.iter().sum::<f64>() + stats::dot(by_values, values);
-                for (at, slope) in gradient.iter_mut().enumerate() {
-                    *slope = alpha[at] + values[at] * (by_values[at] - common);
+                for (at, derivative) in gradient.iter_mut().enumerate() {
+                    *derivative = alpha[at] + values[at] * (by_values[at] - common);
                 }
             }
             Self::MultivariateNormal { root, .. } => {
-                gradient.iter_mut().zip(point).for_each(|(slope, coordinate)| *slope = -coordinate);
+                gradient.iter_mut().zip(point).for_each(|(derivative, coordinate)| *derivative = -coordinate);
                 for (at, (row, by_value)) in root.rows().zip(by_values).enumerate() {
                     stats::add_scaled(&mut gradient[..=at], *by_value, row);
                 }

@@ -19,7 +19,7 @@ use crate::problem::expression::{Expression, Inputs};
 pub struct Declaration {
     pub name: String,
     pub law: Law,
-    /// In the law's order.
+    /// The settings, in the law's order.
     pub settings: Vec<Expression>,
     pub size: Option<usize>,
     /// The column of the trials that has a label for each of its values.
@@ -30,7 +30,7 @@ pub struct Declaration {
 pub struct Factor {
     pub name: String,
     pub per: Option<String>,
-    /// Of one trial's θ.
+    /// The factor's columns in one trial's θ.
     pub columns: Range<usize>,
     pub is_vector: bool,
     /// The earlier columns that its settings read.
@@ -42,7 +42,7 @@ pub struct Factor {
 }
 
 /// A factor's distributions at one θ.
-pub struct Conditional<'a> {
+pub struct FactorAt<'a> {
     /// Repeated to fill the columns.
     distributions: Cow<'a, [Distribution]>,
     width: usize,
@@ -95,14 +95,14 @@ impl Factor {
     }
 
     /// `theta` has at least the columns before its own.
-    pub fn given(&self, theta: &[f64]) -> Result<Conditional<'_>, Invalid> {
+    pub fn given(&self, theta: &[f64]) -> Result<FactorAt<'_>, Invalid> {
         let distributions = match &self.known {
             Some(known) => Cow::Borrowed(&known[..]),
             None => {
                 Cow::Owned(self.law.distributions(&values(&self.settings, theta).map_err(Invalid::Setting)?)?)
             }
         };
-        Ok(Conditional { distributions, width: self.columns.len() })
+        Ok(FactorAt { distributions, width: self.columns.len() })
     }
 
     /// The commonest factor, one real number without parents, which the samplers reach by a shorter way.
@@ -120,7 +120,7 @@ impl Factor {
             .map_or_else(|_| vec![1.0; halves.len()], |conditional| conditional.quantiles(&halves))
     }
 
-    /// Its unconstrained coordinates.
+    /// The number of unconstrained coordinates.
     pub fn dimension(&self) -> usize {
         match self.law {
             Law::Fixed(_) => 0,
@@ -204,7 +204,7 @@ impl Factor {
     }
 }
 
-impl Conditional<'_> {
+impl FactorAt<'_> {
     fn each(&self) -> impl Iterator<Item = &Distribution> {
         self.distributions.iter().cycle().take(self.width / self.distributions[0].width())
     }

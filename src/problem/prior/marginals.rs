@@ -5,7 +5,7 @@ use crate::base::math::stats;
 
 pub enum Marginal {
     Exact(Scalar),
-    /// In increasing order.
+    /// Draws from the prior, in increasing order.
     Drawn(Vec<f64>),
 }
 

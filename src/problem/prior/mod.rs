@@ -2,7 +2,7 @@
 //!
 //! - *Constrained* values are in the user's own units, as the simulator sees them. A θ is one of these.
 //! - *Unconstrained* points are what the samplers see: each maps to a θ inside the prior's bounds.
-//! - *Standard units* are what a regression on θ sees: of order 1, and logarithmic where the prior is.
+//! - *Standardised features* are what a regression on θ sees: of order 1, and logarithmic where the prior is.
 //!
 //! A `Law` and the values of its settings make `Distribution`s. A `Factor` has those settings as expressions of the
 //! factors before it, and the prior is the product of its factors, cut to where the constraints hold.
@@ -17,7 +17,7 @@ mod standard;
 
 use std::sync::{Arc, OnceLock};
 
-pub use factor::{Conditional, Declaration, Factor, Support};
+pub use factor::{Declaration, Factor, FactorAt, Support};
 pub use law::Law;
 pub use marginals::{Marginal, Normaliser};
 pub use scalar::{Family, Invalid};
@@ -37,7 +37,7 @@ const PROBES: usize = 500;
 /// A marginal that has no closed form is from this many draws, or from as many as have so many values.
 const MARGINAL_DRAWS: usize = 20_000;
 const MARGINAL_VALUES: usize = 2_000_000;
-/// Or from those among this many tries.
+/// The most draws that are tried to find those.
 const MOST_TRIES: usize = 2_000_000;
 /// Relative to a parent's size.
 const DIFFERENCE: f64 = 1e-6;
@@ -63,10 +63,10 @@ struct Tabulated {
 }
 
 /// Why a prior cannot be used.
-pub enum Refusal {
+pub enum PriorFault {
     /// The settings of the factor at this position are out of range at some draws.
     Settings(usize, Invalid),
-    /// So few of so many draws met the constraints.
+    /// Too few of the draws met the constraints.
     Rare { met: usize, tried: usize },
 }
 
@@ -77,7 +77,7 @@ struct Draw {
 }
 
 impl Prior {
-    pub fn new(factors: Vec<Factor>, constraints: Vec<Expression>) -> Result<Self, Refusal> {
+    pub fn new(factors: Vec<Factor>, constraints: Vec<Expression>) -> Result<Self, PriorFault> {
         let supports = factors
             .iter()
             .flat_map(|factor| (0..factor.columns.len()).map(|element| factor.support(element)));
@@ -97,14 +97,16 @@ impl Prior {
     }
 
     /// Draws until it has seen that the prior can be drawn from, and returns one of those draws.
-    fn probe(&self) -> Result<Option<Vec<f64>>, Refusal> {
+    fn probe(&self) -> Result<Option<Vec<f64>>, PriorFault> {
         let (mut rng, mut admitted, mut last_invalid) = (Seed::new(0).rng(), Vec::new(), None);
         let most = FEWEST_MET * limits::DRAWS_TO_MEET_CONSTRAINTS;
         for tried in (0..most).take_while(|_| !self.is_independent()) {
             match self.draw_freely(&mut rng) {
                 Ok(Draw { theta, .. }) => admitted.extend(self.meets_constraints(&theta).then_some(theta)),
                 // A constraint may be there to rule such settings out.
-                Err(refusal @ Refusal::Settings(_, Invalid::Setting(_))) if self.constraints.is_empty() => {
+                Err(refusal @ PriorFault::Settings(_, Invalid::Setting(_)))
+                    if self.constraints.is_empty() =>
+                {
                     return Err(refusal);
                 }
                 Err(refusal) => last_invalid = Some(refusal),
@@ -112,7 +114,7 @@ impl Prior {
             if admitted.len() >= FEWEST_MET && tried >= PROBES {
                 break;
             } else if tried + 1 == most {
-                let rare = Refusal::Rare { met: admitted.len(), tried: most };
+                let rare = PriorFault::Rare { met: admitted.len(), tried: most };
                 return Err(last_invalid.filter(|_| self.constraints.is_empty()).unwrap_or(rare));
             }
         }
@@ -122,7 +124,7 @@ impl Prior {
     fn share_emptied(&self) -> f64 {
         let mut rng = Seed::new(0).rng();
         let is_emptied =
-            |_: &usize| matches!(self.draw_freely(&mut rng), Err(Refusal::Settings(_, Invalid::Empty)));
+            |_: &usize| matches!(self.draw_freely(&mut rng), Err(PriorFault::Settings(_, Invalid::Empty)));
         (0..PROBES).take_while(|_| !self.is_independent()).filter(is_emptied).count() as f64 / PROBES as f64
     }
 
@@ -193,10 +195,11 @@ impl Prior {
         self.log_density(inputs).is_finite()
     }
 
-    fn draw_freely(&self, rng: &mut Rng) -> Result<Draw, Refusal> {
+    fn draw_freely(&self, rng: &mut Rng) -> Result<Draw, PriorFault> {
         let (mut point, mut theta) = (Vec::with_capacity(self.width()), Vec::with_capacity(self.width()));
         for (position, factor) in self.factors.iter().enumerate() {
-            let conditional = factor.given(&theta).map_err(|invalid| Refusal::Settings(position, invalid))?;
+            let conditional =
+                factor.given(&theta).map_err(|invalid| PriorFault::Settings(position, invalid))?;
             let first = point.len();
             conditional.draw_unconstrained(rng, &mut point);
             conditional.constrain(&point[first..], &mut theta);
@@ -253,7 +256,7 @@ impl Prior {
         self.split(point).map(term).sum::<f64>() - self.normaliser().log
     }
 
-    /// Of constrained values, up to a constant.
+    /// The log density of constrained values, up to a constant.
     pub fn log_density(&self, theta: &[f64]) -> f64 {
         let term = |factor: &Factor| {
             let own = &theta[factor.columns.clone()];

@@ -67,7 +67,7 @@ pub struct Scalar {
     shift: f64,
     scale: f64,
     logarithmic: bool,
-    /// In own units.
+    /// The bounds, in the parameter's own units.
     bounds: (f64, f64),
     base_bounds: (f64, f64),
     /// The base probability below the lower bound, and between the bounds.
@@ -217,8 +217,8 @@ impl Scalar {
         }
     }
 
-    /// The logarithm of that map's slope.
-    fn log_slope_at(&self, point: f64) -> f64 {
+    /// The logarithm of that map's derivative.
+    fn log_derivative_at(&self, point: f64) -> f64 {
         let (low, high) = self.base_bounds;
         match (low.is_finite(), high.is_finite()) {
             (true, true) => (high - low).ln() + stats::normal_log_density(point),
@@ -233,7 +233,8 @@ impl Scalar {
         if matches!(self.base, Base::Uniform) {
             return stats::normal_log_density(point);
         }
-        let density = self.base.log_density(self.base_at(point)) + self.log_slope_at(point) - self.mass.ln();
+        let density =
+            self.base.log_density(self.base_at(point)) + self.log_derivative_at(point) - self.mass.ln();
         // A density that is infinite at a bound, reached by rounding, would trap a chain.
         if density.is_finite() { density } else { f64::NEG_INFINITY }
     }
@@ -256,7 +257,7 @@ impl Scalar {
         };
         own + by_value
             * self.scale
-            * self.log_slope_at(point).exp()
+            * self.log_derivative_at(point).exp()
             * if self.logarithmic { value } else { 1.0 }
     }
 
@@ -269,7 +270,7 @@ impl Scalar {
         ((if self.logarithmic { value.max(0.0).ln() } else { value }) - self.shift) / self.scale
     }
 
-    /// Of the logarithm, for each standard unit; 0 if those are not logarithmic.
+    /// How much the logarithm grows for each unit of the standardised feature; 0 if that is not logarithmic.
     pub(super) fn growth_rate(&self) -> f64 {
         if self.logarithmic { self.scale } else { 0.0 }
     }
@@ -285,7 +286,7 @@ impl Scalar {
     }
 
     /// The derivative of `to_standard`.
-    pub(super) fn standard_slope(&self, value: f64) -> f64 {
+    pub(super) fn standard_derivative(&self, value: f64) -> f64 {
         let base = self.to_base(value);
         let by_base = match self.base {
             Base::Gamma(_) => base.cbrt() / (3.0 * base),

@@ -1,4 +1,4 @@
-//! Standard units: the features by which a regression sees θ and the conditions.
+//! The standardised features by which a regression sees θ and the conditions.
 //!
 //! Saved models work these out again from their workflow, so no coding may change.
 
@@ -10,7 +10,7 @@ use super::factor::Factor;
 use super::law::Law;
 use super::scalar::{Family, Scalar};
 use crate::base::math::circular;
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::Interval;
 use crate::problem::domain::{Domain, Levels};
@@ -78,7 +78,7 @@ impl Coding {
 
     fn pull_back(&self, value: f64, by_features: &[f64]) -> f64 {
         match self {
-            Self::Scalar(scalar) => by_features[0] * scalar.standard_slope(value),
+            Self::Scalar(scalar) => by_features[0] * scalar.standard_derivative(value),
             Self::Plain => by_features[0],
             Self::Logarithm => by_features[0] / value,
             Self::CubeRoot => by_features[0] * value.cbrt() / (3.0 * value),
@@ -156,14 +156,17 @@ impl Standardiser {
     }
 
     /// From a gradient by the features to one by θ, for each row. Features past those of θ are passed over.
-    pub fn pull_back(&self, thetas: &Matrix, by_features: Gradients) -> Gradients {
-        let mut gradients = Vec::with_capacity(thetas.values().len());
-        for (theta, mut rest) in thetas.rows().zip(by_features.slopes.rows()) {
+    pub fn pull_back(&self, thetas: &Matrix, by_features: Evaluations) -> Evaluations {
+        let mut evaluations = Vec::with_capacity(thetas.values().len());
+        for (theta, mut rest) in thetas.rows().zip(by_features.gradients.rows()) {
             for (coding, value) in self.0.iter().zip(theta) {
-                gradients
+                evaluations
                     .push(coding.pull_back(*value, rest.split_off(..coding.width()).unwrap_or_default()));
             }
         }
-        Gradients { values: by_features.values, slopes: Matrix::from_values(thetas.width(), gradients) }
+        Evaluations {
+            values: by_features.values,
+            gradients: Matrix::from_values(thetas.width(), evaluations),
+        }
     }
 }

@@ -4,7 +4,7 @@ use crate::base::warning::{Code, Note, Warning};
 use crate::likelihood::{Ranking, Standing};
 use crate::results::checks::CheckResult;
 
-/// In nats. It is what a posterior loses if one parameter's is 1.5 times too wide.
+/// The nats that a form may lose. It is what a posterior loses if one parameter's is 1.5 times too wide.
 const MOST_LOST: f64 = 0.4;
 /// Standard errors past which a loss is real.
 const SIGNIFICANT: f64 = 2.5;

@@ -7,4 +7,4 @@ mod sampling;
 
 pub use of_run::of_run;
 pub use results::Results;
-pub use sampling::{Analysis, Sampler, prediction_seed};
+pub use sampling::{Analyser, Analysis, prediction_seed};

@@ -1,7 +1,7 @@
 //! The end of a run: the posterior, and the checks that look at the simulations.
 
 use super::choice;
-use super::sampling::{Analysis, Sampler, prediction_seed};
+use super::sampling::{Analyser, Analysis, prediction_seed};
 use crate::base::error::Result;
 use crate::base::event::{CONCLUDING_STEPS, Event};
 use crate::base::math::matrix::Matrix;
@@ -14,24 +14,24 @@ use crate::problem::{Observation, Quantity};
 use crate::results::checks::{
     Details, Failures, Finding, Stopping, calibration, convergence, failure_rates, warnings,
 };
-use crate::results::prediction::Learner;
+use crate::results::prediction::Predictor;
 use crate::rounds::FinalFit;
 use crate::rounds::context::RunContext;
 use crate::rounds::design::nearness::Nearness;
 use crate::rounds::design::proposal::proposal_trials;
 use crate::rounds::design::stopping;
-use crate::rounds::ledger::Simulations;
+use crate::rounds::ledger::Ledger;
 use crate::workflow::Plan;
 
-/// No more than a focused flow is trained on.
+/// The fewest simulations that calibration is tested among. A truncated flow is trained on as many.
 const FEWEST_NEAREST: usize = 200;
 
-pub fn of_run(context: RunContext, simulations: &Simulations, last: FinalFit) -> Result<Analysis> {
+pub fn of_run(context: RunContext, ledger: &Ledger, last: FinalFit) -> Result<Analysis> {
     let RunContext { plan, seed, stop, notify, .. } = context;
     let FinalFit { pilot, fit, mut sample, round, history } = last;
     let observation = &pilot.observation;
     let (problem, names) = (&plan.problem, &plan.problem.parameters);
-    let data = simulations.dataset(round.ids.end);
+    let data = ledger.dataset(round.ids.end);
     let mut posterior = Posterior::new(problem, &fit.surrogate, observation)?.reporting_to(notify);
     if posterior.has_very_many_trials() {
         sample = posterior.weigh_trials(seed.child("weighted trials", 0), stop)?;
@@ -39,14 +39,14 @@ pub fn of_run(context: RunContext, simulations: &Simulations, last: FinalFit) ->
     let drawn = Drawn::by_chains(&posterior, sample, plan.settings.draws, seed, stop)?;
     notify(Event::Concluded { done: 0, total: CONCLUDING_STEPS });
     let sampler =
-        Sampler { plan, posterior: &posterior, simulations: data.len(), runs: Some(&data), seed, stop };
+        Analyser { plan, posterior: &posterior, simulations: data.len(), runs: Some(&data), seed, stop };
     let Analysis { draws, quantities, mut summary, .. } = sampler.analyse(&drawn)?;
     stop.check()?;
 
     let (likelihood, profile) = (&*fit.surrogate.likelihood, fit.surrogate.likelihood.profile());
     let fell_back = pilot.forms.profile().has_exact_noise && !profile.has_exact_noise;
-    let guide = proposal_trials(observation, profile.proposal_trials);
-    let nearness = Nearness::new(problem, &fit.surrogate, &guide, fit.floor, &data)?;
+    let proposing = proposal_trials(observation, profile.proposal_trials);
+    let nearness = Nearness::new(problem, &fit.surrogate, &proposing, fit.floor, &data)?;
     let log_likelihoods = nearness.at(&data.inputs);
     let is_within: Vec<bool> = log_likelihoods.iter().map(|log| *log >= nearness.floor).collect();
     let pool = nearest(&data, &log_likelihoods, nearness.floor);
@@ -59,14 +59,11 @@ pub fn of_run(context: RunContext, simulations: &Simulations, last: FinalFit) ->
         timelines: plan.timelines.clone(),
     };
 
-    summary.reused = simulations.reused.min(data.len());
+    summary.reused = ledger.reused.min(data.len());
     summary.rounds = round.number;
     let more_needed = stopping::more_needed(&history);
-    summary.stopping = Some(Stopping {
-        settled: more_needed == 0,
-        saved: simulations.budget() - round.ids.end,
-        more_needed,
-    });
+    summary.stopping =
+        Some(Stopping { settled: more_needed == 0, saved: ledger.budget() - round.ids.end, more_needed });
     if fell_back {
         let why = "The emulator could not follow the program, as when that is chaotic, rough or random, or gives an observed 0 only for some θ, so the flow was used.";
         summary.notes.push(Warning::note(Note::FellBack, why));
@@ -78,7 +75,7 @@ pub fn of_run(context: RunContext, simulations: &Simulations, last: FinalFit) ->
     let would_fit = would_fit(&posterior, &data, fit.floor);
     summary.failures =
         Failures::of(&data.simulations, &data.causes, would_fit.as_ref().unwrap_or(&is_within), names);
-    summary.failures.accidents = simulations.runner.history.audit.accidents;
+    summary.failures.accidents = ledger.runner.history.audit.accidents;
     // An emulator is held against the exact likelihood, which says more than these signs can.
     let is_flow = !profile.has_exact_noise;
     summary.record(convergence::rounds(&details.stages, &posterior.joint.names()).filter(|_| is_flow));
@@ -102,7 +99,7 @@ pub fn of_run(context: RunContext, simulations: &Simulations, last: FinalFit) ->
             false => sampler.outside_training(&drawn, warnings::Remedy::MoreSimulations),
         },
         warnings::not_amortized(
-            if plan.settings.is_amortized(profile) && !fell_back { simulations.guided() } else { 0 },
+            if plan.settings.is_amortized(profile) && !fell_back { ledger.from_posterior() } else { 0 },
             data.len(),
         ),
         warnings::few_simulations(
@@ -114,12 +111,12 @@ pub fn of_run(context: RunContext, simulations: &Simulations, last: FinalFit) ->
         summary.failures.warning(plan.settings.failures).filter(|_| !summary.warns_of(Code::CutOff)),
     ];
     summary.warnings.extend(found.into_iter().flatten());
-    summary.warnings.extend(incidents(plan, simulations, &fit.surrogate));
+    summary.warnings.extend(incidents(plan, ledger, &fit.surrogate));
     summary.blame_model_first();
     let mut analysis =
         Analysis { draws, quantities, summary, details, predicted: None, observation: observation.clone() };
     let inputs = plan.effective_inputs(&[]);
-    analysis.predict(&Learner {
+    analysis.predict(&Predictor {
         joint: &posterior.joint,
         likelihood,
         data: &data,
@@ -135,7 +132,7 @@ pub fn of_run(context: RunContext, simulations: &Simulations, last: FinalFit) ->
 fn would_fit(posterior: &Posterior, data: &Dataset, floor: f64) -> Option<Vec<bool>> {
     let Surrogate { likelihood, success, .. } = posterior.surrogate;
     let fit = || posterior.cells[0].likelihood.log_likelihood(&data.inputs.split(posterior.prior.width()).0);
-    // The floor is that of the guiding trials.
+    // The floor is that of the proposal trials.
     let has_all_trials =
         proposal_trials(posterior.observation, likelihood.profile().proposal_trials).trials.height()
             == posterior.observation.trials.height();
@@ -189,16 +186,16 @@ fn relevant_successes(data: &Dataset, is_within: &[bool], observation: &Observat
 }
 
 /// What went amiss in the set-up or on the way, whatever the posterior is.
-fn incidents(plan: &Plan, simulations: &Simulations, surrogate: &Surrogate) -> Vec<Warning> {
+fn incidents(plan: &Plan, ledger: &Ledger, surrogate: &Surrogate) -> Vec<Warning> {
     let divergences = surrogate.likelihood.training_log().divergences
         + surrogate.success.as_ref().map_or(0, Success::divergences);
     let found = [
         warnings::diverged(divergences),
         warnings::unused(&plan.unused_parameters()),
-        simulations.runner.unseeded(),
-        warnings::damaged(simulations.damaged_records()),
+        ledger.runner.unseeded(),
+        warnings::damaged(ledger.damaged_records()),
     ];
-    found.into_iter().flatten().chain(simulations.runner.unverified()).collect()
+    found.into_iter().flatten().chain(ledger.runner.unverified()).collect()
 }
 
 /// The parameters whose format rounds them in steps wider than their posterior sd.

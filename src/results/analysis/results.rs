@@ -12,12 +12,12 @@ use crate::problem::{Joint, Observation, Problem, Quantity};
 use crate::results::prediction::Predicted;
 
 const PRIOR_DRAWS: usize = 2000;
-/// Or as many as have this many values.
+/// The most values that the draws from the prior may have.
 const PRIOR_VALUES: usize = 400_000;
 const PREDICTIVE_DRAWS: usize = 500;
 /// With many trials there are fewer predictive draws, so that they hold about this many rows.
 const PREDICTIVE_ROWS: usize = 120_000;
-/// And with a long series, so that they hold this many values, or one draw for each chain.
+/// With a long series there are fewer predictive draws too, so that they hold this many values, or one for each chain.
 const PREDICTIVE_VALUES: usize = 200_000;
 
 pub struct Results<'a> {
@@ -26,18 +26,18 @@ pub struct Results<'a> {
     pub quantities: Vec<Quantity>,
     pub likelihood: &'a dyn Likelihood,
     pub observation: &'a Observation,
-    /// As in summary.json.
+    /// The contents of summary.json.
     pub summary: Value,
     /// Chain after chain, with a column for each quantity.
     pub draws: Matrix,
     pub chains: usize,
-    /// The same columns, from the prior.
+    /// Draws from the prior, with the columns of `draws`.
     pub prior: Matrix,
     /// The likelihood's x for each trial in turn, at the first few draws of the first few chains.
     pub predictive: Matrix,
     pub predictive_chains: usize,
     pub predictive_draws: usize,
-    /// Of the predictions and the outputs that have gaps, if there are any.
+    /// Draws of the predictions and of the outputs that have gaps, if there are any.
     pub predicted: Option<Predicted>,
 }
 

@@ -16,7 +16,7 @@ use crate::results::checks::{
     self, Details, Estimate, Evidence, Failures, Peaks, Summary, convergence, cut_off, misspecification,
     priors, residuals, warnings,
 };
-use crate::results::prediction::{Learner, Learnt, Predicted};
+use crate::results::prediction::{LearntPredictions, Predicted, Predictor};
 use crate::workflow::Plan;
 
 pub struct Analysis {
@@ -31,25 +31,25 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    pub fn predict(&mut self, learner: &Learner) -> Result<()> {
-        if let Some(Learnt { predicted, estimates, checks, notes }) =
-            learner.learn(&self.draws, self.summary.chains)?
+    pub fn predict(&mut self, predictor: &Predictor) -> Result<()> {
+        if let Some(LearntPredictions { predicted, estimates, checks, notes }) =
+            predictor.learn(&self.draws, self.summary.chains)?
         {
             (self.predicted, self.summary.predictions) = (Some(predicted), estimates);
             self.summary.record(checks);
             self.summary.notes.extend(notes);
         }
-        self.details.replicated = learner.replicate(&self.draws, self.summary.chains)?;
+        self.details.replicated = predictor.replicate(&self.draws, self.summary.chains)?;
         Ok(())
     }
 }
 
-pub struct Sampler<'a> {
+pub struct Analyser<'a> {
     pub plan: &'a Plan,
     pub posterior: &'a Posterior<'a>,
     /// How many the likelihood was learnt from.
     pub simulations: usize,
-    /// Those simulations, if they are at hand.
+    /// The simulations themselves, if they are at hand.
     pub runs: Option<&'a Dataset<'a>>,
     pub seed: Seed,
     pub stop: &'a Stop,
@@ -66,7 +66,7 @@ enum Peak {
     Posterior,
 }
 
-impl Sampler<'_> {
+impl Analyser<'_> {
     /// The summary's counts of rounds and failures are left for the caller.
     pub fn analyse(&self, drawn: &Drawn) -> Result<Analysis> {
         let Self { plan, posterior, simulations, runs, .. } = *self;

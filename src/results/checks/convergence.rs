@@ -11,7 +11,8 @@ use crate::problem::Domain;
 /// Two normal distributions that lie 1.35 sd apart differ by this much. The round before the last is only a rough guide.
 const MOST_CHANGE: f64 = 0.5;
 const MOST_DISAGREEMENT: f64 = 0.4;
-/// In nats. Runs are picked where the emulator knows least, so its error on them is about twice that across the posterior.
+/// The largest error of an emulator's log likelihood, in nats. Runs are picked where the emulator knows least, so its error
+/// on them is about twice that across the posterior.
 const MOST_EMULATOR_ERROR: f64 = 0.8;
 const MOST_EXPECTED_ERROR: f64 = 0.55;
 
@@ -42,7 +43,7 @@ pub fn chains(parameters: &[Estimate], draws: usize, chains: usize) -> CheckResu
     )
 }
 
-/// Nothing if only one round was trained.
+/// `None` if only one round was trained.
 pub fn rounds(stages: &[RoundPosterior], names: &[String]) -> Option<CheckResult> {
     let [before, last] = stages.last_chunk()?;
     let (change, name) =

@@ -4,7 +4,7 @@
 //! crashes only if the likelihood is high there, and so never reach a mode that the model has made up deep inside it.
 
 use super::CheckResult;
-use super::failures::{FailureRegion, Outcome, worst_range};
+use super::failures::{FailureRegion, RunAtValue, worst_range};
 use crate::base::error::Result;
 use crate::base::event::Stop;
 use crate::base::math::matrix::Matrix;
@@ -16,7 +16,8 @@ use crate::posterior::sampler::Population;
 use crate::posterior::{Drawn, Posterior, Sample};
 use crate::problem::{Cause, Joint};
 
-/// In total variation. With the usual error of learning, that leaves a posterior right.
+/// The total variation by which crashes may move a posterior. With the usual error of learning, that leaves a posterior
+/// right.
 const MOST_MOVED: f64 = 0.07;
 /// A parameter bounds the region if it tells its inside from its outside this well, beside the one that does best.
 const AS_TELLING: f64 = 0.7;
@@ -92,8 +93,8 @@ pub fn check(
 /// The ranges of the parameters that best tell the draws that are cut off from the others.
 fn region_in_words(joint: &Joint, thetas: &Matrix, is_cut: &[bool]) -> Option<String> {
     let range = |(column, name): (usize, &String)| {
-        let outcome = |(theta, failed): (&[f64], &bool)| Outcome { value: theta[column], failed: *failed };
-        let mut outcomes: Vec<Outcome> = thetas.rows().zip(is_cut).map(outcome).collect();
+        let outcome = |(theta, failed): (&[f64], &bool)| RunAtValue { value: theta[column], failed: *failed };
+        let mut outcomes: Vec<RunAtValue> = thetas.rows().zip(is_cut).map(outcome).collect();
         outcomes.sort_by(|a, b| a.value.total_cmp(&b.value));
         worst_range(name, &outcomes)
     };

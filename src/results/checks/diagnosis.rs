@@ -38,7 +38,7 @@ pub struct Diagnosis {
 pub struct Coverage {
     /// The credibility.
     pub level: f64,
-    /// For the regions of highest density: the expected coverage.
+    /// The share for regions of highest density: the expected coverage.
     pub highest_density: f64,
     /// For balls around the true θ of a like observation: TARP.
     pub tarp: f64,

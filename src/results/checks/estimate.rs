@@ -20,7 +20,7 @@ const MOST_LISTED: usize = 30;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Estimate {
-    /// Its column in posterior.csv.
+    /// The quantity's column in posterior.csv.
     pub name: String,
     /// The mean.
     pub mean: f64,
@@ -44,7 +44,7 @@ pub struct Estimate {
     pub map: f64,
     /// `real`, `integer`, `categorical`, `periodic` or `fixed`.
     pub kind: String,
-    /// Of each value, as it was typed, if it is categorical or fixed, or a whole number that takes few.
+    /// The probability of each value, as it was typed, if it is categorical or fixed, or a whole number that takes few.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub(crate) probabilities: IndexMap<String, f64>,
 }
@@ -102,8 +102,8 @@ impl Estimate {
         };
         let moments = match domain {
             Domain::Periodic(circle) => circular::moments(*circle, values),
-            _ if domain.is_fixed() => circular::Moments { mean: values[0], sd: 0.0 },
-            _ => circular::Moments { mean: stats::mean(values), sd: stats::sd(values) },
+            _ if domain.is_fixed() => circular::CircularMoments { mean: values[0], sd: 0.0 },
+            _ => circular::CircularMoments { mean: stats::mean(values), sd: stats::sd(values) },
         };
         let numbers = [moments.mean, moments.sd, quantile(0.05), quantile(0.5), quantile(0.95)];
         let [mean, sd, q05, q50, q95] = if domain.words().is_some() { [f64::NAN; 5] } else { numbers };

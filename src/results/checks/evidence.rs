@@ -27,7 +27,7 @@ const MOST_VALUES: usize = 20_000;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Evidence {
-    /// Its natural logarithm.
+    /// The natural logarithm of the evidence.
     pub log_evidence: f64,
     /// The Monte Carlo error, with that of the learnt likelihood.
     pub error: f64,
@@ -97,7 +97,7 @@ impl Evidence {
     }
 }
 
-/// In the log likelihood of all trials.
+/// The error of learning in the log likelihood of all trials.
 ///
 /// A fit of k weights to n simulations misses the log density of a row by √(k / n). Over N trials that the model could have
 /// given, those errors mostly cancel, and leave √(N k / n) and a bias of N k / 2n. A misfit of the trials does not cancel,

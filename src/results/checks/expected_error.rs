@@ -10,7 +10,7 @@ use crate::base::warning::Code;
 use crate::likelihood::ErrorEstimate;
 use crate::posterior::{NEAR_TRIALS, Posterior};
 
-/// In posterior sd: the error that is worth a caution over many trials, and that which is a fault.
+/// The error, in posterior sd, that is worth a caution over many trials, and that which is a fault.
 const NOTABLE: f64 = 0.3;
 const MOST: f64 = 0.42;
 /// The free coefficients that an ensemble has for each input, in effect. Fitted to the errors of the benchmarks, as is
@@ -21,7 +21,7 @@ const MOST_OUTPUTS: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct ExpectedError {
-    /// Of a typical mean, in posterior sd.
+    /// The expected error of a typical mean, in posterior sd.
     pub shift: f64,
     trials: usize,
     /// Whether the likelihood learnt from only a sample of the values, which more simulations would not enlarge.

@@ -115,13 +115,13 @@ impl Failures {
 }
 
 /// A run's value of one parameter, and whether it failed.
-pub(super) struct Outcome {
+pub(super) struct RunAtValue {
     pub value: f64,
     pub failed: bool,
 }
 
 /// The run of neighbouring values with the largest excess of failures, if chance does not explain it.
-pub(super) fn worst_range(parameter: &str, runs: &[Outcome]) -> Option<FailureRegion> {
+pub(super) fn worst_range(parameter: &str, runs: &[RunAtValue]) -> Option<FailureRegion> {
     let (total, failed) = (runs.len() as f64, runs.iter().filter(|run| run.failed).count() as f64);
     let overall = failed / total;
     let (mut largest, mut worst) = (0.0, 0..=0);
@@ -157,7 +157,7 @@ pub fn failure_rates(
 ) -> Vec<Vec<(f64, f64)>> {
     let rates = |column: usize| {
         let runs = along(column, simulations, causes);
-        let rate = |group: &[Outcome]| {
+        let rate = |group: &[RunAtValue]| {
             (
                 group[group.len() / 2].value,
                 group.iter().filter(|run| run.failed).count() as f64 / group.len() as f64,
@@ -169,11 +169,14 @@ pub fn failure_rates(
 }
 
 /// The runs in the order of one parameter.
-fn along(column: usize, simulations: &[&Simulation], causes: &[Option<Cause>]) -> Vec<Outcome> {
+fn along(column: usize, simulations: &[&Simulation], causes: &[Option<Cause>]) -> Vec<RunAtValue> {
     let mut runs: Vec<_> = simulations
         .iter()
         .zip(causes)
-        .map(|(simulation, cause)| Outcome { value: simulation.job.theta[column], failed: cause.is_some() })
+        .map(|(simulation, cause)| RunAtValue {
+            value: simulation.job.theta[column],
+            failed: cause.is_some(),
+        })
         .collect();
     runs.sort_by(|a, b| a.value.total_cmp(&b.value));
     runs

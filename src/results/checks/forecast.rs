@@ -11,7 +11,7 @@ use crate::base::warning::Warning;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct PredictionEstimate {
-    /// As in the workflow.
+    /// The prediction's name in the workflow.
     pub name: String,
     /// Whether it is an output, and no prediction.
     pub is_output: bool,
@@ -57,7 +57,7 @@ pub struct Score {
     pub values: usize,
     /// The share of them within their central 50% intervals.
     pub coverage_50: f64,
-    /// The same for 90%.
+    /// The share of the values that lie within the 90% band.
     pub coverage_90: f64,
     /// Their mean continuous ranked probability score, in their own units. Less is better.
     pub crps: f64,

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use statrs::distribution::{DiscreteCDF, Poisson};
 
 use super::CheckResult;
-use super::trials::{self, Value};
+use super::trials::{self, TrialValue};
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
@@ -18,9 +18,9 @@ use crate::problem::{Joint, name_ranges};
 
 /// The chance of a false alarm that a well-specified model runs, over all outputs and trials.
 const FALSE_ALARM: f64 = 1e-5;
-/// And the chance that one of its trials is called impossible.
+/// The chance that a trial of a well-specified model is called impossible.
 const FALSE_NAMING: f64 = 0.01;
-/// Or that several are, which are each beyond this score, and too many together.
+/// The chance that several such trials are, for being each beyond `FAR_OUT`, and too many together.
 const FALSE_CROWDING: f64 = 5e-4;
 const FAR_OUT: f64 = 3.5;
 /// Trials whose scores are looked at, and the scores over all draws of θ.
@@ -51,7 +51,7 @@ pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Resul
         }
     }
     found.sort_unstable();
-    rare.sort_by(|a: &Scored, b| b.size.total_cmp(&a.size));
+    rare.sort_by(|a: &ScoredValue, b| b.size.total_cmp(&a.size));
     columns.extend(found.iter().map(|value| value.column));
     let has_trials = observation.trials.height() > 1;
     let place = if has_trials && !found.is_empty() {
@@ -72,7 +72,7 @@ pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Resul
 }
 
 /// The values that the likelihood rules out, or that lie far from all that a flow was trained on.
-fn out_of_range(posterior: &Posterior) -> Vec<Value> {
+fn out_of_range(posterior: &Posterior) -> Vec<TrialValue> {
     let (Surrogate { likelihood, region, .. }, observation) = (posterior.surrogate, posterior.observation);
     let mut found = Vec::new();
     for (trial, x) in observation.trials.rows().enumerate() {
@@ -94,7 +94,7 @@ fn out_of_range(posterior: &Posterior) -> Vec<Value> {
                 far.peek().map(|_| marginal.layout().omitted_as(|reason| reason == Omission::Ignored));
             columns.extend(far.filter(|column| !ignored.iter().flatten().any(|own| own == column)));
         }
-        found.extend(columns.into_iter().map(|column| Value { trial, column }));
+        found.extend(columns.into_iter().map(|column| TrialValue { trial, column }));
     }
     found
 }
@@ -128,21 +128,21 @@ struct Served<'a> {
 struct Surprises {
     /// Columns, over the trials.
     on_average: Vec<usize>,
-    extreme: Vec<Value>,
-    /// These include the extreme ones.
-    rare: Vec<Scored>,
+    extreme: Vec<TrialValue>,
+    /// The values that chance does not explain, the extreme ones included.
+    rare: Vec<ScoredValue>,
 }
 
 /// A value, and the size of its normal score.
-struct Scored {
-    value: Value,
+struct ScoredValue {
+    value: TrialValue,
     size: f64,
 }
 
-/// Of one column's values in `count` trials, the furthest out that chance does not explain. `columns` are tested so.
-fn too_rare(mut values: Vec<Scored>, count: usize, columns: usize) -> Vec<Scored> {
+/// The furthest of one column's values in `count` trials, if chance does not explain them. `columns` are tested so.
+fn too_rare(mut values: Vec<ScoredValue>, count: usize, columns: usize) -> Vec<ScoredValue> {
     values.sort_by(|a, b| b.size.total_cmp(&a.size));
-    let is_unexplained = |(others, Scored { size, .. }): (usize, &Scored)| {
+    let is_unexplained = |(others, ScoredValue { size, .. }): (usize, &ScoredValue)| {
         let expected = 2.0 * stats::normal_cdf(-size) * count as f64;
         let chance = || Poisson::new(expected).map_or(0.0, |poisson| poisson.sf(others as u64));
         let is_crowded = *size > FAR_OUT && chance() * (columns as f64) < FALSE_CROWDING;
@@ -181,8 +181,8 @@ impl Served<'_> {
             for (place, &trial) in self.trials.iter().enumerate() {
                 let size =
                     median(scores.iter().skip(place).step_by(count).map(|score| score.abs()).collect());
-                found.extreme.extend((size > limit).then_some(Value { trial, column }));
-                scored.push(Scored { value: Value { trial, column }, size });
+                found.extreme.extend((size > limit).then_some(TrialValue { trial, column }));
+                scored.push(ScoredValue { value: TrialValue { trial, column }, size });
             }
             found.rare.extend(too_rare(scored, count, z.width()));
         }
@@ -190,7 +190,7 @@ impl Served<'_> {
     }
 }
 
-/// The same question, put to the real simulator: `simulated` are its runs at draws from the posterior.
+/// Whether the real simulator can give the observation. `simulated` are its runs at draws from the posterior.
 pub fn predictive(
     posterior: &Posterior,
     simulated: &Matrix,

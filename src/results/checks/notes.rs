@@ -18,7 +18,7 @@ pub fn notes(layout: &Layout, names: &[String], lacking: &[bool], region: &Regio
         };
         groups.entry(note).or_default().push(*column);
     }
-    let place = if region.focused { " near the posterior" } else { "" };
+    let place = if region.is_truncated { " near the posterior" } else { "" };
     for Omitted { column, reason } in &layout.omitted {
         let (note, why) = match reason {
             Omission::Constant(value) => (Note::Constant, format!("constant ({value}){place}")),

@@ -25,7 +25,7 @@ const MOST_SPREAD: f64 = 1.25;
 const GROSS_SPREAD: f64 = 2.5;
 
 /// One output's scores at each of several draws from the posterior: a row for each trial.
-struct Scores<'a> {
+struct ResidualScores<'a> {
     name: &'a str,
     noise: &'a Noise,
     draws: Vec<Matrix>,
@@ -45,7 +45,7 @@ pub fn test(posterior: &Posterior, measurement: &Measurement, thetas: &Matrix) -
             measurement.outputs.iter().enumerate().find(|(index, _)| observable.expression.is_output(*index));
         let Some(noise) = own.and_then(|(_, output)| output.noise.as_ref()) else { continue };
         let columns: Vec<usize> = columns.collect();
-        let scores = Scores {
+        let scores = ResidualScores {
             name: &observable.name,
             noise,
             draws: draws.iter().map(|z| z.select_columns(&columns)).collect(),
@@ -76,7 +76,7 @@ fn neighbour_products(z: &Matrix) -> Vec<f64> {
         .collect()
 }
 
-impl Scores<'_> {
+impl ResidualScores<'_> {
     fn median(&self, statistic: impl Fn(&Matrix) -> f64) -> f64 {
         stats::quantile(&stats::sorted(&self.draws.iter().map(statistic).collect::<Vec<_>>()), 0.5)
     }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::base::error::Result;
 use crate::base::event::Stop;
-use crate::base::math::gradients::Gradients;
+use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::{Rng, Seed};
@@ -28,9 +28,9 @@ pub struct TestPosterior<'a> {
 
 /// Where one true θ fell among its posterior's draws.
 pub struct Ranks {
-    /// In each parameter: simulation-based calibration (Talts et al. 2018).
+    /// The rank in each parameter, for simulation-based calibration (Talts et al. 2018).
     pub marginal: Vec<f64>,
-    /// In density, from the highest: expected coverage (Hermans et al. 2022).
+    /// The rank in density, from the highest, for the expected coverage (Hermans et al. 2022).
     pub density: f64,
     /// In distance from a point that x suggests: TARP (Lemos et al. 2023).
     pub distance: f64,
@@ -138,18 +138,18 @@ impl Target for TestPosterior<'_> {
         self.posterior.log_likelihood(points)
     }
 
-    fn gradients(&self, points: &Matrix, power: f64) -> Gradients {
-        let (prior, mut gradients) = (self.posterior.prior, self.posterior.gradients(points, power));
-        for (slopes, point) in gradients.slopes.rows_mut().zip(points.rows()) {
+    fn gradients(&self, points: &Matrix, power: f64) -> Evaluations {
+        let (prior, mut evaluations) = (self.posterior.prior, self.posterior.gradients(points, power));
+        for (gradients, point) in evaluations.gradients.rows_mut().zip(points.rows()) {
             let Some(mixture) = self.fitted else { break };
             stats::add_scaled(
-                slopes,
+                gradients,
                 -1.0,
                 &prior.pull_back(point, &prior.constrain(point), vec![0.0; prior.width()]),
             );
-            stats::add_scaled(slopes, 1.0, &mixture.slopes(point));
+            stats::add_scaled(gradients, 1.0, &mixture.gradients(point));
         }
-        gradients
+        evaluations
     }
 
     fn discrete_coordinates(&self) -> Vec<usize> {

@@ -14,7 +14,7 @@ pub struct NormalScores<'a> {
 }
 
 impl<'a> NormalScores<'a> {
-    /// Of trials that have about `most_values` in all. Nothing if the likelihood serves none.
+    /// The scores of trials that have about `most_values` in all. `None` if the likelihood serves none.
     pub fn new(likelihood: &'a dyn Likelihood, joint: &'a Joint<'a>, most_values: usize) -> Option<Self> {
         let (observation, all) = (joint.observation, &joint.observation.trials);
         let has_values = |trial: &usize| all.row(*trial).iter().any(|value| !value.is_nan());

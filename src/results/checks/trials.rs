@@ -11,20 +11,21 @@ const MOST_NAMED: usize = 10;
 
 /// A value of one trial, by that trial's place in the observation.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Value {
+pub struct TrialValue {
     pub trial: usize,
     pub column: usize,
 }
 
-fn first_of_each_trial(values: &[Value]) -> Vec<Value> {
+fn first_of_each_trial(values: &[TrialValue]) -> Vec<TrialValue> {
     let mut seen = HashSet::new();
     values.iter().copied().filter(|value| seen.insert(value.trial)).collect()
 }
 
-/// As in "trial 17 (`rt` = 0.469)". A column past the observation's own is a learnt summary, and has no value.
-pub fn name(values: &[Value], observation: &Observation, names: &[String]) -> String {
+/// Names the values, as in "trial 17 (`rt` = 0.469)". A column past the observation's own is a learnt summary, and has no
+/// value.
+pub fn name(values: &[TrialValue], observation: &Observation, names: &[String]) -> String {
     let trials = first_of_each_trial(values);
-    let named = |&Value { trial, column }: &Value| {
+    let named = |&TrialValue { trial, column }: &TrialValue| {
         let value = observation
             .trials
             .row(trial)
@@ -42,7 +43,7 @@ pub fn name(values: &[Value], observation: &Observation, names: &[String]) -> St
     if trials.len() > MOST_NAMED { format!("{shown} and {} more", trials.len() - MOST_NAMED) } else { shown }
 }
 
-pub fn impossible(values: &[Value], observation: &Observation, names: &[String]) -> CheckResult {
+pub fn impossible(values: &[TrialValue], observation: &Observation, names: &[String]) -> CheckResult {
     let message = format!(
         "The model finds this all but impossible: {}. No simulation shows how unlikely such a value is, and it pulls the posterior. \
          If it is a slip or a mistake, remove it; if not, let the program give such values now and then.",

@@ -21,13 +21,13 @@ pub fn no_observation(applies: bool) -> Option<Warning> {
 #[derive(Clone, Copy)]
 pub enum Remedy {
     MoreSimulations,
-    UnfocusedModel,
+    AmortizedModel,
     WiderPrior,
 }
 
 impl Remedy {
     pub fn for_reuse(region: &Region) -> Self {
-        if region.focused { Self::UnfocusedModel } else { Self::WiderPrior }
+        if region.is_truncated { Self::AmortizedModel } else { Self::WiderPrior }
     }
 }
 
@@ -36,7 +36,7 @@ pub fn outside_training(what: &str, share: f64, remedy: Remedy) -> Option<Warnin
     warn(share > MOST_OUTSIDE, Code::OutsideTraining, || {
         let advice = match remedy {
             Remedy::MoreSimulations => "Raise `inference.simulations`, or give a `table` that covers it.",
-            Remedy::UnfocusedModel => {
+            Remedy::AmortizedModel => {
                 "This model was focused on the run's own posterior. Run again for this case, or with `inference.rounds: 1` for a model of the whole prior."
             }
             Remedy::WiderPrior => "Run again with a prior that covers it.",
@@ -76,10 +76,10 @@ pub fn few_simulations(nearby: usize, parameters: usize, budget: usize) -> Optio
     })
 }
 
-pub fn not_amortized(guided: usize, simulations: usize) -> Option<Warning> {
-    warn(guided > 0, Code::NotAmortized, || {
+pub fn not_amortized(from_posterior: usize, simulations: usize) -> Option<Warning> {
+    warn(from_posterior > 0, Code::NotAmortized, || {
         format!(
-            "{guided} of the {simulations} simulations lie near an earlier posterior, so the rest of the prior is thinly \
+            "{from_posterior} of the {simulations} simulations lie near an earlier posterior, so the rest of the prior is thinly \
              covered. For a model of the whole prior, raise `inference.simulations`, or use a new folder."
         )
     })

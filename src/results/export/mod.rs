@@ -19,7 +19,7 @@ use crate::results::analysis::Analysis;
 use crate::results::checks::{Estimate, Summary, Verdict};
 use crate::store::record::FORMAT;
 use crate::store::{BANDS, ESTIMATES, POSTERIOR, PREDICTIONS, SUMMARY};
-use predictions::Cell;
+use predictions::CsvField;
 
 /// The contents of summary.json.
 pub fn stamped(summary: &impl Serialize, warnings: &[Warning], seed: u64) -> serde_json::Value {
@@ -61,7 +61,7 @@ pub fn write(folder: &Path, analysis: &Analysis, problem: &Problem, seed: u64) -
         table.write_record(["chain", "draw"].into_iter().chain(names))?;
         let length = summary.draws / summary.chains;
         for (row, values) in draws.rows().enumerate() {
-            let cell = |(value, quantity): (&f64, &Quantity)| Cell::of(*value, &quantity.domain);
+            let cell = |(value, quantity): (&f64, &Quantity)| CsvField::of(*value, &quantity.domain);
             table.serialize((
                 row / length,
                 row % length,

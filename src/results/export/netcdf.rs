@@ -13,7 +13,7 @@ use crate::base::math::circular;
 use crate::base::math::matrix::Matrix;
 use crate::problem::{Domain, Groups, Joint, Quantity, Variable};
 use crate::results::analysis::Results;
-use crate::results::prediction::{Predicted, Selection, Series};
+use crate::results::prediction::{DrawSelection, Predicted, PredictedSeries};
 use crate::store::NETCDF;
 use crate::workflow::timeline::Timeline;
 
@@ -24,7 +24,7 @@ type Timelines = IndexMap<String, Timeline>;
 pub fn write_netcdf(folder: &Path, results: &Results, timelines: &Timelines) -> Result<()> {
     write(folder, || {
         let mut file = build(results)?;
-        let is_listed = |series: &&Series| {
+        let is_listed = |series: &&PredictedSeries| {
             results.summary["predictions"]
                 .as_array()
                 .into_iter()
@@ -82,7 +82,7 @@ fn add_draws(
     chains: usize,
 ) -> Built<()> {
     let (mut group, quantities) =
-        (Group::new(file, name, shape(chains, table.height() / chains))?, joint.quantities());
+        (NetcdfGroup::new(file, name, shape(chains, table.height() / chains))?, joint.quantities());
     // Their own names are claimed before any that is made from them.
     group.reserved.extend(joint.variables.iter().map(|variable| variable.name.clone()));
     joint.variables.iter().try_for_each(|variable| group.add_variable(joint, &quantities, variable, table))
@@ -91,15 +91,18 @@ fn add_draws(
 /// Their chains and draws are the posterior's of the same numbers.
 fn add_predictions(
     file: &mut NcFileBuilder,
-    selection: &Selection,
-    all: &[&Series],
+    selection: &DrawSelection,
+    all: &[&PredictedSeries],
     timelines: &Timelines,
 ) -> Built<()> {
-    let mut group =
-        Group::new(file, "predictions", shape(selection.chains, selection.rows.len() / selection.chains))?;
+    let mut group = NetcdfGroup::new(
+        file,
+        "predictions",
+        shape(selection.chains, selection.rows.len() / selection.chains),
+    )?;
     group.reserved.extend(all.iter().map(|series| series.name.clone()));
     let mut timed = Vec::new();
-    for Series { name, clean, noisy, .. } in all {
+    for PredictedSeries { name, clean, noisy, .. } in all {
         let (length, own) = (clean.width(), group.claim(name));
         let positions = Vec::from_iter((length > 1).then(|| group.positions(&own, length)).transpose()?);
         group.add_numbers(&own, positions.clone(), clean.values(), &Domain::Real)?;
@@ -117,7 +120,7 @@ fn add_predictions(
     if timed.is_empty() {
         return Ok(());
     }
-    let mut group = Group::new(file, "predictions_constant_data", Vec::new())?;
+    let mut group = NetcdfGroup::new(file, "predictions_constant_data", Vec::new())?;
     for (name, timeline) in timed {
         let times: Vec<f64> = timeline.times.iter().flat_map(|time| vec![*time; timeline.width()]).collect();
         let positions = group.positions(&name, times.len())?;
@@ -156,7 +159,7 @@ fn build(results: &Results) -> Built<NcFileBuilder> {
         ("posterior_predictive", drawn, predictive),
         ("observed_data", Vec::from_iter(trials), &observation.trials),
     ] {
-        let mut group = Group::new(&mut file, name, rows)?;
+        let mut group = NetcdfGroup::new(&mut file, name, rows)?;
         for (name, columns) in results.observables() {
             let name = group.claim(name);
             let positions = (columns.len() > 1).then(|| group.positions(&name, columns.len())).transpose()?;
@@ -165,7 +168,7 @@ fn build(results: &Results) -> Built<NcFileBuilder> {
     }
     let Groups { groupings, cells, of_trials } = &observation.groups;
     if !problem.conditions.is_empty() || !groupings.is_empty() {
-        let mut group = Group::new(&mut file, "constant_data", Vec::from_iter(trials))?;
+        let mut group = NetcdfGroup::new(&mut file, "constant_data", Vec::from_iter(trials))?;
         for (at, (name, domain)) in
             problem.conditions.iter().zip(&problem.domains[problem.parameters.len()..]).enumerate()
         {
@@ -195,7 +198,7 @@ fn values(table: &Matrix, columns: Range<usize>) -> Vec<f64> {
     table.rows().flat_map(|row| &row[columns.clone()]).copied().collect()
 }
 
-struct Group<'a> {
+struct NetcdfGroup<'a> {
     file: &'a mut NcFileBuilder,
     name: &'static str,
     /// The dimensions that a table's rows run through.
@@ -206,7 +209,7 @@ struct Group<'a> {
     labelled: HashMap<Vec<usize>, DimensionId>,
 }
 
-impl<'a> Group<'a> {
+impl<'a> NetcdfGroup<'a> {
     fn new(file: &'a mut NcFileBuilder, name: &'static str, rows: Vec<(&str, usize)>) -> Built<Self> {
         let taken = ["chain", "draw"].map(str::to_owned).into();
         let mut group =

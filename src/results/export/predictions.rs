@@ -13,7 +13,7 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::Seed;
 use crate::problem::{Domain, Joint, as_cell, column_names};
-use crate::results::prediction::{Predicted, Row, Selection, Series};
+use crate::results::prediction::{DrawSelection, Predicted, PredictedSeries, RowSource};
 use crate::store::{BANDS, PREDICTIONS};
 use crate::workflow::timeline::Timeline;
 
@@ -29,12 +29,12 @@ const LEVELS: [(&str, f64); 7] = [
 
 #[derive(Serialize)]
 #[serde(untagged)]
-pub enum Cell {
+pub enum CsvField {
     Number(f64),
     Text(String),
 }
 
-impl Cell {
+impl CsvField {
     pub fn of(value: f64, domain: &Domain) -> Self {
         domain.text(value).map_or(Self::Number(value), |text| Self::Text(as_cell(&text)))
     }
@@ -53,8 +53,8 @@ pub fn write_rows(
     path: &Path,
     joint: &Joint,
     draws: &Matrix,
-    selection: &Selection,
-    series: &[Series],
+    selection: &DrawSelection,
+    series: &[PredictedSeries],
 ) -> Result<()> {
     let (leading, quantities) = (leading(joint), joint.quantities());
     let domains = quantities[..joint.width()]
@@ -66,15 +66,15 @@ pub fn write_rows(
         let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(file);
         let names = series.iter().flat_map(|one| column_names(&one.name, one.clean.width()));
         table.write_record(leading.iter().cloned().chain(names).map(|name| as_cell(&name).into_bytes()))?;
-        for (row, Row { draw, trial }) in selection.rows.iter().enumerate() {
+        for (row, RowSource { draw, trial }) in selection.rows.iter().enumerate() {
             let values = draws.row(*draw)[..joint.width()]
                 .iter()
                 .chain(&joint.observation.conditions[*trial])
                 .copied();
-            let cells: Vec<Cell> = values
+            let cells: Vec<CsvField> = values
                 .chain([*trial as f64 + 1.0])
                 .zip(&domains)
-                .map(|(value, domain)| Cell::of(value, domain))
+                .map(|(value, domain)| CsvField::of(value, domain))
                 .collect();
             table.serialize((cells, series.iter().map(|one| one.clean.row(row)).collect::<Vec<_>>()))?;
         }
@@ -136,7 +136,7 @@ pub fn write(
     rows.and(bands)
 }
 
-/// From a folder's predictions.csv: the values of each of these names, in a table of no width if it has none.
+/// Reads the values of each of these names from a folder's predictions.csv, in a table of no width if it has none.
 pub fn read(folder: &Path, names: &[String]) -> Result<Vec<Matrix>> {
     let read = || -> std::result::Result<Vec<Matrix>, Box<dyn std::error::Error>> {
         let mut table = csv::Reader::from_path(folder.join(PREDICTIONS))?;
@@ -173,7 +173,7 @@ pub fn read(folder: &Path, names: &[String]) -> Result<Vec<Matrix>> {
     })
 }
 
-/// From a folder's bands.csv: the time of each value that has one.
+/// Reads the time of each value that has one from a folder's bands.csv.
 pub fn read_times(folder: &Path) -> Result<IndexMap<String, String>> {
     let read = || -> csv::Result<IndexMap<String, String>> {
         let records: Vec<_> =
@@ -196,7 +196,7 @@ pub fn read_run(
     let names: Vec<String> = joint.problem.predictands().into_iter().map(|one| one.name).collect();
     let clean = read(folder, &names)?;
     let Some(rows) = clean.iter().map(Matrix::height).max().filter(|rows| *rows > 0) else { return Ok(None) };
-    let selection = Selection::by_chain(rows, draws.height(), chains, joint.observation.trials.height());
+    let selection = DrawSelection::by_chain(rows, draws.height(), chains, joint.observation.trials.height());
     if selection.rows.len() != rows {
         return Err(Error::folder(
             folder,

@@ -34,11 +34,11 @@ const COEFFICIENTS: f64 = 4.0;
 const Z_90: f64 = 1.645;
 
 /// What the flows are learnt from, and where they are asked.
-pub struct Conditional<'a> {
-    /// In standard units, for each run, the nearest first.
+pub struct PredictiveFlows<'a> {
+    /// The standardised features of each run, the nearest first.
     pub thetas: &'a Matrix,
     pub features: Option<&'a Features>,
-    /// The same for each row to draw.
+    /// The standardised features of each row to draw.
     pub queries: &'a Matrix,
     pub effort: Effort,
     pub seed: Seed,
@@ -47,7 +47,7 @@ pub struct Conditional<'a> {
 }
 
 /// One value in each row.
-pub struct Drawn {
+pub struct ValueDraws {
     pub values: Vec<f64>,
     /// The expected error of its mean at one θ, in its sd there.
     pub error: f64,
@@ -63,9 +63,9 @@ pub fn effort_for(values: usize) -> Effort {
     }
 }
 
-impl Conditional<'_> {
+impl PredictiveFlows<'_> {
     /// `targets` has a row for each value, with its value in every run.
-    pub fn draw(&self, targets: &Matrix) -> Result<Vec<Drawn>> {
+    pub fn draw(&self, targets: &Matrix) -> Result<Vec<ValueDraws>> {
         let mut donors: Vec<usize> = (0..self.thetas.height().min(MOST_DONORS)).collect();
         donors.shuffle(&mut self.seed.rng());
         let (done, total) = (AtomicUsize::new(0), targets.height());
@@ -78,7 +78,7 @@ impl Conditional<'_> {
         (0..total).into_par_iter().with_max_len(1).map(one).collect()
     }
 
-    fn draw_one(&self, target: &[f64], donors: &[usize], seed: Seed) -> Result<Drawn> {
+    fn draw_one(&self, target: &[f64], donors: &[usize], seed: Seed) -> Result<ValueDraws> {
         let (runs, width) = (target.len(), self.thetas.width());
         let features = self.features.map(|features| features.of(target)).unwrap_or_default();
         let context =
@@ -120,7 +120,7 @@ impl Conditional<'_> {
         }
         let of_members = if means.len() > 1 { stats::variance(&means) } else { 0.0 };
         let of_runs = leverage(&context, &at) * if flow.is_linear() { 1.0 } else { COEFFICIENTS };
-        Ok(Drawn { values, error: (of_members + of_runs).sqrt(), coverage: stats::mean(&held_out) })
+        Ok(ValueDraws { values, error: (of_members + of_runs).sqrt(), coverage: stats::mean(&held_out) })
     }
 }
 

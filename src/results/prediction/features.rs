@@ -8,9 +8,9 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::regression::LeastSquares;
 use crate::base::math::stats;
 
-/// So few columns are all taken as they are.
+/// Up to this many columns are all taken as they are.
 const FEW: usize = 6;
-/// Of more, those are kept that correlate most with some target.
+/// Among more columns than this, those are kept that correlate most with some target.
 const MOST_COLUMNS: usize = 1000;
 const MOST_LEVELS: usize = 4;
 const MOST_SIZES: usize = 2;
@@ -18,7 +18,7 @@ const MOST_SIZES: usize = 2;
 const MARGIN: f64 = 6.0;
 /// The furthest value of a normal sample is under 2 of its ranges from 10% to 90%.
 const HEAVY: f64 = 5.0;
-/// Of the rows, since each column has a variance near 1.
+/// The ridge penalties to try, as shares of the rows, since each column has a variance near 1.
 const PENALTIES: [f64; 9] = [1e-6, 1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0, 1000.0];
 
 /// Standardised, and logarithmic in its tails if a few large values would outweigh the rest. `values` may go on past `rows`.
@@ -44,7 +44,7 @@ fn evidence(regressor: &[f64], target: &[f64]) -> f64 {
 /// Regressors, each a row with a value for every run and then for the observation.
 struct Design {
     columns: Matrix,
-    /// Of the runs alone, less what θ explains.
+    /// The columns of the runs alone, less what θ explains.
     residuals: Matrix,
     gram: Matrix,
     eigen: Option<Eigen>,
@@ -126,7 +126,7 @@ impl Design {
     }
 
     /// Each run's value is what it would be had the run been left out, so that it fits no better than the observation's.
-    /// Nothing if it explains no more than chance.
+    /// `None` if it explains no more than chance.
     fn ridge(&self, target: &mut Vec<f64>) -> Option<Vec<f64>> {
         let (eigen, runs, total) = (self.eigen.as_ref()?, target.len() as f64, stats::dot(target, target));
         let along: Vec<f64> = self.principal.rows().map(|direction| stats::dot(direction, target)).collect();
@@ -175,9 +175,9 @@ impl Design {
 
 pub struct Features {
     of_theta: LeastSquares,
-    /// Those that every target is given.
+    /// The features that every target is given.
     constant: Vec<Vec<f64>>,
-    /// Of the levels and of the sizes.
+    /// The designs for the targets' levels and for their sizes.
     designs: Option<[Design; 2]>,
 }
 

@@ -1,30 +1,30 @@
 //! What was learnt of the predictions, as a table and as estimates with their accuracy.
 
-use super::learner::{Learner, Method, Part};
-use super::table::{MOST_LACKING, Predicted, Selection};
+use super::predictor::{Method, PredictandDraws, Predictor};
+use super::table::{DrawSelection, MOST_LACKING, Predicted};
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::base::warning::{Code, Note, Warning};
 use crate::results::checks::{CheckResult, PredictionEstimate};
 
 const FEWEST_ROWS: usize = 1000;
-/// Of the table, unless that would leave it fewer rows: if there are `predictions`, and if there are none.
+/// The most values in the table, unless that would leave it fewer rows: if there are `predictions`, and if there are none.
 const MOST_VALUES: usize = 2_000_000;
 const MOST_UNASKED: usize = 400_000;
-/// In posterior sd.
+/// The largest error of a prediction, in its posterior sd.
 const MOST_ERROR: f64 = 0.3;
 const LEAST_COVERAGE: f64 = 0.8;
 
-pub struct Learnt {
+pub struct LearntPredictions {
     pub predicted: Predicted,
     pub estimates: Vec<PredictionEstimate>,
     pub checks: Vec<CheckResult>,
     pub notes: Vec<Warning>,
 }
 
-impl Learner<'_> {
-    /// Nothing if there is nothing to predict: a random program's outputs, given the data, are the data.
-    pub fn learn(&self, draws: &Matrix, chains: usize) -> Result<Option<Learnt>> {
+impl Predictor<'_> {
+    /// `None` if there is nothing to predict: a random program's outputs, given the data, are the data.
+    pub fn learn(&self, draws: &Matrix, chains: usize) -> Result<Option<LearntPredictions>> {
         let (problem, observation) = (self.joint.problem, self.joint.observation);
         let (outputs, is_asked) = (problem.measurement.outputs.len(), !problem.predictions.is_empty());
         let has_gaps = |output: usize| observation.has_gaps_in(output, &problem.measurement);
@@ -38,7 +38,7 @@ impl Learner<'_> {
         let width = self.joint.width()
             + example.map_or(observation.trials.width(), |lists| lists.iter().map(Vec::len).sum());
         let wanted = (if is_asked { MOST_VALUES } else { MOST_UNASKED } / width).max(FEWEST_ROWS);
-        let selection = Selection::by_chain(wanted, draws.height(), chains, observation.trials.height());
+        let selection = DrawSelection::by_chain(wanted, draws.height(), chains, observation.trials.height());
         let queries = selection.inputs(self.joint, draws);
         let parts = self.parts(&queries, is_asked)?;
 
@@ -71,7 +71,7 @@ impl Learner<'_> {
             let measure = format!("whether the noise of {} is undefined", series.name);
             Some(CheckResult::count(Code::PredictionLacking, &measure, 1, series.lack_of_noise()?))
         }));
-        Ok(Some(Learnt { predicted, estimates, checks, notes }))
+        Ok(Some(LearntPredictions { predicted, estimates, checks, notes }))
     }
 }
 
@@ -85,7 +85,7 @@ impl Method {
     }
 }
 
-fn judge(name: &str, part: &Part) -> Vec<CheckResult> {
+fn judge(name: &str, part: &PredictandDraws) -> Vec<CheckResult> {
     let remedy = "`simfer predict` runs the real program at the posterior.";
     let lacking = format!("share of the runs near the posterior that gave no {name}");
     if part.method == Method::None {

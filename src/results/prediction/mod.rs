@@ -5,17 +5,17 @@
 
 mod conditional;
 mod features;
-mod learner;
 mod learnt;
-mod pool;
+mod nearby;
+mod predictor;
 mod replicates;
 mod scenario;
 mod scores;
 mod simulated;
 mod table;
 
-pub use learner::Learner;
-pub use learnt::Learnt;
+pub use learnt::LearntPredictions;
+pub use predictor::Predictor;
 pub use scenario::{scenario_draws, scenario_trials};
 pub use scores::{aligned, score, unseen};
-pub use table::{Predicted, Row, Selection, Series};
+pub use table::{DrawSelection, Predicted, PredictedSeries, RowSource};

@@ -1,8 +1,8 @@
 //! The posterior predictive of those columns of x that the likelihood cannot draw.
 
-use super::conditional::Conditional;
-use super::learner::{Learner, Method, Setting};
-use super::table::Selection;
+use super::conditional::PredictiveFlows;
+use super::predictor::{Method, PredictionTask, Predictor};
+use super::table::DrawSelection;
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, Band};
@@ -16,7 +16,7 @@ const FEWEST_RUNS: usize = 200;
 const MOST_RUNS: usize = 2000;
 const MOST_COLUMNS: usize = 5000;
 
-impl Learner<'_> {
+impl Predictor<'_> {
     /// One for each column of x, or none if the likelihood draws all that were observed.
     pub fn replicate(&self, draws: &Matrix, chains: usize) -> Result<Vec<Option<Band>>> {
         let observation = self.joint.observation;
@@ -26,7 +26,7 @@ impl Learner<'_> {
             .layout()
             .omitted_as(|reason| !matches!(reason, Omission::Constant(_) | Omission::AlmostConstant(_)));
         columns.retain(|column| *column < width && !lacking[*column] && !observation.is_absent());
-        let queries = Selection::by_chain(ROWS, draws.height(), chains, observation.trials.height())
+        let queries = DrawSelection::by_chain(ROWS, draws.height(), chains, observation.trials.height())
             .inputs(self.joint, draws);
         let setting = (1..=MOST_COLUMNS).contains(&columns.len()).then(|| self.setting(&queries)).flatten();
         let Some(setting) = setting else { return Ok(Vec::new()) };
@@ -40,10 +40,10 @@ impl Learner<'_> {
     }
 
     /// Rows of x, if the program is deterministic.
-    fn measure_emulated(&self, setting: &Setting) -> Option<Matrix> {
+    fn measure_emulated(&self, setting: &PredictionTask) -> Option<Matrix> {
         let measurement = self.data.measurement;
         let emulate = |output: usize| {
-            let (length, share) = setting.pool.length_of(output);
+            let (length, share) = setting.nearby.length_of(output);
             let is_fit = share == 1.0 && length <= crate::base::limits::OUTPUTS;
             is_fit
                 .then(|| self.emulate(setting, output, length))
@@ -65,11 +65,11 @@ impl Learner<'_> {
     }
 
     /// Each column's draws, from a regression on θ among the nearest runs.
-    fn regress(&self, setting: &Setting, columns: &[usize]) -> Result<Vec<Vec<f64>>> {
-        let (all, successes) = (&setting.pool.rows, &self.data.successes);
+    fn regress(&self, setting: &PredictionTask, columns: &[usize]) -> Result<Vec<Vec<f64>>> {
+        let (all, successes) = (&setting.nearby.rows, &self.data.successes);
         let rows = &all[..(all.len() / 3).clamp(FEWEST_RUNS, MOST_RUNS).min(all.len())];
         let features = self.data.standardiser.features_of(&self.inputs_and_noise());
-        let conditional = Conditional {
+        let conditional = PredictiveFlows {
             thetas: &successes.context.select(rows.iter().copied()).select_columns(&features),
             features: None,
             queries: &self.data.standardiser.rows(setting.queries).select_columns(&features),

@@ -1,6 +1,6 @@
 //! A run's posterior draws as the parameters of a scenario.
 
-use super::table::Selection;
+use super::table::DrawSelection;
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::Seed;
 use crate::problem::{Groups, Joint, Observation, Problem};
@@ -30,7 +30,7 @@ pub fn scenario_trials(run: &Joint, problem: &Problem, own: &[Vec<f64>]) -> Resu
 pub fn scenario_draws(
     run: &Joint,
     draws: &Matrix,
-    selection: &Selection,
+    selection: &DrawSelection,
     scenario: &Joint,
     is_unchanged: impl Fn(&str) -> bool,
     seed: Seed,

@@ -1,6 +1,6 @@
 //! How well a forecast held observations that the calibration did not see.
 
-use super::table::Series;
+use super::table::PredictedSeries;
 use crate::base::error::{Error, Result};
 use crate::base::math::stats;
 use crate::results::checks::Score;
@@ -40,7 +40,7 @@ pub fn aligned(held_back: HeldBack, forecast: Option<&Timeline>, length: usize) 
     Ok(HeldBack { values, ..held_back })
 }
 
-/// Without the values that the run was `fitted` to, if they agree wherever both have one. Nothing if no others are left.
+/// Without the values that the run was `fitted` to, if they agree wherever both have one. `None` if no others are left.
 pub fn unseen(mut held_back: HeldBack, fitted: &[f64]) -> Option<HeldBack> {
     let agrees = |(own, fitted): (&f64, &f64)| own.is_nan() || fitted.is_nan() || own == fitted;
     if held_back.values.iter().zip(fitted).all(agrees) {
@@ -59,7 +59,10 @@ fn crps(sorted: &[f64], observed: f64) -> f64 {
         - apart / (count * (count - 1.0).max(1.0))
 }
 
-pub fn score(HeldBack { name, place, values, repeats, .. }: &HeldBack, series: &Series) -> Result<Score> {
+pub fn score(
+    HeldBack { name, place, values, repeats, .. }: &HeldBack,
+    series: &PredictedSeries,
+) -> Result<Score> {
     let (draws, length) = (series.measured(), series.clean.width());
     let given = match repeats {
         Repeats::IfScalar if length == 1 => 1,

@@ -1,6 +1,6 @@
 //! Predictions from runs of the real program.
 
-use super::table::{Predicted, Selection, Series};
+use super::table::{DrawSelection, Predicted, PredictedSeries};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::Seed;
@@ -11,7 +11,7 @@ impl Predicted {
     /// `runs` has one for each row. Each predictand that some of them lack has a warning.
     pub fn of_runs(
         joint: &Joint,
-        selection: Selection,
+        selection: DrawSelection,
         runs: &[&Simulation],
         seed: Seed,
     ) -> (Self, Vec<Warning>) {
@@ -47,7 +47,7 @@ impl Predicted {
             predicted
                 .series
                 .iter()
-                .filter_map(Series::lack_of_noise)
+                .filter_map(PredictedSeries::lack_of_noise)
                 .map(|message| Warning::new(Code::PredictionLacking, message)),
         );
         (predicted, warnings)
@@ -60,7 +60,7 @@ impl Predicted {
         };
         let rows =
             alike().map(|(series, other)| series.clean.height().min(other.height())).min().unwrap_or(0);
-        let difference = |(series, other): (&Series, &Matrix)| Series {
+        let difference = |(series, other): (&PredictedSeries, &Matrix)| PredictedSeries {
             name: series.name.clone(),
             is_output: series.is_output,
             clean: Matrix::from_fn(rows, other.width(), |row, column| {
@@ -68,7 +68,7 @@ impl Predicted {
             }),
             noisy: None,
         };
-        let selection = Selection { rows: self.selection.rows[..rows].to_vec(), chains: 1 };
+        let selection = DrawSelection { rows: self.selection.rows[..rows].to_vec(), chains: 1 };
         Self { selection, series: alike().map(difference).collect() }
     }
 }

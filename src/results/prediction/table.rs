@@ -6,15 +6,15 @@ use rayon::prelude::*;
 
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::{Seed, scatter};
-use crate::problem::{Joint, Predictand, Source};
+use crate::problem::{Joint, Predictand, PredictandSource};
 
 /// The share of its draws that a prediction may lack without a warning.
 pub const MOST_LACKING: f64 = 0.05;
 
 /// What one row is of.
 #[derive(Clone, Copy)]
-pub struct Row {
-    /// In posterior.csv.
+pub struct RowSource {
+    /// The row in posterior.csv.
     pub draw: usize,
     /// Whose conditions and groups it has.
     pub trial: usize,
@@ -22,16 +22,19 @@ pub struct Row {
 
 /// Some of a posterior's draws.
 #[derive(Clone)]
-pub struct Selection {
-    pub rows: Vec<Row>,
+pub struct DrawSelection {
+    pub rows: Vec<RowSource>,
     /// The rows are of this many chains, one after another.
     pub chains: usize,
 }
 
-impl Selection {
+impl DrawSelection {
     fn of(draws: impl Iterator<Item = usize>, chains: usize, trials: usize) -> Self {
         Self {
-            rows: draws.enumerate().map(|(row, draw)| Row { draw, trial: scatter(row, trials) }).collect(),
+            rows: draws
+                .enumerate()
+                .map(|(row, draw)| RowSource { draw, trial: scatter(row, trials) })
+                .collect(),
             chains,
         }
     }
@@ -58,7 +61,7 @@ impl Selection {
 
 /// One predictand's values, with a row for each selected draw. NaN where a run gave none.
 #[derive(Clone)]
-pub struct Series {
+pub struct PredictedSeries {
     pub name: String,
     pub is_output: bool,
     pub clean: Matrix,
@@ -66,7 +69,7 @@ pub struct Series {
     pub noisy: Option<Matrix>,
 }
 
-impl Series {
+impl PredictedSeries {
     /// What would be observed.
     pub fn measured(&self) -> &Matrix {
         self.noisy.as_ref().unwrap_or(&self.clean)
@@ -95,14 +98,20 @@ impl Series {
 
 #[derive(Clone)]
 pub struct Predicted {
-    pub selection: Selection,
-    /// Of the predictands that have any values.
-    pub series: Vec<Series>,
+    pub selection: DrawSelection,
+    /// One for each predictand that has any values.
+    pub series: Vec<PredictedSeries>,
 }
 
 impl Predicted {
     /// `clean` has a table for each predictand, of no width if it has no values, and `inputs` a row for each of theirs.
-    pub fn new(joint: &Joint, selection: Selection, inputs: &Matrix, clean: Vec<Matrix>, seed: Seed) -> Self {
+    pub fn new(
+        joint: &Joint,
+        selection: DrawSelection,
+        inputs: &Matrix,
+        clean: Vec<Matrix>,
+        seed: Seed,
+    ) -> Self {
         let (predictands, outputs) = (joint.problem.predictands(), joint.problem.measurement.outputs.len());
         let mut is_noisy: Vec<bool> = Vec::new();
         for (position, one) in predictands.iter().enumerate() {
@@ -116,7 +125,7 @@ impl Predicted {
             with_noise(&predictands, &is_noisy, inputs.row(row), &values, seed.child("noise", row))
         };
         let noisy: Vec<Vec<Vec<f64>>> = (0..inputs.height()).into_par_iter().map(noisy_row).collect();
-        let series = |(position, (clean, one)): (usize, (Matrix, Predictand))| Series {
+        let series = |(position, (clean, one)): (usize, (Matrix, Predictand))| PredictedSeries {
             name: one.name,
             is_output: position < outputs,
             noisy: is_noisy[position]
@@ -127,7 +136,7 @@ impl Predicted {
         Self { selection, series: all.filter(|series| series.clean.width() > 0).collect() }
     }
 
-    pub fn named(&self, name: &str) -> Option<&Series> {
+    pub fn named(&self, name: &str) -> Option<&PredictedSeries> {
         self.series.iter().find(|series| series.name == name)
     }
 }
@@ -144,7 +153,7 @@ fn with_noise(
     let mut noisy: Vec<Vec<f64>> = Vec::new();
     for (position, (one, own)) in predictands.iter().zip(clean).enumerate() {
         let operands = one.operands(position);
-        let inherits = matches!(one.source, Source::Expression(_))
+        let inherits = matches!(one.source, PredictandSource::Expression(_))
             && operands.iter().any(|at| is_noisy[*at])
             && operands.iter().all(|at| !clean[*at].is_empty());
         let values = match inherits {

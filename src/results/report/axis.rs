@@ -14,7 +14,7 @@ use crate::workflow::timeline::Timeline;
 const LONGEST_NAME: usize = 24;
 /// Positive values whose ends differ by this factor are shown by their logarithm.
 const WIDE: f64 = 300.0;
-/// So is a series whose ends differ by this one, if most of it lies low.
+/// A series whose ends differ by this factor is drawn on a logarithmic axis too, if most of it lies low.
 const WIDE_SERIES: f64 = 15.0;
 /// In pixels, of a character beside a tick.
 pub const LETTER: usize = 6;
@@ -28,7 +28,7 @@ pub struct Axis {
     offset: f64,
     unit: f64,
     pub range: Range<f64>,
-    /// By which its ticks are named.
+    /// The domain by which the ticks are named.
     domain: Domain,
 }
 
@@ -72,7 +72,7 @@ impl Axis {
         )
     }
 
-    /// The same, but logarithmic if the values span orders of magnitude.
+    /// An axis that spans the values, and is logarithmic if they span orders of magnitude.
     pub fn spanning(name: &str, values: &[f64], ends: [Option<f64>; 2]) -> Self {
         let (low, high) = stats::range(values);
         if low > 0.0 && high > WIDE * low {
@@ -126,7 +126,8 @@ impl Axis {
         self
     }
 
-    /// For values of this kind. Categories are drawn at their positions, from 1, and angles may run past their ends.
+    /// The axis for values of this kind. Categories are drawn at their positions, from 1, and angles may run past their
+    /// ends.
     pub fn of(self, domain: &Domain) -> Self {
         Self { domain: domain.clone(), ..self }
     }

@@ -60,7 +60,7 @@ pub fn curve(axis: &Axis, values: &[f64]) -> Points {
     along(axis, smoothed(&cells, 1).into_iter().map(|count| count / values.len() as f64))
 }
 
-/// The same for an exact distribution.
+/// The curve of an exact distribution.
 pub fn exact_curve(axis: &Axis, cdf: impl Fn(f64) -> f64) -> Points {
     let below = |edge: usize| cdf(axis.value(edge as f64 / SIDE as f64));
     along(axis, (0..SIDE).map(|cell| below(cell + 1) - below(cell)))

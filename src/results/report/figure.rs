@@ -28,14 +28,14 @@ pub const INK: RGBColor = RGBColor(30, 30, 30);
 
 pub type Points = Vec<(f64, f64)>;
 
-pub enum Mark {
+pub enum PlotMark {
     Line(RGBColor, Points),
-    /// With its opacity.
+    /// A filled area, with its opacity.
     Area(RGBColor, f64, Points),
     Dots(RGBColor, Points),
 }
 
-impl Mark {
+impl PlotMark {
     /// The 90% and 50% ranges, and the median.
     pub fn bands(colour: RGBColor, bands: &[(f64, Band)]) -> Vec<Self> {
         let edge = |which: usize| bands.iter().map(move |(x, band)| (*x, band[which]));
@@ -49,7 +49,7 @@ pub struct Panel {
     pub y: Axis,
     /// Whether the y axis has numbers; a density's has none.
     pub has_scale: bool,
-    pub marks: Vec<Mark>,
+    pub marks: Vec<PlotMark>,
 }
 
 pub struct Figure {
@@ -65,23 +65,23 @@ pub struct Figure {
 
 #[derive(Serialize)]
 pub struct Parts {
-    /// As SVG.
+    /// Each panel as SVG.
     panels: Vec<String>,
-    legend: Vec<Entry>,
+    legend: Vec<LegendEntry>,
     /// Whether it scrolls on a narrow screen, where it would otherwise be too small to read.
     is_wide: bool,
 }
 
 #[derive(Serialize)]
-struct Entry {
+struct LegendEntry {
     colour: String,
     name: &'static str,
 }
 
-type Drawn<T = ()> = Result<T, Box<dyn std::error::Error>>;
+type DrawResult<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 impl Figure {
-    /// As many panels in a row as suit their number, up to `most_columns`. Nothing if there are none.
+    /// As many panels in a row as suit their number, up to `most_columns`. `None` if there are none.
     pub fn grid(
         panels: Vec<Panel>,
         most_columns: usize,
@@ -101,15 +101,15 @@ impl Figure {
     }
 
     /// All of it, with its legend.
-    pub fn svg(&self) -> Drawn<String> {
+    pub fn svg(&self) -> DrawResult<String> {
         self.draw(&self.panels, self.columns, &self.legend)
     }
 
     /// For a page, on which the panels fall into as many columns as there is room for.
-    pub fn in_parts(&self) -> Drawn<Parts> {
+    pub fn in_parts(&self) -> DrawResult<Parts> {
         let size = if self.shares_axes { self.panels.len() } else { 1 };
         let columns = if self.shares_axes { self.columns } else { 1 };
-        let entry = |(RGBColor(red, green, blue), name): &(RGBColor, &'static str)| Entry {
+        let entry = |(RGBColor(red, green, blue), name): &(RGBColor, &'static str)| LegendEntry {
             colour: format!("rgb({red}, {green}, {blue})"),
             name,
         };
@@ -118,13 +118,18 @@ impl Figure {
                 .panels
                 .chunks(size)
                 .map(|panels| self.draw(panels, columns, &[]))
-                .collect::<Drawn<_>>()?,
+                .collect::<DrawResult<_>>()?,
             legend: self.legend.iter().map(entry).collect(),
             is_wide: self.size.0 * columns as u32 > WIDEST_ON_A_PHONE,
         })
     }
 
-    fn draw(&self, panels: &[Option<Panel>], columns: usize, legend: &[(RGBColor, &str)]) -> Drawn<String> {
+    fn draw(
+        &self,
+        panels: &[Option<Panel>],
+        columns: usize,
+        legend: &[(RGBColor, &str)],
+    ) -> DrawResult<String> {
         let (rows, columns) = (panels.len().div_ceil(columns) as u32, columns as u32);
         let left = panels.iter().flatten().map(|panel| panel.left_margin(self.size)).max().unwrap_or(LEFT);
         let (gap, top) = (
@@ -159,7 +164,7 @@ impl Figure {
     }
 }
 
-fn draw_legend(legend: &[(RGBColor, &str)], page: &DrawingArea<SVGBackend, Shift>) -> Drawn {
+fn draw_legend(legend: &[(RGBColor, &str)], page: &DrawingArea<SVGBackend, Shift>) -> DrawResult {
     let (fine, mut left) = (FINE as i32, LEFT as i32);
     for (colour, name) in legend {
         page.draw(&Rectangle::new(
@@ -197,7 +202,7 @@ impl Panel {
         (below, left): (bool, bool),
         size: (u32, u32),
         margin: u32,
-    ) -> Drawn {
+    ) -> DrawResult {
         let Self { x, y, .. } = self;
         let (across, up) =
             (x.ticks(size.0 as usize, |text| LETTER * text.chars().count() + 7), self.ticks_up(size.1));
@@ -238,13 +243,13 @@ impl Panel {
         };
         for mark in &self.marks {
             match mark {
-                Mark::Line(colour, points) => {
+                PlotMark::Line(colour, points) => {
                     chart.draw_series([PathElement::new(placed(points), colour.stroke_width(5))])
                 }
-                Mark::Area(colour, opacity, points) => {
+                PlotMark::Area(colour, opacity, points) => {
                     chart.draw_series([Polygon::new(placed(points), colour.mix(*opacity))])
                 }
-                Mark::Dots(colour, points) => {
+                PlotMark::Dots(colour, points) => {
                     let radius = if points.len() > 150 { 5 } else { 10 };
                     chart.draw_series(
                         placed(points).into_iter().map(|point| Circle::new(point, radius, colour.filled())),

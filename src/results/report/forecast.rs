@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 use super::page;
 use super::predictions::Shown;
 use crate::base::error::Result;
-use crate::results::prediction::{Predicted, Series};
+use crate::results::prediction::{Predicted, PredictedSeries};
 use crate::workflow::held_back::HeldBack;
 use crate::workflow::timeline::Timeline;
 
 pub struct ForecastReport<'a> {
-    /// As in summary.json.
+    /// The contents of summary.json.
     pub summary: &'a Value,
     pub predicted: &'a Predicted,
     pub differences: Option<&'a Predicted>,
@@ -22,8 +22,8 @@ pub struct ForecastReport<'a> {
     pub workflow: &'a str,
 }
 
-fn predictions_first(predicted: &Predicted) -> Vec<&Series> {
-    let mut series: Vec<&Series> = predicted.series.iter().collect();
+fn predictions_first(predicted: &Predicted) -> Vec<&PredictedSeries> {
+    let mut series: Vec<&PredictedSeries> = predicted.series.iter().collect();
     series.sort_by_key(|one| one.is_output);
     series
 }

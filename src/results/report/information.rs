@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::axis::Axis;
-use super::figure::{BLUE, Figure, GREY, Mark, Panel};
+use super::figure::{BLUE, Figure, GREY, Panel, PlotMark};
 use crate::base::dates;
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
@@ -18,7 +18,7 @@ use crate::workflow::timeline::Timeline;
 
 const DRAWS: usize = 1000;
 const MOST_INTERVALS: usize = 40;
-/// Of the table.
+/// The most parameters in the table.
 const MOST_PARAMETERS: usize = 12;
 const MOST_ROWS: usize = 24;
 /// Few series are cut into stretches, to make about this many rows.
@@ -59,11 +59,11 @@ pub fn by_information(results: &Results, mut columns: Vec<usize>) -> Vec<usize> 
 pub fn intervals(results: &Results, columns: &[usize]) -> Option<Figure> {
     let shown: Vec<usize> = columns.iter().copied().take(MOST_INTERVALS).rev().collect();
     let top = shown.len() as f64 + 0.6;
-    let mut marks = vec![Mark::Area(GREY, 0.2, vec![(0.05, 0.4), (0.05, top), (0.95, top), (0.95, 0.4)])];
+    let mut marks = vec![PlotMark::Area(GREY, 0.2, vec![(0.05, 0.4), (0.05, top), (0.95, top), (0.95, 0.4)])];
     for (at, column) in (1..).map(f64::from).zip(&shown) {
         let band = stats::band(prior_ranks(results, *column))?;
         let bar = |low: f64, high: f64, opacity| {
-            Mark::Area(
+            PlotMark::Area(
                 BLUE,
                 opacity,
                 vec![(low, at - 0.3), (low, at + 0.3), (high, at + 0.3), (high, at - 0.3)],
@@ -72,7 +72,7 @@ pub fn intervals(results: &Results, columns: &[usize]) -> Option<Figure> {
         marks.extend([
             bar(band[0], band[4], 0.3),
             bar(band[1], band[3], 0.5),
-            Mark::Dots(BLUE, vec![(band[2], at)]),
+            PlotMark::Dots(BLUE, vec![(band[2], at)]),
         ]);
     }
     let names = Levels::words(shown.iter().map(|column| results.quantities[*column].name.clone()).collect());
@@ -83,15 +83,15 @@ pub fn intervals(results: &Results, columns: &[usize]) -> Option<Figure> {
 }
 
 #[derive(Serialize)]
-pub struct Sources {
+pub struct Informants {
     parameters: Vec<String>,
-    rows: Vec<Source>,
+    rows: Vec<Informant>,
 }
 
 #[derive(Serialize)]
-struct Source {
+struct Informant {
     name: String,
-    /// For each parameter, in per cent. Absent if no output depends on it.
+    /// The share of each parameter's information, in per cent. Absent if no output depends on it.
     shares: Vec<Option<f64>>,
 }
 
@@ -137,9 +137,9 @@ fn stretches(results: &Results, details: &Details) -> Vec<(String, Vec<usize>)> 
     all
 }
 
-/// For the first of these parameters: as it alone moves from one draw to another, where the data's normal scores change.
-/// For a shift, that is each output's share of the Fisher information. Nothing if there is one output of one value.
-pub fn sources(results: &Results, details: &Details, columns: &[usize]) -> Result<Option<Sources>> {
+/// Which outputs inform the first of these parameters: as one alone moves from draw to draw, where the normal scores
+/// change. For a shift, that is each output's share of the Fisher information. `None` if there is one output of one value.
+pub fn sources(results: &Results, details: &Details, columns: &[usize]) -> Result<Option<Informants>> {
     let Results { joint, draws, quantities, likelihood, .. } = results;
     // A grouped parameter moves in all of its groups at once.
     let of_trial = columns
@@ -178,7 +178,7 @@ pub fn sources(results: &Results, details: &Details, columns: &[usize]) -> Resul
         }
     }
     let totals: Vec<f64> = (0..shown.len()).map(|parameter| effects.column(parameter).iter().sum()).collect();
-    let source = |((name, _), effects): ((String, Vec<usize>), &[f64])| Source {
+    let source = |((name, _), effects): ((String, Vec<usize>), &[f64])| Informant {
         name,
         shares: effects
             .iter()
@@ -186,14 +186,14 @@ pub fn sources(results: &Results, details: &Details, columns: &[usize]) -> Resul
             .map(|(effect, total)| (*total > 1e-3).then(|| (100.0 * effect / total).round()))
             .collect(),
     };
-    let mut rows: Vec<Source> = stretches.into_iter().zip(effects.rows()).map(source).collect();
+    let mut rows: Vec<Informant> = stretches.into_iter().zip(effects.rows()).map(source).collect();
     if rows.len() > MOST_ROWS {
         rows.sort_by_key(|row| {
             std::cmp::Reverse(row.shares.iter().flatten().map(|share| *share as usize).max())
         });
         rows.truncate(MOST_ROWS);
     }
-    Ok(Some(Sources {
+    Ok(Some(Informants {
         parameters: shown.iter().map(|source| joint.problem.parameters[*source].clone()).collect(),
         rows,
     }))

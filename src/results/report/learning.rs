@@ -1,7 +1,7 @@
 //! Figures of how the run went: its rounds, its training, its calibration and its failures.
 
 use super::axis::Axis;
-use super::figure::{BLUE, Figure, GREY, Mark, ORANGE, Panel, Points};
+use super::figure::{BLUE, Figure, GREY, ORANGE, Panel, PlotMark, Points};
 use super::posterior::MOST_PANELS;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
@@ -31,9 +31,9 @@ pub fn rounds(
             earlier.iter().map(|stage| (stage.simulations as f64, stage.band(column))).collect();
         bands.push((end, if stands_apart { last.band(column) } else { band }));
         let apart = [0.04, 0.1].map(|share| (end + share * (end - bands[0].0), band));
-        let mut marks = Mark::bands(if stands_apart { GREY } else { BLUE }, &bands);
+        let mut marks = PlotMark::bands(if stands_apart { GREY } else { BLUE }, &bands);
         if stands_apart {
-            marks.extend(Mark::bands(BLUE, &apart));
+            marks.extend(PlotMark::bands(BLUE, &apart));
             bands.extend(apart);
         }
         Some(Panel {
@@ -53,7 +53,10 @@ pub fn rounds(
 
 pub fn losses(Losses(losses): &Losses) -> Option<Figure> {
     let line = |which: fn(&Loss) -> f64, colour| {
-        Mark::Line(colour, (1..).zip(losses).map(|(check, loss)| (f64::from(check), which(loss))).collect())
+        PlotMark::Line(
+            colour,
+            (1..).zip(losses).map(|(check, loss)| (f64::from(check), which(loss))).collect(),
+        )
     };
     let panel = Panel {
         x: Axis::between("check", 0.0, losses.len() as f64),
@@ -69,7 +72,7 @@ pub fn losses(Losses(losses): &Losses) -> Option<Figure> {
 }
 
 /// The share of `ranks` below each level, less `baseline` times that level, over the range that chance gives.
-fn shares_below(ranks: &[f64], baseline: f64) -> Vec<Mark> {
+fn shares_below(ranks: &[f64], baseline: f64) -> Vec<PlotMark> {
     let (sorted, count) = (stats::sorted(ranks), ranks.len() as f64);
     let levels = || (0..=STEPS).map(|step| step as f64 / STEPS as f64);
     let edge = |side: f64| {
@@ -79,8 +82,8 @@ fn shares_below(ranks: &[f64], baseline: f64) -> Vec<Mark> {
     };
     let share = |level: f64| sorted.partition_point(|rank| *rank <= level) as f64 / count;
     vec![
-        Mark::Area(GREY, 0.25, edge(-1.0).chain(edge(1.0).rev()).collect()),
-        Mark::Line(BLUE, levels().map(|level| (level, share(level) - baseline * level)).collect()),
+        PlotMark::Area(GREY, 0.25, edge(-1.0).chain(edge(1.0).rev()).collect()),
+        PlotMark::Line(BLUE, levels().map(|level| (level, share(level) - baseline * level)).collect()),
     ]
 }
 
@@ -119,7 +122,7 @@ pub fn failures(rates: &[Points], shown: &[Named]) -> Option<Figure> {
             x: Axis::spanning(name, &rates.iter().map(|point| point.0).collect::<Vec<_>>(), [None; 2]),
             y: Axis::between("failed, %", -0.04 * top, top),
             has_scale: true,
-            marks: vec![Mark::Line(ORANGE, points.clone()), Mark::Dots(ORANGE, points)],
+            marks: vec![PlotMark::Line(ORANGE, points.clone()), PlotMark::Dots(ORANGE, points)],
         }
     };
     Figure::grid(

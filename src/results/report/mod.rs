@@ -78,7 +78,7 @@ impl Report<'_> {
             "has_replicated": predictive.has_replicated(),
             "has_unbanded": predictive.has_unbanded(),
             "replicates": trials.replicates(),
-            "is_guided_by_some": self.is_guided_by_some(),
+            "proposed_for_some": self.proposed_for_some(),
             "sources": information::sources(results, details, &informed)?,
         });
         let series =
@@ -98,7 +98,7 @@ impl Report<'_> {
     }
 
     /// Whether the posterior of some round was given only a part of the trials.
-    fn is_guided_by_some(&self) -> bool {
+    fn proposed_for_some(&self) -> bool {
         let Results { observation, likelihood, summary, .. } = self.results;
         let fell_back = summary["notes"]
             .as_array()
@@ -161,7 +161,7 @@ impl Report<'_> {
             ("intervals", is_cut.then(|| information::intervals(results, cornered)).flatten()),
             ("marginals", posterior::marginals(&posterior::quantities(results, &alone))),
             ("vectors", vectors::figure(results)),
-            ("rounds", learning::rounds(&details.stages, &results.draws, self.is_guided_by_some(), &ordered)),
+            ("rounds", learning::rounds(&details.stages, &results.draws, self.proposed_for_some(), &ordered)),
             ("losses", learning::losses(&results.likelihood.training_log().losses)),
             ("traces", posterior::traces(results, &posterior::quantities(results, &traced))),
             ("calibration", learning::ranks(&details.ranks, &of_trial)),

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::axis::Axis;
 use super::density;
-use super::figure::{BLUE, Figure, GREEN, GREY, Mark, ORANGE, PINK, Panel, Points};
+use super::figure::{BLUE, Figure, GREEN, GREY, ORANGE, PINK, Panel, PlotMark, Points};
 use crate::base::math::circular;
 use crate::base::math::stats;
 use crate::base::seed::scatter;
@@ -24,7 +24,7 @@ const MOST_DRAWS: usize = 20_000;
 const LONGEST_TRACE: usize = 200;
 
 /// One column of the posterior, as it is drawn: a category at its position, and an angle within half a turn of its mean.
-pub struct Quantity<'a> {
+pub struct PlottedQuantity<'a> {
     column: usize,
     values: Vec<f64>,
     axis: Axis,
@@ -52,7 +52,7 @@ pub fn drawn(domain: &Domain, values: Vec<f64>) -> Vec<f64> {
 pub fn quantities<'a>(
     Results { problem, quantities, draws, .. }: &'a Results<'a>,
     columns: &[usize],
-) -> Vec<Quantity<'a>> {
+) -> Vec<PlottedQuantity<'a>> {
     let quantity = |&column: &usize| {
         let problem::Quantity { name, domain, source } = &quantities[column];
         let values = drawn(
@@ -75,7 +75,7 @@ pub fn quantities<'a>(
             }
             Domain::Real => Axis::around(name, bulk, ends),
         };
-        Quantity {
+        PlottedQuantity {
             column,
             values,
             axis: axis.of(domain),
@@ -87,12 +87,12 @@ pub fn quantities<'a>(
 }
 
 /// A curve with the area under it.
-pub fn hill(colour: RGBColor, curve: Points) -> [Mark; 2] {
+pub fn hill(colour: RGBColor, curve: Points) -> [PlotMark; 2] {
     let feet = [curve[curve.len() - 1].0, curve[0].0].map(|x| (x, 0.0));
-    [Mark::Area(colour, 0.2, curve.iter().copied().chain(feet).collect()), Mark::Line(colour, curve)]
+    [PlotMark::Area(colour, 0.2, curve.iter().copied().chain(feet).collect()), PlotMark::Line(colour, curve)]
 }
 
-impl Quantity<'_> {
+impl PlottedQuantity<'_> {
     fn marginal(&self) -> Panel {
         let (low, high) = (self.axis.value(0.0).ceil(), self.axis.value(1.0).floor());
         if self.domain.is_discrete() && high - low < MOST_BARS {
@@ -101,7 +101,7 @@ impl Quantity<'_> {
         let curve = density::curve(&self.axis, &self.values);
         let y = Axis::between("", 0.0, 1.12 * curve.iter().map(|point| point.1).fold(1e-9, f64::max));
         let prior = self.prior.map(|prior| {
-            Mark::Line(GREY, density::exact_curve(&self.axis, |value| self.prior_below(prior, value)))
+            PlotMark::Line(GREY, density::exact_curve(&self.axis, |value| self.prior_below(prior, value)))
         });
         Panel {
             x: self.axis.clone(),
@@ -134,8 +134,12 @@ impl Quantity<'_> {
             };
             let prior = self.prior.map_or(0.0, |prior| prior.probability(value));
             let (left, right) = (place - BAR, place + BAR);
-            marks.push(Mark::Area(BLUE, 0.5, vec![(left, 0.0), (left, share), (right, share), (right, 0.0)]));
-            marks.push(Mark::Line(GREY, vec![(left, prior), (right, prior)]));
+            marks.push(PlotMark::Area(
+                BLUE,
+                0.5,
+                vec![(left, 0.0), (left, share), (right, share), (right, 0.0)],
+            ));
+            marks.push(PlotMark::Line(GREY, vec![(left, prior), (right, prior)]));
             top = top.max(share).max(prior);
         }
         Panel {
@@ -162,14 +166,14 @@ impl Quantity<'_> {
         {
             // One outline that returns to its start after each ring keeps the holes empty.
             let joined = rings.iter().flat_map(|ring| ring.iter().chain(&rings[0][..1])).copied().collect();
-            marks.push(Mark::Area(BLUE, opacity, joined));
-            marks.extend(rings.into_iter().map(|ring| Mark::Line(BLUE, ring)));
+            marks.push(PlotMark::Area(BLUE, opacity, joined));
+            marks.extend(rings.into_iter().map(|ring| PlotMark::Line(BLUE, ring)));
         }
         Panel { x: self.axis.clone(), y: other.axis.clone(), has_scale: true, marks }
     }
 }
 
-pub fn corner(parameters: &[Quantity]) -> Figure {
+pub fn corner(parameters: &[PlottedQuantity]) -> Figure {
     let (columns, parameter) = (parameters.len(), |position: usize| &parameters[position]);
     let panel = |index: usize| match (index / columns, index % columns) {
         (row, column) if row == column => Some(parameter(row).marginal()),
@@ -185,19 +189,22 @@ pub fn corner(parameters: &[Quantity]) -> Figure {
     }
 }
 
-pub fn marginals(quantities: &[Quantity]) -> Option<Figure> {
+pub fn marginals(quantities: &[PlottedQuantity]) -> Option<Figure> {
     let legend = [(BLUE, "posterior"), (GREY, "prior")];
     let legend = &legend[..1 + usize::from(quantities.iter().any(|quantity| quantity.prior.is_some()))];
-    Figure::grid(quantities.iter().take(MOST_PANELS).map(Quantity::marginal).collect(), 5, legend)
+    Figure::grid(quantities.iter().take(MOST_PANELS).map(PlottedQuantity::marginal).collect(), 5, legend)
 }
 
-pub fn traces(Results { draws, chains, .. }: &Results, parameters: &[Quantity]) -> Option<Figure> {
+pub fn traces(Results { draws, chains, .. }: &Results, parameters: &[PlottedQuantity]) -> Option<Figure> {
     let length = draws.height() / chains;
     let shown = length.min(LONGEST_TRACE);
-    let panel = |parameter: &Quantity| {
+    let panel = |parameter: &PlottedQuantity| {
         let values = drawn(parameter.domain, draws.column(parameter.column));
         let trace = |(chain, colour)| {
-            Mark::Line(colour, (0..shown).map(|draw| (draw as f64, values[chain * length + draw])).collect())
+            PlotMark::Line(
+                colour,
+                (0..shown).map(|draw| (draw as f64, values[chain * length + draw])).collect(),
+            )
         };
         let marks = (0..*chains).zip([PINK, GREEN, ORANGE, BLUE]).map(trace).collect();
         Panel {

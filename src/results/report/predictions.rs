@@ -5,18 +5,18 @@ use plotters::style::RGBColor;
 
 use super::axis::Axis;
 use super::density;
-use super::figure::{Figure, GREY, INK, Mark, ORANGE, Panel};
+use super::figure::{Figure, GREY, INK, ORANGE, Panel, PlotMark};
 use super::posterior::hill;
 use super::series::{self, Stretch, bands_of};
 use crate::base::math::stats::{self, Band};
-use crate::results::prediction::Series;
+use crate::results::prediction::PredictedSeries;
 use crate::workflow::held_back::HeldBack;
 use crate::workflow::timeline::Timeline;
 
 const MOST_PANELS: usize = 8;
 const MOST_SCALARS: usize = 20;
 const MOST_MARKED: usize = 200;
-/// So few whole numbers are drawn as bars.
+/// Up to this many whole numbers are drawn as bars.
 const MOST_BARS: f64 = 40.0;
 
 /// The distribution of one number, with a mark at each observed value. `band` is shown if there are no draws.
@@ -34,7 +34,7 @@ pub fn density_panel(
     let ends = finite(&[&bulk[..], &observed, band.as_ref().map_or(&[], |band| &band[..])].concat());
     let mut x = Axis::spanning(name, &ends, [None; 2]);
     let block = |low: f64, high: f64, top: f64| {
-        Mark::Area(colour, 0.3, vec![(low, 0.0), (low, top), (high, top), (high, 0.0)])
+        PlotMark::Area(colour, 0.3, vec![(low, 0.0), (low, top), (high, top), (high, 0.0)])
     };
     let (mut marks, top) = if sorted.is_empty() {
         (
@@ -57,19 +57,19 @@ pub fn density_panel(
     };
     let height = top * if observed.len() > 1 { 0.13 } else { 1.06 };
     let marked = crate::base::seed::stratified(observed.len(), MOST_MARKED).map(|at| observed[at]);
-    marks.extend(marked.map(|value| Mark::Line(INK, vec![(value, 0.0), (value, height)])));
+    marks.extend(marked.map(|value| PlotMark::Line(INK, vec![(value, 0.0), (value, height)])));
     Panel { x, y: Axis::between("", 0.0, 1.12 * top), has_scale: false, marks }
 }
 
 /// Predictands, with any observations that they are scored against.
 pub struct Shown<'a> {
-    pub series: Vec<&'a Series>,
+    pub series: Vec<&'a PredictedSeries>,
     pub timelines: &'a IndexMap<String, Timeline>,
     pub held_back: &'a [HeldBack],
 }
 
 impl Shown<'_> {
-    fn observed(&self, series: &Series) -> Vec<f64> {
+    fn observed(&self, series: &PredictedSeries) -> Vec<f64> {
         self.held_back
             .iter()
             .filter(|one| one.name == series.name)
@@ -77,7 +77,7 @@ impl Shown<'_> {
             .collect()
     }
 
-    fn legend(&self, shown: &[&Series]) -> Vec<(RGBColor, &'static str)> {
+    fn legend(&self, shown: &[&PredictedSeries]) -> Vec<(RGBColor, &'static str)> {
         let has_noise = shown.iter().any(|one| one.noisy.is_some());
         let is_scored = shown.iter().any(|one| !self.observed(one).is_empty());
         let entries = [
@@ -88,9 +88,9 @@ impl Shown<'_> {
         entries.into_iter().filter(|entry| entry.0).map(|entry| (entry.1, entry.2)).collect()
     }
 
-    /// Of those that have several values.
+    /// The figure of the predictions that have several values.
     pub fn series_figure(&self) -> Option<Figure> {
-        let shown: Vec<&Series> =
+        let shown: Vec<&PredictedSeries> =
             self.series.iter().copied().filter(|one| one.clean.width() > 1).take(MOST_PANELS).collect();
         let panels = shown.iter().flat_map(|one| {
             let stretch =
@@ -106,14 +106,14 @@ impl Shown<'_> {
     }
 
     pub fn scalar_figure(&self) -> Option<Figure> {
-        let shown: Vec<&Series> =
+        let shown: Vec<&PredictedSeries> =
             self.series.iter().copied().filter(|one| one.clean.width() == 1).take(MOST_SCALARS).collect();
-        let panel = |one: &&Series| {
+        let panel = |one: &&PredictedSeries| {
             let band = one.noisy.as_ref().and_then(|noisy| stats::band(noisy.column(0)));
             let mut panel = density_panel(&one.name, one.clean.values(), ORANGE, &self.observed(one), band);
             let (low, high) = (panel.y.value(0.02), panel.y.value(0.07));
             let strip = |from: f64, to: f64| {
-                Mark::Area(GREY, 0.5, vec![(from, low), (from, high), (to, high), (to, low)])
+                PlotMark::Area(GREY, 0.5, vec![(from, low), (from, high), (to, high), (to, low)])
             };
             panel
                 .marks

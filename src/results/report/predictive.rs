@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::axis::Axis;
-use super::figure::{BLUE, Figure, GREEN, GREY, INK, Mark, ORANGE, Panel, Points};
+use super::figure::{BLUE, Figure, GREEN, GREY, INK, ORANGE, Panel, PlotMark, Points};
 use super::predictions::density_panel;
 use super::series::{self, Stretch, bands_of};
 use super::trials;
@@ -16,9 +16,9 @@ pub const MOST_PANELS: usize = 12;
 pub struct Predictive<'a> {
     results: &'a Results<'a>,
     details: &'a Details,
-    /// For each column of x.
+    /// The band of each column of x.
     bands: Vec<Option<Band>>,
-    /// The same from the real simulator, if a diagnosis has run it.
+    /// The bands from the real simulator, if a diagnosis has run it.
     simulated: &'a [Option<Band>],
 }
 
@@ -58,7 +58,7 @@ impl<'a> Predictive<'a> {
         self.details.replicated.iter().any(Option::is_some)
     }
 
-    /// Nothing if the trials have figures of their own.
+    /// `None` if the trials have figures of their own.
     pub fn figure(&self) -> Option<Figure> {
         let shown: Vec<_> = self
             .results
@@ -75,7 +75,7 @@ impl<'a> Predictive<'a> {
             panels
                 .iter()
                 .flat_map(|panel| &panel.marks)
-                .any(|mark| matches!(mark, Mark::Line(own, _) if *own == colour))
+                .any(|mark| matches!(mark, PlotMark::Line(own, _) if *own == colour))
         };
         let further = [(ORANGE, "not observed: forecast"), (GREEN, "the simulator's 90% range")];
         let legend: Vec<_> = [(INK, "observed"), (BLUE, "predicted")]
@@ -101,8 +101,8 @@ impl<'a> Predictive<'a> {
         let (end, reach) =
             (trials.width() as f64 + 1.0, dots.iter().map(|dot| dot.1.abs()).fold(3.5, f64::max) + 0.3);
         let marks = vec![
-            Mark::Area(GREY, 0.2, vec![(0.0, -1.645), (end, -1.645), (end, 1.645), (0.0, 1.645)]),
-            Mark::Dots(INK, dots),
+            PlotMark::Area(GREY, 0.2, vec![(0.0, -1.645), (end, -1.645), (end, 1.645), (0.0, 1.645)]),
+            PlotMark::Dots(INK, dots),
         ];
         let (x, y) =
             (Axis::between("output", 0.0, end), Axis::between("observed − predicted, sd", -reach, reach));
@@ -142,7 +142,7 @@ impl<'a> Predictive<'a> {
                     .filter_map(|(time, band)| Some((*time, (*band)?[edge])))
                     .collect()
             };
-            panel.marks.extend([0, 4].map(|which| Mark::Line(GREEN, series::thinned(edge(which)))));
+            panel.marks.extend([0, 4].map(|which| PlotMark::Line(GREEN, series::thinned(edge(which)))));
         }
         panels
     }
@@ -153,9 +153,9 @@ impl<'a> Predictive<'a> {
         let mut panel = density_panel(name, &drawn, BLUE, &observed, self.bands[column]);
         if let Some(Some(band)) = self.simulated.get(column) {
             let top = panel.y.value(0.5);
-            panel
-                .marks
-                .extend([band[0], band[4]].map(|value| Mark::Line(GREEN, vec![(value, 0.0), (value, top)])));
+            panel.marks.extend(
+                [band[0], band[4]].map(|value| PlotMark::Line(GREEN, vec![(value, 0.0), (value, top)])),
+            );
         }
         panel
     }

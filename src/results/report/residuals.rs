@@ -1,7 +1,7 @@
 //! The residuals of each series against its times, and their autocorrelation.
 
 use super::axis::Axis;
-use super::figure::{BLUE, Figure, GREY, INK, Mark, Panel, Points};
+use super::figure::{BLUE, Figure, GREY, INK, Panel, PlotMark, Points};
 use super::series::{column_name, thinned};
 use crate::base::error::Result;
 use crate::base::math::stats;
@@ -15,7 +15,7 @@ const SHORTEST: usize = 8;
 const MOST_SERIES: usize = 6;
 const MOST_LAGS: usize = 40;
 
-/// Nothing unless there is one trial.
+/// `None` unless there is one trial.
 pub fn figure(results: &Results, details: &Details) -> Result<Option<Figure>> {
     let is_shown = results.observation.trials.height() == 1
         && results.observables().any(|(_, columns)| columns.len() >= SHORTEST);
@@ -41,8 +41,8 @@ pub fn figure(results: &Results, details: &Details) -> Result<Option<Figure>> {
     Ok(Figure::grid(panels, 2, &[(GREY, "90% should lie here")]))
 }
 
-fn strip(from: f64, to: f64, reach: f64) -> Mark {
-    Mark::Area(GREY, 0.2, vec![(from, -reach), (to, -reach), (to, reach), (from, reach)])
+fn strip(from: f64, to: f64, reach: f64) -> PlotMark {
+    PlotMark::Area(GREY, 0.2, vec![(from, -reach), (to, -reach), (to, reach), (from, reach)])
 }
 
 fn against_time(name: &str, timeline: &Timeline, z: &[f64]) -> Panel {
@@ -52,7 +52,7 @@ fn against_time(name: &str, timeline: &Timeline, z: &[f64]) -> Panel {
         Axis::of_times(timeline, timeline.times.iter().copied()),
         dots.iter().map(|dot| dot.1.abs()).fold(3.0, f64::max) * 1.05,
     );
-    let marks = vec![strip(x.value(0.0), x.value(1.0), 1.645), Mark::Dots(INK, thinned(dots))];
+    let marks = vec![strip(x.value(0.0), x.value(1.0), 1.645), PlotMark::Dots(INK, thinned(dots))];
     Panel { x, y: Axis::between(name, -reach, reach).followed_by("residual, sd"), has_scale: true, marks }
 }
 
@@ -67,7 +67,7 @@ fn autocorrelation(z: &[f64]) -> Panel {
     let (chance, end) = (1.645 / (squares.len() as f64).sqrt(), lags as f64 + 0.7);
     let bar = |(lag, height): (usize, &f64)| {
         let (left, right) = (lag as f64 + 0.7, lag as f64 + 1.3);
-        Mark::Area(BLUE, 0.8, vec![(left, 0.0), (left, *height), (right, *height), (right, 0.0)])
+        PlotMark::Area(BLUE, 0.8, vec![(left, 0.0), (left, *height), (right, *height), (right, 0.0)])
     };
     let marks =
         [strip(0.3, end, chance)].into_iter().chain(correlations.iter().enumerate().map(bar)).collect();

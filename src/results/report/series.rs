@@ -3,14 +3,14 @@
 use plotters::style::RGBColor;
 
 use super::axis::Axis;
-use super::figure::{INK, Mark, Panel, Points};
+use super::figure::{INK, Panel, PlotMark, Points};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, Band};
 use crate::workflow::timeline::Timeline;
 
 /// A longer band is drawn as the envelope of so many parts.
 const MOST_PARTS: usize = 700;
-/// Of more observed values, the least and the greatest of each part are drawn.
+/// Past this many observed values, only the least and the greatest of each part are drawn.
 const MOST_DOTS: usize = 1000;
 
 /// Some of a panel's times.
@@ -112,9 +112,9 @@ pub fn panels(name: &str, stretches: &[Stretch]) -> Vec<Panel> {
                 run.clone()
             }
         };
-        let mut marks: Vec<Mark> =
-            runs.iter().flat_map(|(colour, run)| Mark::bands(*colour, &widened(run))).collect();
-        marks.push(Mark::Dots(INK, dots));
+        let mut marks: Vec<PlotMark> =
+            runs.iter().flat_map(|(colour, run)| PlotMark::bands(*colour, &widened(run))).collect();
+        marks.push(PlotMark::Dots(INK, dots));
         Panel { x, y: Axis::of_series(&column_name(name, first, column), &heights), has_scale: true, marks }
     };
     (0..first.width()).map(panel).collect()

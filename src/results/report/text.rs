@@ -9,7 +9,7 @@ use crate::results::checks::{
 };
 use crate::results::compare::Comparison;
 
-/// Of a longer vector, the table has only the first few values.
+/// A longer vector has only its first few values in the table.
 const LONGEST_LISTED: usize = 20;
 const SHOWN_OF_LONGER: usize = 5;
 

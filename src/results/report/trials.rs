@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::axis::Axis;
-use super::figure::{BLUE, Figure, INK, Mark, Panel};
+use super::figure::{BLUE, Figure, INK, Panel, PlotMark};
 use super::series::thinned;
 use crate::base::math::stats::{self, Band};
 use crate::problem::{Domain, Levels, column_names};
@@ -31,7 +31,7 @@ pub fn shows(results: &Results, columns: &Range<usize>) -> bool {
         && columns.clone().all(|column| results.predictive.row(0)[column].is_finite())
 }
 
-struct Column {
+struct TrialColumn {
     index: usize,
     name: String,
     /// The values that have a share of their own.
@@ -55,7 +55,7 @@ struct Division {
 
 pub struct Trials<'a> {
     results: &'a Results<'a>,
-    columns: Vec<Column>,
+    columns: Vec<TrialColumn>,
 }
 
 impl<'a> Trials<'a> {
@@ -82,7 +82,7 @@ impl<'a> Trials<'a> {
                 .filter(|(_, share)| !is_count && *share >= LEAST_CODE)
                 .map(|tie| tie.0)
                 .take(MOST_CHOICES);
-            (!observed.is_empty()).then(|| Column {
+            (!observed.is_empty()).then(|| TrialColumn {
                 index,
                 name,
                 atoms: if is_measured { codes.collect() } else { all },
@@ -180,7 +180,7 @@ impl<'a> Trials<'a> {
             .take_while(|_| !self.columns.is_empty())
             .collect();
         let mut panels = Vec::new();
-        for Column { index, name, atoms, is_measured } in &self.columns {
+        for TrialColumn { index, name, atoms, is_measured } in &self.columns {
             let share = |rows: &[&[f64]], atom: f64| {
                 rows.iter().filter(|x| x[*index] == atom).count() as f64 / rows.len() as f64
             };
@@ -224,7 +224,7 @@ impl<'a> Trials<'a> {
         let facets =
             if has_conditions { self.by_condition(0, MOST_FACETS).facets } else { vec![self.everything()] };
         let choice = self.columns.iter().find(|column| !column.is_measured && column.atoms.len() > 1);
-        let choices: Vec<Option<(&Column, f64)>> = choice
+        let choices: Vec<Option<(&TrialColumn, f64)>> = choice
             .map_or(vec![None], |choice| choice.atoms.iter().map(|atom| Some((choice, *atom))).collect());
         let measured = self.columns.iter().filter(|column| column.is_measured);
         let cases = measured.flat_map(|column| facets.iter().map(move |facet| (column, facet)));
@@ -240,9 +240,9 @@ impl<'a> Trials<'a> {
 
     fn histogram(
         &self,
-        Column { index, name, atoms, .. }: &Column,
+        TrialColumn { index, name, atoms, .. }: &TrialColumn,
         facet: &Facet,
-        choice: Option<(&Column, f64)>,
+        choice: Option<(&TrialColumn, f64)>,
     ) -> Panel {
         let is_measured = |value: &f64| value.is_finite() && !atoms.contains(value);
         let bulk = |values: Vec<f64>| {
@@ -286,8 +286,8 @@ impl<'a> Trials<'a> {
                 .flat_map(|(bin, one)| [bin, bin + 1].map(|edge| (x.value(edge as f64 / bins as f64), one)))
         };
         let bands: Vec<(f64, Band)> = steps().filter_map(|(at, one)| Some((at, one.1?))).collect();
-        let mut marks = Mark::bands(BLUE, &bands);
-        marks.push(Mark::Line(INK, steps().map(|(at, one)| (at, one.0)).collect()));
+        let mut marks = PlotMark::bands(BLUE, &bands);
+        marks.push(PlotMark::Line(INK, steps().map(|(at, one)| (at, one.0)).collect()));
         let top = steps().map(|(_, one)| one.0.max(one.1.map_or(0.0, |band| band[4]))).fold(0.01, f64::max);
         let x = choice
             .iter()
@@ -305,9 +305,10 @@ impl<'a> Trials<'a> {
 fn intervals(x: Axis, label: &str, places: Vec<(f64, (f64, Option<Band>))>) -> Panel {
     let half = 0.25 * (x.value(1.0) - x.value(0.0)) / places.len().max(3) as f64;
     let bands = || places.iter().filter_map(|(at, (_, band))| Some((*at, (*band)?)));
-    let mut marks: Vec<Mark> =
-        bands().flat_map(|(at, band)| Mark::bands(BLUE, &[(at - half, band), (at + half, band)])).collect();
-    marks.push(Mark::Dots(INK, thinned(places.iter().map(|(at, (own, _))| (*at, *own)).collect())));
+    let mut marks: Vec<PlotMark> = bands()
+        .flat_map(|(at, band)| PlotMark::bands(BLUE, &[(at - half, band), (at + half, band)]))
+        .collect();
+    marks.push(PlotMark::Dots(INK, thinned(places.iter().map(|(at, (own, _))| (*at, *own)).collect())));
     let heights = bands().flat_map(|(_, band)| band).chain(places.iter().map(|(_, (own, _))| *own));
     Panel { x, y: Axis::around("", heights, [None; 2]).followed_by(label), has_scale: true, marks }
 }

@@ -1,7 +1,7 @@
 //! One panel for each long vector, and for each parameter that has a value for every group.
 
 use super::axis::Axis;
-use super::figure::{BLUE, Figure, GREY, Mark, Panel};
+use super::figure::{BLUE, Figure, GREY, Panel, PlotMark};
 use super::posterior::{MOST_PANELS, drawn, is_long};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, Band, Interval};
@@ -53,11 +53,11 @@ fn panel(results: &Results, variable: &Variable) -> Panel {
         let edge = |which: usize| {
             prior.iter().flat_map(move |(x, band)| [(x - 0.5, band[which]), (x + 0.5, band[which])])
         };
-        marks.push(Mark::Area(GREY, 0.2, edge(0).chain(edge(4).rev()).collect()));
+        marks.push(PlotMark::Area(GREY, 0.2, edge(0).chain(edge(4).rev()).collect()));
     }
     for (x, band) in &posterior {
         let bar = |low: usize, high: usize, opacity: f64| {
-            Mark::Area(
+            PlotMark::Area(
                 BLUE,
                 opacity,
                 vec![
@@ -70,7 +70,7 @@ fn panel(results: &Results, variable: &Variable) -> Panel {
         };
         marks.extend([bar(0, 4, 0.3), bar(1, 3, 0.5)]);
     }
-    marks.push(Mark::Dots(BLUE, posterior.iter().map(|(x, band)| (*x, band[2])).collect()));
+    marks.push(PlotMark::Dots(BLUE, posterior.iter().map(|(x, band)| (*x, band[2])).collect()));
     let (count, groupings) =
         (variable.columns.len(), variable.groupings.iter().map(|one| &*joint.groups().groupings[*one].name));
     let across = |name: &str| Axis::between(name, 0.4, count as f64 + 0.6);

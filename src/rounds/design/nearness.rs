@@ -29,18 +29,18 @@ enum Measure<'a> {
 }
 
 impl<'a> Nearness<'a> {
-    /// `guide` has the guiding trials, and `floor` is that of their likelihood under this surrogate.
+    /// `guide` has the proposal trials, and `floor` is that of their likelihood under this surrogate.
     pub fn new(
         problem: &'a Problem,
         surrogate: &'a Surrogate,
-        guide: &'a Observation,
+        proposing: &'a Observation,
         floor: f64,
         data: &Dataset,
     ) -> Result<Self> {
-        if !guide.groups.is_empty() {
+        if !proposing.groups.is_empty() {
             return Ok(Self::of_proposals(data));
         }
-        let posterior = Posterior::new(problem, surrogate, guide)?;
+        let posterior = Posterior::new(problem, surrogate, proposing)?;
         Ok(Self { floor, power: Powers::of(&posterior).near, measure: Measure::Likelihood(posterior) })
     }
 
@@ -52,7 +52,7 @@ impl<'a> Nearness<'a> {
         Self { floor: truncation::floor(&unfloored.at(&latest)), ..unfloored }
     }
 
-    /// For each row of a simulation's inputs.
+    /// The nearness of each row of a simulation's inputs.
     pub fn at(&self, inputs: &Matrix) -> Vec<f64> {
         match &self.measure {
             Measure::Likelihood(posterior) => posterior.log_likelihood_at(inputs),

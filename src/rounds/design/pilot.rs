@@ -16,7 +16,7 @@ pub enum Decision<'a> {
     /// Draws from the prior, of which the second repeats the first.
     Begin,
     DrawMore(usize),
-    /// These inputs again, with other seeds.
+    /// Run these inputs again, with other seeds.
     Repeat(Vec<Vec<f64>>),
     /// The rounds can begin. These columns of x were the same under two seeds.
     Ready {
@@ -45,7 +45,7 @@ pub struct Allowance<'a> {
 }
 
 /// The successes at one θ.
-struct Repeats<'a> {
+struct SameTheta<'a> {
     first: &'a Simulation,
     x: Vec<Vec<f64>>,
 }
@@ -54,10 +54,10 @@ pub fn decide<'a>(runs: &[&'a Simulation], measurement: &Measurement, allowance:
     if runs.is_empty() {
         return Decision::Begin;
     }
-    let mut by_theta: BTreeMap<Vec<u64>, Repeats> = BTreeMap::new();
+    let mut by_theta: BTreeMap<Vec<u64>, SameTheta> = BTreeMap::new();
     for run in runs {
         if let Ok(x) = measurement.of_simulation(run, 0) {
-            by_theta.entry(bits(&run.job.theta)).or_insert(Repeats { first: run, x: Vec::new() }).x.push(x);
+            by_theta.entry(bits(&run.job.theta)).or_insert(SameTheta { first: run, x: Vec::new() }).x.push(x);
         }
     }
     if by_theta.is_empty() {
@@ -80,7 +80,7 @@ pub fn decide<'a>(runs: &[&'a Simulation], measurement: &Measurement, allowance:
             Determinism::Unknown(_) | Determinism::Refuted => Decision::Ready { exact: Vec::new() },
         };
     }
-    let (pairs, singles): (Vec<&Repeats>, Vec<&Repeats>) =
+    let (pairs, singles): (Vec<&SameTheta>, Vec<&SameTheta>) =
         by_theta.values().partition(|repeats| repeats.x.len() > 1);
     let rows: Vec<&[f64]> = by_theta.values().map(|repeats| &repeats.x[0][..]).collect();
     if pairs.iter().any(|pair| pair.x[0] != pair.x[1]) {
@@ -101,7 +101,7 @@ pub fn decide<'a>(runs: &[&'a Simulation], measurement: &Measurement, allowance:
 }
 
 /// The columns with a real value that every θ changes, and no seed does.
-fn exact_columns(pairs: &[&Repeats], rows: &[&[f64]]) -> Vec<usize> {
+fn exact_columns(pairs: &[&SameTheta], rows: &[&[f64]]) -> Vec<usize> {
     let repeats = |column: &usize| {
         pairs.iter().all(|pair| pair.x[0][*column] == pair.x[1][*column] && pair.x[0][*column].fract() != 0.0)
     };

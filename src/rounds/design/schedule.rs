@@ -10,48 +10,48 @@ use crate::likelihood::Phase;
 const SMALLEST_BATCH: usize = 4;
 /// After its first round, each has about this share of the budget.
 const BATCHES: usize = 16;
-/// With more inputs than this a single run changes little, and a round is dear, so there are half as many.
+/// With more inputs than this a single run changes little, and a round is expensive, so there are half as many.
 const MANY_INPUTS: usize = 40;
 /// More runs from the prior than this, and 10 for each input, teach it little about the posterior.
 const LARGEST_FIRST_ROUND: usize = 200;
 
-const FIRST_FOCUSED_ROUND: usize = 3;
-const UNFOCUSED_ROUND: usize = 5;
+const FIRST_TRUNCATED_ROUND: usize = 3;
+const UNTRUNCATED_ROUND: usize = 5;
 const LARGE_ROUND: usize = 500;
 
 /// Where the rounds end. The last is the budget.
 #[derive(Clone, Debug)]
 pub struct Schedule {
     ends: Vec<usize>,
-    /// This guiding round trains on everything again, so that a mode that was lost early can come back.
-    unfocused: usize,
+    /// This proposal round trains on everything again, so that a mode that was lost early can come back.
+    untruncated: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Round {
-    /// From 1. Round 0 is the pilot, with any table.
+    /// Rounds count from 1. Round 0 is the pilot, with any table.
     pub number: usize,
-    /// Of its own simulations. It trains on those before them too.
+    /// The ids of the round's own simulations. It trains on those before them too.
     pub ids: Range<usize>,
     pub phase: Phase,
-    /// Whether it is the one that trains on everything again, if it only guides.
-    pub is_unfocused: bool,
+    /// Whether it is the one that trains on everything again, unless it is the last.
+    pub is_untruncated: bool,
 }
 
 impl Round {
     pub fn pilot(simulations: usize) -> Self {
-        Self { number: 0, ids: 0..simulations, phase: Phase::Proposal, is_unfocused: false }
+        Self { number: 0, ids: 0..simulations, phase: Phase::Proposal, is_untruncated: false }
     }
 
     /// Whether networks may leave out the simulations that are far from the posterior.
     pub fn may_truncate(&self) -> bool {
-        self.number >= FIRST_FOCUSED_ROUND && (!self.is_unfocused || self.phase == Phase::Final)
+        self.number >= FIRST_TRUNCATED_ROUND && (!self.is_untruncated || self.phase == Phase::Final)
     }
 }
 
 impl Schedule {
     fn of(ends: Vec<usize>) -> Self {
-        Self { ends, unfocused: UNFOCUSED_ROUND }
+        Self { ends, untruncated: UNTRUNCATED_ROUND }
     }
 
     pub fn equal(budget: usize, rounds: usize) -> Self {
@@ -81,15 +81,15 @@ impl Schedule {
     }
 
     /// For a posterior that has settled by the end of `last`. Large rounds then only cost time, so the rest of the budget
-    /// goes to the unfocused round, if that is still to come, and the final one.
+    /// goes to the untruncated round, if that is still to come, and the final one.
     pub fn shorten(&mut self, last: &Round) {
         let (done, budget) = (last.ids.end, self.budget());
         let remaining = self.ends.iter().filter(|end| **end > done).count();
-        let kept = if last.number < self.unfocused { 2 } else { 1 };
+        let kept = if last.number < self.untruncated { 2 } else { 1 };
         if last.ids.len() >= LARGE_ROUND && remaining > kept {
             self.ends.retain(|end| *end <= done);
             self.ends.extend((1..=kept).map(|round| done + round * (budget - done) / kept));
-            self.unfocused = self.unfocused.min(last.number + 1);
+            self.untruncated = self.untruncated.min(last.number + 1);
         }
     }
 
@@ -122,7 +122,7 @@ impl Schedule {
         };
         let end = end.min(self.budget()).max(first);
         let phase = if end >= self.budget() { Phase::Final } else { Phase::Proposal };
-        Round { number, ids: first..end, phase, is_unfocused: number == self.unfocused }
+        Round { number, ids: first..end, phase, is_untruncated: number == self.untruncated }
     }
 }
 
@@ -148,7 +148,7 @@ mod tests {
         assert!(!fifth.may_truncate() && Round { phase: Phase::Final, ..fifth }.may_truncate());
     }
 
-    /// Each round's end, and whether it may focus.
+    /// Each round's end, and whether it may truncate.
     fn rounds_if_settled_from(settled: usize, budget: usize) -> Vec<(usize, bool)> {
         let (mut schedule, mut round, mut rounds) = (Schedule::equal(budget, 8), Round::pilot(8), Vec::new());
         while round.phase != Phase::Final {
@@ -162,7 +162,7 @@ mod tests {
     }
 
     #[test]
-    fn a_settled_run_of_large_rounds_ends_after_one_that_is_unfocused() {
+    fn a_settled_run_of_large_rounds_ends_after_one_that_is_untruncated() {
         assert_eq!(rounds_if_settled_from(2, 8000)[2..], [(5000, false), (8000, true)]);
         assert_eq!(rounds_if_settled_from(5, 8000)[4..], [(5000, false), (8000, true)]);
         assert_eq!(rounds_if_settled_from(2, 800).len(), 8);

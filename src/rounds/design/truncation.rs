@@ -7,12 +7,12 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::likelihood::Phase;
 
-/// How far below the floor a focus reaches, under the near proposals' power of the likelihood: at first, and if that fails.
+/// How far below the floor a truncation reaches, under the near proposals' power of the likelihood: at first, and if that fails.
 const MARGINS: [f64; 2] = [15.0, 60.0];
-const FEWEST_FOCUSED: usize = 200;
+const FEWEST_TRUNCATED: usize = 200;
 /// With fewer successes than this there is nothing to train on.
 pub const FEWEST_SUCCESSES: usize = 10;
-/// The factor by which the draws outside the focus may raise a parameter's sd.
+/// The factor by which the draws outside the truncated region may raise a parameter's sd.
 const MOST_WIDENING: f64 = 1.1;
 
 /// The log likelihood that 99% of the near proposals exceed. With one trial, those are the posterior.
@@ -40,12 +40,12 @@ pub struct Attempt<T> {
 }
 
 impl Truncation<'_> {
-    /// From the tightest: each threshold, and the positions of the simulations that reach it.
+    /// Each threshold from the tightest on, with the positions of the simulations that reach it.
     pub fn choices(&self) -> Vec<(f64, Vec<usize>)> {
         let log_likelihoods = stats::sorted(
             &self.successes.iter().map(|position| self.log_likelihoods[*position]).collect::<Vec<_>>(),
         );
-        let fewest = FEWEST_FOCUSED.max(20 * self.parameters);
+        let fewest = FEWEST_TRUNCATED.max(20 * self.parameters);
         let enough = stats::quantile(&log_likelihoods, 1.0 - fewest as f64 / log_likelihoods.len() as f64);
         let choice = |margin: &f64| {
             let threshold = (self.floor - margin / self.near_power).min(enough);
@@ -58,7 +58,7 @@ impl Truncation<'_> {
         MARGINS.iter().map_while(choice).collect()
     }
 
-    /// The model from the tightest focus that holds its own posterior. Nothing if none does: train on everything.
+    /// The model from the tightest truncation that holds its own posterior. `None` if none does: train on everything.
     ///
     /// `train` is given positions of simulations.
     pub fn tightest<T>(&self, mut train: impl FnMut(&[usize]) -> Result<Attempt<T>>) -> Result<Option<T>> {
@@ -71,7 +71,7 @@ impl Truncation<'_> {
         Ok(None)
     }
 
-    /// Beyond its focus a flow extrapolates into false modes. Even a light one, if far away, would mislead.
+    /// Beyond its simulations a flow extrapolates into false modes. Even a light one, if far away, would mislead.
     fn holds<T>(&self, Attempt { thetas, log_likelihoods, .. }: &Attempt<T>, threshold: f64) -> bool {
         let inside =
             thetas.select((0..log_likelihoods.len()).filter(|draw| log_likelihoods[*draw] >= threshold));
@@ -95,7 +95,7 @@ mod tests {
     fn attempts(phase: Phase, stray: usize, theta: f64, log: f64) -> (Vec<usize>, Option<usize>) {
         let log_likelihoods: Vec<f64> = (0..2000).map(|position| -f64::from(position) / 20.0).collect();
         let successes: Vec<usize> = (0..2000).collect();
-        let focus = Truncation {
+        let truncation = Truncation {
             log_likelihoods,
             successes: &successes,
             floor: 0.0,
@@ -104,7 +104,7 @@ mod tests {
             phase,
         };
         let mut sizes = Vec::new();
-        let kept = focus.tightest(|positions| {
+        let kept = truncation.tightest(|positions| {
             sizes.push(positions.len());
             let (mut thetas, mut log_likelihoods) = (normals(1000, 1, 1), vec![0.0; 1000]);
             (0..stray).for_each(|draw| thetas.row_mut(draw)[0] = theta);
@@ -115,7 +115,7 @@ mod tests {
     }
 
     #[test]
-    fn a_posterior_that_leaves_the_focus_widens_it_and_then_ends_it() {
+    fn a_posterior_that_leaves_the_region_widens_it_and_then_ends_it() {
         assert_eq!(attempts(Phase::Final, 0, 0.0, 0.0), (vec![301], Some(301)));
         assert_eq!(attempts(Phase::Final, 50, 1.0, -30.0), (vec![301, 1201], Some(1201)));
         assert_eq!(attempts(Phase::Final, 50, 1.0, -90.0), (vec![301, 1201], None));
@@ -123,7 +123,7 @@ mod tests {
     }
 
     #[test]
-    fn a_light_mode_outside_the_focus_counts_if_it_is_far_away() {
+    fn a_light_mode_outside_the_region_counts_if_it_is_far_away() {
         assert_eq!(attempts(Phase::Final, 15, 2.0, -90.0).1, Some(301));
         assert_eq!(attempts(Phase::Final, 15, 20.0, -90.0).1, None);
     }

@@ -26,12 +26,12 @@ pub enum Precision {
 
 /// Where two results of one job differ.
 pub struct Difference {
-    /// Among the outputs and then the predictions.
+    /// The list's position among the outputs and then the predictions.
     pub list: usize,
-    found: Found,
+    found: Mismatch,
 }
 
-enum Found {
+enum Mismatch {
     Value { position: usize, then: f64, now: f64 },
     Length { then: usize, now: usize },
 }
@@ -39,11 +39,11 @@ enum Found {
 impl fmt::Display for Difference {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self.found {
-            Found::Value { position, then, now } => {
+            Mismatch::Value { position, then, now } => {
                 let [then, now] = [then, now].map(|value| stats::resolving(value, (then - now).abs()));
                 write!(formatter, "had {then} as value {}, and now has {now}", position + 1)
             }
-            Found::Length { then, now } => write!(formatter, "had {then} values, and now has {now}"),
+            Mismatch::Length { then, now } => write!(formatter, "had {then} values, and now has {now}"),
         }
     }
 }
@@ -101,8 +101,8 @@ pub fn difference(
         };
         let found = match (then.len(), now.len()) {
             (0, _) | (_, 0) => None,
-            (then, now) if then != now => Some(Found::Length { then, now }),
-            (length, _) => (0..length).find(differs).map(|position| Found::Value {
+            (then, now) if then != now => Some(Mismatch::Length { then, now }),
+            (length, _) => (0..length).find(differs).map(|position| Mismatch::Value {
                 position,
                 then: then[position],
                 now: now[position],
@@ -113,7 +113,7 @@ pub fn difference(
     recorded.outputs.iter().zip(&again.outputs).enumerate().find_map(in_list)
 }
 
-/// The same, as if another seed had given it.
+/// The run, as if another seed had given it.
 pub fn reseeded(run: &Simulation) -> Simulation {
     Simulation {
         job: Job { seed: run.job.seed % (i32::MAX as u32 - 1) + 1, ..run.job.clone() },

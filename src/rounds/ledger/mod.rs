@@ -23,15 +23,15 @@ use crate::problem::{Condenser, Job, Measurement, Simulation};
 use crate::rounds::context::RunContext;
 use crate::rounds::design::Round;
 use crate::simulator::executor::Executor;
-use crate::store::{Batch, History, Journal, Keep, Origin};
+use crate::store::{Batch, Journal, JournalContents, Keep, Origin};
 
 /// The θ of one batch.
-pub struct Proposal {
+pub struct ProposedBatch {
     pub thetas: Vec<Vec<f64>>,
     pub origin: Origin,
 }
 
-pub struct Simulations<'a> {
+pub struct Ledger<'a> {
     context: RunContext<'a>,
     pub runner: Runner<'a>,
     imported: Vec<Simulation>,
@@ -42,13 +42,13 @@ pub struct Simulations<'a> {
     pub reused: usize,
 }
 
-impl<'a> Simulations<'a> {
+impl<'a> Ledger<'a> {
     /// Refuses the journal's simulations if replays show them to be another program's.
     pub fn open(
         context: RunContext<'a>,
         executor: &'a Executor,
         journal: Journal,
-        history: History,
+        history: JournalContents,
     ) -> Result<Self> {
         let RunContext { plan, folder, seed, .. } = context;
         let (asked, is_past_pilot) = (plan.settings.simulations, history.is_past_pilot());
@@ -107,9 +107,10 @@ impl<'a> Simulations<'a> {
     }
 
     /// How many of the simulations were proposed from a posterior.
-    pub fn guided(&self) -> usize {
-        let guided = self.runner.history.batches.values().filter(|batch| batch.origin == Origin::Posterior);
-        guided.map(|batch| batch.ids().end.min(self.budget).saturating_sub(batch.first)).sum()
+    pub fn from_posterior(&self) -> usize {
+        let from_posterior =
+            self.runner.history.batches.values().filter(|batch| batch.origin == Origin::Posterior);
+        from_posterior.map(|batch| batch.ids().end.min(self.budget).saturating_sub(batch.first)).sum()
     }
 
     /// The first batch on record that starts at or after an id.
@@ -127,7 +128,7 @@ impl<'a> Simulations<'a> {
         &mut self,
         round: usize,
         first: usize,
-        Proposal { thetas, origin }: Proposal,
+        ProposedBatch { thetas, origin }: ProposedBatch,
     ) -> Result<()> {
         let RunContext { plan, seed, .. } = self.context;
         let inputs = |(offset, theta): (usize, Vec<f64>)| plan.inputs_for(theta, first + offset, seed);
@@ -143,7 +144,7 @@ impl<'a> Simulations<'a> {
     pub fn run(&mut self, Round { number, ids, phase, .. }: &Round) -> Result<()> {
         let (round, stage) = (*number, if *phase == Phase::Final { Stage::Last } else { Stage::Earlier });
         let Self { context, runner, budget, measurement, .. } = self;
-        let History { batches, simulations, .. } = &runner.history;
+        let JournalContents { batches, simulations, .. } = &runner.history;
         let job = |(id, theta): (usize, &[f64])| match simulations.get(&id) {
             Some(simulation) => simulation.job.clone(),
             None => Job { id, seed: context.seed.for_simulation(id), theta: theta.to_vec() },

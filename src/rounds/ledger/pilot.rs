@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Simulations;
+use super::Ledger;
 use crate::base::error::{Error, Result};
 use crate::base::warning::{Code, Warning};
 use crate::problem::{Measurement, Observation, Simulation, name_ranges};
@@ -10,8 +10,8 @@ use crate::problem::{Measurement, Observation, Simulation, name_ranges};
 /// Fewer runs might lack a prediction by chance.
 const FEWEST_FOR_A_MISTAKE: usize = 4;
 
-impl Simulations<'_> {
-    /// How many more pilot runs fit before the next batch on record, or the budget's end. Nothing if the next batch is
+impl Ledger<'_> {
+    /// How many more pilot runs fit before the next batch on record, or the budget's end. `None` if the next batch is
     /// the pilot's own, which must then be followed.
     pub fn room_for_pilot(&self, done: usize) -> Option<usize> {
         let next = self.batch_from(done);
@@ -20,7 +20,7 @@ impl Simulations<'_> {
         (!is_recorded || done >= self.budget).then(|| end - done)
     }
 
-    /// A table of data is read by the outputs' commonest lengths. Nothing until a simulation has shown some.
+    /// A table of data is read by the outputs' commonest lengths. `None` until a simulation has shown some.
     pub fn resolve_observation(&self, done: usize) -> Result<Option<Observation>> {
         let alike = by_lengths(self.first(done).into_iter().chain(&self.imported), &self.measurement);
         let Some((lengths, examples)) = alike.iter().max_by_key(|(_, examples)| examples.len()) else {

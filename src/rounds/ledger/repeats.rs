@@ -10,7 +10,7 @@ use super::runner::{Dispatch, Intake, RECENT, Returns, Runner, Stage};
 use super::suspects::{CONFIRMING, Streak, least_expected};
 use crate::base::error::{Error, Result};
 use crate::problem::{FailurePolicy, Job, Patience, Simulation};
-use crate::store::History;
+use crate::store::JournalContents;
 use crate::store::record::v6::Reproducibility;
 
 /// Failures that are repeated after one batch, unless there have been accidents.
@@ -84,7 +84,7 @@ impl Runner<'_> {
     }
 
     fn note_accidents(&mut self, count: usize) {
-        let History { audit, simulations, .. } = &mut self.history;
+        let JournalContents { audit, simulations, .. } = &mut self.history;
         let has_recovered = |id: &usize| simulations.get(id).is_some_and(|run| run.broke_off().is_none());
         if audit.accidents == 0 && count > 0 || audit.confirmed.iter().any(has_recovered) {
             // The program has been mended, or is unreliable, so that one repeat was too few.
@@ -101,7 +101,7 @@ impl Runner<'_> {
 
     /// The failed jobs to repeat now.
     pub(super) fn suspects(&self, stage: Stage) -> Vec<Job> {
-        let History { audit, simulations, .. } = &self.history;
+        let JournalContents { audit, simulations, .. } = &self.history;
         let failed: Vec<&Simulation> = simulations.values().filter(|run| run.broke_off().is_some()).collect();
         // Until something has succeeded, it is for the pilot to give up.
         if self.plan.settings.failures != FailurePolicy::Auto
@@ -200,7 +200,7 @@ impl Runner<'_> {
 
     /// The ids of the failures that an outage may have caused.
     fn failed_in_outage(&self) -> BTreeSet<usize> {
-        let History { audit, simulations, .. } = &self.history;
+        let JournalContents { audit, simulations, .. } = &self.history;
         let mut ids: BTreeSet<usize> =
             Streak::all(&self.history).into_iter().flat_map(|streak| streak.ids).collect();
         if self.has_exact_repeats() {

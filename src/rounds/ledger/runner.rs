@@ -17,13 +17,13 @@ use crate::problem::{
 use crate::rounds::context::RunContext;
 use crate::simulator::executor::{Executor, Finished};
 use crate::store::record::v6::Reproducibility;
-use crate::store::{History, Journal};
+use crate::store::{Journal, JournalContents};
 use crate::workflow::Plan;
 
 /// Where nothing is wrong, repeats and replays number at most so many, and this share of the budget.
 const EXTRA_RUNS: usize = 4;
 const EXTRA_SHARE: f64 = 0.045;
-/// Of those, the last batch is left its control and a repeat.
+/// The last batch is left this many of the extra runs: its control and a repeat.
 const KEPT_FOR_THE_END: usize = 2;
 /// A program whose runs take this many seconds is not kept waiting for a repeat or a replay.
 const EXPENSIVE: f32 = 1.0;
@@ -84,7 +84,7 @@ pub(super) struct Returns {
 pub struct Runner<'a> {
     pub executor: &'a Executor,
     pub journal: Journal,
-    pub history: History,
+    pub history: JournalContents,
     pub(super) plan: &'a Plan,
     pub(super) stop: &'a Stop,
     pub(super) folder: PathBuf,
@@ -113,7 +113,7 @@ impl<'a> Runner<'a> {
         RunContext { plan, folder, stop, .. }: RunContext<'a>,
         executor: &'a Executor,
         journal: Journal,
-        mut history: History,
+        mut history: JournalContents,
         budget: usize,
     ) -> Self {
         forget_relaxed(&mut history, plan);
@@ -335,7 +335,7 @@ impl<'a> Runner<'a> {
 }
 
 /// A failure that a setting caused is no fact about θ once that setting is relaxed.
-pub(super) fn forget_relaxed(history: &mut History, plan: &Plan) {
+pub(super) fn forget_relaxed(history: &mut JournalContents, plan: &Plan) {
     let is_outdated = |failure: &Failure| {
         plan.program.as_ref().is_some_and(|program| program.has_relaxed(failure.cause))
             || plan.outputs.iter().any(|output| output.now_allows(failure))

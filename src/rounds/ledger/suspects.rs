@@ -4,7 +4,7 @@ use crate::base::math::matrix::Matrix;
 use crate::base::seed::stratified;
 use crate::likelihood::nn::Scaling;
 use crate::problem::Simulation;
-use crate::store::History;
+use crate::store::JournalContents;
 
 /// The chance that a run with no outage has a streak.
 const FALSE_ALARM: f64 = 0.01;
@@ -23,8 +23,8 @@ pub struct Streak {
 }
 
 impl Streak {
-    /// Those that no repeats have borne out. Runs start in the order of their ids, which thus stand for time.
-    pub fn all(history: &History) -> Vec<Self> {
+    /// The streaks that no repeats have borne out. Runs start in the order of their ids, which thus stand for time.
+    pub fn all(history: &JournalContents) -> Vec<Self> {
         let (ids, failed): (Vec<usize>, Vec<bool>) =
             history.simulations.iter().map(|(id, run)| (*id, run.broke_off().is_some())).unzip();
         let count = |flags: &[bool]| flags.iter().filter(|failed| **failed).count();
@@ -51,7 +51,7 @@ impl Streak {
 }
 
 /// The failures with the most successes around their θ first, and of those the undeclared ones, and then the latest.
-pub fn least_expected<'a>(failures: &[&'a Simulation], history: &History) -> Vec<&'a Simulation> {
+pub fn least_expected<'a>(failures: &[&'a Simulation], history: &JournalContents) -> Vec<&'a Simulation> {
     let Some(width) = failures.first().map(|run| run.job.theta.len()) else { return Vec::new() };
     let all: Vec<&Simulation> = history.simulations.values().collect();
     let landmarks: Vec<&Simulation> =
@@ -83,8 +83,8 @@ mod tests {
     use crate::problem::{Cause, Job};
 
     /// θ is spread over 0 to 1.
-    fn history(count: usize, fails: impl Fn(usize, f64) -> bool) -> History {
-        let mut history = History::default();
+    fn history(count: usize, fails: impl Fn(usize, f64) -> bool) -> JournalContents {
+        let mut history = JournalContents::default();
         for id in 0..count {
             let theta = scatter(id, 10_000) as f64 / 10_000.0;
             let failure = fails(id, theta).then(|| Box::new(Cause::Exit.because("")));

@@ -9,9 +9,9 @@ use crate::store::record::v3;
 
 pub struct Fit {
     pub surrogate: Surrogate,
-    /// The log likelihood of the guiding trials that 99% of the near proposals exceed.
+    /// The log likelihood of the proposal trials that 99% of the near proposals exceed.
     pub floor: f64,
-    /// The posterior of the guiding trials.
+    /// The posterior of the proposal trials.
     pub posterior: RoundPosterior,
     /// The sd of the log likelihood's error across that posterior.
     pub error: Option<f64>,

@@ -11,7 +11,7 @@ use super::context::RunContext;
 use super::design::proposal::{Particles, proposal_trials};
 use super::design::stopping::{self, RoundResult};
 use super::design::{Round, Schedule, truncation};
-use super::ledger::{Proposal, Simulations};
+use super::ledger::{Ledger, ProposedBatch};
 use super::pilot::Pilot;
 use super::proposals;
 use crate::base::error::{Error, Result};
@@ -55,7 +55,7 @@ impl<'a> Trainer<'a> {
     pub fn fit(
         &mut self,
         round: &Round,
-        ledger: &Simulations,
+        ledger: &Ledger,
         earlier: &[RoundResult],
     ) -> Result<Option<RoundResult>> {
         let RunContext { plan, folder, notify, .. } = self.context;
@@ -120,7 +120,7 @@ impl<'a> Trainer<'a> {
     }
 
     /// Draws a round's θ from the latest model, or from the prior until there is one.
-    pub fn propose(&mut self, round: &Round) -> Result<Proposal> {
+    pub fn propose(&mut self, round: &Round) -> Result<ProposedBatch> {
         let profile = self.forms().profile();
         let Some((particles, latest)) = self.take_particles()?.zip(self.models.last()) else {
             return Ok(proposals::from_prior(self.context, round, profile));
@@ -157,14 +157,14 @@ fn has_stray_zero(fit: &Fit, observation: &Observation) -> bool {
     observation.trials.rows().any(has_one)
 }
 
-fn too_few_successes(data: &Dataset, simulations: &Simulations) -> Error {
+fn too_few_successes(data: &Dataset, ledger: &Ledger) -> Error {
     let headline = format!(
         "only {} of {} simulations succeeded, too few to learn from",
         data.success_count(),
         data.len()
     );
-    match simulations.example_failure(simulations.budget()) {
-        Some(example) => simulations.error_showing(example, &headline),
+    match ledger.example_failure(ledger.budget()) {
+        Some(example) => ledger.error_showing(example, &headline),
         None => Error::input("`table`", &headline),
     }
 }

@@ -3,13 +3,13 @@
 use std::sync::OnceLock;
 
 use super::fit::Fit;
-use super::time_left::{Times, Work};
+use super::time_left::{Stopwatch, Work};
 use crate::base::error::Result;
 use crate::base::event::Event;
 use crate::likelihood::nn::ensemble::Effort;
 use crate::likelihood::{
-    Coverage, Dataset, FitContext, FlowOptions, Forms, Learners, Learnt, Parents, Phase, Ranking, Success,
-    Surrogate,
+    Dataset, FitContext, FlowOptions, Forms, Learners, Learnt, Parents, Phase, Ranking, Success, Surrogate,
+    TrainedFor,
 };
 use crate::posterior::{Posterior, RoundPosterior};
 use crate::problem::{Joint, Observation};
@@ -35,7 +35,7 @@ pub struct RoundFit<'a> {
     observation: &'a Observation,
     /// The trials that proposals are drawn for.
     proposing: Observation,
-    pub times: Times,
+    pub times: Stopwatch,
 }
 
 /// A model, and particles on their way to its posterior.
@@ -52,7 +52,7 @@ impl<'a> RoundFit<'a> {
         observation: &'a Observation,
     ) -> Self {
         let proposing = proposal_trials(observation, forms.profile().proposal_trials);
-        Self { context, round, forms, observation, proposing, times: Times::default() }
+        Self { context, round, forms, observation, proposing, times: Stopwatch::default() }
     }
 
     /// The trials that this round's model must serve.
@@ -155,7 +155,7 @@ impl<'a> RoundFit<'a> {
             observation: self.observation,
             forms: self.forms,
             phase: self.round.phase,
-            coverage: if settings.rounds == Some(1) { Coverage::Prior } else { Coverage::Posterior },
+            coverage: if settings.rounds == Some(1) { TrainedFor::Prior } else { TrainedFor::Posterior },
             is_amortized: settings.is_amortized(self.forms.profile()),
             nearness,
             outline: OnceLock::new(),
@@ -166,7 +166,7 @@ impl<'a> RoundFit<'a> {
     fn temper(&self, mut surrogate: Surrogate) -> Result<Tempered> {
         let (prior, mut particles) = (&self.context.plan.problem.prior, self.particles(&surrogate)?);
         if let Some(emulation) = surrogate.likelihood.emulation()
-            && surrogate.region.focused
+            && surrogate.region.is_truncated
             && acquisition::seeks_modes(prior, self.observation)
             && let Some(discounted) =
                 emulation.discounted(&self.served().distinct_trials(), &particles.posterior.thetas(prior))

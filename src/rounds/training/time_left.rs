@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::likelihood::Phase;
 use crate::rounds::design::Round;
 
-/// The final tempering, the chains and the checks take about as long as this many guiding temperings.
+/// The final tempering, the chains and the checks take about as long as this many temperings of a proposal round.
 const FINAL_SAMPLING: f64 = 10.0;
 
 #[derive(Clone, Copy)]
@@ -19,9 +19,9 @@ pub enum Work {
 
 /// The seconds of each kind of work.
 #[derive(Default)]
-pub struct Times(Mutex<[f64; 3]>);
+pub struct Stopwatch(Mutex<[f64; 3]>);
 
-impl Times {
+impl Stopwatch {
     pub fn measure<T>(&self, work: Work, perform: impl FnOnce() -> T) -> T {
         let started = Instant::now();
         let result = perform();

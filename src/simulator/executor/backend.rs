@@ -63,7 +63,7 @@ impl Backend {
         matches!(self, Self::Rust(function) if function.simulator.is_forked())
     }
 
-    /// The same, working from copies in `directory` of the files that it is given.
+    /// The backend, working from copies in `directory` of the files that it is given.
     pub fn with_snapshot(self, directory: &Path) -> Result<Self> {
         let Self::Program(mut program) = self else { return Ok(self) };
         Arc::make_mut(&mut program).staging.snapshot(directory)?;
@@ -76,7 +76,7 @@ impl Backend {
         program.watched.iter().take(MOST_WATCHED).try_for_each(Watched::check)
     }
 
-    /// The same, with these words before a program's command.
+    /// The backend, with these words before a program's command.
     pub fn launched_by(self, launcher: &[String]) -> Self {
         let Self::Program(mut program) = self else { return self };
         let own = Arc::make_mut(&mut program);

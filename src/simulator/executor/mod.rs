@@ -19,7 +19,7 @@ use crate::problem::{Job, Measurement, Simulation};
 use crate::simulator::read::Output;
 use failures::KeptFailures;
 use local::Local;
-use slurm::{Cluster, Ledger, Share};
+use slurm::{Cluster, JobTally, Share};
 
 /// A simulation, with what only its first report needs.
 pub struct Finished {
@@ -81,8 +81,8 @@ impl Executor {
         mut keep: impl FnMut(Vec<Finished>) -> Result<()>,
     ) -> Result<()> {
         if let Some(cluster) = self.cluster.as_ref().filter(|cluster| cluster.has_work()) {
-            let ledger = Ledger::new(jobs, interrupted, cluster.is_stream(), &self.kept_failures, &mut keep);
-            Share { jobs, interrupted, .. } = cluster.run(ledger, measurement, &self.stop, pause)?;
+            let tally = JobTally::new(jobs, interrupted, cluster.is_stream(), &self.kept_failures, &mut keep);
+            Share { jobs, interrupted, .. } = cluster.run(tally, measurement, &self.stop, pause)?;
         }
         self.local.run(jobs, interrupted, measurement, pause, keep)
     }

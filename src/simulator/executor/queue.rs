@@ -5,9 +5,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::problem::Job;
 
-pub struct Queue(Mutex<State>);
+pub struct Queue(Mutex<QueueState>);
 
-struct State {
+struct QueueState {
     waiting: VecDeque<Job>,
     interrupted: Vec<Job>,
     workers: usize,
@@ -17,10 +17,10 @@ struct State {
 
 impl Queue {
     pub fn new(jobs: Vec<Job>, interrupted: Vec<Job>) -> Self {
-        Self(Mutex::new(State { waiting: jobs.into(), interrupted, workers: 0, has_corrections: false }))
+        Self(Mutex::new(QueueState { waiting: jobs.into(), interrupted, workers: 0, has_corrections: false }))
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, QueueState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -35,9 +35,9 @@ struct Conversation<'a> {
 
 /// What a job gives in a process of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Answer {
+enum LoneResult {
     None,
-    /// With its hash.
+    /// A line of output, by its hash.
     Line(u64),
     Several,
 }
@@ -67,12 +67,12 @@ pub async fn converse(shared: &Shared, program: &Program, scratch: &Scratch) -> 
         let mut shifted = matches!(end, End::Surplus);
         if let End::Upset(job, hung) = &end {
             let answer = conversation.run_alone(job, None).await?;
-            silent_workers = if *hung && conversation.answered.is_empty() && matches!(answer, Answer::Line(_))
-            {
-                silent_workers + 1
-            } else {
-                0
-            };
+            silent_workers =
+                if *hung && conversation.answered.is_empty() && matches!(answer, LoneResult::Line(_)) {
+                    silent_workers + 1
+                } else {
+                    0
+                };
             if silent_workers == 3 {
                 return Err(shared.broken(
                     job,
@@ -154,12 +154,12 @@ impl Conversation<'_> {
     }
 
     /// Runs a job in a process of its own, and reports it unless its answer has the hash `known`.
-    async fn run_alone(&self, job: &Job, known: Option<u64>) -> Result<Answer> {
+    async fn run_alone(&self, job: &Job, known: Option<u64>) -> Result<LoneResult> {
         let Self { shared, program, scratch, .. } = *self;
         let broken = |cause: String| shared.broken(job, &cause);
         let mut losses = 0;
         loop {
-            let (started, mut answer) = (Instant::now(), Answer::None);
+            let (started, mut answer) = (Instant::now(), LoneResult::None);
             let outcome = match Worker::start(program, job, scratch, &shared.guardian).map_err(broken)? {
                 // Giving way here would leave the earlier answers unchecked.
                 Err(Outcome::Unstarted(why)) => Outcome::Lost(why),
@@ -170,13 +170,13 @@ impl Conversation<'_> {
                     let reply = worker.reply(program.most_bytes).await;
                     let (mut outcome, mut lines) = (reply.outcome(program, &shared.outputs), Vec::new());
                     if let Reply::Line(line) = reply {
-                        (answer, lines) = (Answer::Line(hash(&line)), line);
+                        (answer, lines) = (LoneResult::Line(hash(&line)), line);
                         if let Some(extra) =
                             worker.surplus(self.longest.max(started.elapsed()), program.most_bytes).await
                         {
                             lines.extend(extra);
                             (answer, outcome) = (
-                                Answer::Several,
+                                LoneResult::Several,
                                 Outcome::Failed(
                                     Cause::Unreadable.because("the worker answered with more than one line"),
                                 ),
@@ -187,7 +187,7 @@ impl Conversation<'_> {
                 }
             };
             if let Next::Report = shared.next(job, &outcome, &mut losses).await? {
-                if Some(answer) != known.map(Answer::Line) {
+                if Some(answer) != known.map(LoneResult::Line) {
                     shared.report(shared.finish(job.clone(), outcome, started.elapsed())).await?;
                 }
                 return Ok(answer);
@@ -202,8 +202,8 @@ impl Conversation<'_> {
         let (mut matches, mut silences, mut shifted) = (0, 0, false);
         for (job, hash, length) in self.answered.iter().rev() {
             let answer = self.run_alone(job, Some(*hash)).await?;
-            let agrees = answer == Answer::Line(*hash);
-            silences = if answer == Answer::None { silences + 1 } else { 0 };
+            let agrees = answer == LoneResult::Line(*hash);
+            silences = if answer == LoneResult::None { silences + 1 } else { 0 };
             (matches, shifted) = (if agrees { matches + 1 } else { 0 }, shifted || !agrees && silences == 0);
             if matches == MATCHES_TO_TRUST
                 || silences == SILENCES_OF_AN_OUTAGE

@@ -28,7 +28,7 @@ pub struct Binary {
     pub repeat: bool,
     /// Values in a row; a .npy file gives its own.
     pub width: Option<usize>,
-    /// From 1, or back from -1.
+    /// The columns, counted from 1, or back from -1.
     pub columns: Vec<isize>,
 }
 

@@ -8,7 +8,7 @@ use crate::simulator::number;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Column {
-    /// From 1, or back from -1.
+    /// A position, counted from 1, or back from -1.
     Numbered(isize),
     Named(String),
 }

@@ -19,7 +19,7 @@ pub use key::{Column, Key};
 pub use pattern::{Pattern, Which, offset};
 pub use sources::{Source, Sources};
 pub use table::Selection;
-pub use text::Text;
+pub use text::TextSelector;
 
 use crate::base::limits;
 use crate::problem::{Cause, Failure, Subject};
@@ -56,7 +56,7 @@ fn within_limit(count: usize) -> Result<(), Failure> {
 
 #[derive(Clone, Debug)]
 pub enum Selector {
-    Text(Box<Text>),
+    Text(Box<TextSelector>),
     Json(JsonQuery),
     Namelist { name: String, which: Which, decimal_comma: bool },
     Binary(Binary),

@@ -18,7 +18,7 @@ struct Assignment {
     /// Which group of the text it is in, from 1.
     block: usize,
     name: String,
-    /// Its values, line by line.
+    /// The assignment's values, line by line.
     lines: Vec<(usize, String)>,
 }
 

@@ -44,7 +44,7 @@ pub enum Which {
     #[default]
     Only,
     Every,
-    /// From 1, or back from -1.
+    /// The match at this position, counted from 1, or back from -1.
     Nth(isize),
 }
 

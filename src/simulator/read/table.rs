@@ -30,7 +30,7 @@ struct Header {
     splitter: Splitter,
 }
 
-pub(super) struct Table<'a> {
+pub(super) struct TableSelector<'a> {
     selection: &'a Selection,
     header_line: Option<String>,
     /// Spaces may divide names or lie within them; each row's number of fields decides.
@@ -38,7 +38,7 @@ pub(super) struct Table<'a> {
     keyed: Vec<Option<Reading>>,
 }
 
-impl<'a> Table<'a> {
+impl<'a> TableSelector<'a> {
     pub fn new(selection: &'a Selection) -> Self {
         let keyed = vec![None; selection.key.as_ref().map_or(0, |key| key.values.len())];
         Self { selection, header_line: None, headers: Vec::new(), keyed }

@@ -1,11 +1,11 @@
 //! Chooses the lines of a text that hold an output.
 
-use super::table::{Line, Selection, Table};
+use super::table::{Line, Selection, TableSelector};
 use super::{Pattern, Reading, Which};
 use crate::problem::{Cause, Failure};
 
 #[derive(Clone, Debug, Default)]
-pub struct Text {
+pub struct TextSelector {
     pub find: Option<Pattern>,
     pub which: Which,
     /// Lines from the match, or from the first line, down to the first row.
@@ -16,7 +16,7 @@ pub struct Text {
     pub selection: Selection,
 }
 
-impl Text {
+impl TextSelector {
     pub(super) fn read(&self, text: &str) -> Result<Reading, Failure> {
         let mut reading = Reading::default();
         let Some(find) = &self.find else {
@@ -69,7 +69,7 @@ impl Text {
 
     /// Reads a pattern's groups, or else the rest of its line.
     fn read_match(&self, find: &Pattern, (number, line): Line, reading: &mut Reading) -> Result<(), Failure> {
-        let mut table = Table::new(&self.selection);
+        let mut table = TableSelector::new(&self.selection);
         if find.has_groups() {
             for groups in find.regex.captures_iter(line) {
                 let parts: Vec<&str> = groups.iter().skip(1).flatten().map(|group| group.as_str()).collect();
@@ -99,7 +99,7 @@ impl Text {
         count: Option<usize>,
         reading: &mut Reading,
     ) -> Result<(), Failure> {
-        let (mut table, mut rows, mut ended) = (Table::new(&self.selection), 0, false);
+        let (mut table, mut rows, mut ended) = (TableSelector::new(&self.selection), 0, false);
         // With no selector, every token must be a number.
         let is_selective = self.find.is_some()
             || first > 1

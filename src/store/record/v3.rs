@@ -62,7 +62,7 @@ pub struct Additions {
     pub codes: Option<Codes>,
 }
 
-/// `offset` + Σ slope × u, over the inputs u in standard units, each as exp(rate u) unless its rate is 0.
+/// `offset` + Σ slope × u, over the inputs u as standardised features, each as exp(rate u) unless its rate is 0.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Edge {

@@ -18,7 +18,7 @@ fn shortest(value: f64) -> String {
     if value == 0.0 || (1e-5..1e12).contains(&value.abs()) { value.to_string() } else { format!("{value:e}") }
 }
 
-/// As in `3, 7 to 9`.
+/// Line numbers as text, as in `3, 7 to 9`.
 fn ranges(lines: &[usize]) -> String {
     let runs: Vec<&[usize]> = lines.chunk_by(|a, b| a + 1 == *b).collect();
     let text = |run: &&[usize]| {
@@ -36,7 +36,7 @@ impl Table {
         Some(self.unwanted).filter(|count| *count > 0)
     }
 
-    /// Of the columns that have been read so far. `name` is the file's, as it was typed.
+    /// Says what was made of the columns that have been read so far. `name` is the file's, as it was typed.
     pub fn account(&self, name: &str) -> String {
         let rows = &self.layout.rows;
         let (first, last) = (rows[0].line, rows[rows.len() - 1].line);

@@ -4,15 +4,15 @@ use super::dialect::{self, is_missing};
 use crate::problem::{Datum, Side};
 
 #[derive(Clone, Copy, Debug, serde::Serialize)]
-pub enum Cell {
+pub enum TableCell {
     /// NaN is missing.
     Exact(f64),
-    /// At the limit or beyond it.
+    /// A value at the limit or beyond it.
     From(Side, f64),
     Beyond(Side, f64),
 }
 
-impl Cell {
+impl TableCell {
     pub fn parse(text: &str, decimal_comma: bool) -> Option<Self> {
         if is_missing(text) {
             return Some(Self::Exact(f64::NAN));

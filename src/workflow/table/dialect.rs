@@ -54,7 +54,7 @@ pub fn bare(cell: &str) -> &str {
     inequality(cell).map_or(cell, |inequality| inequality.limit)
 }
 
-/// With either decimal mark.
+/// Whether the cell is a number, with either decimal mark.
 pub fn is_number(cell: &str) -> bool {
     let bare = bare(cell);
     bare.contains(|c: char| c.is_ascii_digit()) && parse_number(bare, bare.contains(',')).is_some()

@@ -10,11 +10,11 @@ use crate::base::error::{Error, Result, excerpt, suggest};
 #[derive(Clone, Debug)]
 pub struct Filter {
     pub column: String,
-    pub test: Test,
+    pub test: RowTest,
 }
 
 #[derive(Clone, Debug)]
-pub enum Test {
+pub enum RowTest {
     /// Words, numbers or dates, as they were typed.
     OneOf(Vec<String>),
     /// Both ends are included.
@@ -22,12 +22,12 @@ pub enum Test {
 }
 
 impl Table {
-    /// For each row, whether it passes.
+    /// Whether each row passes the filter.
     pub(super) fn passing(&self, Filter { column: name, test }: &Filter) -> Result<Vec<bool>> {
         let column = self.required_column(name)?;
         let cells = || self.layout.rows.iter().map(|row| row.cells[column].as_str());
         let passes: Vec<bool> = match test {
-            Test::OneOf(wanted) => {
+            RowTest::OneOf(wanted) => {
                 let days: Vec<f64> = wanted.iter().filter_map(|text| dates::parse(text)).collect();
                 let own_days = if days.is_empty() { Vec::new() } else { self.dates_in(column)? };
                 let numbers: Vec<f64> = wanted
@@ -77,7 +77,7 @@ impl Table {
                 }
                 cells().enumerate().map(passes).collect()
             }
-            Test::Between { low, high, is_date } => {
+            RowTest::Between { low, high, is_date } => {
                 let values =
                     if *is_date { self.dates_in(column)? } else { self.numbers(&[column])?.column(0) };
                 values.iter().map(|value| (*low..=*high).contains(value)).collect()
@@ -88,8 +88,8 @@ impl Table {
         }
         let known: IndexSet<&str> = cells().take(10_000).collect();
         let advice = match test {
-            Test::OneOf(wanted) => suggest(&wanted[0], known),
-            Test::Between { .. } => format!(
+            RowTest::OneOf(wanted) => suggest(&wanted[0], known),
+            RowTest::Between { .. } => format!(
                 "it runs from `{}` to `{}`",
                 excerpt(known[0]),
                 excerpt(cells().next_back().unwrap_or_default())

@@ -11,7 +11,7 @@ use crate::base::error::excerpt;
 /// Rows of units or formats that may stand between the header and the data.
 const MOST_UNIT_ROWS: usize = 2;
 
-pub struct Layout {
+pub struct TableLayout {
     /// Rows above the data, nearest first, that have a cell for each column.
     pub headers: Vec<Vec<String>>,
     /// All of one width.
@@ -36,7 +36,7 @@ pub enum Role {
     Note,
 }
 
-impl Layout {
+impl TableLayout {
     /// `names` are columns that are sought in it.
     pub fn of(
         mut rows: Vec<Row>,

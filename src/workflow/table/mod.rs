@@ -14,9 +14,9 @@ mod records;
 mod times;
 mod totals;
 
-pub use cell::Cell;
+pub use cell::TableCell;
 pub use dialect::{bare, is_missing};
-pub use filter::{Filter, Test};
+pub use filter::{Filter, RowTest};
 pub use layout::Role;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -30,12 +30,12 @@ use crate::base::math::matrix::Matrix;
 use crate::problem::column_names;
 use crate::simulator::read::{self, Column};
 use headings::{Headings, stem};
-use layout::Layout;
+use layout::TableLayout;
 use marks::Marks;
 use records::Row;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Origin {
+pub enum TableOrigin {
     #[default]
     Person,
     /// An array, in which every row is meant.
@@ -45,7 +45,7 @@ pub enum Origin {
 /// How a table is read.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    pub origin: Origin,
+    pub origin: TableOrigin,
     pub decimal_comma: Option<bool>,
     pub sheet: Option<String>,
     /// Further numbers or words that mean no value.
@@ -56,7 +56,7 @@ pub struct Options {
 pub struct Table {
     pub name: String,
     pub digest: String,
-    layout: Layout,
+    layout: TableLayout,
     headings: Headings,
     marks: Marks,
     missing: Vec<String>,
@@ -95,7 +95,7 @@ impl Table {
             is_missing(cell) || options.missing.iter().any(|code| code.eq_ignore_ascii_case(cell))
         };
         let layout = records::split(&lines, separator)
-            .and_then(|rows| Layout::of(rows, separator, &names, &is_missing))
+            .and_then(|rows| TableLayout::of(rows, separator, &names, &is_missing))
             .map_err(located)?;
         let is_pair = |row: &Row| {
             separator == ','
@@ -127,7 +127,7 @@ impl Table {
             table.warn_of_blanks(filter)?;
             is_kept.iter_mut().zip(table.passing(filter)?).for_each(|(is_kept, passes)| *is_kept &= passes);
         }
-        if options.origin == Origin::Person {
+        if options.origin == TableOrigin::Person {
             table.layout.refuse_totals(&is_kept).map_err(located)?;
         }
         let mut kept = is_kept.iter();
@@ -181,12 +181,14 @@ impl Table {
         Error::input(&self.name, cause)
     }
 
-    fn value(&self, row: &Row, column: usize) -> Result<Cell> {
+    fn value(&self, row: &Row, column: usize) -> Result<TableCell> {
         let cell = &row.cells[column];
-        match Cell::parse(cell, self.marks.decimal_comma) {
-            Some(Cell::Exact(value)) if self.missing_numbers.contains(&value) => Ok(Cell::Exact(f64::NAN)),
+        match TableCell::parse(cell, self.marks.decimal_comma) {
+            Some(TableCell::Exact(value)) if self.missing_numbers.contains(&value) => {
+                Ok(TableCell::Exact(f64::NAN))
+            }
             Some(parsed) => Ok(parsed),
-            None if self.is_missing(cell) => Ok(Cell::Exact(f64::NAN)),
+            None if self.is_missing(cell) => Ok(TableCell::Exact(f64::NAN)),
             None => {
                 let advice = match cell {
                     _ if dialect::is_number(&cell.replace([',', '.', '\'', ' '], "")) => {
@@ -208,7 +210,7 @@ impl Table {
     }
 
     /// The cells of these rows and columns, row by row.
-    fn values(&self, rows: &[Row], columns: &[usize]) -> Result<Vec<Cell>> {
+    fn values(&self, rows: &[Row], columns: &[usize]) -> Result<Vec<TableCell>> {
         if let Some((line, cause)) = columns.iter().find_map(|column| self.marks.doubts[*column].as_ref()) {
             return Err(Error::input(format!("{}:{line}", self.name), cause));
         }
@@ -222,7 +224,7 @@ impl Table {
     /// These columns, in which nothing may be censored.
     fn numbers(&self, columns: &[usize]) -> Result<Matrix> {
         let cells = self.values(&self.layout.rows, columns)?;
-        let exact = |(index, cell): (usize, &Cell)| {
+        let exact = |(index, cell): (usize, &TableCell)| {
             let cause = || {
                 format!(
                     "column {} has a limit, and only an observed output can be censored",
@@ -241,7 +243,7 @@ impl Table {
 
     /// The columns of numbers, without empty ones and the row index that pandas and R add.
     fn data_columns(&self) -> Vec<usize> {
-        let Layout { headers, rows, numeric, .. } = &self.layout;
+        let TableLayout { headers, rows, numeric, .. } = &self.layout;
         let counts_up =
             |from: usize| rows.iter().zip(from..).all(|(row, index)| row.cells[0] == index.to_string());
         let is_index = numeric.len() > 1
@@ -281,7 +283,7 @@ impl Table {
     }
 
     /// A column with this heading, or else a row with this label.
-    fn series_named(&self, name: &str) -> Result<Option<Vec<Cell>>> {
+    fn series_named(&self, name: &str) -> Result<Option<Vec<TableCell>>> {
         if let Some(column) = self.column_named(name)? {
             return self.values(&self.layout.rows, &[column]).map(Some);
         }
@@ -291,7 +293,7 @@ impl Table {
     }
 
     /// The columns' values, row by row.
-    pub fn select(&self, columns: &[Column]) -> Result<Vec<Cell>> {
+    pub fn select(&self, columns: &[Column]) -> Result<Vec<TableCell>> {
         let width = self.layout.numeric.len();
         let series = |column: &Column| match column {
             Column::Numbered(_) if self.could_be_one_column => Err(self.fail(
@@ -308,14 +310,14 @@ impl Table {
             }
             Column::Named(name) => self.series_named(name)?.ok_or_else(|| self.no_column(name)),
         };
-        let series: Vec<Vec<Cell>> = columns.iter().map(series).collect::<Result<_>>()?;
+        let series: Vec<Vec<TableCell>> = columns.iter().map(series).collect::<Result<_>>()?;
         Ok((0..series[0].len())
             .flat_map(|row| series.iter().filter_map(move |values| values.get(row).copied()))
             .collect())
     }
 
     /// The series called `name`, or else the file's one column or one row of numbers.
-    pub fn only_series(&self, name: &str) -> Result<Vec<Cell>> {
+    pub fn only_series(&self, name: &str) -> Result<Vec<TableCell>> {
         let (rows, columns) = (&self.layout.rows, self.data_columns());
         match self.series_named(name)? {
             Some(values) => Ok(values),
@@ -434,9 +436,9 @@ impl Table {
     }
 
     /// Each trial's outputs, which have these names and lengths.
-    pub fn trials(&self, names: &[&str], lengths: &[usize]) -> Result<Vec<Vec<Vec<Cell>>>> {
+    pub fn trials(&self, names: &[&str], lengths: &[usize]) -> Result<Vec<Vec<Vec<TableCell>>>> {
         let (rows, total) = (&self.layout.rows, lengths.iter().sum::<usize>());
-        let series: Option<Vec<Vec<Cell>>> =
+        let series: Option<Vec<Vec<TableCell>>> =
             names.iter().map(|name| self.series_named(name)).collect::<Result<_>>()?;
         if let Some(series) = series.filter(|series| series.iter().map(Vec::len).eq(lengths.iter().copied()))
         {
@@ -458,7 +460,7 @@ impl Table {
             )));
         }
         let values = self.values(rows, &columns)?;
-        let mut trials: Vec<&[Cell]> = values.chunks(total).collect();
+        let mut trials: Vec<&[TableCell]> = values.chunks(total).collect();
         // pandas heads unnamed columns 0, 1, 2, ...
         let is_numbering =
             columns.iter().zip(0..).all(|(column, index)| rows[0].cells[*column] == index.to_string());
@@ -479,7 +481,7 @@ impl Table {
                 ));
             }
         }
-        let divide = |mut trial: &[Cell]| {
+        let divide = |mut trial: &[TableCell]| {
             lengths.iter().map(|length| trial.split_off(..*length).unwrap_or_default().to_vec()).collect()
         };
         Ok(trials.into_iter().map(divide).collect())

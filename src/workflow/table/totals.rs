@@ -2,7 +2,7 @@
 
 use super::columns::shape;
 use super::dialect::{Fault, is_number, parse_number};
-use super::layout::Layout;
+use super::layout::TableLayout;
 use super::records::Row;
 use crate::base::error::excerpt;
 use crate::base::math::stats;
@@ -68,20 +68,20 @@ fn rounding(cell: &str) -> f64 {
 }
 
 /// One cell of a row, and the values above it.
-struct Candidate {
+struct PossibleTotal {
     own: f64,
     reach: f64,
     above: Vec<f64>,
 }
 
-impl Candidate {
+impl PossibleTotal {
     fn of(row: &Row, above: &[Row], column: usize) -> Option<Self> {
         let (own, cell) = (value(&row.cells[column])?, &row.cells[column]);
         let above: Vec<f64> = above.iter().filter_map(|row| value(&row.cells[column])).collect();
         (above.len() >= 2).then(|| Self { own, reach: rounding(cell) + 1e-9 * own.abs(), above })
     }
 
-    /// How likely a value of the data was to be as near their sum or mean as this one is. Nothing if it is neither.
+    /// How likely a value of the data was to be as near their sum or mean as this one is. `None` if it is neither.
     fn coincidence(&self) -> Option<f64> {
         let Self { own, reach, ref above } = *self;
         let ((low, high), sum) = (stats::range(above), above.iter().sum::<f64>());
@@ -115,7 +115,7 @@ impl Candidate {
     }
 }
 
-impl Layout {
+impl TableLayout {
     /// `is_kept` says which rows will be read.
     pub fn refuse_totals(&self, is_kept: &[bool]) -> Result<(), Fault> {
         let rows: Vec<Row> = self
@@ -149,16 +149,16 @@ impl Layout {
             .map(|at| &rows[at])
     }
 
-    /// Of the first of `rest`.
+    /// Whether the first of `rest` is a row of totals.
     fn is_total(&self, rest: &[Row], above: &[Row]) -> bool {
-        let candidates = |row: &Row| -> Vec<Candidate> {
+        let candidates = |row: &Row| -> Vec<PossibleTotal> {
             (0..row.cells.len())
                 .filter(|column| self.numeric[*column])
-                .filter_map(|column| Candidate::of(row, above, column))
+                .filter_map(|column| PossibleTotal::of(row, above, column))
                 .collect()
         };
-        let has_statistic = |row: &Row| candidates(row).iter().any(Candidate::is_some_statistic);
-        let chances: Vec<Option<f64>> = candidates(&rest[0]).iter().map(Candidate::coincidence).collect();
+        let has_statistic = |row: &Row| candidates(row).iter().any(PossibleTotal::is_some_statistic);
+        let chances: Vec<Option<f64>> = candidates(&rest[0]).iter().map(PossibleTotal::coincidence).collect();
         let of_all = chances.iter().copied().product::<Option<f64>>().unwrap_or(1.0);
         let least = chances.iter().flatten().copied().fold(1.0, f64::min);
         match self.oddness(&rest[0], above) {

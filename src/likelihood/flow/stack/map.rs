@@ -35,27 +35,27 @@ impl Map {
             return Ok((y, log_scale));
         }
         let inside = y.clamp(-BOUND, BOUND)?;
-        let bin = Bin::holding(&inside, parameters, Axis::X)?;
+        let bin = Bin::holding(&inside, parameters, MapSide::X)?;
         let share = ((&inside - &bin.left)? / &bin.width)?;
-        let (rest, slope) = ((1.0 - &share)?, (&bin.height / &bin.width)?);
+        let (rest, derivative) = ((1.0 - &share)?, (&bin.height / &bin.width)?);
         let (square, both) = (share.sqr()?, (&share * &rest)?);
-        let below = (&slope + (bin.bend(&slope)? * &both)?)?;
-        let rise = ((&bin.height * ((&slope * &square)? + (&bin.slopes[0] * &both)?)?)? / &below)?;
-        let above =
-            (((&bin.slopes[1] * square)? + ((&slope * both)? * 2.0)?)? + (&bin.slopes[0] * rest.sqr()?)?)?;
-        let log_slope = ((slope / below)?.sqr()? * above)?.log()?;
-        Ok((((y - inside)? + (rise + bin.bottom)?)?, (log_scale + log_slope)?))
+        let below = (&derivative + (bin.bend(&derivative)? * &both)?)?;
+        let rise = ((&bin.height * ((&derivative * &square)? + (&bin.gradients[0] * &both)?)?)? / &below)?;
+        let above = (((&bin.gradients[1] * square)? + ((&derivative * both)? * 2.0)?)?
+            + (&bin.gradients[0] * rest.sqr()?)?)?;
+        let log_derivative = ((derivative / below)?.sqr()? * above)?.log()?;
+        Ok((((y - inside)? + (rise + bin.bottom)?)?, (log_scale + log_derivative)?))
     }
 
     pub fn inverse(self, y: &Tensor, parameters: &Tensor) -> Result<Tensor> {
         let mut y = y.clone();
         if self == Self::Spline {
             let inside = y.clamp(-BOUND, BOUND)?;
-            let bin = Bin::holding(&inside, parameters, Axis::Y)?;
-            let (rise, slope) = ((&inside - &bin.bottom)?, (&bin.height / &bin.width)?);
+            let bin = Bin::holding(&inside, parameters, MapSide::Y)?;
+            let (rise, derivative) = ((&inside - &bin.bottom)?, (&bin.height / &bin.width)?);
             // The share of the bin solves a t² + b t - c = 0; this form of the root does not cancel.
-            let b = ((&bin.height * &bin.slopes[0])? - (&rise * bin.bend(&slope)?)?)?;
-            let (a, c) = (((&bin.height * &slope)? - &b)?, (slope * rise)?);
+            let b = ((&bin.height * &bin.gradients[0])? - (&rise * bin.bend(&derivative)?)?)?;
+            let (a, c) = (((&bin.height * &derivative)? - &b)?, (derivative * rise)?);
             let root = (b.sqr()? + ((a * &c)? * 4.0)?)?.relu()?.sqrt()?;
             let share = ((c * 2.0)? / (b + root)?)?;
             y = ((y - inside)? + ((share * bin.width)? + bin.left)?)?;
@@ -78,7 +78,7 @@ fn affine(parameters: &Tensor) -> Result<(Tensor, Tensor)> {
 
 /// Which side of the map some values are on.
 #[derive(PartialEq)]
-enum Axis {
+enum MapSide {
     X,
     Y,
 }
@@ -89,35 +89,35 @@ struct Bin {
     width: Tensor,
     bottom: Tensor,
     height: Tensor,
-    /// At its two ends.
-    slopes: [Tensor; 2],
+    /// The map's derivatives at the bin's two ends.
+    gradients: [Tensor; 2],
 }
 
 impl Bin {
-    fn holding(values: &Tensor, parameters: &Tensor, axis: Axis) -> Result<Self> {
+    fn holding(values: &Tensor, parameters: &Tensor, axis: MapSide) -> Result<Self> {
         let knots = |first: usize| {
             let shares = candle_nn::ops::softmax(&columns(parameters, first, BINS)?, 1)?
                 .affine(1.0 - SMALLEST * BINS as f64, SMALLEST)?;
             shares.cumsum(1)?.pad_with_zeros(1, 1, 0)?.affine(2.0 * BOUND, -BOUND)
         };
         let (xs, ys) = (knots(2)?, knots(2 + BINS)?);
-        // The slope at both bounds is 1, as it is outside them.
-        let slopes =
+        // The derivative at both bounds is 1, as it is outside them.
+        let gradients =
             (columns(parameters, 2 + 2 * BINS, BINS - 1)?.tanh()? * 3.0)?.pad_with_zeros(1, 1, 1)?.exp()?;
-        let inner = columns(if axis == Axis::Y { &ys } else { &xs }, 1, BINS - 1)?;
+        let inner = columns(if axis == MapSide::Y { &ys } else { &xs }, 1, BINS - 1)?;
         let first = values.broadcast_ge(&inner)?.to_dtype(DType::U32)?.sum_keepdim(1)?.detach();
         let second = (&first + first.ones_like()?)?;
         let (left, bottom) = (xs.gather(&first, 1)?, ys.gather(&first, 1)?);
         Ok(Self {
             width: (xs.gather(&second, 1)? - &left)?,
             height: (ys.gather(&second, 1)? - &bottom)?,
-            slopes: [slopes.gather(&first, 1)?, slopes.gather(&second, 1)?],
+            gradients: [gradients.gather(&first, 1)?, gradients.gather(&second, 1)?],
             left,
             bottom,
         })
     }
 
-    fn bend(&self, mean_slope: &Tensor) -> Result<Tensor> {
-        (&self.slopes[0] + &self.slopes[1])? - (mean_slope * 2.0)?
+    fn bend(&self, mean_derivative: &Tensor) -> Result<Tensor> {
+        (&self.gradients[0] + &self.gradients[1])? - (mean_derivative * 2.0)?
     }
 }

@@ -59,12 +59,12 @@ struct Masks {
 }
 
 /// One layer's network, masked as in MADE: a value's parameters depend on the context and on values of lower degree.
-struct Conditioner {
+struct MaskedNetwork {
     dense: Vec<Linear>,
     highest_degree: usize,
 }
 
-impl Conditioner {
+impl MaskedNetwork {
     /// A row of parameters for each value, row after row.
     fn parameters(&self, context: &Tensor, values: &Tensor) -> Result<Tensor> {
         // Far out, a network's answer would grow with every layer until it overflowed.
@@ -129,23 +129,23 @@ impl Stack {
 
     fn transform(
         &self,
-        conditioners: &[Conditioner],
+        conditioners: &[MaskedNetwork],
         context: &Tensor,
         values: &Tensor,
     ) -> Result<Transformed<Tensor, Tensor>> {
-        let (mut values, mut log_slopes) = (values.clone(), values.zeros_like()?);
+        let (mut values, mut log_gradients) = (values.clone(), values.zeros_like()?);
         for conditioner in conditioners {
             let parameters = conditioner.parameters(context, &values)?;
-            let (images, log_slope) =
+            let (images, log_derivative) =
                 self.architecture.map.forward(&values.reshape(((), 1))?, &parameters)?;
             values = images.reshape(((), self.size))?;
-            log_slopes = (log_slopes + log_slope.reshape(((), self.size))?)?;
+            log_gradients = (log_gradients + log_derivative.reshape(((), self.size))?)?;
         }
-        let log_densities = (values.sqr()?.affine(-0.5, -LN_SQRT_2PI)? + log_slopes)?.sum(1)?;
+        let log_densities = (values.sqr()?.affine(-0.5, -LN_SQRT_2PI)? + log_gradients)?.sum(1)?;
         Ok(Transformed { images: values, log_densities })
     }
 
-    fn conditioners(&self, context: &Tensor) -> Result<Vec<Conditioner>> {
+    fn conditioners(&self, context: &Tensor) -> Result<Vec<MaskedNetwork>> {
         masked(&self.layers.linears()?, &self.masks(context.dim(1)?)?)
     }
 
@@ -187,13 +187,13 @@ impl Stack {
     }
 }
 
-fn masked(linears: &[Linear], masks: &[Masks]) -> Result<Vec<Conditioner>> {
+fn masked(linears: &[Linear], masks: &[Masks]) -> Result<Vec<MaskedNetwork>> {
     let conditioner = |(linears, masks): (&[Linear], &Masks)| {
         let dense = linears
             .iter()
             .zip(&masks.dense)
             .map(|(linear, mask)| Ok(Linear::new((linear.weight() * mask)?, linear.bias().cloned())));
-        Ok(Conditioner { dense: dense.collect::<Result<_>>()?, highest_degree: masks.highest_degree })
+        Ok(MaskedNetwork { dense: dense.collect::<Result<_>>()?, highest_degree: masks.highest_degree })
     };
     linears.chunks(DENSE).zip(masks).map(conditioner).collect()
 }
@@ -222,15 +222,18 @@ mod tests {
             };
             let linears: Vec<Linear> = stack.layers.linears()?.iter().map(variable).collect::<Result<_>>()?;
             let ((context, values), masks) = (stack.tensors(&table(2), &table(3))?, stack.masks(2)?);
-            let gradients = stack
+            let evaluations = stack
                 .transform(&masked(&linears, &masks)?, &context, &values)?
                 .log_densities
                 .sum_all()?
                 .backward()?;
             for (linears, Masks { dense: masks, .. }) in linears.chunks(DENSE).zip(&masks) {
                 for (position, (linear, mask)) in linears.iter().zip(masks).enumerate() {
-                    let moved =
-                        gradients.get(linear.weight()).unwrap().ne(0.0)?.to_dtype(candle_core::DType::F32)?;
+                    let moved = evaluations
+                        .get(linear.weight())
+                        .unwrap()
+                        .ne(0.0)?
+                        .to_dtype(candle_core::DType::F32)?;
                     assert_eq!(
                         moved.to_vec2::<f32>()?,
                         mask.to_vec2::<f32>()?,

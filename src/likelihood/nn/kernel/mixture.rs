@@ -21,20 +21,24 @@ const LN_SQRT_2PI: f32 = crate::base::math::stats::LN_SQRT_2PI as f32;
 
 /// One component's log probability, and its derivatives by the standardised mean and by the log scale.
 #[derive(Clone, Copy)]
-struct Term<S: Simd> {
+struct ComponentTerm<S: Simd> {
     log_probability: Vector<S>,
     by_mean: Vector<S>,
     by_log_scale: Vector<S>,
 }
 
 #[inline(always)]
-fn point<S: Simd>(z: Vector<S>, log_scale: Vector<S>) -> Term<S> {
-    Term { log_probability: z * z * -0.5 - log_scale - LN_SQRT_2PI, by_mean: z, by_log_scale: z * z - 1.0 }
+fn point<S: Simd>(z: Vector<S>, log_scale: Vector<S>) -> ComponentTerm<S> {
+    ComponentTerm {
+        log_probability: z * z * -0.5 - log_scale - LN_SQRT_2PI,
+        by_mean: z,
+        by_log_scale: z * z - 1.0,
+    }
 }
 
 /// ln(Φ(high) - Φ(low)), through Mills' ratio so that it holds far into the tails.
 #[inline(always)]
-fn interval<S: Simd>(low: Vector<S>, high: Vector<S>, width: Vector<S>) -> Term<S> {
+fn interval<S: Simd>(low: Vector<S>, high: Vector<S>, width: Vector<S>) -> ComponentTerm<S> {
     let one = low.constant(1.0);
     // Mirror the cell so that `far` is at least as far from 0 as `near`.
     let mirrored = (low + high).below(0.0);
@@ -48,7 +52,7 @@ fn interval<S: Simd>(low: Vector<S>, high: Vector<S>, width: Vector<S>) -> Term<
         (one - near_density * (near_tail + far_tail)).when(straddles, near_tail - far_tail).clamp(1e-30, 2.0);
     let near_ratio = near_density.when(straddles, one) / mass;
     let by_mean = near_ratio * (one - far_over_near);
-    Term {
+    ComponentTerm {
         log_probability: mass.ln() + one.constant(0.0).when(straddles, log_near),
         by_mean: (-by_mean).when(mirrored, by_mean),
         by_log_scale: near_ratio * (near - far * far_over_near),
@@ -110,7 +114,7 @@ pub fn log_probability<S: Simd, const GRADIENT: bool>(
                 let width = width * precision * sharpness;
                 let (narrow, cell) =
                     ((width * (middle.abs() + 1.0)).below(NARROW), interval(low, high, width));
-                term = Term {
+                term = ComponentTerm {
                     log_probability: term.log_probability.when(narrow, cell.log_probability),
                     by_mean: term.by_mean.when(narrow, cell.by_mean),
                     by_log_scale: term.by_log_scale.when(narrow, cell.by_log_scale),

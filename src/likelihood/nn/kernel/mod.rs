@@ -1,6 +1,6 @@
 //! Fused CPU kernels for the networks of an ensemble. `nn::definition` states the same functions in candle.
 
-mod head_slopes;
+mod head_gradients;
 mod heads;
 pub mod mixture;
 mod optimiser;
@@ -11,9 +11,9 @@ mod vector;
 
 use pulp::{Arch, Simd, WithSimd};
 
-pub use head_slopes::{HeadSlopes, TargetSlopes};
+pub use head_gradients::{HeadGradients, TargetGradients};
 pub use heads::Heads;
-pub use optimiser::{Optimiser, Step};
+pub use optimiser::{Optimiser, Update};
 pub use pass::Block;
 
 use super::network::Network;
@@ -107,16 +107,16 @@ impl Kernels {
     }
 
     dispatched! {
-        /// As `evaluate_heads`, and adds `weight` times the gradient of the result by the heads to `slopes`.
-        fn differentiate_heads(simd, heads: &'a Heads, target: &'a [f32], weight: f32, slopes: &'a mut HeadSlopes) -> TargetSlopes {
-            slopes.add_log_probability(simd, heads, target, weight)
+        /// As `evaluate_heads`, and adds `weight` times the gradient of the result by the heads to `gradients`.
+        fn differentiate_heads(simd, heads: &'a Heads, target: &'a [f32], weight: f32, gradients: &'a mut HeadGradients) -> TargetGradients {
+            gradients.add_log_probability(simd, heads, target, weight)
         }
     }
 
     dispatched! {
-        /// Adds the gradient by the block's inputs, in lines, of a function that has these slopes by the members' heads.
-        fn pull_back(simd, members: &'a [Network], block: &'a mut Block, slopes: &'a HeadSlopes, by_inputs: &'a mut [f32]) -> () {
-            for (member, by_head) in members.iter().zip(slopes.of_members()) {
+        /// Adds the gradient by the block's inputs, in lines, of a function that has these gradients by the members' heads.
+        fn pull_back(simd, members: &'a [Network], block: &'a mut Block, gradients: &'a HeadGradients, by_inputs: &'a mut [f32]) -> () {
+            for (member, by_head) in members.iter().zip(gradients.of_members()) {
                 block.forward_to_head::<S, true>(simd, &member.weights);
                 block.backward_to_inputs(simd, &member.weights, by_head, by_inputs);
             }
@@ -133,7 +133,7 @@ impl Kernels {
 
     dispatched! {
         /// Takes one step along the gradient, and clears it.
-        fn update(simd, optimiser: &'a mut Optimiser, step: Step) -> () {
+        fn update(simd, optimiser: &'a mut Optimiser, step: Update) -> () {
             optimiser.update(simd, step);
         }
     }

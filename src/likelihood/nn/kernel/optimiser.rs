@@ -1,4 +1,4 @@
-//! AdamW with clipped gradients, input selection and a moving average of the weights.
+//! AdamW with clipped evaluations, input selection and a moving average of the weights.
 
 use pulp::Simd;
 
@@ -13,7 +13,7 @@ const LARGEST_GRADIENT_NORM: f32 = 2.0;
 
 /// The settings of one update.
 #[derive(Clone, Copy)]
-pub struct Step {
+pub struct Update {
     pub rate: f32,
     /// The share of that rate at which the head follows its gradient.
     pub head_share: f32,
@@ -59,19 +59,19 @@ impl Optimiser {
 
     /// Applies the gradient and clears it.
     #[inline(always)]
-    pub(super) fn update<S: Simd>(&mut self, simd: S, step: Step) {
+    pub(super) fn update<S: Simd>(&mut self, simd: S, step: Update) {
         self.steps = self.steps.saturating_add(1);
         let mean_norm = norm(simd, &self.gradient) / step.rows as f32;
         let scale = (LARGEST_GRADIENT_NORM / mean_norm).min(1.0) / step.rows as f32;
         let unbiased = (1.0 - SQUARE_MOMENTUM.powi(self.steps)).sqrt() / (1.0 - MOMENTUM.powi(self.steps));
         let zero = Vector::splat(simd, 0.0);
         let (length, head) = (self.weights.len(), self.shape.layer(self.shape.depth).start);
-        let (weights, gradients, decay) =
+        let (weights, evaluations, decay) =
             (&mut self.weights[..length], &mut self.gradient[..length], &self.decay[..length]);
         let (means, squares) = (&mut self.mean[..length], &mut self.square[..length]);
         let averages = &mut self.average.weights[..length];
         for at in (0..length).step_by(S::F32_LANES) {
-            let gradient = (Vector::load(simd, gradients, at) * scale).flushed();
+            let gradient = (Vector::load(simd, evaluations, at) * scale).flushed();
             let mean = (Vector::load(simd, means, at) - gradient)
                 .mul_add(zero.constant(MOMENTUM), gradient)
                 .flushed();
@@ -87,7 +87,7 @@ impl Optimiser {
             change.mul_add(zero.constant(-step.rate), weight).flushed().store(weights, at);
             mean.store(means, at);
             square.store(squares, at);
-            zero.store(gradients, at);
+            zero.store(evaluations, at);
         }
         self.shrink_inputs(simd, step.rate * step.sparsity, step.spared);
     }

@@ -6,7 +6,7 @@ use pulp::Simd;
 
 use super::LANES;
 use super::mixture::{self, TARGET};
-use super::product::{Finish, Start, Strided, Unchanged, multiply};
+use super::product::{Addend, Finish, Strided, Unchanged, multiply};
 use super::transpose::transpose;
 use super::vector::Vector;
 use crate::likelihood::nn::buffer::Buffer;
@@ -23,12 +23,12 @@ pub struct Block {
     shape: Shape,
     /// Each hidden layer, then the inputs: the head reads the last layer and the inputs as one.
     features: Buffer,
-    /// The activation function's slope at each hidden unit.
-    slopes: Buffer,
+    /// The activation function's derivative at each hidden unit.
+    gradients: Buffer,
     target: Buffer,
     /// The gradient at the outputs of the layer in hand; first of all, the head itself.
     upstream: Buffer,
-    /// The same, row by row.
+    /// The features again, stored row by row.
     transposed: Buffer,
     downstream: Buffer,
 }
@@ -40,7 +40,7 @@ impl Block {
         Self {
             shape,
             features: lines(hidden + shape.inputs),
-            slopes: lines(hidden),
+            gradients: lines(hidden),
             target: lines(TARGET),
             upstream: lines(widest),
             transposed: lines(widest),
@@ -97,13 +97,13 @@ impl Block {
             let read =
                 if index == 0 { &inputs[..layer.inputs * LANES] } else { &before[layer.reads * LANES..] };
             let left = Strided::transposed(&weights[layer.weights()], layer.outputs);
-            let silu = Silu::<GRADIENT> { slopes: &mut self.slopes[index * size..][..size] };
-            multiply(simd, left, read, LANES, Start::Bias(&weights[layer.bias()]), silu, &mut units[..size]);
+            let silu = Silu::<GRADIENT> { gradients: &mut self.gradients[index * size..][..size] };
+            multiply(simd, left, read, LANES, Addend::Bias(&weights[layer.bias()]), silu, &mut units[..size]);
         }
         let head = self.shape.layer(depth);
         let left = Strided::transposed(&weights[head.weights()], HEAD);
         let read = &self.features[head.reads * LANES..][..head.inputs * LANES];
-        let bias = Start::Bias(&weights[head.bias()]);
+        let bias = Addend::Bias(&weights[head.bias()]);
         multiply(simd, left, read, LANES, bias, Unchanged, &mut self.upstream[..HEAD * LANES]);
     }
 
@@ -125,7 +125,7 @@ impl Block {
         }
     }
 
-    /// From the gradient at the head to that at the inputs, which it adds to `by_inputs`. It follows a pass with slopes.
+    /// From the gradient at the head to that at the inputs, which it adds to `by_inputs`. It follows a pass with gradients.
     #[inline(always)]
     pub(super) fn backward_to_inputs<S: Simd>(
         &mut self,
@@ -141,7 +141,7 @@ impl Block {
                 let direct = layer.fan_out(layer.inputs - self.shape.inputs).start..layer.weights().end;
                 let left = Strided::plain(&weights[direct], layer.outputs);
                 let incoming = &self.upstream[..layer.outputs * LANES];
-                multiply(simd, left, incoming, LANES, Start::Kept, Unchanged, by_inputs);
+                multiply(simd, left, incoming, LANES, Addend::Kept, Unchanged, by_inputs);
             }
             if index > 0 {
                 self.descend(simd, weights, index);
@@ -154,9 +154,11 @@ impl Block {
     fn descend<S: Simd>(&mut self, simd: S, weights: &[f32], index: usize) {
         let (layer, units) = (self.shape.layer(index), self.shape.width * LANES);
         let left = Strided::plain(&weights[layer.weights()], layer.outputs);
-        let (incoming, slopes) =
-            (&self.upstream[..layer.outputs * LANES], Times(&self.slopes[(index - 1) * units..][..units]));
-        multiply(simd, left, incoming, LANES, Start::Zero, slopes, &mut self.downstream[..units]);
+        let (incoming, gradients) = (
+            &self.upstream[..layer.outputs * LANES],
+            Elementwise(&self.gradients[(index - 1) * units..][..units]),
+        );
+        multiply(simd, left, incoming, LANES, Addend::Zero, gradients, &mut self.downstream[..units]);
         std::mem::swap(&mut self.upstream, &mut self.downstream);
     }
 
@@ -165,7 +167,7 @@ impl Block {
         let by_row = &mut self.transposed[..layer.outputs * LANES];
         transpose::<S>(&self.upstream[..layer.outputs * LANES], by_row);
         let left = Strided::plain(&self.features[layer.reads * LANES..], LANES);
-        multiply(simd, left, by_row, layer.outputs, Start::Kept, Unchanged, &mut gradient[layer.weights()]);
+        multiply(simd, left, by_row, layer.outputs, Addend::Kept, Unchanged, &mut gradient[layer.weights()]);
         let bias = &mut gradient[layer.bias()];
         for at in (0..layer.outputs).step_by(S::F32_LANES) {
             let (mut even, mut odd) = (Vector::load(simd, bias, at), Vector::splat(simd, 0.0));
@@ -178,29 +180,29 @@ impl Block {
     }
 }
 
-/// x / (1 + e⁻ˣ), whose slopes are kept if they are wanted.
-struct Silu<'a, const SLOPES: bool> {
-    slopes: &'a mut [f32],
+/// x / (1 + e⁻ˣ), whose gradients are kept if they are wanted.
+struct Silu<'a, const GRADIENTS: bool> {
+    gradients: &'a mut [f32],
 }
 
-impl<const SLOPES: bool> Finish for Silu<'_, SLOPES> {
+impl<const GRADIENTS: bool> Finish for Silu<'_, GRADIENTS> {
     #[inline(always)]
     fn apply<S: Simd>(&mut self, x: Vector<S>, at: usize) -> Vector<S> {
         let (one, divisor) = (x.constant(1.0), x.one_plus_exp_of_negative());
-        if !SLOPES {
+        if !GRADIENTS {
             return x / divisor;
         }
         let gate = one / divisor;
         let value = x * gate;
-        value.mul_add(one - gate, gate).store(self.slopes, at);
+        value.mul_add(one - gate, gate).store(self.gradients, at);
         value
     }
 }
 
 /// Entry by entry.
-struct Times<'a>(&'a [f32]);
+struct Elementwise<'a>(&'a [f32]);
 
-impl Finish for Times<'_> {
+impl Finish for Elementwise<'_> {
     #[inline(always)]
     fn apply<S: Simd>(&mut self, sum: Vector<S>, at: usize) -> Vector<S> {
         sum * Vector::load(sum.simd, self.0, at)

@@ -44,7 +44,7 @@ impl Finish for Unchanged {
 
 /// What the product is added to.
 #[derive(Clone, Copy)]
-pub enum Start<'a> {
+pub enum Addend<'a> {
     Zero,
     /// One number for each row.
     Bias(&'a [f32]),
@@ -59,7 +59,7 @@ pub fn multiply<S: Simd>(
     left: Strided,
     right: &[f32],
     width: usize,
-    start: Start,
+    start: Addend,
     finish: impl Finish,
     result: &mut [f32],
 ) {
@@ -89,7 +89,7 @@ unsafe fn tiles<S: Simd, const VECTORS: usize>(
     left: Strided,
     right: &[f32],
     width: usize,
-    start: Start,
+    start: Addend,
     mut finish: impl Finish,
     result: &mut [f32],
 ) {
@@ -104,9 +104,9 @@ unsafe fn tiles<S: Simd, const VECTORS: usize>(
                 for r in 0..TILE_ROWS {
                     for v in 0..VECTORS {
                         match start {
-                            Start::Zero => {}
-                            Start::Bias(bias) => sums[r][v] = simd.splat_f32s(bias[row + r]),
-                            Start::Kept => {
+                            Addend::Zero => {}
+                            Addend::Bias(bias) => sums[r][v] = simd.splat_f32s(bias[row + r]),
+                            Addend::Kept => {
                                 sums[r][v] = corner.add(r * width).cast::<S::f32s>().add(v).read_unaligned()
                             }
                         }

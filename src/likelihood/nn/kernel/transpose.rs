@@ -1,4 +1,4 @@
-//! Turns feature-by-feature storage into row-by-row storage, for the weight gradients.
+//! Turns feature-by-feature storage into row-by-row storage, for the weight evaluations.
 
 use pulp::Simd;
 

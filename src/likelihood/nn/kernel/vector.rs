@@ -155,7 +155,7 @@ impl<S: Simd> Vector<S> {
         (self.with(simd.transmute_f32s_u32s(power)), fraction.polynomial(EXP2))
     }
 
-    /// For positive, normal arguments; keeps NaN.
+    /// The logarithm of positive, normal arguments; it keeps NaN.
     #[inline(always)]
     pub fn ln(self) -> Self {
         const TWO_TO_23: f32 = 8_388_608.0;

@@ -18,7 +18,7 @@ const OF_OUTER_JOB: [&str; 5] =
     ["SLURM_MEM_PER_", "SLURM_CPU_BIND", "SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SLURM_NTASKS_PER_"];
 
 /// By a submission's directory, or a step's name, and the task's index if the line is of one task.
-pub type Queue = HashMap<(PathBuf, Option<usize>), Listing>;
+pub type QueueListing = HashMap<(PathBuf, Option<usize>), Listing>;
 
 /// In a group of its own, so that Ctrl-C does not leave it unknown whether a job was submitted.
 fn command(program: &str) -> Command {
@@ -103,7 +103,7 @@ pub fn start_step(directory: &Path, nodes: usize) -> Result<Child, Refusal> {
 }
 
 /// All of this user's jobs, in one call. Slurm lists a job for some minutes after it ends, so `sacct` is not needed.
-pub fn queue(with_steps: bool) -> Result<Queue, Refusal> {
+pub fn queue(with_steps: bool) -> Result<QueueListing, Refusal> {
     let list = |options: &[&str]| ask(command("squeue").args(["--me", "--all", "--noheader"]).args(options));
     let mut queue = parse_jobs(&list(&["--array", "--states=all", "--format=%i|%K|%T|%r|%Z"])?);
     if with_steps {
@@ -119,7 +119,7 @@ pub fn queue(with_steps: bool) -> Result<Queue, Refusal> {
     Ok(queue)
 }
 
-fn parse_jobs(lines: &str) -> Queue {
+fn parse_jobs(lines: &str) -> QueueListing {
     let entry = |line: &str| {
         let [id, index, state, reason, directory] = *line.splitn(5, '|').collect::<Vec<_>>() else {
             return None;

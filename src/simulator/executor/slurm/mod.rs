@@ -1,11 +1,11 @@
 //! Runs jobs on a Slurm cluster, through a file system that its nodes share. docs/cluster.md describes it.
 
 mod commands;
-mod ledger;
 mod replies;
 mod settings;
 mod shard;
 mod submission;
+mod tally;
 mod task;
 mod watch;
 #[cfg(feature = "bench")]
@@ -13,9 +13,9 @@ pub mod workload;
 
 use std::path::PathBuf;
 
-pub(super) use ledger::Ledger;
 pub use settings::{Slurm, workers_on_node};
 pub use submission::{Share, Submission};
+pub(super) use tally::JobTally;
 
 use crate::base::error::Result;
 use crate::base::event::Stop;
@@ -30,7 +30,7 @@ pub struct Cluster {
     pub directory: PathBuf,
     /// The program that a task runs.
     pub simfer: PathBuf,
-    /// With the workflow and its identity.
+    /// What every task is told: the workflow and its identity.
     pub order: Order,
     pub program: Program,
     pub has_shared_scratch: bool,
@@ -64,7 +64,7 @@ impl Cluster {
     /// Returns what is left for this machine.
     pub(super) fn run<'a>(
         &'a self,
-        ledger: Ledger<'a>,
+        tally: JobTally<'a>,
         measurement: &Measurement,
         stop: &Stop,
         pause: &Stop,
@@ -76,12 +76,12 @@ impl Cluster {
         if let Some(slurm) = &self.slurm {
             (order.launcher, order.workers) = (slurm.launcher(&self.program), slurm.workers);
         }
-        let (mut watch, unclaimed) = Watch::new(self, order, ledger);
+        let (mut watch, unclaimed) = Watch::new(self, order, tally);
         match self.submitting() {
             Some(slurm) => watch.complete(slurm, unclaimed, stop, pause)?,
             None => watch.withdraw()?,
         }
-        Ok(watch.ledger.rest())
+        Ok(watch.tally.rest())
     }
 
     pub(super) fn tidy(&self) {

@@ -16,7 +16,7 @@ const OUTAGES: [&str; 11] = [
 ];
 /// What `sbatch` prints when the whole cluster's queue is full.
 const FULL_QUEUE: [&str; 2] = ["temporarily unable to accept job", "job queue full"];
-/// As in `QOSMaxSubmitJobPerUserLimit` and `AssocGrpSubmitJobsLimit`.
+/// The part that reasons such as `QOSMaxSubmitJobPerUserLimit` and `AssocGrpSubmitJobsLimit` share.
 const SUBMIT_LIMIT: &str = "SubmitJob";
 const ENDED: [&str; 11] = [
     "BOOT_FAIL",

@@ -11,7 +11,7 @@ const LAUNCHERS: [&str; 3] = ["mpirun", "mpiexec", "srun"];
 pub struct Slurm {
     /// Tasks that share a round.
     pub jobs: usize,
-    /// For each task, or for each rank.
+    /// The CPUs of each task, or of each rank.
     pub cpus: usize,
     /// Simulations at once in a task.
     pub workers: usize,

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
 use crate::base::error::{Error, Result};
-use crate::store::frames::{self, Frame};
+use crate::store::frames::{self, FramedRecord};
 use crate::store::record::v1::ShardRecord;
 
 const CHUNK_BYTES: usize = 1 << 20;
@@ -36,7 +36,7 @@ impl Shard {
             let undecodable = |at: usize| {
                 Error::undecodable(&self.path, format!("the record at byte {}", self.offset + at))
             };
-            while let Some(Frame { record, size }) =
+            while let Some(FramedRecord { record, size }) =
                 frames::decode(&bytes[at..]).map_err(|_| undecodable(at))?
             {
                 records.push(record);

@@ -51,7 +51,7 @@ impl Share {
 pub struct Submission(pub PathBuf);
 
 impl Submission {
-    /// Those below `parent`, the oldest first.
+    /// The submissions below `parent`, the oldest first.
     pub fn all(parent: &Path) -> Vec<Self> {
         let mut paths: Vec<PathBuf> =
             fs::read_dir(parent).into_iter().flatten().flatten().map(|entry| entry.path()).collect();

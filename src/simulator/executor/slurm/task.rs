@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::commands::{self, Queue};
+use super::commands::{self, QueueListing};
 use super::replies::Listing;
 use super::shard::Shard;
 use super::submission::{STEP_LOG, Submission};
@@ -59,7 +59,7 @@ impl Task {
         }
     }
 
-    pub fn find<'a>(&self, queue: &'a Queue) -> Option<&'a Listing> {
+    pub fn find<'a>(&self, queue: &'a QueueListing) -> Option<&'a Listing> {
         let directory = &self.submission.0;
         let key = if self.is_step { directory.file_name()?.into() } else { directory.clone() };
         queue.get(&(key.clone(), Some(self.index))).or_else(|| queue.get(&(key, None)))

@@ -6,9 +6,9 @@ use std::process::Child;
 use std::time::{Duration, Instant};
 
 use super::commands;
-use super::ledger::Ledger;
 use super::replies::{Listing, Obstacle, Refusal};
 use super::submission::{Share, Submission};
+use super::tally::JobTally;
 use super::task::Task;
 use super::{Cluster, Slurm};
 use crate::base::error::{Error, Result};
@@ -25,7 +25,7 @@ const LONGEST_OUTAGE: Duration = Duration::from_secs(3600);
 pub struct Watch<'a> {
     cluster: &'a Cluster,
     order: Order,
-    pub ledger: Ledger<'a>,
+    pub tally: JobTally<'a>,
     tasks: Vec<Task>,
     /// The `srun` of each step that this process has started.
     steps: Vec<(PathBuf, Child)>,
@@ -41,14 +41,14 @@ pub struct Watch<'a> {
 
 impl<'a> Watch<'a> {
     /// Takes over the tasks that the folder holds. Returns the ids that none of them has.
-    pub fn new(cluster: &'a Cluster, order: Order, ledger: Ledger<'a>) -> (Self, Vec<usize>) {
-        let (tasks, unclaimed) = ledger.adopt(&Submission::all(&cluster.directory), &order);
+    pub fn new(cluster: &'a Cluster, order: Order, tally: JobTally<'a>) -> (Self, Vec<usize>) {
+        let (tasks, unclaimed) = tally.adopt(&Submission::all(&cluster.directory), &order);
         let (steps, of_listing, of_submitting, reasons) = Default::default();
         (
             Self {
                 cluster,
                 order,
-                ledger,
+                tally,
                 tasks,
                 steps,
                 of_listing,
@@ -82,19 +82,19 @@ impl<'a> Watch<'a> {
     pub fn withdraw(&mut self) -> Result<()> {
         let mut tasks = std::mem::take(&mut self.tasks);
         cancel(&tasks);
-        tasks.iter_mut().try_for_each(|task| self.ledger.merge(task, true))
+        tasks.iter_mut().try_for_each(|task| self.tally.merge(task, true))
     }
 
     fn supervise(&mut self, slurm: &Slurm, unclaimed: Vec<usize>, stop: &Stop, pause: &Stop) -> Result<()> {
-        self.tasks.iter_mut().try_for_each(|task| self.ledger.merge(task, false))?;
+        self.tasks.iter_mut().try_for_each(|task| self.tally.merge(task, false))?;
         // Another batch's tasks, or those of a simulator that has since been mended.
         cancel(&self.tasks.extract_if(.., |task| task.ids.is_empty()).collect::<Vec<_>>());
-        let mut backlog = deal(self.ledger.share(unclaimed), slurm.allocated_nodes().unwrap_or(slurm.jobs));
+        let mut backlog = deal(self.tally.share(unclaimed), slurm.allocated_nodes().unwrap_or(slurm.jobs));
         let (began, mut next_look) = (Instant::now(), Instant::now());
         let interval =
             |[least, most]: [Duration; 2], share: u32| (began.elapsed() / share).clamp(least, most);
         loop {
-            self.tasks.iter_mut().try_for_each(|task| self.ledger.merge(task, false))?;
+            self.tasks.iter_mut().try_for_each(|task| self.tally.merge(task, false))?;
             self.reap_steps();
             backlog.extend(self.retire()?);
             if self.tasks.is_empty() && backlog.is_empty() {
@@ -118,8 +118,8 @@ impl<'a> Watch<'a> {
         let mut shares = Vec::new();
         while let Some(position) = self.tasks.iter().position(Task::is_over) {
             let task = &mut self.tasks[position];
-            self.ledger.merge(task, true)?;
-            let share = self.ledger.share(task.ids.iter().copied());
+            self.tally.merge(task, true)?;
+            let share = self.tally.share(task.ids.iter().copied());
             if !share.jobs.is_empty() {
                 let (setbacks, left) = (task.retry()?, share.jobs.len());
                 tracing::warn!(

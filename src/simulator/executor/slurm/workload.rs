@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::ledger::Ledger;
+use super::tally::JobTally;
 use super::{Share, Submission};
 use crate::base::error::Result;
 use crate::problem::Job;
@@ -55,10 +55,10 @@ impl Shards {
             count += arrived.len();
             journal.append(arrived.iter().map(|finished| v1::Simulation::from(&finished.simulation)))
         };
-        let mut ledger =
-            Ledger::new((0..self.results).map(job).collect(), Vec::new(), false, &kept_failures, &mut keep);
-        let (tasks, _) = ledger.adopt(&Submission::all(&self.directory), &Order::default());
-        tasks.into_iter().try_for_each(|mut task| ledger.merge(&mut task, false))?;
+        let mut tally =
+            JobTally::new((0..self.results).map(job).collect(), Vec::new(), false, &kept_failures, &mut keep);
+        let (tasks, _) = tally.adopt(&Submission::all(&self.directory), &Order::default());
+        tasks.into_iter().try_for_each(|mut task| tally.merge(&mut task, false))?;
         journal.sync().map(|()| count)
     }
 }

@@ -10,24 +10,24 @@ use crate::simulator::executor::Finished;
 use crate::simulator::executor::failures::KeptFailures;
 use crate::store::record::v1::{Order, ShardRecord};
 
-pub type Keep<'a> = &'a mut dyn FnMut(Vec<Finished>) -> Result<()>;
+pub type ResultSink<'a> = &'a mut dyn FnMut(Vec<Finished>) -> Result<()>;
 
-pub struct Ledger<'a> {
+pub struct JobTally<'a> {
     /// Each job by its id, and whether it has a result.
     jobs: BTreeMap<usize, (Job, bool)>,
     /// A stream worker may correct a result that it has given.
     is_stream: bool,
     kept_failures: &'a KeptFailures,
-    keep: Keep<'a>,
+    keep: ResultSink<'a>,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> JobTally<'a> {
     pub fn new(
         jobs: Vec<Job>,
         finished: Vec<Job>,
         is_stream: bool,
         kept_failures: &'a KeptFailures,
-        keep: Keep<'a>,
+        keep: ResultSink<'a>,
     ) -> Self {
         let entries = |jobs: Vec<Job>, is_done| jobs.into_iter().map(move |job| (job.id, (job, is_done)));
         Self {

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
-use super::conditional::{self, Conditional};
+use super::conditional::{self, PredictiveFlows};
 use super::features::Features;
-use super::pool::{self, Pool, Repeat};
+use super::nearby::{self, NearbyRuns, Repeat};
 use crate::base::error::Result;
 use crate::base::event::{Event, Stop};
 use crate::base::limits;
@@ -15,7 +15,7 @@ use crate::base::math::stats;
 use crate::base::seed::{Seed, stratified};
 use crate::likelihood::{Dataset, Likelihood};
 use crate::likelihood::{ProcessRegression, relative_error};
-use crate::problem::{Joint, Kind, Predictand, Source};
+use crate::problem::{Joint, Kind, Predictand, PredictandSource};
 
 const FEWEST_RUNS: usize = 10;
 const FEWEST_JUDGES: usize = 8;
@@ -27,7 +27,7 @@ const HOPELESS: f64 = 0.7;
 /// The series whose last value every flow is given.
 const MOST_ENDS: usize = 3;
 
-pub struct Learner<'a> {
+pub struct Predictor<'a> {
     pub joint: &'a Joint<'a>,
     pub likelihood: &'a dyn Likelihood,
     pub data: &'a Dataset<'a>,
@@ -42,7 +42,7 @@ pub struct Learner<'a> {
 pub enum Method {
     #[default]
     None,
-    /// Its values are the data.
+    /// The values are the data.
     Observed,
     Emulator,
     Flow,
@@ -51,23 +51,23 @@ pub enum Method {
 
 /// One predictand at the posterior.
 #[derive(Clone, Default)]
-pub struct Part {
+pub struct PredictandDraws {
     pub method: Method,
     /// A row for each draw.
     pub values: Matrix,
-    /// In its posterior sd. Absent if it was not measured.
+    /// The error, in the predictand's posterior sd. Absent if it was not measured.
     pub error: Option<f64>,
-    /// Of a flow's 90% intervals, on held-out runs.
+    /// The coverage of a flow's 90% intervals, on held-out runs.
     pub coverage: Option<f64>,
     /// The share of the nearer runs that lack it.
     pub lacking: f64,
-    /// For an emulator: what it gives for each judge without having seen it.
+    /// What an emulator gives for each judge without having seen it.
     left_out: Option<Matrix>,
 }
 
 /// The runs at hand, and what they are asked.
-pub(super) struct Setting<'a> {
-    pub pool: Pool<'a>,
+pub(super) struct PredictionTask<'a> {
+    pub nearby: NearbyRuns<'a>,
     pub repeats: Vec<Repeat>,
     /// Inputs from the posterior.
     pub queries: &'a Matrix,
@@ -81,15 +81,16 @@ struct Random {
     positions: Vec<usize>,
 }
 
-impl<'a> Learner<'a> {
-    pub(super) fn setting(&self, queries: &'a Matrix) -> Option<Setting<'a>> {
+impl<'a> Predictor<'a> {
+    pub(super) fn setting(&self, queries: &'a Matrix) -> Option<PredictionTask<'a>> {
         if self.data.success_count() < FEWEST_RUNS || queries.height() < 2 {
             return None;
         }
         let (problem, features) = (self.joint.problem, self.data.standardiser.features_of(&self.inputs));
-        let pool = Pool::new(problem, self.data, queries, &features);
-        let judges = stratified(pool.within.max(FEWEST_JUDGES).min(pool.runs.len()), MOST_JUDGES).collect();
-        Some(Setting { repeats: pool::repeats(problem, self.data), pool, queries, judges })
+        let nearby = NearbyRuns::new(problem, self.data, queries, &features);
+        let judges =
+            stratified(nearby.within.max(FEWEST_JUDGES).min(nearby.runs.len()), MOST_JUDGES).collect();
+        Some(PredictionTask { repeats: nearby::repeats(problem, self.data), nearby, queries, judges })
     }
 
     /// The observed value at each position of an output that is compared as it is. NaN in a gap, or where it is censored.
@@ -106,7 +107,7 @@ impl<'a> Learner<'a> {
     }
 
     /// Whether no seed changes it. A few equal whole numbers may be chance, unless all the outputs are equal too.
-    pub(super) fn is_deterministic(&self, setting: &Setting, predictand: usize) -> bool {
+    pub(super) fn is_deterministic(&self, setting: &PredictionTask, predictand: usize) -> bool {
         let outputs = self.joint.problem.measurement.outputs.len();
         let is_equal =
             |at: usize| setting.repeats.iter().all(|repeat| repeat.values[0][at] == repeat.values[1][at]);
@@ -122,18 +123,18 @@ impl<'a> Learner<'a> {
     }
 
     /// One for each predictand. `queries` are inputs from the posterior.
-    pub(super) fn parts(&self, queries: &'a Matrix, is_asked: bool) -> Result<Vec<Part>> {
+    pub(super) fn parts(&self, queries: &'a Matrix, is_asked: bool) -> Result<Vec<PredictandDraws>> {
         let predictands = self.joint.problem.predictands();
-        let mut parts = vec![Part::default(); predictands.len()];
+        let mut parts = vec![PredictandDraws::default(); predictands.len()];
         if let Some(emulator) = self.likelihood.emulation() {
             for (part, values) in parts.iter_mut().zip(emulator.outputs_at(queries)) {
-                *part = Part { method: Method::Emulator, values, ..Part::default() };
+                *part = PredictandDraws { method: Method::Emulator, values, ..PredictandDraws::default() };
             }
         }
         let outputs = self.joint.problem.measurement.outputs.len();
         let is_served = !is_asked && (0..outputs).all(|output| self.is_emulated(output));
         let Some(setting) = (!is_served).then(|| self.setting(queries)).flatten() else {
-            parts.iter_mut().for_each(Part::round);
+            parts.iter_mut().for_each(PredictandDraws::round);
             self.evaluate(&predictands, &mut parts, queries, None);
             return Ok(parts);
         };
@@ -142,16 +143,16 @@ impl<'a> Learner<'a> {
         let (mut lengths, mut is_known) = (Vec::new(), Vec::new());
         for (position, one) in predictands.iter().enumerate() {
             let ((length, share), is_deterministic) =
-                (setting.pool.length_of(position), self.is_deterministic(&setting, position));
+                (setting.nearby.length_of(position), self.is_deterministic(&setting, position));
             let is_summarised = position < outputs && self.joint.problem.measurement.is_summarised(position);
             let is_fit = share >= LEAST_SHARE
                 && length <= limits::OUTPUTS
                 && (!is_summarised || (is_deterministic && is_asked));
-            let follows = matches!(one.source, Source::Expression(_))
+            let follows = matches!(one.source, PredictandSource::Expression(_))
                 && one.operands(position).iter().all(|at| is_known[*at]);
             // A list whose length varies is no one list.
             let has_one_length =
-                !setting.pool.values.iter().any(|run| ![0, length].contains(&run[position].len()));
+                !setting.nearby.values.iter().any(|run| ![0, length].contains(&run[position].len()));
             is_learnt.push(is_fit && has_one_length && !follows);
             is_known.push((follows && has_one_length) || is_learnt[position]);
             parts[position].lacking = if has_one_length { 1.0 - share } else { 0.0 };
@@ -161,13 +162,13 @@ impl<'a> Learner<'a> {
         let judged = self
             .data
             .inputs
-            .select(setting.judges.iter().map(|run| self.data.successes.groups[setting.pool.rows[*run]]));
+            .select(setting.judges.iter().map(|run| self.data.successes.groups[setting.nearby.rows[*run]]));
         let unseen = self
             .likelihood
             .emulation()
             .map(|emulator| emulator.unseen_outputs_at(&judged))
             .unwrap_or_default();
-        let emulate = |(position, part): (usize, &mut Part)| -> Result<Option<Random>> {
+        let emulate = |(position, part): (usize, &mut PredictandDraws)| -> Result<Option<Random>> {
             self.stop.check()?;
             if position < outputs && self.is_emulated(position) {
                 part.left_out = Some(unseen[position].clone());
@@ -175,7 +176,10 @@ impl<'a> Learner<'a> {
             } else if !is_learnt[position] {
                 return Ok(None);
             } else if self.is_deterministic(&setting, position) {
-                *part = Part { lacking: part.lacking, ..self.emulate(&setting, position, lengths[position]) };
+                *part = PredictandDraws {
+                    lacking: part.lacking,
+                    ..self.emulate(&setting, position, lengths[position])
+                };
                 if part.error.is_some_and(|error| error < HOPELESS) || position < outputs {
                     return Ok(None);
                 }
@@ -186,7 +190,12 @@ impl<'a> Learner<'a> {
                 .flatten()
                 .unwrap_or_else(|| vec![f64::NAN; lengths[position]]);
             let values = Matrix::from_values(known.len(), known.repeat(queries.height()));
-            *part = Part { method: Method::Observed, values, lacking: part.lacking, ..Part::default() };
+            *part = PredictandDraws {
+                method: Method::Observed,
+                values,
+                lacking: part.lacking,
+                ..PredictandDraws::default()
+            };
             Ok(Some(Random {
                 predictand: position,
                 positions: (0..known.len()).filter(|at| known[*at].is_nan()).collect(),
@@ -197,28 +206,34 @@ impl<'a> Learner<'a> {
         let random: Vec<Random> =
             random.into_iter().flatten().filter(|one| !one.positions.is_empty()).collect();
         self.draw(&setting, &random, &mut parts)?;
-        parts.iter_mut().for_each(Part::round);
+        parts.iter_mut().for_each(PredictandDraws::round);
         self.evaluate(&predictands, &mut parts, queries, Some((&setting, &judged)));
         Ok(parts)
     }
 
-    pub(super) fn emulate(&self, setting: &Setting, predictand: usize, length: usize) -> Part {
-        let Setting { pool, repeats, queries, judges } = setting;
+    pub(super) fn emulate(
+        &self,
+        setting: &PredictionTask,
+        predictand: usize,
+        length: usize,
+    ) -> PredictandDraws {
+        let PredictionTask { nearby, repeats, queries, judges } = setting;
         let is_read = |column: &usize| !repeats.iter().any(|repeat| repeat.differing.contains(column));
         let inputs = Some(self.inputs.iter().copied().filter(is_read).collect::<Vec<_>>())
             .filter(|inputs| !inputs.is_empty());
         let features = self.data.standardiser.features_of(inputs.as_ref().unwrap_or(&self.inputs));
-        let points = self.data.successes.context.select(pool.rows.iter().copied()).select_columns(&features);
+        let points =
+            self.data.successes.context.select(nearby.rows.iter().copied()).select_columns(&features);
         let mut seen = HashSet::new();
-        let runs: Vec<usize> = (0..pool.runs.len())
-            .filter(|run| pool.has(*run, predictand, length) && seen.insert(stats::bits(points.row(*run))))
+        let runs: Vec<usize> = (0..nearby.runs.len())
+            .filter(|run| nearby.has(*run, predictand, length) && seen.insert(stats::bits(points.row(*run))))
             .collect();
         let places: Vec<Option<usize>> = judges.iter().map(|judge| runs.binary_search(judge).ok()).collect();
         let own: Vec<usize> = places.iter().flatten().copied().collect();
         if own.len() < 2 {
-            return Part::default();
+            return PredictandDraws::default();
         }
-        let truth = Matrix::from_rows(length, runs.iter().map(|run| &pool.values[*run][predictand]));
+        let truth = Matrix::from_rows(length, runs.iter().map(|run| &nearby.values[*run][predictand]));
         let regression = ProcessRegression::fit(&points.select(runs.iter().copied()), &truth, &own);
         let values = regression.at(&self.data.standardiser.rows(queries).select_columns(&features));
         let error = relative_error(&regression.left_out, &truth.select(own), &values);
@@ -227,33 +242,35 @@ impl<'a> Learner<'a> {
             length,
             places.iter().map(|place| place.and_then(|_| found.next()).unwrap_or(&blank)),
         );
-        Part {
+        PredictandDraws {
             method: Method::Emulator,
             values,
             error: Some(error),
             left_out: Some(left_out),
-            ..Part::default()
+            ..PredictandDraws::default()
         }
     }
 
-    fn draw(&self, setting: &Setting, random: &[Random], parts: &mut [Part]) -> Result<()> {
-        let (pool, observation) = (&setting.pool, self.joint.observation);
+    fn draw(&self, setting: &PredictionTask, random: &[Random], parts: &mut [PredictandDraws]) -> Result<()> {
+        let (nearby, observation) = (&setting.nearby, self.joint.observation);
         let has_all = |run: &usize| {
-            random.iter().all(|one| pool.has(*run, one.predictand, parts[one.predictand].values.width()))
+            random.iter().all(|one| nearby.has(*run, one.predictand, parts[one.predictand].values.width()))
         };
         // The furthest runs are the prior's, which may be wild.
-        let runs: Vec<usize> = (0..pool.within.max(pool.runs.len() * 4 / 5)).filter(has_all).collect();
+        let runs: Vec<usize> = (0..nearby.within.max(nearby.runs.len() * 4 / 5)).filter(has_all).collect();
         if random.is_empty() || runs.len() < FEWEST_RUNS {
-            random.iter().for_each(|one| parts[one.predictand] = Part { lacking: 1.0, ..Part::default() });
+            random.iter().for_each(|one| {
+                parts[one.predictand] = PredictandDraws { lacking: 1.0, ..PredictandDraws::default() }
+            });
             return Ok(());
         }
         let target = |predictand: usize, at: usize| {
-            runs.iter().map(|run| pool.values[*run][predictand][at]).collect::<Vec<_>>()
+            runs.iter().map(|run| nearby.values[*run][predictand][at]).collect::<Vec<_>>()
         };
         let targets =
             random.iter().flat_map(|one| one.positions.iter().map(|at| target(one.predictand, *at)));
         let (targets, rows) =
-            (Matrix::from_rows(runs.len(), targets), runs.iter().map(|run| pool.rows[*run]));
+            (Matrix::from_rows(runs.len(), targets), runs.iter().map(|run| nearby.rows[*run]));
         let columns = self.data.standardiser.features_of(&self.inputs_and_noise());
         let thetas = self.data.successes.context.select(rows.clone()).select_columns(&columns);
 
@@ -273,7 +290,7 @@ impl<'a> Learner<'a> {
             let all = Matrix::from_rows(x.len(), rows.map(|row| self.data.successes.x.row(row)).chain([x]));
             Features::new(&thetas, &all.select_columns(&present), &ends, &targets)
         });
-        let conditional = Conditional {
+        let conditional = PredictiveFlows {
             thetas: &thetas,
             features: features.as_ref(),
             queries: &self.data.standardiser.rows(setting.queries).select_columns(&columns),
@@ -309,14 +326,14 @@ impl<'a> Learner<'a> {
     fn evaluate(
         &self,
         predictands: &[Predictand],
-        parts: &mut [Part],
+        parts: &mut [PredictandDraws],
         queries: &Matrix,
-        tests: Option<(&Setting, &Matrix)>,
+        tests: Option<(&PredictionTask, &Matrix)>,
     ) {
         for (position, one) in predictands.iter().enumerate() {
             let (operands, (earlier, part)) = (one.operands(position), parts.split_at_mut(position));
             let (earlier, part) = (&*earlier, &mut part[0]);
-            if matches!(one.source, Source::Expression(_))
+            if matches!(one.source, PredictandSource::Expression(_))
                 && operands.iter().all(|at| earlier[*at].method != Method::None)
             {
                 part.values =
@@ -335,17 +352,21 @@ impl<'a> Learner<'a> {
                     .reduce(f64::max)
                     .or(operands.iter().all(|at| earlier[*at].method == Method::Observed).then_some(0.0));
             }
-            if let Some(((Setting { pool, judges, .. }, _), left_out)) = tests.zip(part.left_out.as_ref()) {
+            if let Some(((PredictionTask { nearby, judges, .. }, _), left_out)) =
+                tests.zip(part.left_out.as_ref())
+            {
                 let width = part.values.width();
                 let is_tested = |at: &usize| {
                     left_out.width() == width
-                        && pool.has(judges[*at], position, width)
+                        && nearby.has(judges[*at], position, width)
                         && left_out.row(*at).iter().all(|value| value.is_finite())
                 };
                 let tested: Vec<usize> = (0..judges.len()).filter(is_tested).collect();
                 if !tested.is_empty() {
-                    let truth =
-                        Matrix::from_rows(width, tested.iter().map(|at| &pool.values[judges[*at]][position]));
+                    let truth = Matrix::from_rows(
+                        width,
+                        tested.iter().map(|at| &nearby.values[judges[*at]][position]),
+                    );
                     part.error = Some(relative_error(&left_out.select(tested), &truth, &part.values));
                 }
             }
@@ -374,7 +395,7 @@ fn of_rows(predictand: &Predictand, inputs: &Matrix, earlier: &[Option<&Matrix>]
     Matrix::from_ragged(if has_one_length { length } else { 0 }, &rows)
 }
 
-impl Part {
+impl PredictandDraws {
     /// To a hundred-thousandth of each value's sd, which keeps the files short.
     fn round(&mut self) {
         let width = self.values.width();

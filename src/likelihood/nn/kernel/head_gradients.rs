@@ -12,20 +12,20 @@ use crate::likelihood::nn::head::{COMPONENTS, HEAD, LOCATION, LOG_SCALE, LOG_WID
 const PER_MEMBER: usize = HEAD * LANES;
 
 /// Laid out as the heads are.
-pub struct HeadSlopes {
+pub struct HeadGradients {
     sums: Buffer,
     /// One target's, before the members are weighed.
     own: Buffer,
     log_probabilities: Vec<[f32; LANES]>,
 }
 
-pub struct TargetSlopes {
+pub struct TargetGradients {
     pub log_probabilities: [f32; LANES],
     /// Their derivatives by a shift of the target.
     pub by_shift: [f32; LANES],
 }
 
-impl HeadSlopes {
+impl HeadGradients {
     pub fn zeros(members: usize) -> Self {
         let zeros = || Buffer::zeros(members * PER_MEMBER);
         Self { sums: zeros(), own: zeros(), log_probabilities: vec![[0.0; LANES]; members] }
@@ -47,8 +47,8 @@ impl HeadSlopes {
         heads: &Heads,
         target: &[f32],
         weight: f32,
-    ) -> TargetSlopes {
-        let mut result = TargetSlopes { log_probabilities: [0.0; LANES], by_shift: [0.0; LANES] };
+    ) -> TargetGradients {
+        let mut result = TargetGradients { log_probabilities: [0.0; LANES], by_shift: [0.0; LANES] };
         self.own.copy_from_slice(heads.values());
         for (counted, (own, log)) in
             self.own.chunks_exact_mut(PER_MEMBER).zip(&mut self.log_probabilities).enumerate()
@@ -97,7 +97,7 @@ impl HeadSlopes {
             let precision = (-head[LOG_SCALE].clamp(-LOG_SCALE_LIMIT, LOG_SCALE_LIMIT)).exp();
             let (scaled, per_sd) = ((point - head[LOCATION]) * precision, weight / variance.sqrt());
             let by_variance = -0.5 * (scaled - mean) * per_sd / variance;
-            let mut add = |row: usize, slope: f32| sums[row * LANES + lane] += slope;
+            let mut add = |row: usize, derivative: f32| sums[row * LANES + lane] += derivative;
             add(LOCATION, -precision * per_sd);
             add(LOG_SCALE, -scaled * per_sd);
             for k in 0..COMPONENTS {

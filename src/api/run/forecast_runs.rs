@@ -17,7 +17,7 @@ use crate::workflow::held_back::HeldBack;
 use crate::workflow::{Plan, Workflow};
 
 /// The runs of a forecast, once all have ended.
-pub struct Outcome<'a> {
+pub struct ForecastRuns<'a> {
     pub model: &'a Model,
     /// The workflow of its run.
     pub calibration: &'a Workflow,
@@ -30,7 +30,7 @@ pub struct Outcome<'a> {
     pub warnings: Vec<Warning>,
 }
 
-impl Outcome<'_> {
+impl ForecastRuns<'_> {
     pub fn write(
         self,
         out: &Path,

@@ -22,18 +22,18 @@ const RIDGE: f64 = 1e-8;
 /// The pilot's repeats are among these.
 const FIRST_RUNS: usize = 300;
 
-pub struct Pool<'a> {
+pub struct NearbyRuns<'a> {
     pub runs: Vec<&'a Simulation>,
-    /// Their rows in the dataset's successes.
+    /// The runs' rows in the dataset's successes.
     pub rows: Vec<usize>,
     /// How many of them are as near as the posterior's own draws.
     pub within: usize,
-    /// For each, the values of each predictand.
+    /// The values of each predictand in each run.
     pub values: Vec<Vec<Vec<f64>>>,
 }
 
-impl<'a> Pool<'a> {
-    /// `draws` are inputs from the posterior, and `features` the columns of their standard units that matter.
+impl<'a> NearbyRuns<'a> {
+    /// `draws` are inputs from the posterior, and `features` those of their standardised features that matter.
     pub fn new(problem: &Problem, data: &Dataset<'a>, draws: &Matrix, features: &[usize]) -> Self {
         let (runs, draws) = (
             data.successes.context.select_columns(features),
@@ -106,7 +106,7 @@ pub struct Repeat {
     pub differing: Vec<usize>,
 }
 
-/// Those that the pilot made. A table's rows have none.
+/// The repeats that the pilot made. A table's rows have none.
 pub fn repeats(problem: &Problem, data: &Dataset) -> Vec<Repeat> {
     let columns = 0..data.inputs.width();
     let others: Vec<usize> =
