@@ -42,8 +42,8 @@ impl Model {
         self.model.outputs()
     }
 
-    fn parameters(&self) -> Vec<String> {
-        self.model.parameters()
+    fn parameters(&self) -> PyResult<Vec<String>> {
+        self.model.parameters_for(self.observed.as_ref()).map_err(raised)
     }
 
     fn report(&self, py: Python) -> PyResult<PathBuf> {

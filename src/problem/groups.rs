@@ -75,10 +75,37 @@ impl Groups {
         Self { groupings: self.groupings.clone(), cells: self.cells.clone(), of_trials }
     }
 
+    /// The same trials, with the labels and cells of `run` first. If they share no label with it, they keep their own.
+    pub fn after(&self, run: &Self) -> Self {
+        let pairs = || self.groupings.iter().zip(&run.groupings);
+        let shares_a_label =
+            pairs().any(|(own, other)| own.labels.iter().any(|label| other.labels.contains(label)));
+        if self.groupings.len() != run.groupings.len()
+            || pairs().any(|(own, other)| own.name != other.name)
+            || !shares_a_label
+        {
+            return self.clone();
+        }
+        let column = |index: usize| Labels {
+            name: self.groupings[index].name.clone(),
+            of_trials: run.labels_in(index).chain(self.labels_in(index)).collect(),
+        };
+        let mut joined = Self::new(&(0..self.groupings.len()).map(column).collect::<Vec<_>>());
+        joined.of_trials.drain(..run.of_trials.len());
+        joined
+    }
+
+    /// Each trial's label in one grouping.
+    fn labels_in(&self, grouping: usize) -> impl Iterator<Item = String> {
+        self.of_trials
+            .iter()
+            .map(move |cell| self.groupings[grouping].labels[self.cells[*cell][grouping]].clone())
+    }
+
     pub fn without_unused_labels(&self) -> Self {
-        let column = |(index, Grouping { name, labels }): (usize, &Grouping)| Labels {
-            name: name.clone(),
-            of_trials: self.of_trials.iter().map(|cell| labels[self.cells[*cell][index]].clone()).collect(),
+        let column = |(index, grouping): (usize, &Grouping)| Labels {
+            name: grouping.name.clone(),
+            of_trials: self.labels_in(index).collect(),
         };
         Self::new(&self.groupings.iter().enumerate().map(column).collect::<Vec<_>>())
     }

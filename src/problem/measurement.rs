@@ -168,6 +168,13 @@ impl Measurement {
         !self.observables.iter().any(|observable| observable.expression.is_output(output))
     }
 
+    /// Whether some column of x mixes this output's positions, so that a limit must hold for them all.
+    pub fn pools_positions(&self, output: usize) -> bool {
+        self.observables.iter().any(|Observable { expression, kind, .. }| {
+            expression.uses_output(output) && (!expression.is_output(output) || *kind == Some(Kind::Series))
+        })
+    }
+
     /// Whether the output may have no values at all, as a list of events may: its summaries are then still defined.
     pub fn allows_empty(&self, output: usize) -> bool {
         let mut outputs = vec![vec![1.0, 2.0]; self.outputs.len()];

@@ -56,8 +56,9 @@ impl Observation {
         let lacking = self.lacking();
         for index in 0..measurement.outputs.len() {
             let columns = self.columns_of(index, measurement).unwrap_or_default();
+            let limits = self.limits(index, measurement);
             let output = &mut measurement.outputs[index];
-            output.limits = self.limits(index);
+            output.limits = limits;
             output.gaps = Some(self.gaps_in(index));
             output.unobserved = columns
                 .clone()
@@ -72,15 +73,20 @@ impl Observation {
     }
 
     /// For each value of an output, the tightest limits at which any trial is censored; empty if none is.
-    pub fn limits(&self, output: usize) -> Vec<Interval> {
-        let mut limits = Vec::new();
+    ///
+    /// A summary sees every low value of the data raised to the limit, so the simulations need it at every position.
+    pub fn limits(&self, output: usize, measurement: &Measurement) -> Vec<Interval> {
+        let (mut limits, is_pooled) = (Vec::new(), measurement.pools_positions(output));
         for censored in self.censored.iter().filter(|censored| censored.output == output) {
             limits.resize(self.output_lengths[output], Interval::EVERYTHING);
-            let Interval { low, high } = &mut limits[censored.position];
+            let Interval { low, high } = &mut limits[if is_pooled { 0 } else { censored.position }];
             match censored.side {
                 Side::Below => *low = low.max(censored.limit),
                 Side::Above => *high = high.min(censored.limit),
             }
+        }
+        if let Some(whole) = limits.first().copied().filter(|_| is_pooled) {
+            limits.fill(whole);
         }
         limits
     }
@@ -116,7 +122,7 @@ impl Observation {
     /// one limit on each side of each value. The error says what differs.
     pub fn check_limits(&self, trained: &Self, measurement: &Measurement) -> Result<(), String> {
         for (output, raw) in measurement.outputs.iter().enumerate() {
-            let limits = trained.limits(output);
+            let limits = trained.limits(output, measurement);
             let at = |position: usize| limits.get(position).copied().unwrap_or(Interval::EVERYTHING);
             let other_limit = self.censored.iter().filter(|one| one.output == output).find(|one| {
                 one.limit

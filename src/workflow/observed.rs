@@ -265,6 +265,7 @@ pub(super) fn observe(
     }
     let measurement = &measurement;
     let (mut censored, is_count) = (Vec::new(), count_outputs(trials, measurement));
+    let mut ranges = vec![(f64::INFINITY, f64::NEG_INFINITY); measurement.outputs.len()];
     for (trial, cells) in trials.iter().enumerate() {
         let mut outputs = vec![Vec::new(); cells.len()];
         for (output, cells) in cells.iter().enumerate() {
@@ -277,6 +278,7 @@ pub(super) fn observe(
                     side,
                     limit: datum.value,
                 }));
+                ranges[output] = (ranges[output].0.min(datum.value), ranges[output].1.max(datum.value));
                 outputs[output].push(datum.value);
             }
         }
@@ -340,5 +342,33 @@ pub(super) fn observe(
         groups: Groups::default(),
         gaps: measurement.outputs.iter().map(|output| output.gaps.clone().unwrap_or_default()).collect(),
     };
+    check_pooled_limits(&observation, &ranges, measurement)?;
     observation.check_noise(measurement).map(|()| observation)
+}
+
+/// Whether each output that summaries read has one limit on each side. `ranges` has each output's least and greatest value.
+fn check_pooled_limits(
+    observation: &Observation,
+    ranges: &[(f64, f64)],
+    measurement: &Measurement,
+) -> Result<(), String> {
+    for (index, output) in
+        measurement.outputs.iter().enumerate().filter(|(index, _)| measurement.pools_positions(*index))
+    {
+        let own = observation.limits(index, measurement);
+        let Some(limits) = output.limits.first().or(own.first()) else { continue };
+        let (least, greatest) = ranges[index];
+        if let Some((value, limit)) =
+            [(least < limits.low, least, limits.low), (greatest > limits.high, greatest, limits.high)]
+                .into_iter()
+                .find_map(|(is_beyond, value, limit)| is_beyond.then_some((value, limit)))
+        {
+            return Err(format!(
+                "`{}` is censored at {limit}, and also has {value}. Its summaries need one limit for all of its values; \
+                 censor those beyond {limit} too, or compare the values themselves",
+                excerpt(&output.name)
+            ));
+        }
+    }
+    Ok(())
 }

@@ -1,5 +1,7 @@
 //! No workflow or observed file causes a panic.
 
+use std::cell::Cell;
+
 use proptest::prelude::*;
 
 use super::Workflow;
@@ -56,9 +58,11 @@ fn a_mangled_workflow_gives_a_plan_or_an_error() {
 #[test]
 fn a_mangled_table_gives_numbers_or_an_error() {
     let text = r##"(x|y|Total|NA|é|\u{feff}|[0-9]{1,3}|[0-9],[0-9]|[-.,;"#|]|,|\t| |\n|\n|\r\n){0,40}"##;
+    let read = Cell::new(0);
     proptest!(seeded_cases(10_000), |(text in text, decimal in any::<Option<bool>>())| {
         if let Ok(table) = Table::parse("t".to_owned(), &text, None, &Options { decimal_comma: decimal, ..Options::default() }, &["x"]) {
             let selected = [table.only_series("x"), table.select(&[Column::Named("y".to_owned()), Column::Numbered(-2)])];
+            read.set(read.get() + usize::from(selected.iter().any(Result::is_ok)));
             prop_assert!(selected.iter().flatten().flatten().all(|value| !value.number().is_infinite()));
             for lengths in [[1, 1], [2, 1]].iter().filter(|_| table.check_gaps(&["x", "y"]).is_ok()) {
                 let trials = table.trials(&["x", "y"], lengths).unwrap_or_default();
@@ -66,12 +70,14 @@ fn a_mangled_table_gives_numbers_or_an_error() {
             }
         }
     });
+    assert!(read.get() > 100, "only {} files were read", read.get());
 }
 
 #[test]
 fn whatever_the_labels_and_notes_every_row_comes_back_or_the_file_is_refused() {
     let text = r##"(Mouse|New York|x|Total|#|%|!|//|1|2\.5|-|"|,|;| |\t|\n|é|NA){0,4}"##;
     let rows = proptest::collection::vec((text, text, any::<bool>()), 1..6);
+    let read = Cell::new(0);
     proptest!(seeded_cases(20_000), |(rows in rows, separator in "[,;\t]", has_note in any::<bool>())| {
         // A label that begins with a mark and a space is a comment by definition.
         let label = |text: &String| format!("{}{text}", if text.trim_start().starts_with(['#', '%', '!', '/']) { "" } else { "a" });
@@ -96,6 +102,8 @@ fn whatever_the_labels_and_notes_every_row_comes_back_or_the_file_is_refused() {
                 !is_quoted && (note.contains('"') || first.contains('"') || first.trim_start().starts_with(['#', '%', '!', '/']))
             });
             prop_assert!(found == values || (is_told && has_excuse), "{file:?} gave {found:?}: {account}");
+            read.set(read.get() + usize::from(found == values));
         }
     });
+    assert!(read.get() > 10_000, "only {} files were read whole", read.get());
 }

@@ -1,6 +1,7 @@
 //! Parameters with a value for each group of trials, and separate posteriors for each label.
 
 use rand::SeedableRng;
+use simfer::{Data, Model};
 
 use crate::exact::{EMULATED, assert_follows, assert_follows_trials, assert_probabilities, bell};
 use crate::golden::text;
@@ -282,4 +283,29 @@ fn a_program_cannot_be_given_a_parameter_of_the_population() {
             "parameters.effect.per=class",
         ])
         .is(2, &["no column `class`"]);
+}
+
+#[test]
+fn the_log_likelihood_of_new_trials_gives_each_label_its_own_parameter() {
+    let study = Study::new(&format!(
+        "{POPULATION}outputs: {{x: {{noise: {{normal: {{sd: 1}}}}}}}}\nobserved: run.csv\ninference: {{simulations: 40, draws: 100, rounds: 1}}"
+    ));
+    study.write("run.csv", "school,x\nanna,1\nbob,-1\n");
+    study.run_in_rust(|inputs, _| vec![inputs[0]]);
+    let model = Model::open(study.path("out")).unwrap();
+    for (rows, labels, effects, residuals) in [
+        ("bob,-2\nanna,2", &["anna", "bob"][..], &[2.0, -1.0][..], &[-1.0, 0.0][..]),
+        ("bob,-2", &["anna", "bob"], &[2.0, -1.0], &[-1.0]),
+        ("carl,0\nanna,2", &["anna", "bob", "carl"], &[2.0, -1.0, 1.5], &[-1.5, 0.0]),
+        ("dora,1\ncarl,0", &["dora", "carl"], &[1.0, 0.5], &[0.0, -0.5]),
+    ] {
+        study.write("new.csv", format!("school,x\n{rows}\n"));
+        let data = Data::from_file(study.path("new.csv")).unwrap();
+        let names: Vec<String> = labels.iter().map(|label| format!("effect[{label}]")).collect();
+        assert_eq!(model.parameters_for(Some(&data)).unwrap()[2..], names);
+        let found = model.log_likelihood(Some(&data), &[&[0.0, 2.0], effects].concat()).unwrap()[0];
+        let exact: f64 =
+            residuals.iter().map(|z| (bell(*z, 0.0, 1.0) / std::f64::consts::TAU.sqrt()).ln()).sum();
+        assert!((found - exact).abs() < 0.01, "{rows}: {found} against {exact}");
+    }
 }

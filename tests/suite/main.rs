@@ -2,6 +2,7 @@
 
 mod api;
 mod api_5;
+mod api_batches;
 mod bad_input;
 mod cut_off;
 mod data_files;
@@ -37,6 +38,8 @@ mod reuse;
 mod running;
 mod schema;
 mod sequences;
+mod signals;
+mod sizes;
 mod staging;
 mod statistics;
 mod stopping;

@@ -10,7 +10,7 @@ use crate::schema::{schema, validate};
 use crate::study::{Ended, ROOT, SIMFER, Study};
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let paths = glob::glob(&format!("{ROOT}/docs/*.md")).unwrap().flatten();
+    let paths = glob::glob(&format!("{ROOT}/docs/**/*.md")).unwrap().flatten();
     let read = |path: PathBuf| (path.clone(), fs::read_to_string(path).unwrap());
     paths.chain([Path::new(ROOT).join("README.md")]).map(read).collect()
 }
@@ -73,20 +73,40 @@ fn each_piece_of_a_workflow_validates() {
 
 #[test]
 fn each_command_parses() {
-    let study = Study::new("");
+    // With no files at hand, a command that has been parsed fails at once for another reason.
+    let is_parsed = |line: &str| !shell(&Study::new(""), line).text.contains("For more information, try");
+    assert!(!is_parsed("simfer infer") && !is_parsed("simfer run a.yaml --seeds 1"));
     for (_, page) in pages() {
         for line in blocks(&page, "console").concat().lines().filter(|line| line.starts_with("simfer ")) {
-            shell(&study, &format!("{} --help", line.split('#').next().unwrap())).is(0, &["Usage:"]);
+            assert!(is_parsed(line), "{line}");
         }
     }
 }
 
 #[test]
-fn each_link_has_its_file() {
-    let link = Regex::new(r"\]\(([^):#]+)[#)]").unwrap();
+fn each_link_has_its_file_and_its_heading() {
+    let link = Regex::new(r"\]\(([^):#]*)(?:#([^)]+))?\)").unwrap();
+    let anchor = |heading: &str| {
+        let kept = heading
+            .trim_start_matches(['#', ' '])
+            .chars()
+            .filter(|letter| letter.is_alphanumeric() || " -_".contains(*letter));
+        kept.collect::<String>().to_lowercase().replace(' ', "-")
+    };
     for (path, page) in pages() {
         for found in link.captures_iter(&page) {
-            assert!(path.with_file_name(&found[1]).exists(), "{path:?}: {}", &found[1]);
+            let target = if found[1].is_empty() { path.clone() } else { path.with_file_name(&found[1]) };
+            let has = |name: &str| {
+                fs::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == name)
+            };
+            assert!(
+                target.exists() && found.get(2).is_none_or(|name| has(name.as_str())),
+                "{path:?}: {}",
+                &found[0]
+            );
         }
     }
 }

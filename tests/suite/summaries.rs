@@ -98,3 +98,30 @@ fn a_long_output_that_memory_does_not_keep_serves_other_summaries_later() {
     });
     assert!(calls.load(Ordering::Relaxed) - made < 2 * most_extra(2000));
 }
+
+#[test]
+fn a_summary_of_censored_values_cuts_the_simulations_at_the_same_limit() {
+    // The mean of 100 values of max(0, θ + z) is all but normal. At θ = 0 it is 0.4, and its slope is a half.
+    let values = ["'<0'", "0.8"].repeat(50).join(", ");
+    let workflow = |values: &str| {
+        format!(
+            "parameters: {{theta: {{uniform: {{min: -0.6, max: 0.6}}}}}}\noutputs: {{x: {{}}}}\nsummaries: {{m: mean(x)}}\n\
+             observed: {{x: [{values}]}}\ninference: {{simulations: 2000, draws: 2000, rounds: 2}}"
+        )
+    };
+    let study = Study::new(&workflow(&values));
+    study.run_in_rust(|theta, rng| (0..100).map(|_| theta[0] + normal(rng)).collect());
+    assert_follows(&study.draws("theta"), 2000, (-0.6, 0.6), |theta| {
+        let (below, height) =
+            (0.5 * libm::erfc(-theta / 2_f64.sqrt()), bell(theta, 0.0, 1.0) / std::f64::consts::TAU.sqrt());
+        let (mean, square) = (theta * below + height, (1.0 + theta * theta) * below + theta * height);
+        bell(0.4, mean, ((square - mean * mean) / 100.0).sqrt())
+    });
+
+    for other in ["-0.3", "'<-0.3'"] {
+        let run =
+            simfer::Run::new(simfer::Workflow::from_yaml(&workflow(&format!("{values}, {other}"))).unwrap());
+        let error = run.simulator(|_: &[f64], _: u32| Ok(vec![0.5; 101])).check().err().unwrap().to_string();
+        assert!(error.contains("`x` is censored at 0, and also has -0.3"), "{error}");
+    }
+}

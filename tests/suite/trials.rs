@@ -2,9 +2,10 @@
 
 use rand::{RngExt, SeedableRng};
 use rand_distr::Distribution;
+use simfer::Workflow;
 
 use crate::exact::{EMULATED, assert_follows, assert_follows_trials, bell};
-use crate::in_rust::{Rng, codes, normal};
+use crate::in_rust::{Rng, codes, normal, run_into};
 use crate::study::Study;
 
 const SIMULATIONS: usize = 4000;
@@ -39,6 +40,24 @@ fn ten_trials_are_exact_and_a_thousand_say_how_far_their_errors_add_up() {
         assert!((least..2.0 * least).contains(&error), "{error} for {trials} trials");
         assert_eq!(codes(inference.summary()), if trials > 10 { vec!["undertrained"] } else { vec![] });
     }
+}
+
+#[test]
+fn the_error_over_a_thousand_trials_is_noise_of_the_stated_size_and_no_bias() {
+    let (observed, seeds) = (noises(1000), 8);
+    let study = study(&["theta"], "trials.csv", observed.iter().map(|x| format!("{x}\n")).collect());
+    let (mut shifts, mut variance) = (0.0, 0.0);
+    for seed in 0..seeds {
+        let workflow =
+            Workflow::from_file(study.path("workflow.yaml")).unwrap().set("inference.rounds", "3").unwrap();
+        let model = |theta: &[f64], rng: &mut Rng| vec![theta[0] + normal(rng)];
+        let inference = run_into(&study.path(&format!("out{seed}")), workflow, 10 + seed, model);
+        shifts += (inference.summary().parameters[0].mean - observed.iter().sum::<f64>() / 1000.0)
+            * 1000_f64.sqrt();
+        variance += inference.summary().error_over_trials.unwrap().powi(2);
+    }
+    let (bias, most) = (shifts / seeds as f64, 3.3 * variance.sqrt() / seeds as f64);
+    assert!(bias.abs() < most && most < 0.9, "the means are off by {bias:.2} sd, and {most:.2} is allowed");
 }
 
 #[test]

@@ -140,14 +140,26 @@ impl Model {
         self.joint().names()
     }
 
+    /// The columns of θ that [`Model::log_likelihood`] takes with these data.
+    ///
+    /// They are [`Model::parameters`], with further labels after the run's own. Data that have only new labels have no
+    /// columns for the run's.
+    pub fn parameters_for(&self, observed: Option<&Data>) -> Result<Vec<String>> {
+        Ok(Joint::new(&self.plan.problem, &self.in_order_of_the_run(observed)?).names())
+    }
+
+    fn in_order_of_the_run(&self, observed: Option<&Data>) -> Result<Observation> {
+        let observation = observed.map_or_else(|| self.own_observation(), |data| self.observe(data))?;
+        let groups = observation.groups.after(&self.observation.groups);
+        Ok(Observation { groups, ..observation }.without_empty_trials())
+    }
+
     /// The learnt log likelihood of a table of trials, or else of the run's own observation, at each θ in `thetas`.
     ///
-    /// Those follow one another, each with a value for each of [`Model::parameters`]. Outside the prior's support,
+    /// Those follow one another, each with a value for each of [`Model::parameters_for`]. Outside the prior's support,
     /// where nothing was learnt, it is minus infinity.
     pub fn log_likelihood(&self, observed: Option<&Data>, thetas: &[f64]) -> Result<Vec<f64>> {
-        let observation = observed
-            .map_or_else(|| self.own_observation(), |data| self.observe(data))?
-            .without_empty_trials();
+        let observation = self.in_order_of_the_run(observed)?;
         self.check_limits(&observation)?;
         let posterior = Posterior::new(&self.plan.problem, &self.surrogate, &observation)?;
         let (joint, width) = (&posterior.joint, posterior.joint.width());

@@ -1,7 +1,7 @@
 //! The likelihood of a deterministic program with declared noise: an emulator f̂ of its outputs, under the exact noise.
 //!
 //! As a bijection, z = Φ⁻¹(F_noise(x | f̂(θ))). Each output is put on a `scale`, all are reduced to `components`, and a
-//! Gaussian `process` predicts their scores. docs/method.md has the reasons.
+//! Gaussian `process` predicts their scores. docs/method/emulator.md has the reasons.
 
 mod bound;
 mod components;

@@ -102,3 +102,57 @@ impl<'a> Learners<'a> {
         self.of(form).fit(positions, served, options)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::OnceLock;
+
+    use super::*;
+    use crate::base::seed::Seed;
+    use crate::likelihood::{Forms, TrainedFor, sizes};
+    use crate::testing::{self, normal};
+
+    /// The entrants for an output of this length whose values all differ in kind, each with its members.
+    fn entrants(length: usize, phase: Phase, forms: &Forms) -> Vec<(Form, usize)> {
+        let (problem, mut rng) = (testing::problem(1, length), Seed::new(1).rng());
+        let simulations = testing::simulations(300, || {
+            let theta = normal(&mut rng);
+            (vec![theta], (0..length).map(|at| 5.0 * at as f64 + theta + normal(&mut rng)).collect())
+        });
+        let data = &testing::dataset(&simulations, &problem);
+        let (prior, observation, outline) =
+            (&problem.prior, &testing::first_as_observed(data), OnceLock::new());
+        let (coverage, is_amortized, nearness) = (TrainedFor::Prior, true, None);
+        let context =
+            FitContext { data, prior, observation, forms, phase, coverage, is_amortized, nearness, outline };
+        let entrants = Learners::new(&context).entrants().unwrap();
+        entrants.iter().map(|(form, terms)| (*form, terms.effort.members)).collect()
+    }
+
+    #[test]
+    fn the_forms_that_enter_change_at_each_size() {
+        let (flow, sequence, summaries) = ((Form::Flow, 2), (Form::Sequence, 2), (Form::Summaries, 2));
+        for (length, expected) in [
+            (sizes::SHORT - 1, &[flow][..]),
+            (sizes::SHORT, &[flow, sequence]),
+            (sizes::FEW, &[flow, sequence]),
+            (sizes::FEW + 1, &[sequence, flow]),
+            (sizes::SHORTEST_SERIES - 1, &[sequence, flow]),
+            (sizes::SHORTEST_SERIES, &[sequence, flow, summaries]),
+            (sizes::MANY, &[sequence, flow, summaries]),
+            (sizes::MANY + 1, &[sequence, (Form::Flow, 0), summaries]),
+        ] {
+            assert_eq!(entrants(length, Phase::Final, &Forms::new(None, None)), expected, "{length}");
+        }
+    }
+
+    #[test]
+    fn the_workflow_and_the_pilot_narrow_the_choice() {
+        let forms =
+            |forms: Forms| Vec::from_iter(entrants(40, Phase::Proposal, &forms).into_iter().map(|one| one.0));
+        assert_eq!(forms(Forms::new(None, None)), [Form::Sequence, Form::Flow]);
+        assert_eq!(forms(Forms::new(Some(Form::Flow), None)), [Form::Flow, Form::Summaries]);
+        assert_eq!(forms(Forms::new(Some(Form::Sequence), None)), [Form::Sequence]);
+        assert_eq!(forms(Forms::new(None, None).emulating(vec![0])), [Form::Emulator]);
+    }
+}

@@ -1,6 +1,6 @@
 //! The posterior of outputs and predictions, learnt from the simulations that a run has made.
 //!
-//! A value that θ fixes is emulated. Any other is drawn from a flow, given θ and the observed data. docs/method.md has
+//! A value that θ fixes is emulated. Any other is drawn from a flow, given θ and the observed data. docs/method/predictions.md has
 //! the reasons.
 
 mod conditional;

@@ -221,3 +221,30 @@ pub fn read_all(outputs: &[Output], sources: &mut Sources) -> Result<Vec<Reading
         |output: &Output| output.spared(output.read(sources).map_err(|failure| output.named(&failure)));
     outputs.iter().map(read).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::problem::{Job, Simulation};
+    use crate::store::record::v1;
+
+    #[test]
+    fn a_stored_failure_keeps_its_subject() {
+        let (plain, prediction) =
+            (Output::plain("x"), Output { is_prediction: true, ..Output::plain("later") });
+        for (failure, subject) in [
+            (plain.accept(Vec::new()), Subject::EmptyOutput("x".to_owned())),
+            (plain.accept(vec![f64::NAN]), Subject::Run),
+            (prediction.accept(Vec::new()), Subject::Prediction("later".to_owned())),
+        ] {
+            let run = Simulation::new(
+                Job { id: 0, seed: 1, theta: Vec::new() },
+                0.0,
+                Vec::new(),
+                failure.err().map(Box::new),
+            );
+            assert_eq!(run.failure.as_ref().unwrap().subject, subject);
+            assert_eq!(Simulation::from(v1::Simulation::from(&run)), run);
+        }
+    }
+}
