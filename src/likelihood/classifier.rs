@@ -52,8 +52,8 @@ fn dependence(runs: &[&HeldOutChance]) -> f64 {
 fn plateau(flow: &Flow, outcomes: &TrainingSet) -> Option<Plateau> {
     let mut held_out = Vec::new();
     for member in 0..flow.members() {
-        let is_unseen = |row: &usize| flow.held_out_by(outcomes.groups[*row]) == Some(member);
-        let unseen = outcomes.select(&(0..outcomes.groups.len()).filter(is_unseen).collect::<Vec<_>>());
+        let is_unseen = |row: &usize| flow.held_out_by(outcomes.origins[*row]) == Some(member);
+        let unseen = outcomes.select(&(0..outcomes.origins.len()).filter(is_unseen).collect::<Vec<_>>());
         let logs = log_chances(&flow.member(member), &unseen.context);
         held_out.extend(
             logs.into_iter()

@@ -20,7 +20,7 @@ pub struct Dataset<'a> {
     pub inputs: Matrix,
     /// Why each simulation failed, if it did.
     pub causes: Vec<Option<Cause>>,
-    /// A row for each success, whose group is its position.
+    /// A row for each success, whose origin is its position.
     pub successes: TrainingSet,
     pub measurement: &'a Measurement,
     pub standardiser: Standardiser,
@@ -35,7 +35,7 @@ impl<'a> Dataset<'a> {
         let mut successes = TrainingSet {
             context: Matrix::with_width(standardiser.width()),
             x: Matrix::with_width(measurement.column_names().len()),
-            groups: Vec::new(),
+            origins: Vec::new(),
         };
         let mut causes = Vec::new();
         let measure = |simulation: &&Simulation| measurement.of_simulation(simulation, 0);
@@ -55,7 +55,7 @@ impl<'a> Dataset<'a> {
     }
 
     pub fn success_count(&self) -> usize {
-        self.successes.groups.len()
+        self.successes.origins.len()
     }
 
     pub fn growth_rates(&self) -> Vec<f64> {
@@ -77,17 +77,17 @@ impl<'a> Dataset<'a> {
             let outputs = |position: usize| self.measurement.outputs_of(self.simulations[position]);
             earlier == *position || outputs(earlier) != outputs(*position)
         };
-        self.successes.groups.iter().copied().filter(is_new).collect()
+        self.successes.origins.iter().copied().filter(is_new).collect()
     }
 
     /// The simulations that `succeeded` has an answer for, given their causes of failure, with 1 for a success and 0 otherwise.
     pub fn outcomes(&self, succeeded: impl Fn(Option<Cause>) -> Option<bool>) -> TrainingSet {
         let answer =
             |(position, cause): (usize, &Option<Cause>)| Some((position, f64::from(succeeded(*cause)?)));
-        let (groups, outcomes): (Vec<usize>, Vec<f64>) =
+        let (origins, outcomes): (Vec<usize>, Vec<f64>) =
             self.causes.iter().enumerate().filter_map(answer).unzip();
-        let context = self.standardiser.rows(&self.inputs.select(groups.iter().copied()));
-        TrainingSet { context, x: Matrix::from_values(1, outcomes), groups }
+        let context = self.standardiser.rows(&self.inputs.select(origins.iter().copied()));
+        TrainingSet { context, x: Matrix::from_values(1, outcomes), origins }
     }
 
     /// The rows of these simulations. Noise that is added here costs no simulation, so each has several draws of it.
@@ -96,7 +96,8 @@ impl<'a> Dataset<'a> {
         let wanted = ROWS_WITH_COPIES.min(VALUES_WITH_COPIES / self.successes.x.width());
         let copies = (wanted / successful.len().max(1)).clamp(1, MOST_COPIES);
         if copies == 1 || !self.measurement.adds_noise() {
-            let row_of = |position: &usize| self.successes.groups.partition_point(|group| group < position);
+            let row_of =
+                |position: &usize| self.successes.origins.partition_point(|origin| origin < position);
             return self.successes.select(&successful.iter().map(row_of).collect::<Vec<_>>());
         }
         let noisy = |position: &usize| -> Vec<Vec<f64>> {
@@ -128,7 +129,7 @@ mod tests {
         let mut rates = [0.3, 30.0].into_iter().cycle();
         let simulations = testing::simulations(1000, || (vec![0.0], rates.next().into_iter().collect()));
         let set = testing::dataset(&simulations, &problem).training_set(&(0..1000).collect::<Vec<_>>());
-        let rows = |parity: usize| set.groups.iter().filter(|group| *group % 2 == parity).count() as f64;
+        let rows = |parity: usize| set.origins.iter().filter(|origin| *origin % 2 == parity).count() as f64;
         let chance = 1.0 - (-0.3_f64).exp();
         let error = (chance * (1.0 - chance) / rows(1)).sqrt();
         assert!((rows(0) / rows(1) - chance).abs() < 4.0 * error, "{} of {}", rows(0), rows(1));

@@ -24,14 +24,14 @@ struct ValueCount {
     count: usize,
 }
 
-fn by_group<'a>(mut values: &'a [f64], groups: &'a [usize]) -> impl Iterator<Item = &'a [f64]> {
-    groups.chunk_by(|a, b| a == b).map(move |copies| values.split_off(..copies.len()).unwrap_or_default())
+fn by_origin<'a>(mut values: &'a [f64], origins: &'a [usize]) -> impl Iterator<Item = &'a [f64]> {
+    origins.chunk_by(|a, b| a == b).map(move |copies| values.split_off(..copies.len()).unwrap_or_default())
 }
 
 impl ValueCounts {
-    fn of(values: &[f64], groups: &[usize]) -> Self {
+    fn of(values: &[f64], origins: &[usize]) -> Self {
         let mut once = Vec::with_capacity(values.len());
-        for copies in by_group(values, groups) {
+        for copies in by_origin(values, origins) {
             once.extend(
                 (0..copies.len())
                     .filter(|copy| !copies[..*copy].contains(&copies[*copy]))
@@ -78,7 +78,7 @@ impl ValueCounts {
 /// row for each value.
 pub fn detect(
     values: &[f64],
-    groups: &[usize],
+    origins: &[usize],
     expected: &[f64],
     imposed: Option<Kind>,
     context: &Matrix,
@@ -87,13 +87,13 @@ pub fn detect(
     let codes = if imposed.is_none() { codes::find(&[values, expected].concat()) } else { Vec::new() };
     let rows: Vec<usize> = (0..values.len()).filter(|row| !codes.contains(&values[*row])).collect();
     if codes.is_empty() || rows.len() < FEWEST_MEASURED {
-        return detect_measured(values, groups, expected, imposed, design);
+        return detect_measured(values, origins, expected, imposed, design);
     }
-    let (values, groups): (Vec<f64>, Vec<usize>) =
-        rows.iter().map(|row| (values[*row], groups[*row])).unzip();
+    let (values, origins): (Vec<f64>, Vec<usize>) =
+        rows.iter().map(|row| (values[*row], origins[*row])).unzip();
     let expected: Vec<f64> = expected.iter().copied().filter(|value| !codes.contains(value)).collect();
     let mut measured =
-        detect_measured(&values, &groups, &expected, None, &LeastSquares::new(&context.select(rows)))?;
+        detect_measured(&values, &origins, &expected, None, &LeastSquares::new(&context.select(rows)))?;
     if let Encoding::Continuous { capped, .. } = &mut measured {
         // The upper tail is the codes'.
         *capped = false;
@@ -104,16 +104,16 @@ pub fn detect(
 
 fn detect_measured(
     values: &[f64],
-    groups: &[usize],
+    origins: &[usize],
     expected: &[f64],
     imposed: Option<Kind>,
     context: &LeastSquares,
 ) -> Result<Encoding, Omission> {
-    let (sorted, counts) = (stats::sorted(values), ValueCounts::of(values, groups));
+    let (sorted, counts) = (stats::sorted(values), ValueCounts::of(values, origins));
     let commonest = counts.0.iter().max_by_key(|entry| entry.count).map_or(0.0, |entry| entry.value);
-    let simulations = by_group(values, groups).count();
+    let simulations = by_origin(values, origins).count();
     let exceptions =
-        by_group(values, groups).filter(|copies| copies.iter().any(|value| *value != commonest)).count();
+        by_origin(values, origins).filter(|copies| copies.iter().any(|value| *value != commonest)).count();
     if imposed == Some(Kind::Ignored) {
         return Err(Omission::Ignored);
     } else if exceptions == 0 {

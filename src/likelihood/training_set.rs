@@ -10,44 +10,44 @@ pub struct TrainingSet {
     /// The inputs, as standardised features.
     pub context: Matrix,
     pub x: Matrix,
-    /// Neighbouring rows with the same group are copies of one simulation.
-    pub groups: Vec<usize>,
+    /// The simulation that each row is from. Its noisy copies are neighbours.
+    pub origins: Vec<usize>,
 }
 
 impl TrainingSet {
-    pub fn push(&mut self, context: &[f64], x: &[f64], group: usize) {
+    pub fn push(&mut self, context: &[f64], x: &[f64], origin: usize) {
         self.context.push(context);
         self.x.push(x);
-        self.groups.push(group);
+        self.origins.push(origin);
     }
 
     pub fn select(&self, rows: &[usize]) -> Self {
         let (context, x) = (self.context.select(rows.iter().copied()), self.x.select(rows.iter().copied()));
-        Self { context, x, groups: rows.iter().map(|row| self.groups[*row]).collect() }
+        Self { context, x, origins: rows.iter().map(|row| self.origins[*row]).collect() }
     }
 
     pub fn simulations(&self) -> usize {
-        self.rows_by_group().count()
+        self.rows_by_origin().count()
     }
 
-    /// One row from each group, for tests that need independent rows.
+    /// One row from each origin, for tests that need independent rows.
     pub fn independent(&self) -> Self {
-        self.select(&self.rows_by_group().map(|rows| rows.start).collect::<Vec<_>>())
+        self.select(&self.rows_by_origin().map(|rows| rows.start).collect::<Vec<_>>())
     }
 
-    /// At most this many rows, from as many groups as can be.
+    /// At most this many rows, from as many origins as can be.
     pub fn sample(&self, most: usize) -> Self {
-        let groups: Vec<Range<usize>> = self.rows_by_group().collect();
-        let copies = (most / groups.len()).max(1);
+        let origins: Vec<Range<usize>> = self.rows_by_origin().collect();
+        let copies = (most / origins.len()).max(1);
         self.select(
-            &stratified(groups.len(), most)
-                .flat_map(|group| groups[group].clone().take(copies))
+            &stratified(origins.len(), most)
+                .flat_map(|origin| origins[origin].clone().take(copies))
                 .collect::<Vec<_>>(),
         )
     }
 
-    pub fn rows_by_group(&self) -> impl Iterator<Item = Range<usize>> {
-        self.groups.chunk_by(|a, b| a == b).scan(0, |end, copies| {
+    pub fn rows_by_origin(&self) -> impl Iterator<Item = Range<usize>> {
+        self.origins.chunk_by(|a, b| a == b).scan(0, |end, copies| {
             *end += copies.len();
             Some(*end - copies.len()..*end)
         })

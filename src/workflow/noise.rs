@@ -102,8 +102,9 @@ pub fn noise(entry: &Entry, scope: &Scope, names: &Names, files: &ListReader) ->
             settings.allow(&["n"])?;
             Ok(Noise::Binomial { trials: setting("n", Allowed::Whole)? })
         }
-        _ if settings.value.is_null() || settings.all_entries()?.is_empty() => Ok(Noise::Poisson),
-        _ => Err(settings.fail("Poisson noise has no settings; write `noise: poisson`")),
+        "poisson" if settings.value.is_null() || settings.all_entries()?.is_empty() => Ok(Noise::Poisson),
+        "poisson" => Err(settings.fail("Poisson noise has no settings; write `noise: poisson`")),
+        other => unreachable!("`{other}` is in FAMILIES, and has no reader"),
     }
 }
 

@@ -11,7 +11,7 @@ use crate::base::math::linalg;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, LN_SQRT_2PI};
 use crate::problem::Noise;
-use crate::problem::noise::{NoiseAt, PreparedData};
+use crate::problem::noise::{ErrorLaw, NoiseAt, PreparedData};
 
 pub struct Quadratic {
     /// Each row, times the scores and a final 1, is one combination of errors.
@@ -87,7 +87,8 @@ impl Quadratic {
                 form.constant += factor.log_height();
             }
             (Noise::Additive(declared), NoiseAt::Additive(at), _)
-                if at.df.is_none() && (at.scale.0.len() == 1 || declared.scale.is_constant()) =>
+                if matches!(at.law, ErrorLaw::Normal)
+                    && (at.scale.0.len() == 1 || declared.scale.is_constant()) =>
             {
                 let scale = |position: usize| if at.scale.0.len() == 1 { 1.0 } else { at.scale[position] };
                 let mut by_lag: BTreeMap<Option<i32>, Vec<Vec<f64>>> = BTreeMap::new();

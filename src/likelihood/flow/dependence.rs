@@ -73,9 +73,9 @@ struct PossibleParent {
 ///
 /// `spans` holds, row by row, each output's probability below its cell and up to the cell's top.
 pub fn find(data: &TrainingSet, spans: &[Interval]) -> Vec<Dependence> {
-    let TrainingSet { context, groups, .. } = data;
+    let TrainingSet { context, origins, .. } = data;
     // By the products' own spread, which may vary with θ, and with the copies of a simulation counted as one.
-    let score = |a: &[f64], b: &[f64]| stats::clustered_score(a.iter().zip(b).map(|(a, b)| a * b), groups);
+    let score = |a: &[f64], b: &[f64]| stats::clustered_score(a.iter().zip(b).map(|(a, b)| a * b), origins);
     let outputs = spans.len() / context.height();
     let integrals: Vec<Integral> = (0..outputs)
         .map(|output| Integral::of(spans.iter().skip(output).step_by(outputs).copied()))

@@ -47,7 +47,7 @@ impl Flow {
             return Self::fit_outputs(data, outline, options);
         }
         let (first, second): (Vec<usize>, Vec<usize>) =
-            (0..data.groups.len()).partition(|row| teaches_summaries(data.groups[*row]));
+            (0..data.origins.len()).partition(|row| teaches_summaries(data.origins[*row]));
         let [for_summaries, for_flow] = if first.is_empty() || second.len() < 10 {
             [data.clone(), data.clone()]
         } else {
@@ -89,7 +89,7 @@ impl Flow {
             let mut expected = outline.expected.column(output);
             expected.retain(|value| value.is_finite());
             let (values, imposed) = (data.x.column(output), outline.kinds[output]);
-            let plain = kind::detect(&values, &data.groups, &expected, imposed, &data.context, &design)?;
+            let plain = kind::detect(&values, &data.origins, &expected, imposed, &data.context, &design)?;
             let rates = outline.edges.as_ref().filter(|_| imposed.is_none());
             let (edge, encoding) =
                 match rates.and_then(|rates| Edge::find(&values, &data.context, &plain, rates)) {
@@ -242,7 +242,7 @@ impl OutputNetworks {
     ) -> Result<OutputTraining> {
         let lines: Vec<&[f32]> = table.lines(variable).collect();
         let inputs = Network::standard_normal(lines.len()).shape.inputs;
-        let mut values = vec![0.0; data.groups.len() * (inputs + TARGET)];
+        let mut values = vec![0.0; data.origins.len() * (inputs + TARGET)];
         let rows =
             values.chunks_exact_mut(inputs + TARGET).zip(table.predict(variable)).zip(self.cells(data));
         for (row, ((example, prediction), cell)) in rows.enumerate() {
@@ -253,7 +253,7 @@ impl OutputNetworks {
             inputs,
             context: data.context.width(),
             values,
-            groups: &data.groups,
+            origins: &data.origins,
             independent: data.simulations(),
         };
         let ensemble = ensemble::train(

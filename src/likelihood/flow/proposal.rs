@@ -31,11 +31,11 @@ impl ProposalFlow {
         stop: &Stop,
         progress: &(dyn Fn(usize, usize) + Sync),
     ) -> Result<Option<Self>> {
-        let (width, groups) = (points.width(), (0..points.height()).collect());
+        let (width, origins) = (points.width(), (0..points.height()).collect());
         let outline = Outline::plain(vec![Some(Kind::Real); width]);
         let options =
             FlowOptions { architecture: None, effort, parents: Parents::Neighbours, seed, stop, progress };
-        let flow = Flow::fit(&TrainingSet { context, x: points, groups }, &outline, options)?;
+        let flow = Flow::fit(&TrainingSet { context, x: points, origins }, &outline, options)?;
         Ok((flow.conditionals.len() == width).then_some(Self(flow)))
     }
 

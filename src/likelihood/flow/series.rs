@@ -121,7 +121,7 @@ impl Summariser {
             steps
         };
         let descent = Descent {
-            groups: &data.groups,
+            origins: &data.origins,
             steps,
             batch: 64,
             rate: 5e-3,

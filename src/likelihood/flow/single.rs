@@ -21,7 +21,7 @@ impl SingleFlow {
             progress: &|_, _| {},
         };
         let x = Matrix::from_values(1, values.to_vec());
-        let data = TrainingSet { context: context.clone(), x, groups: (0..values.len()).collect() };
+        let data = TrainingSet { context: context.clone(), x, origins: (0..values.len()).collect() };
         Flow::fit(&data, &Outline::plain(vec![None]), options).map(Self)
     }
 

@@ -32,7 +32,7 @@ impl Flow {
         let mut stack = Stack::new(architecture, &data.context, scores.width(), seed.child("stack", 0));
         let steps = (STEPS * (encoded.len() as f64 / 1000.0).sqrt() * effort.length) as usize;
         let descent = Descent {
-            groups: &data.groups,
+            origins: &data.origins,
             steps,
             batch: 128,
             rate: 3e-3,

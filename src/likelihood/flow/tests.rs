@@ -42,7 +42,7 @@ fn trained_as(
 ) -> (Flow, TrainingSet) {
     let (context, mut rng) = (normals(rows, 2, 1), Seed::new(2).rng());
     let x: Vec<Vec<f64>> = context.rows().map(|theta| simulate(theta, &mut rng)).collect();
-    let data = TrainingSet { context, x: Matrix::from_rows(x[0].len(), &x), groups: (0..rows).collect() };
+    let data = TrainingSet { context, x: Matrix::from_rows(x[0].len(), &x), origins: (0..rows).collect() };
     (fitted(&data, architecture, length), data)
 }
 
@@ -207,7 +207,7 @@ fn an_output_reads_the_earlier_ones_that_it_depends_on_however_it_does() {
 fn copies_of_one_simulation_show_no_dependence_and_make_no_atoms() {
     let (thetas, mut rng) = (normals(300, 2, 1), Seed::new(2).rng());
     let mut data =
-        TrainingSet { context: Matrix::with_width(2), x: Matrix::with_width(10), groups: Vec::new() };
+        TrainingSet { context: Matrix::with_width(2), x: Matrix::with_width(10), origins: Vec::new() };
     for (group, theta) in thetas.rows().enumerate() {
         let outputs: Vec<f64> = (0..10).map(|_| theta[0] + normal(&mut rng)).collect();
         for _ in 0..16 {

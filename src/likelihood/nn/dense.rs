@@ -39,8 +39,8 @@ pub struct Layers {
 
 /// How to train.
 pub struct Descent<'a> {
-    /// Each row's group; a tenth of the groups is held out.
-    pub groups: &'a [usize],
+    /// Each row's origin; a tenth of the origins is held out.
+    pub origins: &'a [usize],
     pub steps: usize,
     pub batch: usize,
     pub rate: f32,
@@ -87,7 +87,7 @@ impl Layers {
         loss: impl Fn(&[Linear], &[u32]) -> Result<Tensor>,
     ) -> error::Result<Losses> {
         let mut rng = descent.seed.rng();
-        let rows = Split::new(descent.groups, 0, MOST_HELD_OUT, &mut rng);
+        let rows = Split::new(descent.origins, 0, MOST_HELD_OUT, &mut rng);
         if rows.held_out.is_empty() || rows.training.is_empty() {
             return Ok(Losses::default());
         }

@@ -55,8 +55,8 @@ pub struct Examples<'a> {
     /// How many of them, at the front, are θ and the conditions.
     pub context: usize,
     pub values: Vec<f32>,
-    /// Rows of one group, such as noisy copies of one simulation, are held out together.
-    pub groups: &'a [usize],
+    /// Rows of one origin, such as noisy copies of one simulation, are held out together.
+    pub origins: &'a [usize],
     /// How many of the rows are fresh evidence.
     pub independent: usize,
 }
@@ -150,10 +150,10 @@ struct Members<'a> {
     each: Vec<Member>,
     /// The linear fit's losses on each member's rows.
     linear: Vec<MemberLosses>,
-    /// What the networks gain on each held-out row, now and at the best check, and each such row's group.
+    /// What the networks gain on each held-out row, now and at the best check, and each such row's origin.
     gains: Vec<f64>,
     best_gains: Vec<f64>,
-    groups: Vec<usize>,
+    origins: Vec<usize>,
     kept: Ensemble,
 }
 
@@ -162,7 +162,7 @@ impl Members<'_> {
         let (shape, seed) = (Shape::new(self.examples.inputs, WIDTH, DEPTH), self.seed.child("member", fold));
         let most_held_out = if self.is_summed { MOST_HELD_OUT_OF_SUMS } else { MOST_HELD_OUT };
         let mut rng = seed.child("order", 0).rng();
-        let rows = Split::new(self.examples.groups, fold, most_held_out, &mut rng);
+        let rows = Split::new(self.examples.origins, fold, most_held_out, &mut rng);
         let optimiser = Optimiser::new(Network::initial(shape, seed), self.schedule.decays(shape));
         Member { optimiser, block: Block::new(shape), rows, unseen: 0, rng, rate }
     }
@@ -174,7 +174,7 @@ impl Trainee for Members<'_> {
         let reached: Vec<MemberLosses> =
             each.par_iter_mut().map(|one| one.advance(examples, schedule, check)).collect();
         let diverged_before = self.kept.diverged;
-        (self.gains, self.groups) = Default::default();
+        (self.gains, self.origins) = Default::default();
         for (fold, MemberLosses { held_out, .. }) in reached.iter().enumerate() {
             let member = &self.each[fold];
             if held_out.iter().all(|loss| loss.is_finite())
@@ -182,8 +182,8 @@ impl Trainee for Members<'_> {
             {
                 let gains = stats::difference(&self.linear[fold].held_out, held_out);
                 self.gains.extend(gains.iter().map(|gain| gain.clamp(-20.0, 20.0)));
-                self.groups
-                    .extend(member.rows.held_out.iter().map(|row| self.examples.groups[*row as usize]));
+                self.origins
+                    .extend(member.rows.held_out.iter().map(|row| self.examples.origins[*row as usize]));
             } else {
                 self.kept.diverged += 1;
                 self.each[fold] = self.start(fold, member.rate.min(1.0) / 4.0);
@@ -205,13 +205,13 @@ impl Trainee for Members<'_> {
                 && self.gains.len() == self.best_gains.len()
                 && stats::clustered_score(
                     stats::difference(&self.gains, &self.best_gains).into_iter(),
-                    &self.groups,
+                    &self.origins,
                 ) > -2.0,
         })
     }
 
     fn keep(&mut self, is_best: bool) -> Result<()> {
-        if stats::clustered_score(self.gains.iter().copied(), &self.groups) > 1.0 {
+        if stats::clustered_score(self.gains.iter().copied(), &self.origins) > 1.0 {
             self.kept.members = self.each.iter().map(|member| member.optimiser.average.clone()).collect();
             self.kept.gain = stats::mean(&self.gains);
         }
@@ -238,23 +238,23 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
     let regression = Network::standard_normal(examples.inputs);
     let kept =
         Ensemble { members: vec![regression.clone()], diverged: 0, gain: 0.0, losses: Losses::default() };
-    if examples.groups.chunk_by(|a, b| a == b).count() < 2 * FOLDS {
+    if examples.origins.chunk_by(|a, b| a == b).count() < 2 * FOLDS {
         return Ok(kept);
     }
     let is_summed = effort.terms >= FEWEST_SUMMED;
     let pace = match is_summed {
-        _ if effort.length < 1.0 => Pace::Hastened,
+        _ if effort.length < 1.0 => Pace::Quickest,
         true => Pace::Steady,
         false => Pace::Brisk,
     };
     let mut schedule =
-        TrainingSchedule::new(examples.groups.len(), examples.independent, effort.length, pace);
+        TrainingSchedule::new(examples.origins.len(), examples.independent, effort.length, pace);
     if is_summed {
         schedule = schedule.for_sums(examples.context, examples.independent);
     }
-    let (checks, (each, linear, gains, best_gains, groups)) = (schedule.checks, Default::default());
+    let (checks, (each, linear, gains, best_gains, origins)) = (schedule.checks, Default::default());
     let mut members =
-        Members { examples, schedule, is_summed, seed, each, linear, gains, best_gains, groups, kept };
+        Members { examples, schedule, is_summed, seed, each, linear, gains, best_gains, origins, kept };
     let mut block = Block::new(regression.shape);
     for fold in 0..effort.members {
         let member = members.start(fold, rate);
@@ -273,14 +273,14 @@ mod tests {
     #[test]
     fn a_diverging_member_is_restarted_and_counted() {
         let mut rng = Seed::new(1).rng();
-        let groups: Vec<usize> = (0..1000).collect();
-        let rows = groups.iter().flat_map(|_| {
+        let origins: Vec<usize> = (0..1000).collect();
+        let rows = origins.iter().flat_map(|_| {
             let input: f32 = rng.random_range(-2.0..2.0);
             let target = input * input - 1.3 + rng.random_range(-0.2..0.2);
             [input, 0.0, 0.0, 0.0, target, target, 0.0]
         });
         let examples =
-            Examples { inputs: 4, context: 1, values: rows.collect(), groups: &groups, independent: 1000 };
+            Examples { inputs: 4, context: 1, values: rows.collect(), origins: &origins, independent: 1000 };
         let effort = Effort::new(2, 1.0);
         let ensemble = train_at(f32::MAX, &examples, effort, Seed::new(2), &Stop::new()).unwrap();
         assert!(ensemble.diverged >= 2);

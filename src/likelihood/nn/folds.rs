@@ -5,14 +5,14 @@ use crate::base::seed::scatter;
 pub const FOLDS: usize = 10;
 
 /// The fold of a simulation, by its position among all. Each ten in a row go to all ten, in an order that no grid follows.
-pub fn fold(group: usize) -> usize {
-    (group + scatter(group / FOLDS, FOLDS)) % FOLDS
+pub fn fold(origin: usize) -> usize {
+    (origin + scatter(origin / FOLDS, FOLDS)) % FOLDS
 }
 
-/// A group of its own for each of a simulation's `parts`, in the simulation's fold.
-pub fn subgroup(group: usize, part: usize, parts: usize) -> usize {
-    let ten = group * parts + part;
-    ten * FOLDS + (fold(group) + FOLDS - scatter(ten, FOLDS)) % FOLDS
+/// An origin of its own for each of a simulation's `parts`, in the simulation's fold.
+pub fn origin_of_part(origin: usize, part: usize, parts: usize) -> usize {
+    let ten = origin * parts + part;
+    ten * FOLDS + (fold(origin) + FOLDS - scatter(ten, FOLDS)) % FOLDS
 }
 
 #[cfg(test)]
@@ -23,9 +23,9 @@ mod tests {
 
     #[test]
     fn the_parts_of_a_simulation_are_held_out_together() {
-        let parts: HashSet<_> = (0..300).map(|row| subgroup(row / 3, row % 3, 3)).collect();
+        let parts: HashSet<_> = (0..300).map(|row| origin_of_part(row / 3, row % 3, 3)).collect();
         assert_eq!(parts.len(), 300);
-        assert!((0..300).all(|row| fold(subgroup(row / 3, row % 3, 3)) == fold(row / 3)));
+        assert!((0..300).all(|row| fold(origin_of_part(row / 3, row % 3, 3)) == fold(row / 3)));
     }
 
     #[test]

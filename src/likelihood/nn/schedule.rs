@@ -6,17 +6,17 @@ use super::kernel::{LANES, Update};
 use super::shape::Shape;
 use super::training::rate_at;
 
-/// How often the held-out loss is measured over a full schedule, if that is not hastened.
+/// How often the held-out loss is measured over a full schedule, if that is not shortened.
 const CHECKS: usize = 40;
 /// Rows that a member visits when there are a thousand to learn from. It grows with the root of their number.
 const VISITS: f64 = 200_000.0;
-/// Many rows bear a higher rate, so their visits stay at that number until they are this many times fewer.
-const MOST_HASTE: f64 = 2.4;
-/// The hidden layers' rate rises with this power of the haste. The head's stays, since it is the noisiest.
-const RATE_BY_HASTE: f64 = 1.2;
+/// Many rows bear a higher learning rate, so their schedule is shortened, by this factor at most.
+const MOST_SHORTENING: f64 = 2.4;
+/// The hidden layers' rate rises with this power of that factor. The head's stays, since it is the noisiest.
+const RATE_BY_SHORTENING: f64 = 1.2;
 /// With each multiple of this many rows a batch takes one more block, up to four.
 const ROWS_FOR_A_BLOCK: usize = 4000;
-/// Unless a hastened schedule would then have fewer steps than this.
+/// Unless a shortened schedule would then have fewer steps than this.
 const FEWEST_STEPS: usize = 800;
 /// The moving average of the weights spans about this share of the steps so far.
 const AVERAGED: f32 = 0.1;
@@ -31,12 +31,12 @@ const MOST_RESTRAINT: f32 = 100.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {
-    /// No haste, for the last digit of accuracy.
+    /// Not shortened, for the last digit of accuracy.
     Steady,
-    /// As much haste as the independent simulations bear. Copies of them, hastened, cost accuracy.
+    /// Shortened as far as the independent simulations bear. To count their noisy copies would cost accuracy.
     Brisk,
-    /// As much haste as the rows bear, for a proposal round's model.
-    Hastened,
+    /// Shortened as far as the rows bear, for a proposal round's model.
+    Quickest,
 }
 
 pub struct TrainingSchedule {
@@ -61,19 +61,19 @@ impl TrainingSchedule {
     /// `independent` counts simulations, of which `rows` may hold several copies.
     pub fn new(rows: usize, independent: usize, length: f64, pace: Pace) -> Self {
         let growth = (rows as f64 / 1000.0).sqrt();
-        let haste = match pace {
+        let shortening = match pace {
             Pace::Steady => 1.0,
-            Pace::Brisk => (independent as f64 / 1000.0).sqrt().clamp(1.0, MOST_HASTE),
-            Pace::Hastened => growth.clamp(1.0, MOST_HASTE),
+            Pace::Brisk => (independent as f64 / 1000.0).sqrt().clamp(1.0, MOST_SHORTENING),
+            Pace::Quickest => growth.clamp(1.0, MOST_SHORTENING),
         };
         let (visits, checks) =
-            ((VISITS * growth / haste * length) as usize, (CHECKS as f64 / haste) as usize);
+            ((VISITS * growth / shortening * length) as usize, (CHECKS as f64 / shortening) as usize);
         let affordable = if pace == Pace::Steady { usize::MAX } else { visits / (FEWEST_STEPS * LANES) };
         let blocks_in_batch = (rows / ROWS_FOR_A_BLOCK).min(affordable).clamp(1, 4);
         let scarcity = (1000.0 / independent.max(250) as f32).sqrt();
         Self {
             checks,
-            boost: haste.powf(RATE_BY_HASTE) as f32,
+            boost: shortening.powf(RATE_BY_SHORTENING) as f32,
             steps_between_checks: (visits / (checks * LANES * blocks_in_batch)).max(8),
             blocks_in_batch,
             sparsity: SPARSITY * scarcity * (blocks_in_batch as f32).sqrt(),

@@ -24,10 +24,10 @@ pub struct Split {
 }
 
 impl Split {
-    /// Holds out the rows whose group is in this fold, and judges by at most `most_held_out` of them.
-    pub fn new(groups: &[usize], fold: usize, most_held_out: usize, rng: &mut Rng) -> Self {
+    /// Holds out the rows whose origin is in this fold, and judges by at most `most_held_out` of them.
+    pub fn new(origins: &[usize], fold: usize, most_held_out: usize, rng: &mut Rng) -> Self {
         let (mut held_out, mut training): (Vec<u32>, Vec<u32>) =
-            (0..groups.len() as u32).partition(|row| folds::fold(groups[*row as usize]) == fold % FOLDS);
+            (0..origins.len() as u32).partition(|row| folds::fold(origins[*row as usize]) == fold % FOLDS);
         held_out.shuffle(rng);
         held_out.truncate(most_held_out);
         held_out.sort_unstable();

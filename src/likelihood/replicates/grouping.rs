@@ -109,7 +109,7 @@ mod tests {
         let rows: Vec<Vec<f64>> = context.rows().map(|theta| simulate(theta, &mut rng)).collect();
         let columns = Vec::from_iter(0..rows[0].len());
         find(
-            &TrainingSet { context, x: Matrix::from_rows(columns.len(), rows), groups: (0..600).collect() },
+            &TrainingSet { context, x: Matrix::from_rows(columns.len(), rows), origins: (0..600).collect() },
             &columns,
         )
     }

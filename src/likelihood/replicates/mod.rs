@@ -14,7 +14,7 @@ use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::stratified;
 use crate::likelihood::nn::ensemble::Effort;
-use crate::likelihood::nn::folds::subgroup;
+use crate::likelihood::nn::folds::origin_of_part;
 use crate::problem::Standardiser;
 use crate::store::record::v3;
 
@@ -87,14 +87,18 @@ impl<'a> ReplicatesTrainer<'a> {
         let mut set = TrainingSet {
             context: Matrix::with_width(whole.context.width()),
             x: Matrix::with_width(self.columns[0].len()),
-            groups: Vec::new(),
+            origins: Vec::new(),
         };
-        for copies in whole.rows_by_group() {
+        for copies in whole.rows_by_origin() {
             for replicate in stratified(count, kept) {
                 for row in copies.clone() {
                     let x: Vec<f64> =
                         self.columns[replicate].iter().map(|column| whole.x.row(row)[*column]).collect();
-                    set.push(whole.context.row(row), &x, subgroup(whole.groups[row], replicate, count));
+                    set.push(
+                        whole.context.row(row),
+                        &x,
+                        origin_of_part(whole.origins[row], replicate, count),
+                    );
                 }
             }
         }

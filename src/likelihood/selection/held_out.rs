@@ -55,7 +55,7 @@ impl<'a> HeldOut<'a> {
         let is_unseen = |place: &usize| {
             likelihoods
                 .iter()
-                .all(|likelihood| likelihood.held_out_by(data.successes.groups[rows[*place]]).is_some())
+                .all(|likelihood| likelihood.held_out_by(data.successes.origins[rows[*place]]).is_some())
         };
         let most = (MOST_VALUES / data.successes.x.width()).clamp(FEWEST_TESTS, TESTS);
         Self { data, tests: (0..rows.len()).filter(is_unseen).take(most).collect(), rows, seed }
@@ -63,7 +63,7 @@ impl<'a> HeldOut<'a> {
 
     fn run(&self, likelihood: &dyn Likelihood) -> Vec<HeldOutTest> {
         let (Self { data, rows, .. }, members) = (self, likelihood.members());
-        let position = |place: usize| data.successes.groups[rows[place % rows.len()]];
+        let position = |place: usize| data.successes.origins[rows[place % rows.len()]];
         let is_long = TESTS * data.successes.x.width() > MOST_VALUES;
         let count = rows.len().min(if is_long { CANDIDATES / 2 } else { CANDIDATES });
         let test = |&place: &usize| {

@@ -71,7 +71,7 @@ impl<'a> Learners<'a> {
         let likelihoods: Vec<&dyn Likelihood> = fitted.iter().map(AsRef::as_ref).collect();
         let rows: Vec<usize> = positions
             .iter()
-            .filter_map(|position| data.successes.groups.binary_search(position).ok())
+            .filter_map(|position| data.successes.origins.binary_search(position).ok())
             .collect();
         let held_out = HeldOut::new(data, &rows, &likelihoods, options.seed.child("comparison", 1));
         let score = |((form, terms), likelihood): (&(Form, Terms), &&dyn Likelihood)| {

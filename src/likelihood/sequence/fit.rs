@@ -236,7 +236,7 @@ impl TrainingRows<'_> {
             });
             rows
         };
-        let (mut values, mut groups) =
+        let (mut values, mut origins) =
             (Vec::with_capacity((wanted + wanted / 50).min(self.total()) * (inputs + TARGET)), Vec::new());
         for first in (0..self.set.x.height()).step_by(CHUNK) {
             options.stop.check()?;
@@ -244,13 +244,13 @@ impl TrainingRows<'_> {
             for (simulation, rows) in
                 simulations.clone().zip(simulations.into_par_iter().map(of_simulation).collect::<Vec<_>>())
             {
-                groups.resize(groups.len() + rows.len() / (inputs + TARGET), self.set.groups[simulation]);
+                origins.resize(origins.len() + rows.len() / (inputs + TARGET), self.set.origins[simulation]);
                 values.extend(rows);
             }
         }
         // Noisy copies of a simulation repeat the rest of what it shows.
-        let independent = groups.len() * self.set.simulations() / self.set.x.height();
-        let examples = Examples { inputs, context: of_context, values, groups: &groups, independent };
+        let independent = origins.len() * self.set.simulations() / self.set.x.height();
+        let examples = Examples { inputs, context: of_context, values, origins: &origins, independent };
         let terms = options.effort.terms * self.series[self.own].length;
         let length = options.effort.length * LENGTH / (self.series.len() as f64).sqrt();
         let effort = Effort { terms, length, ..options.effort };

@@ -28,9 +28,14 @@ pub enum AdditiveFamily {
 pub struct AdditiveAt {
     pub transform: Transform,
     pub scale: NoiseSetting,
-    /// Absent for normal errors.
-    pub df: Option<NoiseSetting>,
+    pub law: ErrorLaw,
     pub rho: f64,
+}
+
+/// The distribution of an error, in units of its scale.
+pub enum ErrorLaw {
+    Normal,
+    Student { df: NoiseSetting },
 }
 
 fn one_number(name: &str, expression: &Expression, inputs: Inputs) -> Result<f64, String> {
@@ -87,14 +92,18 @@ impl Additive {
         if rho.is_nan() || rho.abs() >= 1.0 {
             return Err(format!("its `ar1` is {rho}, and must lie between -1 and 1"));
         }
-        let df = match &self.family {
-            AdditiveFamily::StudentT { df } => Some(NoiseSetting::of("`df`", df, inputs, length)?),
-            _ => None,
+        let law = match &self.family {
+            AdditiveFamily::StudentT { df } => {
+                ErrorLaw::Student { df: NoiseSetting::of("`df`", df, inputs, length)? }
+            }
+            AdditiveFamily::Normal | AdditiveFamily::LogNormal | AdditiveFamily::BoxCox { .. } => {
+                ErrorLaw::Normal
+            }
         };
         Ok(AdditiveAt {
             transform: self.transform(inputs)?,
             scale: NoiseSetting::of("scale", &self.scale, inputs, length)?,
-            df,
+            law,
             rho,
         })
     }
@@ -121,11 +130,15 @@ impl AdditiveAt {
     }
 
     fn to_normal(&self, errors: &mut [Datum]) {
-        let Some(df) = &self.df else { return };
-        errors
-            .iter_mut()
-            .enumerate()
-            .for_each(|(index, error)| error.value = student::to_normal(df[index], error.value));
+        match &self.law {
+            ErrorLaw::Normal => {}
+            ErrorLaw::Student { df } => {
+                errors
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(index, error)| error.value = student::to_normal(df[index], error.value));
+            }
+        }
     }
 
     /// `locations` are the clean values under the transform.
@@ -137,23 +150,26 @@ impl AdditiveAt {
         };
         let exact = || (0..observed.values.len()).filter(is_exact);
         let mut total = observed.log_derivative - sum_over(&self.scale, exact(), f64::ln);
-        if let Some([df]) = self.df.as_ref().map(|df| &df.0[..])
-            && errors.iter().all(|error| error.censored.is_none() && !error.value.is_infinite())
-        {
-            if self.rho == 0.0 {
-                return total + student::log_density_of_all(*df, &errors);
+        let is_plain = |error: &Datum| error.censored.is_none() && !error.value.is_infinite();
+        match &self.law {
+            ErrorLaw::Normal => {}
+            ErrorLaw::Student { df } if df.0.len() == 1 && errors.iter().all(is_plain) => {
+                if self.rho == 0.0 {
+                    return total + student::log_density_of_all(df[0], &errors);
+                }
+                total += student::to_normal_scores(df[0], &mut errors);
             }
-            total += student::to_normal_scores(*df, &mut errors);
-        } else if let Some(df) = &self.df {
-            total += sum_over(df, exact(), student::log_height);
-            total += exact().map(|index| student::log_fall(df[index], errors[index].value)).sum::<f64>();
-            if self.rho == 0.0 {
-                exact().for_each(|index| errors[index].value = f64::NAN);
+            ErrorLaw::Student { df } => {
+                total += sum_over(df, exact(), student::log_height);
+                total += exact().map(|index| student::log_fall(df[index], errors[index].value)).sum::<f64>();
+                if self.rho == 0.0 {
+                    exact().for_each(|index| errors[index].value = f64::NAN);
+                }
+                // What is left to add is the copula, and the chance of the censored values.
+                self.to_normal(&mut errors);
+                let scores = exact().map(|index| errors[index].value).filter(|score| !score.is_nan());
+                total -= scores.map(stats::normal_log_density).sum::<f64>();
             }
-            // What is left to add is the copula, and the chance of the censored values.
-            self.to_normal(&mut errors);
-            let scores = exact().map(|index| errors[index].value).filter(|score| !score.is_nan());
-            total -= scores.map(stats::normal_log_density).sum::<f64>();
         }
         autoregression::filter(&errors, self.rho, |term| total += term.log_density);
         total
@@ -162,8 +178,10 @@ impl AdditiveAt {
     pub(super) fn gradients(&self, clean: &[f64], data: &OutputData) -> Option<Vec<f64>> {
         let errors = self.errors(&self.transform.apply_all(clean), &self.transformed(data));
         let derivative = |(index, &Datum { value, censored }): (usize, &Datum)| {
-            let pull =
-                self.df.as_ref().map_or(value, |df| (df[index] + 1.0) * value / (df[index] + value * value));
+            let pull = match &self.law {
+                ErrorLaw::Normal => value,
+                ErrorLaw::Student { df } => (df[index] + 1.0) * value / (df[index] + value * value),
+            };
             let derivative = if value.is_nan() {
                 0.0
             } else {
@@ -187,7 +205,10 @@ impl AdditiveAt {
         autoregression::from_innovations(&mut scores, self.rho);
         let noisy = |(index, (&value, score)): (usize, (&f64, f64))| {
             let error = self.scale[index]
-                * self.df.as_ref().map_or(score, |df| student::from_normal(df[index], score));
+                * match &self.law {
+                    ErrorLaw::Normal => score,
+                    ErrorLaw::Student { df } => student::from_normal(df[index], score),
+                };
             match self.transform {
                 Transform::Log if value >= 0.0 => value * error.exp(),
                 // A negative λ has no value for an image past -1 / λ, as a positive one has none below it.

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-pub use additive::{Additive, AdditiveAt, AdditiveFamily};
+pub use additive::{Additive, AdditiveAt, AdditiveFamily, ErrorLaw};
 pub use correlated::Covariance;
 use counts::Counts;
 pub use data::{Datum, OutputData, Side};
@@ -165,7 +165,8 @@ impl NoiseAt<'_> {
         let clean = &*self.rounded_to_edge(clean);
         let noisy = match self {
             Self::Counts(counts) => counts.draw(clean, rng),
-            Self::Additive(AdditiveAt { df: Some(df), scale, rho: 0.0, .. }) => (0..clean.len())
+            Self::Additive(AdditiveAt { law: ErrorLaw::Student { df }, scale, rho: 0.0, .. }) => (0..clean
+                .len())
                 .map(|index| clean[index] + scale[index] * student::draw(df[index], rng))
                 .collect(),
             _ => self.inverse(clean, &clean.iter().map(|_| rng.sample(StandardNormal)).collect::<Vec<f64>>()),

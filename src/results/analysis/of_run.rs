@@ -182,7 +182,7 @@ fn relevant_successes(data: &Dataset, is_within: &[bool], observation: &Observat
         is_within[**position]
             && ranges.iter().zip(simulated(**position)).all(|(range, value)| range.contains(*value))
     };
-    data.successes.groups.iter().filter(is_relevant).count()
+    data.successes.origins.iter().filter(is_relevant).count()
 }
 
 /// What went amiss in the set-up or on the way, whatever the posterior is.
@@ -218,7 +218,7 @@ fn coarsely_written<'a>(plan: &Plan, quantities: &'a [Quantity], draws: &Matrix)
 /// The successes that lie within the posterior, or the nearest if those are too few. `log_likelihoods` are of all simulations.
 fn nearest(data: &Dataset, log_likelihoods: &[f64], floor: f64) -> Vec<usize> {
     let log_likelihoods: Vec<f64> =
-        data.successes.groups.iter().map(|group| log_likelihoods[*group].max(f64::MIN)).collect();
+        data.successes.origins.iter().map(|group| log_likelihoods[*group].max(f64::MIN)).collect();
     let threshold =
         floor.min(stats::sorted(&log_likelihoods)[log_likelihoods.len().saturating_sub(FEWEST_NEAREST)]);
     (0..log_likelihoods.len()).filter(|row| log_likelihoods[*row] >= threshold).collect()

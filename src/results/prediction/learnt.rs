@@ -34,7 +34,7 @@ impl Predictor<'_> {
         {
             return Ok(None);
         }
-        let example = self.data.successes.groups.first().map(|first| &self.data.simulations[*first].outputs);
+        let example = self.data.successes.origins.first().map(|first| &self.data.simulations[*first].outputs);
         let width = self.joint.width()
             + example.map_or(observation.trials.width(), |lists| lists.iter().map(Vec::len).sum());
         let wanted = (if is_asked { MOST_VALUES } else { MOST_UNASKED } / width).max(FEWEST_ROWS);

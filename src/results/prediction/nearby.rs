@@ -51,7 +51,7 @@ impl<'a> NearbyRuns<'a> {
         let distances = distances(&whiten(runs), &landmarks);
         let mut rows: Vec<usize> = (0..distances.len()).collect();
         rows.sort_by(|a, b| distances[*a].total_cmp(&distances[*b]));
-        let run = |row: &usize| data.simulations[data.successes.groups[*row]];
+        let run = |row: &usize| data.simulations[data.successes.origins[*row]];
         let size: usize = rows.first().map_or(1, |row| run(row).outputs.iter().map(Vec::len).sum());
         rows.truncate(MOST_RUNS.min(MOST_VALUES / size.max(1)));
         let runs: Vec<&Simulation> = rows.iter().map(run).collect();

@@ -162,7 +162,7 @@ impl<'a> Predictor<'a> {
         let judged = self
             .data
             .inputs
-            .select(setting.judges.iter().map(|run| self.data.successes.groups[setting.nearby.rows[*run]]));
+            .select(setting.judges.iter().map(|run| self.data.successes.origins[setting.nearby.rows[*run]]));
         let unseen = self
             .likelihood
             .emulation()

@@ -1,10 +1,10 @@
 //! A run's simulations: those that the journal holds, and the making of the rest.
 
 mod agreement;
-mod pilot;
 mod repeats;
 mod replays;
 mod runner;
+mod setup;
 mod suspects;
 mod table;
 

@@ -103,7 +103,7 @@ impl<'a> RoundFit<'a> {
             .transpose()?;
         let truncation = nearness.as_ref().map(|nearness| Truncation {
             log_likelihoods: nearness.at(&data.inputs),
-            successes: &data.successes.groups,
+            successes: &data.successes.origins,
             floor: nearness.floor,
             near_power: nearness.power,
             parameters: data.standardiser.width_of(problem.prior.width()),

@@ -129,8 +129,12 @@ impl ModelFile for v3::Model {
     }
 
     fn weights(&mut self) -> Vec<(String, &mut Vec<f32>)> {
-        if !matches!(self.surrogate.likelihood, v3::Form::Sequence(_)) {
-            return named_weights(self.flows());
+        // Weights that are not named here are not saved.
+        match self.surrogate.likelihood {
+            v3::Form::Flow { .. } | v3::Form::Replicates(_) | v3::Form::Emulator(_) => {
+                return named_weights(self.flows());
+            }
+            v3::Form::Sequence(_) => {}
         }
         let crashes = self.surrogate.crashes.iter_mut().map(|crashes| &mut crashes.flow);
         let mut named = named_weights(self.surrogate.success.iter_mut().chain(crashes).collect());
