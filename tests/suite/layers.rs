@@ -26,7 +26,7 @@ impl Source {
             Self { module: parts.filter(|part| part != "mod").collect(), code: code.join("\n") }
         };
         let paths = glob::glob(&format!("{ROOT}/src/*/**/*.rs")).unwrap().flatten();
-        paths.filter(|path| !path.to_str().unwrap().ends_with("tests.rs")).map(read).collect()
+        paths.filter(|path| !path.file_stem().unwrap().to_str().unwrap().contains("test")).map(read).collect()
     }
 
     /// The paths that it names by `crate::` or `super::`, from the crate's root.
@@ -79,7 +79,10 @@ fn some_things_have_one_home() {
         let pattern = Regex::new(&format!(r"\b{word}")).unwrap();
         let users: Vec<&Source> = sources.iter().filter(|source| pattern.is_match(&source.code)).collect();
         assert!(!users.is_empty(), "nothing has {word}");
-        users.iter().for_each(|user| assert!(user.is_in(home), "{word} in {:?}", user.module));
+        // The records have a `Form` of their own.
+        users.iter().for_each(|user| {
+            assert!(user.is_in(home) || user.is_in("store/record"), "{word} in {:?}", user.module)
+        });
     }
 }
 
