@@ -18,6 +18,8 @@ use crate::base::seed::{Rng, Seed};
 const MOST_CHAINS: usize = 2 * GROUP;
 /// Shorter chains would make R-hat too noisy to judge by.
 const SHORTEST_CHAIN: usize = 78;
+/// Independent draws seldom pass this, even in four chains of 25.
+const R_HAT_OF_SHORT_CHAINS: f64 = 1.1;
 /// Few chains would leave most of a batch empty, so each is joined from pieces that run side by side. A piece of this
 /// many draws that is stuck still fails every demand.
 const SHORTEST_PIECE: usize = 16;
@@ -44,6 +46,16 @@ pub struct Chains {
     pub thinning: usize,
     /// Whether they met the demand.
     pub is_mixed: bool,
+}
+
+impl Chains {
+    /// Whether they are too short to meet a demand but by luck, and show no plain sign of being stuck.
+    fn could_be_mixed(&self) -> bool {
+        let is_plausible = |column: usize| {
+            Convergence::of(&self.points.column(column), self.count).r_hat <= R_HAT_OF_SHORT_CHAINS
+        };
+        self.points.height() < self.count * SHORTEST_CHAIN && (0..self.points.width()).all(is_plausible)
+    }
 }
 
 /// Moves that leave the posterior invariant, for a group of chains in step.
@@ -161,7 +173,11 @@ pub fn sample(
             false => Demand::NearlyIndependent { widest_thinning: WIDEST_WITHOUT_GRADIENTS },
         };
         let chains = run_chains(&kernel, &population.particles, draws, first, seed, stop, progress)?;
-        if target.is_expensive() || chains.is_mixed || demand.is_met(&chains.points, chains.count) {
+        if target.is_expensive()
+            || chains.is_mixed
+            || demand.is_met(&chains.points, chains.count)
+            || chains.could_be_mixed()
+        {
             return Ok(chains);
         }
         demand = Demand::WellMixed { widest_thinning: WIDEST_WITH_BOTH };
