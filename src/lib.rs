@@ -65,6 +65,6 @@ pub use simulator::end_process_group;
 #[doc(hidden)]
 #[cfg(feature = "bench")]
 pub use simulator::executor::slurm::workload::Shards;
-pub use simulator::{Returned, Simulator};
+pub use simulator::{Array, Returned, Simulator};
 pub use store::{State, Status};
 pub use workflow::{Data, Workflow};

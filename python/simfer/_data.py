@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import datetime
 import functools
 import hashlib
 import io
@@ -18,6 +19,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 PathLike = Union[str, "os.PathLike[str]"]
+# Begins the name of a column that has no heading, and so is taken in order.
+UNNAMED = "\0"
 ELEMENT = re.compile(r"(.+)\[([^\]]+)\]")
 
 
@@ -51,21 +54,41 @@ def labelled(value: Any) -> dict[str, Array] | None:
     return {str(name): _column(value[name]) for name in labels}
 
 
+def index_of(value: Any) -> tuple[str, list[str]] | None:
+    """The name and the keys of a pandas index that says more than the position of its rows."""
+    index: Any = getattr(value, "index", None)
+    if index is None or callable(index) or (index.name is None and index.dtype.kind in "iu"):
+        return None
+    keys = [", ".join(map(_cell, key)) if isinstance(key, tuple) else _cell(key) for key in index]
+    is_timed = index.dtype.kind in "mf"
+    return str(index.name) if index.name is not None else "time" if is_timed else "label", keys
+
+
+def in_days(value: Any) -> Any:
+    """Durations as numbers of days. Anything else is itself."""
+    if isinstance(value, datetime.timedelta):
+        return value / datetime.timedelta(days=1)
+    is_duration = getattr(getattr(value, "dtype", None), "kind", "") == "m"
+    return np.asarray(value) / np.timedelta64(1, "D") if is_duration else value
+
+
 def as_numbers(value: Any, key: str) -> Array:
     try:
-        return np.asarray(np.ma.filled(np.ma.asarray(value, dtype=float), np.nan))
+        return np.asarray(np.ma.filled(np.ma.asarray(in_days(value), dtype=float), np.nan))
     except (TypeError, ValueError) as error:
         raise ValueError(f"{key}: expected an array of numbers ({error})") from None
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, (bool, np.bool_)):
+    if isinstance(value, (datetime.timedelta, np.timedelta64)):
+        return repr(float(in_days(value)))
+    elif isinstance(value, (bool, np.bool_)):
         return str(int(value))
     elif isinstance(value, (float, np.floating)):
         return repr(float(value))
     elif isinstance(value, np.datetime64):
-        return "NA" if np.isnat(value) else str(value.astype("datetime64[s]"))
-    return "NA" if value is None or str(value) == "<NA>" else str(value)
+        return "NA" if np.isnat(value) else str(value.astype("datetime64[ms]")).removesuffix(".000")
+    return "NA" if value is None or str(value) in ("<NA>", "NaT") else str(value)
 
 
 def flat_columns(columns: Mapping[str, Array]) -> dict[str, Array]:
@@ -81,12 +104,13 @@ def flat_columns(columns: Mapping[str, Array]) -> dict[str, Array]:
 
 def _as_csv(columns: Mapping[str, Array], key: str) -> bytes:
     flat = flat_columns(columns)
+    headings = ["" if name.startswith(UNNAMED) else name for name in flat]
     lengths = {len(values) for values in flat.values()}
     if len(lengths) != 1:
         raise ValueError(f"{key}: expected columns of one length, found lengths {sorted(lengths)}")
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerows([flat, *zip(*(map(_cell, values) for values in flat.values()))])
+    writer.writerows([headings, *zip(*(map(_cell, values) for values in flat.values()))])
     return text.getvalue().encode()
 
 
@@ -95,15 +119,30 @@ def as_file(table: Any, key: str, folder: Path) -> Path:
     if isinstance(table, (str, os.PathLike)):
         return Path(table).absolute()
     elif (columns := labelled(table)) is not None:
-        contents, ending = _as_csv(columns, key), "csv"
+        index = index_of(table) if is_frame(table) else None
+        keys = {index[0]: np.array(index[1])} if index and index[0] not in columns else {}
+        contents, ending = _as_csv({**keys, **columns}, key), "csv"
     else:
         rows, buffer = np.atleast_1d(as_numbers(table, key)), io.BytesIO()
-        np.save(buffer, rows.reshape(len(rows), -1) if rows.ndim > 2 else rows)
+        np.save(buffer, rows)
         contents, ending = buffer.getvalue(), "npy"
     folder.mkdir(parents=True, exist_ok=True)
     path = folder.absolute() / f"{re.sub(r'[^A-Za-z0-9]+', '_', key)}-{digest(contents)}.{ending}"
     path.write_bytes(contents)
     return path
+
+
+def with_index(series: Any, key: str, folder: Path) -> dict[str, str] | None:
+    """A pandas series that has keys, as the `file` and `column` of a workflow."""
+    index = None if is_frame(series) else index_of(series)
+    if index is None:
+        return None
+    heading, keys = index
+    name = "value" if heading != "value" else "values"
+    return {
+        "file": str(as_file({heading: np.array(keys), name: _column(series)}, key, folder)),
+        "column": name,
+    }
 
 
 class Columns(dict[str, Array]):
@@ -123,11 +162,16 @@ class Columns(dict[str, Array]):
     @classmethod
     def of_csv(cls, path: Path) -> Columns:
         with path.open(newline="", encoding="utf-8") as file:
-            return cls((column[0], _parsed(column[1:])) for column in zip(*csv.reader(file)))
+            return cls((_as_typed(column[0]), _parsed(column[1:])) for column in zip(*csv.reader(file)))
 
 
 def _parsed(cells: Iterable[str]) -> Array:
     try:
         return np.array([float(cell) for cell in cells])
     except ValueError:
-        return np.array(cells)
+        return np.array([_as_typed(cell) for cell in cells])
+
+
+def _as_typed(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from taking it for a formula."""
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell

@@ -10,7 +10,7 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from ._data import Array, labelled
+from ._data import Array, index_of, is_frame, labelled
 from ._native import SimulatorError
 
 Simulator = Callable[[Array, np.random.Generator], Any]
@@ -27,14 +27,29 @@ class NoResult(Exception):
     """A simulator returned None."""
 
 
+class Part(NamedTuple):
+    """One output in some rows. Its shape and its labels are those of one row."""
+
+    name: str
+    values: bytes
+    shape: tuple[int, ...]
+    labels: list[str]
+
+
+class Returned(NamedTuple):
+    """The arrays of one call, of which an only one may have no name, and the labels of those that have any."""
+
+    arrays: dict[str, Array]
+    labels: dict[str, list[str]]
+
+
 class Block(NamedTuple):
     """The results of some rows: an error, one array with no name, or named arrays."""
 
     rows: int
     error: str | None
     is_declared: bool
-    names: list[str]
-    arrays: list[bytes]
+    parts: list[Part]
 
 
 class Description(NamedTuple):
@@ -66,7 +81,8 @@ class Function:
     def _one(self, theta: Array, seed: int) -> Block:
         _seed_global_generators(seed)
         try:
-            return self._block(1, _arrays(self.simulator(theta.copy(), np.random.default_rng(seed))))
+            arrays, labels = _returned(self.simulator(theta.copy(), np.random.default_rng(seed)))
+            return self._block(1, {name: array[None] for name, array in arrays.items()}, labels)
         except Exception as error:  # noqa: BLE001 - whatever it raises is a failed run
             return _failure(error, theta)
 
@@ -74,7 +90,7 @@ class Function:
         count = len(seeds)
         _seed_global_generators(int(seeds[0]))
         try:
-            arrays = _arrays(self.simulator(thetas.copy(), np.random.default_rng(seeds)))
+            arrays, _ = _returned(self.simulator(thetas.copy(), np.random.default_rng(seeds)))
         except Exception as error:  # noqa: BLE001 - as above
             if count == 1 or isinstance(error, MISTAKES):
                 return [_failure(error, thetas)]
@@ -83,29 +99,37 @@ class Function:
             return [block for half in halves for block in self._many(thetas[half], seeds[half])]
         for name, array in arrays.items():
             if count > 1 and array.shape[:1] != (count,):
-                what = "its result" if name is None else f"`{name}`"
+                what = "its result" if not name else f"`{name}`"
                 raise ValueError(
                     f"simulator: with batched=True, {what} needs {count} rows, and has the shape {array.shape}"
                 )
-        return [self._block(count, arrays)]
+        rows = {name: array if array.shape[:1] == (count,) else array[None] for name, array in arrays.items()}
+        return [self._block(count, rows, {})]
 
-    def _block(self, rows: int, arrays: Mapping[str | None, Array]) -> Block:
-        if None in arrays and self.lengths and arrays[None].size == rows * sum(self.lengths.values()):
+    def _block(self, rows: int, arrays: Mapping[str, Array], labels: Mapping[str, list[str]]) -> Block:
+        """The first axis of each array is that of the rows."""
+        if "" in arrays and self.lengths and arrays[""].size == rows * sum(self.lengths.values()):
             parts = np.split(
-                arrays[None].reshape(rows, -1), np.cumsum(list(self.lengths.values()))[:-1], axis=1
+                arrays[""].reshape(rows, -1), np.cumsum(list(self.lengths.values()))[:-1], axis=1
             )
             arrays = dict(zip(self.lengths, parts))
-        names = [name for name in arrays if name is not None]
-        return Block(rows, None, False, names, [array.tobytes() for array in arrays.values()])
+        each = [
+            Part(name, array.tobytes(), array.shape[1:], labels.get(name, []))
+            for name, array in arrays.items()
+        ]
+        return Block(rows, None, False, each)
 
 
-def _arrays(returned: Any) -> dict[str | None, Array]:
+def _returned(returned: Any) -> Returned:
     if returned is None:
         raise NoResult("the simulator returned None")
     named = None if isinstance(returned, np.ndarray) else labelled(returned)
-    if named is None:
-        return {None: _numbers(returned)}
-    return {name: _numbers(values) for name, values in named.items()}
+    given = {"": returned} if named is None else returned if isinstance(returned, Mapping) else named
+    indexes = {
+        str(name): index_of(returned if is_frame(returned) else values) for name, values in given.items()
+    }
+    labels = {name: index[1] for name, index in indexes.items() if index}
+    return Returned({str(name): _numbers(values) for name, values in given.items()}, labels)
 
 
 def _numbers(values: Any) -> Array:
@@ -130,4 +154,4 @@ def _failure(error: Exception, theta: Array) -> Block:
             "Every finished simulation is kept, and the same call resumes the run. "
             "If such a θ cannot have given the data, raise `simfer.Failure`."
         ) from error
-    return Block(1, text, isinstance(error, Failure), [], [])
+    return Block(1, text, isinstance(error, Failure), [])

@@ -6,12 +6,23 @@ import json
 import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 
 from . import _native, _task
-from ._data import ELEMENT, Array, Columns, PathLike, as_file, as_numbers, flat_columns, labelled, temporary
+from ._data import (
+    ELEMENT,
+    Array,
+    Columns,
+    PathLike,
+    as_file,
+    as_numbers,
+    flat_columns,
+    index_of,
+    labelled,
+    temporary,
+)
 from ._function import Simulator
 from ._results import Forecast, Result, announced
 from ._run import LENGTHS, as_function
@@ -42,6 +53,16 @@ def _by_trial(columns: Mapping[str, Array], names: Sequence[str]) -> dict[str, A
         name: values.reshape(1, -1) if values.size == stems.count(name) else values
         for name, values in columns.items()
     }
+
+
+def _with_shared_index(observed: Any) -> Any:
+    """A dict of pandas series as the columns of a table, with their keys."""
+    indexes = [index_of(one) for one in observed.values()] if isinstance(observed, Mapping) else []
+    if not indexes or indexes[0] is None:
+        return observed
+    elif any(index != indexes[0] for index in indexes):
+        raise ValueError("observed: its series have different indexes; join them in one data frame")
+    return {indexes[0][0]: np.array(indexes[0][1]), **observed}
 
 
 def _rows(values: Any, names: Sequence[str], key: str) -> Array:
@@ -89,6 +110,8 @@ class Model:
         """The columns of θ, and any conditions."""
         self.outputs = self._model.outputs()
         """The columns of x."""
+        self.labels = self._model.labels()
+        """The label of each of those, or an empty text."""
 
     @property
     def result(self) -> Result:
@@ -97,34 +120,92 @@ class Model:
             self._model.report()
         return Result(self.folder)
 
-    def _trials(self, observed: Any) -> Path | None:
+    def _trials(self, observed: Any, each: bool = False) -> Path | None:
         if isinstance(observed, Mapping) and "file" in observed and "file" not in self.outputs:
             observed = observed["file"]
-        if isinstance(observed, Mapping):
-            observed = _by_trial(labelled(observed) or {}, self.outputs)
+            if isinstance(observed, Mapping):
+                observed = _by_trial(labelled(observed) or {}, self.outputs)
+        elif isinstance(observed, Mapping):
+            observed = self._columns(observed, each)
+        elif (index := index_of(observed)) and labelled(observed) is None and np.ndim(observed) == 1:
+            observed = {index[0]: np.array(index[1]), "values": np.asarray(observed)}
         return _file(observed, "observed")
 
-    def infer(
+    def _columns(self, observed: Mapping[str, Any], each: bool) -> dict[str, Array]:
+        """A dict of outputs as the columns of a table."""
+        arrays, stems = labelled(observed) or {}, [name.rsplit("[", 1)[0] for name in self.outputs]
+        for name, values in arrays.items():
+            shape = tuple(length for length in self._model.shape_of(name) or () if length > 1)
+            given = tuple(length for length in values.shape if length > 1)
+            if (
+                len(shape) > 1
+                and len(given) > 1
+                and given[-len(shape) :] != shape
+                and values.shape[-1] != np.prod(shape)
+            ):
+                raise ValueError(f"observed.{name}: its shape is {values.shape}, and the run's is {shape}")
+        is_table = arrays.keys() - set(stems) and len({values.shape for values in arrays.values()}) == 1
+        if is_table and all(values.ndim == 1 for values in arrays.values()):
+            return arrays
+        several = [name for name, values in arrays.items() if values.size > stems.count(name) > 0]
+        if (
+            several
+            and not each
+            and self._has_one_trial()
+            and arrays[several[0]].size % stems.count(several[0]) == 0
+        ):
+            count = arrays[several[0]].size // stems.count(several[0])
+            raise ValueError(
+                f"observed.{several[0]}: it holds {count} data sets, and a dict is one observation. For a posterior "
+                'of each, pass `each=True`; to pool them as trials, pass a data frame, an array or `{"file": ...}`'
+            )
+        columns: dict[str, Array] = {}
+        for name, values in _by_trial(arrays, self.outputs).items():
+            index = (
+                index_of(observed[name]) if stems.count(name) > 1 and np.ndim(observed[name]) == 1 else None
+            )
+            if index and len(set(index[1])) < len(index[1]):
+                return dict(_with_shared_index(observed))
+            keyed = zip((f"{name}[at={key}]" for key in index[1]), values.reshape(-1, 1)) if index else None
+            columns.update(keyed or {name: values})
+        return columns
+
+    def _has_one_trial(self) -> bool:
+        return bool(json.loads((self.folder / "summary.json").read_bytes())["trials"] == 1)
+
+    @overload
+    def infer(self, observed: Any = None, *, each: Literal[False] = False, **options: Any) -> Result: ...
+
+    @overload
+    def infer(self, observed: Any, *, each: Literal[True], **options: Any) -> list[Result]: ...
+
+    def infer(  # type: ignore[misc]
         self,
         observed: Any = None,
         *,
+        each: bool = False,
         seed: int | None = None,
         out: PathLike | None = None,
         threads: int | None = None,
         set: Mapping[str, Any] | None = None,
         progress: bool = True,
-    ) -> Result:
+    ) -> Result | list[Result]:
         """The posterior for new data, or with `set` under a new prior, from no new simulations.
 
         `observed` is a dict of outputs, an array or data frame with a row for each trial, or a path.
+        With `each`, every row has a posterior of its own.
         """
+        if each and observed is None:
+            raise ValueError("each: it needs `observed`, with a row for each data set")
         data, options = (
-            self._trials(observed),
+            self._trials(observed, each),
             _task.options(_folder(out), temporary("data"), set, seed, None, threads, None),
         )
         summary = _task.attend(
-            lambda options: _native.infer(self.folder, data, options), options, None, progress
+            lambda options: _native.infer(self.folder, data, each, options), options, None, progress
         )
+        if each:
+            return [announced(Result(options.out / str(row + 1))) for row in range(int(summary))]
         return announced(Result(options.out, summary))
 
     def sample(self, count: int = 1, at: Any = "posterior", *, seed: int | None = None) -> Columns:
@@ -175,7 +256,10 @@ class Model:
         """
         kept = self.folder / LENGTHS
         lengths = json.loads(kept.read_bytes()) if kept.exists() else {}
-        function, held_back = as_function(simulator, batched, version, lengths), _file(observed, "observed")
+        function, held_back = (
+            as_function(simulator, batched, version, lengths),
+            _file(_with_shared_index(observed), "observed"),
+        )
         other = baseline.folder if isinstance(baseline, Forecast) else Path(baseline) if baseline else None
         runs, options = (
             _task.whole("count", count),

@@ -12,11 +12,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._data import ELEMENT, as_file, as_numbers, flat_columns, is_frame, labelled
+from ._data import (
+    ELEMENT,
+    UNNAMED,
+    as_file,
+    as_numbers,
+    flat_columns,
+    in_days,
+    is_frame,
+    labelled,
+    with_index,
+)
 
 # Longer lists go into files, since the text of a workflow is limited.
 MOST_INLINE = 1000
-NO_SELECTORS = {"noise", "kind", "times", "min", "max"}
+NO_SELECTORS = {"noise", "kind", "times", "places", "shape", "min", "max"}
 NOT_FINITE = {"nan": "NA", "inf": ".inf", "-inf": "-.inf"}
 
 
@@ -26,7 +36,20 @@ class Source(NamedTuple):
 
 
 def _plain(value: Any, key: str, folder: Path) -> Any:
-    if isinstance(value, Mapping):
+    value = value if hasattr(value, "index") else in_days(value)
+    if key.startswith(("observed.", "constants.")) or ".noise." in key:
+        if (
+            key.count(".") == 1
+            and isinstance(value, np.ndarray)
+            and np.squeeze(value).ndim > 1
+            and key.startswith("observed.")
+        ):
+            return {"file": str(as_file(value, key, folder))}
+        elif listed := with_index(value, key, folder):
+            return listed
+    if key.endswith(".covariance") and is_frame(value) and labelled(value) is not None:
+        return {"file": str(as_file(value, key, folder))}
+    elif isinstance(value, Mapping):
         inner = {str(name): (one, f"{key}.{name}".lstrip(".")) for name, one in value.items()}
         return {
             name: str(as_file(*own, folder)) if name == "file" and _is_table(own[0]) else _plain(*own, folder)
@@ -44,12 +67,16 @@ def _plain(value: Any, key: str, folder: Path) -> Any:
         return [_plain(one, key, folder) for one in value]
     elif not hasattr(value, "__array__"):
         raise ValueError(f"{key}: expected a number, text, list, dict or array, found {type(value).__name__}")
-    array = np.asanyarray(value)
+    array = np.asanyarray(in_days(value))
     if array.dtype.kind == "M":
-        return array.astype("datetime64[s]").astype(str).tolist()
+        return [text.removesuffix(".000") for text in array.astype("datetime64[ms]").astype(str).ravel()]
     elif array.size > MOST_INLINE and key.startswith(("observed.", "constants.")):
         return {"file": str(as_file(as_numbers(array, key).ravel(), key, folder))}
     return _plain(as_numbers(array, key).tolist() if np.ma.is_masked(array) else array.tolist(), key, folder)
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and np.squeeze(value).ndim < 2
 
 
 def _is_table(value: Any) -> bool:
@@ -68,7 +95,7 @@ def _simulations(halves: tuple[Any, ...]) -> Any:
     if len(halves) != 2:
         raise ValueError("table: expected two arrays, theta and x")
     named = [
-        labelled(half) or {name: np.atleast_1d(as_numbers(half, "table"))}
+        labelled(half) or {UNNAMED + name: np.atleast_1d(as_numbers(half, "table"))}
         for name, half in zip(("theta", "x"), halves)
     ]
     arrays = [np.atleast_1d(values) for columns in named for values in columns.values()]
@@ -86,7 +113,7 @@ def _section(key: str, value: Any) -> Any:
     if key == "table" and isinstance(value, tuple):
         return {"file": _simulations(value)}
     elif isinstance(value, Mapping) and key == "observed" and "file" not in value:
-        return {name: np.ravel(one) if isinstance(one, np.ndarray) else one for name, one in value.items()}
+        return {name: np.ravel(one) if _is_list(one) else one for name, one in value.items()}
     elif value is None or isinstance(value, (str, os.PathLike, Mapping)):
         return value
     return {"file": value if labelled(value) else as_numbers(value, key)}

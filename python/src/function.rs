@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use simfer::{Error, Result, Returned, Simulator, Stop};
+use simfer::{Array, Error, Result, Returned, Simulator, Stop};
 
 use crate::{bytes, numbers};
 
@@ -25,30 +25,36 @@ pub struct Description {
     is_forked: bool,
 }
 
+/// One output in several rows. Its shape and labels are those of one row.
+#[derive(FromPyObject)]
+pub struct Part {
+    name: String,
+    values: PyBackedBytes,
+    shape: Vec<usize>,
+    labels: Vec<String>,
+}
+
 /// The results of some rows in a run: an error, one array with no name, or named arrays.
 #[derive(FromPyObject)]
 pub struct Block {
     rows: usize,
     error: Option<String>,
     is_declared: bool,
-    names: Vec<String>,
-    arrays: Vec<PyBackedBytes>,
+    parts: Vec<Part>,
 }
 
 impl Block {
     fn into_rows(self) -> impl Iterator<Item = Returned> {
         (0..self.rows).map(move |row| {
-            let own = |array: &PyBackedBytes| {
-                let width = array.len() / self.rows;
-                numbers(&array[row * width..][..width])
+            let own = |Part { name, values, shape, labels }: &Part| {
+                let width = values.len() / self.rows;
+                let values = numbers(&values[row * width..][..width]);
+                Array { name: name.clone(), values, shape: shape.clone(), labels: labels.clone() }
             };
-            match (&self.error, &self.arrays[..]) {
-                (Some(error), _) if self.is_declared => Returned::Failed(error.clone()),
-                (Some(error), _) => Returned::Crashed(error.clone()),
-                (None, [only]) if self.names.is_empty() => Returned::Values(own(only)),
-                (None, arrays) => {
-                    Returned::Named(self.names.iter().cloned().zip(arrays.iter().map(own)).collect())
-                }
+            match &self.error {
+                Some(error) if self.is_declared => Returned::Failed(error.clone()),
+                Some(error) => Returned::Crashed(error.clone()),
+                None => Returned::Arrays(self.parts.iter().map(own).collect()),
             }
         })
     }
@@ -88,8 +94,7 @@ impl Function {
 impl Simulator for Function {
     fn simulate(&self, theta: &[f64], seed: u32) -> Result<Vec<f64>, String> {
         match self.simulate_batch(&[theta.to_vec()], &[seed]).map_err(|error| error.to_string())?.pop() {
-            Some(Returned::Values(values)) => Ok(values),
-            Some(Returned::Named(lists)) => Ok(lists.into_iter().flat_map(|(_, values)| values).collect()),
+            Some(Returned::Arrays(arrays)) => Ok(arrays.into_iter().flat_map(|array| array.values).collect()),
             Some(Returned::Failed(why) | Returned::Crashed(why)) => Err(why),
             _ => Err("the function gave no result".to_owned()),
         }

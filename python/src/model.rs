@@ -42,6 +42,14 @@ impl Model {
         self.model.outputs()
     }
 
+    fn labels(&self) -> Vec<String> {
+        self.model.labels()
+    }
+
+    fn shape_of(&self, output: &str) -> Option<Vec<usize>> {
+        self.model.shape_of(output).map(<[usize]>::to_vec)
+    }
+
     fn parameters(&self) -> PyResult<Vec<String>> {
         self.model.parameters_for(self.observed.as_ref()).map_err(raised)
     }

@@ -121,8 +121,9 @@ pub fn run(workflow: Source, options: Options) -> PyResult<Task> {
     Task::start(move |links| Ok(links.run(workflow.read()?, options)?.execute()?.summary().to_string()))
 }
 
+/// With `each`, the task ends with the number of rows in the place of a summary.
 #[pyfunction]
-pub fn infer(folder: PathBuf, observed: Option<PathBuf>, options: Options) -> PyResult<Task> {
+pub fn infer(folder: PathBuf, observed: Option<PathBuf>, each: bool, options: Options) -> PyResult<Task> {
     Task::start(move |links| {
         let model = options
             .changes
@@ -133,10 +134,10 @@ pub fn infer(folder: PathBuf, observed: Option<PathBuf>, options: Options) -> Py
             .into_iter()
             .fold(model.stop(links.stop.clone()).on_event(links.listener()), Model::seed);
         let model = options.threads.into_iter().fold(model, Model::threads);
-        Ok(model
-            .infer(observed.map(Data::from_file).transpose()?.as_ref(), options.out)?
-            .summary()
-            .to_string())
+        match observed.map(Data::from_file).transpose()? {
+            Some(data) if each => Ok(model.infer_each(&data, options.out)?.len().to_string()),
+            data => Ok(model.infer(data.as_ref(), options.out)?.summary().to_string()),
+        }
     })
 }
 

@@ -45,7 +45,7 @@ impl std::fmt::Display for Check {
 
 pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Result<Check> {
     let mut measurement = plan.problem.measurement.clone();
-    plan.observed.known().inspect(|observation| observation.shape(&mut measurement));
+    plan.observed.known().inspect(|observation| observation.impose_on(&mut measurement));
     if plan.settings.simulations == 0 {
         return check_table(plan, measurement);
     }
@@ -212,12 +212,14 @@ impl Check {
             let how = if output.interpolation.is_some() { ", interpolated" } else { "" };
             let role = if output.is_prediction { "Prediction" } else { "Output" };
             self.lines.push(format!("\n{role} `{}`, {} value(s){how}:", output.name, values.len()));
+            let names = output.coordinates.names(&output.name, values.len());
             for (position, (value, line)) in (1..).zip(values.iter().zip(lines)).take(VALUES_SHOWN) {
                 let line = if *line == 0 { String::new() } else { format!(", line {line}") };
                 self.lines.push(format!(
-                    "  {position:>4}  {:<24} {}{line}",
+                    "  {position:>4}  {:<24} {}{line}{}",
                     format!("{value:?}"),
-                    output.reader.source
+                    output.reader.source,
+                    names[position - 1].aside()
                 ));
             }
             self.lines.extend(
@@ -252,7 +254,7 @@ impl Check {
         observation: &Observation,
         run: &Simulation,
     ) {
-        observation.shape(measurement);
+        observation.impose_on(measurement);
         let x = match measurement.measure(&run.job, &run.outputs, 0) {
             Ok(x) => x,
             Err(failure) => return self.problems.push(failure.detail),
@@ -264,7 +266,7 @@ impl Check {
             "the observation".to_owned()
         };
         self.lines.push(format!("\nThat run after noise and summaries, beside {which}:"));
-        let (names, mut signs) = (measurement.column_names(), vec![""; x.len()]);
+        let (names, mut signs) = (measurement.value_names(), vec![""; x.len()]);
         for censored in observation.censored.iter().filter(|censored| censored.trial == 0) {
             let mut observables = observation.columns().zip(&measurement.observables);
             if let Some((columns, _)) = observables.find(|(_, one)| one.expression.is_output(censored.output))
@@ -283,7 +285,12 @@ impl Check {
             } else {
                 format!("{}{observed:?}", signs[column])
             };
-            self.lines.push(format!("  {name:<20} {:>14} {observed:>24}", rounded(*simulated, 6)));
+            self.lines.push(format!(
+                "  {:<20} {:>14} {observed:>24}{}",
+                name.name,
+                rounded(*simulated, 6),
+                name.aside()
+            ));
         }
         self.lines
             .extend((x.len() > VALUES_SHOWN).then(|| format!("  ... and {} more", x.len() - VALUES_SHOWN)));

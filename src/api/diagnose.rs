@@ -89,7 +89,7 @@ impl FinishedRun<'_> {
         };
         let (jobs, truths): (Vec<Job>, Vec<_>) = (0..simulations).into_par_iter().map(propose).unzip();
         let mut measurement = plan.problem.measurement.clone();
-        observation.shape(&mut measurement);
+        observation.impose_on(&mut measurement);
         let results = self.simulate(&jobs, &measurement)?;
 
         let (mut tests, mut predictive) = (Vec::new(), Matrix::with_width(observation.trials.width()));
@@ -142,7 +142,7 @@ impl FinishedRun<'_> {
                 &posterior,
                 &predictive,
                 &observation.trials,
-                &measurement.column_names(),
+                &measurement.value_names(),
             )
         });
         Ok(Diagnosis {

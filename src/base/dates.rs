@@ -1,7 +1,9 @@
-//! Dates as days since 1970.
+//! Dates and times as instants, in days since 1970 UTC. One that names no zone is taken to be in UTC.
 
 use jiff::civil::{Date, DateTime};
 use jiff::fmt::strtime;
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::Offset;
 use jiff::{SignedDuration, Span, ToSpan};
 
 use crate::base::error::excerpt;
@@ -18,17 +20,22 @@ fn days(time: DateTime) -> f64 {
 }
 
 pub fn of_days(days: f64) -> DateTime {
-    EPOCH.saturating_add(SignedDuration::from_secs((days * DAY).round() as i64))
+    EPOCH.saturating_add(SignedDuration::from_millis((days * DAY * 1000.0).round() as i64))
 }
 
 fn in_format(text: &str, format: &str) -> Option<f64> {
-    let text = text.trim().trim_end_matches('Z');
+    let text = text.trim().trim_end_matches("UTC").trim_end_matches("GMT").trim_end_matches(['Z', ' ']);
     let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "00:00"));
     let date = if format == FORMATS[0] && date.len() == 7 { &format!("{date}-01") } else { date };
     // A year of two digits could be of any century, or a day.
     date.split(['-', '/', '.']).find(|part| part.len() == 4)?;
     let time = if time.find(':') == Some(1) { &format!("0{time}") } else { time };
-    Some(days(strtime::parse(format, date).ok()?.to_date().ok()?.to_datetime(time.trim().parse().ok()?)))
+    let date = strtime::parse(format, date).ok()?.to_date().ok()?;
+    let whole = format!("{date}T{}", time.replace(' ', ""));
+    let pieces = Pieces::parse(&whole).ok()?;
+    let ahead =
+        pieces.to_numeric_offset().map_or(SignedDuration::ZERO, |offset| offset.duration_since(Offset::UTC));
+    Some(days(date.to_datetime(pieces.time()?).checked_sub(ahead).ok()?))
 }
 
 /// One date, in a format that cannot be mistaken.
@@ -123,6 +130,20 @@ pub fn ticks(low: f64, high: f64, most: usize) -> Vec<(f64, String)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn one_instant_is_the_same_in_every_zone() {
+        for spelt in [
+            "2020-06-01T00:00Z",
+            "2020-06-01 02:00:00+02:00",
+            "2020-05-31 18:30:00 -0530",
+            "01.06.2020 9:00+09",
+            "2020-06-01 00:00:00 UTC",
+        ] {
+            assert_eq!(parse(spelt), parse("2020-06-01"), "{spelt}");
+        }
+        assert_eq!(text(parse("2020-06-01 01:00:00.25+01:00").unwrap()), "2020-06-01T00:00:00.25");
+    }
 
     #[test]
     fn dates_are_read_in_the_one_order_that_rises() {

@@ -124,3 +124,11 @@ pub(crate) fn excerpt(text: &str) -> String {
     }
     shown
 }
+
+/// The first few of these, as in "`a`, `b`, `c`, `d` and 2 more".
+pub fn first_few(all: impl ExactSizeIterator<Item = String>) -> String {
+    const SHOWN: usize = 4;
+    let more = all.len().saturating_sub(SHOWN);
+    let shown: Vec<String> = all.take(SHOWN).map(|one| format!("`{}`", excerpt(&one))).collect();
+    if more > 0 { format!("{} and {more} more", shown.join(", ")) } else { shown.join(", ") }
+}

@@ -46,7 +46,6 @@ pub enum Code {
     ImpossibleTrial,
     InformationLost,
     JournalDamaged,
-    KeptErrorBars,
     LengthDiffers,
     ManyTrials,
     MemberDiverged,
@@ -97,11 +96,10 @@ impl Code {
             Biased | CutOff | Deterministic | FewSimulations | ImpossibleTrial | LengthDiffers
             | Miscalibrated | Misspecified | NotConverged | OutsideTraining | Overconfident
             | Undertrained | Uninformative | Unsettled => Severity::Fault,
-            CoarseFormat | EmptyTrials | FailuresOverlap | InformationLost | JournalDamaged
-            | KeptErrorBars | ManyTrials | MemberDiverged | NoObservation | NotAmortized | NotModelled
-            | PredictionInaccurate | PredictionLacking | PriorBound | ResidualsCorrelated
-            | ResidualsHeavyTailed | ResidualsLarge | Unidentified | Unseeded | UnusedParameter
-            | Unverified => Severity::Caution,
+            CoarseFormat | EmptyTrials | FailuresOverlap | InformationLost | JournalDamaged | ManyTrials
+            | MemberDiverged | NoObservation | NotAmortized | NotModelled | PredictionInaccurate
+            | PredictionLacking | PriorBound | ResidualsCorrelated | ResidualsHeavyTailed
+            | ResidualsLarge | Unidentified | Unseeded | UnusedParameter | Unverified => Severity::Caution,
         }
     }
 
@@ -120,11 +118,11 @@ impl Code {
             Biased | Deterministic | InformationLost | LengthDiffers | Miscalibrated | NotAmortized
             | Overconfident | Unseeded | Unverified => Reach::EveryUse,
             CoarseFormat | FailuresOverlap | FewSimulations | Unsettled => Reach::SameRegion,
-            CutOff | EmptyTrials | ImpossibleTrial | JournalDamaged | KeptErrorBars | ManyTrials
-            | MemberDiverged | Misspecified | NoObservation | NotConverged | NotModelled
-            | OutsideTraining | PredictionInaccurate | PredictionLacking | PriorBound
-            | ResidualsCorrelated | ResidualsHeavyTailed | ResidualsLarge | Undertrained | Unidentified
-            | Uninformative | UnusedParameter => Reach::RunOnly,
+            CutOff | EmptyTrials | ImpossibleTrial | JournalDamaged | ManyTrials | MemberDiverged
+            | Misspecified | NoObservation | NotConverged | NotModelled | OutsideTraining
+            | PredictionInaccurate | PredictionLacking | PriorBound | ResidualsCorrelated
+            | ResidualsHeavyTailed | ResidualsLarge | Undertrained | Unidentified | Uninformative
+            | UnusedParameter => Reach::RunOnly,
         }
     }
 }

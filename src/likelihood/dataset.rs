@@ -34,7 +34,7 @@ impl<'a> Dataset<'a> {
         let inputs = Matrix::from_rows(problem.inputs().len(), thetas);
         let mut successes = TrainingSet {
             context: Matrix::with_width(standardiser.width()),
-            x: Matrix::with_width(measurement.column_names().len()),
+            x: Matrix::with_width(measurement.width()),
             origins: Vec::new(),
         };
         let mut causes = Vec::new();

@@ -5,6 +5,7 @@ use rand_distr::StandardNormal;
 
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::Seed;
+use crate::problem::ValueName;
 
 /// Why an output has no part in the likelihood.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -87,10 +88,10 @@ impl Layout {
     }
 
     /// The names of x's own columns, then those of the learnt summaries.
-    pub fn names(&self, own: &[String]) -> Vec<String> {
+    pub fn names(&self, own: &[ValueName]) -> Vec<ValueName> {
         let learnt = self.summaries.iter().flat_map(|summaries| {
-            let series = own[summaries.series].rsplit_once('[').map_or("", |(stem, _)| stem);
-            (1..=summaries.count).map(move |position| format!("{series}_learnt[{position}]"))
+            let series = own[summaries.series].name.rsplit_once('[').map_or("", |(stem, _)| stem);
+            (1..=summaries.count).map(move |position| format!("{series}_learnt[{position}]").into())
         });
         own.iter().cloned().chain(learnt).collect()
     }

@@ -1,6 +1,9 @@
 //! From a simulation's outputs to x, the row whose likelihood is learnt: noise, then summaries.
 
-use super::names::column_names;
+use std::sync::Arc;
+
+use super::coordinates::Coordinates;
+use super::names::ValueName;
 use super::noise::Noise;
 use super::simulation::{Cause, Failure, Job, Simulation};
 use crate::base::math::stats::Interval;
@@ -26,6 +29,7 @@ pub enum Kind {
 pub struct RawOutput {
     pub name: String,
     pub noise: Option<Noise>,
+    pub coordinates: Arc<Coordinates>,
     /// What lies beyond a value's limits is reported as the limit. Empty unless some of the data are censored.
     pub limits: Vec<Interval>,
     /// The positions that no trial has, where the noise need not be defined.
@@ -36,7 +40,14 @@ pub struct RawOutput {
 
 impl RawOutput {
     pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), noise: None, limits: Vec::new(), unobserved: Vec::new(), gaps: None }
+        Self {
+            name: name.to_owned(),
+            noise: None,
+            coordinates: Arc::default(),
+            limits: Vec::new(),
+            unobserved: Vec::new(),
+            gaps: None,
+        }
     }
 
     /// With a value in their place that every noise takes.
@@ -215,9 +226,20 @@ impl Measurement {
         Ok(x)
     }
 
+    /// An output's, if the observable is that output as it is.
+    pub fn coordinates_of(&self, observable: &Observable) -> Arc<Coordinates> {
+        let output = (0..self.outputs.len()).find(|output| observable.expression.is_output(*output));
+        output.map(|output| self.outputs[output].coordinates.clone()).unwrap_or_default()
+    }
+
+    /// The number of columns of x.
+    pub fn width(&self) -> usize {
+        self.observables.iter().map(|observable| observable.length.unwrap_or(1)).sum()
+    }
+
     /// The name of each column of x.
-    pub fn column_names(&self) -> Vec<String> {
-        let names = |observable: &Observable| column_names(&observable.name, observable.length.unwrap_or(1));
+    pub fn value_names(&self) -> Vec<ValueName> {
+        let names = |one: &Observable| self.coordinates_of(one).names(&one.name, one.length.unwrap_or(1));
         self.observables.iter().flat_map(names).collect()
     }
 

@@ -5,10 +5,12 @@
 //! It may import `base`.
 
 mod condenser;
+mod coordinates;
 mod domain;
 pub mod expression;
 mod groups;
 mod joint;
+mod keys;
 mod measurement;
 mod names;
 pub mod noise;
@@ -16,18 +18,24 @@ mod observation;
 mod prediction;
 mod prior;
 mod simulation;
+mod timeline;
 
 pub use condenser::{Condenser, LONGEST_KEPT, MOST_COPIES};
+pub use coordinates::{Coordinates, Locations, NamedCoordinates, RowOrder, proper_shape};
 pub use domain::{Domain, Levels, as_cell};
 pub use groups::{Grouping, Groups, Labels};
 pub use joint::{Joint, Quantity, Variable};
+pub use keys::{KeyColumn, KeyIndex, KeyKind, KeyPair, KeyRole, Replicated, RowMatch, distinct_rows};
 pub use measurement::{Kind, Measurement, Observable, RawOutput};
-pub use names::{column_names, name_ranges};
+pub use names::{ValueName, column_names, name_ranges};
 pub use noise::{Datum, Noise, Side};
 pub use observation::{Censored, Observation, Trial};
 pub use prediction::{Predictand, PredictandSource};
 pub use prior::{Declaration, Factor, Family, Law, Marginal, Prior, PriorFault, Standardiser, Support};
 pub use simulation::{Cause, Failure, FailurePolicy, Job, Patience, Simulation, Subject};
+pub use timeline::Timeline;
+
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -72,6 +80,7 @@ impl Problem {
             name: output.name.clone(),
             source: PredictandSource::Read(index),
             noise: output.noise.clone(),
+            coordinates: output.coordinates.clone(),
         };
         self.measurement
             .outputs
@@ -80,6 +89,30 @@ impl Problem {
             .map(of_output)
             .chain(self.predictions.iter().cloned())
             .collect()
+    }
+
+    pub fn coordinates(&self) -> NamedCoordinates {
+        self.predictands().into_iter().map(|one| (one.name, one.coordinates)).collect()
+    }
+
+    /// Without those of a file's rows that have turned out to be trials.
+    pub fn coordinates_given(&self, observation: &Observation) -> NamedCoordinates {
+        let mut all = self.coordinates();
+        for (own, length) in all.values_mut().zip(&observation.output_lengths) {
+            if own.keys.first().is_some_and(|key| !key.is_declared) && !own.keys_fit(*length) {
+                let own = Arc::make_mut(own);
+                own.keys.clear();
+                own.timeline = Timeline { columns: own.timeline.columns.clone(), ..Timeline::default() };
+            }
+        }
+        all
+    }
+
+    /// Those of an output or a prediction that has `length` values.
+    pub fn coordinates_of(&self, name: &str, length: usize) -> Coordinates {
+        let outputs = self.measurement.outputs.iter().map(|output| (&output.name, &output.coordinates));
+        let mut all = outputs.chain(self.predictions.iter().map(|one| (&one.name, &one.coordinates)));
+        all.find(|(own, _)| *own == name).map(|(_, own)| own.clone()).unwrap_or_default().fitted_to(length)
     }
 
     /// For each simulation, the values of each predictand; none where it could not be read or worked out.

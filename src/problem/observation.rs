@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::groups::Groups;
 use super::measurement::{Kind, Measurement};
-use super::names::column_names;
+use super::names::ValueName;
 use super::noise::{Datum, Side};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{Interval, bits};
@@ -49,7 +49,7 @@ pub struct Censored {
 
 impl Observation {
     /// Makes simulations like these data: of the same lengths, or else failures, with the same gaps, and censored at the same limits.
-    pub fn shape(&self, measurement: &mut Measurement) {
+    pub fn impose_on(&self, measurement: &mut Measurement) {
         for (observable, length) in measurement.observables.iter_mut().zip(&self.lengths) {
             observable.length = Some(*length);
         }
@@ -96,12 +96,14 @@ impl Observation {
         &self.censored[first..self.censored.partition_point(|censored| censored.trial <= trial)]
     }
 
-    pub fn column_names(&self, measurement: &Measurement) -> Vec<String> {
+    pub fn value_names(&self, measurement: &Measurement) -> Vec<ValueName> {
         measurement
             .observables
             .iter()
             .zip(&self.lengths)
-            .flat_map(|(observable, length)| column_names(&observable.name, *length))
+            .flat_map(|(observable, length)| {
+                measurement.coordinates_of(observable).names(&observable.name, *length)
+            })
             .collect()
     }
 
@@ -140,9 +142,9 @@ impl Observation {
             });
             if let Some(position) = other_limit.map(|one| one.position).or(beyond) {
                 return Err(format!(
-                    "a flow takes one limit for each value, the same in every trial and in the run's own data, and `{}` has others, \
+                    "a flow takes one limit for each value, the same in every trial and in the run's own data, and {} has others, \
                      or a value beyond it",
-                    column_names(&raw.name, self.output_lengths[output])[position]
+                    raw.coordinates.names(&raw.name, self.output_lengths[output])[position]
                 ));
             }
         }
@@ -202,7 +204,10 @@ impl Observation {
                     } else {
                         String::new()
                     };
-                    return Err(format!("`{}`{which} {why}", column_names(&raw.name, data.len())[position]));
+                    return Err(format!(
+                        "{}{which} {why}",
+                        raw.coordinates.names(&raw.name, data.len())[position]
+                    ));
                 }
             }
         }

@@ -1,8 +1,11 @@
 //! Quantities that are predicted, and never compared with data.
 
+use std::sync::Arc;
+
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
+use super::coordinates::Coordinates;
 use super::noise::Noise;
 use crate::base::seed::Rng;
 use crate::problem::expression::{Expression, Inputs};
@@ -13,6 +16,7 @@ pub struct Predictand {
     pub name: String,
     pub source: PredictandSource,
     pub noise: Option<Noise>,
+    pub coordinates: Arc<Coordinates>,
 }
 
 #[derive(Clone, Debug)]

@@ -42,7 +42,7 @@ pub fn run(context: RunContext, ledger: &mut Ledger) -> Result<Pilot> {
     warnings.extend(dropped);
     // The user may wish to stop before the budget is spent.
     warnings.iter().for_each(|warning| tracing::warn!("({}) {}", warning.code, warning.message));
-    context.folder.save_observation(&observation)?;
+    context.folder.save_observation(&observation, &context.plan.problem.coordinates_given(&observation))?;
     ledger.read_long_outputs()?;
     Ok(Pilot { simulations: done, observation, forms, warnings })
 }
@@ -51,7 +51,7 @@ pub fn run(context: RunContext, ledger: &mut Ledger) -> Result<Pilot> {
 fn of_table(RunContext { plan, .. }: RunContext, ledger: &mut Ledger) -> Result<Findings> {
     let observation = ledger.resolve_observation(0)?;
     let observation = observation.ok_or_else(|| Error::input("`table`", "every row lacks an output"))?;
-    observation.shape(&mut ledger.measurement);
+    observation.impose_on(&mut ledger.measurement);
     let forms = &plan.settings.forms;
     let forms = if plan.may_emulate() { forms.emulating(plan.effective_inputs(&[])) } else { forms.clone() };
     Ok(Findings { done: 0, observation, forms, exact: Vec::new() })
@@ -69,7 +69,7 @@ fn simulate(RunContext { plan, seed, .. }: RunContext, ledger: &mut Ledger) -> R
             observation = ledger.resolve_observation(done)?;
         }
         if let Some(observation) = &observation {
-            observation.shape(&mut ledger.measurement);
+            observation.impose_on(&mut ledger.measurement);
         }
         if let Some(room) = ledger.room_for_pilot(done) {
             let draw = |count: usize| proposal::from_prior(&plan.problem.prior, done..done + count, seed);

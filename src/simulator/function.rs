@@ -62,10 +62,45 @@ pub enum Returned {
     Values(Vec<f64>),
     /// A list for each output and prediction, by its name. Others are passed over.
     Named(Vec<(String, Vec<f64>)>),
+    /// Arrays that know their shape or their labels, which are checked against the observation's.
+    Arrays(Vec<Array>),
     /// Why this θ cannot have given the data. Of several lines, the last is taken for the cause.
     Failed(String),
     /// The run broke down, so that nothing is known of its θ. The text says why.
     Crashed(String),
+}
+
+/// The values of one output or prediction, row by row.
+#[derive(Clone, Debug, Default)]
+pub struct Array {
+    /// The output or prediction. An only array may have no name, and is then as [`Returned::Values`] is.
+    pub name: String,
+    /// Row by row.
+    pub values: Vec<f64>,
+    /// The length of each axis, or nothing for a plain list.
+    pub shape: Vec<usize>,
+    /// A word, number or date for each row, by which they are matched to the output's; or nothing.
+    pub labels: Vec<String>,
+}
+
+/// Each output takes the array of its name. An only output may instead have its labels among the names of single numbers.
+fn read_named(arrays: &[Array], outputs: &[Output]) -> Result<Vec<Reading>, Failure> {
+    let names = || arrays.iter().map(|array| array.name.clone()).collect::<Vec<_>>();
+    let own = |output: &Output| match arrays.iter().find(|array| array.name == output.name) {
+        Some(array) => output.accept_array(array.values.clone(), &array.shape, &array.labels),
+        None if outputs.len() == 1
+            && output.has_labels()
+            && arrays.iter().all(|array| array.values.len() == 1) =>
+        {
+            output.accept_array(arrays.iter().map(|array| array.values[0]).collect(), &[], &names())
+        }
+        None => {
+            let detail =
+                format!("it returned `{}`, and no `{}`", excerpt(&names().join("`, `")), output.name);
+            Err(Cause::Missing.because(detail))
+        }
+    };
+    outputs.iter().map(|output| output.spared(own(output))).collect()
 }
 
 impl Returned {
@@ -87,20 +122,16 @@ impl Returned {
                 read::read_all(outputs, &mut Sources::of_text(line.into_bytes()))
             }
             (Self::Named(lists), _) => {
-                let own = |output: &Output| match lists.iter().find(|(name, _)| *name == output.name) {
-                    Some((_, values)) => output.accept(values.clone()),
-                    None => {
-                        let names: Vec<&str> = lists.iter().map(|(name, _)| name.as_str()).collect();
-                        let detail = format!(
-                            "it returned `{}`, and no `{}`",
-                            excerpt(&names.join("`, `")),
-                            output.name
-                        );
-                        Err(Cause::Missing.because(detail))
-                    }
-                };
-                outputs.iter().map(|output| output.spared(own(output))).collect()
+                let array = |(name, values)| Array { name, values, ..Array::default() };
+                read_named(&lists.into_iter().map(array).collect::<Vec<_>>(), outputs)
             }
+            (Self::Arrays(mut arrays), _) => match (arrays.pop_if(|only| only.name.is_empty()), outputs) {
+                (Some(array), [only]) if only.is_plain() => {
+                    Ok(vec![only.accept_array(array.values, &array.shape, &array.labels)?])
+                }
+                (Some(array), _) => Self::Values(array.values).read(outputs),
+                (None, _) => read_named(&arrays, outputs),
+            },
         }
     }
 }

@@ -25,7 +25,7 @@ pub use build::Build;
 pub use child::{printed, shown};
 pub use clock::STARTED;
 pub use descendants::end_process_group;
-pub use function::{Returned, Simulator, WithInputs};
+pub use function::{Array, Returned, Simulator, WithInputs};
 pub use guardian::Guardian;
 pub use program::{Dependency, Mode, Program, Rule};
 pub use scratch::Scratch;

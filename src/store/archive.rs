@@ -8,15 +8,17 @@ use serde::de::DeserializeOwned;
 
 use super::models::{self, StoredModel};
 use super::{
-    DIAGNOSIS, JOURNAL, JournalContents, Keep, LISTS, Manifest, OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW,
+    COORDINATES, DIAGNOSIS, JOURNAL, JournalContents, Keep, LISTS, Manifest, OBSERVATION, POSTERIOR, SUMMARY,
+    WORKFLOW,
 };
 use crate::base::error::{During, Error, Result};
 use crate::base::math::matrix::Matrix;
 use crate::base::warning::Warning;
-use crate::problem::{Domain, Observation};
+use crate::problem::{Domain, NamedCoordinates, Observation};
 use crate::store::record::v2;
 use crate::store::record::v3::Model;
 
+#[derive(Clone)]
 pub struct Archive {
     pub path: PathBuf,
     pub manifest: Manifest,
@@ -80,6 +82,12 @@ impl Archive {
 
     pub fn observation(&self) -> Result<Observation> {
         self.decode(OBSERVATION, Observation::from_bytes)
+    }
+
+    /// `None` before the first runs have ended, and in a folder of format 5 or earlier.
+    pub fn coordinates(&self) -> Result<Option<NamedCoordinates>> {
+        let read = || self.decode_any(COORDINATES, |bytes| Ok(serde_json::from_slice(bytes)?));
+        self.path.join(COORDINATES).exists().then(read).transpose()
     }
 
     /// What the workflow's constants and noise read from files.

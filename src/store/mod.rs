@@ -27,7 +27,7 @@ pub use status::{State, Status};
 use crate::base::error::{During, Error, Result};
 use crate::base::files;
 use crate::base::math::matrix::Matrix;
-use crate::problem::Observation;
+use crate::problem::{NamedCoordinates, Observation};
 use crate::store::record::v2;
 use crate::store::record::v3::Model;
 use lock::Lock;
@@ -47,6 +47,7 @@ pub const PLOTS: &str = "plots";
 const TEST_JOURNAL: &str = "diagnosis.bin";
 const WORKFLOW: &str = "resolved.yaml";
 const OBSERVATION: &str = "observation.bin";
+const COORDINATES: &str = "coordinates.json";
 const LISTS: &str = "lists.bin";
 const JOURNAL: &str = "journal.bin";
 const AUDIT: &str = "journal.audit.json";
@@ -87,7 +88,7 @@ impl Folder {
         }
         // Looked at before the lock is taken, so that a folder that is refused stays untouched.
         if Manifest::read(path)?.is_none() {
-            let working = [OBSERVATION, LISTS, MODELS, SCRATCH, SUBMISSIONS, EARLIER];
+            let working = [OBSERVATION, COORDINATES, LISTS, MODELS, SCRATCH, SUBMISSIONS, EARLIER];
             let mut ours = RESULTS.iter().chain(&SIMULATIONS).chain(&working);
             if let Some(name) = ours.find(|name| path.join(name).symlink_metadata().is_ok()) {
                 return Err(Error::folder(
@@ -238,7 +239,7 @@ impl Folder {
                 .filter(|(from, _)| from.exists())
                 .collect()
         };
-        for (from, to) in existing(&[manifest::NAME, MODELS, OBSERVATION, LISTS]) {
+        for (from, to) in existing(&[manifest::NAME, MODELS, OBSERVATION, COORDINATES, LISTS]) {
             files::copy_tree(&from, &to).during("copy", &from)?;
         }
         for (from, to) in existing(names) {
@@ -248,7 +249,8 @@ impl Folder {
         Ok(())
     }
 
-    pub fn save_observation(&self, observation: &Observation) -> Result<()> {
+    pub fn save_observation(&self, observation: &Observation, coordinates: &NamedCoordinates) -> Result<()> {
+        files::write(&self.path.join(COORDINATES), |file| Ok(serde_json::to_writer(file, coordinates)?))?;
         files::write(&self.path.join(OBSERVATION), |file| {
             file.write_all(&observation.to_bytes().map_err(io::Error::other)?)
         })

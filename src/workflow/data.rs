@@ -15,11 +15,13 @@ use crate::simulator::read;
 
 /// A table of numbers to ask a [`Model`](crate::Model) about.
 ///
-/// Its columns are found by name if it has a header, and are otherwise taken in order.
+/// Its columns are found by name if it has a header, and otherwise by their order.
 #[derive(Clone, Debug)]
 pub struct Data {
     name: String,
     contents: Contents,
+    /// That of the array which it is, if any.
+    shape: Vec<usize>,
     /// How the run's own table was read, which a caller's table follows.
     pub(super) options: Options,
     /// Whether the lines that were passed over have been logged.
@@ -57,7 +59,7 @@ impl Data {
     }
 
     fn new(name: String, contents: Contents) -> Self {
-        Self { name, contents, options: Options::default(), is_logged: Arc::default() }
+        Self { name, contents, shape: Vec::new(), options: Options::default(), is_logged: Arc::default() }
     }
 
     pub(super) fn read(path: &Path) -> Result<Self, String> {
@@ -68,9 +70,11 @@ impl Data {
                 Err(format!("{name} is a kind of spreadsheet that is not read; save it as .xlsx or CSV"))
             }
             Some("npy") => {
-                let (values, width) =
+                let (values, shape) =
                     read::npy(&bytes).map_err(|error| format!("not a .npy file of numbers: {error}"))?;
-                Ok(Self { name, ..Self::from_rows(values.chunks(width.unwrap_or(1).max(1))) })
+                let width = if let [_, each @ .., _] = &shape[..] { each.iter().product() } else { 1 }
+                    * shape.last().unwrap_or(&1);
+                Ok(Self { name, shape, ..Self::from_rows(values.chunks(width.max(1))) })
             }
             _ => Ok(Self::new(name, Contents::Typed(decode(&bytes)))),
         }
@@ -83,7 +87,7 @@ impl Data {
     /// `names` are columns that will be sought in it.
     pub(super) fn parse(&self, names: &[&str]) -> Result<Table> {
         let (name, own) = (self.name.clone(), Options { decimal_comma: Some(false), ..self.options.clone() });
-        let table = match &self.contents {
+        let mut table = match &self.contents {
             Contents::Typed(text) => Table::parse(name, text, None, &self.options, names),
             Contents::Own(text) => Table::parse(
                 name,
@@ -93,11 +97,13 @@ impl Data {
                 names,
             ),
             Contents::Workbook(bytes) => {
-                let text = spreadsheet::read(bytes, own.sheet.as_deref())
+                let sheet = spreadsheet::read(bytes, own.sheet.as_deref())
                     .map_err(|cause| Error::input(&name, cause))?;
-                Table::parse(name, &text, Some(SEPARATOR), &own, names)
+                Table::parse(name, &sheet.text, Some(SEPARATOR), &own, names)
+                    .map(|table| table.with_hidden(&sheet.hidden))
             }
         }?;
+        table.shape.clone_from(&self.shape);
         let passed = table.passed_over(&[Role::Title, Role::Comment, Role::Units, Role::Note]);
         if !passed.is_empty() && !self.is_logged.swap(true, Ordering::Relaxed) {
             tracing::warn!("{}: {}", self.name, passed.join(" "));
@@ -121,6 +127,14 @@ impl Data {
         let names = [problem.inputs(), further.to_vec()].concat();
         let mut table = self.parse(&names.iter().map(String::as_str).collect::<Vec<_>>())?;
         table.number_inputs(problem)?;
+        for output in problem
+            .measurement
+            .outputs
+            .iter()
+            .filter(|output| further.contains(&format!("{}[1]", output.name)))
+        {
+            table.label_columns(&output.name, &output.coordinates)?;
+        }
         table.inputs_and(problem, further, complete)
     }
 

@@ -23,6 +23,10 @@ impl<'a> Entry<'a> {
         Self { document, value: &document.tree, path: Vec::new() }
     }
 
+    pub fn to_root(&self) -> Self {
+        Self::root(self.document)
+    }
+
     fn child(&self, step: PathStep, value: &'a Value) -> Self {
         Self { document: self.document, value, path: [&self.path[..], &[step]].concat() }
     }

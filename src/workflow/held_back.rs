@@ -1,6 +1,8 @@
 //! Observations that a forecast is scored against.
 
-use crate::store::record::v5::Timeline;
+use super::table::{Matching, TableCell, TableSeries};
+use crate::base::error::Result;
+use crate::problem::Coordinates;
 
 /// Observed values of one predictand, which the calibration may not have seen. NaN is missing.
 pub struct HeldBack {
@@ -9,8 +11,7 @@ pub struct HeldBack {
     pub place: String,
     pub values: Vec<f64>,
     pub repeats: Repeats,
-    /// The times, if the table has a column of them.
-    pub timeline: Option<Timeline>,
+    series: TableSeries,
 }
 
 /// Whether held-back values are several independent trials.
@@ -20,4 +21,26 @@ pub enum Repeats {
     IfScalar,
     /// Each row has this many.
     Every(usize),
+}
+
+/// A censored value is not scored.
+fn exact(cells: &[TableCell]) -> Vec<f64> {
+    cells.iter().map(|cell| cell.exact().unwrap_or(f64::NAN)).collect()
+}
+
+impl HeldBack {
+    pub(super) fn new(name: &str, series: TableSeries, repeats: Repeats) -> Self {
+        Self {
+            name: name.to_owned(),
+            place: series.place.clone(),
+            values: exact(&series.cells),
+            repeats,
+            series,
+        }
+    }
+
+    /// With each value at the position of its label or time among those of the forecast.
+    pub fn matched(self, forecast: &Coordinates) -> Result<Self> {
+        Ok(Self { values: exact(&self.series.matched(&self.name, forecast, Matching::HeldBack)?), ..self })
+    }
 }

@@ -6,11 +6,11 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::lists::Lists;
+use super::words::{words, words_in_values};
 use super::{outputs, selectors};
 use crate::base::digest;
 use crate::base::math::matrix::Matrix;
 use crate::problem::Problem;
-use crate::simulator::number;
 use crate::simulator::read::{Output, Selector};
 use crate::store::record::v4::WORDS;
 
@@ -128,24 +128,6 @@ pub fn identity(
 
 fn describe(list: &Matrix) -> String {
     format!("a list with the digest {}", digest::of_bytes(bytemuck::cast_slice(list.values())))
-}
-
-/// Those of any expressions in it, and not of its keys or its numbers.
-pub(super) fn words_in_values(value: &Value) -> Vec<String> {
-    match value {
-        Value::String(text)
-            if number::parse(&text.replace('_', ""), false).is_none() && !text.ends_with(".inf") =>
-        {
-            words(text)
-        }
-        Value::Array(items) => items.iter().flat_map(words_in_values).collect(),
-        Value::Object(map) => map.values().flat_map(words_in_values).collect(),
-        _ => Vec::new(),
-    }
-}
-
-fn words(text: &str) -> Vec<String> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned).collect()
 }
 
 /// One spelling for a value, whatever its layout, the order of its keys and, if `numeric`, the spelling of its numbers.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::entry::Entry;
-use super::lists::{record, table_at};
+use super::lists::{record, rows_at};
 use super::observed::Observed;
 use super::parameters::Names;
 use super::table::Table;
@@ -15,7 +15,7 @@ use crate::simulator::read::Output;
 const MOST_NAMES: usize = 100;
 
 fn read(entry: &Entry, inputs: &[String], directory: &Path) -> Result<Table> {
-    table_at(entry, &[], &inputs.iter().map(String::as_str).collect::<Vec<_>>(), directory)
+    rows_at(entry, &[], &inputs.iter().map(String::as_str).collect::<Vec<_>>(), directory)
 }
 
 /// The outputs that the header names, if it names them all.
@@ -45,6 +45,12 @@ pub fn simulations(
     let inputs = problem.inputs();
     let mut table = read(entry, &inputs, directory)?;
     table.number_inputs(problem)?;
+    for Output { name, coordinates, .. } in outputs {
+        table.label_columns(name, coordinates)?;
+        if !coordinates.keys.iter().any(|key| key.is_declared) {
+            table.allow_other_names(name);
+        }
+    }
     let known = |(index, output): (usize, &Output)| {
         if output.is_prediction {
             return Some(table.length_of(&output.name).unwrap_or(0));

@@ -3,8 +3,7 @@
 use indexmap::IndexMap;
 
 use super::lists::Lists;
-use crate::problem::Domain;
-use crate::workflow::timeline::Timeline;
+use crate::problem::{Domain, NamedCoordinates};
 
 /// What a run folder knows in place of the workflow's own files.
 #[derive(Clone, Debug, Default)]
@@ -13,8 +12,9 @@ pub struct Kept {
     /// One for each condition.
     pub domains: Vec<Domain>,
     pub lists: Lists,
-    /// The timelines of the outputs.
-    pub timelines: IndexMap<String, Timeline>,
+    pub coordinates: NamedCoordinates,
+    /// Whether the workflow is a trained model's, which has no selectors and no observation.
+    pub is_of_model: bool,
     /// The parameters and conditions whose values are words, which must keep their numbers.
     pub words: IndexMap<String, Domain>,
 }

@@ -2,6 +2,8 @@
 //!
 //! It may import `base`, `problem`, `store`, `simulator` and `likelihood`.
 
+mod beside_data;
+mod coordinates;
 mod data;
 mod document;
 mod entry;
@@ -16,6 +18,7 @@ mod moved;
 mod new_data;
 mod noise;
 mod observed;
+mod of_folder;
 mod outputs;
 mod parameters;
 mod plan;
@@ -36,9 +39,8 @@ mod spreadsheet;
 mod table;
 #[cfg(test)]
 mod tests;
-pub mod timeline;
-mod timelines;
 mod trials;
+mod words;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -51,10 +53,12 @@ pub use settings::Until;
 
 use crate::base::error::{Error, Result};
 use crate::base::limits;
+use crate::problem::NamedCoordinates;
 use crate::store::Archive;
 use crate::store::record::v1::Order;
 use document::Document;
 use kept::Kept;
+use lists::Lists;
 
 /// A workflow as it was typed, with any changes. docs/workflow.md lists its keys.
 ///
@@ -66,9 +70,15 @@ pub struct Workflow {
     directory: PathBuf,
     name: String,
     kept: Kept,
+    /// Keys that have been set under `observed` for all new data, whatever the form of the run's own.
+    new_data_keys: Option<Document>,
 }
 
 impl Workflow {
+    fn new(document: Document, directory: PathBuf) -> Self {
+        Self { document, directory, name: String::new(), kept: Kept::default(), new_data_keys: None }
+    }
+
     /// Reads a workflow file. Paths in it are relative to that file.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
@@ -83,7 +93,7 @@ impl Workflow {
             .filter(|stem| *stem != "workflow")
             .or(directory.file_name())
             .unwrap_or("workflow".as_ref());
-        Ok(Self { document, name: name.to_string_lossy().into_owned(), directory, kept: Kept::default() })
+        Ok(Self { name: name.to_string_lossy().into_owned(), ..Self::new(document, directory.clone()) })
     }
 
     /// Reads a workflow from text. Paths in it are relative to the current directory.
@@ -91,7 +101,7 @@ impl Workflow {
         let name = "workflow".to_owned();
         let directory =
             std::env::current_dir().map_err(|error| Error::input("the current directory", error))?;
-        Ok(Self { document: Document::parse(name.clone(), text)?, directory, name, kept: Kept::default() })
+        Ok(Self { name: name.clone(), ..Self::new(Document::parse(name, text)?, directory) })
     }
 
     /// The workflow of a finished run, as it was then. Paths in it are relative to where it was, or has moved to with the run.
@@ -103,6 +113,12 @@ impl Workflow {
 
     /// Replaces the value at a dotted key, such as `inference.simulations`, with a value in YAML.
     pub fn set(mut self, key: &str, value: &str) -> Result<Self> {
+        if let [section @ ("observed" | "table"), inner, ..] = key.trim().split('.').collect::<Vec<_>>()[..]
+            && self.document.tree[section].is_string()
+            && (reading::KEYS.contains(&inner) || inner == "column")
+        {
+            self.document.tree[section] = serde_json::json!({"file": self.document.tree[section]});
+        }
         self.document.set(key, value)?;
         // A list that a run folder has kept gives way to the file that is named now.
         let within = |outer: &str, inner: &str| format!("{inner}.").starts_with(&format!("{outer}."));
@@ -121,14 +137,14 @@ impl Workflow {
     pub(crate) fn as_run(archive: &Archive) -> Result<Self> {
         let document = Document::parse(archive.workflow_path().display().to_string(), &archive.workflow()?)?;
         let directory = moved::directory(archive.manifest.directory.as_ref(), &archive.path, &document.tree);
-        Ok(Self { document, directory, name: String::new(), kept: Kept::default() })
+        Ok(Self::new(document, directory))
     }
 
     /// What a task on a cluster needs of a workflow. The program has been built.
     pub(crate) fn of_order(order: &Order) -> Result<Self> {
         let document = Document::parse("the workflow".to_owned(), &order.workflow)?;
-        let workflow =
-            Self { document, directory: order.directory.clone(), name: String::new(), kept: Kept::default() };
+        let mut workflow = Self::new(document, order.directory.clone());
+        workflow.kept.coordinates.clone_from(&order.coordinates);
         ["table", "simulator.build"].into_iter().try_fold(workflow, |workflow, key| workflow.set(key, "null"))
     }
 
@@ -155,9 +171,25 @@ impl Workflow {
             conditions: archive.manifest.conditions.clone(),
             domains: archive.manifest.condition_domains(),
             lists: archive.lists()?,
+            coordinates: Self::coordinates_of(archive)?,
+            is_of_model: true,
             ..Kept::default()
         };
-        Ok(Self { document, directory: PathBuf::new(), name: String::new(), kept })
+        Ok(Self { kept, ..Self::new(document, PathBuf::new()) })
+    }
+
+    /// A trained model's workflow, with other lists and coordinates in the place of the run's.
+    pub(crate) fn with_kept(&self, lists: Lists, coordinates: NamedCoordinates) -> Self {
+        let mut changed = self.clone();
+        changed.kept.lists.extend(lists);
+        changed.kept.coordinates.extend(coordinates);
+        changed
+    }
+
+    /// Whether the two have the same noise, but for the contents and names of its files.
+    pub(crate) fn has_noise_of(&self, other: &Self) -> bool {
+        of_folder::without_files(&self.document.tree["outputs"])
+            == of_folder::without_files(&other.document.tree["outputs"])
     }
 
     pub(crate) fn has_program(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::entry::Entry;
-use super::lists::ListReader;
+use super::lists::{ListReader, Owner};
 use super::parameters::Names;
 use crate::base::error::Result;
 use crate::base::limits;
@@ -53,7 +53,7 @@ impl Allowed {
     }
 }
 
-pub fn noise(entry: &Entry, scope: &Scope, names: &Names, files: &ListReader) -> Result<Noise> {
+pub fn noise(entry: &Entry, scope: &Scope, names: &Names, files: &ListReader, owner: Owner) -> Result<Noise> {
     if entry.value == "poisson" {
         return Ok(Noise::Poisson);
     }
@@ -61,9 +61,9 @@ pub fn noise(entry: &Entry, scope: &Scope, names: &Names, files: &ListReader) ->
     let setting = |key: &str, allowed: Allowed| {
         let typed = settings.require(key)?;
         let expression = if typed.value.is_object() {
-            Expression::numbers(files.column(&typed, key)?)
+            Expression::numbers(files.column_for(&typed, key, owner)?)
         } else {
-            typed.expression(scope)?
+            typed.expression(&files.scope_for(&typed, scope, owner)?)?
         };
         names.refuse_population(&expression).map_err(|cause| typed.fail(cause))?;
         if expression.is_constant() {
@@ -93,7 +93,9 @@ pub fn noise(entry: &Entry, scope: &Scope, names: &Names, files: &ListReader) ->
             settings.allow(&["df", "scale", "ar1"])?;
             additive(AdditiveFamily::StudentT { df: setting("df", Allowed::Positive)? }, "scale")
         }
-        "multivariate_normal" => covariance(&settings.allow(&["covariance"])?.require("covariance")?, files),
+        "multivariate_normal" => {
+            covariance(&settings.allow(&["covariance"])?.require("covariance")?, files, owner)
+        }
         "negative_binomial" => {
             settings.allow(&["dispersion"])?;
             Ok(Noise::NegativeBinomial { dispersion: setting("dispersion", Allowed::Positive)? })
@@ -108,7 +110,7 @@ pub fn noise(entry: &Entry, scope: &Scope, names: &Names, files: &ListReader) ->
     }
 }
 
-fn covariance(entry: &Entry, files: &ListReader) -> Result<Noise> {
-    let covariance = Covariance::new(files.covariance(entry, limits::OUTPUTS)?);
+fn covariance(entry: &Entry, files: &ListReader, owner: Owner) -> Result<Noise> {
+    let covariance = Covariance::new(files.covariance(entry, limits::OUTPUTS, owner)?);
     Ok(Noise::MultivariateNormal(Arc::new(covariance.map_err(|cause| entry.fail(cause))?)))
 }

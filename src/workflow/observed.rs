@@ -6,9 +6,10 @@ use std::path::Path;
 use indexmap::IndexMap;
 
 use super::entry::Entry;
-use super::lists::{from_file, is_table, record, table_at};
+use super::lists::{from_file, is_table, record, rows_at};
 use super::parameters::{Names, groupings};
-use super::table::{self, TableCell};
+use super::table::Matching;
+use super::table::{self, TableCell, WantedList};
 use super::trials::{TrialTable, present};
 use crate::base::digest;
 use crate::base::error::{Error, Result, excerpt, suggest};
@@ -66,8 +67,9 @@ impl Observed {
                 .chain(declared.conditions.iter().map(String::as_str))
                 .chain(groupings(&declared.prior))
                 .collect();
-            let table = table_at(entry, &["conditions"], &sought, directory)?;
-            let trials = TrialTable::new(table, &declared.prior, &declared.conditions, words)?;
+            let table = rows_at(entry, &["conditions"], &sought, directory)?;
+            let trials = TrialTable::new(table, &declared.prior, &declared.conditions, words)?
+                .labelled_as(measurement)?;
             trials.table.check_gaps(&names)?;
             record(entry, &trials.table);
             return Ok(Self::Table(Box::new(trials)));
@@ -82,10 +84,16 @@ impl Observed {
             (vec![Vec::new(); outputs.len()], vec![None; measurement.observables.len()]);
         let mut widths = vec![0; outputs.len()];
         for (name, values) in entry.entries()? {
-            let read = || {
-                if values.value.is_object() { from_file(&values, name, directory) } else { listed(&values) }
-            };
             let index = names.iter().position(|known| *known == name);
+            let coordinates = index.map(|index| outputs[index].coordinates.clone()).unwrap_or_default();
+            let read = || match values.value.is_object() {
+                true => from_file(&values, name, &coordinates, directory)?.matched(
+                    name,
+                    &coordinates,
+                    Matching::Observed,
+                ),
+                false => listed(&values),
+            };
             let is_empty = values.value.as_array().is_some_and(Vec::is_empty);
             if let Some(index) = index.filter(|index| is_empty && outputs[*index].may_be_empty) {
                 let nothing = Inputs { outputs: &vec![Vec::new(); outputs.len()], ..Inputs::default() };
@@ -192,13 +200,25 @@ impl Observed {
             Self::Table(trials) => {
                 let table = &trials.table;
                 let observation =
-                    observe(&table.trials(&measurement.output_names(), lengths)?, &nothing, measurement);
+                    observe(&table.trials(&wanted_lists(measurement, lengths))?, &nothing, measurement);
                 observation
                     .and_then(|observation| trials.annotate(observation))
                     .map_err(|cause| Error::input(&table.name, cause))
             }
         }
     }
+}
+
+/// Each output, with its length.
+pub(super) fn wanted_lists<'a>(measurement: &'a Measurement, lengths: &[usize]) -> Vec<WantedList<'a>> {
+    let outputs = measurement.outputs.iter().zip(lengths.iter().copied());
+    outputs
+        .map(|(output, length)| WantedList {
+            name: &output.name,
+            length,
+            coordinates: output.coordinates.fitted_to(length),
+        })
+        .collect()
 }
 
 pub(super) fn listed(entry: &Entry) -> Result<Vec<TableCell>> {
@@ -256,6 +276,9 @@ pub(super) fn observe(
             "its rows have more patterns of missing values than the limit of {}",
             limits::GAP_PATTERNS
         ));
+    }
+    for (output, cells) in measurement.outputs.iter().zip(&trials[0]).filter(|(_, cells)| !cells.is_empty()) {
+        output.coordinates.check(&output.name, cells.len())?;
     }
     let (mut rows, mut lengths) = (Vec::new(), Vec::new());
     let mut measurement = measurement.clone();

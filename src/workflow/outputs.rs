@@ -1,10 +1,12 @@
 //! `outputs` and `summaries`: what is read from a run, and how it becomes x.
 
 use std::path::Path;
+use std::sync::Arc;
 
+use super::coordinates::{self, CoordinateReader};
 use super::entry::Entry;
 use super::imported;
-use super::lists::{self, ListReader};
+use super::lists::{self, ConstantRows, ListReader, Owner};
 use super::noise::noise;
 use super::parameters::Names;
 use super::selectors::{self, Keys};
@@ -23,8 +25,8 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    pub fn new(root: &Entry, names: &Names, program: Option<&Program>, files: &ListReader) -> Result<Self> {
-        let directory = files.directory;
+    pub fn new(reader: &CoordinateReader, program: Option<&Program>, files: &ListReader) -> Result<Self> {
+        let CoordinateReader { root, names, directory, .. } = *reader;
         let section = root.get("outputs");
         let entries = section.as_ref().map(Entry::all_entries).transpose()?.unwrap_or_default();
         if let Some(section) = section.filter(|_| entries.len() > limits::NAMED_OUTPUTS) {
@@ -46,6 +48,7 @@ impl Outputs {
                     .map(|name| Output::plain(name)),
             );
         }
+        reader.of_outputs(&mut outputs)?;
         let own: Scope = outputs
             .iter()
             .enumerate()
@@ -53,10 +56,19 @@ impl Outputs {
             .collect();
 
         let noise_scope: Scope = own.clone().into_iter().chain(names.scope.clone()).collect();
-        let mut raw: Vec<_> = outputs.iter().map(|output| RawOutput::named(&output.name)).collect();
+        let mut raw: Vec<_> = outputs
+            .iter()
+            .map(|output| RawOutput {
+                coordinates: output.coordinates.clone(),
+                ..RawOutput::named(&output.name)
+            })
+            .collect();
         for ((_, entry), output) in entries.iter().zip(&mut raw) {
-            output.noise = entry.optional("noise", |entry| noise(entry, &noise_scope, names, files))?;
+            let owner = Owner { name: &output.name, coordinates: &output.coordinates };
+            output.noise =
+                entry.optional("noise", |entry| noise(entry, &noise_scope, names, files, owner))?;
         }
+        keep_constants_beside_data(root, &outputs, files)?;
 
         let mut scope: Scope = names.constants.clone().into_iter().chain(own).collect();
         let mut summaries = Vec::new();
@@ -66,7 +78,18 @@ impl Outputs {
             } else {
                 entry.clone()
             };
-            let expression = typed.expression(&scope)?;
+            let mut expression = typed.expression(&scope)?;
+            let used: Vec<&Output> = (0..outputs.len())
+                .filter(|output| expression.uses_output(*output))
+                .map(|output| &outputs[output])
+                .collect();
+            if let Some(first) = used
+                .first()
+                .filter(|first| used.iter().all(|other| other.coordinates.keys == first.coordinates.keys))
+            {
+                let owner = Owner { name: &first.name, coordinates: &first.coordinates };
+                expression = typed.expression(&files.scope_for(&typed, &scope, owner)?)?;
+            }
             scope.insert(name.to_owned(), expression.clone());
             let kind = entry.optional("kind", kind)?;
             summaries.push(Observable { name: name.to_owned(), expression, kind, length: None });
@@ -97,6 +120,22 @@ impl Outputs {
     }
 }
 
+/// New data are compared with the constants that came from the observed file, in the order of the output's values.
+fn keep_constants_beside_data(root: &Entry, outputs: &[Output], files: &ListReader) -> Result<()> {
+    for (name, constant) in root.optional("constants", Entry::entries)?.unwrap_or_default() {
+        for output in outputs.iter().filter(|_| constant.value.is_object()) {
+            if lists::observed_entry(root, &output.name)
+                .is_some_and(|observed| lists::is_same_file(&observed, &constant))
+            {
+                let owner = Owner { name: &output.name, coordinates: &output.coordinates };
+                // Its `where` may take other rows than the output's.
+                files.reordered(&constant, name, owner, ConstantRows::AsMany).ok();
+            }
+        }
+    }
+    Ok(())
+}
+
 /// The output of a workflow with no `outputs`: the one that is observed, or `x`. A table with no program may name its own.
 fn implied_names(root: &Entry, names: &Names, has_program: bool, directory: &Path) -> Result<Vec<String>> {
     let observed = root.get("observed").and_then(|observed| observed.entries().ok()).unwrap_or_default();
@@ -122,7 +161,7 @@ pub fn output(
     program: Option<&Program>,
     directory: &Path,
 ) -> Result<Output> {
-    entry.allow(&[&selectors::KEYS[..], &CHECKS, &["noise", "kind", "times"]].concat())?;
+    entry.allow(&[&selectors::KEYS[..], &CHECKS, &coordinates::KEYS, &["noise", "kind"]].concat())?;
     let keys_in_file = |values: &Entry| lists::keys_from_file(values, directory);
     let reader = Keys(&[entry]).reader(&keys_in_file)?;
     if reader.source != Source::Stdout && program.is_none_or(|program| program.mode == Mode::Stream) {
@@ -155,6 +194,7 @@ pub fn output(
         reader,
         interpolation: entry.optional("interpolate", interpolation)?,
         length: entry.optional("length", |length| length.count(1..=limits::VALUES))?,
+        coordinates: Arc::default(),
         range: (bound("min", f64::MIN)?, bound("max", f64::MAX)?),
         sentinels: entry.list("sentinel", Entry::number)?,
         may_be_empty: false,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use rand::seq::IndexedRandom;
 
+use super::coordinates::CoordinateReader;
 use super::document::{self, Document};
 use super::entry::Entry;
 use super::kept::Kept;
@@ -14,7 +15,7 @@ use super::outputs::Outputs;
 use super::parameters::Names;
 use super::predictions::Predictions;
 use super::settings::Settings;
-use super::{identity, imported, rounding, simulator, timelines};
+use super::{identity, imported, rounding, simulator};
 use crate::base::digest;
 use crate::base::error::{Error, Result};
 use crate::base::math::matrix::Matrix;
@@ -24,7 +25,6 @@ use crate::problem::{Job, Joint, Problem, Simulation};
 use crate::simulator::Program;
 use crate::simulator::read::Output;
 use crate::store::record::{FORMAT, v1};
-use crate::workflow::timeline::Timeline;
 
 const SECTIONS: [&str; 13] = [
     "parameters",
@@ -52,8 +52,6 @@ pub struct Plan {
     pub imported: Vec<Simulation>,
     /// The outputs, followed by the predictions that are read.
     pub outputs: Vec<Output>,
-    /// By the name of an output or a prediction.
-    pub timelines: IndexMap<String, Timeline>,
     pub observed: Observed,
     pub settings: Settings,
     /// What a simulation's result depends on, apart from the program's files.
@@ -92,7 +90,7 @@ impl Plan {
         let document = &document.unread();
         let root = Entry::root(document);
         root.allow(&SECTIONS)?;
-        let files = ListReader { directory, lists: kept.lists.clone().into() };
+        let files = ListReader { directory, kept: &kept.lists, lists: kept.lists.clone().into() };
         let names = Names::new(&root, &files, kept)?;
         let section = if in_rust || root.get("table").is_some() {
             root.get("simulator")
@@ -103,11 +101,17 @@ impl Plan {
         let external = section.as_ref().filter(|_| !in_rust);
         let (mut program, templates) =
             external.map(|section| simulator::program(section, &names, directory)).transpose()?.unzip();
-        let Outputs { mut outputs, measurement } = Outputs::new(&root, &names, program.as_ref(), &files)?;
+        let reader = CoordinateReader {
+            root: &root,
+            names: &names,
+            directory,
+            kept: &kept.coordinates,
+            is_of_model: kept.is_of_model,
+        };
+        let Outputs { mut outputs, measurement } = Outputs::new(&reader, program.as_ref(), &files)?;
         let observed = Observed::new(&root, &outputs, &names, &measurement, &kept.words, directory)?;
-        let predictions = Predictions::new(&root, &names, &measurement, program.as_ref(), &files)?;
+        let predictions = Predictions::new(&reader, &outputs, &measurement, program.as_ref(), &files)?;
         outputs.extend(predictions.readers);
-        let timelines = timelines::timelines(&root, &outputs, &names.constants, directory, &kept.timelines)?;
         let rust_inputs = simulator::rust_inputs(section.as_ref().filter(|_| in_rust), &names)?;
         let Names { prior, parameters, conditions, derived, .. } = names;
         let of_conditions =
@@ -186,7 +190,6 @@ impl Plan {
             lists,
             program,
             outputs,
-            timelines,
             observed,
             settings,
         })

@@ -1,10 +1,11 @@
 //! `predictions`: what is read from a run, or worked out from it, and never compared with data.
 
+use super::coordinates::{self, CoordinateReader};
 use super::entry::Entry;
-use super::lists::ListReader;
+use super::lists::{ListReader, Owner};
 use super::noise::noise;
 use super::outputs;
-use super::parameters::{Names, check_name};
+use super::parameters::check_name;
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::problem::expression::{Expression, Scope};
@@ -20,12 +21,13 @@ pub struct Predictions {
 
 impl Predictions {
     pub fn new(
-        root: &Entry,
-        names: &Names,
+        reader: &CoordinateReader,
+        compared: &[Output],
         measurement: &Measurement,
         program: Option<&Program>,
         files: &ListReader,
     ) -> Result<Self> {
+        let CoordinateReader { root, names, .. } = *reader;
         let entries = root.optional("predictions", Entry::all_entries)?.unwrap_or_default();
         if entries.len() > limits::PREDICTIONS {
             let cause = format!("there are more predictions than the limit of {}", limits::PREDICTIONS);
@@ -43,19 +45,22 @@ impl Predictions {
             }
             let source = match entry.get("expression") {
                 Some(typed) => {
-                    entry.allow(&["expression", "noise", "times"])?;
+                    entry.allow(&[&["expression", "noise"][..], &coordinates::KEYS].concat())?;
                     PredictandSource::Expression(typed.expression(&scope)?)
                 }
                 None if entry.value.is_object() => {
-                    let reader = outputs::output(name, &entry, names, program, files.directory)?;
-                    readers.push(Output { is_prediction: true, ..reader });
+                    let selected = outputs::output(name, &entry, names, program, files.directory)?;
+                    readers.push(Output { is_prediction: true, ..selected });
                     PredictandSource::Read(measurement.outputs.len() + readers.len() - 1)
                 }
                 None => PredictandSource::Expression(entry.expression(&scope)?),
             };
             scope.insert(name.to_owned(), Expression::output(position));
-            let noise = entry.optional("noise", |entry| noise(entry, &scope, names, files))?;
-            all.push(Predictand { name: name.to_owned(), source, noise });
+            let selected = readers.last_mut().filter(|_| matches!(source, PredictandSource::Read(_)));
+            let coordinates = reader.of_prediction(name, &entry, selected, compared)?;
+            let owner = Owner { name, coordinates: &coordinates };
+            let noise = entry.optional("noise", |entry| noise(entry, &scope, names, files, owner))?;
+            all.push(Predictand { name: name.to_owned(), source, noise, coordinates });
         }
         Ok(Self { all, readers })
     }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::entry::Entry;
-use super::lists::ListReader;
+use super::lists::{ListReader, Owner};
 use crate::base::error::{Result, excerpt, suggest};
 use crate::base::limits;
 use crate::problem::expression::{Expression, Inputs, Scope};
-use crate::problem::{Declaration, Family, Law, Levels};
+use crate::problem::{Coordinates, Declaration, Family, Law, Levels};
 
 const KINDS: [&str; 15] = [
     "uniform",
@@ -77,7 +77,11 @@ impl PriorReader<'_> {
             "categorical" => self.categorical(settings.allow(&["values", "probabilities"])?)?,
             "multivariate_normal" => {
                 let covariance = settings.allow(&["mean", "covariance"])?.require("covariance")?;
-                let law = Law::multivariate_normal(&self.files.covariance(&covariance, limits::PARAMETERS)?);
+                let law = Law::multivariate_normal(&self.files.covariance(
+                    &covariance,
+                    limits::PARAMETERS,
+                    Owner { name, coordinates: &Coordinates::default() },
+                )?);
                 (law.map_err(|cause| settings.fail(cause))?, vec![self.setting(&settings, "mean")?])
             }
             "fixed" if per.is_some() => {

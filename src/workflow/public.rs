@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::document::{self, Document};
-use super::identity::words_in_values;
+use super::words::words_in_values;
 
 const HIDDEN: &str = "(not shown)";
 /// A shorter value is no secret, and would match ordinary words and numbers.

@@ -5,8 +5,9 @@ use super::selectors;
 use super::table::{Filter, Options, RowTest, TableOrigin};
 use crate::base::dates;
 use crate::base::error::Result;
+use crate::simulator::read::Column;
 
-pub const KEYS: [&str; 5] = ["file", "decimal", "sheet", "missing", "where"];
+pub const KEYS: [&str; 8] = ["file", "decimal", "sheet", "missing", "where", "header", "row_names", "key"];
 /// A last day is included up to this far before its end, in days.
 const INSTANT: f64 = 1e-7;
 
@@ -20,7 +21,35 @@ pub fn options(entry: &Entry) -> Result<Options> {
         sheet: entry.optional("sheet", |sheet| Ok(sheet.text()?.to_owned()))?,
         missing: entry.list("missing", |code| Ok(code.text()?.trim().to_owned()))?,
         filters: filters.iter().map(filter).collect::<Result<_>>()?,
+        header: entry.optional("header", Entry::flag)?,
+        row_names: entry.optional("row_names", Entry::flag)?,
+        key: entry.optional("key", |key| key.each(selectors::column))?,
+        chosen: Vec::new(),
+        measured: measured_columns(&entry.to_root()),
     })
+}
+
+/// The settings of an output's noise that are read from a file.
+pub fn noise_files<'a>(output: &Entry<'a>) -> Vec<(&'a str, Entry<'a>)> {
+    let families = output.get("noise").and_then(|noise| noise.entries().ok()).unwrap_or_default();
+    let settings = families.iter().flat_map(|(_, settings)| settings.entries().unwrap_or_default());
+    settings.filter(|(_, setting)| setting.value.is_object()).collect()
+}
+
+/// The columns that some observation or noise reads, in whichever file.
+fn measured_columns(root: &Entry) -> Vec<Column> {
+    let section =
+        |name: &str| root.get(name).and_then(|section| section.all_entries().ok()).unwrap_or_default();
+    let outputs = section("outputs");
+    let noises: Vec<_> = outputs.iter().flat_map(|(_, output)| noise_files(output)).collect();
+    let stated = section("observed").into_iter().chain(noises).flat_map(|(name, entry)| {
+        entry
+            .list("column", selectors::column)
+            .ok()
+            .filter(|all| !all.is_empty())
+            .unwrap_or_else(|| vec![Column::Named(name.to_owned())])
+    });
+    stated.chain(outputs.iter().map(|(name, _)| Column::Named((*name).to_owned()))).collect()
 }
 
 fn test_of(entry: &Entry) -> Result<RowTest> {

@@ -1,42 +1,43 @@
 //! A workflow as `simfer predict` runs it, and the observations that its forecast is scored against.
 
-use indexmap::IndexMap;
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
+use super::coordinates::PLACE;
 use super::entry::Entry;
 use super::lists::{from_file, is_table, table_at};
 use super::observed::listed;
-use super::table::{Options, Table, TableCell};
-use super::timelines::{PLACE, of_observed};
+use super::table::TableSeries;
+use super::table::{Options, Table};
 use super::{Data, Workflow, reading};
 use crate::base::error::{Error, Result, excerpt, suggest};
-use crate::problem::{Problem, column_names};
+use crate::problem::{Predictand, Problem, column_names};
 use crate::simulator::read::Column;
 use crate::workflow::held_back::{HeldBack, Repeats};
-use crate::workflow::timeline::Timeline;
-
-/// A censored value is not scored.
-fn exact(cells: Vec<TableCell>) -> Vec<f64> {
-    cells.into_iter().map(|cell| cell.exact().unwrap_or(f64::NAN)).collect()
-}
 
 impl Workflow {
     /// The workflow without what only a calibration reads. `problem` is the run's. Its words keep their numbers, and an
-    /// output that begins where it did in `run` keeps its timeline.
-    pub(crate) fn as_scenario(
-        &self,
-        run: &Self,
-        problem: &Problem,
-        mut timelines: IndexMap<String, Timeline>,
-    ) -> Self {
+    /// output that begins where it did in `run` keeps its coordinates.
+    pub(crate) fn as_scenario(&self, run: &Self, problem: &Problem) -> Self {
         let is_same = |name: &str, key: &str| {
             self.document.tree["outputs"][name][key] == run.document.tree["outputs"][name][key]
         };
-        timelines.retain(|name, _| {
-            PLACE.iter().chain(&["offset", "key", "interpolate", "times"]).all(|key| is_same(name, key))
-        });
         let mut scenario = self.clone();
-        scenario.kept.timelines = timelines;
+        for output in &problem.measurement.outputs {
+            if PLACE
+                .iter()
+                .chain(&["offset", "key", "interpolate", "times"])
+                .all(|key| is_same(&output.name, key))
+            {
+                let mut kept = output.coordinates.clone();
+                if !["rows", "until"].iter().all(|key| is_same(&output.name, key)) {
+                    Arc::make_mut(&mut kept).keys.clear();
+                }
+                Arc::make_mut(&mut kept).shape.clear();
+                scenario.kept.coordinates.insert(output.name.clone(), kept);
+            }
+        }
         let parameters =
             problem.prior.factors.iter().map(|factor| (&factor.name, &problem.domains[factor.columns.start]));
         let all =
@@ -72,7 +73,7 @@ impl Workflow {
             let sought: Vec<&str> = names.iter().map(String::as_str).collect();
             return match observed.value == before || !problem.conditions.is_empty() {
                 true => Ok(Vec::new()),
-                false => in_table(&table_at(&observed, &[], &sought, &self.directory)?, problem),
+                false => in_table(table_at(&observed, &[], &sought, &self.directory)?, problem),
             };
         }
         let mut held_back = Vec::new();
@@ -85,18 +86,11 @@ impl Workflow {
                     entry.fail(format!("there is no output or prediction `{}`; {advice}", excerpt(name)))
                 );
             }
-            let cells = if entry.value.is_object() {
-                from_file(&entry, name, &self.directory)?
-            } else {
-                listed(&entry)?
+            let series = match entry.value.is_object() {
+                true => from_file(&entry, name, &problem.coordinates()[name], &self.directory)?,
+                false => TableSeries::plain(&entry.place(), listed(&entry)?),
             };
-            held_back.push(HeldBack {
-                name: name.to_owned(),
-                place: entry.place(),
-                values: exact(cells),
-                repeats: Repeats::IfScalar,
-                timeline: of_observed(&root, name, &self.directory),
-            });
+            held_back.push(HeldBack::new(name, series, Repeats::IfScalar));
         }
         Ok(held_back)
     }
@@ -113,24 +107,24 @@ impl Data {
             .filter_map(|entry| reading::options(&entry).ok())
             .flat_map(|options| options.missing);
         let data = self.with(Options { missing: missing.collect(), ..Options::default() });
-        in_table(&data.parse(&predictands.iter().map(|one| one.name.as_str()).collect::<Vec<_>>())?, problem)
+        in_table(data.parse(&predictands.iter().map(|one| one.name.as_str()).collect::<Vec<_>>())?, problem)
     }
 }
 
 /// The columns that are named after an output or a prediction.
-fn in_table(table: &Table, problem: &Problem) -> Result<Vec<HeldBack>> {
+fn in_table(mut table: Table, problem: &Problem) -> Result<Vec<HeldBack>> {
     let (predictands, mut held_back) = (problem.predictands(), Vec::new());
-    for name in predictands.iter().map(|one| &one.name) {
+    for Predictand { name, coordinates, .. } in &predictands {
+        // Bare labels could be those of any list that has the same ones.
+        if predictands.iter().filter(|other| other.coordinates.keys == coordinates.keys).count() == 1
+            || table.has_keyed_columns(name)
+        {
+            table.label_columns(name, coordinates)?;
+        }
         let Some(length) = table.length_of(name) else { continue };
         let columns: Vec<Column> = column_names(name, length).into_iter().map(Column::Named).collect();
         let repeats = if length == 1 { Repeats::IfScalar } else { Repeats::Every(length) };
-        held_back.push(HeldBack {
-            name: name.clone(),
-            place: table.name.clone(),
-            values: exact(table.select(&columns)?),
-            repeats,
-            timeline: table.timeline().filter(|_| length == 1),
-        });
+        held_back.push(HeldBack::new(name, table.series(&columns, name, coordinates)?, repeats));
     }
     if held_back.is_empty() {
         let names: Vec<&str> = predictands.iter().map(|one| one.name.as_str()).collect();

@@ -31,6 +31,10 @@ properties:
     properties:
       file: {type: string}
       decimal: {$ref: "#/definitions/decimal"}
+      column: &chosen {description: "The columns that hold the values, in order.", $ref: "#/definitions/column"}
+      header: &header {description: Whether a first row of numbers names the columns., type: boolean}
+      row_names: &row_names {description: "Whether a short header leaves out the first column, and not the last.", type: boolean}
+      key: &matched_by {description: "The columns to match its rows by, or [] for their position.", $ref: "#/definitions/column"}
       sheet: &sheet {description: "Of an .xlsx file: its name, or its position from 1.", type: [string, number]}
       missing: &missing {description: Further numbers or words that mean no value., $ref: "#/definitions/words"}
       where: &where
@@ -68,6 +72,8 @@ properties:
             expression: {$ref: "#/definitions/expression"}
             noise: {$ref: "#/definitions/output/properties/noise"}
             times: {$ref: "#/definitions/setting"}
+            places: {$ref: "#/definitions/output/properties/places"}
+            shape: {$ref: "#/definitions/output/properties/shape"}
   observed:
     description: The data, as a table with a row for each trial, or as the values of each output.
     type: [string, object]
@@ -77,6 +83,10 @@ properties:
       sheet: *sheet
       missing: *missing
       where: *where
+      column: *chosen
+      header: *header
+      row_names: *row_names
+      key: *matched_by
       conditions: {description: The columns that are known conditions of each trial.}
     additionalProperties:
       type: [number, string, array, object, "null"]
@@ -89,6 +99,9 @@ properties:
         sheet: *sheet
         missing: *missing
         where: *where
+        header: *header
+        row_names: *row_names
+        key: *matched_by
   flow:
     description: The family of the normalizing flow.
     anyOf:
@@ -302,7 +315,11 @@ definitions:
               count: {description: In values., type: integer}
               repeat: {description: Repeat skip and count to the end., type: boolean}
               width: {description: The values in a row., type: integer}
-      times: {description: "The time or date of each value, for the report.", $ref: "#/definitions/setting"}
+      times: {description: The time or date of each row of values., $ref: "#/definitions/setting"}
+      places:
+        description: One to three coordinates for each row of values.
+        anyOf: [{type: array}, {$ref: "#/definitions/list_in_file"}]
+      shape: {description: "The length of each axis, row by row.", type: [integer, array], maxItems: 3, items: {type: integer}}
       interpolate:
         description: Onto the observed times. The other keys say where the simulated times are.
         type: object

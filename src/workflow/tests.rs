@@ -5,7 +5,8 @@ use std::cell::Cell;
 use proptest::prelude::*;
 
 use super::Workflow;
-use super::table::{Options, Table};
+use super::table::{Options, Table, WantedList};
+use crate::problem::Coordinates;
 use crate::simulator::read::Column;
 use crate::testing::seeded_cases;
 
@@ -60,16 +61,17 @@ fn a_mangled_table_gives_numbers_or_an_error() {
     let text = r##"(x|y|Total|NA|é|\u{feff}|[0-9]{1,3}|[0-9],[0-9]|[-.,;"#|]|,|\t| |\n|\n|\r\n){0,40}"##;
     let read = Cell::new(0);
     proptest!(seeded_cases(10_000), |(text in text, decimal in any::<Option<bool>>())| {
-        if let Ok(table) = Table::parse("t".to_owned(), &text, None, &Options { decimal_comma: decimal, ..Options::default() }, &["x"]) {
-            let selected = [table.only_series("x"), table.select(&[Column::Named("y".to_owned()), Column::Numbered(-2)])];
-            read.set(read.get() + usize::from(selected.iter().any(Result::is_ok)));
-            prop_assert!(selected.iter().flatten().flatten().all(|value| !value.number().is_infinite()));
-            for lengths in [[1, 1], [2, 1]].iter().filter(|_| table.check_gaps(&["x", "y"]).is_ok()) {
-                let trials = table.trials(&["x", "y"], lengths).unwrap_or_default();
-                prop_assert!(trials.iter().all(|trial| trial.iter().map(Vec::len).eq(*lengths)));
-            }
-        }
-    });
+           if let Ok(table) = Table::parse("t".to_owned(), &text, None, &Options { decimal_comma: decimal, ..Options::default() }, &["x"]) {
+               let selected = [table.series(&[], "x", &Coordinates::default()).map(|series| series.cells), table.series(&[Column::Named("y".to_owned()), Column::Numbered(-2)], "", &Coordinates::default()).map(|series| series.cells)];
+               read.set(read.get() + usize::from(selected.iter().any(Result::is_ok)));
+               prop_assert!(selected.iter().flatten().flatten().all(|value| !value.number().is_infinite()));
+               for lengths in [[1, 1], [2, 1]].iter().filter(|_| table.check_gaps(&["x", "y"]).is_ok()) {
+                   let list = |at: usize| WantedList { name: ["x", "y"][at], length: lengths[at], coordinates: Coordinates::default() };
+    let trials = table.trials(&[list(0), list(1)]).unwrap_or_default();
+                   prop_assert!(trials.iter().all(|trial| trial.iter().map(Vec::len).eq(*lengths)));
+               }
+           }
+       });
     assert!(read.get() > 100, "only {} files were read", read.get());
 }
 
@@ -95,7 +97,7 @@ fn whatever_the_labels_and_notes_every_row_comes_back_or_the_file_is_refused() {
         let header = ["label", "value", "note"][..2 + usize::from(has_note)].join(&separator) + "\n";
         let file = rows.iter().zip(&values).map(line).fold(header, |file, line| file + &line);
         let table = Table::parse("t".to_owned(), &file, None, &Options::default(), &["value"]);
-        if let Ok((cells, table)) = table.and_then(|table| Ok((table.only_series("value")?, table))) {
+        if let Ok((cells, table)) = table.and_then(|table| Ok((table.series(&[], "value", &Coordinates::default()).map(|series| series.cells)?, table))) {
             let (found, account) = (cells.iter().map(|cell| cell.number()).collect::<Vec<_>>(), table.account("t"));
             let is_told = ["as comments", "Within the quotes"].iter().any(|words| account.contains(words));
             let has_excuse = rows.iter().any(|(first, note, is_quoted)| {

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::parameters::groupings;
 use super::table::Table;
 use crate::base::error::Result;
-use crate::problem::{Domain, Groups, Observation, Prior};
+use crate::problem::{Domain, Groups, Measurement, Observation, Prior};
 
 pub struct TrialTable {
     /// The table without its columns of conditions and labels.
@@ -38,6 +38,14 @@ impl TrialTable {
         let names: Vec<&str> = conditions.iter().map(String::as_str).collect();
         let conditions = if names.is_empty() { Vec::new() } else { table.take_columns(&names)? };
         Ok(Self { table, conditions, domains, groups: Groups::new(&labels) })
+    }
+
+    /// Finds the columns that are headed by the labels or times of an output's values.
+    pub fn labelled_as(mut self, measurement: &Measurement) -> Result<Self> {
+        for output in &measurement.outputs {
+            self.table.label_columns(&output.name, &output.coordinates)?;
+        }
+        Ok(self)
     }
 
     /// Gives each trial the conditions and labels of its row.

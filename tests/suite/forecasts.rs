@@ -132,7 +132,7 @@ fn arviz_reads_the_predictions() {
             .unwrap();
         let read: Value =
             serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{}", Ended::from(output).text));
-        assert_eq!(read["dimensions"], serde_json::json!(["chain", "draw", "later_dim_0"]));
+        assert_eq!(read["dimensions"], serde_json::json!(["chain", "draw", "date"]));
         assert!(read["mismatch"].as_f64().unwrap() < 0.01 && read["first_time"] == "2001-03-04", "{read}");
     }
 }
@@ -199,11 +199,13 @@ fn values_are_matched_by_their_times_and_a_shifted_difference_is_named() {
     study.write("gap.csv", "y\n1\nNA\n2.9\n");
     study.line("predict out -n 100 --observed some.csv --out today").is(0, &[]);
     assert_eq!(summary(&study, "today")["scores"][0]["coverage_90"], 1.0);
-    study.line("predict out -n 100 --observed late.csv --out today").is(2, &["2001-03-07", "has none there"]);
+    study
+        .line("predict out -n 100 --observed late.csv --out today")
+        .is(2, &["no value for its rows `2001-03-07`"]);
     study.line("predict out -n 100 --observed gap.csv --out today").is(0, &["Nothing was scored"]);
     study
         .line("predict out -n 20 --set predictions.later.offset=3 --set predictions.later.rows=3 --set outputs.y.rows=2 --baseline today --out early")
-        .is(0, &["`y` has no difference", "begins at 2001-03-03 here, and at 2001-03-04"]);
+        .is(0, &["`y` has no difference", "has 2001-03-03 here, where the baseline has 2001-03-04"]);
 }
 
 #[test]

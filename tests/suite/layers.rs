@@ -71,7 +71,7 @@ fn some_things_have_one_home() {
         ("faer", "base/math/linalg"),
         ("Form::[A-Z][a-z]", "likelihood"),
         ("serde_yaml", "workflow"),
-        ("println!", "api/cli"),
+        ("(println!|io::stdout)", "api/cli"),
         ("clap::", "api/cli"),
     ];
     let sources = Source::all();

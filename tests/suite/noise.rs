@@ -147,19 +147,10 @@ fn a_noise_need_not_be_defined_where_nothing_is_observed() {
 }
 
 #[test]
-fn a_limit_that_the_model_contradicts_is_a_fault_and_kept_error_bars_are_named() {
+fn a_limit_that_the_model_contradicts_is_a_fault() {
     let contradicted = study("{normal: {sd: 0.1}}", "[1.1, 0.9, 1, '>3']", "simulations: 30");
     contradicted.run_in_rust(|theta, _| vec![theta[0], theta[0], theta[0], 0.1 * theta[0]]);
     assert!(contradicted.warnings().contains(&"misspecified".to_owned()));
-
-    let study = study(
-        "{normal: {sd: {file: bars.csv, column: error}}}",
-        "{file: bars.csv, column: value}",
-        "simulations: 30",
-    );
-    study.run_in_rust(|theta, _| SLOPES.map(|slope| slope * theta[0]).to_vec());
-    study.write("new.csv", "value,error\n0.2,1\n0.4,2\nNA,NA\n0.1,0.5\n");
-    study.line("infer out --observed new.csv --out new").is(0, &["kept_error_bars"]);
 }
 
 #[test]

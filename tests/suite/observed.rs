@@ -26,7 +26,7 @@ fn assert_read(contents: &str, options: &[&str]) {
     let values: Vec<&str> = text
         .lines()
         .filter(|line| line.starts_with("  level["))
-        .filter_map(|line| line.split(' ').next_back())
+        .filter_map(|line| line.split_whitespace().nth(2))
         .collect();
     assert_eq!(values, ["1.5", "-20.0", "3.25"], "{contents:?}");
 }

@@ -8,7 +8,7 @@ const SIMULATIONS: usize = 3000;
 
 /// Each of so many values is a multiple of θ plus unit noise. The multiples differ, so the values are no replicates.
 fn assert_exact(length: usize, likelihood: &str) {
-    let weight = move |at: usize| (1.0 + (at % 3) as f64) * if at % 2 == 0 { 0.2 } else { -0.2 };
+    let weight = move |at: usize| (1.0 + (at % 3) as f64) * if at.is_multiple_of(2) { 0.2 } else { -0.2 };
     let observed: Vec<f64> =
         (0..length).map(|at| 0.3 * weight(at) + if at % 4 < 2 { 0.8 } else { -0.8 }).collect();
     let study = Study::new(&format!(

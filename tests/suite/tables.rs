@@ -85,8 +85,10 @@ fn a_table_names_its_outputs_and_an_observation_is_matched_to_them() {
     };
     let (expected, _) = infer("0.5,-1.5\n");
     assert!(infer("Right (cm),Left [cm]\n-1.5,0.5\n").0 == expected);
-    let (posterior, text) = infer("right,port\n-1.5,0.5\n");
-    assert!(posterior == expected && text.contains("`port` as `left`"), "{text}");
+    study.write("other.csv", "right,port\n-1.5,0.5\n");
+    study.line("infer out --observed other.csv --out other").is(2, &["`port`", "`left`", "`column`"]);
+    study.line("infer out --observed other.csv --out other --set observed.column=[port,right]").is(0, &[]);
+    assert!(study.read("other/posterior.csv") == expected);
 }
 
 #[test]

@@ -59,7 +59,8 @@ fn check_shows_the_inputs_and_where_each_value_came_from() {
         "Its file input/deck: CELLS 007 {x} RATE 2.000",
         "1 4.0 stdout, line 1 2 3.0 stdout, line 1 3 11.0 stdout, line 1 4 12.0 stdout, line 1",
         "1 2.0 input/deck, line 2",
-        "1 5.0 curve.txt, line 3 2 30.0 curve.txt, line 4",
+        "1 5.0 curve.txt, line 3 (",
+        "2 30.0 curve.txt, line 4 (",
     ] {
         assert!(words.contains(expected), "no `{expected}` in:\n{text}");
     }

@@ -8,11 +8,15 @@ use crate::base::event::{CONCLUDING_STEPS, Event};
 use crate::base::math::stats;
 use crate::base::seed::Seed;
 use crate::base::warning::{Code, Note, Reach, Warning};
+use crate::likelihood::Dataset;
 use crate::posterior::{Drawn, LearntProposal, Posterior, Sample};
-use crate::problem::{Noise, Observation, name_ranges};
+use crate::problem::{Observation, name_ranges};
 use crate::results::analysis::{Analyser, Analysis};
+use crate::results::checks::support::SimulatedLevels;
 use crate::results::checks::warnings::{self, Remedy};
 
+/// Codes for a few outcomes lie this near each other.
+const WIDEST_CODES: f64 = 20.0;
 const FEWEST_PARTICLES: usize = 512;
 const MOST_PARTICLES: usize = 2048;
 
@@ -33,14 +37,6 @@ impl Model {
         let needed =
             if is_same || self.surrogate.region.is_truncated { Reach::SameRegion } else { Reach::EveryUse };
         let mut inherited = warnings::inherited(self.archive.warnings()?, needed);
-        if !is_same && !self.plan.lists.is_empty() {
-            let has_bars = |noise: &Noise| noise.settings().iter().any(|setting| !setting.lists().is_empty());
-            let outputs = self.plan.problem.measurement.outputs.iter();
-            let with_bars = outputs.filter(|output| output.noise.as_ref().is_some_and(has_bars));
-            inherited.extend(warnings::kept_error_bars(
-                &with_bars.map(|output| &*output.name).collect::<Vec<_>>(),
-            ));
-        }
         let (then, now) = (self.observation.lacking(), observation.lacking());
         let mut unused: BTreeSet<usize> = (0..now.len())
             .filter(|column| {
@@ -53,9 +49,35 @@ impl Model {
         }
         let unused = Vec::from_iter(unused);
         inherited.extend(warnings::not_modelled(
-            (!unused.is_empty()).then(|| name_ranges(&self.outputs(), &unused)),
+            (!unused.is_empty()).then(|| name_ranges(&self.value_names(), &unused)),
         ));
         Ok(inherited)
+    }
+
+    /// The values that the simulations take. The journal is read for them only if these data could lie between two.
+    fn levels(&self, observation: &Observation) -> Result<Option<&SimulatedLevels>> {
+        let is_whole = |column: usize| {
+            let is_inside = |value: f64| {
+                self.surrogate.region.outputs.get(column).is_some_and(|range| {
+                    range.low < value && value < range.high && range.width() <= WIDEST_CODES
+                })
+            };
+            observation.trials.rows().any(|x| x[column].fract() == 0.0 && is_inside(x[column]))
+        };
+        if self.surrogate.likelihood.profile().has_exact_noise
+            || !(0..observation.trials.width()).any(is_whole)
+        {
+            return Ok(None);
+        } else if self.levels.get().is_none() {
+            let measurement = self.trained_measurement();
+            let data = Dataset::new(
+                self.simulations(&measurement)?.iter().collect(),
+                &self.trained_for,
+                &measurement,
+            );
+            self.levels.get_or_init(|| SimulatedLevels::of(&data.successes.x));
+        }
+        Ok(self.levels.get())
     }
 
     /// By importance sampling if there is a `proposal` and it is good enough, and otherwise by tempering and chains.
@@ -85,6 +107,9 @@ impl Model {
 
         let summary = &mut analysis.summary;
         summary.rounds = totals.rounds;
+        summary.record(
+            self.levels(observation)?.and_then(|levels| levels.check(observation, &self.value_names())),
+        );
         summary.warnings.extend(self.inherited(observation)?);
         let remedy = Remedy::for_reuse(region);
         summary.warnings.extend(sampler.outside_training(&drawn, remedy));

@@ -156,13 +156,13 @@ impl Model {
         let layout = likelihood.layout();
         let x = layout.complete(inputs.height(), &self.in_pool(|| likelihood.inverse(inputs, z))?);
         let (names, summarised) =
-            (layout.names(&self.outputs()), layout.omitted_as(|reason| reason == Omission::Summarised));
+            (layout.names(&self.value_names()), layout.omitted_as(|reason| reason == Omission::Summarised));
         let shown: Vec<usize> =
             (0..names.len()).filter(|column| summarised.binary_search(column).is_err()).collect();
         let row = |(inputs, x): (&[f64], &[f64])| {
             inputs.iter().copied().chain(shown.iter().map(|column| x[*column])).collect()
         };
-        let names = self.inputs().into_iter().chain(shown.iter().map(|column| names[*column].clone()));
+        let names = self.inputs().into_iter().chain(shown.iter().map(|column| names[*column].name.clone()));
         Ok(Frame::new(
             names.collect(),
             &self.plan.problem.domains,
@@ -176,7 +176,7 @@ impl Model {
         let (layout, region) = (self.surrogate.likelihood.layout(), &self.surrogate.region);
         let named = |test: fn(Omission) -> bool| {
             let columns = layout.omitted_as(test);
-            (!columns.is_empty()).then(|| name_ranges(&layout.names(&self.outputs()), &columns))
+            (!columns.is_empty()).then(|| name_ranges(&layout.names(&self.value_names()), &columns))
         };
         let summarised = named(|reason| reason == Omission::Summarised).map(|names| {
             Warning::note(Note::LearntSummaries, format!("The model is of learnt summaries of {names}, not of the values themselves: its draws, densities and z are the summaries'."))

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::Model;
@@ -12,18 +12,16 @@ use crate::api::inference::Inference;
 use crate::base::error::{Error, Result};
 use crate::base::event::{CONCLUDING_STEPS, Event};
 use crate::base::math::matrix::Matrix;
-use crate::base::math::stats;
 use crate::base::seed::Seed;
 use crate::likelihood::Dataset;
 use crate::posterior::{LearntProposal, Posterior};
-use crate::problem::{Groups, Joint, Observation};
+use crate::problem::{Groups, Joint, NamedCoordinates, Observation};
 use crate::results::analysis::{Analysis, prediction_seed};
-use crate::results::checks::{Details, Summary};
+use crate::results::checks::Summary;
 use crate::results::export;
 use crate::results::prediction::Predictor;
-use crate::store::{DETAILS, ESTIMATES, claim_for_results};
+use crate::store::{ESTIMATES, claim_for_results};
 use crate::workflow::Data;
-use crate::workflow::timeline::Timeline;
 
 /// The posterior of the trials that have one label.
 #[derive(Clone, Debug)]
@@ -57,12 +55,10 @@ impl Model {
     ///
     /// Writes posterior.csv, summary.json, posterior.nc and report.html to `out`.
     pub fn infer(&self, observed: Option<&Data>, out: impl AsRef<Path>) -> Result<Inference> {
-        let (out, observation) =
-            (out.as_ref(), observed.map_or_else(|| self.own_observation(), |data| self.observe(data))?);
+        let (out, (model, observation)) = (out.as_ref(), self.observe(observed)?);
         claim_for_results(out, &[])?;
-        let timelines = self.timelines(observed, &observation)?;
         let analysis =
-            self.in_pool(|| self.answer(observation, timelines, Seed::new(self.seed), &*self.notify, out))?;
+            self.in_pool(|| model.answer(observation, Seed::new(self.seed), &*self.notify, out))?;
         Ok(Inference { analysis, folder: out.to_owned() })
     }
 
@@ -70,7 +66,11 @@ impl Model {
     ///
     /// Writes each one's posterior.csv and summary.json to `out/1`, `out/2` and so on, and all their estimates to `out/summary.csv`.
     pub fn infer_each(&self, observed: &Data, out: impl AsRef<Path>) -> Result<Vec<Summary>> {
-        let (out, all) = (out.as_ref(), self.observe(observed)?);
+        let (model, all) = self.observe(Some(observed))?;
+        model.each_of(&all, observed, out.as_ref())
+    }
+
+    fn each_of(&self, all: &Observation, observed: &Data, out: &Path) -> Result<Vec<Summary>> {
         let (done, total) = (AtomicUsize::new(0), all.trials.height());
         let folders: Vec<PathBuf> = (1..=total).map(|row| out.join(row.to_string())).collect();
         if let Some(row) = all.trials.rows().position(|x| self.surrogate.likelihood.marginal(x).is_none()) {
@@ -86,7 +86,7 @@ impl Model {
             LearntProposal::fit(
                 &self.plan.problem,
                 likelihood,
-                &all,
+                all,
                 seed.child("proposal", 0),
                 &self.stop,
                 &progress,
@@ -113,7 +113,7 @@ impl Model {
             out.as_ref(),
             self.observation.read_labelled(observed, &self.reading, &self.plan.problem, column)?,
         );
-        let groups = Groups::new(&[labels]);
+        let (model, groups) = (self.serving(observed, &all)?, Groups::new(&[labels]));
         let (labels, done) = (&groups.groupings[0].labels, AtomicUsize::new(0));
         let folders: Vec<PathBuf> = folder_names(labels).iter().map(|name| out.join(name)).collect();
         claim_for_results(out, &folders)?;
@@ -122,7 +122,7 @@ impl Model {
                 &(0..all.trials.height()).filter(|trial| groups.cell_of(*trial) == cell).collect::<Vec<_>>(),
             );
             let seed = Seed::new(self.seed).child("label", 0).child(&labels[cell], 0);
-            let summary = self.answer(own, IndexMap::new(), seed, &drop, folder)?.summary;
+            let summary = model.answer(own, seed, &drop, folder)?.summary;
             (self.notify)(Event::Inferred {
                 done: done.fetch_add(1, Ordering::Relaxed) + 1,
                 total: labels.len(),
@@ -145,13 +145,13 @@ impl Model {
     /// They are [`Model::parameters`], with further labels after the run's own. Data that have only new labels have no
     /// columns for the run's.
     pub fn parameters_for(&self, observed: Option<&Data>) -> Result<Vec<String>> {
-        Ok(Joint::new(&self.plan.problem, &self.in_order_of_the_run(observed)?).names())
+        Ok(Joint::new(&self.plan.problem, &self.in_order_of_the_run(observed)?.1).names())
     }
 
-    fn in_order_of_the_run(&self, observed: Option<&Data>) -> Result<Observation> {
-        let observation = observed.map_or_else(|| self.own_observation(), |data| self.observe(data))?;
+    fn in_order_of_the_run(&self, observed: Option<&Data>) -> Result<(Self, Observation)> {
+        let (model, observation) = self.observe(observed)?;
         let groups = observation.groups.after(&self.observation.groups);
-        Ok(Observation { groups, ..observation }.without_empty_trials())
+        Ok((model, Observation { groups, ..observation }.without_empty_trials()))
     }
 
     /// The learnt log likelihood of a table of trials, or else of the run's own observation, at each θ in `thetas`.
@@ -159,9 +159,9 @@ impl Model {
     /// Those follow one another, each with a value for each of [`Model::parameters_for`]. Outside the prior's support,
     /// where nothing was learnt, it is minus infinity.
     pub fn log_likelihood(&self, observed: Option<&Data>, thetas: &[f64]) -> Result<Vec<f64>> {
-        let observation = self.in_order_of_the_run(observed)?;
+        let (model, observation) = self.in_order_of_the_run(observed)?;
         self.check_limits(&observation)?;
-        let posterior = Posterior::new(&self.plan.problem, &self.surrogate, &observation)?;
+        let posterior = Posterior::new(&model.plan.problem, &model.surrogate, &observation)?;
         let (joint, width) = (&posterior.joint, posterior.joint.width());
         if !thetas.len().is_multiple_of(width) {
             return Err(Error::input(
@@ -179,31 +179,10 @@ impl Model {
             .collect())
     }
 
-    /// Those of the new data, or the run's if these are its own data, or are at its times.
-    fn timelines(
-        &self,
-        data: Option<&Data>,
-        observation: &Observation,
-    ) -> Result<IndexMap<String, Timeline>> {
-        let of_data = data.filter(|_| observation.trials.height() == 1);
-        let new = of_data
-            .map(|data| self.reading.timelines_in(data, &self.plan.problem, &observation.output_lengths))
-            .unwrap_or_default();
-        let old = self.archive.json::<Details>(DETAILS)?.timelines;
-        let is_same = match new.is_empty() {
-            true => stats::bits(observation.trials.values()) == stats::bits(self.observation.trials.values()),
-            false => {
-                new.iter().all(|(name, own)| old.get(name).is_some_and(|other| other.times == own.times))
-            }
-        };
-        Ok(if is_same { old } else { new })
-    }
-
     /// Analyses an observation, and writes all of its results.
     fn answer(
         &self,
         observation: Observation,
-        timelines: IndexMap<String, Timeline>,
         seed: Seed,
         notify: &(dyn Fn(Event) + Sync),
         out: &Path,
@@ -211,7 +190,6 @@ impl Model {
         let (dropped, observation) = (observation.empty_trials(), observation.without_empty_trials());
         let mut analysis = self.analyse(&observation, None, seed, notify)?;
         analysis.summary.warnings.extend(dropped);
-        analysis.details.timelines = timelines;
         self.predict(&mut analysis, notify)?;
         notify(Event::Concluded { done: 1, total: CONCLUDING_STEPS });
         export::write(out, &analysis, &self.plan.problem, self.seed)?;
@@ -228,8 +206,7 @@ impl Model {
             || [&observation, &self.observation]
                 .iter()
                 .any(|one| one.trials.height() == 1 && one.lacking().contains(&true));
-        let mut measurement = self.trained_for.measurement.clone();
-        self.observation.shape(&mut measurement);
+        let measurement = self.trained_measurement();
         let runs = if needs_runs { self.simulations(&measurement)? } else { &[] };
         analysis.predict(&Predictor {
             joint: &Joint::new(&self.plan.problem, &observation),
@@ -262,7 +239,32 @@ impl Model {
         Ok(observation)
     }
 
-    fn observe(&self, data: &Data) -> Result<Observation> {
-        self.observation.read_alike(data, &self.reading, &self.plan.problem)
+    /// New data or else the run's own, and the model as it serves them.
+    fn observe(&self, data: Option<&Data>) -> Result<(Self, Observation)> {
+        let Some(data) = data else { return Ok((self.clone(), self.own_observation()?)) };
+        let mut observation = self.observation.read_alike(data, &self.reading, &self.plan.problem)?;
+        // The run's own groups keep its order, whatever that of the rows.
+        let groups = observation.groups.after(&self.observation.groups);
+        if groups.cells.len() == observation.groups.cells.len() {
+            observation.groups = groups;
+        }
+        Ok((self.serving(data, &observation)?, observation))
+    }
+
+    /// The model with the error bars of new data, and with their coordinates where the run had none.
+    fn serving(&self, data: &Data, observation: &Observation) -> Result<Self> {
+        let (problem, lengths) = (&self.plan.problem, &self.observation.output_lengths);
+        let lists = self.reading.error_bars_in(data, problem, lengths, &self.plan.lists)?;
+        let mut coordinates = NamedCoordinates::new();
+        for (output, length) in problem.measurement.outputs.iter().zip(lengths) {
+            if observation.trials.height() == 1 && *length > 1 {
+                let own = self.reading.coordinates_in(data, output, *length)?;
+                coordinates.extend(own.map(|own| (output.name.clone(), Arc::new(own))));
+            }
+        }
+        match lists.is_empty() && coordinates.is_empty() {
+            true => Ok(self.clone()),
+            false => self.with_noise_of(self.workflow.with_kept(lists, coordinates), data.name()),
+        }
     }
 }

@@ -7,7 +7,7 @@ mod infer;
 mod publish;
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use frame::Frame;
 pub use generate::At;
@@ -18,33 +18,42 @@ use crate::base::event::{Event, Stop};
 use crate::base::math::matrix::Matrix;
 use crate::base::threads::on_own_threads;
 use crate::likelihood::Surrogate;
-use crate::problem::{Condenser, Domain, Joint, Law, Measurement, Observation, Problem, Simulation};
+use crate::problem::{
+    Condenser, Domain, Joint, Law, Measurement, Observation, Problem, Simulation, ValueName,
+};
+use crate::results::checks::support::SimulatedLevels;
 use crate::store::Archive;
 use crate::store::Keep;
 use crate::workflow::{Plan, SimulatorSource, Workflow};
 
+/// The keys of `observed` that say how new data are read.
+const READING_KEYS: [&str; 8] =
+    ["where", "missing", "sheet", "column", "decimal", "header", "row_names", "key"];
+
 /// The likelihood that a run has learnt: a generative model p(x | θ), and a tool for further inference.
 ///
 /// It needs the run folder alone, and never calls the simulator.
+#[derive(Clone)]
 pub struct Model {
     pub(crate) archive: Archive,
-    pub(crate) surrogate: Surrogate,
+    pub(crate) surrogate: Arc<Surrogate>,
     /// The run's own.
     pub(crate) observation: Observation,
     trained_for: Problem,
     effective_inputs: Vec<usize>,
     /// The journal's, once they have been read.
-    simulations: OnceLock<Vec<Simulation>>,
+    simulations: Arc<OnceLock<Vec<Simulation>>>,
+    levels: Arc<OnceLock<SimulatedLevels>>,
     /// The run's workflow and its plan, with the changes made since.
     workflow: Workflow,
-    plan: Plan,
+    plan: Arc<Plan>,
     /// The run's whole workflow, whose `observed` says how new data are read.
     reading: Workflow,
     has_new_prior: bool,
     seed: u64,
     threads: Option<usize>,
     stop: Stop,
-    notify: Box<dyn Fn(Event) + Send + Sync>,
+    notify: Arc<dyn Fn(Event) + Send + Sync>,
 }
 
 impl Model {
@@ -56,11 +65,12 @@ impl Model {
         let plan = workflow.plan(SimulatorSource::Caller)?;
         Ok(Self {
             observation: archive.observation()?,
-            surrogate: Surrogate::from_record(record, &plan.problem),
+            surrogate: Arc::new(Surrogate::from_record(record, &plan.problem)),
             trained_for: plan.problem.clone(),
             effective_inputs: plan.effective_inputs(&[]),
-            simulations: OnceLock::new(),
-            plan,
+            simulations: Arc::default(),
+            levels: Arc::default(),
+            plan: Arc::new(plan),
             seed: archive.manifest.seed,
             reading: Workflow::as_run(&archive)?,
             archive,
@@ -68,23 +78,27 @@ impl Model {
             has_new_prior: false,
             threads: None,
             stop: Stop::new(),
-            notify: Box::new(drop),
+            notify: Arc::new(drop),
         })
     }
 
     /// Changes a prior, the constraints, a derived value or `inference.draws`, as [`Workflow::set`] does, or how `observed`
-    /// reads new data.
+    /// reads new data, or an emulator's error bars.
     pub fn set(self, key: &str, value: &str) -> Result<Self> {
         let fail = |cause: String| Error::input(format!("--set {}", crate::base::error::excerpt(key)), cause);
         let section = key.trim().split('.').next().unwrap_or_default();
-        if section == "observed"
-            && key.split('.').any(|part| ["where", "missing", "sheet", "column", "decimal"].contains(&part))
+        if section == "observed" && key.split('.').any(|part| READING_KEYS.contains(&part)) {
+            return Ok(Self { reading: self.reading.clone().set_reading(key, value)?, ..self });
+        } else if let ["outputs", _, "noise", _, "sd" | "sigma" | "scale" | "n"] =
+            key.trim().split('.').collect::<Vec<_>>()[..]
         {
-            return Ok(Self { reading: self.reading.clone().set(key, value)?, ..self });
+            let model =
+                self.with_noise_of(self.workflow.clone().set(key, value)?, &format!("--set {key}"))?;
+            return Ok(Self { reading: self.reading.set(key, "1")?, ..model });
         } else if !["parameters", "constraints", "derived"].contains(&section)
             && key.trim() != "inference.draws"
         {
-            return Err(fail("only `parameters`, `constraints`, `derived`, `inference.draws` and the keys by which `observed` reads new data can change without training; use `simfer run`".to_owned()));
+            return Err(fail("only `parameters`, `constraints`, `derived`, `inference.draws`, error bars and the keys by which `observed` reads new data can change without training; use `simfer run`".to_owned()));
         }
         let workflow = self.workflow.clone().set(key, value)?;
         let plan = workflow.plan(SimulatorSource::Caller)?;
@@ -96,7 +110,33 @@ impl Model {
         }
         self.check_prior(&plan.problem).map_err(fail)?;
         let has_new_prior = self.has_new_prior || ["parameters", "constraints"].contains(&section);
-        Ok(Self { workflow, plan, has_new_prior, ..self })
+        Ok(Self { workflow, plan: Arc::new(plan), has_new_prior, ..self })
+    }
+
+    /// The model under another workflow, whose error bars or coordinates may differ. `place` is where those came from.
+    fn with_noise_of(&self, workflow: Workflow, place: &str) -> Result<Self> {
+        let plan = workflow.plan(SimulatorSource::Caller)?;
+        let mut model = Self { workflow, ..self.clone() };
+        if plan.lists_digest() != self.plan.lists_digest() || !model.workflow.has_noise_of(&self.workflow) {
+            if !self.surrogate.likelihood.profile().has_exact_noise {
+                return Err(Error::input(
+                    place,
+                    "its error bars differ from those that the model has learnt with; point the workflow at them, and use `simfer run`, which reuses every simulation",
+                ));
+            }
+            let problem =
+                Problem { measurement: plan.problem.measurement.clone(), ..self.trained_for.clone() };
+            model.surrogate =
+                Arc::new(Surrogate::from_record(self.archive.last_model()?.surrogate, &problem));
+        }
+        Ok(Self { plan: Arc::new(plan), ..model })
+    }
+
+    /// The run's own, with its observation's lengths, gaps and limits.
+    fn trained_measurement(&self) -> Measurement {
+        let mut measurement = self.trained_for.measurement.clone();
+        self.observation.impose_on(&mut measurement);
+        measurement
     }
 
     /// Whether the likelihood knows every value that another prior can give. The error says what it does not.
@@ -179,7 +219,7 @@ impl Model {
     /// Reports the progress of an inference, from any of its threads.
     #[must_use]
     pub fn on_event(self, notify: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        Self { notify: Box::new(notify), ..self }
+        Self { notify: Arc::new(notify), ..self }
     }
 
     /// The names of the parameters, then of any conditions.
@@ -195,7 +235,24 @@ impl Model {
 
     /// The names of the columns of x, after noise and the workflow's summaries.
     pub fn outputs(&self) -> Vec<String> {
-        self.observation.column_names(&self.plan.problem.measurement)
+        self.value_names().into_iter().map(|value| value.name).collect()
+    }
+
+    /// The label of each of [`Model::outputs`], such as the name of its well. It is empty for a value that has none.
+    pub fn labels(&self) -> Vec<String> {
+        let measurement = &self.plan.problem.measurement;
+        let observables = measurement.observables.iter().zip(&self.observation.lengths);
+        observables.flat_map(|(one, length)| measurement.coordinates_of(one).labels(*length)).collect()
+    }
+
+    /// The length of each axis of an output that has a `shape`.
+    pub fn shape_of(&self, output: &str) -> Option<&[usize]> {
+        let output = self.plan.problem.measurement.outputs.iter().find(|own| own.name == output)?;
+        Some(&output.coordinates.shape[..]).filter(|shape| !shape.is_empty())
+    }
+
+    fn value_names(&self) -> Vec<ValueName> {
+        self.observation.value_names(&self.plan.problem.measurement)
     }
 
     pub(crate) fn lists_digest(&self) -> String {

@@ -81,10 +81,8 @@ impl Model {
         let (manifest, workflow) = (&self.archive.manifest, &self.archive.workflow()?);
         let report =
             Report { results, details, diagnosis, manifest, workflow, is_reuse: folder != self.archive.path };
-        let (reported, exported) = rayon::join(
-            || report.write(folder),
-            || export::write_netcdf(folder, results, &details.timelines),
-        );
+        let (reported, exported) =
+            rayon::join(|| report.write(folder), || export::write_netcdf(folder, results));
         reported.and(exported)
     }
 }

@@ -13,11 +13,11 @@ use crate::base::seed::Seed;
 use crate::base::threads::on_own_threads;
 use crate::problem::{Job, Joint, Patience, Simulation};
 use crate::results::analysis::prediction_seed;
-use crate::results::checks::{Details, ForecastSummary};
+use crate::results::checks::ForecastSummary;
 use crate::results::prediction::{self, DrawSelection, Predicted};
 use crate::rounds::ledger::{Intake, Runner};
 use crate::store::record::v5::PREDICTED_FROM;
-use crate::store::{Archive, DETAILS, Folder, Manifest, POSTERIOR};
+use crate::store::{Archive, Folder, Manifest, POSTERIOR};
 use crate::workflow::{Data, Plan, Workflow};
 
 /// Far past the ids of a run and of its diagnosis, so that no seed repeats.
@@ -81,10 +81,9 @@ impl Run {
                 "its run has no program to predict with; give a workflow that has one with `--workflow`",
             ));
         }
-        let (calibration, Details { timelines, .. }) =
-            (Workflow::as_run(&model.archive)?, model.archive.json(DETAILS)?);
+        let calibration = Workflow::as_run(&model.archive)?;
         let (plan, workers) =
-            self.plan_of(&self.workflow.as_scenario(&calibration, model.joint().problem, timelines))?;
+            self.plan_of(&self.workflow.as_scenario(&calibration, model.joint().problem))?;
         let mut held_back = self.workflow.held_back(Some(&calibration), &plan.problem)?;
         held_back.extend(
             forecast

@@ -7,7 +7,9 @@ use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::math::matrix::Matrix;
 use crate::base::warning::{Code, Note, Warning};
-use crate::problem::{Joint, Simulation, as_cell};
+use crate::problem::{
+    Joint, KeyColumn, KeyPair, KeyRole, Replicated, RowMatch, Simulation, as_cell, column_names,
+};
 use crate::results::checks::{Failures, ForecastSummary, PredictionEstimate};
 use crate::results::export;
 use crate::results::prediction::{self, Predicted};
@@ -39,7 +41,7 @@ impl ForecastRuns<'_> {
         manifest: &Manifest,
     ) -> Result<ForecastSummary> {
         let Self { plan, joint, draws, ref predicted, .. } = self;
-        export::predictions::write(out, joint, draws, predicted, &plan.timelines)?;
+        export::predictions::write(out, joint, draws, predicted)?;
         let (differences, notes) = baseline.map(|folder| self.differences(out, folder)).transpose()?.unzip();
         let (was_given, held_back) = (!given.is_empty(), self.unseen(given)?);
         let mut summary = self.summary(&held_back, differences.as_ref())?;
@@ -56,18 +58,49 @@ impl ForecastRuns<'_> {
             predicted,
             differences: differences.as_ref(),
             held_back: &held_back,
-            timelines: &plan.timelines,
+            problem: &plan.problem,
             workflow: &plan.resolved,
         };
         report.write(out)?;
-        export::write_forecast_netcdf(out, joint, draws, predicted, &plan.timelines)?;
+        export::write_forecast_netcdf(out, joint, draws, predicted)?;
         files::write_json(&out.join(SUMMARY), &stamped).map(|()| summary)
     }
 
     /// Writes them, and notes each series that is not paired as a user might think.
     fn differences(&self, out: &Path, baseline: &Path) -> Result<(Predicted, Vec<Warning>)> {
         let names: Vec<String> = self.predicted.series.iter().map(|series| series.name.clone()).collect();
-        let differences = self.predicted.less(&export::predictions::read(baseline, &names)?);
+        let keys = [export::predictions::read_keys(out)?, export::predictions::read_keys(baseline)?];
+        let (mut tables, mut notes) = (export::predictions::read(baseline, &names)?, Vec::new());
+        for (series, table) in self.predicted.series.iter().zip(&mut tables) {
+            let (name, length) = (&series.name, series.clean.width());
+            if table.width() != length {
+                notes.push(format!(
+                    "`{name}` has no difference, since the baseline lacks it or has it in another length."
+                ));
+                continue;
+            }
+            let [own, other] = keys.each_ref().map(|keys| {
+                let key = |name: &String| keys.get(&as_cell(name)).cloned().unwrap_or_default();
+                KeyColumn::declared(
+                    KeyRole::Label,
+                    Vec::new(),
+                    column_names(name, length).iter().map(key).collect(),
+                )
+            });
+            match RowMatch::new(&[KeyPair { wanted: &own, given: &other }], Replicated::Nothing).permutation()
+            {
+                Some(order) => *table = table.select_columns(&order),
+                None => {
+                    let differs = |(own, other): &(&String, &String)| {
+                        own != other && !own.is_empty() && !other.is_empty()
+                    };
+                    notes.extend(own.texts.iter().zip(&other.texts).find(differs).map(|(own, other)| {
+                        format!("The difference of `{name}` is by position: it has {own} here, where the baseline has {other}.")
+                    }));
+                }
+            }
+        }
+        let differences = self.predicted.less(&tables);
         export::predictions::write_rows(
             &out.join(DIFFERENCES),
             self.joint,
@@ -75,41 +108,25 @@ impl ForecastRuns<'_> {
             &differences.selection,
             &differences.series,
         )?;
-        let (own, other) =
-            (export::predictions::read_times(out)?, export::predictions::read_times(baseline)?);
-        let note = |name: &String| {
-            if differences.named(name).is_none() {
-                return Some(format!(
-                    "`{name}` has no difference, since the baseline lacks it or has it in another length."
-                ));
-            }
-            let first = as_cell(&format!("{name}[1]"));
-            let (own, other) = own.get(&first).zip(other.get(&first)).filter(|(own, other)| own != other)?;
-            Some(format!(
-                "The difference of `{name}` is by position: it begins at {own} here, and at {other} in the baseline."
-            ))
-        };
-        let notes =
-            names.iter().filter_map(note).map(|message| Warning::note(Note::Unpaired, message)).collect();
-        Ok((differences, notes))
+        Ok((differences, notes.into_iter().map(|message| Warning::note(Note::Unpaired, message)).collect()))
     }
 
-    /// Those of the values that are to be scored, each at its time.
+    /// Those of the values that are to be scored, each at its label or time.
     fn unseen(&self, given: Vec<HeldBack>) -> Result<Vec<HeldBack>> {
         let (run, mut unseen) = (self.model.joint(), Vec::new());
         for one in given {
             let (measurement, name) = (&run.problem.measurement, one.name.clone());
+            let length = self.predicted.named(&name).map_or(0, |series| series.clean.width());
+            let coordinates = self.plan.problem.coordinates_of(&name, length);
             // The run keeps only the summaries of an output that has them.
             let in_workflow = || {
                 let all = self.calibration.held_back(None, &self.plan.problem).ok()?;
-                all.into_iter().find(|own| own.name == name).map(|own| own.values)
+                Some(all.into_iter().find(|own| own.name == name)?.matched(&coordinates).ok()?.values)
             };
             let output = measurement.outputs.iter().position(|output| output.name == name);
             let fitted = output
                 .and_then(|output| run.observation.all_values_of(output, measurement).or_else(in_workflow));
-            let length = self.predicted.named(&name).map_or(0, |series| series.clean.width());
-            let one = prediction::aligned(one, self.plan.timelines.get(&name), length)?;
-            unseen.extend(prediction::unseen(one, &fitted.unwrap_or_default()));
+            unseen.extend(prediction::unseen(one.matched(&coordinates)?, &fitted.unwrap_or_default()));
         }
         Ok(unseen)
     }

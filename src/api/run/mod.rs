@@ -251,6 +251,7 @@ impl Run {
                 workflow: plan.resolved.clone(),
                 directory: plan.directory.clone(),
                 identity: manifest.identity.clone(),
+                coordinates: plan.problem.coordinates(),
                 ..Order::default()
             },
             program,
@@ -268,7 +269,7 @@ impl Run {
 
     /// The plan, and the number of workers.
     pub(crate) fn plan(&self) -> Result<(Plan, usize)> {
-        self.plan_of(&self.workflow)
+        self.plan_of(&self.workflow.continuing(&self.out)?)
     }
 
     fn plan_of(&self, workflow: &Workflow) -> Result<(Plan, usize)> {

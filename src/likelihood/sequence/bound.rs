@@ -43,7 +43,7 @@ impl PreparedRow {
                 let (centred, cell) =
                     (whitening.centred(&features), series[own].cell(histories[own].last, value));
                 let target = cell.target(regression.of_features(&centred), regression.unit);
-                prepared.rows[own].numbers.extend(affine::inputs(&whitening, &centred).chain(target));
+                prepared.rows[own].numbers.extend(affine::inputs(whitening, &centred).chain(target));
                 prepared.log_jacobian += cell.log_jacobian(regression.unit.ln());
                 prepared.rows[own].positions.push(place.position);
             }
@@ -118,7 +118,7 @@ impl Pass<'_> {
             let centred = whitening.centred(context);
             lines
                 .chunks_mut(LANES)
-                .zip(affine::inputs(&whitening, &centred))
+                .zip(affine::inputs(whitening, &centred))
                 .for_each(|(line, input)| line[lane] = input);
             shifts[lane] = (regression.of_context(&centred) / regression.unit) as f32;
         }

@@ -11,6 +11,7 @@ use crate::likelihood::HeldOut;
 use crate::likelihood::{Dataset, Success, Surrogate};
 use crate::posterior::{Drawn, Posterior};
 use crate::problem::{Observation, Quantity};
+use crate::results::checks::support::SimulatedLevels;
 use crate::results::checks::{
     Details, Failures, Finding, Stopping, calibration, convergence, failure_rates, warnings,
 };
@@ -55,8 +56,7 @@ pub fn of_run(context: RunContext, ledger: &Ledger, last: FinalFit) -> Result<An
         ranks: HeldOut::new(&data, &pool, &[likelihood], seed.child("held out", 0))
             .ranks(likelihood, names.len()),
         failure_rates: failure_rates(&data.simulations, &data.causes, names.len()),
-        replicated: Vec::new(),
-        timelines: plan.timelines.clone(),
+        ..Details::default()
     };
 
     summary.reused = ledger.reused.min(data.len());
@@ -81,6 +81,8 @@ pub fn of_run(context: RunContext, ledger: &Ledger, last: FinalFit) -> Result<An
     summary.record(convergence::rounds(&details.stages, &posterior.joint.names()).filter(|_| is_flow));
     summary.record(calibration::judge(&details.ranks, names, "held-out simulations", data.len()));
     if is_flow {
+        let outputs = observation.value_names(&problem.measurement);
+        summary.record(SimulatedLevels::of(&data.successes.x).check(observation, &outputs));
         summary.notes.extend(unchecked(&summary.checks, likelihood.members().len()));
     }
     summary.notes.extend(plan.accounts.iter().map(|account| Warning::note(Note::Read, account)));
@@ -99,7 +101,11 @@ pub fn of_run(context: RunContext, ledger: &Ledger, last: FinalFit) -> Result<An
             false => sampler.outside_training(&drawn, warnings::Remedy::MoreSimulations),
         },
         warnings::not_amortized(
-            if plan.settings.is_amortized(profile) && !fell_back { ledger.from_posterior() } else { 0 },
+            if plan.settings.is_amortized(profile) && !fell_back {
+                ledger.proposed_from_posterior()
+            } else {
+                0
+            },
             data.len(),
         ),
         warnings::few_simulations(

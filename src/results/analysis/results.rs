@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::Seed;
 use crate::likelihood::Likelihood;
-use crate::problem::{Joint, Observation, Problem, Quantity};
+use crate::problem::{Coordinates, Joint, Observation, Problem, Quantity};
 use crate::results::prediction::Predicted;
 
 const PRIOR_DRAWS: usize = 2000;
@@ -108,6 +108,15 @@ impl<'a> Results<'a> {
             .iter()
             .position(|output| output.name == name)
             .is_some_and(|output| !measurement.is_summarised(output))
+    }
+
+    /// Those of the observable of this name, which has `length` values. A summary has none.
+    pub fn coordinates(&self, name: &str, length: usize) -> Coordinates {
+        if self.is_output(name) {
+            self.problem.coordinates_of(name, length)
+        } else {
+            Coordinates::default().fitted_to(length)
+        }
     }
 
     /// Each observable by name, with its columns of x.

@@ -84,7 +84,7 @@ impl Analyser<'_> {
         let derived = parameters.split_off(joint.width());
 
         let layout = surrogate.likelihood.layout();
-        let outputs = layout.names(&observation.column_names(&problem.measurement));
+        let outputs = layout.names(&observation.value_names(&problem.measurement));
         let profile = surrogate.likelihood.profile();
         let errors = posterior.errors(thetas, runs);
         let trial_count = observation.trials.height();

@@ -14,7 +14,7 @@ use crate::base::seed::stratified;
 use crate::base::warning::Code;
 use crate::likelihood::{Likelihood, Omission, Surrogate};
 use crate::posterior::Posterior;
-use crate::problem::{Joint, name_ranges};
+use crate::problem::{Joint, ValueName, name_ranges};
 
 /// The chance of a false alarm that a well-specified model runs, over all outputs and trials.
 const FALSE_ALARM: f64 = 1e-5;
@@ -28,7 +28,7 @@ const MOST_TRIALS: usize = 20_000;
 const MOST_SCORES: usize = 100_000;
 
 /// `thetas` are draws from the posterior.
-pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[String]) -> Result<Vec<CheckResult>> {
+pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[ValueName]) -> Result<Vec<CheckResult>> {
     let (likelihood, observation) = (&posterior.surrogate.likelihood, posterior.observation);
     let (mut found, mut rare) = (out_of_range(posterior), Vec::new());
     let mut columns = Vec::new();
@@ -195,7 +195,7 @@ pub fn predictive(
     posterior: &Posterior,
     simulated: &Matrix,
     observed: &Matrix,
-    names: &[String],
+    names: &[ValueName],
 ) -> CheckResult {
     let layout = posterior.surrogate.likelihood.layout();
     let uncompared =
@@ -213,7 +213,7 @@ pub fn predictive(
 }
 
 /// `place` says in which trials, or is empty.
-fn unmatched(columns: &[usize], names: &[String], place: &str) -> CheckResult {
+fn unmatched(columns: &[usize], names: &[ValueName], place: &str) -> CheckResult {
     let message = format!(
         "No parameters were found at which the simulator gives the observed {}{place}, so the posterior should not be trusted. \
          Check the observation's units and order, the priors' ranges and the noise.",

@@ -17,6 +17,7 @@ pub mod residuals;
 pub mod sbc;
 mod scores;
 mod summary;
+pub mod support;
 mod trials;
 pub mod warnings;
 

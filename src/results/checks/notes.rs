@@ -4,11 +4,11 @@ use indexmap::IndexMap;
 
 use crate::base::warning::{Note, Warning};
 use crate::likelihood::{Layout, Modelled, Omission, Omitted, Region};
-use crate::problem::name_ranges;
+use crate::problem::{ValueName, name_ranges};
 
 const MISSING: &str = "missing from the observation";
 
-pub fn notes(layout: &Layout, names: &[String], lacking: &[bool], region: &Region) -> Vec<Warning> {
+pub fn notes(layout: &Layout, names: &[ValueName], lacking: &[bool], region: &Region) -> Vec<Warning> {
     let mut groups: IndexMap<(Note, String), Vec<usize>> = IndexMap::new();
     for Modelled { column, kind } in &layout.modelled {
         let note = if lacking.get(*column) == Some(&true) {
@@ -26,7 +26,7 @@ pub fn notes(layout: &Layout, names: &[String], lacking: &[bool], region: &Regio
                 (Note::AlmostConstant, format!("almost always {value}{place}"))
             }
             Omission::Copy(original) => {
-                (Note::Copy, format!("a copy of `{}`, or following from it and others", names[*original]))
+                (Note::Copy, format!("a copy of {}, or following from it and others", names[*original]))
             }
             Omission::Uninformative => {
                 (Note::Unrelated, "showing no dependence on the parameters".to_owned())

@@ -103,7 +103,7 @@ pub fn compare(joint: &Joint, draws: &Matrix) -> [CheckResult; 2] {
     let uninformed = format!(
         "The posterior of {} is the same as its prior, so the data say nothing about it alone. Report it as an assumption, \
          fix it, or observe something that it affects.",
-        name_ranges(names, &unidentified)
+        name_ranges(&names.iter().cloned().map(Into::into).collect::<Vec<_>>(), &unidentified)
     );
     let bounded = format!(
         "The posterior presses on a bound of the prior: {}. Unless that bound is a fact, widen the prior and run again.",

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::CheckResult;
 use crate::base::math::stats;
 use crate::base::warning::Code;
-use crate::problem::Observation;
+use crate::problem::{Observation, ValueName};
 
 const MOST_NAMED: usize = 10;
 
@@ -23,7 +23,7 @@ fn first_of_each_trial(values: &[TrialValue]) -> Vec<TrialValue> {
 
 /// Names the values, as in "trial 17 (`rt` = 0.469)". A column past the observation's own is a learnt summary, and has no
 /// value.
-pub fn name(values: &[TrialValue], observation: &Observation, names: &[String]) -> String {
+pub fn name(values: &[TrialValue], observation: &Observation, names: &[ValueName]) -> String {
     let trials = first_of_each_trial(values);
     let named = |&TrialValue { trial, column }: &TrialValue| {
         let value = observation
@@ -37,13 +37,13 @@ pub fn name(values: &[TrialValue], observation: &Observation, names: &[String]) 
         } else {
             format!("{}, ", groups.describe(groups.cell_of(trial)))
         };
-        format!("trial {} ({group}`{}`{})", trial + 1, names[column], value.unwrap_or_default())
+        format!("trial {} ({group}{}{})", trial + 1, names[column], value.unwrap_or_default())
     };
     let shown = trials.iter().take(MOST_NAMED).map(named).collect::<Vec<_>>().join(", ");
     if trials.len() > MOST_NAMED { format!("{shown} and {} more", trials.len() - MOST_NAMED) } else { shown }
 }
 
-pub fn impossible(values: &[TrialValue], observation: &Observation, names: &[String]) -> CheckResult {
+pub fn impossible(values: &[TrialValue], observation: &Observation, names: &[ValueName]) -> CheckResult {
     let message = format!(
         "The model finds this all but impossible: {}. No simulation shows how unlikely such a value is, and it pulls the posterior. \
          If it is a slip or a mistake, remove it; if not, let the program give such values now and then.",

@@ -150,14 +150,3 @@ pub fn damaged(offsets: &[usize]) -> Option<Warning> {
         )
     })
 }
-
-/// `outputs` have a noise with a value for each of theirs, which was read with the run's own data.
-pub fn kept_error_bars(outputs: &[&str]) -> Option<Warning> {
-    warn(!outputs.is_empty(), Code::KeptErrorBars, || {
-        format!(
-            "The noise of `{}` keeps the error bars of the model's own run; none are read from the new data. For others, point \
-             the workflow at them and `simfer run` again, which reuses every simulation.",
-            outputs.join("`, `")
-        )
-    })
-}

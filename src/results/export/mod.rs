@@ -2,6 +2,7 @@
 
 mod getdist;
 mod netcdf;
+mod netcdf_group;
 pub mod predictions;
 
 use std::path::Path;
@@ -43,15 +44,9 @@ pub fn stamped(summary: &impl Serialize, warnings: &[Warning], seed: u64) -> ser
 
 /// Any predictions, posterior.csv, and then summary.json, which marks a run as finished.
 pub fn write(folder: &Path, analysis: &Analysis, problem: &Problem, seed: u64) -> Result<()> {
-    let Analysis { draws, quantities, summary, details, predicted, observation } = analysis;
+    let Analysis { draws, quantities, summary, predicted, observation, .. } = analysis;
     match predicted {
-        Some(predicted) => predictions::write(
-            folder,
-            &Joint::new(problem, observation),
-            draws,
-            predicted,
-            &details.timelines,
-        )?,
+        Some(predicted) => predictions::write(folder, &Joint::new(problem, observation), draws, predicted)?,
         // They may be left from other results.
         None => [PREDICTIONS, BANDS].iter().for_each(|name| _ = std::fs::remove_file(folder.join(name))),
     }

@@ -1,27 +1,19 @@
 //! posterior.nc: NetCDF-4 in the groups that ArviZ reads.
 
-use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 use std::path::Path;
 
-use indexmap::IndexMap;
-use netcdf_writer::{DimensionId, NcAttrValue, NcFileBuilder, NcWriteFormat, NcWriteOptions};
+use netcdf_writer::{NcAttrValue, NcFileBuilder, NcWriteFormat, NcWriteOptions};
 
+use super::netcdf_group::{Built, NetcdfGroup, values};
 use crate::base::error::Result;
 use crate::base::files;
-use crate::base::math::circular;
 use crate::base::math::matrix::Matrix;
-use crate::problem::{Domain, Groups, Joint, Quantity, Variable};
+use crate::problem::{Coordinates, Domain, Groups, Joint, Problem, Side};
 use crate::results::analysis::Results;
 use crate::results::prediction::{DrawSelection, Predicted, PredictedSeries};
 use crate::store::NETCDF;
-use crate::workflow::timeline::Timeline;
 
-type Built<T> = netcdf_writer::Result<T>;
-
-type Timelines = IndexMap<String, Timeline>;
-
-pub fn write_netcdf(folder: &Path, results: &Results, timelines: &Timelines) -> Result<()> {
+pub fn write_netcdf(folder: &Path, results: &Results) -> Result<()> {
     write(folder, || {
         let mut file = build(results)?;
         let is_listed = |series: &&PredictedSeries| {
@@ -36,7 +28,7 @@ pub fn write_netcdf(folder: &Path, results: &Results, timelines: &Timelines) -> 
                 &mut file,
                 selection,
                 &series.iter().filter(is_listed).collect::<Vec<_>>(),
-                timelines,
+                results.problem,
             )?;
         }
         Ok(file)
@@ -49,7 +41,6 @@ pub fn write_forecast_netcdf(
     joint: &Joint,
     thetas: &Matrix,
     predicted: &Predicted,
-    timelines: &Timelines,
 ) -> Result<()> {
     write(folder, || {
         let mut file = NcFileBuilder::new();
@@ -58,7 +49,7 @@ pub fn write_forecast_netcdf(
             thetas.rows().map(|theta| joint.with_derived(theta.to_vec())),
         );
         add_draws(&mut file, "posterior", joint, &draws, 1)?;
-        add_predictions(&mut file, &predicted.selection, &Vec::from_iter(&predicted.series), timelines)
+        add_predictions(&mut file, &predicted.selection, &Vec::from_iter(&predicted.series), joint.problem)
             .map(|()| file)
     })
 }
@@ -93,7 +84,7 @@ fn add_predictions(
     file: &mut NcFileBuilder,
     selection: &DrawSelection,
     all: &[&PredictedSeries],
-    timelines: &Timelines,
+    problem: &Problem,
 ) -> Built<()> {
     let mut group = NetcdfGroup::new(
         file,
@@ -101,31 +92,30 @@ fn add_predictions(
         shape(selection.chains, selection.rows.len() / selection.chains),
     )?;
     group.reserved.extend(all.iter().map(|series| series.name.clone()));
-    let mut timed = Vec::new();
+    // A prediction's dimension has the same name with or without the outputs beside it.
+    let (mut all, mut timed) = (all.to_vec(), Vec::new());
+    all.sort_by_key(|series| series.is_output);
     for PredictedSeries { name, clean, noisy, .. } in all {
         let (length, own) = (clean.width(), group.claim(name));
-        let positions = Vec::from_iter((length > 1).then(|| group.positions(&own, length)).transpose()?);
+        let coordinates = problem.coordinates_of(name, length);
+        let positions = group.dimensions_of(&own, &coordinates, length)?;
         group.add_numbers(&own, positions.clone(), clean.values(), &Domain::Real)?;
         if let Some(noisy) = noisy {
             let name = group.claim_new(&format!("{own}_noisy"));
             group.add_numbers(&name, positions, noisy.values(), &Domain::Real)?;
         }
-        timed.extend(
-            timelines
-                .get(name)
-                .map(|one| (own, one.fitted_to(length)))
-                .filter(|(_, one)| one.is_known() && length > 1),
-        );
+        timed.extend((coordinates.timeline.is_known() && length > 1).then_some((own, coordinates)));
     }
     if timed.is_empty() {
         return Ok(());
     }
     let mut group = NetcdfGroup::new(file, "predictions_constant_data", Vec::new())?;
-    for (name, timeline) in timed {
+    for (name, coordinates) in timed {
+        let timeline = &coordinates.timeline;
         let times: Vec<f64> = timeline.times.iter().flat_map(|time| vec![*time; timeline.width()]).collect();
-        let positions = group.positions(&name, times.len())?;
+        let positions = group.dimensions_of(&name, &coordinates, times.len())?;
         let variable =
-            group.file.add_variable_path::<f64>(format!("{}/{name}_time", group.name), &[positions])?;
+            group.file.add_variable_path::<f64>(format!("{}/{name}_time", group.name), &positions)?;
         if timeline.is_date {
             group.file.add_variable_attribute(
                 variable,
@@ -160,15 +150,29 @@ fn build(results: &Results) -> Built<NcFileBuilder> {
         ("observed_data", Vec::from_iter(trials), &observation.trials),
     ] {
         let mut group = NetcdfGroup::new(&mut file, name, rows)?;
+        group.reserved.extend(results.observables().map(|(name, _)| name.to_owned()));
         for (name, columns) in results.observables() {
-            let name = group.claim(name);
-            let positions = (columns.len() > 1).then(|| group.positions(&name, columns.len())).transpose()?;
-            group.add_numbers(&name, Vec::from_iter(positions), &values(table, columns), &Domain::Real)?;
+            let (coordinates, name) = (results.coordinates(name, columns.len()), group.claim(name));
+            let dimensions = group.dimensions_of(&name, &coordinates, columns.len())?;
+            // A gap is NaN, which no integer can hold.
+            let is_whole = |table: &Matrix| {
+                values(table, columns.clone()).iter().all(|value| value.fract() == 0.0 && value.abs() < 1e15)
+            };
+            let domain = if is_whole(predictive) && is_whole(table) { Domain::Whole } else { Domain::Real };
+            group.add_numbers(&name, dimensions, &values(table, columns), &domain)?;
         }
     }
     let Groups { groupings, cells, of_trials } = &observation.groups;
-    if !problem.conditions.is_empty() || !groupings.is_empty() {
+    let has_places = problem.measurement.outputs.iter().any(|output| output.coordinates.places.is_some());
+    if !problem.conditions.is_empty()
+        || !groupings.is_empty()
+        || !observation.censored.is_empty()
+        || has_places
+    {
         let mut group = NetcdfGroup::new(&mut file, "constant_data", Vec::from_iter(trials))?;
+        group
+            .reserved
+            .extend(results.observables().map(|(name, _)| name.to_owned()).chain(problem.conditions.clone()));
         for (at, (name, domain)) in
             problem.conditions.iter().zip(&problem.domains[problem.parameters.len()..]).enumerate()
         {
@@ -189,152 +193,39 @@ fn build(results: &Results) -> Built<NcFileBuilder> {
                 &of_trials.iter().map(|cell| &grouping.labels[cells[*cell][at]]).collect::<Vec<_>>(),
             )?;
         }
+        add_censoring_and_places(&mut group, results)?;
     }
     Ok(file)
 }
 
-/// Row by row.
-fn values(table: &Matrix, columns: Range<usize>) -> Vec<f64> {
-    table.rows().flat_map(|row| &row[columns.clone()]).copied().collect()
-}
-
-struct NetcdfGroup<'a> {
-    file: &'a mut NcFileBuilder,
-    name: &'static str,
-    /// The dimensions that a table's rows run through.
-    rows: Vec<DimensionId>,
-    taken: HashSet<String>,
-    reserved: HashSet<String>,
-    /// The dimension for each set of groupings.
-    labelled: HashMap<Vec<usize>, DimensionId>,
-}
-
-impl<'a> NetcdfGroup<'a> {
-    fn new(file: &'a mut NcFileBuilder, name: &'static str, rows: Vec<(&str, usize)>) -> Built<Self> {
-        let taken = ["chain", "draw"].map(str::to_owned).into();
-        let mut group =
-            Self { file, name, rows: Vec::new(), taken, reserved: HashSet::new(), labelled: HashMap::new() };
-        group.attribute("inference_library", "simfer")?;
-        group.attribute("inference_library_version", env!("CARGO_PKG_VERSION"))?;
-        for (dimension, size) in rows {
-            group.taken.insert(dimension.to_owned());
-            let dimension = group.dimension(dimension, 0..size)?;
-            group.rows.push(dimension);
+/// `NAME_censored` is -1 where the observed value is an upper limit, 1 where it is a lower one, and otherwise 0.
+fn add_censoring_and_places(group: &mut NetcdfGroup, results: &Results) -> Built<()> {
+    let (observation, outputs) = (results.observation, &results.problem.measurement.outputs);
+    for (index, output) in outputs.iter().enumerate().filter(|(_, output)| results.is_output(&output.name)) {
+        let length = observation.output_lengths[index];
+        let mut sides = vec![0.0; observation.trials.height() * length];
+        for one in observation.censored.iter().filter(|one| one.output == index) {
+            sides[one.trial * length + one.position] = if one.side == Side::Below { -1.0 } else { 1.0 };
         }
-        Ok(group)
-    }
-
-    fn attribute(&mut self, key: &str, value: &str) -> Built<()> {
-        self.file.add_group_attribute(self.name, key, NcAttrValue::Chars(value.to_owned()))
-    }
-
-    fn dimension(&mut self, name: &str, coordinates: Range<usize>) -> Built<DimensionId> {
-        let path = format!("{}/{name}", self.name);
-        let dimension = self.file.add_dimension_path(&path, coordinates.len() as u64)?;
-        let variable = self.file.add_variable_path::<i64>(path, &[dimension])?;
-        self.file.write_variable(variable, &coordinates.map(|value| value as i64).collect::<Vec<_>>())?;
-        Ok(dimension)
-    }
-
-    /// From 1, so that ArviZ's labels are those of posterior.csv.
-    fn positions(&mut self, variable: &str, length: usize) -> Built<DimensionId> {
-        let name = self.claim_new(&format!("{variable}_dim_0"));
-        self.dimension(&name, 1..length + 1)
-    }
-
-    fn labels(&mut self, name: &str, labels: &[String]) -> Built<DimensionId> {
-        let name = self.claim_new(name);
-        let path = format!("{}/{name}", self.name);
-        let dimension = self.file.add_dimension_path(&path, labels.len() as u64)?;
-        let variable = self.file.add_string_variable_path(path, &[dimension])?;
-        self.file.write_string_variable(variable, labels).map(|()| dimension)
-    }
-
-    fn claim(&mut self, wanted: &str) -> String {
-        self.reserved.remove(wanted);
-        self.claim_new(wanted)
-    }
-
-    /// An output may have any name, and NetCDF takes fewer.
-    fn claim_new(&mut self, wanted: &str) -> String {
-        let mut name: String =
-            wanted.chars().take(60).map(|c| if c.is_alphanumeric() { c } else { '_' }).collect();
-        while name.is_empty() || self.reserved.contains(&name) || !self.taken.insert(name.clone()) {
-            name.push('_');
+        let coordinates = output.coordinates.fitted_to(length);
+        let is_censored = sides.iter().any(|side| *side != 0.0);
+        if !is_censored && coordinates.places.is_none() {
+            continue;
         }
-        name
-    }
-
-    /// `own` are its dimensions after those of the rows. ArviZ takes whole numbers for discrete.
-    fn add_numbers(
-        &mut self,
-        name: &str,
-        own: Vec<DimensionId>,
-        values: &[f64],
-        domain: &Domain,
-    ) -> Built<()> {
-        let (path, dimensions) = (format!("{}/{name}", self.name), [self.rows.clone(), own].concat());
-        if *domain != Domain::Whole && domain.words().is_none() {
-            let variable = self.file.add_variable_path::<f64>(path, &dimensions)?;
-            return self.file.write_variable(variable, values);
+        let dimensions = group.dimensions_of(&output.name, &coordinates, length)?;
+        if is_censored {
+            let name = group.claim_new(&format!("{}_censored", output.name));
+            group.add_numbers(&name, dimensions.clone(), &sides, &Domain::Whole)?;
         }
-        let variable = self.file.add_variable_path::<i64>(path, &dimensions)?;
-        if let Some(levels) = domain.words() {
-            let words = serde_json::Value::from(levels.typed.clone()).to_string();
-            self.file.add_variable_attribute(variable, "words", NcAttrValue::Chars(words))?;
-        }
-        self.file.write_variable(variable, &values.iter().map(|value| *value as i64).collect::<Vec<_>>())
-    }
-
-    /// With further variables whose plain means are right, where its own would not be.
-    fn add_variable(
-        &mut self,
-        joint: &Joint,
-        quantities: &[Quantity],
-        variable: &Variable,
-        table: &Matrix,
-    ) -> Built<()> {
-        let (name, own) = (self.claim(&variable.name), &quantities[variable.columns.clone()]);
-        let (domain, all) = (&own[0].domain, values(table, variable.columns.clone()));
-        if domain.is_fixed() {
-            let typed: Vec<String> =
-                own.iter().zip(&all).filter_map(|(one, value)| one.domain.text(*value)).collect();
-            return self.attribute(&format!("fixed_{name}"), &typed.join(" "));
-        }
-        if !variable.groupings.is_empty() && !self.labelled.contains_key(&variable.groupings) {
-            let names: Vec<&str> =
-                variable.groupings.iter().map(|one| &*joint.groups().groupings[*one].name).collect();
-            let dimension = self.labels(&names.join("_"), &joint.labels(variable))?;
-            self.labelled.insert(variable.groupings.clone(), dimension);
-        }
-        let mut dimensions = Vec::from_iter(self.labelled.get(&variable.groupings).copied());
-        dimensions.extend(variable.is_vector.then(|| self.positions(&name, variable.length)).transpose()?);
-        self.add_numbers(&name, dimensions.clone(), &all, domain)?;
-        match domain {
-            Domain::Periodic(_) => {
-                let unwrapped = |column: usize| match quantities[column].domain {
-                    Domain::Periodic(circle) => circular::unwrapped(circle, &table.column(column)),
-                    _ => table.column(column),
-                };
-                let by_column = Matrix::from_rows(table.height(), variable.columns.clone().map(unwrapped));
-                let name = self.claim_new(&format!("{name}_unwrapped"));
-                self.add_numbers(
-                    &name,
-                    dimensions,
-                    crate::base::math::linalg::transposed(&by_column).values(),
-                    &Domain::Real,
-                )
-            }
-            Domain::Levels(levels) if own.len() == 1 => {
-                dimensions.push(self.labels(&format!("{name}_value"), &levels.typed)?);
-                let indicators: Vec<f64> = all
-                    .iter()
-                    .flat_map(|value| levels.values.iter().map(move |level| f64::from(level == value)))
-                    .collect();
-                let name = self.claim_new(&format!("{name}_is"));
-                self.add_numbers(&name, dimensions, &indicators, &Domain::Whole)
-            }
-            _ => Ok(()),
+        let Coordinates { places: Some(places), .. } = coordinates else { continue };
+        for (axis, heading) in places.axes.iter().enumerate() {
+            let along: Vec<f64> =
+                (0..length).map(|at| places.points[at * places.points.len() / length][axis]).collect();
+            let name = group.claim_new(&format!("{}_{heading}", output.name));
+            let path = format!("{}/{name}", group.name);
+            let variable = group.file.add_variable_path::<f64>(path, &dimensions)?;
+            group.file.write_variable(variable, &along)?;
         }
     }
+    Ok(())
 }

@@ -15,7 +15,6 @@ use crate::base::seed::Seed;
 use crate::problem::{Domain, Joint, as_cell, column_names};
 use crate::results::prediction::{DrawSelection, Predicted, PredictedSeries, RowSource};
 use crate::store::{BANDS, PREDICTIONS};
-use crate::workflow::timeline::Timeline;
 
 const LEVELS: [(&str, f64); 7] = [
     ("q025", 0.025),
@@ -97,31 +96,29 @@ fn describe(draws: &Matrix, position: usize) -> Vec<f64> {
 }
 
 /// Both files.
-pub fn write(
-    folder: &Path,
-    joint: &Joint,
-    draws: &Matrix,
-    predicted: &Predicted,
-    timelines: &IndexMap<String, Timeline>,
-) -> Result<()> {
+pub fn write(folder: &Path, joint: &Joint, draws: &Matrix, predicted: &Predicted) -> Result<()> {
     let bands = |file: &mut dyn io::Write| {
         let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(file);
         let statistics = || ["mean", "sd"].into_iter().chain(LEVELS.map(|(name, _)| name));
         let headings = ["name", "time"].into_iter().chain(statistics()).map(str::to_owned);
-        table.write_record(headings.chain(statistics().map(|name| format!("noisy_{name}"))))?;
+        table.write_record(
+            headings.chain(statistics().map(|name| format!("noisy_{name}"))).chain(["label".to_owned()]),
+        )?;
         for series in &predicted.series {
             let length = series.clean.width();
-            let timeline = timelines
-                .get(&series.name)
-                .map(|one| one.fitted_to(length))
-                .filter(|one| one.is_known() && length > 1);
+            let coordinates = joint.problem.coordinates_of(&series.name, length);
+            let (labels, timeline) = (
+                coordinates.labels(length),
+                Some(&coordinates.timeline).filter(|one| one.is_known() && length > 1),
+            );
             let row = |(position, name): (usize, &String)| {
-                let time = timeline.as_ref().map(|one| one.text(one.times[position / one.width()]));
+                let time = timeline.map(|one| one.text(one.times[position / one.width()]));
                 (
                     as_cell(name),
                     time,
                     describe(&series.clean, position),
                     describe(series.measured(), position),
+                    as_cell(&labels[position]),
                 )
             };
             let rows: Vec<_> = column_names(&series.name, length).par_iter().enumerate().map(row).collect();
@@ -173,14 +170,21 @@ pub fn read(folder: &Path, names: &[String]) -> Result<Vec<Matrix>> {
     })
 }
 
-/// Reads the time of each value that has one from a folder's bands.csv.
-pub fn read_times(folder: &Path) -> Result<IndexMap<String, String>> {
+/// Reads the label and time of each value from a folder's bands.csv, as one text. It is empty if there is neither.
+pub fn read_keys(folder: &Path) -> Result<IndexMap<String, String>> {
     let read = || -> csv::Result<IndexMap<String, String>> {
-        let records: Vec<_> =
-            csv::Reader::from_path(folder.join(BANDS))?.records().collect::<csv::Result<_>>()?;
-        let timed =
-            records.iter().filter_map(|row| row.get(0).zip(row.get(1).filter(|time| !time.is_empty())));
-        Ok(timed.map(|(name, time)| (name.to_owned(), time.to_owned())).collect())
+        let mut table = csv::Reader::from_path(folder.join(BANDS))?;
+        let label = table.headers()?.iter().position(|heading| heading == "label");
+        let key = |row: csv::StringRecord| {
+            let mut parts = vec![
+                label.and_then(|label| row.get(label)).unwrap_or_default(),
+                row.get(1).unwrap_or_default(),
+            ];
+            parts.retain(|part| !part.is_empty());
+            parts.dedup();
+            (row.get(0).unwrap_or_default().to_owned(), parts.join(", "))
+        };
+        table.records().map(|row| row.map(key)).collect()
     };
     read().map_err(|cause| Error::folder(folder, format!("{BANDS} cannot be read ({cause})")))
 }

@@ -17,5 +17,5 @@ mod table;
 pub use learnt::LearntPredictions;
 pub use predictor::Predictor;
 pub use scenario::{scenario_draws, scenario_trials};
-pub use scores::{aligned, score, unseen};
+pub use scores::{score, unseen};
 pub use table::{DrawSelection, Predicted, PredictedSeries, RowSource};

@@ -5,40 +5,6 @@ use crate::base::error::{Error, Result};
 use crate::base::math::stats;
 use crate::results::checks::Score;
 use crate::workflow::held_back::{HeldBack, Repeats};
-use crate::workflow::timeline::Timeline;
-
-/// Each value at the position of its time among the `length` values of the forecast, if both tell their times.
-pub fn aligned(held_back: HeldBack, forecast: Option<&Timeline>, length: usize) -> Result<HeldBack> {
-    let forecast =
-        forecast.map(|timeline| timeline.fitted_to(length)).filter(|one| one.is_known() && one.width() == 1);
-    let is_alike = |(own, forecast): &(&Timeline, Timeline)| {
-        own.is_date == forecast.is_date && own.times.len() == held_back.values.len() && length > 1
-    };
-    let Some((own, forecast)) = held_back.timeline.as_ref().zip(forecast).filter(is_alike) else {
-        return Ok(held_back);
-    };
-    let (mut values, mut next) = (vec![f64::NAN; length], 0);
-    for (time, value) in own.times.iter().zip(&held_back.values).filter(|(_, value)| !value.is_nan()) {
-        let is_same = |other: &f64| (other - time).abs() <= 1e-9 * time.abs();
-        let Some(found) = forecast.times[next..].iter().chain(&forecast.times[..next]).position(is_same)
-        else {
-            let (name, [time, first, last]) = (
-                &held_back.name,
-                [*time, forecast.times[0], forecast.times[length - 1]].map(|time| own.text(time)),
-            );
-            return Err(Error::input(
-                &held_back.place,
-                format!(
-                    "it has a value at {time}, and the forecast of `{name}`, from {first} to {last}, has none there; \
-                     if those are not its times, give it `times`. The runs are kept"
-                ),
-            ));
-        };
-        next = (next + found) % length;
-        values[next] = *value;
-    }
-    Ok(HeldBack { values, ..held_back })
-}
 
 /// Without the values that the run was `fitted` to, if they agree wherever both have one. `None` if no others are left.
 pub fn unseen(mut held_back: HeldBack, fitted: &[f64]) -> Option<HeldBack> {

@@ -8,8 +8,7 @@ use plotters::coord::types::RangedCoordf64;
 use crate::base::dates;
 use crate::base::math::circular;
 use crate::base::math::stats;
-use crate::problem::Domain;
-use crate::workflow::timeline::Timeline;
+use crate::problem::{Coordinates, Domain, Levels};
 
 const LONGEST_NAME: usize = 24;
 /// Positive values whose ends differ by this factor are shown by their logarithm.
@@ -104,8 +103,15 @@ impl Axis {
         }
     }
 
-    pub fn of_times(timeline: &Timeline, times: impl Iterator<Item = f64>) -> Self {
-        let (low, high) = stats::range(&times.collect::<Vec<_>>());
+    /// Rows that have labels and no times stand at their positions, under those labels.
+    pub fn of_rows(coordinates: &Coordinates, times: impl Iterator<Item = f64>) -> Self {
+        let ((low, high), timeline) = (stats::range(&times.collect::<Vec<_>>()), &coordinates.timeline);
+        if let Some(key) = coordinates.keys.first().filter(|_| coordinates.is_drawn_by_label()) {
+            let labels =
+                Levels::words((0..coordinates.rows()).map(|row| coordinates.row_label(row)).collect());
+            return Self::between(key.heading().unwrap_or_default(), low - 0.5, high + 0.5)
+                .of(&Domain::Levels(labels));
+        }
         let axis = Self::between(&timeline.label, low - 0.015 * (high - low), high + 0.015 * (high - low));
         match timeline.is_date {
             true => Self {

@@ -33,6 +33,10 @@ pub enum PlotMark {
     /// A filled area, with its opacity.
     Area(RGBColor, f64, Points),
     Dots(RGBColor, Points),
+    /// Large dots with a grey rim, so that pale ones show.
+    Discs(RGBColor, Points),
+    /// Words just above a point.
+    Text(String, (f64, f64)),
 }
 
 impl PlotMark {
@@ -98,6 +102,12 @@ impl Figure {
             shares_axes: false,
             legend: legend.to_vec(),
         })
+    }
+
+    /// With panels as high as they are wide, for maps and images.
+    pub fn squared(self) -> Self {
+        let side = self.size.0.min(380);
+        Self { size: (side, side), ..self }
     }
 
     /// All of it, with its legend.
@@ -254,6 +264,22 @@ impl Panel {
                     chart.draw_series(
                         placed(points).into_iter().map(|point| Circle::new(point, radius, colour.filled())),
                     )
+                }
+                PlotMark::Discs(colour, points) => {
+                    let radius = if points.len() > 150 { 10 } else { 22 };
+                    let disc = |point| {
+                        [
+                            Circle::new(point, radius, colour.filled()),
+                            Circle::new(point, radius, GREY.stroke_width(2)),
+                        ]
+                    };
+                    chart.draw_series(placed(points).into_iter().flat_map(disc))
+                }
+                PlotMark::Text(text, point) => {
+                    let style = font(10).pos(Pos::new(HPos::Center, VPos::Bottom));
+                    let words =
+                        |point| EmptyElement::at(point) + Text::new(text.clone(), (0, -28), style.clone());
+                    chart.draw_series(placed(&vec![*point]).into_iter().map(words))
                 }
             }?;
         }

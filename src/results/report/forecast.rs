@@ -2,15 +2,14 @@
 
 use std::path::Path;
 
-use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::page;
 use super::predictions::Shown;
 use crate::base::error::Result;
+use crate::problem::Problem;
 use crate::results::prediction::{Predicted, PredictedSeries};
 use crate::workflow::held_back::HeldBack;
-use crate::workflow::timeline::Timeline;
 
 pub struct ForecastReport<'a> {
     /// The contents of summary.json.
@@ -18,7 +17,7 @@ pub struct ForecastReport<'a> {
     pub predicted: &'a Predicted,
     pub differences: Option<&'a Predicted>,
     pub held_back: &'a [HeldBack],
-    pub timelines: &'a IndexMap<String, Timeline>,
+    pub problem: &'a Problem,
     pub workflow: &'a str,
 }
 
@@ -30,15 +29,13 @@ fn predictions_first(predicted: &Predicted) -> Vec<&PredictedSeries> {
 
 impl ForecastReport<'_> {
     pub fn write(&self, folder: &Path) -> Result<()> {
-        let Self { summary, predicted, differences, held_back, timelines, workflow } = *self;
-        let own = Shown { series: predictions_first(predicted), timelines, held_back };
-        let less = Shown {
-            series: differences.map(predictions_first).unwrap_or_default(),
-            timelines,
-            held_back: &[],
-        };
+        let Self { summary, predicted, differences, held_back, problem, workflow } = *self;
+        let own = Shown { series: predictions_first(predicted), problem, held_back };
+        let less =
+            Shown { series: differences.map(predictions_first).unwrap_or_default(), problem, held_back: &[] };
         let figures = vec![
             ("forecast", own.series_figure()),
+            ("predicted_images", own.image_figure()),
             ("predictions", own.scalar_figure()),
             ("series_differences", less.series_figure()),
             ("differences", less.scalar_figure()),

@@ -13,8 +13,7 @@ use crate::base::math::stats;
 use crate::base::seed::stratified;
 use crate::problem::{Domain, Levels};
 use crate::results::analysis::Results;
-use crate::results::checks::{Details, NormalScores};
-use crate::workflow::timeline::Timeline;
+use crate::results::checks::NormalScores;
 
 const DRAWS: usize = 1000;
 const MOST_INTERVALS: usize = 40;
@@ -96,23 +95,19 @@ struct Informant {
 }
 
 /// Named sets of the columns of x.
-fn stretches(results: &Results, details: &Details) -> Vec<(String, Vec<usize>)> {
-    let timeline = |name: &str, length: usize| {
-        details
-            .timelines
-            .get(name)
-            .filter(|_| results.is_output(name))
-            .cloned()
-            .unwrap_or_else(Timeline::of_positions)
-            .fitted_to(length)
-    };
-    let series: usize =
-        results.observables().map(|(name, columns)| timeline(name, columns.len()).width()).sum();
+fn stretches(results: &Results) -> Vec<(String, Vec<usize>)> {
+    let series: usize = results
+        .observables()
+        .map(|(name, columns)| results.coordinates(name, columns.len()).timeline.width())
+        .sum();
     let mut all = Vec::new();
     for (name, columns) in results.observables() {
-        let timeline = timeline(name, columns.len());
+        let coordinates = results.coordinates(name, columns.len());
+        let timeline = &coordinates.timeline;
         let text = |row: usize| {
-            if timeline.is_date {
+            if coordinates.is_drawn_by_label() {
+                coordinates.row_label(row)
+            } else if timeline.is_date {
                 dates::text(timeline.times[row].floor())
             } else {
                 ((timeline.times[row] * 1e4).round() / 1e4).to_string()
@@ -120,7 +115,7 @@ fn stretches(results: &Results, details: &Details) -> Vec<(String, Vec<usize>)> 
         };
         let rows: Vec<usize> = (0..timeline.times.len()).collect();
         for column in 0..timeline.width() {
-            let name = super::series::column_name(name, &timeline, column);
+            let name = super::series::column_name(name, timeline, column);
             for part in rows.chunks(rows.len().div_ceil((USUAL_ROWS / series).max(1))) {
                 let name = match part {
                     _ if part.len() == rows.len() => name.clone(),
@@ -139,7 +134,7 @@ fn stretches(results: &Results, details: &Details) -> Vec<(String, Vec<usize>)> 
 
 /// Which outputs inform the first of these parameters: as one alone moves from draw to draw, where the normal scores
 /// change. For a shift, that is each output's share of the Fisher information. `None` if there is one output of one value.
-pub fn sources(results: &Results, details: &Details, columns: &[usize]) -> Result<Option<Informants>> {
+pub fn sources(results: &Results, columns: &[usize]) -> Result<Option<Informants>> {
     let Results { joint, draws, quantities, likelihood, .. } = results;
     // A grouped parameter moves in all of its groups at once.
     let of_trial = columns
@@ -149,7 +144,7 @@ pub fn sources(results: &Results, details: &Details, columns: &[usize]) -> Resul
     let mut shown: Vec<usize> =
         of_trial.collect::<IndexSet<usize>>().into_iter().take(MOST_PARAMETERS).collect();
     shown.sort_unstable();
-    let stretches = stretches(results, details);
+    let stretches = stretches(results);
     let is_told = stretches.len() > 1 && !shown.is_empty() && likelihood.layout().summaries.is_empty();
     let Some(scores) = is_told.then(|| NormalScores::new(*likelihood, joint, MOST_VALUES)).flatten() else {
         return Ok(None);

@@ -4,8 +4,10 @@ mod axis;
 mod density;
 mod figure;
 mod forecast;
+mod image;
 mod information;
 mod learning;
+mod maps;
 mod page;
 mod posterior;
 mod predictions;
@@ -79,19 +81,22 @@ impl Report<'_> {
             "has_unbanded": predictive.has_unbanded(),
             "replicates": trials.replicates(),
             "proposed_for_some": self.proposed_for_some(),
-            "sources": information::sources(results, details, &informed)?,
+            "sources": information::sources(results, &informed)?,
         });
         let series =
             results.predicted.iter().flat_map(|predicted| &predicted.series).filter(|one| !one.is_output);
-        let predicted = Shown { series: series.collect(), timelines: &details.timelines, held_back: &[] };
+        let predicted = Shown { series: series.collect(), problem: results.problem, held_back: &[] };
         let mut figures = self.of_parameters(&cornered);
         figures.extend([
             ("predictive", predictive.figure()),
             ("misfit", predictive.misfit()),
-            ("residuals", residuals::figure(results, details)?),
+            ("residuals", residuals::figure(results)?),
+            ("map", maps::of_places(results, &predictive)),
+            ("images", maps::images(results, &predictive)),
             ("distributions", trials.distributions()),
             ("trials", trials.by_division()),
             ("forecast", predicted.series_figure()),
+            ("predicted_images", predicted.image_figure()),
             ("predictions", predicted.scalar_figure()),
         ]);
         page::write(folder, "report.html", workflow, context, warnings, figures)

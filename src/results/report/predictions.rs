@@ -1,17 +1,17 @@
 //! Figures of what is predicted.
 
-use indexmap::IndexMap;
 use plotters::style::RGBColor;
 
 use super::axis::Axis;
 use super::density;
 use super::figure::{Figure, GREY, INK, ORANGE, Panel, PlotMark};
+use super::image::image_of_values;
 use super::posterior::hill;
 use super::series::{self, Stretch, bands_of};
 use crate::base::math::stats::{self, Band};
+use crate::problem::Problem;
 use crate::results::prediction::PredictedSeries;
 use crate::workflow::held_back::HeldBack;
-use crate::workflow::timeline::Timeline;
 
 const MOST_PANELS: usize = 8;
 const MOST_SCALARS: usize = 20;
@@ -64,7 +64,7 @@ pub fn density_panel(
 /// Predictands, with any observations that they are scored against.
 pub struct Shown<'a> {
     pub series: Vec<&'a PredictedSeries>,
-    pub timelines: &'a IndexMap<String, Timeline>,
+    pub problem: &'a Problem,
     pub held_back: &'a [HeldBack],
 }
 
@@ -93,8 +93,13 @@ impl Shown<'_> {
         let shown: Vec<&PredictedSeries> =
             self.series.iter().copied().filter(|one| one.clean.width() > 1).take(MOST_PANELS).collect();
         let panels = shown.iter().flat_map(|one| {
-            let stretch =
-                |draws, colour| Stretch::new(self.timelines.get(&one.name), bands_of(draws), colour);
+            let stretch = |draws, colour| {
+                Stretch::new(
+                    self.problem.coordinates_of(&one.name, one.clean.width()),
+                    bands_of(draws),
+                    colour,
+                )
+            };
             let clean = Stretch { observed: self.observed(one), ..stretch(&one.clean, ORANGE) };
             series::panels(
                 &one.name,
@@ -103,6 +108,19 @@ impl Shown<'_> {
         });
         let is_long = shown.iter().any(|one| one.clean.width() > 100);
         Figure::grid(panels.take(MOST_PANELS).collect(), if is_long { 1 } else { 2 }, &self.legend(&shown))
+    }
+
+    /// The median of each that has a shape.
+    pub fn image_figure(&self) -> Option<Figure> {
+        let image = |one: &&PredictedSeries| {
+            let shape = Some(self.problem.coordinates_of(&one.name, one.clean.width()).shape)
+                .filter(|shape| shape.len() > 1)?;
+            let medians: Vec<f64> =
+                bands_of(&one.clean).iter().map(|band| band.map_or(f64::NAN, |band| band[2])).collect();
+            Some(image_of_values(&one.name, &shape, &medians, &medians))
+        };
+        Figure::grid(self.series.iter().filter_map(image).take(MOST_PANELS).collect(), 3, &[])
+            .map(Figure::squared)
     }
 
     pub fn scalar_figure(&self) -> Option<Figure> {

@@ -85,19 +85,34 @@ impl<'a> Predictive<'a> {
         Figure::grid(panels, columns_for(shown.iter().map(|(_, columns)| columns.len())), &legend)
     }
 
+    /// The predicted median of a column of x.
+    pub fn median(&self, column: usize) -> f64 {
+        self.bands[column].map_or(f64::NAN, |band| band[2])
+    }
+
+    /// The mean of a column's observed values.
+    pub fn observed(&self, column: usize) -> f64 {
+        let values = self.results.observation.trials.column(column);
+        stats::mean(&values.into_iter().filter(|value| !value.is_nan()).collect::<Vec<_>>())
+    }
+
+    /// How far that lies from the predicted median, in sd of one value, judged by the band on its side. NaN if there is none.
+    pub fn residual(&self, column: usize) -> f64 {
+        let (Some([low, _, middle, _, high]), observed) = (self.bands[column], self.observed(column)) else {
+            return f64::NAN;
+        };
+        let reach = if observed > middle { high - middle } else { middle - low };
+        if reach > 0.0 { (1.645 * (observed - middle) / reach).clamp(-8.0, 8.0) } else { f64::NAN }
+    }
+
     /// Every output at a glance, for when there are too many to see one by one.
     pub fn misfit(&self) -> Option<Figure> {
         let trials = &self.results.observation.trials;
         if self.results.observables().count() <= MOST_PANELS || trials.height() > 1 {
             return None;
         }
-        let misfit = |(column, band): (usize, &Option<Band>)| {
-            let ([low, _, middle, _, high], observed) = ((*band)?, trials.row(0)[column]);
-            let reach = if observed > middle { high - middle } else { middle - low };
-            Some((column as f64 + 1.0, (1.645 * (observed - middle) / reach).clamp(-8.0, 8.0)))
-                .filter(|dot| reach > 0.0 && !dot.1.is_nan())
-        };
-        let dots = series::thinned(self.bands.iter().enumerate().filter_map(misfit).collect());
+        let dots = (0..trials.width()).map(|column| (column as f64 + 1.0, self.residual(column)));
+        let dots = series::thinned(dots.filter(|dot| !dot.1.is_nan()).collect());
         let (end, reach) =
             (trials.width() as f64 + 1.0, dots.iter().map(|dot| dot.1.abs()).fold(3.5, f64::max) + 0.3);
         let marks = vec![
@@ -110,12 +125,14 @@ impl<'a> Predictive<'a> {
     }
 
     fn series(&self, name: &str, columns: &Range<usize>) -> Vec<Panel> {
-        let (Results { observation, predicted, .. }, timelines) = (self.results, &self.details.timelines);
+        let Results { observation, predicted, problem, .. } = self.results;
         let observed: Vec<f64> =
             observation.trials.rows().flat_map(|x| &x[columns.clone()]).copied().collect();
-        let timeline = timelines.get(name).filter(|_| self.results.is_output(name));
-        let mut stretches =
-            vec![Stretch { observed, ..Stretch::new(timeline, self.bands[columns.clone()].to_vec(), BLUE) }];
+        let coordinates = self.results.coordinates(name, columns.len());
+        let mut stretches = vec![Stretch {
+            observed,
+            ..Stretch::new(coordinates.clone(), self.bands[columns.clone()].to_vec(), BLUE)
+        }];
         for one in
             predicted.iter().flat_map(|predicted| &predicted.series).filter(|_| self.results.is_output(name))
         {
@@ -124,14 +141,14 @@ impl<'a> Predictive<'a> {
                 for ((gap, own), value) in bands.iter_mut().zip(&mut fitted.bands).zip(&fitted.observed) {
                     *(if value.is_nan() { own } else { gap }) = None;
                 }
-                stretches.push(Stretch::new(timeline, bands, ORANGE));
-            } else if let Some(own) =
-                timelines.get(&one.name).filter(|own| own.continues.as_deref() == Some(name))
+                stretches.push(Stretch::new(coordinates.clone(), bands, ORANGE));
+            } else if let own = problem.coordinates_of(&one.name, one.clean.width())
+                && own.timeline.continues.as_deref() == Some(name)
             {
-                stretches.push(Stretch::new(Some(own), bands_of(one.measured()), ORANGE));
+                stretches.push(Stretch::new(own, bands_of(one.measured()), ORANGE));
             }
         }
-        let (mut panels, timeline) = (series::panels(name, &stretches), &stretches[0].timeline);
+        let (mut panels, timeline) = (series::panels(name, &stretches), &stretches[0].coordinates.timeline);
         for (column, panel) in panels.iter_mut().enumerate().filter(|_| !self.simulated.is_empty()) {
             let own = self.simulated[columns.clone()].iter().skip(column).step_by(timeline.width());
             let edge = |edge: usize| -> Points {

@@ -6,9 +6,9 @@ use super::series::{column_name, thinned};
 use crate::base::error::Result;
 use crate::base::math::stats;
 use crate::base::seed::stratified;
+use crate::problem::Coordinates;
 use crate::results::analysis::Results;
-use crate::results::checks::{Details, NormalScores};
-use crate::workflow::timeline::Timeline;
+use crate::results::checks::NormalScores;
 
 const DRAWS: usize = 15;
 const SHORTEST: usize = 8;
@@ -16,7 +16,7 @@ const MOST_SERIES: usize = 6;
 const MOST_LAGS: usize = 40;
 
 /// `None` unless there is one trial.
-pub fn figure(results: &Results, details: &Details) -> Result<Option<Figure>> {
+pub fn figure(results: &Results) -> Result<Option<Figure>> {
     let is_shown = results.observation.trials.height() == 1
         && results.observables().any(|(_, columns)| columns.len() >= SHORTEST);
     let Some(scores) = is_shown.then(|| NormalScores::new(results.likelihood, &results.joint, 1)).flatten()
@@ -28,13 +28,13 @@ pub fn figure(results: &Results, details: &Details) -> Result<Option<Figure>> {
         |column: usize| stats::band(draws.iter().map(|z| z.row(0)[column])).map_or(f64::NAN, |band| band[2]);
     let mut panels = Vec::new();
     for (name, columns) in results.observables() {
-        let timeline = details.timelines.get(name).filter(|_| results.is_output(name));
-        let timeline = timeline.cloned().unwrap_or_else(Timeline::of_positions).fitted_to(columns.len());
+        let coordinates = results.coordinates(name, columns.len());
+        let timeline = &coordinates.timeline;
         for column in 0..timeline.width() {
             let z: Vec<f64> = columns.clone().skip(column).step_by(timeline.width()).map(median).collect();
             if z.iter().filter(|z| z.is_finite()).count() >= SHORTEST && panels.len() < 2 * MOST_SERIES {
-                let name = column_name(name, &timeline, column);
-                panels.extend([against_time(&name, &timeline, &z), autocorrelation(&z)]);
+                let name = column_name(name, timeline, column);
+                panels.extend([against_time(&name, &coordinates, &z), autocorrelation(&z)]);
             }
         }
     }
@@ -45,11 +45,12 @@ fn strip(from: f64, to: f64, reach: f64) -> PlotMark {
     PlotMark::Area(GREY, 0.2, vec![(from, -reach), (to, -reach), (to, reach), (from, reach)])
 }
 
-fn against_time(name: &str, timeline: &Timeline, z: &[f64]) -> Panel {
+fn against_time(name: &str, coordinates: &Coordinates, z: &[f64]) -> Panel {
+    let timeline = &coordinates.timeline;
     let dots: Points =
         timeline.times.iter().copied().zip(z.iter().copied()).filter(|dot| dot.1.is_finite()).collect();
     let (x, reach) = (
-        Axis::of_times(timeline, timeline.times.iter().copied()),
+        Axis::of_rows(coordinates, timeline.times.iter().copied()),
         dots.iter().map(|dot| dot.1.abs()).fold(3.0, f64::max) * 1.05,
     );
     let marks = vec![strip(x.value(0.0), x.value(1.0), 1.645), PlotMark::Dots(INK, thinned(dots))];

@@ -6,17 +6,19 @@ use super::axis::Axis;
 use super::figure::{INK, Panel, PlotMark, Points};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, Band};
-use crate::workflow::timeline::Timeline;
+use crate::problem::{Coordinates, Timeline};
 
 /// A longer band is drawn as the envelope of so many parts.
 const MOST_PARTS: usize = 700;
+/// Up to this many labelled values each have a band of their own.
+const MOST_APART: usize = 120;
 /// Past this many observed values, only the least and the greatest of each part are drawn.
 const MOST_DOTS: usize = 1000;
 
 /// Some of a panel's times.
 pub struct Stretch {
     /// Fitted to the bands.
-    pub timeline: Timeline,
+    pub coordinates: Coordinates,
     /// One for each position.
     pub bands: Vec<Option<Band>>,
     pub colour: RGBColor,
@@ -30,17 +32,13 @@ pub fn bands_of(draws: &Matrix) -> Vec<Option<Band>> {
 }
 
 impl Stretch {
-    pub fn new(timeline: Option<&Timeline>, bands: Vec<Option<Band>>, colour: RGBColor) -> Self {
-        let timeline = timeline.cloned().unwrap_or_else(Timeline::of_positions).fitted_to(bands.len());
-        Self { timeline, bands, colour, observed: Vec::new() }
+    pub fn new(coordinates: Coordinates, bands: Vec<Option<Band>>, colour: RGBColor) -> Self {
+        Self { coordinates, bands, colour, observed: Vec::new() }
     }
 
     fn positions(&self, column: usize) -> impl Iterator<Item = (f64, usize)> {
-        self.timeline
-            .times
-            .iter()
-            .enumerate()
-            .map(move |(row, time)| (*time, row * self.timeline.width() + column))
+        let timeline = &self.coordinates.timeline;
+        timeline.times.iter().enumerate().map(move |(row, time)| (*time, row * timeline.width() + column))
     }
 
     /// Each run of neighbours that have a band.
@@ -57,6 +55,10 @@ impl Stretch {
             )
         };
         let parts: Vec<_> = all.chunks(all.len().div_ceil(2 * MOST_PARTS).max(1)).map(merged).collect();
+        // Nothing lies between two labels.
+        if self.coordinates.is_drawn_by_label() && parts.len() <= MOST_APART {
+            return parts.into_iter().filter_map(|(time, band)| Some(vec![(time, band?)])).collect();
+        }
         let runs = parts.split(|part| part.1.is_none()).filter(|run| !run.is_empty());
         runs.map(|run| run.iter().filter_map(|(time, band)| Some((*time, (*band)?))).collect()).collect()
     }
@@ -89,11 +91,11 @@ pub fn column_name(name: &str, timeline: &Timeline, column: usize) -> String {
 
 /// One for each of the values at a time. The first stretch names the axes, and those that are unlike it are left out.
 pub fn panels(name: &str, stretches: &[Stretch]) -> Vec<Panel> {
-    let first = &stretches[0].timeline;
+    let first = &stretches[0].coordinates.timeline;
     let alike = || {
-        stretches
-            .iter()
-            .filter(|one| one.timeline.label == first.label && one.timeline.width() == first.width())
+        stretches.iter().filter(|one| {
+            one.coordinates.timeline.label == first.label && one.coordinates.timeline.width() == first.width()
+        })
     };
     let panel = |column: usize| {
         let runs: Vec<_> =
@@ -102,7 +104,10 @@ pub fn panels(name: &str, stretches: &[Stretch]) -> Vec<Panel> {
         let bands = || runs.iter().flat_map(|(_, run)| run);
         let heights: Vec<f64> =
             bands().flat_map(|(_, band)| *band).chain(dots.iter().map(|dot| dot.1)).collect();
-        let x = Axis::of_times(first, bands().map(|band| band.0).chain(dots.iter().map(|dot| dot.0)));
+        let x = Axis::of_rows(
+            &stretches[0].coordinates,
+            bands().map(|band| band.0).chain(dots.iter().map(|dot| dot.0)),
+        );
         let half = 0.4 * (x.value(1.0) - x.value(0.0)) / first.times.len().max(30) as f64;
         // A band of one time would have no width.
         let widened = |run: &Vec<(f64, Band)>| {

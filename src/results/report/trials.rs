@@ -6,7 +6,7 @@ use super::axis::Axis;
 use super::figure::{BLUE, Figure, INK, Panel, PlotMark};
 use super::series::thinned;
 use crate::base::math::stats::{self, Band};
-use crate::problem::{Domain, Levels, column_names};
+use crate::problem::{Domain, Levels};
 use crate::results::analysis::Results;
 
 const FEWEST_TRIALS: usize = 8;
@@ -89,7 +89,10 @@ impl<'a> Trials<'a> {
                 is_measured,
             })
         };
-        let all = shown.flat_map(|(name, columns)| columns.clone().zip(column_names(name, columns.len())));
+        let all = shown.flat_map(|(name, columns)| {
+            let names = results.coordinates(name, columns.len()).names(name, columns.len());
+            columns.zip(names.into_iter().map(|one| format!("{}{}", one.name, one.aside())))
+        });
         Self { results, columns: all.filter_map(column).take(MOST_COLUMNS).collect() }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Ledger;
 use crate::base::error::{Error, Result};
 use crate::base::warning::{Code, Warning};
-use crate::problem::{Measurement, Observation, Simulation, name_ranges};
+use crate::problem::{Measurement, Observation, Simulation, ValueName, name_ranges};
 
 /// Fewer runs might lack a prediction by chance.
 const FEWEST_FOR_A_MISTAKE: usize = 4;
@@ -40,7 +40,7 @@ impl Ledger<'_> {
         let lengths = by_lengths(self.first(done), &self.measurement);
         let only_lengths = lengths.keys().next().filter(|_| lengths.len() == 1);
         let found = [
-            deterministic(&self.measurement.column_names(), exact),
+            deterministic(&self.measurement.value_names(), exact),
             only_lengths.and_then(|lengths| length_differs(&self.measurement, lengths, observation)),
         ];
         found.into_iter().flatten().collect()
@@ -99,7 +99,7 @@ fn by_lengths<'a>(
     alike
 }
 
-fn deterministic(names: &[String], exact: &[usize]) -> Option<Warning> {
+fn deterministic(names: &[ValueName], exact: &[usize]) -> Option<Warning> {
     let message = format!(
         "Two seeds gave the same {} at the same θ. If the real measurement has an error, declare it as `noise`; \
          without it the posterior is too narrow.",

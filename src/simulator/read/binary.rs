@@ -44,12 +44,12 @@ impl Binary {
             bytes =
                 &bytes[memchr::memmem::find(bytes, marker.as_bytes()).ok_or_else(absent)? + marker.len()..];
         }
-        let (mut values, mut width) = (Vec::new(), self.width);
+        let (mut values, mut width, mut shape) = (Vec::new(), self.width, Vec::new());
         match (self.element, self.record) {
             (Element::Npy, _) => {
-                let (read, last_axis) =
+                (values, shape) =
                     npy(bytes).map_err(|error| unreadable(format!("not a .npy file of numbers: {error}")))?;
-                (values, width) = (read, width.or(last_axis));
+                width = width.or(shape.last().copied());
             }
             (_, None) => self.decode_blocks(bytes, &mut values)?,
             (_, Some(which)) => {
@@ -61,7 +61,7 @@ impl Binary {
         }
         super::within_limit(values.len())?;
         if self.columns.is_empty() {
-            return Ok(Reading::without_lines(values));
+            return Ok(Reading { shape, ..Reading::without_lines(values) });
         }
         let width = width.unwrap_or(values.len()).max(1);
         if !values.len().is_multiple_of(width) {
@@ -143,8 +143,8 @@ impl Binary {
     }
 }
 
-/// The values row by row, whatever the file's order, and the length of the last axis.
-pub fn npy(bytes: &[u8]) -> io::Result<(Vec<f64>, Option<usize>)> {
+/// The values row by row, whatever the file's order, and the array's shape.
+pub fn npy(bytes: &[u8]) -> io::Result<(Vec<f64>, Vec<usize>)> {
     fn typed<T: npyz::Deserialize>(bytes: &[u8], convert: fn(T) -> f64) -> io::Result<Vec<f64>> {
         let data = npyz::NpyFile::new(bytes)?.data::<T>().map_err(io::Error::other)?;
         data.take(crate::base::limits::VALUES + 1).map(|value| value.map(convert)).collect()
@@ -171,5 +171,5 @@ pub fn npy(bytes: &[u8]) -> io::Result<(Vec<f64>, Option<usize>)> {
         })
     };
     let ordered = (0..values.len()).map(|index| values.get(stored_at(index)).copied().unwrap_or(f64::NAN));
-    Ok((ordered.collect(), file.shape().last().map(|length| *length as usize)))
+    Ok((ordered.collect(), file.shape().iter().map(|length| *length as usize).collect()))
 }

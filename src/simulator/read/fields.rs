@@ -59,12 +59,19 @@ impl Splitter {
                 rest = &rest[end..];
             }
         } else {
-            let (separator, mut quoted) = (self.separator?, false);
+            // A quote opens only a cell, so the inches of `pipe 2"` are text.
+            let (separator, mut first, mut is_open) = (self.separator?, None, false);
             let divides = |character: char| {
-                quoted ^= character == '"';
-                character == separator && !quoted
+                first = first.or((!character.is_whitespace()).then_some(character));
+                is_open ^= character == '"' && first == Some('"');
+                let divides = character == separator && !is_open;
+                first = first.filter(|_| !divides);
+                divides
             };
-            cells.extend(line.split(divides).map(|cell| cell.trim().trim_matches('"')));
+            let unquoted = |cell: &'a str| {
+                cell.strip_prefix('"').map_or(cell, |rest| rest.strip_suffix('"').unwrap_or(rest))
+            };
+            cells.extend(line.split(divides).map(str::trim).map(unquoted));
             cells.pop_if(|last| last.is_empty());
         }
         Some(cells)
@@ -101,6 +108,15 @@ impl Splitter {
             super::within_limit(fields.len())?;
         }
         Ok(fields)
+    }
+}
+
+/// A word without the brackets that it opens or closes for a vector, as in `(x y z)`.
+pub fn unbracketed(word: &str) -> &str {
+    match (word.contains('('), word.contains(')')) {
+        (true, false) => word.trim_start_matches('('),
+        (false, true) => word.trim_end_matches(')'),
+        _ => word,
     }
 }
 

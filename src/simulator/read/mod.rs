@@ -12,7 +12,7 @@ mod table;
 mod text;
 
 pub use binary::{Binary, Element, npy};
-pub use fields::Splitter;
+pub use fields::{Splitter, unbracketed};
 pub use interpolate::Interpolation;
 pub use json::JsonQuery;
 pub use key::{Column, Key};
@@ -21,21 +21,28 @@ pub use sources::{Source, Sources};
 pub use table::Selection;
 pub use text::TextSelector;
 
+use std::sync::Arc;
+
+use crate::base::error::first_few;
 use crate::base::limits;
-use crate::problem::{Cause, Failure, Subject};
+use crate::problem::{
+    Cause, Coordinates, Failure, KeyColumn, KeyKind, KeyPair, KeyRole, Replicated, RowMatch, Subject,
+};
 
 /// Numbers, each with the line of text that it came from, or 0.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reading {
     pub values: Vec<f64>,
     pub lines: Vec<usize>,
+    /// That of the array which they were in, if any.
+    pub shape: Vec<usize>,
     /// Why a prediction has none.
     pub lack: Option<Box<Failure>>,
 }
 
 impl Reading {
     pub fn without_lines(values: Vec<f64>) -> Self {
-        Self { lines: vec![0; values.len()], values, lack: None }
+        Self { lines: vec![0; values.len()], values, ..Self::default() }
     }
 
     fn push(&mut self, value: f64, line: usize) -> Result<(), Failure> {
@@ -103,6 +110,7 @@ pub struct Output {
     pub reader: Reader,
     pub interpolation: Option<Interpolation>,
     pub length: Option<usize>,
+    pub coordinates: Arc<Coordinates>,
     /// The least and the greatest good value.
     pub range: (f64, f64),
     /// Values by which the program means "no result".
@@ -122,6 +130,7 @@ impl Output {
             reader,
             interpolation: None,
             length: None,
+            coordinates: Arc::default(),
             range: (f64::MIN, f64::MAX),
             sentinels: Vec::new(),
             may_be_empty: false,
@@ -133,6 +142,11 @@ impl Output {
         let selects =
             !matches!(&self.reader.selector, Selector::Text(text) if text.selection.columns.is_empty());
         !selects && self.interpolation.is_none()
+    }
+
+    /// Whether words tell its values apart.
+    pub fn has_labels(&self) -> bool {
+        self.coordinates.keys.iter().any(|key| key.kind() == KeyKind::Word)
     }
 
     fn read(&self, sources: &mut Sources) -> Result<Reading, Failure> {
@@ -159,10 +173,45 @@ impl Output {
 
     /// Checks numbers that need no reading.
     pub fn accept(&self, values: Vec<f64>) -> Result<Reading, Failure> {
-        let reading = Reading::without_lines(values);
-        self.check_values(&reading)
-            .and_then(|()| self.check_length(reading))
-            .map_err(|failure| self.named(&failure))
+        self.accept_array(values, &[], &[])
+    }
+
+    /// The array's `labels` are of its rows. It may have none.
+    pub fn accept_array(
+        &self,
+        values: Vec<f64>,
+        shape: &[usize],
+        labels: &[String],
+    ) -> Result<Reading, Failure> {
+        let accept = || {
+            let reading =
+                Reading { shape: shape.to_vec(), ..Reading::without_lines(self.by_labels(values, labels)?) };
+            self.check_values(&reading).and_then(|()| self.check_length(reading))
+        };
+        accept().map_err(|failure| self.named(&failure))
+    }
+
+    /// The rows that have the output's keys, in its order. As with `key`, others are passed over.
+    fn by_labels(&self, values: Vec<f64>, labels: &[String]) -> Result<Vec<f64>, Failure> {
+        let given = KeyColumn::declared(KeyRole::Label, Vec::new(), labels.to_vec());
+        let alike = self
+            .coordinates
+            .keys
+            .iter()
+            .filter(|_| !labels.is_empty())
+            .find(|key| key.kind() == given.kind());
+        let Some(wanted) = alike.filter(|_| values.len() > 1) else { return Ok(values) };
+        let found = RowMatch::new(&[KeyPair { wanted, given: &given }], Replicated::LastRow);
+        let absent = found.absent();
+        if !absent.is_empty() {
+            let lacking = first_few(absent.iter().map(|row| wanted.texts[*row].clone()));
+            return Err(Cause::Missing.because(format!(
+                "its labels are {}, and lack {lacking}",
+                first_few(labels.iter().cloned())
+            )));
+        }
+        let width = values.len() / labels.len();
+        Ok(found.sources.iter().flatten().flat_map(|row| &values[row * width..][..width]).copied().collect())
     }
 
     fn check_values(&self, reading: &Reading) -> Result<(), Failure> {
@@ -187,6 +236,7 @@ impl Output {
     }
 
     fn check_length(&self, reading: Reading) -> Result<Reading, Failure> {
+        self.coordinates.check_shape(&reading.shape).map_err(|cause| Cause::Length.because(cause))?;
         match (reading.values.len(), self.length) {
             (0, None) if self.may_be_empty => Ok(reading),
             (0, _) => Err(self.emptiness()),

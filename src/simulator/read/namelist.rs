@@ -28,17 +28,28 @@ pub(super) fn read(text: &str, wanted: &str, which: Which, decimal_comma: bool) 
     let (group, name) =
         lowered.split_once('.').map_or((None, &*lowered), |(group, name)| (Some(group), name));
     let is_wanted = |found: &Assignment| {
-        let rest = found.name.strip_prefix(name);
+        let is_whole =
+            found.name.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('('));
         group.is_none_or(|group| group == found.group)
-            && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
+            && (is_whole || without_subscripts(&found.name) == name)
     };
     let found = assignments(text, is_wanted);
     let blocks: Vec<&[Assignment]> = found.chunk_by(|a, b| a.block == b.block).collect();
     let (splitter, mut reading) = (Splitter { decimal_comma, ..Splitter::default() }, Reading::default());
     for block in &blocks[which.take(blocks.len(), &format!("the namelist variable `{wanted}`"))?] {
         let start = reading.values.len();
+        let elements: Vec<&str> =
+            block.iter().map(|one| one.name.rsplit_once('%').map_or("", |(of, _)| of)).collect();
+        let subscripts = |element: &&str| -> Vec<isize> {
+            element.split(['(', ',', ')']).rev().filter_map(|part| part.parse().ok()).collect()
+        };
+        let is_component = !block[0].name.starts_with(name);
+        if is_component && !elements.iter().map(subscripts).is_sorted() {
+            return Err(Cause::Unreadable.because(format!("the elements of `{wanted}` are not in order")));
+        }
         for assignment in *block {
-            let subscript = assignment.name[name.len()..].trim_start_matches('(').split([':', ')']).next();
+            let rest = assignment.name.strip_prefix(name).unwrap_or_default();
+            let subscript = rest.trim_start_matches('(').split([':', ')']).next();
             let first = subscript.and_then(|first| first.parse::<usize>().ok());
             if block.len() > 1 && first.is_some_and(|first| first != reading.values.len() - start + 1) {
                 return Err(
@@ -56,6 +67,11 @@ pub(super) fn read(text: &str, wanted: &str, which: Which, decimal_comma: bool) 
         }
     }
     Ok(reading)
+}
+
+/// `s%flux` for `s(2)%flux`.
+fn without_subscripts(name: &str) -> String {
+    name.split(['(', ')']).step_by(2).collect()
 }
 
 /// With 1 and 0 for logical values, each repeat of a complex number, and a space after commas that must divide values.

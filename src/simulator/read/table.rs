@@ -1,5 +1,8 @@
 //! Takes columns from rows of text, by number or by name, and rows by key.
 
+use std::ops::Range;
+
+use super::fields::unbracketed;
 use super::key::{Column, Key};
 use super::{Reading, Splitter, pattern};
 use crate::problem::{Cause, Failure};
@@ -33,6 +36,8 @@ struct Header {
 pub(super) struct TableSelector<'a> {
     selection: &'a Selection,
     header_line: Option<String>,
+    /// Where each name stands in that line, if some have spaces within them and wider gaps between.
+    spaced_names: Vec<(String, Range<usize>)>,
     /// Spaces may divide names or lie within them; each row's number of fields decides.
     headers: Vec<Header>,
     keyed: Vec<Option<Reading>>,
@@ -41,7 +46,7 @@ pub(super) struct TableSelector<'a> {
 impl<'a> TableSelector<'a> {
     pub fn new(selection: &'a Selection) -> Self {
         let keyed = vec![None; selection.key.as_ref().map_or(0, |key| key.values.len())];
-        Self { selection, header_line: None, headers: Vec::new(), keyed }
+        Self { selection, header_line: None, spaced_names: Vec::new(), headers: Vec::new(), keyed }
     }
 
     fn names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -71,7 +76,8 @@ impl<'a> TableSelector<'a> {
                 let names = bare
                     .split(gap)
                     .flat_map(|part| part.split('\t'))
-                    .map(|name| name.trim().trim_matches('"'));
+                    .map(|name| name.trim().trim_matches('"'))
+                    .map(|name| if gap == " " { unbracketed(name) } else { name });
                 readings.push((names.filter(|name| !name.is_empty()).collect(), own.clone()));
             }
         }
@@ -82,6 +88,13 @@ impl<'a> TableSelector<'a> {
         self.headers =
             headers.filter(|header| self.names().all(|name| !header.positions(name).is_empty())).collect();
         self.header_line = (!self.headers.is_empty()).then(|| line.trim().to_owned());
+        let is_by_spaces = own.cells(line).is_none() && !line.contains([',', ';', '\t', '|']);
+        let names = spans(line, "  ").into_iter().map(|span| (line[span.clone()].to_owned(), span));
+        self.spaced_names = names.filter(|_| is_by_spaces && self.header_line.is_some()).collect();
+        self.spaced_names.retain(|(name, _)| name.contains(char::is_alphanumeric));
+        if self.spaced_names.len() < 3 || !self.spaced_names.iter().any(|(name, _)| name.contains(' ')) {
+            self.spaced_names.clear();
+        }
         true
     }
 
@@ -107,6 +120,13 @@ impl<'a> TableSelector<'a> {
                 .ok_or_else(|| unreadable(format!("there is no column {position} among {}", fields.len()))),
             Column::Named(name) => {
                 match header.map(|header| header.positions(name)).unwrap_or_default()[..] {
+                    [only] if let Some(under) = stands_over(&self.spaced_names, name, line, only) => {
+                        Err(unreadable(format!(
+                            "`{name}` is ambiguous: it is word {} of the header, and stands over field {}; give the `column` by its number",
+                            only + 1,
+                            under + 1
+                        )))
+                    }
                     [only] => Ok(fields[only]),
                     _ => Err(unreadable(format!("more than one column is named `{name}`; give its number"))),
                 }
@@ -149,6 +169,17 @@ impl<'a> TableSelector<'a> {
     }
 }
 
+/// Where the parts of a line are, between gaps of at least `gap`.
+fn spans(line: &str, gap: &str) -> Vec<Range<usize>> {
+    let mut end = 0;
+    let span = |part: &str| {
+        let start = end + part.len() - part.trim_start().len();
+        end += part.len() + gap.len();
+        start..start + part.trim().len()
+    };
+    line.split(gap).map(span).filter(|span| !span.is_empty()).collect()
+}
+
 impl Header {
     /// Letter case counts only where it tells columns apart.
     fn positions(&self, name: &str) -> Vec<usize> {
@@ -159,4 +190,21 @@ impl Header {
             .filter(|exact| !exact.is_empty())
             .unwrap_or_else(|| matching(&|own| own.eq_ignore_ascii_case(name)))
     }
+}
+
+/// The field that stands under a name, if every name has one of its own and that is not the one `counted`.
+fn stands_over(
+    spaced_names: &[(String, Range<usize>)],
+    name: &str,
+    line: &str,
+    counted: usize,
+) -> Option<usize> {
+    let own = spaced_names.iter().position(|(own, _)| own.eq_ignore_ascii_case(name))?;
+    let fields = spans(line, " ");
+    let overlaps =
+        |name: &Range<usize>, field: &Range<usize>| name.start < field.end && field.start < name.end;
+    let under = |(_, name): &(String, Range<usize>)| fields.iter().position(|field| overlaps(name, field));
+    let all: Vec<usize> = spaced_names.iter().map(under).collect::<Option<_>>()?;
+    let is_elsewhere = !overlaps(&spaced_names[own].1, fields.get(counted)?);
+    (is_elsewhere && all.is_sorted_by(|a, b| a < b)).then_some(all[own])
 }

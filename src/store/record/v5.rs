@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::v1::RoundPosterior;
+use crate::problem::Timeline;
 
 /// details.json: what the report draws, beyond the posterior itself. It reads those of earlier formats too.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -18,21 +19,9 @@ pub struct Details {
     /// For each column of x that the likelihood cannot draw, the 5, 25, 50, 75 and 95% quantiles of its posterior predictive.
     #[serde(default)]
     pub replicated: Vec<Option<[f64; 5]>>,
-    /// By the name of an output or a prediction.
-    #[serde(default)]
+    /// By the name of an output or a prediction. Since format 6 they are in coordinates.json.
+    #[serde(default, skip_serializing)]
     pub timelines: IndexMap<String, Timeline>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Timeline {
-    pub label: String,
-    pub times: Vec<f64>,
-    /// Whether the times are days since 1970.
-    pub is_date: bool,
-    /// The names of the values at each time, if there are several.
-    pub columns: Vec<String>,
-    /// The output that is read from the same place, at other times.
-    pub continues: Option<String>,
 }
 
 /// The key of `identity` that marks a folder of `simfer predict`. It holds a digest of the posterior.

@@ -1,6 +1,7 @@
 //! Format 6: what it adds to format 5.
 //!
 //! The journal may withdraw results, and has two more causes of failure. A model may have a `Plateau` and `Crashes`.
+//! coordinates.json holds `problem::NamedCoordinates`.
 
 use std::collections::BTreeSet;
 

@@ -42,9 +42,7 @@ impl Table {
         let (first, last) = (rows[0].line, rows[rows.len() - 1].line);
         let mut text =
             format!("Read {} row(s) of {}, from line {first} to {last}", rows.len(), excerpt(name));
-        if let Some(timeline) = self.timeline().filter(|timeline| timeline.is_date) {
-            let [from, to] =
-                [timeline.times[0], timeline.times[timeline.times.len() - 1]].map(crate::base::dates::text);
+        if let Some([from, to]) = self.span_of_dates() {
             text += &format!(" ({from} to {to})");
         }
         if self.unwanted > 0 {
@@ -106,7 +104,7 @@ impl Table {
         text
     }
 
-    /// A sentence for the lines of each of these roles, and for those that continue a quoted cell.
+    /// A sentence for the lines of each of these roles, for those that continue a quoted cell, and for hidden ones.
     pub fn passed_over(&self, roles: &[Role]) -> Vec<String> {
         let sentence = |role: &Role| {
             let own: Vec<&PassedOver> =
@@ -125,6 +123,8 @@ impl Table {
             self.layout.rows.iter().flat_map(|row| row.line + 1..=row.line + row.more_lines).collect();
         let continued = (!continued.is_empty())
             .then(|| format!("Within the quotes of a cell above: {}.", ranges(&continued)));
-        roles.iter().filter_map(sentence).chain(continued).collect()
+        let hidden = (!self.hidden.is_empty())
+            .then(|| format!("Hidden in the sheet, and read all the same: {}.", ranges(&self.hidden)));
+        roles.iter().filter_map(sentence).chain(continued).chain(hidden).collect()
     }
 }

@@ -132,7 +132,9 @@ pub fn begins_with_digit(row: &Row) -> bool {
 /// Such as `12 m`, `~0.1` or `#DIV/0!`, which make a row neither a header nor a note.
 fn is_meant_as_value(cell: &str) -> bool {
     let bare = cell.trim_start_matches(['<', '>', '=', '≤', '≥', '~', '+', '-', '.', ' ', '$', '€', '£']);
-    bare.starts_with(|c: char| c.is_ascii_digit())
+    let is_unit =
+        cell.strip_prefix("1/").is_some_and(|rest| rest.starts_with(|c: char| c.is_alphabetic() || c == '('));
+    bare.starts_with(|c: char| c.is_ascii_digit()) && !is_unit
         || FOR_VALUES.iter().any(|word| bare.eq_ignore_ascii_case(word))
         || begins_with_error(cell)
 }

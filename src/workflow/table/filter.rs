@@ -121,7 +121,7 @@ impl Table {
             .layout
             .rows
             .iter()
-            .map(|row| Some(row.cells[column].as_str()).filter(|cell| !self.is_missing(cell)));
+            .map(|row| Some(row.cells[column].as_str()).filter(|cell| !self.options.is_missing(cell)));
         dates::parse_column(&cells.collect::<Vec<_>>())
             .map_err(|(row, cause)| Error::input(self.place(row), cause))
     }

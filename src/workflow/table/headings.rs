@@ -13,7 +13,7 @@ fn loose(name: &str) -> String {
 }
 
 /// `depth` for `depth (m)` or `depth [m]`, but not for `depth[2]`.
-fn without_unit(name: &str) -> &str {
+pub fn without_unit(name: &str) -> &str {
     let parts = name.strip_suffix([')', ']']).and_then(|open| open.rsplit_once(['(', '[']));
     parts.filter(|(_, unit)| unit.parse::<usize>().is_err()).map_or(name, |(bare, _)| bare)
 }
@@ -24,6 +24,15 @@ impl Headings {
             |spell: fn(&String) -> String| typed.iter().map(move |row| row.iter().map(spell).collect());
         let relaxed = respelt(|name| loose(name)).chain(respelt(|name| loose(without_unit(name)))).collect();
         Self { typed, relaxed }
+    }
+
+    /// The same, with other names for some columns.
+    pub fn renamed(&self, names: impl IntoIterator<Item = (usize, String)>) -> Self {
+        let mut typed = self.typed.clone();
+        for (column, name) in names {
+            typed.iter_mut().for_each(|row| row[column].clone_from(&name));
+        }
+        Self::new(typed)
     }
 
     pub fn nearest(&self) -> Option<&[String]> {
@@ -39,6 +48,11 @@ impl Headings {
             .find(|columns| !columns.is_empty())
             .unwrap_or_default()
     }
+}
+
+/// Whether a heading would be found under this name.
+pub fn is_named(heading: &str, name: &str) -> bool {
+    loose(without_unit(heading)) == loose(without_unit(name))
 }
 
 /// `x` for `x[3]`.

@@ -28,7 +28,8 @@ impl Table {
     pub fn inputs_and(&self, problem: &Problem, further: &[String], complete: usize) -> Result<Matrix> {
         let (inputs, given) = (problem.inputs(), self.given_inputs(problem));
         let names: Vec<&str> = given.iter().chain(further).map(String::as_str).collect();
-        let read = self.matrix(&names, given.len() + complete)?;
+        let read =
+            self.matrix(&names, if further.is_empty() { 0 } else { given.len() }, given.len() + complete)?;
         let places: Vec<Option<usize>> =
             inputs.iter().map(|name| given.iter().position(|own| own == name)).collect();
         let mut rows = Matrix::with_width(inputs.len() + further.len());

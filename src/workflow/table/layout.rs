@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Options;
 use super::columns::{Columns, begins_with_digit};
 use super::dialect::{Fault, bare, is_number};
 use super::headings::Headings;
@@ -38,19 +39,21 @@ pub enum Role {
 
 impl TableLayout {
     /// `names` are columns that are sought in it.
-    pub fn of(
-        mut rows: Vec<Row>,
-        separator: char,
-        names: &[&str],
-        is_missing: &dyn Fn(&str) -> bool,
-    ) -> Result<Self, Fault> {
+    pub fn of(mut rows: Vec<Row>, separator: char, names: &[&str], options: &Options) -> Result<Self, Fault> {
+        let is_missing = &|cell: &str| options.is_missing(cell);
         let named = rows.iter().position(|row| names_a_column(row, names));
         let width = usual_width(&rows[named.map_or(0, |at| at + 1)..], is_missing)
             .or_else(|| usual_width(&rows, is_missing));
         let Some(width) = width else { return Self::of_words(rows, named) };
         let width = named.and_then(|at| width_by_header(&rows[at..], names, width)).unwrap_or(width);
         drop_padding(&mut rows, named.map_or(0, |at| at + 1), width);
-        let named = rows.iter().position(|row| header(row, width).is_some() && names_a_column(row, names));
+        fill_short_header(&mut rows, width, names, options.row_names)?;
+        let is_full = |row: &Row| row.cells.len() == width;
+        let stated = rows
+            .iter()
+            .position(|row| is_full(row) && !row.is_comment())
+            .filter(|_| options.header == Some(true));
+        let named = rows.iter().position(|row| is_full(row) && names_a_column(row, names)).or(stated);
         unmark_labels(&mut rows[named.map_or(0, |at| at + 1)..], width);
         // Facts above a header of words, such as `Station,4711`, may look like data.
         let has_data_below = |at: &usize| {
@@ -58,7 +61,8 @@ impl TableLayout {
                 && rows[*at].used() == width
                 && rows[at + 1..].iter().any(|row| row.numbers() > 0)
         };
-        let start = named.filter(|at| width > 1 && has_data_below(at)).unwrap_or(0);
+        let start =
+            named.filter(|at| width > 1 && has_data_below(at)).or(stated.map(|at| at + 1)).unwrap_or(0);
         let columns =
             Columns { numeric: numeric_columns(&rows[start..], width, is_missing), separator, is_missing };
 
@@ -82,7 +86,7 @@ impl TableLayout {
         let last = below().rfind(|at| !columns.is_note(&rows[*at], &example)).unwrap_or(first);
         let headers: Vec<Vec<String>> =
             rows[..first].iter().rev().flat_map(|row| spellings(row, width)).collect();
-        let heading = named.or_else(|| rows[..top].iter().rposition(|row| header(row, width).is_some()));
+        let heading = named.or_else(|| rows[..top].iter().rposition(is_full));
 
         let heading_cells = heading.and_then(|at| spellings(&rows[at], width));
         let (mut data, mut passed_over) = (Vec::new(), Vec::new());
@@ -117,6 +121,19 @@ impl TableLayout {
                 passed_over,
             }),
         }
+    }
+
+    /// The highest full header, since units stand below names.
+    pub fn titles(&self) -> Vec<String> {
+        let full = self.headers.iter().take(2).rev().find(|header| !header.contains(&String::new()));
+        let has_units = self.passed_over.iter().any(|one| one.role == Role::Units);
+        self.heading
+            .as_ref()
+            .filter(|_| has_units)
+            .or(full)
+            .or(self.headers.first())
+            .cloned()
+            .unwrap_or_default()
     }
 
     /// A file of labels or dates alone, whose header is the row `named`.
@@ -265,20 +282,40 @@ fn top_of_data(rows: &[Row], clean: usize, columns: &Columns) -> Result<usize, F
     Ok(heading.filter(has_more).map_or(first, |heading| heading + 1))
 }
 
-fn header(row: &Row, width: usize) -> Option<Vec<String>> {
-    match width.checked_sub(row.cells.len()) {
-        Some(0) => Some(row.cells.clone()),
-        // R leaves its row names without a heading.
-        Some(1) if row.cells.len() > 1 || width == 2 => Some([&[String::new()], &row.cells[..]].concat()),
-        _ => None,
+/// Gives a header that is one name short an empty one. R leaves its row names without a heading, and quotes both.
+fn fill_short_header(
+    rows: &mut [Row],
+    width: usize,
+    names: &[&str],
+    row_names: Option<bool>,
+) -> Result<(), Fault> {
+    let has_header = rows.iter().any(|row| row.cells.len() == width && names_a_column(row, names));
+    let first = rows.iter().position(|row| row.cells.len() == width && row.numbers() > 0).unwrap_or(0);
+    let is_short = |row: &Row| row.cells.len() + 1 == width && row.numbers() == 0;
+    let named = rows[..first].iter().rposition(|row| is_short(row) && names_a_column(row, names));
+    let nearest = first.checked_sub(1).filter(|above| is_short(&rows[*above]));
+    let Some(at) = named.or(nearest).filter(|_| !has_header) else { return Ok(()) };
+    match row_names.or((rows[at].is_quoted && rows[first].is_quoted).then_some(true)) {
+        Some(true) => rows[at].cells.insert(0, String::new()),
+        Some(false) => rows[at].cells.push(String::new()),
+        None if named.is_some() => {
+            let cause = format!(
+                "this header is ambiguous: it has {} name(s) for {width} columns, so either the first column or the last has none; \
+                 beside `file`, add `row_names: true` for the first, or `row_names: false` for the last",
+                width - 1
+            );
+            return Err((rows[at].line, cause));
+        }
+        None => {}
     }
+    Ok(())
 }
 
 /// The row as a header, without any remark at its end. Spaces do not divide the heading of a single column.
 fn spellings(row: &Row, width: usize) -> Option<Vec<String>> {
     let whole = (width == 1 && row.cells.len() == 2 && row.cells[1].starts_with(['(', '[']))
         .then(|| vec![row.cells.join(" ")]);
-    let mut cells = header(row, width).or(whole)?;
+    let mut cells = (row.cells.len() == width).then(|| row.cells.clone()).or(whole)?;
     let last = cells.last_mut()?;
     last.truncate(last.find(" # ").unwrap_or(last.len()));
     Some(cells)

@@ -5,29 +5,33 @@ mod cell;
 mod columns;
 mod dialect;
 mod filter;
+mod header;
 mod headings;
 mod inputs;
 mod labels;
 mod layout;
 mod marks;
+mod matching;
 mod records;
-mod times;
+mod series;
 mod totals;
+mod trials;
 
 pub use cell::TableCell;
 pub use dialect::{bare, is_missing};
 pub use filter::{Filter, RowTest};
 pub use layout::Role;
+pub use matching::{KeyChoice, Matching, TableSeries};
+pub use trials::WantedList;
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use indexmap::IndexSet;
 
 use crate::base::digest;
 use crate::base::error::{Error, Result, excerpt, suggest};
-use crate::base::limits;
 use crate::base::math::matrix::Matrix;
-use crate::problem::column_names;
 use crate::simulator::read::{self, Column};
 use headings::{Headings, stem};
 use layout::TableLayout;
@@ -51,6 +55,22 @@ pub struct Options {
     /// Further numbers or words that mean no value.
     pub missing: Vec<String>,
     pub filters: Vec<Filter>,
+    /// Whether a first row of numbers names the columns.
+    pub header: Option<bool>,
+    /// Whether it is the first column that a short header leaves out, and not the last.
+    pub row_names: Option<bool>,
+    /// The columns that tell its rows apart, if they are stated. With none, position serves.
+    pub key: Option<Vec<Column>>,
+    /// The columns that hold the values in order, in a table of trials or simulations.
+    pub chosen: Vec<Column>,
+    /// The columns that the workflow reads as measurements or their errors, which are no keys.
+    pub measured: Vec<Column>,
+}
+
+impl Options {
+    fn is_missing(&self, cell: &str) -> bool {
+        is_missing(cell) || self.missing.iter().any(|code| code.eq_ignore_ascii_case(cell))
+    }
 }
 
 pub struct Table {
@@ -58,8 +78,12 @@ pub struct Table {
     pub digest: String,
     layout: TableLayout,
     headings: Headings,
+    /// The header by which messages name the columns, or nothing.
+    titles: Vec<String>,
+    /// The columns that could tell its rows apart.
+    possible_keys: OnceLock<Vec<usize>>,
     marks: Marks,
-    missing: Vec<String>,
+    options: Options,
     missing_numbers: Vec<f64>,
     /// Rows that the filters left out.
     unwanted: usize,
@@ -67,6 +91,14 @@ pub struct Table {
     was_read: Vec<AtomicBool>,
     /// Whether each line, such as `1,5`, could also be one number with a decimal comma.
     could_be_one_column: bool,
+    /// Whether its first row of numbers could also be a header.
+    could_have_header: bool,
+    /// The lines that were read, though their spreadsheet hides them.
+    hidden: Vec<usize>,
+    /// That of the array which it was made from, if any.
+    pub shape: Vec<usize>,
+    /// The lists whose values have labels, so that columns of other names cannot be theirs.
+    labelled: Vec<String>,
 }
 
 impl Table {
@@ -91,11 +123,8 @@ impl Table {
             options.filters.iter().map(|filter| &*filter.column).chain(names.iter().copied()).collect();
         let separator =
             separator.unwrap_or_else(|| records::separator(&lines, options.decimal_comma, &names));
-        let is_missing = |cell: &str| {
-            is_missing(cell) || options.missing.iter().any(|code| code.eq_ignore_ascii_case(cell))
-        };
         let layout = records::split(&lines, separator)
-            .and_then(|rows| TableLayout::of(rows, separator, &names, &is_missing))
+            .and_then(|rows| TableLayout::of(rows, separator, &names, options))
             .map_err(located)?;
         let is_pair = |row: &Row| {
             separator == ','
@@ -108,8 +137,14 @@ impl Table {
             name: name.clone(),
             digest: digest::of_bytes(text.as_bytes()),
             headings: Headings::new(layout.headers.clone()),
+            titles: layout.titles(),
+            possible_keys: OnceLock::new(),
             marks: Marks::of(&layout.rows, options.decimal_comma, separator),
-            missing: options.missing.clone(),
+            options: options.clone(),
+            could_have_header: false,
+            shape: Vec::new(),
+            hidden: Vec::new(),
+            labelled: Vec::new(),
             missing_numbers: options
                 .missing
                 .iter()
@@ -122,6 +157,19 @@ impl Table {
                 && layout.rows.iter().take(100).all(is_pair),
             layout,
         };
+        if table.may_lack_header() && table.first_row_counts_up() {
+            // pandas heads unnamed columns 0, 1, 2 and so on.
+            if table.has_pandas_header() {
+                return Self::parse(
+                    name,
+                    text,
+                    Some(separator),
+                    &Options { header: Some(true), ..options.clone() },
+                    &names,
+                );
+            }
+            table.could_have_header = true;
+        }
         let mut is_kept = vec![true; table.layout.rows.len()];
         for filter in &options.filters {
             table.warn_of_blanks(filter)?;
@@ -140,26 +188,18 @@ impl Table {
         }
     }
 
-    fn is_missing(&self, cell: &str) -> bool {
-        is_missing(cell) || self.missing.iter().any(|code| code.eq_ignore_ascii_case(cell))
+    /// `hidden` are lines of a spreadsheet, in order.
+    pub fn with_hidden(self, hidden: &[usize]) -> Self {
+        let lines = self.layout.rows.iter().map(|row| row.line);
+        Self { hidden: lines.filter(|line| hidden.binary_search(line).is_ok()).collect(), ..self }
     }
 
     fn columns_read(&self) -> Vec<usize> {
         (0..self.was_read.len()).filter(|column| self.was_read[*column].load(Ordering::Relaxed)).collect()
     }
 
-    /// From the highest header that has one, since units stand below names.
     fn heading(&self, column: usize) -> Option<&str> {
-        let full = self.layout.headers.iter().take(2).rev().find(|header| !header.contains(&String::new()));
-        let has_units = self.layout.passed_over.iter().any(|one| one.role == layout::Role::Units);
-        self.layout
-            .heading
-            .as_ref()
-            .filter(|_| has_units)
-            .or(full)
-            .or(self.layout.headers.first())
-            .map(|header| header[column].as_str())
-            .filter(|heading| !heading.is_empty())
+        self.titles.get(column).map(String::as_str).filter(|heading| !heading.is_empty())
     }
 
     fn required_column(&self, name: &str) -> Result<usize> {
@@ -188,7 +228,7 @@ impl Table {
                 Ok(TableCell::Exact(f64::NAN))
             }
             Some(parsed) => Ok(parsed),
-            None if self.is_missing(cell) => Ok(TableCell::Exact(f64::NAN)),
+            None if self.options.is_missing(cell) => Ok(TableCell::Exact(f64::NAN)),
             None => {
                 let advice = match cell {
                     _ if dialect::is_number(&cell.replace([',', '.', '\'', ' '], "")) => {
@@ -213,6 +253,9 @@ impl Table {
     fn values(&self, rows: &[Row], columns: &[usize]) -> Result<Vec<TableCell>> {
         if let Some((line, cause)) = columns.iter().find_map(|column| self.marks.doubts[*column].as_ref()) {
             return Err(Error::input(format!("{}:{line}", self.name), cause));
+        } else if self.could_have_header && columns.len() > 1 && rows.len() == self.layout.rows.len() {
+            let cause = "this row is ambiguous: it may be a header or data; beside `file`, add `header: true` or `header: false`";
+            return Err(Error::input(self.place(0), cause));
         }
         columns
             .iter()
@@ -234,11 +277,6 @@ impl Table {
             cell.exact().ok_or_else(|| Error::input(self.place(index / columns.len()), cause()))
         };
         Ok(Matrix::from_values(columns.len(), cells.iter().enumerate().map(exact).collect::<Result<_>>()?))
-    }
-
-    /// Every column of numbers.
-    pub fn all_numbers(&self) -> Result<Matrix> {
-        self.numbers(&self.data_columns())
     }
 
     /// The columns of numbers, without empty ones and the row index that pandas and R add.
@@ -282,64 +320,8 @@ impl Table {
         columns.iter().skip(unnamed).map(|column| stem(&header[*column])).collect()
     }
 
-    /// A column with this heading, or else a row with this label.
-    fn series_named(&self, name: &str) -> Result<Option<Vec<TableCell>>> {
-        if let Some(column) = self.column_named(name)? {
-            return self.values(&self.layout.rows, &[column]).map(Some);
-        }
-        let labelled: Vec<Row> =
-            self.layout.rows.iter().filter(|row| row.cells[0].eq_ignore_ascii_case(name)).cloned().collect();
-        (!labelled.is_empty()).then(|| self.values(&labelled, &self.data_columns())).transpose()
-    }
-
-    /// The columns' values, row by row.
-    pub fn select(&self, columns: &[Column]) -> Result<Vec<TableCell>> {
-        let width = self.layout.numeric.len();
-        let series = |column: &Column| match column {
-            Column::Numbered(_) if self.could_be_one_column => Err(self.fail(
-                "its commas may divide two columns or mark decimals; set `decimal` to `point` or `comma`"
-                    .to_owned(),
-            )),
-            Column::Numbered(position) => {
-                let offset = read::offset(*position, width);
-                self.values(
-                    &self.layout.rows,
-                    &[offset
-                        .ok_or_else(|| self.fail(format!("there is no column {position} among {width}")))?],
-                )
-            }
-            Column::Named(name) => self.series_named(name)?.ok_or_else(|| self.no_column(name)),
-        };
-        let series: Vec<Vec<TableCell>> = columns.iter().map(series).collect::<Result<_>>()?;
-        Ok((0..series[0].len())
-            .flat_map(|row| series.iter().filter_map(move |values| values.get(row).copied()))
-            .collect())
-    }
-
-    /// The series called `name`, or else the file's one column or one row of numbers.
-    pub fn only_series(&self, name: &str) -> Result<Vec<TableCell>> {
-        let (rows, columns) = (&self.layout.rows, self.data_columns());
-        match self.series_named(name)? {
-            Some(values) => Ok(values),
-            None if rows.len() == 1 || columns.len() == 1 => self.values(rows, &columns),
-            None => Err(self.fail(format!(
-                "it has {} columns of numbers; say which with `column`{}",
-                columns.len(),
-                self.comma_hint()
-            ))),
-        }
-    }
-
     fn comma_hint(&self) -> &'static str {
         if self.could_be_one_column { ", or set `decimal: comma` if its commas mark decimals" } else { "" }
-    }
-
-    /// The column for each output, if the header names them all.
-    fn output_columns(&self, names: &[&str]) -> Result<Option<Vec<usize>>> {
-        if self.layout.headers.is_empty() {
-            return Ok(None);
-        }
-        names.iter().map(|name| self.column_named(name)).collect()
     }
 
     /// The file and line of a row.
@@ -359,131 +341,16 @@ impl Table {
         Some(length.max(has(name).into())).filter(|length| *length > 0)
     }
 
-    /// The column for each name. Those that the header lacks take the other columns in order.
-    fn columns_for(&self, names: &[&str], exactly: bool) -> Result<Vec<usize>> {
-        let named: Vec<Option<usize>> =
-            names.iter().map(|name| self.column_named(name)).collect::<Result<_>>()?;
-        let mut others = self.data_columns();
-        others.retain(|column| !named.contains(&Some(*column)));
-        let unnamed = named.iter().filter(|column| column.is_none()).count();
-        let may_guess = if exactly {
-            others.len() == unnamed
-        } else {
-            others.len() > unnamed && self.layout.headers.is_empty()
-        };
-        if let Some(absent) = named.iter().position(Option::is_none).filter(|_| !may_guess) {
-            let wanted = format!(
-                "it has {} columns of numbers, and `{}` are wanted",
-                self.width(),
-                excerpt(&names.join("`, `"))
-            );
-            return Err(self.fail(format!("no column is named `{}`; {wanted}", excerpt(names[absent]))));
+    fn position_of(&self, column: &Column) -> Result<usize> {
+        let width = self.layout.numeric.len();
+        match column {
+            Column::Named(name) => self.required_column(name),
+            Column::Numbered(_) if self.could_be_one_column => Err(self.fail(
+                "its commas may divide two columns or mark decimals; set `decimal` to `point` or `comma`"
+                    .to_owned(),
+            )),
+            Column::Numbered(position) => read::offset(*position, width)
+                .ok_or_else(|| self.fail(format!("there is no column {position} among {width}"))),
         }
-        let mut others = others.into_iter();
-        let columns: Vec<usize> =
-            named.iter().filter_map(|column| column.or_else(|| others.next())).collect();
-        // The positions in one list need no names, but two different things could be swapped.
-        let is_one_list = names.iter().all(|name| stem(name) == stem(names[0]));
-        if let Some(header) = self.headings.nearest().filter(|_| unnamed > 0 && !is_one_list) {
-            let guesses = (0..names.len()).filter(|at| named[*at].is_none());
-            let guesses = guesses.map(|at| format!("`{}` as `{}`", header[columns[at]], names[at]));
-            tracing::warn!(
-                "{}: columns of other names are taken in order: {}",
-                self.name,
-                excerpt(&guesses.take(8).collect::<Vec<_>>().join(", "))
-            );
-        }
-        Ok(columns)
-    }
-
-    /// These columns, of which the first `complete` must have a value in every row.
-    fn matrix(&self, names: &[&str], complete: usize) -> Result<Matrix> {
-        self.filled(names, &self.columns_for(names, true)?, complete)
-    }
-
-    fn filled(&self, names: &[&str], columns: &[usize], complete: usize) -> Result<Matrix> {
-        let matrix = self.numbers(columns)?;
-        for (row, values) in matrix.rows().enumerate() {
-            if let Some(gap) = values[..complete].iter().position(|value| value.is_nan()) {
-                return Err(Error::input(self.place(row), format!("`{}` is missing", excerpt(names[gap]))));
-            }
-        }
-        Ok(matrix)
-    }
-
-    /// Each row's values of these columns, which then no longer count as data. With no header, they come first.
-    pub fn take_columns(&mut self, names: &[&str]) -> Result<Vec<Vec<f64>>> {
-        let columns = self.columns_for(names, false)?;
-        let taken = self.filled(names, &columns, names.len())?.rows().map(<[f64]>::to_vec).collect();
-        columns.iter().for_each(|column| self.layout.numeric[*column] = false);
-        Ok(taken)
-    }
-
-    /// Finds, before any simulation, the cells that no reading of the table could use.
-    pub fn check_gaps(&self, names: &[&str]) -> Result<()> {
-        let columns = self.output_columns(names)?.unwrap_or_else(|| self.data_columns());
-        let values = self.values(&self.layout.rows, &columns)?;
-        let gaps = values
-            .chunks(columns.len().max(1))
-            .map(|row| row.iter().map(|cell| cell.number().is_nan()).collect::<Vec<_>>());
-        if gaps.collect::<std::collections::HashSet<_>>().len() > limits::GAP_PATTERNS {
-            return Err(self.fail(format!(
-                "its rows have more patterns of missing values than the limit of {}",
-                limits::GAP_PATTERNS
-            )));
-        }
-        Ok(())
-    }
-
-    /// Each trial's outputs, which have these names and lengths.
-    pub fn trials(&self, names: &[&str], lengths: &[usize]) -> Result<Vec<Vec<Vec<TableCell>>>> {
-        let (rows, total) = (&self.layout.rows, lengths.iter().sum::<usize>());
-        let series: Option<Vec<Vec<TableCell>>> =
-            names.iter().map(|name| self.series_named(name)).collect::<Result<_>>()?;
-        if let Some(series) = series.filter(|series| series.iter().map(Vec::len).eq(lengths.iter().copied()))
-        {
-            return Ok(vec![series]);
-        }
-        let headings: Vec<String> =
-            names.iter().zip(lengths).flat_map(|(name, length)| column_names(name, *length)).collect();
-        let headings: Vec<&str> = headings.iter().map(String::as_str).collect();
-        let columns = match self.output_columns(&headings)? {
-            Some(columns) => columns,
-            None if self.width() == total => self.columns_for(&headings, true)?,
-            None => self.data_columns(),
-        };
-        if columns.len() != total && (columns.len() != 1 || rows.len() != total) {
-            return Err(self.fail(format!(
-                "it has {} row(s) of {} number(s), and the simulator gave {total}; each row must hold all outputs in order{}. \
-                 To take one column, write `observed: {{{}: {{file: ..., column: ...}}}}`",
-                rows.len(), columns.len(), self.comma_hint(), excerpt(names[0])
-            )));
-        }
-        let values = self.values(rows, &columns)?;
-        let mut trials: Vec<&[TableCell]> = values.chunks(total).collect();
-        // pandas heads unnamed columns 0, 1, 2, ...
-        let is_numbering =
-            columns.iter().zip(0..).all(|(column, index)| rows[0].cells[*column] == index.to_string());
-        if trials.len() > 1
-            && total > 1
-            && columns.len() == total
-            && self.layout.headers.is_empty()
-            && is_numbering
-        {
-            let is_fractional =
-                |column: usize| trials[1..].iter().any(|trial| trial[column].number().fract() != 0.0);
-            let fractional = (0..total).filter(|column| is_fractional(*column)).count();
-            if fractional == total {
-                trials.remove(0);
-            } else if total > 2 || fractional > 0 {
-                return Err(self.fail(
-                    "its first row, 0, 1, ..., may be a header or a trial; add a header of names".to_owned(),
-                ));
-            }
-        }
-        let divide = |mut trial: &[TableCell]| {
-            lengths.iter().map(|length| trial.split_off(..*length).unwrap_or_default().to_vec()).collect()
-        };
-        Ok(trials.into_iter().map(divide).collect())
     }
 }

@@ -2,6 +2,7 @@
 
 use super::dialect::{self, Fault, begins_with_error, is_missing, is_number};
 use crate::base::limits;
+use crate::simulator::read::unbracketed;
 
 /// Lines from which the separator is judged.
 const SAMPLE: usize = 200;
@@ -14,6 +15,8 @@ pub struct Row {
     pub more_lines: usize,
     /// What makes it look like a comment. The first cell is without it.
     pub mark: Option<Mark>,
+    /// Whether its first cell is in quotes.
+    pub is_quoted: bool,
     pub cells: Vec<String>,
 }
 
@@ -73,10 +76,11 @@ pub fn split(text: &str, separator: char) -> Result<Vec<Row>, Fault> {
         let is_blank = content.chars().all(|c| c.is_whitespace() || ",;|\"".contains(c)) && more_lines == 0;
         // In a table of one column, that is how pandas and the csv module write a gap.
         let is_gap = own == "\"\"" && rows.last().is_some_and(|row: &Row| row.cells.len() == 1);
+        let is_quoted = own.starts_with('"');
         if is_gap {
-            rows.push(Row { line, more_lines, mark, cells: vec![String::new()] });
+            rows.push(Row { line, more_lines, mark, is_quoted, cells: vec![String::new()] });
         } else if !is_blank && !own.trim_start().starts_with("sep=") {
-            rows.push(Row { line, more_lines, mark, cells: without_remark(cells, separator) });
+            rows.push(Row { line, more_lines, mark, is_quoted, cells: without_remark(cells, separator) });
         }
         (rest, line) = (rest.get(length + 1..).unwrap_or_default(), line + 1 + more_lines);
     }
@@ -89,7 +93,12 @@ fn first_record(text: &str, separator: char) -> (Vec<String>, usize) {
     builder.has_headers(false).delimiter(separator as u8).buffer_capacity(256);
     let (mut reader, mut record) = (builder.from_reader(text.as_bytes()), csv::StringRecord::new());
     reader.read_record(&mut record).ok();
-    let cells = record.iter().map(|cell| cell.trim().trim_matches('"').replace('\n', " ")).collect();
+    // The crate takes quotes that follow a space for text.
+    let text_of = |cell: &str| {
+        let padded = cell.strip_prefix(' ').and_then(|rest| rest.trim().strip_prefix('"')?.strip_suffix('"'));
+        padded.unwrap_or(cell).trim().replace('\n', " ")
+    };
+    let cells = record.iter().map(text_of).collect();
     let read = &text[..text.floor_char_boundary(reader.position().byte() as usize)];
     (cells, read.strip_suffix('\n').unwrap_or(read).len())
 }
@@ -110,11 +119,14 @@ fn quoted_record(text: &str, separator: char) -> Result<(Vec<String>, usize), St
 
 fn cells(line: &str, separator: char) -> Vec<String> {
     let line = if separator == ' ' { line.trim().replace('\t', " ") } else { line.to_owned() };
-    let cells = match line.contains('"') {
+    let cells: Vec<String> = match line.contains('"') {
         true => first_record(&line, separator).0,
         false => line.split(separator).map(|cell| cell.trim().to_owned()).collect(),
     };
-    cells.into_iter().filter(|cell| separator != ' ' || !cell.is_empty()).collect()
+    if separator != ' ' {
+        return cells;
+    }
+    cells.iter().map(|cell| unbracketed(cell).to_owned()).filter(|cell| !cell.is_empty()).collect()
 }
 
 /// A `#` begins a remark if a value stands before it, with only a space between. In a label it is text.

@@ -149,6 +149,12 @@ impl TableLayout {
             .map(|at| &rows[at])
     }
 
+    fn labels_of<'a>(&self, row: &'a Row) -> Vec<&'a str> {
+        let words =
+            row.cells.iter().zip(&self.numeric).filter(|(cell, numeric)| !**numeric && !cell.is_empty());
+        words.map(|(cell, _)| cell.as_str()).collect()
+    }
+
     /// Whether the first of `rest` is a row of totals.
     fn is_total(&self, rest: &[Row], above: &[Row]) -> bool {
         let candidates = |row: &Row| -> Vec<PossibleTotal> {
@@ -162,6 +168,26 @@ impl TableLayout {
         let of_all = chances.iter().copied().product::<Option<f64>>().unwrap_or(1.0);
         let least = chances.iter().flatten().copied().fold(1.0, f64::min);
         match self.oddness(&rest[0], above) {
+            // No statistic stands twice, and a subject may well be called Max.
+            _ if rest[1..].iter().any(|row| self.labels_of(row) == self.labels_of(&rest[0]))
+                && !self.labels_of(&rest[0]).is_empty() =>
+            {
+                false
+            }
+            Oddness::Named
+                if self
+                    .labels_of(&rest[0])
+                    .iter()
+                    .any(|label| ["max", "min"].contains(&&*label.to_lowercase())) =>
+            {
+                let is_greatest =
+                    self.labels_of(&rest[0]).iter().any(|label| label.eq_ignore_ascii_case("max"));
+                let is_extreme = |one: &PossibleTotal| {
+                    let (low, high) = stats::range(&one.above);
+                    (one.own - if is_greatest { high } else { low }).abs() <= one.reach
+                };
+                candidates(&rest[0]).iter().all(is_extreme)
+            }
             Oddness::Named => has_statistic(&rest[0]),
             // Observations do not follow a total.
             _ if !rest[1..].iter().all(has_statistic) => of_all < 1e-8 && above.len() > 2,

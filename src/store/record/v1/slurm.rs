@@ -17,6 +17,9 @@ pub struct Order {
     pub identity: IndexMap<String, String>,
     /// The observation's length for each observable.
     pub lengths: Vec<Option<usize>>,
+    /// Since format 6. The order of the keys may be the run folder's, and no longer their file's.
+    #[serde(default)]
+    pub coordinates: crate::problem::NamedCoordinates,
     pub launcher: Vec<String>,
     pub workers: usize,
     /// In a step, a task has `workers` for each this many of its node's CPUs.

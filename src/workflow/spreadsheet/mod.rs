@@ -1,17 +1,35 @@
 //! One sheet of an .xlsx file, as the text of a table whose lines are its rows.
 
+mod hidden;
+
 use std::collections::BTreeMap;
 use std::io::Cursor;
 
-use calamine::{DataRef, Reader, Xlsx};
+use calamine::{DataRef, ExcelDateTime, Reader, SheetType, Xlsx};
 
 use crate::base::error::{excerpt, suggest};
-use crate::base::limits;
+use crate::base::{dates, limits};
 
 pub const SEPARATOR: char = ';';
 
 /// The cells of a sheet, by row and then by column.
 type Cells = BTreeMap<u32, BTreeMap<u32, String>>;
+
+pub struct Sheet {
+    pub text: String,
+    /// The lines of the rows that are hidden, in order.
+    pub hidden: Vec<usize>,
+}
+
+/// A time that was filled down a column drifts by some milliseconds, which the spreadsheet does not show.
+const DRIFT: f64 = 0.02;
+
+fn date_text(time: &ExcelDateTime) -> String {
+    let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
+    let typed = format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}.{milli:03}");
+    let Some(seconds) = dates::parse(&typed).map(|days| days * 86_400.0) else { return typed };
+    dates::text(if (seconds - seconds.round()).abs() < DRIFT { seconds.round() } else { seconds } / 86_400.0)
+}
 
 fn text(value: &DataRef) -> String {
     match value {
@@ -20,13 +38,8 @@ fn text(value: &DataRef) -> String {
         DataRef::Bool(flag) => u8::from(*flag).to_string(),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
         DataRef::SharedString(text) => (*text).to_owned(),
-        DataRef::DateTime(time) if time.is_duration() => format!("{} days", time.as_f64()),
-        DataRef::DateTime(time) => match time.to_ymd_hms_milli() {
-            (year, month, day, 0, 0, 0, _) => format!("{year:04}-{month:02}-{day:02}"),
-            (year, month, day, hour, minute, second, _) => {
-                format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}")
-            }
-        },
+        DataRef::DateTime(time) if time.is_duration() => time.as_f64().to_string(),
+        DataRef::DateTime(time) => date_text(time),
         DataRef::Error(error) => error.to_string(),
         DataRef::Empty => String::new(),
     }
@@ -35,8 +48,16 @@ fn text(value: &DataRef) -> String {
 fn cells(book: &mut Xlsx<Cursor<&[u8]>>, sheet: &str) -> Result<Cells, String> {
     let mut reader = book.worksheet_cells_reader(sheet).map_err(|error| error.to_string())?;
     let (mut cells, mut count, mut bytes) = (Cells::new(), 0, 0);
-    while let Some(cell) = reader.next_cell().map_err(|error| error.to_string())? {
-        let ((row, column), text) = (cell.get_position(), text(cell.get_value()));
+    while let Some(cell) = reader.next_cell_with_formula().map_err(|error| error.to_string())? {
+        let ((row, column), text) = (cell.pos, text(&cell.value));
+        if let Some(formula) = cell.formula.filter(|_| cell.value == DataRef::Empty) {
+            return Err(format!(
+                "row {}, column {} has the formula `{}`, and no value was saved for it; open the file in a spreadsheet, and save it again",
+                row + 1,
+                column + 1,
+                excerpt(&formula)
+            ));
+        }
         (count, bytes) = (count + 1, bytes + text.len());
         if count > limits::VALUES || bytes > limits::FILE_BYTES {
             return Err(format!(
@@ -52,10 +73,11 @@ fn cells(book: &mut Xlsx<Cursor<&[u8]>>, sheet: &str) -> Result<Cells, String> {
 }
 
 /// `sheet` is a name, or a position from 1. It is needed if several have anything in them.
-pub fn read(bytes: &[u8], sheet: Option<&str>) -> Result<String, String> {
+pub fn read(bytes: &[u8], sheet: Option<&str>) -> Result<Sheet, String> {
     let mut book = Xlsx::new(Cursor::new(bytes)).map_err(|error| format!("not an .xlsx file: {error}"))?;
-    let names = book.sheet_names();
-    let cells = match sheet {
+    let sheets = book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+    let names: Vec<String> = sheets.map(|sheet| sheet.name.clone()).collect();
+    let (name, cells) = match sheet {
         Some(wanted) => {
             let by_name = names.iter().find(|name| name.to_lowercase() == wanted.to_lowercase());
             let name = by_name.or_else(|| names.get(wanted.parse::<usize>().ok()?.checked_sub(1)?));
@@ -66,13 +88,14 @@ pub fn read(bytes: &[u8], sheet: Option<&str>) -> Result<String, String> {
                     suggest(wanted, names.iter().map(String::as_str))
                 )
             };
-            cells(&mut book, name.ok_or_else(absent)?)?
+            let name = name.ok_or_else(absent)?;
+            (name.as_str(), cells(&mut book, name)?)
         }
         None => {
             let mut filled = names
                 .iter()
-                .map(|name| cells(&mut book, name))
-                .filter(|cells| !cells.as_ref().is_ok_and(Cells::is_empty));
+                .map(|name| cells(&mut book, name).map(|cells| (name.as_str(), cells)))
+                .filter(|found| !found.as_ref().is_ok_and(|(_, cells)| cells.is_empty()));
             match (filled.next(), filled.next()) {
                 (_, Some(_)) => {
                     return Err(format!(
@@ -110,5 +133,9 @@ pub fn read(bytes: &[u8], sheet: Option<&str>) -> Result<String, String> {
         .map(|(row, _)| *row);
     let empty =
         |row: u32| if width == 1 && first_number.is_some_and(|first| row > first) { "NA" } else { "" };
-    Ok((0..height).map(|row| cells.get(&row).map_or(empty(row).to_owned(), line) + "\n").collect())
+    let text = (0..height).map(|row| cells.get(&row).map_or(empty(row).to_owned(), line) + "\n").collect();
+    Ok(Sheet {
+        text,
+        hidden: hidden::rows(bytes, name).map_err(|error| format!("not an .xlsx file: {error}"))?,
+    })
 }

@@ -2,15 +2,47 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::dates;
-pub use crate::store::record::v5::Timeline;
 
 const POSITION: &str = "position";
 const DAYS_IN_MONTH: f64 = 30.44;
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timeline {
+    /// The name of the axis.
+    pub label: String,
+    pub times: Vec<f64>,
+    /// Whether the times are days since 1970.
+    pub is_date: bool,
+    /// The names of the values at each time, if there are several.
+    pub columns: Vec<String>,
+    /// The output that is read from the same place, at other times.
+    pub continues: Option<String>,
+}
+
+/// Positions, from 1.
+impl Default for Timeline {
+    fn default() -> Self {
+        Self::of_numbers(POSITION, vec![1.0, 2.0])
+    }
+}
+
 impl Timeline {
-    pub fn of_positions() -> Self {
-        Self { label: POSITION.to_owned(), times: vec![1.0, 2.0], ..Self::default() }
+    pub fn of_numbers(label: &str, times: Vec<f64>) -> Self {
+        Self { label: label.to_owned(), times, is_date: false, columns: Vec::new(), continues: None }
+    }
+
+    /// `None` unless all are numbers, or all are dates.
+    pub fn of_texts(label: &str, texts: &[String]) -> Option<Self> {
+        let numbers: Option<Vec<f64>> =
+            texts.iter().map(|text| text.parse().ok().filter(|time: &f64| time.is_finite())).collect();
+        let is_date = numbers.is_none();
+        let times = numbers
+            .or_else(|| texts.iter().map(|text| dates::parse(text)).collect())
+            .or_else(|| dates::parse_all(&texts.iter().map(String::as_str).collect::<Vec<_>>()))?;
+        Some(Self { is_date, ..Self::of_numbers(label, times) })
     }
 
     /// Whether it says more than the order of the values.
@@ -45,12 +77,12 @@ impl Timeline {
     pub fn fitted_to(&self, length: usize) -> Self {
         let rows = length / self.width();
         if rows * self.width() != length {
-            return Self::of_positions().fitted_to(length);
+            return Self::default().fitted_to(length);
         }
         match self.extended(0..rows as isize) {
             _ if self.times.len() == rows => self.clone(),
             Some(times) => Self { times, ..self.clone() },
-            None => Self { columns: self.columns.clone(), ..Self::of_positions() }.fitted_to(length),
+            None => Self { columns: self.columns.clone(), ..Self::default() }.fitted_to(length),
         }
     }
 }
