@@ -66,6 +66,11 @@ impl Coordinates {
         }
     }
 
+    /// Whether the two have the same keys in the same order, under whatever headings.
+    pub fn has_keys_of(&self, other: &Self) -> bool {
+        self.keys.iter().map(|key| &key.texts).eq(other.keys.iter().map(|key| &key.texts))
+    }
+
     /// How many rows have keys.
     pub fn rows(&self) -> usize {
         self.keys.first().map_or(0, |key| key.texts.len())

@@ -123,8 +123,8 @@ impl CoordinateReader<'_> {
                 return Err(shape.fail(format!("it has {size} values, and `length` is {length}")));
             }
         }
-        let is_as_kept =
-            own.keys.iter().eq(kept.keys.iter().filter(|key| key.is_declared && key.role != KeyRole::Place));
+        let declared = kept.keys.iter().filter(|key| key.is_declared && key.role != KeyRole::Place);
+        let is_as_kept = own.keys.iter().map(|key| &key.texts).eq(declared.map(|key| &key.texts));
         if is_as_kept {
             own.keys.extend(kept.keys.into_iter().filter(|key| !key.is_declared));
             own.width = kept.width.or(own.width);
@@ -244,7 +244,16 @@ impl CoordinateReader<'_> {
         if series.choice == KeyChoice::Position {
             own.keys.retain(|key| key.is_declared);
         }
-        let pairs = series.pairs(own);
+        // New data may head the keys as this file does.
+        let known = own.clone();
+        let pairs = series.pairs(&known);
+        for (key, before) in own.keys.iter_mut().zip(&known.keys) {
+            let found = pairs
+                .iter()
+                .filter(|pair| std::ptr::eq(pair.wanted, before))
+                .flat_map(|pair| &pair.given.headings);
+            key.headings.extend(found.filter(|heading| !before.headings.contains(heading)).cloned());
+        }
         let is_paired = |key: &KeyColumn| pairs.iter().any(|pair| std::ptr::eq(pair.given, key));
         let further: Vec<&KeyColumn> = series.own_keys().into_iter().filter(|key| !is_paired(key)).collect();
         if own.keys.is_empty() && !further.is_empty() {

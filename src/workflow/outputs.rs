@@ -85,7 +85,7 @@ impl Outputs {
                 .collect();
             if let Some(first) = used
                 .first()
-                .filter(|first| used.iter().all(|other| other.coordinates.keys == first.coordinates.keys))
+                .filter(|first| used.iter().all(|other| other.coordinates.has_keys_of(&first.coordinates)))
             {
                 let owner = Owner { name: &first.name, coordinates: &first.coordinates };
                 expression = typed.expression(&files.scope_for(&typed, &scope, owner)?)?;

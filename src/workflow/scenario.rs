@@ -116,7 +116,7 @@ fn in_table(mut table: Table, problem: &Problem) -> Result<Vec<HeldBack>> {
     let (predictands, mut held_back) = (problem.predictands(), Vec::new());
     for Predictand { name, coordinates, .. } in &predictands {
         // Bare labels could be those of any list that has the same ones.
-        if predictands.iter().filter(|other| other.coordinates.keys == coordinates.keys).count() == 1
+        if predictands.iter().filter(|other| other.coordinates.has_keys_of(coordinates)).count() == 1
             || table.has_keyed_columns(name)
         {
             table.label_columns(name, coordinates)?;

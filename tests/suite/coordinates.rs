@@ -167,6 +167,31 @@ fn the_times_of_the_observed_file_hold_for_new_data() {
 }
 
 #[test]
+fn stations_that_are_numbers_are_found_in_any_column() {
+    let study =
+        Study::new(&LINE.replace("{y: {noise", "{y: {key: {column: st, values: [101, 102, 103]}, noise"));
+    study.write("data.csv", "y,gauge\n3,103\n1,101\n2,102\n");
+    study.run_in_rust(|theta, _| vec![theta[0], 2.0 * theta[0], 3.0 * theta[0]]);
+    assert!(study.draws("a").iter().all(|a| (a - 1.0).abs() < 0.15));
+    infer(&study, "y,no\n3,104\n1,101\n2,102\n", "").is(2, &["`no 104`", "`st 103`"]);
+    infer(&study, "y,gauge\n3,203\n1,201\n2,202\n", "").is(2, &["`gauge 203`"]);
+}
+
+#[test]
+fn a_constant_that_is_also_the_key_may_come_in_another_order() {
+    let study = Study::new(&format!(
+        "{}\nconstants: {{x: {{file: data.csv}}, e: {{file: data.csv}}}}\nsimulator: {{command: [echo, '{{{{a * x}}}}']}}",
+        LINE.replace("0.1", "2 * e").replace("200", "2000")
+    ));
+    study.write("data.csv", "x,y,e\n0.5,1,0.1\n1.5,3,0.1\n2.5,5,0.2\n");
+    study.posterior(&[]);
+    infer(&study, "e,y,x\n0.02,5,2.5\n0.01,1.1,0.5\n0.05,3,1.5\n", "").is(0, &[]);
+    assert_follows(&study.column("new/posterior.csv", "a"), EMULATED, (1.5, 2.5), |a| {
+        bell(5.0, 2.5 * a, 0.04) * bell(1.1, 0.5 * a, 0.02) * bell(3.0, 1.5 * a, 0.1)
+    });
+}
+
+#[test]
 fn times_out_of_order_are_refused_unless_the_programs_order_is_known() {
     let study = Study::new(&format!("{LINE}\nsimulator: {{command: [echo, '{{{{a}}}}', 2, 3]}}"));
     study.write("data.csv", "date,y\n2001-01-03,3\n2001-01-02,2\n2001-01-01,1\n");

@@ -108,11 +108,8 @@ impl<'a> Ledger<'a> {
 
     /// How many of the simulations were proposed from a posterior.
     pub fn proposed_from_posterior(&self) -> usize {
-        let proposed_from_posterior =
-            self.runner.history.batches.values().filter(|batch| batch.origin == Origin::Posterior);
-        proposed_from_posterior
-            .map(|batch| batch.ids().end.min(self.budget).saturating_sub(batch.first))
-            .sum()
+        let batches = self.runner.history.batches.values().filter(|batch| batch.origin == Origin::Posterior);
+        batches.map(|batch| batch.ids().end.min(self.budget).saturating_sub(batch.first)).sum()
     }
 
     /// The first batch on record that starts at or after an id.

@@ -56,6 +56,8 @@ pub enum Matching {
 enum Overlap {
     None,
     Some,
+    /// Over half, and no two of them the same.
+    Most,
     Same,
 }
 
@@ -122,8 +124,13 @@ impl TableSeries {
                     Overlap::Same if is_headed => 0,
                     Overlap::Same if self.own.contains(&at) || kind != KeyKind::Number => 1,
                     found if is_headed && (is_comparable || found != Overlap::None) => 2,
-                    Overlap::Same | Overlap::Some if kind != KeyKind::Number => 3,
+                    Overlap::Same | Overlap::Most | Overlap::Some if kind != KeyKind::Number => 3,
                     Overlap::Same if self.rows() > 2 => 3,
+                    Overlap::Most
+                        if wanted.role == KeyRole::Label && self.rows() > 1 && !is_row_count(given) =>
+                    {
+                        3
+                    }
                     _ if self.own.contains(&at)
                         && (kind == kinds[at] || are_dates)
                         && !is_row_count(given) =>

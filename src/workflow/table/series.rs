@@ -166,9 +166,9 @@ impl Table {
         }
         let headed =
             wanted.keys.iter().flat_map(|key| &key.headings).flat_map(|name| self.headings.find(name));
-        let mut columns: BTreeSet<usize> =
-            headed.chain(self.possible_keys.get_or_init(|| self.find_possible_keys()).clone()).collect();
-        read.iter().for_each(|column| _ = columns.remove(column));
+        let possible = self.possible_keys.get_or_init(|| self.find_possible_keys());
+        let columns: BTreeSet<usize> =
+            headed.chain(possible.iter().copied().filter(|column| !read.contains(column))).collect();
         let keys: Vec<KeyColumn> = columns.iter().map(|column| self.key_column(*column)).collect();
         Ok(TableSeries {
             own: telling_apart(&keys, columns.first() == Some(&0)),
