@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import uuid
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, overload
@@ -120,55 +121,55 @@ class Model:
             self._model.report()
         return Result(self.folder)
 
-    def _trials(self, observed: Any, each: bool = False) -> Path | None:
+    def _trials(self, observed: Any, may_be_several: bool) -> Path | None:
         if isinstance(observed, Mapping) and "file" in observed and "file" not in self.outputs:
             observed = observed["file"]
             if isinstance(observed, Mapping):
                 observed = _by_trial(labelled(observed) or {}, self.outputs)
         elif isinstance(observed, Mapping):
-            observed = self._columns(observed, each)
+            observed = self._columns(observed, may_be_several)
         elif (index := index_of(observed)) and labelled(observed) is None and np.ndim(observed) == 1:
             observed = {index[0]: np.array(index[1]), "values": np.asarray(observed)}
         return _file(observed, "observed")
 
-    def _columns(self, observed: Mapping[str, Any], each: bool) -> dict[str, Array]:
+    def _columns(self, observed: Mapping[str, Any], may_be_several: bool) -> Mapping[str, Any]:
         """A dict of outputs as the columns of a table."""
-        arrays, stems = labelled(observed) or {}, [name.rsplit("[", 1)[0] for name in self.outputs]
-        for name, values in arrays.items():
-            shape = tuple(length for length in self._model.shape_of(name) or () if length > 1)
-            given = tuple(length for length in values.shape if length > 1)
-            if (
-                len(shape) > 1
-                and len(given) > 1
-                and given[-len(shape) :] != shape
-                and values.shape[-1] != np.prod(shape)
-            ):
-                raise ValueError(f"observed.{name}: its shape is {values.shape}, and the run's is {shape}")
-        is_table = arrays.keys() - set(stems) and len({values.shape for values in arrays.values()}) == 1
-        if is_table and all(values.ndim == 1 for values in arrays.values()):
-            return arrays
-        several = [name for name, values in arrays.items() if values.size > stems.count(name) > 0]
+        arrays, lengths = labelled(observed) or {}, Counter(name.rsplit("[", 1)[0] for name in self.outputs)
+        is_flat = all(values.ndim == 1 for values in arrays.values())
+        # With a column of conditions, error bars or labels, or an output that has summaries.
         if (
-            several
-            and not each
-            and self._has_one_trial()
-            and arrays[several[0]].size % stems.count(several[0]) == 0
+            is_flat
+            and arrays.keys() - lengths.keys()
+            and len({len(values) for values in arrays.values()}) == 1
         ):
-            count = arrays[several[0]].size // stems.count(several[0])
-            raise ValueError(
-                f"observed.{several[0]}: it holds {count} data sets, and a dict is one observation. For a posterior "
-                'of each, pass `each=True`; to pool them as trials, pass a data frame, an array or `{"file": ...}`'
-            )
+            return dict(_with_shared_index(observed))
         columns: dict[str, Array] = {}
-        for name, values in _by_trial(arrays, self.outputs).items():
-            index = (
-                index_of(observed[name]) if stems.count(name) > 1 and np.ndim(observed[name]) == 1 else None
-            )
-            if index and len(set(index[1])) < len(index[1]):
+        for name, values in arrays.items():
+            count = self._data_sets(name, values, lengths[name])
+            if count > 1 and not may_be_several and self._has_one_trial():
+                raise ValueError(
+                    f"observed.{name}: it holds {count} data sets, and a dict is one observation. For a posterior of "
+                    'each, pass `each=True`; to pool them as trials, pass a data frame, an array or `{"file": ...}`'
+                )
+            index = index_of(observed[name]) if lengths[name] > 1 and values.ndim == 1 else None
+            if index is None:
+                is_row = count == 1 and (values.size == lengths[name] or values.ndim > 1)
+                columns[name] = values.reshape(1, -1) if is_row else values
+            elif len(set(index[1])) == len(values):
+                columns.update(zip((f"{name}[at={key}]" for key in index[1]), values.reshape(-1, 1)))
+            else:
                 return dict(_with_shared_index(observed))
-            keyed = zip((f"{name}[at={key}]" for key in index[1]), values.reshape(-1, 1)) if index else None
-            columns.update(keyed or {name: values})
         return columns
+
+    def _data_sets(self, name: str, values: Array, length: int) -> int:
+        """How many an output's array holds. Its `length` is 0 if x has only its summaries."""
+        shape = tuple(size for size in self._model.shape_of(name) or () if size > 1)
+        given, size = np.squeeze(values).shape, int(np.prod(shape)) if shape else length
+        if len(shape) > 1 and len(given) > 1 and given[-len(shape) :] != shape and given[-1] != size:
+            raise ValueError(f"observed.{name}: its shape is {values.shape}, and the run's is {shape}")
+        elif size == 0:
+            return len(values) if len(given) > 1 else 1
+        return values.size // size if values.size % size == 0 else 1
 
     def _has_one_trial(self) -> bool:
         return bool(json.loads((self.folder / "summary.json").read_bytes())["trials"] == 1)
@@ -198,7 +199,7 @@ class Model:
         if each and observed is None:
             raise ValueError("each: it needs `observed`, with a row for each data set")
         data, options = (
-            self._trials(observed, each),
+            self._trials(observed, may_be_several=each),
             _task.options(_folder(out), temporary("data"), set, seed, None, threads, None),
         )
         summary = _task.attend(
@@ -232,7 +233,7 @@ class Model:
 
     def log_likelihood(self, observed: Any = None) -> Likelihood:
         """A vectorised function of θ for another sampler, such as emcee: of `observed`, or of the run's own data."""
-        return Likelihood(self.folder, self._trials(observed))
+        return Likelihood(self.folder, self._trials(observed, may_be_several=True))
 
     def predict(
         self,

@@ -60,6 +60,14 @@ def test_several_data_sets_in_a_dict_are_not_pooled():
     assert np.allclose(means, [0.5, 1.0, 1.5], atol=0.01)
 
 
+def test_nor_are_those_of_an_output_that_has_summaries():
+    workflow = line({"y": WELLS.to_numpy()}, summaries={"total": "sum(y)"})
+    workflow["inference"] = {"simulations": 200, "rounds": 1, "draws": 200}
+    model = simfer.load(run(workflow, lambda theta, _: theta[0] * WELLS.to_numpy()))
+    with pytest.raises(ValueError, match="2 data sets"):
+        model.infer({"y": np.outer([0.5, 1.0], WELLS)})
+
+
 def test_a_duration_is_days():
     given = set()
 

@@ -26,7 +26,7 @@ def test_new_data_need_no_simulation(folder):
     draws = model.infer({"x": [-1.0, 0.6]}).draws["mu"]
     assert_posterior_of(draws, [-1.0, 0.6])
     assert np.array_equal(draws, model.infer(np.array([-1.0, 0.6])).draws["mu"])
-    assert_normal(model.infer({"x": [[1, 0], [0.5, -0.6]]}).draws["mu"], [0.5, -0.2], math.sqrt(1 / 3))
+    assert_normal(model.infer(np.array([[1, 0], [0.5, -0.6]])).draws["mu"], [0.5, -0.2], math.sqrt(1 / 3))
     with pytest.raises(ValueError, match="x"):
         model.infer({"x": [1, 2, 3]})
 

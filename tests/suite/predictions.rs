@@ -197,7 +197,9 @@ fn what_cannot_be_predicted_is_named_and_new_data_bring_their_dates() {
     study.write("other.csv", "date,y\n2023-01-31,1\n2023-02-28,2.1\n2023-03-31,2.9\n");
     study.line("infer out --observed other.csv --out other --set observed.key=[]").is(0, &[]);
     assert_eq!(band(&study, "other", "y[3]", "time"), "2023-03-31");
-    study.run(&["--set", "observed.y.file=other.csv"]).is(2, &["`2023-01-31`", "`2001-03-01`"]);
+    study
+        .run(&["--set", "observed.y.file=other.csv"])
+        .is(2, &["`2023-01-31`", "`2001-03-01`", "a new folder"]);
     study.run(&["--set", "observed.y.file=other.csv", "--set", "observed.y.key=[]"]).is(0, &[]);
     assert_eq!(
         ["later[1]", "later[2]"].map(|name| band(&study, "out", name, "time")),

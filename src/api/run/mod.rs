@@ -202,7 +202,7 @@ impl Run {
 
     /// Validates the workflow and makes a few simulations, which are not kept.
     pub fn check(&self) -> Result<Check> {
-        let (plan, workers) = self.plan()?;
+        let (plan, workers) = self.plan_of(&self.workflow)?;
         on_own_threads(self.threads, || {
             let (backend, _) = self.prepare(&plan)?;
             let temporary = tempfile::tempdir().during("create a directory in", &std::env::temp_dir())?;
@@ -269,7 +269,13 @@ impl Run {
 
     /// The plan, and the number of workers.
     pub(crate) fn plan(&self) -> Result<(Plan, usize)> {
-        self.plan_of(&self.workflow.continuing(&self.out)?)
+        self.plan_of(&self.workflow.continuing(&self.out)?).map_err(|error| match error {
+            Error::Input { place, cause } if self.plan_of(&self.workflow).is_ok() => Error::input(
+                place,
+                format!("{cause}.\n  The simulations in {} were made for those; for others, choose a new folder with `--out`", self.out.display()),
+            ),
+            error => error,
+        })
     }
 
     fn plan_of(&self, workflow: &Workflow) -> Result<(Plan, usize)> {

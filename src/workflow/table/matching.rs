@@ -265,7 +265,7 @@ fn overlap(index: &KeyIndex, wanted: &KeyColumn, given: &KeyColumn) -> Overlap {
     if !found.iter().any(Option::is_some) {
         Overlap::None
     } else if found.contains(&None) || wanted.texts.iter().any(|text| !found.contains(&index.of_cell(text))) {
-        Overlap::Some
+        if 2 * found.iter().flatten().count() > given.texts.len() { Overlap::Most } else { Overlap::Some }
     } else {
         Overlap::Same
     }
