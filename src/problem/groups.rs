@@ -1,12 +1,14 @@
 //! The groups that trials belong to, by their labels in some columns of the data.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexSet;
 
 /// One column of labels.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Grouping {
     pub name: String,
-    /// As they were typed, in the order in which they first appear.
+    /// As they were typed.
     pub labels: Vec<String>,
 }
 
@@ -34,6 +36,7 @@ impl Default for Groups {
 }
 
 impl Groups {
+    /// With the labels in the order in which they first appear.
     pub fn new(columns: &[Labels]) -> Self {
         let Some(first) = columns.first() else { return Self::default() };
         let (mut labels, mut cells) = (vec![IndexSet::new(); columns.len()], IndexSet::new());
@@ -86,13 +89,40 @@ impl Groups {
         {
             return self.clone();
         }
-        let column = |index: usize| Labels {
-            name: self.groupings[index].name.clone(),
-            of_trials: run.labels_in(index).chain(self.labels_in(index)).collect(),
+        self.arranged(run)
+    }
+
+    /// The same trials, with their labels and cells in an order that does not depend on that of the rows.
+    pub fn sorted(&self) -> Self {
+        let groupings =
+            self.groupings.iter().map(|one| Grouping { name: one.name.clone(), labels: Vec::new() });
+        self.arranged(&Self { groupings: groupings.collect(), cells: Vec::new(), of_trials: Vec::new() })
+    }
+
+    /// With the labels and cells of `leading` first, and then the others in order.
+    fn arranged(&self, leading: &Self) -> Self {
+        let joined = |(own, first): (&Grouping, &Grouping)| {
+            let mut others = own.labels.clone();
+            others.sort_by_cached_key(|label| (natural_order(label), label.clone()));
+            first.labels.iter().cloned().chain(others).collect()
         };
-        let mut joined = Self::new(&(0..self.groupings.len()).map(column).collect::<Vec<_>>());
-        joined.of_trials.drain(..run.of_trials.len());
-        joined
+        let labels: Vec<IndexSet<String>> =
+            self.groupings.iter().zip(&leading.groupings).map(joined).collect();
+        let moved = |cell: &Vec<usize>| -> Vec<usize> {
+            let each = self.groupings.iter().zip(cell).zip(&labels);
+            each.filter_map(|((grouping, label), all)| all.get_index_of(&grouping.labels[*label])).collect()
+        };
+        let own: Vec<Vec<usize>> = self.cells.iter().map(moved).collect();
+        let cells: IndexSet<&Vec<usize>> = leading.cells.iter().chain(BTreeSet::from_iter(&own)).collect();
+        let grouping = |(own, labels): (&Grouping, &IndexSet<String>)| Grouping {
+            name: own.name.clone(),
+            labels: labels.iter().cloned().collect(),
+        };
+        Self {
+            groupings: self.groupings.iter().zip(&labels).map(grouping).collect(),
+            of_trials: self.of_trials.iter().filter_map(|cell| cells.get_index_of(&own[*cell])).collect(),
+            cells: cells.into_iter().cloned().collect(),
+        }
     }
 
     /// Each trial's label in one grouping.
@@ -107,7 +137,7 @@ impl Groups {
             name: grouping.name.clone(),
             of_trials: self.labels_in(index).collect(),
         };
-        Self::new(&self.groupings.iter().enumerate().map(column).collect::<Vec<_>>())
+        Self::new(&self.groupings.iter().enumerate().map(column).collect::<Vec<_>>()).sorted()
     }
 
     /// A cell's labels in words, as in "`subject` 3".
@@ -118,4 +148,11 @@ impl Groups {
         });
         named.collect::<Vec<_>>().join(", ")
     }
+}
+
+/// Each run of digits counts as a number, so that `s2` comes before `s10`.
+fn natural_order(label: &str) -> Vec<(Option<u128>, String)> {
+    let characters: Vec<char> = label.chars().collect();
+    let runs = characters.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(String::from_iter);
+    runs.map(|run| (run.parse().ok(), run.to_lowercase())).collect()
 }

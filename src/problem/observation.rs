@@ -1,5 +1,6 @@
 //! The observed data, after the same summaries as the simulations.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -239,6 +240,22 @@ impl Observation {
             output_lengths: self.output_lengths.clone(),
             gaps: self.gaps.clone(),
         }
+    }
+
+    /// The trials in an order that does not depend on that of the file's rows: by group, then conditions, then values.
+    pub fn in_own_order(&self) -> Vec<usize> {
+        let values = |trial: usize| self.conditions[trial].iter().chain(self.trials.row(trial));
+        let by_values = |a: usize, b: usize| {
+            values(a).zip(values(b)).map(|(a, b)| a.total_cmp(b)).find(|order| order.is_ne())
+        };
+        let mut trials: Vec<usize> = (0..self.trials.height()).collect();
+        trials.sort_by(|a, b| {
+            self.groups
+                .cell_of(*a)
+                .cmp(&self.groups.cell_of(*b))
+                .then_with(|| by_values(*a, *b).unwrap_or(Ordering::Equal))
+        });
+        trials
     }
 
     /// These trials as data of their own, with only the labels that they have.

@@ -53,6 +53,8 @@ pub struct Plan {
     /// The outputs, followed by the predictions that are read.
     pub outputs: Vec<Output>,
     pub observed: Observed,
+    /// Those of the observed trials, sorted, so that the order of the rows changes no simulation.
+    conditions: Vec<Vec<f64>>,
     pub settings: Settings,
     /// What a simulation's result depends on, apart from the program's files.
     pub identity: IndexMap<String, String>,
@@ -176,7 +178,10 @@ impl Plan {
         let mut deciding = tree.clone();
         deciding.as_object_mut().map(|sections| sections.shift_remove("executor"));
         let lists = files.lists.into_inner();
+        let mut conditions = observed.conditions().to_vec();
+        conditions.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
         Ok(Self {
+            conditions,
             identity: identity::identity(&tree, &lists, &problem, &outputs, &templates.unwrap_or_default()),
             versioned: !tree["simulator"]["version"].is_null(),
             measuring: document.measuring(),
@@ -234,11 +239,7 @@ impl Plan {
     pub fn with_conditions(&self, mut theta: Vec<f64>, id: usize, seed: Seed) -> Vec<f64> {
         if theta.len() == self.problem.parameters.len() {
             theta.extend(
-                self.observed
-                    .conditions()
-                    .choose(&mut seed.child("conditions", id).rng())
-                    .into_iter()
-                    .flatten(),
+                self.conditions.choose(&mut seed.child("conditions", id).rng()).into_iter().flatten(),
             );
         }
         theta

@@ -37,7 +37,7 @@ impl TrialTable {
         }
         let names: Vec<&str> = conditions.iter().map(String::as_str).collect();
         let conditions = if names.is_empty() { Vec::new() } else { table.take_columns(&names)? };
-        Ok(Self { table, conditions, domains, groups: Groups::new(&labels) })
+        Ok(Self { table, conditions, domains, groups: Groups::new(&labels).sorted() })
     }
 
     /// Finds the columns that are headed by the labels or times of an output's values.

@@ -297,7 +297,7 @@ fn the_log_likelihood_of_new_trials_gives_each_label_its_own_parameter() {
         ("bob,-2\nanna,2", &["anna", "bob"][..], &[2.0, -1.0][..], &[-1.0, 0.0][..]),
         ("bob,-2", &["anna", "bob"], &[2.0, -1.0], &[-1.0]),
         ("carl,0\nanna,2", &["anna", "bob", "carl"], &[2.0, -1.0, 1.5], &[-1.5, 0.0]),
-        ("dora,1\ncarl,0", &["dora", "carl"], &[1.0, 0.5], &[0.0, -0.5]),
+        ("dora,1\ncarl,0", &["carl", "dora"], &[0.5, 1.0], &[0.0, -0.5]),
     ] {
         study.write("new.csv", format!("school,x\n{rows}\n"));
         let data = Data::from_file(study.path("new.csv")).unwrap();

@@ -145,3 +145,24 @@ fn the_order_and_zone_of_times_change_no_draw_and_another_time_is_refused() {
     let mut rng = Rng::seed_from_u64(2);
     CASES.iter().for_each(|case| check(case, Keys::Hours, &mut rng));
 }
+
+#[test]
+fn the_order_of_trials_that_have_groups_and_conditions_changes_no_draw() {
+    let mut rng = Rng::seed_from_u64(3);
+    let trial = |at: usize| format!("s{},{},{}\n", 8 + at % 3, 1 + at % 5, normal(&mut rng));
+    let mut rows: Vec<String> = (0..120).map(trial).collect();
+    for (noise, spread, budget) in [("{noise: {normal: {sd: 1}}}", 0.0, 40), ("{}", 1.0, 300)] {
+        let [first, second] = [(); 2].map(|()| {
+            let study = Study::new(&format!(
+                "parameters: {{a: {{normal: {{mean: 0, sd: 1}}, per: site}}}}\noutputs: {{y: {noise}}}\n\
+                 observed: {{file: data.csv, conditions: [dose]}}\n\
+                 inference: {{simulations: {budget}, rounds: 3, members: 2, draws: 200}}"
+            ));
+            rows.shuffle(&mut rng);
+            study.write("data.csv", format!("site,dose,y\n{}", rows.concat()));
+            study.run_in_rust(move |theta, rng| vec![theta[0] * theta[1] + spread * normal(rng)]);
+            study.read("out/posterior.csv")
+        });
+        assert!(first == second && first.starts_with(b"chain,draw,a[s8],a[s9],a[s10]"), "{noise}");
+    }
+}

@@ -38,7 +38,8 @@ pub fn spread_over_prior(prior: &Prior, count: usize, seed: Seed) -> Vec<Vec<f64
 /// The trials that a proposal round's posterior is given.
 pub fn proposal_trials(observation: &Observation, limit: TrialLimit) -> Observation {
     let most = limit.in_all.max(limit.for_each_group * observation.groups.count());
-    observation.select(stratified(observation.trials.height(), most))
+    let trials = observation.in_own_order();
+    observation.select(stratified(trials.len(), most).map(|place| trials[place]))
 }
 
 /// The powers of the likelihood from which the two halves of the proposals come.
