@@ -42,6 +42,8 @@ pub enum RowOrder {
     OfFolder,
     /// The run folder's, which gives way to any other that the file of keys now has.
     Superseded,
+    /// That of a file of keys which an older run folder did not keep.
+    Lost,
     /// Why the observed rows may not be in the program's order.
     Doubtful(String),
 }

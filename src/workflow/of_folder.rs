@@ -95,9 +95,7 @@ impl Workflow {
                 own.keys.extend(typed_keys(&run.document.tree["outputs"][name]["key"]));
             }
             if is_lost(own) && archive.manifest.identity.contains_key(&format!("keys:{name}")) {
-                tracing::warn!(
-                    "the file that had the keys of `{name}` is gone or has changed, so new data are taken in the order that it had"
-                );
+                own.order = RowOrder::Lost;
             }
         }
         Ok(all)

@@ -301,6 +301,20 @@ fn an_old_folder_takes_its_coordinates_from_its_workflow() {
 }
 
 #[test]
+fn a_folder_without_its_coordinates_needs_its_file_of_keys_as_it_was() {
+    let study = wells();
+    study.posterior(&[]);
+    std::fs::remove_file(study.path("out/coordinates.json")).unwrap();
+    let turned = "well,h,error\np10,2.1,0.5\np1,0.6,0.2\np2,0.9,0.3\n";
+    infer(&study, turned, "").is(0, &[]);
+    let matched = text(&study, "new/posterior.csv");
+    study.write("wells.csv", "name,east,north\np10,30,90\np1,0,0\np2,100,20\n");
+    infer(&study, turned, "").is(2, &["gone or has changed"]);
+    infer(&study, DATA, "--set observed.key=[]").is(0, &[]);
+    assert!(matched == text(&study, "new/posterior.csv"));
+}
+
+#[test]
 #[ignore = "needs ArviZ"]
 fn arviz_gets_labels_counts_and_censoring() {
     let study = wells();

@@ -167,6 +167,15 @@ impl TableSeries {
     ) -> Result<Option<Vec<Option<usize>>>> {
         let (pairs, name) = (self.pairs(coordinates), excerpt(name));
         if pairs.is_empty() {
+            if coordinates.order == RowOrder::Lost
+                && self.choice != KeyChoice::Position
+                && !self.own.is_empty()
+            {
+                return Err(self.fail(format!(
+                    "its rows cannot be matched, since the file that had the keys of `{name}` is gone or has changed. Put that back; \
+                     or, if these rows are in its order, add `--set observed.key=[]`"
+                )));
+            }
             if coordinates.order == RowOrder::OfFolder && self.choice != KeyChoice::Position {
                 return Err(self.fail(format!(
                     "it has no keys, and those of `{name}` are now in another order than the run folder's; add a column of them"

@@ -7,8 +7,8 @@ use crate::base::error::{Error, Result, excerpt, first_few};
 use crate::base::limits;
 use crate::base::math::matrix::Matrix;
 use crate::problem::{
-    Coordinates, KeyColumn, KeyIndex, KeyKind, KeyPair, KeyRole, Replicated, RowMatch, column_names,
-    proper_shape,
+    Coordinates, KeyColumn, KeyIndex, KeyKind, KeyPair, KeyRole, Replicated, RowMatch, RowOrder,
+    column_names, proper_shape,
 };
 
 /// An output or a summary that is sought in a table.
@@ -69,7 +69,9 @@ impl Table {
                 .into_iter()
                 .filter(|column| self.is_keyed(*column, name))
                 .collect::<Vec<_>>();
-            if own.len() > 1 {
+            if coordinates.order == RowOrder::Lost {
+                self.labelled.push(name.to_owned());
+            } else if own.len() > 1 {
                 self.headings = self.headings.renamed(own.iter().copied().zip(column_names(name, own.len())));
             }
             return Ok(());
