@@ -50,6 +50,11 @@ impl KeyColumn {
         Self { headings, texts, role, is_declared: true }
     }
 
+    /// Labels that have no heading.
+    pub fn of_labels(texts: Vec<String>) -> Self {
+        Self::declared(KeyRole::Label, Vec::new(), texts)
+    }
+
     pub fn of_times(timeline: &Timeline, headings: Vec<String>) -> Self {
         Self::declared(
             KeyRole::Time,
@@ -240,7 +245,7 @@ mod tests {
     use super::*;
 
     fn column(texts: &str) -> KeyColumn {
-        KeyColumn::declared(KeyRole::Label, Vec::new(), texts.split(',').map(str::to_owned).collect())
+        KeyColumn::of_labels(texts.split(',').map(str::to_owned).collect())
     }
 
     fn sources(wanted: &str, given: &str) -> Vec<Option<usize>> {

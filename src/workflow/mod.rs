@@ -49,6 +49,7 @@ pub use data::Data;
 pub use observed::Observed;
 pub use plan::{Plan, SimulatorSource};
 pub use public::PublicWorkflow;
+pub use reading::is_reading_key;
 pub use settings::Until;
 
 use crate::base::error::{Error, Result};
@@ -115,7 +116,7 @@ impl Workflow {
     pub fn set(mut self, key: &str, value: &str) -> Result<Self> {
         if let [section @ ("observed" | "table"), inner, ..] = key.trim().split('.').collect::<Vec<_>>()[..]
             && self.document.tree[section].is_string()
-            && (reading::KEYS.contains(&inner) || inner == "column")
+            && (inner == "file" || is_reading_key(inner))
         {
             self.document.tree[section] = serde_json::json!({"file": self.document.tree[section]});
         }

@@ -11,6 +11,11 @@ pub const KEYS: [&str; 8] = ["file", "decimal", "sheet", "missing", "where", "he
 /// A last day is included up to this far before its end, in days.
 const INSTANT: f64 = 1e-7;
 
+/// Whether a key beside `file` says how that file is read.
+pub fn is_reading_key(key: &str) -> bool {
+    key == "column" || (key != "file" && KEYS.contains(&key))
+}
+
 pub fn options(entry: &Entry) -> Result<Options> {
     let filters = entry.optional("where", Entry::all_entries)?.unwrap_or_default();
     let filter =

@@ -1,5 +1,6 @@
 //! Posteriors for new observations, or under a new prior.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -148,7 +149,7 @@ impl Model {
         Ok(Joint::new(&self.plan.problem, &self.in_order_of_the_run(observed)?.1).names())
     }
 
-    fn in_order_of_the_run(&self, observed: Option<&Data>) -> Result<(Self, Observation)> {
+    fn in_order_of_the_run(&self, observed: Option<&Data>) -> Result<(Cow<'_, Self>, Observation)> {
         let (model, observation) = self.observe(observed)?;
         let groups = observation.groups.after(&self.observation.groups);
         Ok((model, Observation { groups, ..observation }.without_empty_trials()))
@@ -240,8 +241,8 @@ impl Model {
     }
 
     /// New data or else the run's own, and the model as it serves them.
-    fn observe(&self, data: Option<&Data>) -> Result<(Self, Observation)> {
-        let Some(data) = data else { return Ok((self.clone(), self.own_observation()?)) };
+    fn observe(&self, data: Option<&Data>) -> Result<(Cow<'_, Self>, Observation)> {
+        let Some(data) = data else { return Ok((Cow::Borrowed(self), self.own_observation()?)) };
         let mut observation = self.observation.read_alike(data, &self.reading, &self.plan.problem)?;
         // The run's own groups keep its order, whatever that of the rows.
         let groups = observation.groups.after(&self.observation.groups);
@@ -252,7 +253,7 @@ impl Model {
     }
 
     /// The model with the error bars of new data, and with their coordinates where the run had none.
-    fn serving(&self, data: &Data, observation: &Observation) -> Result<Self> {
+    fn serving(&self, data: &Data, observation: &Observation) -> Result<Cow<'_, Self>> {
         let (problem, lengths) = (&self.plan.problem, &self.observation.output_lengths);
         let lists = self.reading.error_bars_in(data, problem, lengths, &self.plan.lists)?;
         let mut coordinates = NamedCoordinates::new();
@@ -263,8 +264,10 @@ impl Model {
             }
         }
         match lists.is_empty() && coordinates.is_empty() {
-            true => Ok(self.clone()),
-            false => self.with_noise_of(self.workflow.with_kept(lists, coordinates), data.name()),
+            true => Ok(Cow::Borrowed(self)),
+            false => {
+                self.with_noise_of(self.workflow.with_kept(lists, coordinates), data.name()).map(Cow::Owned)
+            }
         }
     }
 }

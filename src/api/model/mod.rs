@@ -24,11 +24,7 @@ use crate::problem::{
 use crate::results::checks::support::SimulatedLevels;
 use crate::store::Archive;
 use crate::store::Keep;
-use crate::workflow::{Plan, SimulatorSource, Workflow};
-
-/// The keys of `observed` that say how new data are read.
-const READING_KEYS: [&str; 8] =
-    ["where", "missing", "sheet", "column", "decimal", "header", "row_names", "key"];
+use crate::workflow::{Plan, SimulatorSource, Workflow, is_reading_key};
 
 /// The likelihood that a run has learnt: a generative model p(x | θ), and a tool for further inference.
 ///
@@ -87,7 +83,7 @@ impl Model {
     pub fn set(self, key: &str, value: &str) -> Result<Self> {
         let fail = |cause: String| Error::input(format!("--set {}", crate::base::error::excerpt(key)), cause);
         let section = key.trim().split('.').next().unwrap_or_default();
-        if section == "observed" && key.split('.').any(|part| READING_KEYS.contains(&part)) {
+        if section == "observed" && key.split('.').any(is_reading_key) {
             return Ok(Self { reading: self.reading.clone().set_reading(key, value)?, ..self });
         } else if let ["outputs", _, "noise", _, "sd" | "sigma" | "scale" | "n"] =
             key.trim().split('.').collect::<Vec<_>>()[..]

@@ -7,9 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::math::matrix::Matrix;
 use crate::base::warning::{Code, Note, Warning};
-use crate::problem::{
-    Joint, KeyColumn, KeyPair, KeyRole, Replicated, RowMatch, Simulation, as_cell, column_names,
-};
+use crate::problem::{Joint, KeyColumn, KeyPair, Replicated, RowMatch, Simulation, as_cell, column_names};
 use crate::results::checks::{Failures, ForecastSummary, PredictionEstimate};
 use crate::results::export;
 use crate::results::prediction::{self, Predicted};
@@ -81,11 +79,7 @@ impl ForecastRuns<'_> {
             }
             let [own, other] = keys.each_ref().map(|keys| {
                 let key = |name: &String| keys.get(&as_cell(name)).cloned().unwrap_or_default();
-                KeyColumn::declared(
-                    KeyRole::Label,
-                    Vec::new(),
-                    column_names(name, length).iter().map(key).collect(),
-                )
+                KeyColumn::of_labels(column_names(name, length).iter().map(key).collect())
             });
             match RowMatch::new(&[KeyPair { wanted: &own, given: &other }], Replicated::Nothing).permutation()
             {

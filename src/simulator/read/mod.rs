@@ -26,7 +26,7 @@ use std::sync::Arc;
 use crate::base::error::first_few;
 use crate::base::limits;
 use crate::problem::{
-    Cause, Coordinates, Failure, KeyColumn, KeyKind, KeyPair, KeyRole, Replicated, RowMatch, Subject,
+    Cause, Coordinates, Failure, KeyColumn, KeyKind, KeyPair, Replicated, RowMatch, Subject,
 };
 
 /// Numbers, each with the line of text that it came from, or 0.
@@ -193,7 +193,7 @@ impl Output {
 
     /// The rows that have the output's keys, in its order. As with `key`, others are passed over.
     fn by_labels(&self, values: Vec<f64>, labels: &[String]) -> Result<Vec<f64>, Failure> {
-        let given = KeyColumn::declared(KeyRole::Label, Vec::new(), labels.to_vec());
+        let given = KeyColumn::of_labels(labels.to_vec());
         let alike = self
             .coordinates
             .keys

@@ -245,7 +245,7 @@ impl TableSeries {
 
     /// If its headings are the names of the list's own columns, or its keys.
     fn columns_in_order(&self, coordinates: &Coordinates) -> Option<Vec<usize>> {
-        let as_keys = |texts: &[String]| KeyColumn::declared(KeyRole::Label, Vec::new(), texts.to_vec());
+        let as_keys = |texts: &[String]| KeyColumn::of_labels(texts.to_vec());
         let (given, columns) = (as_keys(&self.headings), as_keys(&coordinates.timeline.columns));
         let by = |wanted: &KeyColumn| {
             RowMatch::new(&[KeyPair { wanted, given: &given }], Replicated::Nothing).permutation()

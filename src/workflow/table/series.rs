@@ -208,8 +208,7 @@ impl Table {
         }
         let texts: Option<Vec<String>> =
             data.iter().map(|column| self.heading(*column).map(str::to_owned)).collect();
-        let mut headings =
-            Vec::from_iter(texts.map(|texts| KeyColumn::declared(KeyRole::Label, Vec::new(), texts)));
+        let mut headings = Vec::from_iter(texts.map(KeyColumn::of_labels));
         let mut rows = self.row_numbers(&data, wanted)?;
         if rows.candidates.is_empty() && data.first() > Some(&0) {
             rows = self.keyed(rows.cells, vec![self.key_column(0)]);

@@ -97,7 +97,7 @@ impl Table {
         };
         let (columns, texts): (Vec<usize>, Vec<String>) =
             self.data_columns().into_iter().filter(is_free).filter_map(headed).unzip();
-        let given = KeyColumn::declared(KeyRole::Label, Vec::new(), texts);
+        let given = KeyColumn::of_labels(texts);
         let found = RowMatch::new(&[KeyPair { wanted, given: &given }], Replicated::Nothing);
         let absent = found.absent();
         if absent.is_empty() {
@@ -316,7 +316,7 @@ fn quoted(names: &[&str]) -> String {
 
 /// The values' own names as keys, for a series whose rows are labelled by words.
 fn by_value_names(series: &TableSeries, names: &[String]) -> Option<Coordinates> {
-    let key = KeyColumn::declared(KeyRole::Label, Vec::new(), names.to_vec());
+    let key = KeyColumn::of_labels(names.to_vec());
     let has_words = series.own_keys().iter().any(|own| own.kind() == KeyKind::Word);
     has_words.then(|| Coordinates { keys: vec![key], ..Coordinates::default() })
 }
