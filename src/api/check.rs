@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use crate::base::error::{Result, excerpt};
-use crate::base::event::Stop;
 use crate::base::math::stats::rounded;
 use crate::base::seed::Seed;
 use crate::problem::noise::Side;
@@ -55,7 +54,7 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
             results.extend(arrived.into_iter().map(|finished| (finished.simulation.job.id, finished)));
             Ok(())
         };
-        executor.run(jobs, Vec::new(), measurement, &Stop::new(), keep)?;
+        executor.run(executor.assign(jobs, measurement), keep)?;
         Ok(results.into_values().collect())
     };
     let thetas = [plan.problem.prior.typical().to_vec()].into_iter().chain(proposal::from_prior(
@@ -74,7 +73,7 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
             let jobs =
                 (0..count).map(|id| Job { id, ..runs[id % runs.len()].simulation.job.clone() }).collect();
             let started = Instant::now();
-            executor.run(jobs, Vec::new(), &measurement, &Stop::new(), |_| Ok(())).map(|()| started.elapsed())
+            executor.run(executor.assign(jobs, &measurement), |_| Ok(())).map(|_| started.elapsed())
         };
         run_time = time_of_one_more(timed, workers, plan.settings.simulations)?.mul_f64(workers as f64);
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::api::run::Run;
 use crate::base::error::{Error, Result};
 use crate::base::event::Stop;
-use crate::simulator::executor::slurm::{Share, Submission, workers_on_node};
+use crate::simulator::executor::slurm::{Share, Submission, directory_on_node, workers_on_node};
 use crate::simulator::executor::{Executor, Finished, Places};
 use crate::store::Manifest;
 use crate::store::frames::Appender;
@@ -83,6 +83,7 @@ fn simulate(
         scratch: &scratch.unwrap_or_else(std::env::temp_dir),
         failed: submission.failed(),
         workers: order.cpus_in_step.map_or(order.workers, |cpus| workers_on_node(order.workers, cpus)),
+        locks: order.cpus_in_step.and_then(|_| directory_on_node()),
         cluster: None,
     };
     let executor = Executor::new(
@@ -92,5 +93,7 @@ fn simulate(
         places,
         stop,
     )?;
-    executor.run(share.jobs, share.interrupted, &plan.problem.measurement, &Stop::new(), keep)
+    let mut assignment = executor.assign(share.jobs, &plan.problem.measurement);
+    assignment.interrupted = share.interrupted;
+    executor.run(assignment, keep).map(drop)
 }

@@ -51,6 +51,8 @@ pub enum Event {
         done: usize,
         /// The simulation budget.
         total: usize,
+        /// The simulations that the run is likely to end with. `until: settled` may leave some of the budget.
+        expected: usize,
         /// Roughly how long the rest of the run will take, apart from its simulations.
         computing: Duration,
     },
@@ -138,6 +140,11 @@ impl Stop {
     /// Whether [`Stop::request`] has been called.
     pub fn is_requested(&self) -> bool {
         self.0.is_cancelled()
+    }
+
+    /// A handle that is requested with this one, and can also be requested alone.
+    pub(crate) fn child(&self) -> Self {
+        Self(self.0.child_token())
     }
 
     pub(crate) fn check(&self) -> Result<()> {

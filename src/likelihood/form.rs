@@ -29,6 +29,8 @@ pub struct Profile {
     pub has_exact_noise: bool,
     /// Whether each run changes where the next is wanted, so that the rounds should be many and small.
     pub picks_its_runs: bool,
+    /// The share of a batch that runs while a model is trained, unless the workers need more.
+    pub lag: f64,
     pub proposal_trials: TrialLimit,
     /// The particles from which a round proposes.
     pub particles: usize,
@@ -83,6 +85,7 @@ const EMULATOR: Profile = Profile {
     description: "an emulator under the declared noise",
     has_exact_noise: true,
     picks_its_runs: true,
+    lag: 1.0,
     proposal_trials: TrialLimit::FEW,
     // It has twice the rounds of a flow, and far fewer runs to place in each.
     particles: 512,
@@ -105,6 +108,7 @@ const FLOW: Profile = Profile {
     description: "a flow with networks for each value",
     has_exact_noise: false,
     picks_its_runs: false,
+    lag: 0.5,
     proposal_trials: TrialLimit::MANY,
     particles: 1024,
     tempering: Tempering { wide: 0.5, near: 1.0, most_values: sizes::MANY },

@@ -10,15 +10,15 @@ pub const LONGEST_KEPT: usize = 1000;
 /// Rows of x, each with noise of its own, that one simulation may give for training.
 pub const MOST_COPIES: usize = 16;
 
-pub struct Condenser<'a> {
-    measurement: &'a Measurement,
+pub struct Condenser {
+    measurement: Measurement,
     /// For each output, the length past which it is dropped.
     longest: Vec<usize>,
 }
 
-impl<'a> Condenser<'a> {
+impl Condenser {
     /// `measurement` is the problem's, with the observation's lengths.
-    pub fn new(problem: &Problem, measurement: &'a Measurement) -> Self {
+    pub fn new(problem: &Problem, measurement: &Measurement) -> Self {
         let (predictands, outputs) = (problem.predictands(), measurement.outputs.len());
         let is_read = |output: usize| {
             let mut others = predictands.iter().enumerate().filter(|(position, _)| *position != output);
@@ -32,7 +32,7 @@ impl<'a> Condenser<'a> {
             // Beside predictions, a shorter one may be predicted too.
             false => limits::OUTPUTS,
         };
-        Self { measurement, longest: (0..outputs).map(longest).collect() }
+        Self { measurement: measurement.clone(), longest: (0..outputs).map(longest).collect() }
     }
 
     pub fn condense(&self, simulation: &mut Simulation) {

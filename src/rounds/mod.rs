@@ -10,10 +10,12 @@ pub mod design;
 pub mod ledger;
 mod next;
 mod pilot;
+pub mod planning;
 mod proposals;
 mod training;
 
 use crate::base::error::Result;
+use crate::likelihood::Phase;
 use crate::posterior::Sample;
 use context::RunContext;
 use design::Round;
@@ -43,16 +45,20 @@ pub fn run(context: RunContext, ledger: &mut Ledger) -> Result<FinalFit> {
     loop {
         match next(&history, &rules) {
             Action::Propose(round) => {
-                trainer.announce(&round, &rules.schedule(&history));
-                let proposal = trainer.propose(&round)?;
+                trainer.announce(&rules.expected_from(&round, &history));
+                let proposal = trainer.propose(&round, ledger, &rules.schedule(&history).cuts())?;
                 ledger.propose(round.number, round.ids.start, proposal)?;
                 history.batches = ledger.batches();
             }
             Action::Simulate(round) => {
-                ledger.run(&round)?;
+                ledger.start(&round, &rules.schedule(&history).cuts())?;
                 history.simulated(round);
             }
             Action::Fit(round) => {
+                match round.phase {
+                    Phase::Proposal => ledger.wait_for(..round.known())?,
+                    Phase::Final => ledger.wait_for(..)?,
+                }
                 let result = trainer.fit(&round, ledger, history.results_before(&round))?;
                 history.fitted(round, result);
             }

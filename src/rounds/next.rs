@@ -1,9 +1,8 @@
 //! The algorithm of the rounds, as a pure function from what has happened to what should happen next.
 
-use std::ops::Range;
-
 use super::design::stopping::{self, RoundResult};
-use super::design::{Round, Schedule};
+use super::design::{RecordedBatch, Round, Schedule};
+use super::planning;
 use crate::likelihood::{Forms, Phase};
 use crate::workflow::{Plan, Until};
 
@@ -11,9 +10,9 @@ use crate::workflow::{Plan, Until};
 pub enum Action {
     /// Draw θ for the round, and write them to the journal.
     Propose(Round),
-    /// Run the program at those θ.
+    /// Start the program at those θ, and go on meanwhile.
     Simulate(Round),
-    /// Learn a likelihood from all simulations up to the round's end.
+    /// Wait for the simulations that the round's model is to know, and learn a likelihood from them.
     Fit(Round),
     Finish,
 }
@@ -45,9 +44,9 @@ pub fn next(history: &History, rules: &Rules) -> Action {
 
 /// What has happened so far.
 pub struct History {
-    /// The ids of each batch that the journal has proposed, in order. A resumed run begins with some.
-    pub batches: Vec<Range<usize>>,
-    /// The latest round that was simulated.
+    /// Each batch that the journal has proposed, in order. A resumed run begins with some.
+    pub batches: Vec<RecordedBatch>,
+    /// The latest round that was started.
     pub last: Round,
     /// Whether a fit has been tried for it.
     is_fitted: bool,
@@ -56,7 +55,7 @@ pub struct History {
 }
 
 impl History {
-    pub fn after_pilot(simulations: usize, batches: Vec<Range<usize>>) -> Self {
+    pub fn after_pilot(simulations: usize, batches: Vec<RecordedBatch>) -> Self {
         Self { batches, last: Round::pilot(simulations), is_fitted: false, results: Vec::new() }
     }
 
@@ -76,12 +75,12 @@ impl History {
     }
 
     /// The first batch that starts at or after an id.
-    fn batch_from(&self, id: usize) -> Option<Range<usize>> {
-        self.batches.iter().find(|batch| batch.start >= id).cloned()
+    fn batch_from(&self, id: usize) -> Option<&RecordedBatch> {
+        self.batches.iter().find(|batch| batch.ids.start >= id)
     }
 
     fn is_proposed(&self, round: &Round) -> bool {
-        round.ids.is_empty() || self.batches.iter().any(|batch| batch.start == round.ids.start)
+        round.ids.is_empty() || self.batches.iter().any(|batch| batch.ids.start == round.ids.start)
     }
 }
 
@@ -98,24 +97,13 @@ pub struct Rules {
 
 impl Rules {
     pub fn new(plan: &Plan, forms: &Forms, budget: usize) -> Self {
-        let (settings, profile) = (&plan.settings, forms.profile());
-        let (is_amortized, inputs) = (settings.is_amortized(profile), forms.emulated_inputs().len());
-        let planned = match (settings.rounds, settings.until, profile.picks_its_runs) {
-            _ if is_amortized => Schedule::equal(budget, 1),
-            (Some(rounds), ..) => Schedule::equal(budget, rounds),
-            (None, Until::Budget, false) => Schedule::equal(budget, settings.flow_rounds()),
-            (None, Until::Budget, true) => Schedule::of_small_batches(budget, inputs),
-            (None, Until::Settled, false) => Schedule::growing(budget, (budget / 8).clamp(100, 500), 0.4),
-            (None, Until::Settled, true) => {
-                Schedule::growing(budget, (budget / 5).clamp(10, 10 + 10 * inputs), 0.15)
-            }
-        };
+        let settings = &plan.settings;
         let may_shorten = settings.rounds.is_none() && settings.until == Until::Budget;
         Self {
-            planned,
+            planned: planning::schedule(plan, forms, budget),
             until: settings.until,
             may_shorten,
-            is_amortized,
+            is_amortized: settings.is_amortized(forms.profile()),
             has_table: !plan.imported.is_empty(),
         }
     }
@@ -136,6 +124,18 @@ impl Rules {
         schedule
     }
 
+    /// The rounds from this one on. Under `until: settled`, they end where the results so far suggest.
+    pub fn expected_from(&self, round: &Round, history: &History) -> Vec<Round> {
+        let mut rounds = [vec![round.clone()], self.schedule(history).rest(round)].concat();
+        if self.until == Until::Settled {
+            let enough = round.ids.start + stopping::more_needed(&history.results);
+            // One round shows that it has settled, and one more follows.
+            rounds.truncate(rounds.partition_point(|later| later.ids.end < enough) + 2);
+            rounds.last_mut().into_iter().for_each(|last| last.phase = Phase::Final);
+        }
+        rounds
+    }
+
     /// The pilot's few runs are worth a model only beside a table.
     fn needs_model(&self, round: &Round) -> bool {
         round.phase == Phase::Final || !self.is_amortized && (round.number > 0 || self.has_table)
@@ -144,6 +144,8 @@ impl Rules {
 
 #[cfg(test)]
 mod tests {
+    use std::ops::Range;
+
     use super::*;
     use crate::base::math::matrix::Matrix;
     use crate::posterior::RoundPosterior;
@@ -160,20 +162,21 @@ mod tests {
 
     /// The actions of a whole run, in short. `error` gives the error of each round's model, whose posterior stays put.
     fn actions(rules: &Rules, batches: Vec<Range<usize>>, error: fn(&Round) -> f64) -> String {
+        let batches = (0..).zip(batches).map(|(round, ids)| RecordedBatch { round, ids }).collect();
         let (mut history, mut actions) = (History::after_pilot(8, batches), Vec::new());
         loop {
             match next(&history, rules) {
                 Action::Propose(round) => {
                     actions.push(format!("propose {:?}", round.ids));
-                    history.batches.push(round.ids);
-                    history.batches.sort_by_key(|batch| batch.start);
+                    history.batches.push(RecordedBatch { round: round.number, ids: round.ids });
+                    history.batches.sort_by_key(|batch| batch.ids.start);
                 }
                 Action::Simulate(round) => history.simulated(round),
                 Action::Fit(round) => {
                     let word = if round.phase == Phase::Final { "final" } else { "fit" };
-                    actions.push(format!("{word} {}", round.ids.end));
+                    actions.push(format!("{word} {}", round.known()));
                     let posterior =
-                        RoundPosterior::new(round.ids.end, &Matrix::from_fn(100, 1, |row, _| row as f64));
+                        RoundPosterior::new(round.known(), &Matrix::from_fn(100, 1, |row, _| row as f64));
                     let (profile, error) = (Forms::new(None, None).profile(), Some(error(&round)));
                     history.fitted(round.clone(), Some(RoundResult { round, profile, posterior, error }));
                 }
@@ -200,6 +203,15 @@ mod tests {
             actions(&rules(Until::Settled), Vec::new(), |round| if round.number == 3 { 0.5 } else { 0.1 });
         assert!(
             actions.ends_with("final 300, fit 300, propose 300..400, fit 400, propose 400..500, final 500")
+        );
+    }
+
+    #[test]
+    fn models_lag_behind_the_proposals_until_the_last() {
+        let lagging = Rules { planned: Schedule::equal(300, 3).lagging(50), ..rules(Until::Budget) };
+        assert_eq!(
+            actions(&lagging, Vec::new(), |_| 1.0),
+            "propose 8..150, fit 100, propose 150..250, fit 200, propose 250..350, final 350"
         );
     }
 

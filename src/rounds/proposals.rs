@@ -1,14 +1,17 @@
 //! Draws the θ of a round.
 
+use std::ops::Range;
+
 use rand::seq::IndexedRandom;
 
 use super::context::RunContext;
-use super::design::Round;
 use super::design::acquisition::{self, Aim};
 use super::design::proposal::{self, Particles};
+use super::design::{Round, split};
 use super::ledger::ProposedBatch;
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
+use crate::base::seed::stratified;
 use crate::likelihood::{Emulation, Profile};
 use crate::posterior::Posterior;
 use crate::store::Origin;
@@ -16,33 +19,40 @@ use crate::store::Origin;
 /// Runs are picked among this many draws. A batch of more than half as many is filled with plain draws.
 const CANDIDATES: usize = 512;
 
-/// Draws from the prior, for a round that no model precedes.
+/// Draws from the prior, for ids that no model precedes. Those before each of the `cuts` are spread over it by themselves.
 pub fn from_prior(
     RunContext { plan, seed, .. }: RunContext,
-    round: &Round,
+    ids: Range<usize>,
+    cuts: &[usize],
     profile: Profile,
 ) -> ProposedBatch {
     let prior = &plan.problem.prior;
+    let spread =
+        |own: Range<usize>| proposal::spread_over_prior(prior, own.len(), seed.child("hypercube", own.start));
     let thetas = match profile.picks_its_runs {
-        true => proposal::spread_over_prior(prior, round.ids.len(), seed.child("hypercube", round.number)),
-        false => proposal::from_prior(prior, round.ids.clone(), seed),
+        true => split(ids, cuts).into_iter().flat_map(spread).collect(),
+        false => proposal::from_prior(prior, ids, seed),
     };
     ProposedBatch { thetas, origin: Origin::Prior }
 }
 
-/// `particles` are on their way to `posterior`, which is that of the latest model.
+/// `particles` are on their way to `posterior`, which is that of the latest model. `under_way` are the inputs of the runs
+/// that it has not seen.
 pub fn from_posterior(
     context: RunContext,
     round: &Round,
     budget: usize,
     posterior: Posterior,
     mut particles: Particles,
+    under_way: &[&[f64]],
 ) -> Result<ProposedBatch> {
     let (count, stop) = (round.ids.len(), context.stop);
     let thetas = match (posterior.surrogate.likelihood.emulation(), acquisition::aim(round, budget)) {
         (None, _) => particles.propose(&posterior, count, stop)?,
         (Some(_), Aim::Test) => particles.posterior.propose(&posterior, count, stop)?,
-        (Some(emulation), aim) => most_informative(context, round, aim, emulation, posterior, particles)?,
+        (Some(emulation), aim) => {
+            most_informative(context, round, aim, emulation, posterior, particles, under_way)?
+        }
     };
     Ok(ProposedBatch { thetas, origin: Origin::Posterior })
 }
@@ -55,6 +65,7 @@ fn most_informative<'a>(
     emulation: &'a dyn Emulation,
     mut target: Posterior<'a>,
     mut particles: Particles,
+    under_way: &[&[f64]],
 ) -> Result<Vec<Vec<f64>>> {
     if aim == Aim::Explore
         && acquisition::seeks_modes(target.prior, target.observation)
@@ -73,7 +84,12 @@ fn most_informative<'a>(
     }
     // Half of the draws are from a wider density, and come first.
     let rest: Vec<Vec<f64>> = candidates.drain(CANDIDATES / 2..CANDIDATES / 2 + plain).collect();
-    let covariance = emulation.covariance(&Matrix::from_rows(candidates[0].len(), &candidates));
-    let picks = acquisition::most_informative(covariance, picked);
+    let mut inputs = Matrix::from_rows(candidates[0].len(), &candidates);
+    stratified(under_way.len(), CANDIDATES / 2).for_each(|run| inputs.push(under_way[run]));
+    let picks = acquisition::most_informative(
+        emulation.covariance(&inputs),
+        inputs.height() - candidates.len(),
+        picked,
+    );
     Ok(picks.into_iter().map(|pick| candidates[pick].clone()).chain(rest).collect())
 }

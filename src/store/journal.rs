@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::base::error::{During, Error, Result};
 use crate::base::files;
@@ -26,6 +27,8 @@ pub struct Batch {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     Prior,
+    /// From the prior, for the workers that the pilot leaves idle.
+    HeadStart,
     Posterior,
 }
 
@@ -41,7 +44,7 @@ pub enum Keep<'a> {
     All,
     /// None of a simulation that has many values.
     Short,
-    Condensed(&'a Condenser<'a>),
+    Condensed(&'a Condenser),
 }
 
 /// What a journal holds.
@@ -93,12 +96,15 @@ impl JournalContents {
                 at += skipped;
                 continue;
             };
+            let mut add_batch = |v1::Batch { round, first, thetas, .. }, origin| {
+                let thetas = thetas.try_into().map_err(|_| undecodable())?;
+                history.batches.insert(first, Batch { round, first, origin, thetas });
+                Ok::<_, Error>(())
+            };
             match record {
-                JournalRecord::Proposed(v1::Batch { round, first, from_prior, thetas }) => {
-                    let origin = if from_prior { Origin::Prior } else { Origin::Posterior };
-                    let thetas = thetas.try_into().map_err(|_| undecodable())?;
-                    history.batches.insert(first, Batch { round, first, origin, thetas });
-                }
+                JournalRecord::Proposed(batch) if batch.from_prior => add_batch(batch, Origin::Prior)?,
+                JournalRecord::Proposed(batch) => add_batch(batch, Origin::Posterior)?,
+                JournalRecord::HeadStart(batch) => add_batch(batch, Origin::HeadStart)?,
                 JournalRecord::Finished(simulation) => history.add(simulation.into(), keep),
                 JournalRecord::Abandoned => history.abandoned = true,
                 JournalRecord::Withdrawn(ids) => ids.iter().for_each(|id| _ = history.simulations.remove(id)),
@@ -125,10 +131,10 @@ impl JournalContents {
     }
 
     pub fn is_past_pilot(&self) -> bool {
-        let pilot_end =
-            self.batches.values().filter(|batch| batch.round == 0).map(|batch| batch.ids().end).max();
-        self.batches.values().any(|batch| batch.round > 0)
-            || self.simulations.range(pilot_end.unwrap_or(0)..).next().is_some()
+        let (of_pilot, later): (Vec<&Batch>, Vec<&Batch>) =
+            self.batches.values().partition(|batch| batch.round == 0 || batch.origin == Origin::HeadStart);
+        let pilot_end = of_pilot.last().map_or(0, |batch| batch.ids().end);
+        !later.is_empty() || self.simulations.range(pilot_end..).next().is_some()
     }
 }
 
@@ -136,7 +142,11 @@ fn audit_path(journal: &Path) -> PathBuf {
     journal.with_extension("audit.json")
 }
 
-pub struct Journal {
+/// Its clones write to the same files, from any thread.
+#[derive(Clone)]
+pub struct Journal(Arc<Mutex<JournalFiles>>);
+
+struct JournalFiles {
     records: Appender,
     audit_path: PathBuf,
     saved_audit: Audit,
@@ -146,41 +156,49 @@ impl Journal {
     /// `history` is what it holds.
     pub(super) fn open(path: &Path, history: &JournalContents) -> Result<Self> {
         let records = Appender::open(path, history.intact_bytes)?;
-        Ok(Self { records, audit_path: audit_path(path), saved_audit: history.audit.clone() })
+        let files =
+            JournalFiles { records, audit_path: audit_path(path), saved_audit: history.audit.clone() };
+        Ok(Self(Arc::new(Mutex::new(files))))
     }
 
-    pub fn save_audit(&mut self, audit: &Audit) -> Result<()> {
-        if *audit != self.saved_audit {
-            files::write_json(&self.audit_path, audit)?;
-            self.saved_audit = audit.clone();
+    fn files(&self) -> MutexGuard<'_, JournalFiles> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn save_audit(&self, audit: &Audit) -> Result<()> {
+        let mut own = self.files();
+        if *audit != own.saved_audit {
+            files::write_json(&own.audit_path, audit)?;
+            own.saved_audit = audit.clone();
         }
         Ok(())
     }
 
-    pub fn withdraw(&mut self, ids: Vec<usize>) -> Result<()> {
-        self.records.append([JournalRecord::Withdrawn(ids)]).and_then(|()| self.sync())
+    pub fn withdraw(&self, ids: Vec<usize>) -> Result<()> {
+        self.files().records.append([JournalRecord::Withdrawn(ids)])?;
+        self.sync()
     }
 
-    pub fn propose(&mut self, batch: &Batch) -> Result<()> {
+    pub fn propose(&self, batch: &Batch) -> Result<()> {
         let Batch { round, first, origin, ref thetas } = *batch;
-        self.records.append([JournalRecord::Proposed(v1::Batch {
-            round,
-            first,
-            from_prior: origin == Origin::Prior,
-            thetas: thetas.into(),
-        })])
+        let batch =
+            v1::Batch { round, first, from_prior: origin != Origin::Posterior, thetas: thetas.into() };
+        self.files().records.append([match origin {
+            Origin::HeadStart => JournalRecord::HeadStart(batch),
+            Origin::Prior | Origin::Posterior => JournalRecord::Proposed(batch),
+        }])
     }
 
-    pub fn finish<'a>(&mut self, simulations: impl Iterator<Item = &'a Simulation>) -> Result<()> {
-        self.records.append(simulations.map(|simulation| JournalRecord::Finished(simulation.into())))
+    pub fn finish<'a>(&self, simulations: impl Iterator<Item = &'a Simulation>) -> Result<()> {
+        self.files().records.append(simulations.map(|simulation| JournalRecord::Finished(simulation.into())))
     }
 
-    pub fn abandon(&mut self) -> Result<()> {
-        self.records.append([JournalRecord::Abandoned])
+    pub fn abandon(&self) -> Result<()> {
+        self.files().records.append([JournalRecord::Abandoned])
     }
 
-    pub fn sync(&mut self) -> Result<()> {
-        self.records.sync()
+    pub fn sync(&self) -> Result<()> {
+        self.files().records.sync()
     }
 }
 

@@ -169,9 +169,10 @@ impl Folder {
 
     /// Makes the folder that of the run that `manifest` describes.
     pub fn adopt(&self, earlier: Option<&Manifest>, manifest: &Manifest, workflow: &str) -> Result<()> {
-        if earlier.is_some_and(|earlier| earlier.settings != manifest.settings)
-            && self.path.join(POSTERIOR).exists()
-        {
+        let differs = |earlier: &Manifest| {
+            earlier.settings != manifest.settings || earlier.concurrency != manifest.concurrency
+        };
+        if earlier.is_some_and(differs) && self.path.join(POSTERIOR).exists() {
             self.set_aside(&RESULTS)?;
         }
         files::write_json(&self.path.join(manifest::NAME), manifest)?;

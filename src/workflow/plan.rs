@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use rand::seq::IndexedRandom;
+use serde_json::Value;
 
 use super::coordinates::CoordinateReader;
 use super::document::{self, Document};
@@ -67,9 +68,9 @@ pub struct Plan {
     /// What was read from each table, in words.
     pub accounts: Vec<String>,
     pub directory: PathBuf,
-    /// The workflow as YAML, with its changes and defaults.
-    pub resolved: String,
-    /// The resolved workflow without `executor`, which changes no result.
+    /// The workflow, with its changes and defaults.
+    resolved: Value,
+    /// The resolved workflow without `executor`, which changes no result, and `concurrency`, which a folder records apart.
     deciding: String,
 }
 
@@ -177,6 +178,7 @@ impl Plan {
         defaults.for_each(|(key, value)| tree["inference"][key] = value.to_string().into());
         let mut deciding = tree.clone();
         deciding.as_object_mut().map(|sections| sections.shift_remove("executor"));
+        deciding["inference"].as_object_mut().map(|keys| keys.shift_remove("concurrency"));
         let lists = files.lists.into_inner();
         let mut conditions = observed.conditions().to_vec();
         conditions.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
@@ -185,10 +187,10 @@ impl Plan {
             identity: identity::identity(&tree, &lists, &problem, &outputs, &templates.unwrap_or_default()),
             versioned: !tree["simulator"]["version"].is_null(),
             measuring: document.measuring(),
-            resolved: document::to_yaml(&tree),
             deciding: document::to_yaml(&deciding),
             accounts: document.accounts(),
             directory: directory.to_owned(),
+            resolved: tree,
             problem,
             rust_inputs,
             imported,
@@ -198,6 +200,15 @@ impl Plan {
             observed,
             settings,
         })
+    }
+
+    /// The workflow as YAML, with its changes and defaults.
+    pub fn resolved(&self) -> String {
+        let mut tree = self.resolved.clone();
+        self.settings
+            .concurrency
+            .inspect(|count| tree["inference"]["concurrency"] = count.to_string().into());
+        document::to_yaml(&tree)
     }
 
     /// Whether the likelihood is an emulator if the simulator turns out to be deterministic.

@@ -21,6 +21,8 @@ pub struct Settings {
     pub simulations: usize,
     /// As the user gave them; 1 if nothing is observed.
     pub rounds: Option<usize>,
+    /// Simulations that may be under way at once. A run fills in its default.
+    pub concurrency: Option<usize>,
     pub forms: Forms,
     pub until: Until,
     pub draws: usize,
@@ -66,6 +68,7 @@ impl Settings {
                     "failures",
                     "likelihood",
                     "until",
+                    "concurrency",
                 ])
             })
             .transpose()?;
@@ -94,6 +97,7 @@ impl Settings {
         Ok(Self {
             simulations,
             rounds: count("rounds", 1..=(simulations / 10).clamp(1, limits::ROUNDS))?,
+            concurrency: count("concurrency", 1..=limits::SIMULATIONS)?,
             forms: Forms::new(
                 setting("likelihood").map(|entry| entry.choice(&Form::CHOICES)).transpose()?.flatten(),
                 root.optional("flow", architecture)?.flatten(),

@@ -18,6 +18,8 @@ pub struct TimeEstimate {
     timed: usize,
     /// What was left of the other work at the last event, if that is known.
     computing: Option<Duration>,
+    /// The simulations that the run is likely to end with, if that is known.
+    expected: Option<usize>,
     last: Option<Last>,
 }
 
@@ -45,7 +47,8 @@ impl TimeEstimate {
             Event::Inferred { done, total, .. } => Some(PhaseCount { done, total, is_of_run: false }),
             _ => None,
         };
-        if let Event::Planned { computing, .. } = *event {
+        if let Event::Planned { computing, expected, .. } = *event {
+            self.expected = Some(expected);
             // One round may have had extra work, so a rise is only half believed.
             let before = self.computing.filter(|before| (SHORTEST..computing).contains(before));
             let blend = |before: Duration| before.mul_f64(computing.div_duration_f64(before).sqrt());
@@ -53,8 +56,9 @@ impl TimeEstimate {
         }
         match (count, self.counted, self.last) {
             (Some(count), Some(before), _) if count.total != before.total => *self = Self::default(),
-            (Some(count), Some(before), Some(last)) if last.was_counted => {
-                self.counting += now - last.at;
+            (Some(count), Some(before), Some(last)) => {
+                // Simulations that end while a model is trained add no time of their own.
+                self.counting += if last.was_counted { now - last.at } else { Duration::ZERO };
                 self.timed += count.done.saturating_sub(before.done);
             }
             _ => {}
@@ -71,6 +75,7 @@ impl TimeEstimate {
     /// The time that is left: `None` while it is not known, or once it has been overrun.
     pub fn left(&self, now: Instant) -> Option<Duration> {
         let PhaseCount { done, total, is_of_run } = self.counted?;
+        let total = self.expected.unwrap_or(total);
         let counting = self.counting.mul_f64(total.saturating_sub(done) as f64 / self.timed.max(1) as f64);
         let is_rate_known = self.timed > 0 && self.counting >= SHORTEST;
         let left = match self.computing_at(now) {
@@ -101,10 +106,27 @@ mod tests {
             (0, simulated(0)),
             (2, simulated(100)),
             (2, Event::Trained { round: 1, done: 0, total: 1 }),
-            (7, Event::Planned { round: 2, done: 100, total: 800, computing: Duration::from_secs(30) }),
+            (
+                7,
+                Event::Planned {
+                    round: 2,
+                    done: 100,
+                    total: 800,
+                    expected: 800,
+                    computing: Duration::from_secs(30),
+                },
+            ),
         ];
         assert_eq!(seconds_left(&events[..3]), None);
         assert_eq!(seconds_left(&events), Some(14 + 30));
+    }
+
+    #[test]
+    fn a_run_that_has_settled_has_only_its_last_round_left() {
+        let simulated = |done| Event::Simulated { round: 1, done, total: 800 };
+        let planned =
+            Event::Planned { round: 2, done: 100, total: 800, expected: 150, computing: Duration::ZERO };
+        assert_eq!(seconds_left(&[(0, simulated(0)), (10, simulated(100)), (10, planned)]), Some(5));
     }
 
     #[test]

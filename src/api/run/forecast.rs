@@ -143,7 +143,7 @@ impl Run {
             let jobs = jobs(&plan, &selection.inputs(&joint, &draws), Seed::new(seed));
             let reused = jobs.iter().filter_map(|job| fresh.result_of(job)).count();
             fresh.verify(reused < jobs.len(), Intake::quiet(&plan.problem.measurement))?;
-            folder.adopt_forecast(&manifest, &plan.resolved)?;
+            folder.adopt_forecast(&manifest, &plan.resolved())?;
             self.simulate(&plan, &folder, &mut fresh, &jobs)?;
 
             let runs: Vec<&Simulation> = jobs.iter().filter_map(|job| fresh.result_of(job)).collect();

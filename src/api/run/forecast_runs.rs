@@ -57,7 +57,7 @@ impl ForecastRuns<'_> {
             differences: differences.as_ref(),
             held_back: &held_back,
             problem: &plan.problem,
-            workflow: &plan.resolved,
+            workflow: &plan.resolved(),
         };
         report.write(out)?;
         export::write_forecast_netcdf(out, joint, draws, predicted)?;

@@ -24,10 +24,10 @@ use crate::likelihood::TrainedFor;
 use crate::results::analysis;
 use crate::results::checks::{Diagnosis, calibration};
 use crate::results::export;
-use crate::rounds;
 use crate::rounds::context::RunContext;
 use crate::rounds::ledger::{Intake, Ledger, Runner};
-use crate::simulator::executor::slurm::{Cluster, Submission};
+use crate::rounds::{self, planning};
+use crate::simulator::executor::slurm::{Cluster, ClusterState, Slurm, Submission};
 use crate::simulator::executor::{Backend, Executor, Places};
 use crate::simulator::{Simulator, WithInputs};
 use crate::store::record::{FORMAT, v1::Order};
@@ -124,17 +124,18 @@ impl Run {
 
     /// Runs to the end, resuming from whatever the folder holds. Blocks the calling thread.
     pub fn execute(&self) -> Result<Inference> {
-        let (plan, workers) = self.plan()?;
+        let (mut plan, workers) = self.plan()?;
         on_own_threads(self.threads, || {
             let (backend, identity) = self.prepare(&plan)?;
             let (folder, earlier) = Folder::open(&self.out)?;
+            let workers = settle_concurrency(&mut plan, workers, earlier.as_ref());
             let manifest = self.manifest(&plan, identity, earlier.as_ref());
             Submission::check_all(&folder.submissions()?)?;
             let (journal, history) = folder.begin(earlier.as_ref(), &manifest)?;
             let context = self.context(&plan, &folder, &manifest);
             let executor = self.executor(context, &manifest, backend, workers)?;
             let mut ledger = Ledger::open(context, &executor, journal, history)?;
-            folder.adopt(earlier.as_ref(), &manifest, &plan.resolved)?;
+            folder.adopt(earlier.as_ref(), &manifest, &plan.resolved())?;
             folder.save_lists(&plan.lists)?;
             let last = rounds::run(context, &mut ledger)?;
             let analysis = analysis::of_run(context, &ledger, last)?;
@@ -202,12 +203,19 @@ impl Run {
 
     /// Validates the workflow and makes a few simulations, which are not kept.
     pub fn check(&self) -> Result<Check> {
-        let (plan, workers) = self.plan_of(&self.workflow)?;
+        let (mut plan, workers) = self.plan_of(&self.workflow)?;
+        let workers = settle_concurrency(&mut plan, workers, None);
         on_own_threads(self.threads, || {
             let (backend, _) = self.prepare(&plan)?;
             let temporary = tempfile::tempdir().during("create a directory in", &std::env::temp_dir())?;
             let scratch = plan.settings.scratch.as_deref().unwrap_or(temporary.path());
-            let places = Places { scratch, failed: temporary.path().join("failed"), workers, cluster: None };
+            let places = Places {
+                scratch,
+                failed: temporary.path().join("failed"),
+                workers,
+                locks: None,
+                cluster: None,
+            };
             let executor = Executor::new(backend, &plan.outputs, &plan.problem.inputs(), places, &self.stop)?;
             check::check(&plan, &executor, Seed::new(self.seed.unwrap_or(DEFAULT_SEED)), workers)
         })
@@ -229,6 +237,7 @@ impl Run {
             outputs: plan.problem.measurement.outputs.iter().map(|output| output.name.clone()).collect(),
             identity,
             settings: plan.digest(),
+            concurrency: plan.settings.concurrency,
         }
     }
 
@@ -242,13 +251,13 @@ impl Run {
         manifest: &Manifest,
         backend: Backend,
         workers: usize,
-    ) -> Result<Executor> {
+    ) -> Result<Arc<Executor>> {
         let directory = folder.submissions()?;
         let cluster = plan.program.clone().map(|program| Cluster {
             directory,
             simfer: self.task_program.clone(),
             order: Order {
-                workflow: plan.resolved.clone(),
+                workflow: plan.resolved(),
                 directory: plan.directory.clone(),
                 identity: manifest.identity.clone(),
                 coordinates: plan.problem.coordinates(),
@@ -257,14 +266,17 @@ impl Run {
             program,
             has_shared_scratch: plan.settings.scratch.is_some(),
             slurm: plan.settings.slurm.clone(),
+            stop: self.stop.clone(),
+            state: ClusterState::default(),
         });
         let places = Places {
             scratch: &plan.settings.scratch.clone().unwrap_or(folder.scratch()),
             failed: folder.failed(),
             workers,
+            locks: None,
             cluster,
         };
-        Executor::new(backend, &plan.outputs, &plan.problem.inputs(), places, &self.stop)
+        Executor::new(backend, &plan.outputs, &plan.problem.inputs(), places, &self.stop).map(Arc::new)
     }
 
     /// The plan, and the number of workers.
@@ -308,4 +320,19 @@ impl Run {
         };
         Ok((backend, identity))
     }
+}
+
+/// Fills in `inference.concurrency`, or else holds the workers to it. Returns how many may work on this machine.
+///
+/// A run that is resumed keeps its own, so that other workers change no draw.
+fn settle_concurrency(plan: &mut Plan, workers: usize, earlier: Option<&Manifest>) -> usize {
+    if let Some(most) = plan.settings.concurrency {
+        plan.settings.slurm.iter_mut().for_each(|slurm| slurm.limit_to(most));
+        return workers.min(most);
+    }
+    let capacity = plan.settings.slurm.as_ref().map_or(workers, Slurm::capacity);
+    let resumed =
+        earlier.filter(|earlier| earlier.settings == plan.digest()).and_then(|earlier| earlier.concurrency);
+    plan.settings.concurrency = resumed.or_else(|| Some(planning::usual_concurrency(plan, capacity)));
+    workers
 }

@@ -37,14 +37,22 @@ pub fn aim(round: &Round, budget: usize) -> Aim {
 }
 
 /// Chooses candidates one by one. Each takes the most variance from them all, given those before it (Cohn 1996).
-pub fn most_informative(mut covariance: Matrix, count: usize) -> Vec<usize> {
-    let (mut picks, mut is_free) = (Vec::new(), vec![true; covariance.height()]);
+///
+/// The covariance is of the candidates, and then of the runs that are `under_way`, whose variance is as good as gone.
+pub fn most_informative(mut covariance: Matrix, under_way: usize, count: usize) -> Vec<usize> {
+    let candidates = covariance.height() - under_way;
+    let (mut picks, mut is_free) = (Vec::new(), vec![true; candidates]);
     // Below this a variance is rounding.
     let least =
         1e-9 * (0..is_free.len()).map(|index| covariance.row(index)[index]).fold(f64::MIN_POSITIVE, f64::max);
+    for run in candidates..covariance.height() {
+        if covariance.row(run)[run] > least {
+            condition_on(run, &mut covariance);
+        }
+    }
     while picks.len() < count {
         let gain = |index: usize| {
-            let row = covariance.row(index);
+            let row = &covariance.row(index)[..candidates];
             if row[index] > least { stats::dot(row, row) / row[index] } else { 0.0 }
         };
         let gains = (0..is_free.len()).filter(|index| is_free[*index]).map(|index| (gain(index), index));
@@ -52,13 +60,17 @@ pub fn most_informative(mut covariance: Matrix, count: usize) -> Vec<usize> {
         picks.push(pick);
         is_free[pick] = false;
         if gain > 0.0 {
-            let learnt = covariance.row(pick).to_vec();
-            for (row, share) in covariance.rows_mut().zip(&learnt) {
-                row.iter_mut().zip(&learnt).for_each(|(entry, other)| *entry -= share / learnt[pick] * other);
-            }
+            condition_on(pick, &mut covariance);
         }
     }
     picks
+}
+
+fn condition_on(run: usize, covariance: &mut Matrix) {
+    let learnt = covariance.row(run).to_vec();
+    for (row, share) in covariance.rows_mut().zip(&learnt) {
+        stats::add_scaled(row, -share / learnt[run], &learnt);
+    }
 }
 
 #[cfg(test)]
@@ -70,6 +82,11 @@ mod tests {
         let cluster = |index: usize| [0, 0, 0, 0, 0, 1, 1, 2][index];
         let covariance =
             Matrix::from_fn(8, 8, |a, b| f64::from(cluster(a) == cluster(b)) + 0.01 * f64::from(a == b));
-        assert_eq!(most_informative(covariance, 3).into_iter().map(cluster).collect::<Vec<_>>(), [0, 1, 2]);
+        let clusters = |picks: Vec<usize>| picks.into_iter().map(cluster).collect::<Vec<_>>();
+        assert_eq!(clusters(most_informative(covariance.clone(), 0, 3)), [0, 1, 2]);
+        let order = [7, 6, 5, 4, 3, 2, 1, 0];
+        let reversed = covariance.select(order).select_columns(&order);
+        let picks = most_informative(reversed, 1, 2).into_iter().map(|pick| order[pick]).collect();
+        assert_eq!(clusters(picks), [1, 2], "a run is under way in the first cluster");
     }
 }

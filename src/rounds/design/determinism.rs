@@ -6,10 +6,10 @@
 use crate::problem::Simulation;
 
 /// Equal pairs that it takes if few values vary, which chance could repeat; and if runs at other θ are equal too.
-const PAIRS_OF_FEW_VALUES: usize = 4;
+pub const PAIRS_OF_FEW_VALUES: usize = 4;
 const PAIRS_OF_COARSE_VALUES: usize = 8;
 /// Chance could not repeat this many fractional values that vary.
-const TOO_MANY_FOR_CHANCE: usize = 10;
+pub const TOO_MANY_FOR_CHANCE: usize = 10;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Determinism {

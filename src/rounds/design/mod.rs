@@ -9,4 +9,4 @@ mod schedule;
 pub mod stopping;
 pub mod truncation;
 
-pub use schedule::{Round, Schedule};
+pub use schedule::{RecordedBatch, Round, Schedule, split};

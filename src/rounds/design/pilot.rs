@@ -13,7 +13,7 @@ const MOST_RUNS: usize = 256;
 const MOST_PAIRS: usize = 32;
 
 pub enum Decision<'a> {
-    /// Draws from the prior, of which the second repeats the first.
+    /// Draws from the prior, of which some are pairs at one θ.
     Begin,
     DrawMore(usize),
     /// Run these inputs again, with other seeds.

@@ -1,4 +1,4 @@
-//! How the budget is shared among rounds, and which round is the last.
+//! How the budget is shared among rounds, which round is the last, and how far the simulations run ahead of the models.
 
 use std::ops::Range;
 
@@ -23,6 +23,8 @@ const LARGE_ROUND: usize = 500;
 #[derive(Clone, Debug)]
 pub struct Schedule {
     ends: Vec<usize>,
+    /// A proposal round's model leaves out this many of the latest simulations, which run while it is trained.
+    lag: usize,
     /// This proposal round trains on everything again, so that a mode that was lost early can come back.
     untruncated: usize,
 }
@@ -31,16 +33,30 @@ pub struct Schedule {
 pub struct Round {
     /// Rounds count from 1. Round 0 is the pilot, with any table.
     pub number: usize,
-    /// The ids of the round's own simulations. It trains on those before them too.
+    /// The ids of the round's own simulations.
     pub ids: Range<usize>,
+    /// How many of the simulations up to its end its model does without, unless it is the last.
+    pub lag: usize,
     pub phase: Phase,
     /// Whether it is the one that trains on everything again, unless it is the last.
     pub is_untruncated: bool,
 }
 
+/// A batch that the journal has proposed.
+#[derive(Clone, Debug)]
+pub struct RecordedBatch {
+    pub round: usize,
+    pub ids: Range<usize>,
+}
+
 impl Round {
     pub fn pilot(simulations: usize) -> Self {
-        Self { number: 0, ids: 0..simulations, phase: Phase::Proposal, is_untruncated: false }
+        Self { number: 0, ids: 0..simulations, lag: 0, phase: Phase::Proposal, is_untruncated: false }
+    }
+
+    /// Its model learns from the simulations before this id.
+    pub fn known(&self) -> usize {
+        if self.phase == Phase::Final { self.ids.end } else { self.ids.end - self.lag }
     }
 
     /// Whether networks may leave out the simulations that are far from the posterior.
@@ -51,7 +67,7 @@ impl Round {
 
 impl Schedule {
     fn of(ends: Vec<usize>) -> Self {
-        Self { ends, untruncated: UNTRUNCATED_ROUND }
+        Self { ends, lag: 0, untruncated: UNTRUNCATED_ROUND }
     }
 
     pub fn equal(budget: usize, rounds: usize) -> Self {
@@ -59,16 +75,17 @@ impl Schedule {
     }
 
     /// Each round adds `growth` times the simulations so far, so that a run which settles early wastes few.
-    pub fn growing(budget: usize, first: usize, growth: f64) -> Self {
-        Self::stepping(budget, first, |done| (growth * done as f64) as usize)
+    /// It adds no fewer than `least`.
+    pub fn growing(budget: usize, first: usize, growth: f64, least: usize) -> Self {
+        Self::stepping(budget, first, |done| least.max((growth * done as f64) as usize))
     }
 
     /// A fifth of the budget from the prior, and then small batches, since each run changes where the next is wanted.
-    pub fn of_small_batches(budget: usize, inputs: usize) -> Self {
+    pub fn of_small_batches(budget: usize, inputs: usize, least: usize) -> Self {
         let first =
             (budget / 5).min(LARGEST_FIRST_ROUND + 10 * inputs).max((inputs + 5).min(budget / 2)).max(10);
         let batches = if inputs > MANY_INPUTS { BATCHES / 2 } else { BATCHES };
-        Self::stepping(budget, first, |done| (budget / batches).min(done / 2))
+        Self::stepping(budget, first, |done| (budget / batches).min(done / 2).max(least))
     }
 
     fn stepping(budget: usize, first: usize, step: impl Fn(usize) -> usize) -> Self {
@@ -78,6 +95,25 @@ impl Schedule {
                 .chain([budget])
                 .collect(),
         )
+    }
+
+    /// The schedule for a budget that is larger by `lag`. Its models learn from as many simulations as these would.
+    pub fn lagging(self, lag: usize) -> Self {
+        Self { ends: self.ends.iter().map(|end| end + lag).collect(), lag, ..self }
+    }
+
+    pub fn first_end(&self) -> usize {
+        self.ends[0]
+    }
+
+    /// The size of the first round that is proposed from a model, or of the only one.
+    pub fn batch(&self) -> usize {
+        self.ends.get(1).map_or(self.budget(), |second| second - self.ends[0])
+    }
+
+    /// How many simulations each planned model learns from.
+    pub fn cuts(&self) -> Vec<usize> {
+        self.ends[..self.ends.len() - 1].iter().map(|end| end - self.lag).collect()
     }
 
     /// For a posterior that has settled by the end of `last`. Large rounds then only cost time, so the rest of the budget
@@ -105,7 +141,7 @@ impl Schedule {
 
     /// `recorded` is the first batch on record that does not begin within `last`. It is followed, whatever the
     /// schedule was when it was proposed.
-    pub fn after(&self, last: &Round, recorded: Option<Range<usize>>) -> Round {
+    pub fn after(&self, last: &Round, recorded: Option<&RecordedBatch>) -> Round {
         let (number, first) = (last.number + 1, last.ids.end);
         // A remainder of less than half a round joins the next.
         let is_far_enough = |index: &usize| {
@@ -116,14 +152,27 @@ impl Schedule {
         let scheduled =
             (0..self.ends.len()).find(is_far_enough).map_or(self.budget(), |index| self.ends[index]);
         let end = match recorded {
-            Some(batch) if batch.start == first => batch.end,
-            Some(later) => scheduled.min(later.start),
+            // The pilot and its head start have made the whole of the first round.
+            _ if number == 1 && first >= self.ends[0] && recorded.is_none_or(|batch| batch.round > 1) => {
+                first
+            }
+            Some(batch) if batch.ids.start == first => batch.ids.end,
+            Some(later) => scheduled.min(later.ids.start),
             None => scheduled,
         };
         let end = end.min(self.budget()).max(first);
         let phase = if end >= self.budget() { Phase::Final } else { Phase::Proposal };
-        Round { number, ids: first..end, phase, is_untruncated: number == self.untruncated }
+        // A round on record may be smaller than the lag.
+        let lag = self.lag.min(end.saturating_sub(self.ends[0] - self.lag));
+        Round { number, ids: first..end, lag, phase, is_untruncated: number == self.untruncated }
     }
+}
+
+/// The ids in stretches that end at the `cuts`, which are in order. There is always one.
+pub fn split(ids: Range<usize>, cuts: &[usize]) -> Vec<Range<usize>> {
+    let inner = cuts.iter().copied().filter(|cut| ids.start < *cut && *cut < ids.end);
+    let bounds: Vec<usize> = [ids.start].into_iter().chain(inner).chain([ids.end]).collect();
+    bounds.windows(2).map(|pair| pair[0]..pair[1]).collect()
 }
 
 #[cfg(test)]
@@ -135,8 +184,8 @@ mod tests {
         let schedule = Schedule::equal(300, 3);
         let first = schedule.after(&Round::pilot(8), None);
         assert_eq!((first.number, first.ids.clone(), first.phase), (1, 8..100, Phase::Proposal));
-        assert_eq!(schedule.after(&first, Some(100..170)).ids, 100..170);
-        assert_eq!(schedule.after(&first, Some(150..170)).ids, 100..150);
+        assert_eq!(schedule.after(&first, Some(&RecordedBatch { round: 2, ids: 100..170 })).ids, 100..170);
+        assert_eq!(schedule.after(&first, Some(&RecordedBatch { round: 3, ids: 150..170 })).ids, 100..150);
         let last = schedule.after(&Round { ids: 100..170, ..first }, None);
         assert_eq!((last.ids, last.phase), (170..300, Phase::Final));
     }

@@ -1,6 +1,7 @@
 //! A run's simulations: those that the journal holds, and the making of the rest.
 
 mod agreement;
+mod flight;
 mod repeats;
 mod replays;
 mod runner;
@@ -8,7 +9,9 @@ mod setup;
 mod suspects;
 mod table;
 
-use std::ops::Range;
+use std::collections::BTreeMap;
+use std::ops::{Range, RangeBounds};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -21,7 +24,7 @@ use crate::base::math::matrix::Matrix;
 use crate::likelihood::{Dataset, Phase};
 use crate::problem::{Condenser, Job, Measurement, Simulation};
 use crate::rounds::context::RunContext;
-use crate::rounds::design::Round;
+use crate::rounds::design::{RecordedBatch, Round, split};
 use crate::simulator::executor::Executor;
 use crate::store::{Batch, Journal, JournalContents, Keep, Origin};
 
@@ -31,11 +34,20 @@ pub struct ProposedBatch {
     pub origin: Origin,
 }
 
+/// Jobs of one batch that are started, and then waited for, together.
+struct Part {
+    jobs: Vec<Job>,
+    round: usize,
+    stage: Stage,
+}
+
 pub struct Ledger<'a> {
     context: RunContext<'a>,
     pub runner: Runner<'a>,
     imported: Vec<Simulation>,
     budget: usize,
+    /// Those that have been started and not yet waited for, by their first ids.
+    parts: BTreeMap<usize, Part>,
     /// The plan's, with the observation's lengths once they are known.
     pub measurement: Measurement,
     /// How many simulations the journal held at the start.
@@ -46,7 +58,7 @@ impl<'a> Ledger<'a> {
     /// Refuses the journal's simulations if replays show them to be another program's.
     pub fn open(
         context: RunContext<'a>,
-        executor: &'a Executor,
+        executor: &Arc<Executor>,
         journal: Journal,
         history: JournalContents,
     ) -> Result<Self> {
@@ -71,19 +83,20 @@ impl<'a> Ledger<'a> {
         let mut imported = plan.imported.clone();
         imported.iter_mut().for_each(|row| row.job.seed = seed.child("table", 0).for_simulation(row.job.id));
         let reused = runner.history.simulations.len();
-        Ok(Self { context, runner, imported, budget, measurement, reused })
+        Ok(Self { context, runner, imported, budget, parts: BTreeMap::new(), measurement, reused })
     }
 
-    /// Reads the journal's long outputs, which could not be measured until the pilot had shown the observation's shape.
-    pub fn read_long_outputs(&mut self) -> Result<()> {
+    /// Measures the long outputs, now that the pilot has shown the observation's shape: the journal's, and those to come.
+    pub fn measure_long_outputs(&mut self) -> Result<()> {
         let RunContext { plan, folder, .. } = self.context;
+        let condenser = Condenser::new(&plan.problem, &self.measurement);
         if self.runner.history.lacks_outputs {
-            let condenser = Condenser::new(&plan.problem, &self.measurement);
             let audit = std::mem::take(&mut self.runner.history.audit);
             self.runner.history = folder.history(Keep::Condensed(&condenser))?;
             self.runner.history.audit = audit;
             runner::forget_relaxed(&mut self.runner.history, plan);
         }
+        self.runner.condense_by(condenser);
         Ok(())
     }
 
@@ -117,9 +130,19 @@ impl<'a> Ledger<'a> {
         self.runner.history.batches.range(id..).next().map(|(_, batch)| batch)
     }
 
-    /// The ids of each batch on record, in order.
-    pub fn batches(&self) -> Vec<Range<usize>> {
-        self.runner.history.batches.values().map(Batch::ids).collect()
+    /// Each batch on record, in order.
+    pub fn batches(&self) -> Vec<RecordedBatch> {
+        let recorded = |batch: &Batch| RecordedBatch { round: batch.round, ids: batch.ids() };
+        self.runner.history.batches.values().map(recorded).collect()
+    }
+
+    /// The inputs that were proposed for these ids, whether they have run or not.
+    pub fn inputs(&self, ids: Range<usize>) -> impl Iterator<Item = &[f64]> {
+        let batches = self.runner.history.batches.range(..ids.end).map(|(_, batch)| batch);
+        batches.flat_map(move |batch| {
+            let own = batch.ids();
+            (own.start.max(ids.start)..own.end.min(ids.end)).map(|id| batch.thetas.row(id - batch.first))
+        })
     }
 
     /// Records θ for the ids from `first` on, before any of them runs.
@@ -139,26 +162,33 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
-    /// Runs those of a recorded batch's ids that have no result yet.
-    pub fn run(&mut self, Round { number, ids, phase, .. }: &Round) -> Result<()> {
-        let (round, stage) = (*number, if *phase == Phase::Final { Stage::Last } else { Stage::Earlier });
-        let Self { context, runner, budget, measurement, .. } = self;
-        let JournalContents { batches, simulations, .. } = &runner.history;
-        let job = |(id, theta): (usize, &[f64])| match simulations.get(&id) {
-            Some(simulation) => simulation.job.clone(),
-            None => Job { id, seed: context.seed.for_simulation(id), theta: theta.to_vec() },
-        };
-        let thetas = batches.get(&ids.start).into_iter().flat_map(|batch| batch.thetas.rows());
-        let jobs: Vec<Job> = ids.clone().zip(thetas).map(job).collect();
-        let progress = |done: usize| {
-            (context.notify)(Event::Simulated {
-                round: round.max(1),
-                done: done.min(*budget),
-                total: *budget,
-            })
-        };
-        let condenser = (round > 0).then(|| Condenser::new(&context.plan.problem, measurement));
-        runner.run(&jobs, stage, Intake { measurement, condenser: condenser.as_ref(), progress: &progress })
+    /// Starts those of a recorded round's ids that have no result yet. A model may later wait for the ids before any of the
+    /// `cuts`, and for no others.
+    pub fn start(&mut self, Round { number, ids, phase, .. }: &Round, cuts: &[usize]) -> Result<()> {
+        for own in split(ids.clone(), cuts) {
+            let job = |(id, theta): (usize, &[f64])| match self.runner.history.simulations.get(&id) {
+                Some(simulation) => simulation.job.clone(),
+                None => Job { id, seed: self.context.seed.for_simulation(id), theta: theta.to_vec() },
+            };
+            let jobs: Vec<Job> = own.clone().zip(self.inputs(own.clone())).map(job).collect();
+            let stage =
+                if *phase == Phase::Final && own.end == ids.end { Stage::Last } else { Stage::Earlier };
+            self.runner.start(&jobs, stage, &self.measurement)?;
+            self.parts.insert(own.start, Part { jobs, round: (*number).max(1), stage });
+        }
+        Ok(())
+    }
+
+    /// Returns when those of these ids that have been started have results that can be believed.
+    pub fn wait_for(&mut self, ids: impl RangeBounds<usize>) -> Result<()> {
+        let Self { context, runner, budget, measurement, parts, .. } = self;
+        for (_, Part { jobs, round, stage }) in parts.extract_if(ids, |_, _| true) {
+            let total = *budget;
+            let progress =
+                |done: usize| (context.notify)(Event::Simulated { round, done: done.min(total), total });
+            runner.run(&jobs, stage, Intake { measurement, progress: &progress })?;
+        }
+        Ok(())
     }
 
     /// An error that shows how one simulation was run and what it printed.

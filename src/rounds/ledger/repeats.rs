@@ -6,7 +6,8 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::runner::{Dispatch, Intake, RECENT, Returns, Runner, Stage};
+use super::flight::Dispatch;
+use super::runner::{Intake, RECENT, Returns, Runner, Stage};
 use super::suspects::{CONFIRMING, Streak, least_expected};
 use crate::base::error::{Error, Result};
 use crate::problem::{FailurePolicy, Job, Patience, Simulation};
@@ -68,7 +69,6 @@ impl Runner<'_> {
             }
             returns = self.dispatch(Dispatch { repeats, controls, ..Dispatch::default() }, intake)?;
             has_repeated = true;
-            self.executor.tidy();
             self.judge(std::mem::take(&mut returns.controls), intake)?;
         }
     }
@@ -141,6 +141,7 @@ impl Runner<'_> {
                 chosen.extend(least_expected(&open, &self.history).into_iter().take(spare));
             }
         }
+        chosen.retain(|run| !self.is_being_repeated(run.job.id));
         chosen.sort_by_key(|run| run.job.id);
         chosen.dedup_by_key(|run| run.job.id);
         chosen.into_iter().map(|run| run.job.clone()).collect()
@@ -149,6 +150,7 @@ impl Runner<'_> {
     /// Returns once the program gives values. If it was down, what failed meanwhile has been withdrawn, and is returned.
     fn await_program(&mut self, intake: Intake) -> Result<Vec<Job>> {
         let Some(mut failed) = self.try_program(1, intake)? else { return Ok(Vec::new()) };
+        self.recall_ahead(intake)?;
         let withdrawn = self.withdraw(self.failed_in_outage())?;
         let seconds = self.replayable().rev().take(RECENT).map(|run| run.seconds).fold(0.0, f32::max);
         let patience = self.plan.settings.patience;
@@ -188,7 +190,6 @@ impl Runner<'_> {
         let replayed = self
             .dispatch(Dispatch { controls, ends_at_success: true, ..Dispatch::default() }, intake)?
             .controls;
-        self.executor.tidy();
         let is_up = replayed.iter().any(|one| !one.again.outputs.is_empty());
         let failed = replayed.first().filter(|_| !is_up).map(|one| one.again.clone());
         if self.executor.backend.batch_size().is_none() {

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::agreement::{self, Difference, Precision, reseeded};
+use super::flight::Dispatch;
 use super::repeats::FRUITLESS;
-use super::runner::{Dispatch, Intake, RECENT, Replayed, Returns, Runner, Stage};
+use super::runner::{Intake, RECENT, Replayed, Returns, Runner, Stage};
 use super::table::is_row;
 use crate::base::error::{Error, Result};
 use crate::base::seed::stratified;
@@ -68,11 +69,15 @@ impl Runner<'_> {
             .filter(|_| is_possible)
     }
 
-    /// The latest successes, as many as it takes to test the program.
+    /// Some of the latest successes, as many as it takes to test the program. Of an expensive one they are the quickest.
     pub(super) fn controls(&self) -> Vec<Simulation> {
         let is_coarse = self.is_untested() && self.replayable().next_back().is_some_and(agreement::is_coarse);
         let count = if is_coarse { self.coarse_matches().saturating_sub(self.matches).max(1) } else { 1 };
-        self.replayable().rev().take(count).cloned().collect()
+        let mut latest: Vec<&Simulation> = self.replayable().rev().take(RECENT.max(count)).collect();
+        if self.is_expensive() {
+            latest.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        }
+        latest.into_iter().take(count).cloned().collect()
     }
 
     fn coarse_matches(&self) -> usize {
@@ -144,9 +149,10 @@ impl Runner<'_> {
         }
         if let Some(list) = shifted {
             let name = &self.plan.outputs[list].name;
-            return Err(self.changed(format!(
-                "at the θ of {count} of them, `{name}` has shifted by more than chance allows"
-            )));
+            return Err(self.changed(
+                format!("at the θ of {count} of them, `{name}` has shifted by more than chance allows"),
+                intake,
+            ));
         }
         let why = match self.history.audit.reproducibility {
             Reproducibility::Regrouped => "their batches cannot be made again",
@@ -185,7 +191,8 @@ impl Runner<'_> {
         }
         match failed.first().and_then(|one| Some((one.again.job.id, one.again.failure.as_ref()?))) {
             Some((id, failure)) => {
-                Err(self.changed(format!("simulation {id} succeeded, and now fails: {}", failure.detail)))
+                Err(self
+                    .changed(format!("simulation {id} succeeded, and now fails: {}", failure.detail), intake))
             }
             None => Ok(()),
         }
@@ -221,7 +228,7 @@ impl Runner<'_> {
         let call: Vec<Simulation> = replayed.iter().map(|one| one.again.clone()).collect();
         replayed.retain(gave_values);
         if replayed.is_empty() || self.history.audit.is_inexact() {
-            return self.refuse_shared_generator();
+            return self.refuse_shared_generator(intake);
         }
         let differing =
             replayed.iter().find_map(|one| Some((one, self.difference(&one.recorded, &one.again)?)));
@@ -246,7 +253,7 @@ impl Runner<'_> {
             Some(true) => {}
             Some(false) => {
                 self.history.audit.reproducibility = Reproducibility::Irreproducible;
-                return self.refuse_shared_generator();
+                return self.refuse_shared_generator(intake);
             }
             None => tracing::warn!("simulation {} gave other values, and then failed", again.job.id),
         }
@@ -263,11 +270,11 @@ impl Runner<'_> {
                  itself from the clock, or a worker only once. Make it use the seed of each run."
             );
             return Err(self
-                .withdraw(self.unvouched.clone())
+                .withdraw_unvouched(intake)
                 .err()
                 .unwrap_or(Error::Changed { folder: self.folder.clone(), cause }));
         }
-        Err(self.changed(evidence))
+        Err(self.changed(evidence, intake))
     }
 
     /// Whether the jobs of these results give them again. `None` if they all fail.
@@ -293,13 +300,13 @@ impl Runner<'_> {
     }
 
     /// Copies of a process share any generator that it had, and so give the same noise.
-    fn refuse_shared_generator(&mut self) -> Result<()> {
+    fn refuse_shared_generator(&mut self, intake: Intake) -> Result<()> {
         if self.history.audit.reproducibility != Reproducibility::Irreproducible
             || !self.executor.backend.is_forked()
         {
             return Ok(());
         }
-        self.withdraw(self.unvouched.clone())?;
+        self.withdraw_unvouched(intake)?;
         Err(Error::Simulator(
             "the same seed gave other values, so the function draws from a generator of its own. Its `workers` are copies of \
              one process, in which other seeds would then give the same values.\n  Take all randomness from `rng`, or use one worker."
@@ -308,9 +315,9 @@ impl Runner<'_> {
     }
 
     /// Withdraws what the changed program may have made.
-    fn changed(&mut self, evidence: String) -> Error {
-        let withdrawn = match self.withdraw(self.unvouched.clone()) {
-            Ok(jobs) => jobs.len(),
+    fn changed(&mut self, evidence: String, intake: Intake) -> Error {
+        let withdrawn = match self.withdraw_unvouched(intake) {
+            Ok(count) => count,
             Err(error) => return error,
         };
         let kept = self.history.simulations.len();

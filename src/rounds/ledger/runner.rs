@@ -5,17 +5,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use rayon::prelude::*;
-
+use super::flight::{Arrival, Dispatch, Flight, Recorder};
 use super::suspects::Streak;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::event::{Event, Stop};
-use crate::problem::{
-    Cause, Condenser, Failure, FailurePolicy, Job, LONGEST_KEPT, Measurement, Patience, Simulation,
-};
+use crate::problem::{Cause, Condenser, Failure, FailurePolicy, Job, Measurement, Patience, Simulation};
 use crate::rounds::context::RunContext;
-use crate::simulator::executor::{Executor, Finished};
+use crate::simulator::executor::Executor;
 use crate::store::record::v6::Reproducibility;
 use crate::store::{Journal, JournalContents};
 use crate::workflow::Plan;
@@ -26,9 +25,12 @@ const EXTRA_SHARE: f64 = 0.045;
 /// The last batch is left this many of the extra runs: its control and a repeat.
 const KEPT_FOR_THE_END: usize = 2;
 /// A program whose runs take this many seconds is not kept waiting for a repeat or a replay.
-const EXPENSIVE: f32 = 1.0;
+const EXPENSIVE: f32 = 0.5;
 /// The latest runs, which stand for all in their time and their spread.
 pub(super) const RECENT: usize = 16;
+/// How often the progress of other flights is looked at, while one is waited for.
+const PROGRESS_PAUSE: Duration = Duration::from_millis(200);
+const POLLING_PAUSE: Duration = Duration::from_millis(1);
 
 /// Whether more batches will follow, beside which a repeat or a replay could run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,28 +43,14 @@ pub enum Stage {
 #[derive(Clone, Copy)]
 pub struct Intake<'a> {
     pub measurement: &'a Measurement,
-    pub condenser: Option<&'a Condenser<'a>>,
     /// It is told how many results the journal has.
     pub progress: &'a dyn Fn(usize),
 }
 
 impl<'a> Intake<'a> {
     pub fn quiet(measurement: &'a Measurement) -> Self {
-        Self { measurement, condenser: None, progress: &drop }
+        Self { measurement, progress: &drop }
     }
-}
-
-/// One call of the executor, which starts these in order.
-#[derive(Default)]
-pub(super) struct Dispatch {
-    pub replays: Vec<Simulation>,
-    pub repeats: Vec<Job>,
-    pub jobs: Vec<Job>,
-    pub controls: Vec<Simulation>,
-    /// The batch's other jobs, for a stream worker that may have to take its answers back.
-    pub finished: Vec<Job>,
-    /// Whether the first replay that gives values is enough.
-    pub ends_at_success: bool,
 }
 
 /// A recorded simulation, and what its job gave this time.
@@ -82,9 +70,13 @@ pub(super) struct Returns {
 }
 
 pub struct Runner<'a> {
-    pub executor: &'a Executor,
+    pub executor: Arc<Executor>,
     pub journal: Journal,
+    /// The results of the flights that are still `ahead` are not in it yet.
     pub history: JournalContents,
+    recorder: Recorder,
+    /// The flights of batches that have been started, by their first ids.
+    ahead: BTreeMap<usize, Flight>,
     pub(super) plan: &'a Plan,
     pub(super) stop: &'a Stop,
     pub(super) folder: PathBuf,
@@ -111,14 +103,21 @@ impl<'a> Runner<'a> {
     /// `budget` is the number of simulations that the journal is to hold.
     pub fn new(
         RunContext { plan, folder, stop, .. }: RunContext<'a>,
-        executor: &'a Executor,
+        executor: &Arc<Executor>,
         journal: Journal,
         mut history: JournalContents,
         budget: usize,
     ) -> Self {
         forget_relaxed(&mut history, plan);
         let mut runner = Self {
-            executor,
+            executor: executor.clone(),
+            recorder: Recorder {
+                executor: executor.clone(),
+                journal: journal.clone(),
+                condenser: Arc::default(),
+                stop: stop.child(),
+            },
+            ahead: BTreeMap::new(),
             plan,
             stop,
             folder: folder.path().to_owned(),
@@ -142,17 +141,36 @@ impl<'a> Runner<'a> {
         self.history.simulations.get(&job.id).filter(|simulation| simulation.job == *job)
     }
 
-    /// Runs those of the jobs that the journal lacks, and returns when their results can be believed.
+    /// From now on, long outputs are dropped from memory once they have been measured.
+    pub fn condense_by(&self, condenser: Condenser) {
+        self.recorder.condenser.get_or_init(|| condenser);
+    }
+
+    /// Starts those of the jobs that the journal lacks, after all that were started before.
+    pub fn start(&mut self, jobs: &[Job], stage: Stage, measurement: &Measurement) -> Result<()> {
+        let Some(first) = jobs.first().filter(|first| !self.ahead.contains_key(&first.id)) else {
+            return Ok(());
+        };
+        let (finished, missing): (Vec<Job>, Vec<Job>) =
+            jobs.iter().cloned().partition(|job| self.result_of(job).is_some());
+        if !missing.is_empty() {
+            let dispatch = self.with_checks(missing, finished, stage);
+            let flight = self.launch(dispatch, measurement)?;
+            self.ahead.insert(first.id, flight);
+        }
+        Ok(())
+    }
+
+    /// Returns when each of the jobs has a result that can be believed. Others go on meanwhile.
     pub fn run(&mut self, jobs: &[Job], stage: Stage, intake: Intake) -> Result<()> {
         loop {
-            let (finished, missing): (Vec<Job>, Vec<Job>) =
-                jobs.iter().cloned().partition(|job| self.result_of(job).is_some());
-            let mut returns = Returns::default();
-            if !missing.is_empty() {
-                (intake.progress)(self.history.simulations.len());
-                let dispatch = self.with_checks(missing, finished, stage);
-                returns = self.dispatch(dispatch, intake)?;
-                self.executor.tidy();
+            self.start(jobs, stage, intake.measurement)?;
+            let mut returns = match jobs.first().and_then(|first| self.ahead.remove(&first.id)) {
+                Some(flight) => self.land(flight, intake)?,
+                None => Returns::default(),
+            };
+            if !self.is_up && self.is_expensive() {
+                self.is_up = self.has_success_ahead()?;
             }
             let is_complete = jobs.iter().all(|job| self.result_of(job).is_some());
             let stage = if is_complete { stage } else { Stage::Earlier };
@@ -160,9 +178,33 @@ impl<'a> Runner<'a> {
             self.settle_failures(returns, stage, intake)?;
             self.journal.save_audit(&self.history.audit)?;
             if is_complete {
+                if stage == Stage::Last {
+                    self.executor.tidy();
+                }
                 return Ok(());
             }
         }
+    }
+
+    /// Whether the jobs that have been started are still running after this long, and the program may well be sound.
+    pub fn is_busy_after(&self, time: Duration) -> bool {
+        let (began, flights) = (Instant::now(), || self.ahead.values());
+        while began.elapsed() < time && !flights().all(Flight::has_ended) {
+            std::thread::sleep(POLLING_PAUSE);
+        }
+        flights().any(|flight| !flight.has_ended() && (flight.successes() > 0 || flight.failures() == 0))
+    }
+
+    /// Waits to see whether a later job gives values, which shows what a control would.
+    fn has_success_ahead(&self) -> Result<bool> {
+        let flights = || self.ahead.values();
+        while flights().all(|flight| flight.successes() == 0) {
+            if flights().all(Flight::has_ended) || flights().map(Flight::failures).sum::<usize>() >= RECENT {
+                return Ok(flights().any(|flight| flight.successes() > 0));
+            }
+            self.stop.sleep(10 * POLLING_PAUSE)?;
+        }
+        Ok(true)
     }
 
     /// As `run`, for simulations that never enter training. The jobs are the first of `total`.
@@ -175,7 +217,7 @@ impl<'a> Runner<'a> {
     ) -> Result<()> {
         let progress = |done: usize| notify(Event::Simulated { round: 0, done: done.min(total), total });
         let stage = if jobs.len() < total { Stage::Earlier } else { Stage::Last };
-        self.run(jobs, stage, Intake { measurement, condenser: None, progress: &progress })
+        self.run(jobs, stage, Intake { measurement, progress: &progress })
     }
 
     /// The jobs, with whatever should run beside them.
@@ -189,18 +231,21 @@ impl<'a> Runner<'a> {
             return dispatch;
         }
         dispatch.replays = std::mem::take(&mut self.unreplayed);
-        if self.is_expensive() {
+        if self.is_expensive() && self.ahead.values().all(|flight| flight.repeated.is_empty()) {
             dispatch.repeats = self.suspects(Stage::Earlier);
         }
-        let count = dispatch.replays.len() + dispatch.repeats.len() + dispatch.jobs.len();
-        let is_free = !self.is_expensive() || !count.is_multiple_of(self.executor.workers());
+        let needs_test = self.is_untested() && self.ahead.values().all(|flight| flight.controls.is_empty());
         // The other half of what is spare is for repeats.
         let is_affordable = self.spare(Stage::Earlier) > 1 && self.history.audit.is_exact();
-        if stage == Stage::Last || self.is_untested() || is_free && is_affordable {
+        if stage == Stage::Last || needs_test || is_affordable {
             dispatch.controls = self.controls();
             dispatch.controls.retain(|control| dispatch.replays.iter().all(|other| other.job != control.job));
         }
         dispatch
+    }
+
+    pub(super) fn is_being_repeated(&self, id: usize) -> bool {
+        self.ahead.values().any(|flight| flight.repeated.contains(&id))
     }
 
     pub(super) fn is_untested(&self) -> bool {
@@ -226,65 +271,74 @@ impl<'a> Runner<'a> {
                 (self.allowance() - KEPT_FOR_THE_END) * self.history.simulations.len() / self.budget.max(1)
             }
         };
-        due.saturating_sub(self.spent)
+        due.saturating_sub(self.spent + self.ahead.values().map(Flight::checks).sum::<usize>())
     }
 
-    /// Results go to the journal as they arrive, but for those of replays and of repeats that fail again.
+    /// Runs these after all that have been started, and waits for them.
     pub(super) fn dispatch(&mut self, dispatch: Dispatch, intake: Intake) -> Result<Returns> {
-        let Dispatch { replays, repeats, jobs, controls, mut finished, ends_at_success } = dispatch;
-        let recorded: BTreeMap<usize, &Simulation> =
-            replays.iter().chain(&controls).map(|run| (run.job.id, run)).collect();
-        let repeated: BTreeSet<usize> = repeats.iter().map(|job| job.id).collect();
-        finished.retain(|job| !recorded.contains_key(&job.id) && !repeated.contains(&job.id));
-        let jobs_of = |runs: &[Simulation]| runs.iter().map(|run| run.job.clone()).collect::<Vec<_>>();
-        let (may_pause, last) = (!jobs.is_empty(), jobs.last().map(|job| job.id));
-        let mut all = [jobs_of(&replays), repeats].concat();
-        all.extend(jobs.into_iter().chain(jobs_of(&controls)));
-
-        if all.is_empty() {
+        if dispatch.replays.is_empty() && dispatch.repeats.is_empty() && dispatch.controls.is_empty() {
             return Ok(Returns::default());
         }
-        let (executor, pause) = (self.executor, Stop::new());
+        let flight = self.launch(dispatch, intake.measurement)?;
+        self.land(flight, intake)
+    }
+
+    fn launch(&self, dispatch: Dispatch, measurement: &Measurement) -> Result<Flight> {
+        let failed_for = |id: usize| self.history.simulations.get(&id)?.broke_off();
+        Flight::start(dispatch, &self.recorder, measurement, failed_for)
+    }
+
+    /// Waits for a flight to end, and takes its results into the history.
+    fn land(&mut self, mut flight: Flight, intake: Intake) -> Result<Returns> {
+        let (replays, controls) = (std::mem::take(&mut flight.replays), std::mem::take(&mut flight.controls));
+        let recorded: BTreeMap<usize, &Simulation> =
+            replays.iter().chain(&controls).map(|run| (run.job.id, run)).collect();
         let (mut again, mut failed_again) = (BTreeMap::new(), BTreeSet::new());
-        let mut failing_seconds = 0.0;
-        let ran = executor.run(all, finished, intake.measurement, &pause, |arrived: Vec<Finished>| {
-            let mut results = Vec::with_capacity(arrived.len());
-            for Finished { simulation, .. } in arrived {
-                let id = simulation.job.id;
-                if let Some(recorded) = recorded.get(&id) {
-                    let is_enough = ends_at_success && !simulation.outputs.is_empty();
-                    if is_enough || may_pause && self.contradicts(recorded, &simulation) {
-                        pause.request();
+        let (has_jobs, mut failing_seconds, mut shown) = (flight.last.is_some(), 0.0, None);
+        let mut arrivals = Some(Vec::new());
+        while let Some(arrived) = arrivals {
+            for arrival in arrived {
+                match arrival {
+                    Arrival::FailedAgain(id) => _ = failed_again.insert(id),
+                    Arrival::Replayed(run) => {
+                        if flight.ends_at_success && !run.outputs.is_empty() {
+                            flight.pause.request();
+                        } else if has_jobs && self.contradicts(recorded[&run.job.id], &run) {
+                            self.pause_with(&flight);
+                        }
+                        again.insert(run.job.id, run);
                     }
-                    again.insert(id, simulation);
-                } else if repeated.contains(&id) && self.fails_alike(&simulation) {
-                    failed_again.insert(id);
-                } else {
-                    failing_seconds +=
-                        if simulation.broke_off().is_some() { simulation.seconds } else { 0.0 };
-                    results.push(simulation);
+                    Arrival::Recorded(run) => {
+                        failing_seconds += if run.broke_off().is_some() { run.seconds } else { 0.0 };
+                        self.unvouched.insert(run.job.id);
+                        self.history.simulations.insert(run.job.id, run);
+                    }
                 }
             }
-            self.record(results, intake)?;
             // Failures that come quickly cost nothing, and can be looked into after the batch.
-            if may_pause && failing_seconds > Patience::DEFAULT_TIME.as_secs_f32() {
+            if has_jobs && failing_seconds > Patience::DEFAULT_TIME.as_secs_f32() {
                 failing_seconds = 0.0;
                 if self.plan.settings.failures == FailurePolicy::Auto
                     && !Streak::all(&self.history).is_empty()
                 {
-                    pause.request();
+                    self.pause_with(&flight);
                 }
             }
-            Ok(())
-        });
-        ran.and(self.journal.sync())?;
+            let ahead: usize = self.ahead.values().map(|other| other.successes() + other.failures()).sum();
+            let done = self.history.simulations.len() + ahead;
+            if shown.replace(done) != Some(done) {
+                (intake.progress)(done);
+            }
+            arrivals = flight.receive(PROGRESS_PAUSE);
+        }
+        flight.ending().map_err(|error| self.first_cause(error))?;
 
         let has_values =
             |id: &usize| self.history.simulations.get(id).is_some_and(|run| run.broke_off().is_none());
-        let recovered = repeated.iter().filter(|id| has_values(id)).count();
+        let recovered = flight.repeated.iter().filter(|id| has_values(id)).count();
         self.is_up = match controls.last() {
             Some(control) => again.get(&control.job.id).is_some_and(|run| !run.outputs.is_empty()),
-            None => last.map_or(self.is_up, |last| has_values(&last)),
+            None => flight.last.map_or(self.is_up, |last| has_values(&last)),
         };
         self.spent += again.len() + failed_again.len();
         let mut paired =
@@ -302,25 +356,35 @@ impl<'a> Runner<'a> {
         Ok(returns)
     }
 
-    /// Whether a repeat has nothing to add: it failed, and gives no declared reason that the record lacks.
-    fn fails_alike(&self, repeat: &Simulation) -> bool {
-        let recorded = self.history.simulations.get(&repeat.job.id).and_then(Simulation::broke_off);
-        repeat.broke_off().zip(recorded).is_some_and(|(now, then)| then.is_declared() || !now.is_declared())
+    /// Starts no more jobs, of this flight or any other.
+    fn pause_with(&self, flight: &Flight) {
+        self.ahead.values().chain([flight]).for_each(|one| one.pause.request());
     }
 
-    fn record(&mut self, mut results: Vec<Simulation>, intake: Intake) -> Result<()> {
-        self.journal.finish(results.iter())?;
-        if let Some(condenser) = intake.condenser
-            && results.iter().any(|simulation| simulation.size() > LONGEST_KEPT)
-        {
-            results.par_iter_mut().for_each(|simulation| condenser.condense(simulation));
+    /// A flight may have been stopped by the error of another.
+    fn first_cause(&mut self, error: Error) -> Error {
+        let others = self.ahead.values_mut().filter_map(|flight| flight.ending().err());
+        [error]
+            .into_iter()
+            .chain(others)
+            .find(|error| !matches!(error, Error::Stopped))
+            .unwrap_or(Error::Stopped)
+    }
+
+    /// Ends the flights ahead, whose results are in doubt too. Their other jobs are started again when they are needed.
+    pub(super) fn recall_ahead(&mut self, intake: Intake) -> Result<()> {
+        self.ahead.values().for_each(|flight| flight.pause.request());
+        while let Some((_, flight)) = self.ahead.pop_first() {
+            let replayed = self.land(flight, intake)?.replays;
+            self.unreplayed.extend(replayed.into_iter().map(|one| one.recorded));
         }
-        self.unvouched.extend(results.iter().map(|simulation| simulation.job.id));
-        self.history
-            .simulations
-            .extend(results.into_iter().map(|simulation| (simulation.job.id, simulation)));
-        (intake.progress)(self.history.simulations.len());
         Ok(())
+    }
+
+    /// Withdraws every result that no replay has vouched for. Returns their number.
+    pub(super) fn withdraw_unvouched(&mut self, intake: Intake) -> Result<usize> {
+        self.recall_ahead(intake)?;
+        Ok(self.withdraw(self.unvouched.clone())?.len())
     }
 
     /// Takes these results back, so that they cost no budget and are made again. Returns their jobs.
@@ -331,6 +395,13 @@ impl<'a> Runner<'a> {
         self.history.audit.confirmed.retain(|id| !ids.contains(id));
         self.unvouched.retain(|id| !ids.contains(id));
         Ok(ids.iter().filter_map(|id| self.history.simulations.remove(id)).map(|run| run.job).collect())
+    }
+}
+
+impl Drop for Runner<'_> {
+    /// All flights are told at once, so that none starts a job on the workers that another leaves.
+    fn drop(&mut self) {
+        self.recorder.stop.request();
     }
 }
 

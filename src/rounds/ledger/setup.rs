@@ -1,28 +1,38 @@
 //! What the pilot runs show of the observation and the set-up, and the errors that end a run there.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::Ledger;
 use crate::base::error::{Error, Result};
 use crate::base::warning::{Code, Warning};
 use crate::problem::{Measurement, Observation, Simulation, ValueName, name_ranges};
+use crate::store::{Batch, Origin};
 
 /// Fewer runs might lack a prediction by chance.
 const FEWEST_FOR_A_MISTAKE: usize = 4;
 
 impl Ledger<'_> {
-    /// How many more pilot runs fit before the next batch on record, or the budget's end. `None` if the next batch is
-    /// the pilot's own, which must then be followed.
-    pub fn room_for_pilot(&self, done: usize) -> Option<usize> {
-        let next = self.batch_from(done);
-        let is_recorded = next.is_some_and(|batch| batch.first == done && batch.round == 0);
-        let end = next.map_or(usize::MAX, |batch| batch.first).min(self.budget);
-        (!is_recorded || done >= self.budget).then(|| end - done)
+    /// The ids of the runs from the prior that were proposed beside the pilot's first.
+    pub fn head_start(&self) -> Option<Range<usize>> {
+        self.runner.history.batches.values().find(|batch| batch.origin == Origin::HeadStart).map(Batch::ids)
+    }
+
+    /// The pilot's own simulations among the first `done`.
+    pub fn pilot_runs(&self, done: usize) -> Vec<&Simulation> {
+        let (mut runs, others) = (self.first(done), self.head_start().unwrap_or_default());
+        runs.retain(|run| !others.contains(&run.job.id));
+        runs
+    }
+
+    /// How many runs fit from this id on, before the next batch on record or the budget's end.
+    pub fn room_at(&self, id: usize) -> usize {
+        self.batch_from(id).map_or(usize::MAX, |batch| batch.first).min(self.budget).saturating_sub(id)
     }
 
     /// A table of data is read by the outputs' commonest lengths. `None` until a simulation has shown some.
     pub fn resolve_observation(&self, done: usize) -> Result<Option<Observation>> {
-        let alike = by_lengths(self.first(done).into_iter().chain(&self.imported), &self.measurement);
+        let alike = by_lengths(self.pilot_runs(done).into_iter().chain(&self.imported), &self.measurement);
         let Some((lengths, examples)) = alike.iter().max_by_key(|(_, examples)| examples.len()) else {
             return Ok(None);
         };
@@ -37,7 +47,7 @@ impl Ledger<'_> {
 
     /// `exact` are the columns of x that two seeds left the same.
     pub fn pilot_warnings(&self, done: usize, exact: &[usize], observation: &Observation) -> Vec<Warning> {
-        let lengths = by_lengths(self.first(done), &self.measurement);
+        let lengths = by_lengths(self.pilot_runs(done), &self.measurement);
         let only_lengths = lengths.keys().next().filter(|_| lengths.len() == 1);
         let found = [
             deterministic(&self.measurement.value_names(), exact),
@@ -48,7 +58,7 @@ impl Ledger<'_> {
 
     /// Stops the run before its budget is spent, if no pilot run gives some prediction.
     pub fn check_predictions(&self, done: usize) -> Result<()> {
-        let mut runs = self.first(done);
+        let mut runs = self.pilot_runs(done);
         runs.retain(|run| !run.outputs.is_empty());
         let mistakes: Option<Vec<String>> =
             runs.iter().map(|run| self.context.plan.problem.mistake_in_predictions(run)).collect();
@@ -75,7 +85,7 @@ impl Ledger<'_> {
 
     /// If none of the runs gave any output, they say nothing about θ, and the next run starts afresh.
     pub fn all_failed(&mut self, done: usize, advice: &str) -> Error {
-        let runs = self.first(done);
+        let runs = self.pilot_runs(done);
         let example = self.example_failure(done).unwrap_or(runs[0]);
         let error = self
             .error_showing(example, &format!("the first {} simulations all failed; {advice}", runs.len()));

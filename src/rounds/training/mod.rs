@@ -10,7 +10,7 @@ pub use fit::Fit;
 use super::context::RunContext;
 use super::design::proposal::{Particles, proposal_trials};
 use super::design::stopping::{self, RoundResult};
-use super::design::{Round, Schedule, truncation};
+use super::design::{Round, truncation};
 use super::ledger::{Ledger, ProposedBatch};
 use super::pilot::Pilot;
 use super::proposals;
@@ -51,7 +51,7 @@ impl<'a> Trainer<'a> {
         fallback.unwrap_or_else(|| self.pilot.forms.clone())
     }
 
-    /// Learns from every simulation up to the end of this round. `None` if a proposal round has too few successes.
+    /// Learns from the simulations that this round is to know. `None` if a proposal round has too few successes.
     pub fn fit(
         &mut self,
         round: &Round,
@@ -60,7 +60,7 @@ impl<'a> Trainer<'a> {
     ) -> Result<Option<RoundResult>> {
         let RunContext { plan, folder, notify, .. } = self.context;
         notify(Event::Trained { round: round.number.max(1), done: 0, total: 1 });
-        let data = ledger.dataset(round.ids.end);
+        let data = ledger.dataset(round.known());
         if data.success_count() < truncation::FEWEST_SUCCESSES {
             return if round.phase == Phase::Final {
                 Err(too_few_successes(&data, ledger))
@@ -110,24 +110,30 @@ impl<'a> Trainer<'a> {
             && observation.check_limits(observation, &plan.problem.measurement).is_ok()
     }
 
-    /// Says how long the rounds from this one on will take, if the latest model was timed.
-    pub fn announce(&self, round: &Round, schedule: &Schedule) {
-        if let Some(timing) = self.models.last().and_then(|model| model.timing) {
-            let computing = timing.project(&[vec![round.clone()], schedule.rest(round)].concat());
-            let (done, total) = (round.ids.start, self.budget);
-            (self.context.notify)(Event::Planned { round: round.number, done, total, computing });
+    /// Says how long these rounds will take, if the latest model was timed.
+    pub fn announce(&self, rounds: &[Round]) {
+        let timing = self.models.last().and_then(|model| model.timing);
+        if let Some((timing, (next, last))) = timing.zip(rounds.first().zip(rounds.last())) {
+            (self.context.notify)(Event::Planned {
+                round: next.number,
+                done: next.ids.start,
+                total: self.budget,
+                expected: last.ids.end,
+                computing: timing.project(rounds),
+            });
         }
     }
 
     /// Draws a round's θ from the latest model, or from the prior until there is one.
-    pub fn propose(&mut self, round: &Round) -> Result<ProposedBatch> {
+    pub fn propose(&mut self, round: &Round, ledger: &Ledger, cuts: &[usize]) -> Result<ProposedBatch> {
         let profile = self.forms().profile();
         let Some((particles, latest)) = self.take_particles()?.zip(self.models.last()) else {
-            return Ok(proposals::from_prior(self.context, round, profile));
+            return Ok(proposals::from_prior(self.context, round.ids.clone(), cuts, profile));
         };
         let trials = proposal_trials(&self.pilot.observation, profile.proposal_trials);
         let posterior = Posterior::new(&self.context.plan.problem, &latest.fit.surrogate, &trials)?;
-        proposals::from_posterior(self.context, round, self.budget, posterior, particles)
+        let under_way: Vec<&[f64]> = ledger.inputs(latest.round.known()..round.ids.start).collect();
+        proposals::from_posterior(self.context, round, self.budget, posterior, particles, &under_way)
     }
 
     /// The latest model, and particles at its posterior.

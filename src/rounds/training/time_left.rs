@@ -54,7 +54,7 @@ impl Timing {
     pub fn project(self, rounds: &[Round]) -> Duration {
         let Self { simulations, training, comparing, tempering, growth, final_effort } = self;
         let seconds = |round: &Round| {
-            let scale = (round.ids.end as f64 / simulations as f64).powf(growth);
+            let scale = (round.known() as f64 / simulations as f64).powf(growth);
             match round.phase {
                 Phase::Proposal => scale * training + tempering,
                 Phase::Final => {

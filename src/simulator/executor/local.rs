@@ -10,12 +10,11 @@ use tokio::task::JoinSet;
 
 use super::failures::KeptFailures;
 use super::queue::Queue;
+use super::slots::{Slot, Slots};
 use super::workers::{self, Shared};
-use super::{Backend, Finished, stream};
+use super::{Assignment, Backend, Finished, stream};
 use crate::base::error::{During, Error, Result};
-use crate::base::event::Stop;
 use crate::base::threads::{cores, runtime};
-use crate::problem::{Job, Measurement};
 use crate::simulator::read::Output;
 use crate::simulator::{Guardian, Mode, Scratch};
 
@@ -23,9 +22,8 @@ pub struct Local {
     backend: Backend,
     outputs: Arc<[Output]>,
     names: Arc<[String]>,
-    pub workers: usize,
+    pub slots: Arc<Slots>,
     kept_failures: Arc<KeptFailures>,
-    stop: Stop,
     // Dropped in this order: the tasks and their processes, then what they used.
     runtime: Runtime,
     guardian: Guardian,
@@ -38,10 +36,9 @@ impl Local {
         backend: Backend,
         outputs: &[Output],
         names: &[String],
-        workers: usize,
+        slots: Arc<Slots>,
         place: &Path,
         kept_failures: Arc<KeptFailures>,
-        stop: &Stop,
     ) -> Result<Self> {
         let scratch = std::path::absolute(place).and_then(|scratch| {
             std::fs::create_dir_all(&scratch)?;
@@ -52,10 +49,9 @@ impl Local {
             backend: backend.with_snapshot(&scratch.path().join("inputs"))?,
             outputs: outputs.into(),
             names: names.into(),
-            workers,
             kept_failures,
-            stop: stop.clone(),
-            runtime: runtime(workers.min(cores()))?,
+            runtime: runtime(slots.count().min(cores()))?,
+            slots,
             guardian: Guardian::start(),
             scratch,
         })
@@ -63,45 +59,56 @@ impl Local {
 
     pub fn run(
         &self,
-        jobs: Vec<Job>,
-        interrupted: Vec<Job>,
-        measurement: &Measurement,
-        pause: &Stop,
+        assignment: Assignment,
         mut keep: impl FnMut(Vec<Finished>) -> Result<()>,
     ) -> Result<()> {
+        let Assignment { jobs, interrupted, measurement, pause, stop, turn, .. } = assignment;
+        if matches!(self.backend, Backend::Absent) {
+            return Ok(());
+        }
         let mut keep = |arrived: Vec<Finished>| self.backend.check_files().and_then(|()| keep(arrived));
         let (results, mut arrivals) = mpsc::channel(1024);
         let shared = Arc::new(Shared {
             backend: self.backend.clone(),
             outputs: self.outputs.clone(),
             names: self.names.clone(),
-            measurement: measurement.clone(),
-            queue: Queue::new(jobs, interrupted),
+            measurement,
+            queue: Queue::new(jobs, interrupted, self.slots.count()),
             results,
             kept_failures: self.kept_failures.clone(),
             guardian: self.guardian.clone(),
         });
+        let free_slot = || async {
+            turn.come().await;
+            self.slots.take().await
+        };
         self.runtime.block_on(async {
             let mut tasks = JoinSet::new();
             let ending = loop {
-                if pause.is_requested() {
+                let is_paused = pause.is_requested();
+                if is_paused {
                     shared.queue.drop_waiting();
                 }
-                // A worker that gave way to a shortage may have left a job behind.
-                if tasks.is_empty() && !self.start_workers(&shared, &mut tasks) {
-                    break Ok(());
+                let has_work = !shared.queue.is_empty();
+                if !has_work {
+                    turn.pass();
+                    if tasks.is_empty() {
+                        break Ok(());
+                    }
                 }
                 let mut arrived = Vec::new();
                 tokio::select! {
                     biased;
-                    () = self.stop.requested() => break Err(Error::Stopped),
-                    _ = arrivals.recv_many(&mut arrived, 1024) => if let Err(error) = keep(arrived) {
-                        break Err(error);
-                    },
+                    () = stop.requested() => break Err(Error::Stopped),
+                    () = pause.requested(), if !is_paused => {}
                     Some(ended) = tasks.join_next() => match ended {
                         Ok(Ok(())) => {}
                         Ok(Err(error)) => break Err(error),
                         Err(panic) => break Err(Error::Simulator(format!("a worker broke down: {panic}"))),
+                    },
+                    slot = free_slot(), if has_work => self.start_worker(shared.clone(), slot, &mut tasks),
+                    _ = arrivals.recv_many(&mut arrived, 1024) => if let Err(error) = keep(arrived) {
+                        break Err(error);
                     },
                 }
             };
@@ -112,22 +119,26 @@ impl Local {
         })
     }
 
-    /// False if there is no work for them.
-    fn start_workers(&self, shared: &Arc<Shared>, tasks: &mut JoinSet<Result<()>>) -> bool {
-        for worker in 0..shared.queue.staff(self.workers) {
-            let (shared, scratch) =
-                (shared.clone(), Scratch::at(self.scratch.path().join(worker.to_string())));
-            match self.backend.clone() {
-                Backend::Absent => break,
-                Backend::Rust(simulator) => tasks.spawn_blocking(move || workers::call(&shared, &simulator)),
-                Backend::Program(program) => tasks.spawn(async move {
-                    match program.mode {
-                        Mode::Process => workers::launch(&shared, &program, &scratch).await,
-                        Mode::Stream => stream::converse(&shared, &program, &scratch).await,
-                    }
-                }),
-            };
+    /// After an error, no new worker may take its slot and go on.
+    fn start_worker(&self, shared: Arc<Shared>, slot: Slot, tasks: &mut JoinSet<Result<()>>) {
+        let scratch = Scratch::at(self.scratch.path().join(slot.number.to_string()));
+        match self.backend.clone() {
+            Backend::Absent => {}
+            Backend::Rust(simulator) => {
+                tasks.spawn_blocking(move || {
+                    let _held = slot;
+                    workers::call(&shared, &simulator).inspect_err(|_| shared.queue.drop_waiting())
+                });
+            }
+            Backend::Program(program) => {
+                tasks.spawn(async move {
+                    let ending = match program.mode {
+                        Mode::Process => workers::launch(&shared, &program, &scratch, &slot).await,
+                        Mode::Stream => stream::converse(&shared, &program, &scratch, &slot).await,
+                    };
+                    ending.inspect_err(|_| shared.queue.drop_waiting())
+                });
+            }
         }
-        !tasks.is_empty()
     }
 }

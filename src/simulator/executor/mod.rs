@@ -1,25 +1,31 @@
 //! Runs jobs, on this machine or on a Slurm cluster, and hands over each result as it arrives.
 
+mod assignment;
 mod backend;
 mod failures;
 mod local;
 mod queue;
+mod slots;
 pub mod slurm;
 mod stream;
 mod workers;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use assignment::Assignment;
 pub use backend::Backend;
 
 use crate::base::error::Result;
 use crate::base::event::Stop;
 use crate::problem::{Job, Measurement, Simulation};
 use crate::simulator::read::Output;
+use assignment::Turns;
 use failures::KeptFailures;
 use local::Local;
-use slurm::{Cluster, JobTally, Share};
+use slots::Slots;
+use slurm::{Cluster, Submission};
 
 /// A simulation, with what only its first report needs.
 pub struct Finished {
@@ -34,6 +40,7 @@ pub struct Executor {
     local: Local,
     cluster: Option<Cluster>,
     kept_failures: Arc<KeptFailures>,
+    turns: Turns,
     stop: Stop,
 }
 
@@ -45,6 +52,8 @@ pub struct Places<'a> {
     pub failed: PathBuf,
     /// Simulations that run at once on this machine.
     pub workers: usize,
+    /// A directory by which the processes on this machine share those workers, if there are several.
+    pub locks: Option<PathBuf>,
     /// A run has one even if it is local, since it may have been begun on Slurm.
     pub cluster: Option<Cluster>,
 }
@@ -58,39 +67,42 @@ impl Executor {
         places: Places,
         stop: &Stop,
     ) -> Result<Self> {
-        let Places { scratch, failed, workers, cluster } = places;
+        let Places { scratch, failed, workers, locks, cluster } = places;
         let (launcher, workers) =
             cluster.as_ref().and_then(Cluster::launcher_from_here).unwrap_or((Vec::new(), workers));
         let (backend, kept_failures) =
             (backend.launched_by(&launcher), Arc::new(KeptFailures::in_directory(failed)));
-        let local =
-            Local::new(backend.clone(), outputs, names, workers, scratch, kept_failures.clone(), stop)?;
-        Ok(Self { backend, local, cluster, kept_failures, stop: stop.clone() })
+        let slots = Slots::new(workers, locks);
+        let local = Local::new(backend.clone(), outputs, names, slots, scratch, kept_failures.clone())?;
+        Ok(Self { backend, local, cluster, kept_failures, turns: Turns::new(), stop: stop.clone() })
     }
 
-    /// Runs every job. A later result for a job replaces an earlier one.
+    /// These jobs will start after those of all earlier assignments.
+    pub fn assign(&self, jobs: Vec<Job>, measurement: &Measurement) -> Assignment {
+        Assignment {
+            jobs,
+            interrupted: Vec::new(),
+            reruns: BTreeSet::new(),
+            measurement: measurement.clone(),
+            pause: Stop::new(),
+            stop: self.stop.child(),
+            turn: self.turns.next(),
+        }
+    }
+
+    /// Runs every job, and may be called from several threads at once. A later result for a job replaces an earlier one.
     ///
-    /// `interrupted` are this batch's jobs that an earlier process finished, and could not vouch for. After a `pause`, no
-    /// more jobs are started.
+    /// Returns Slurm's copies of the results, to remove once those are safe.
     pub fn run(
         &self,
-        mut jobs: Vec<Job>,
-        mut interrupted: Vec<Job>,
-        measurement: &Measurement,
-        pause: &Stop,
+        mut assignment: Assignment,
         mut keep: impl FnMut(Vec<Finished>) -> Result<()>,
-    ) -> Result<()> {
+    ) -> Result<Vec<Submission>> {
+        let mut copies = Vec::new();
         if let Some(cluster) = self.cluster.as_ref().filter(|cluster| cluster.has_work()) {
-            let tally = JobTally::new(jobs, interrupted, cluster.is_stream(), &self.kept_failures, &mut keep);
-            Share { jobs, interrupted, .. } = cluster.run(tally, measurement, &self.stop, pause)?;
+            copies = cluster.run(&mut assignment, &self.kept_failures, &mut keep)?;
         }
-        self.local.run(jobs, interrupted, measurement, pause, keep)
-    }
-
-    /// How many jobs run at once.
-    pub fn workers(&self) -> usize {
-        let slurm = self.cluster.as_ref().and_then(Cluster::submitting);
-        slurm.map_or(self.local.workers, |slurm| slurm.jobs * slurm.workers)
+        self.local.run(assignment, keep).map(|()| copies)
     }
 
     /// Whether each call of `run` waits for Slurm.
@@ -98,7 +110,7 @@ impl Executor {
         self.cluster.as_ref().and_then(Cluster::submitting).is_some()
     }
 
-    /// Removes the copies of results that are now safe in a journal.
+    /// Ends and removes what earlier processes left on Slurm. No assignment may be under way.
     pub fn tidy(&self) {
         self.cluster.iter().for_each(Cluster::tidy);
     }

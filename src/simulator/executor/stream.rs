@@ -8,6 +8,7 @@ use std::collections::{HashMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
+use super::slots::Slot;
 use super::workers::{Next, Shared};
 use crate::base::error::Result;
 use crate::problem::{Cause, Job};
@@ -50,7 +51,7 @@ enum End {
     Upset(Job, bool),
 }
 
-pub async fn converse(shared: &Shared, program: &Program, scratch: &Scratch) -> Result<()> {
+pub async fn converse(shared: &Shared, program: &Program, scratch: &Scratch, slot: &Slot) -> Result<()> {
     let mut conversation =
         Conversation { shared, program, scratch, answered: Vec::new(), longest: Duration::ZERO };
     let mut silent_workers = 0;
@@ -61,7 +62,7 @@ pub async fn converse(shared: &Shared, program: &Program, scratch: &Scratch) -> 
                 worker.end().await;
                 end
             }
-            Ok(Err(_)) if shared.queue.give_way(&first) => return Ok(()),
+            Ok(Err(_)) if shared.give_way(&first, slot) => return Ok(()),
             _ => End::Upset(first, false),
         };
         let mut shifted = matches!(end, End::Surplus);
@@ -162,7 +163,6 @@ impl Conversation<'_> {
             let (started, mut answer) = (Instant::now(), LoneResult::None);
             let outcome = match Worker::start(program, job, scratch, &shared.guardian).map_err(broken)? {
                 // Giving way here would leave the earlier answers unchecked.
-                Err(Outcome::Unstarted(why)) => Outcome::Lost(why),
                 Err(outcome) => outcome,
                 Ok(mut worker) => {
                     worker.send(&program.request(job).map_err(broken)?).await;

@@ -9,6 +9,7 @@ use tokio::sync::mpsc;
 
 use super::failures::KeptFailures;
 use super::queue::Queue;
+use super::slots::Slot;
 use super::{Backend, Finished};
 use crate::base::error::{Error, Result};
 use crate::problem::{Cause, Failure, Job, Measurement, Simulation};
@@ -26,11 +27,9 @@ const MOST_VALUES_WAITING: usize = 500_000;
 pub enum Next {
     Report,
     Retry,
-    /// Another worker has the job, and this one ends.
-    GiveWay,
 }
 
-/// What all the workers of one batch share.
+/// What all the workers of one assignment share.
 pub struct Shared {
     pub backend: Backend,
     pub outputs: Arc<[Output]>,
@@ -51,11 +50,15 @@ impl Shared {
         ))
     }
 
+    /// Hands a job that could not be started to the other workers, if there are any. The caller must then end.
+    pub fn give_way(&self, job: &Job, slot: &Slot) -> bool {
+        slot.give_way().then(|| self.queue.put_back([job.clone()].into_iter())).is_some()
+    }
+
     /// `losses` counts the attempts at this job that were lost.
     pub async fn next(&self, job: &Job, outcome: &Outcome, losses: &mut usize) -> Result<Next> {
         let why = match outcome {
             Outcome::Done(..) | Outcome::Failed(_) => return Ok(Next::Report),
-            Outcome::Unstarted(_) if self.queue.give_way(job) => return Ok(Next::GiveWay),
             Outcome::Unstarted(why) | Outcome::Lost(why) => why,
         };
         let Some(pause) = PAUSES.get(*losses) else {
@@ -105,16 +108,18 @@ impl Shared {
 }
 
 /// Starts a process for each job.
-pub async fn launch(shared: &Shared, program: &Program, scratch: &Scratch) -> Result<()> {
+pub async fn launch(shared: &Shared, program: &Program, scratch: &Scratch, slot: &Slot) -> Result<()> {
     while let Some(job) = shared.queue.take_one() {
         let mut losses = 0;
         loop {
             let started = Instant::now();
             let ran = program.run(&job, &shared.outputs, scratch, &shared.guardian).await;
             let (outcome, sources) = ran.map_err(|cause| shared.broken(&job, &cause))?;
+            if matches!(outcome, Outcome::Unstarted(_)) && shared.give_way(&job, slot) {
+                return Ok(());
+            }
             match shared.next(&job, &outcome, &mut losses).await? {
                 Next::Retry => {}
-                Next::GiveWay => return Ok(()),
                 Next::Report => {
                     let finished = shared.finish(job, outcome, started.elapsed());
                     if let Simulation { job, failure: Some(failure), .. } = &finished.simulation {

@@ -1,6 +1,7 @@
 //! Runs jobs on a Slurm cluster, through a file system that its nodes share. docs/cluster.md describes it.
 
 mod commands;
+mod leftovers;
 mod replies;
 mod settings;
 mod shard;
@@ -12,16 +13,20 @@ mod watch;
 pub mod workload;
 
 use std::path::PathBuf;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-pub use settings::{Slurm, workers_on_node};
+pub use settings::{Slurm, directory_on_node, workers_on_node};
 pub use submission::{Share, Submission};
-pub(super) use tally::JobTally;
 
+use super::Assignment;
+use super::failures::KeptFailures;
 use crate::base::error::Result;
 use crate::base::event::Stop;
-use crate::problem::Measurement;
 use crate::simulator::{Mode, Program};
 use crate::store::record::v1::Order;
+use leftovers::Leftovers;
+use tally::{JobTally, ResultSink};
 use watch::Watch;
 
 /// A run's dealings with Slurm.
@@ -36,6 +41,17 @@ pub struct Cluster {
     pub has_shared_scratch: bool,
     /// Absent if the run is local.
     pub slurm: Option<Slurm>,
+    /// The user's own request to stop.
+    pub stop: Stop,
+    pub state: ClusterState,
+}
+
+/// What the assignments that are under way share.
+#[derive(Default)]
+pub struct ClusterState {
+    leftovers: OnceLock<Mutex<Leftovers>>,
+    /// Their tasks in the queue.
+    tasks: AtomicUsize,
 }
 
 impl Cluster {
@@ -54,37 +70,51 @@ impl Cluster {
     }
 
     pub(super) fn has_work(&self) -> bool {
-        self.submitting().is_some() || self.directory.exists()
+        self.submitting().is_some() || !self.leftovers().is_empty()
     }
 
-    pub(super) fn is_stream(&self) -> bool {
-        self.program.mode == Mode::Stream
+    fn leftovers(&self) -> MutexGuard<'_, Leftovers> {
+        let find = || Mutex::new(Leftovers::find(&self.directory, &self.order));
+        self.state.leftovers.get_or_init(find).lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Returns what is left for this machine.
-    pub(super) fn run<'a>(
-        &'a self,
-        tally: JobTally<'a>,
-        measurement: &Measurement,
-        stop: &Stop,
-        pause: &Stop,
-    ) -> Result<Share> {
-        let mut order = Order {
-            lengths: measurement.observables.iter().map(|observable| observable.length).collect(),
-            ..self.order.clone()
-        };
+    /// Leaves in the assignment what is for this machine. Returns the submissions that it has made.
+    pub(super) fn run(
+        &self,
+        assignment: &mut Assignment,
+        kept_failures: &KeptFailures,
+        keep: ResultSink,
+    ) -> Result<Vec<Submission>> {
+        let observables = &assignment.measurement.observables;
+        let mut order =
+            Order { lengths: observables.iter().map(|one| one.length).collect(), ..self.order.clone() };
         if let Some(slurm) = &self.slurm {
             (order.launcher, order.workers) = (slurm.launcher(&self.program), slurm.workers);
         }
-        let (mut watch, unclaimed) = Watch::new(self, order, tally);
+        let (jobs, finished) =
+            (std::mem::take(&mut assignment.jobs), std::mem::take(&mut assignment.interrupted));
+        let mut tally = JobTally::new(jobs, finished, self.program.mode == Mode::Stream, kept_failures, keep);
+        tally.reruns.clone_from(&assignment.reruns);
+        let (adopted, unclaimed) = self.leftovers().adopt(&tally);
+        let mut watch = Watch::new(self, order, tally, adopted);
         match self.submitting() {
-            Some(slurm) => watch.complete(slurm, unclaimed, stop, pause)?,
+            Some(slurm) => watch.complete(slurm, unclaimed, assignment)?,
             None => watch.withdraw()?,
         }
-        Ok(watch.tally.rest())
+        Share { jobs: assignment.jobs, interrupted: assignment.interrupted, .. } = watch.tally.rest();
+        Ok(std::mem::take(&mut watch.submitted))
     }
 
     pub(super) fn tidy(&self) {
+        self.leftovers().cancel();
         std::fs::remove_dir_all(&self.directory).ok();
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        if self.stop.is_requested() {
+            self.leftovers().cancel();
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! What is asked of Slurm, as the words of its commands.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::simulator::{Program, STARTED, shown};
 
@@ -9,7 +9,7 @@ const LAUNCHERS: [&str; 3] = ["mpirun", "mpiexec", "srun"];
 
 #[derive(Clone, Debug)]
 pub struct Slurm {
-    /// Tasks that share a round.
+    /// The most tasks in the queue at once.
     pub jobs: usize,
     /// The CPUs of each task, or of each rank.
     pub cpus: usize,
@@ -35,6 +35,20 @@ impl Slurm {
         from_environment("SLURM_JOB_ID")
             .and(from_environment("SLURM_JOB_NUM_NODES"))
             .filter(|_| self.uses_allocation)
+    }
+
+    /// Leaves out the tasks and workers that would make more than so many simulations at once.
+    pub fn limit_to(&mut self, most: usize) {
+        self.workers = self.workers.min(most);
+        self.jobs = self.jobs.min(most / self.workers);
+    }
+
+    /// How many simulations run at once.
+    pub fn capacity(&self) -> usize {
+        match self.allocated_nodes() {
+            Some(_) => self.room_in_allocation() * self.workers,
+            None => self.jobs * self.workers,
+        }
     }
 
     /// The words before the simulator's command that give it its ranks.
@@ -73,7 +87,7 @@ impl Slurm {
         words
     }
 
-    /// How many simulations with ranks the allocation has room for.
+    /// How many tasks, or simulations with ranks, the allocation has room for.
     pub(super) fn room_in_allocation(&self) -> usize {
         (total_cpus(&std::env::var("SLURM_JOB_CPUS_PER_NODE").unwrap_or_default()) / (self.ranks * self.cpus))
             .max(1)
@@ -127,6 +141,13 @@ fn total_cpus(list: &str) -> usize {
 pub fn workers_on_node(workers: usize, cpus: usize) -> usize {
     (from_environment("SLURM_CPUS_ON_NODE").unwrap_or(cpus) * workers / cpus)
         .clamp(1, crate::base::limits::WORKERS)
+}
+
+/// A directory on this node for all the steps of its allocation.
+pub fn directory_on_node() -> Option<PathBuf> {
+    let [job, node] = ["SLURM_JOB_ID", "SLURMD_NODENAME"].map(|name| std::env::var(name).unwrap_or_default());
+    let directory = std::env::temp_dir().join(format!("simfer-{job}-{node}"));
+    std::fs::create_dir_all(&directory).ok().map(|()| directory)
 }
 
 #[cfg(test)]

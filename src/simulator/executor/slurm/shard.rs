@@ -20,11 +20,6 @@ impl Shard {
         Self { path, offset: 0 }
     }
 
-    /// Makes it read as empty.
-    pub fn ignore(&mut self) {
-        self.path = PathBuf::new();
-    }
-
     /// Some of the records that have appeared; none if there are no more yet.
     ///
     /// While the task lives, a bad frame may be one that is not yet visible here, and so is waited for.

@@ -77,7 +77,8 @@ impl Submission {
         script: impl Fn(&Path) -> String,
     ) -> Result<Self> {
         fs::create_dir_all(parent).during("create", parent)?;
-        let number = format!("{:06}-", Self::all(parent).len() + 1);
+        let last = Self::all(parent).iter().filter_map(Self::number).max();
+        let number = format!("{:06}-", last.unwrap_or(0) + 1);
         let submission = Self(
             tempfile::Builder::new()
                 .prefix(&number)
@@ -102,6 +103,14 @@ impl Submission {
         write(submission.0.join(SCRIPT), script(&submission.0).as_bytes())?;
         files::write_json(&submission.0.join(ORDER), order)?;
         Ok(submission)
+    }
+
+    fn number(&self) -> Option<usize> {
+        self.0.file_name()?.to_str()?.split('-').next()?.parse().ok()
+    }
+
+    pub fn remove(self) {
+        fs::remove_dir_all(self.0).ok();
     }
 
     pub fn order(&self) -> Result<Order> {

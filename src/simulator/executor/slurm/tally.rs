@@ -1,20 +1,21 @@
-//! Which jobs of a batch have a result, as the shards are merged.
+//! Which jobs of an assignment have a result, as the shards are merged.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::submission::{Share, Submission};
+use super::submission::Share;
 use super::task::Task;
 use crate::base::error::Result;
 use crate::problem::{Job, Simulation};
 use crate::simulator::executor::Finished;
 use crate::simulator::executor::failures::KeptFailures;
-use crate::store::record::v1::{Order, ShardRecord};
+use crate::store::record::v1::ShardRecord;
 
 pub type ResultSink<'a> = &'a mut dyn FnMut(Vec<Finished>) -> Result<()>;
 
 pub struct JobTally<'a> {
     /// Each job by its id, and whether it has a result.
     jobs: BTreeMap<usize, (Job, bool)>,
+    pub reruns: BTreeSet<usize>,
     /// A stream worker may correct a result that it has given.
     is_stream: bool,
     kept_failures: &'a KeptFailures,
@@ -32,42 +33,20 @@ impl<'a> JobTally<'a> {
         let entries = |jobs: Vec<Job>, is_done| jobs.into_iter().map(move |job| (job.id, (job, is_done)));
         Self {
             jobs: entries(jobs, false).chain(entries(finished, true)).collect(),
+            reruns: BTreeSet::new(),
             is_stream,
             kept_failures,
             keep,
         }
     }
 
-    /// The tasks that an earlier process left, the oldest first. A job is answered for by the last to be given it.
-    /// With them come the ids that none answers for.
-    pub fn adopt(&self, submissions: &[Submission], own: &Order) -> (Vec<Task>, Vec<usize>) {
-        let (mut unclaimed, mut tasks): (BTreeMap<_, _>, _) =
-            (self.jobs.iter().map(|(id, (job, _))| (*id, job)).collect(), Vec::new());
-        for (submission, order) in
-            submissions.iter().rev().filter_map(|submission| Some((submission, submission.order().ok()?)))
-        {
-            let is_valid = order.identity == own.identity;
-            for index in (0..order.tasks).rev() {
-                let jobs = submission.share(index).unwrap_or_default().jobs;
-                let claim = |job: &&Job| {
-                    is_valid && unclaimed.get(&job.id) == Some(job) && unclaimed.remove(&job.id).is_some()
-                };
-                let mut task = Task::new(
-                    submission,
-                    index,
-                    order.cpus_in_step.is_some(),
-                    jobs.iter().filter(claim).map(|job| job.id).collect(),
-                    0,
-                );
-                task.is_adopted = true;
-                if !is_valid {
-                    task.shard.ignore();
-                }
-                tasks.push(task);
-            }
-        }
-        tasks.reverse();
-        (tasks, unclaimed.into_keys().collect())
+    pub fn ids(&self) -> impl Iterator<Item = usize> {
+        self.jobs.keys().copied()
+    }
+
+    /// Whether an earlier process may have run this job for it.
+    pub fn takes_old_result_of(&self, job: &Job) -> bool {
+        self.jobs.get(&job.id).is_some_and(|(own, _)| own == job) && !self.reruns.contains(&job.id)
     }
 
     /// Hands over whatever is new in a task's shard.
@@ -80,6 +59,9 @@ impl<'a> JobTally<'a> {
                     ShardRecord::Ended(error) => task.ending = Some(error),
                     ShardRecord::Finished(record) => {
                         let simulation = Simulation::from(record);
+                        if task.is_adopted && !self.takes_old_result_of(&simulation.job) {
+                            continue;
+                        }
                         let Some((_, is_done)) =
                             self.jobs.get_mut(&simulation.job.id).filter(|entry| entry.0 == simulation.job)
                         else {
@@ -114,6 +96,6 @@ impl<'a> JobTally<'a> {
     }
 
     pub fn rest(&self) -> Share {
-        self.share(self.jobs.keys().copied())
+        self.share(self.ids())
     }
 }

@@ -1,9 +1,10 @@
 //! One task as the run sees it: what its shard and the queue say, and what follows from that.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use super::commands::{self, QueueListing};
-use super::replies::Listing;
+use super::replies::{Listing, Refusal};
 use super::shard::Shard;
 use super::submission::{STEP_LOG, Submission};
 use crate::base::error::{Error, excerpt};
@@ -135,5 +136,27 @@ impl Task {
             (_, "" | "None") => self.listing.state.clone(),
             (_, reason) => format!("{} ({reason})", self.listing.state),
         }
+    }
+}
+
+/// They are found by their directory, so no other run's job can be among them.
+pub fn cancel(tasks: &[Task]) {
+    let live: Vec<&Task> = tasks.iter().filter(|task| task.ending.is_none()).collect();
+    if live.is_empty() {
+        return;
+    }
+    let cancelled = commands::queue(live.iter().any(|task| task.is_step)).and_then(|queue| {
+        let ids = live
+            .iter()
+            .filter_map(|task| task.find(&queue))
+            .filter(|listing| !listing.has_ended())
+            .map(|listing| listing.id.clone());
+        commands::cancel(&Vec::from_iter(ids.collect::<HashSet<_>>()))
+    });
+    live.iter()
+        .filter(|task| cancelled.is_err() || !task.submission.is_confirmed())
+        .for_each(|task| task.submission.revoke());
+    if let Err(Refusal(cause)) = cancelled {
+        tracing::warn!("cannot cancel this run's jobs, which will stop after their next simulation: {cause}");
     }
 }

@@ -1,21 +1,22 @@
-//! Sees one batch through Slurm: submits its tasks, merges their shards, and replaces those that end early.
+//! Sees one assignment through Slurm: submits its tasks, merges their shards, and replaces those that end early.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::Child;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::commands;
 use super::replies::{Listing, Obstacle, Refusal};
 use super::submission::{Share, Submission};
 use super::tally::JobTally;
-use super::task::Task;
+use super::task::{Task, cancel};
 use super::{Cluster, Slurm};
 use crate::base::error::{Error, Result};
-use crate::base::event::Stop;
+use crate::simulator::executor::Assignment;
 use crate::store::record::v1::Order;
 
-/// The pause between looks at the shards, and at the queue, grows with the batch's age from the first to the second.
+/// The pause between looks at the shards, and at the queue, grows with the assignment's age from the first to the second.
 const SHARD_PAUSE: [Duration; 2] = [Duration::from_millis(50), Duration::from_secs(5)];
 const QUEUE_PAUSE: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(60)];
 /// Slurm looks at a waiting job again within a minute. After this long, its reason is no longer that of a job that has ended.
@@ -27,6 +28,9 @@ pub struct Watch<'a> {
     order: Order,
     pub tally: JobTally<'a>,
     tasks: Vec<Task>,
+    /// How many of them the cluster's count has.
+    counted: usize,
+    pub submitted: Vec<Submission>,
     /// The `srun` of each step that this process has started.
     steps: Vec<(PathBuf, Child)>,
     of_listing: Outage,
@@ -35,47 +39,50 @@ pub struct Watch<'a> {
     most_tasks: usize,
     /// The reasons for waiting that have been logged.
     reasons: HashSet<String>,
+    /// Whether Slurm has refused a submission since the last look at the queue.
+    was_refused: bool,
     /// Since when no job of the user's has been under way, and no node has been awaited.
     idle_since: Instant,
 }
 
 impl<'a> Watch<'a> {
-    /// Takes over the tasks that the folder holds. Returns the ids that none of them has.
-    pub fn new(cluster: &'a Cluster, order: Order, tally: JobTally<'a>) -> (Self, Vec<usize>) {
-        let (tasks, unclaimed) = tally.adopt(&Submission::all(&cluster.directory), &order);
-        let (steps, of_listing, of_submitting, reasons) = Default::default();
-        (
-            Self {
-                cluster,
-                order,
-                tally,
-                tasks,
-                steps,
-                of_listing,
-                of_submitting,
-                most_tasks: usize::MAX,
-                reasons,
-                idle_since: Instant::now(),
-            },
-            unclaimed,
-        )
+    /// `adopted` are the tasks of an earlier process that have some of the tally's jobs.
+    pub fn new(cluster: &'a Cluster, order: Order, tally: JobTally<'a>, adopted: Vec<Task>) -> Self {
+        Self {
+            cluster,
+            order,
+            tally,
+            tasks: adopted,
+            counted: 0,
+            submitted: Vec::new(),
+            steps: Vec::new(),
+            of_listing: Outage::default(),
+            of_submitting: Outage::default(),
+            most_tasks: usize::MAX,
+            reasons: HashSet::new(),
+            was_refused: false,
+            idle_since: Instant::now(),
+        }
     }
 
-    /// Returns when every job has a result, or at a `pause`. Unless the controller is out of reach, no task outlives an error.
-    pub fn complete(
-        &mut self,
-        slurm: &Slurm,
-        unclaimed: Vec<usize>,
-        stop: &Stop,
-        pause: &Stop,
-    ) -> Result<()> {
-        let outcome = self.supervise(slurm, unclaimed, stop, pause);
+    /// Returns when every job has a result, or at a pause. Unless the controller is out of reach, no task outlives an error.
+    pub fn complete(&mut self, slurm: &Slurm, unclaimed: Vec<usize>, assignment: &Assignment) -> Result<()> {
+        let mut outcome = self.supervise(slurm, unclaimed, assignment);
         let is_out_of_reach = self.of_listing.since.is_some() || self.of_submitting.has_lasted();
-        if outcome.is_err() && (!is_out_of_reach || stop.check().is_err()) {
+        if outcome.is_ok() || !is_out_of_reach || self.cluster.stop.is_requested() {
             // The first error is the one to report.
-            self.withdraw().ok();
+            outcome = outcome.and(self.withdraw());
         }
+        self.count_tasks();
         outcome
+    }
+
+    /// Brings the cluster's count of tasks up to date, and returns it.
+    fn count_tasks(&mut self) -> usize {
+        let (all, before) =
+            (&self.cluster.state.tasks, std::mem::replace(&mut self.counted, self.tasks.len()));
+        all.fetch_add(self.counted, Ordering::Relaxed);
+        all.fetch_sub(before, Ordering::Relaxed) - before
     }
 
     /// Cancels every task, and keeps what they have finished.
@@ -85,11 +92,11 @@ impl<'a> Watch<'a> {
         tasks.iter_mut().try_for_each(|task| self.tally.merge(task, true))
     }
 
-    fn supervise(&mut self, slurm: &Slurm, unclaimed: Vec<usize>, stop: &Stop, pause: &Stop) -> Result<()> {
-        self.tasks.iter_mut().try_for_each(|task| self.tally.merge(task, false))?;
-        // Another batch's tasks, or those of a simulator that has since been mended.
-        cancel(&self.tasks.extract_if(.., |task| task.ids.is_empty()).collect::<Vec<_>>());
-        let mut backlog = deal(self.tally.share(unclaimed), slurm.allocated_nodes().unwrap_or(slurm.jobs));
+    fn supervise(&mut self, slurm: &Slurm, unclaimed: Vec<usize>, assignment: &Assignment) -> Result<()> {
+        let Assignment { stop, pause, turn, .. } = assignment;
+        let share = self.tally.share(unclaimed);
+        let in_queue = slurm.jobs.min(share.jobs.len().div_ceil(slurm.workers));
+        let mut backlog = deal(share, slurm.allocated_nodes().unwrap_or(in_queue));
         let (began, mut next_look) = (Instant::now(), Instant::now());
         let interval =
             |[least, most]: [Duration; 2], share: u32| (began.elapsed() / share).clamp(least, most);
@@ -97,16 +104,22 @@ impl<'a> Watch<'a> {
             self.tasks.iter_mut().try_for_each(|task| self.tally.merge(task, false))?;
             self.reap_steps();
             backlog.extend(self.retire()?);
-            if self.tasks.is_empty() && backlog.is_empty() {
+            if self.tasks.is_empty() && backlog.is_empty() || pause.is_requested() {
                 return Ok(());
-            } else if pause.is_requested() {
-                return self.withdraw();
             }
             stop.check()?;
             if next_look <= Instant::now() {
                 self.look(slurm)?;
-                self.submit(slurm, &mut backlog)?;
-                next_look = Instant::now() + interval(QUEUE_PAUSE, 8);
+                (self.was_refused, next_look) = (false, Instant::now() + interval(QUEUE_PAUSE, 8));
+            }
+            // The steps in an allocation share each node's workers among themselves.
+            let room = slurm.allocated_nodes().unwrap_or(slurm.jobs.saturating_sub(self.count_tasks()));
+            if turn.has_come() && !self.was_refused {
+                self.submit(slurm, &mut backlog, room)?;
+                self.count_tasks();
+                if backlog.is_empty() {
+                    turn.pass();
+                }
             }
             // The shards are read once more before a stop.
             stop.sleep(interval(SHARD_PAUSE, 20)).ok();
@@ -179,16 +192,15 @@ impl<'a> Watch<'a> {
         Ok(())
     }
 
-    fn submit(&mut self, slurm: &Slurm, backlog: &mut Vec<Share>) -> Result<()> {
-        let nodes = slurm.allocated_nodes();
-        // A second step would compete with the first for the same CPUs.
-        if backlog.is_empty() || nodes.is_some() && !self.steps.is_empty() || self.of_listing.since.is_some()
-        {
+    /// Submits up to `room` of the shares.
+    fn submit(&mut self, slurm: &Slurm, backlog: &mut Vec<Share>, room: usize) -> Result<()> {
+        let (nodes, mut room) = (slurm.allocated_nodes(), room.min(backlog.len()));
+        if self.of_listing.since.is_some() {
             return Ok(());
         }
-        let size = nodes.unwrap_or_else(|| if backlog.len() > 1 { commands::array_size() } else { 1 });
-        while !backlog.is_empty() {
-            let shares: Vec<Share> = backlog.drain(..size.min(self.most_tasks).min(backlog.len())).collect();
+        let size = nodes.unwrap_or_else(|| if room > 1 { commands::array_size() } else { 1 });
+        while room > 0 {
+            let shares: Vec<Share> = backlog.drain(..size.min(self.most_tasks).min(room)).collect();
             let order =
                 Order { tasks: shares.len(), cpus_in_step: nodes.map(|_| slurm.cpus), ..self.order.clone() };
             let index = if nodes.is_some() { "SLURM_PROCID" } else { "SLURM_ARRAY_TASK_ID" };
@@ -216,11 +228,13 @@ impl<'a> Watch<'a> {
                 ),
             };
             if started.as_ref().is_err_and(|refusal| refusal.obstacle() != Obstacle::Outage) {
-                std::fs::remove_dir_all(&submission.0).ok();
+                submission.clone().remove();
             } else {
                 // A request that timed out may have got through, and then the queue will show it.
                 self.tasks.extend(shares.iter().enumerate().map(task));
+                self.submitted.push(submission.clone());
             }
+            self.was_refused = started.is_err();
             match started {
                 Ok(id) => {
                     tracing::info!(
@@ -229,6 +243,7 @@ impl<'a> Watch<'a> {
                         shares.len()
                     );
                     submission.confirm(&id)?;
+                    room -= shares.len();
                     (self.of_submitting.since, self.most_tasks) = (None, self.most_tasks.saturating_mul(2));
                 }
                 Err(refusal) => match refusal.obstacle() {
@@ -291,26 +306,4 @@ fn deal(Share { jobs, interrupted, .. }: Share, tasks: usize) -> Vec<Share> {
     (0..count)
         .map(|first| Share { jobs: hand(&jobs, first), interrupted: hand(&interrupted, first), setbacks: 0 })
         .collect()
-}
-
-/// They are found by their directory, so no other run's job can be among them.
-fn cancel(tasks: &[Task]) {
-    let live: Vec<&Task> = tasks.iter().filter(|task| task.ending.is_none()).collect();
-    if live.is_empty() {
-        return;
-    }
-    let cancelled = commands::queue(live.iter().any(|task| task.is_step)).and_then(|queue| {
-        let ids = live
-            .iter()
-            .filter_map(|task| task.find(&queue))
-            .filter(|listing| !listing.has_ended())
-            .map(|listing| listing.id.clone());
-        commands::cancel(&Vec::from_iter(ids.collect::<HashSet<_>>()))
-    });
-    live.iter()
-        .filter(|task| cancelled.is_err() || !task.submission.is_confirmed())
-        .for_each(|task| task.submission.revoke());
-    if let Err(Refusal(cause)) = cancelled {
-        tracing::warn!("cannot cancel this run's jobs, which will stop after their next simulation: {cause}");
-    }
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::leftovers::Leftovers;
 use super::tally::JobTally;
 use super::{Share, Submission};
 use crate::base::error::Result;
@@ -57,7 +58,7 @@ impl Shards {
         };
         let mut tally =
             JobTally::new((0..self.results).map(job).collect(), Vec::new(), false, &kept_failures, &mut keep);
-        let (tasks, _) = tally.adopt(&Submission::all(&self.directory), &Order::default());
+        let (tasks, _) = Leftovers::find(&self.directory, &Order::default()).adopt(&tally);
         tasks.into_iter().try_for_each(|mut task| tally.merge(&mut task, false))?;
         journal.sync().map(|()| count)
     }

@@ -12,6 +12,8 @@ pub enum JournalRecord {
     Abandoned,
     /// Since format 6: the results of these ids do not count, and are to be made again.
     Withdrawn(Vec<usize>),
+    /// Since format 6: a batch that was proposed before the pilot had ended.
+    HeadStart(Batch),
 }
 
 #[derive(Serialize, Deserialize)]

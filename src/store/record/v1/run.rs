@@ -20,6 +20,9 @@ pub struct Manifest {
     pub identity: IndexMap<String, String>,
     /// A digest of everything else that the posterior depends on.
     pub settings: String,
+    /// Since format 6. A resumed run keeps it, whatever its workers.
+    #[serde(default)]
+    pub concurrency: Option<usize>,
 }
 
 /// observation.bin, in postcard encoding.
