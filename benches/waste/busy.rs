@@ -31,7 +31,7 @@ pub fn measure(seeds: Range<u64>) -> Fallible<()> {
         for seed in seeds.clone() {
             let site = Site::new(seed)?;
             let run = site.run(&site.write(wells, sleep, noise)?, &[], budget, "out")?.workers(workers);
-            let predicted = run.check()?.run_time.as_secs_f64();
+            let predicted = run.check()?.elapsed.as_secs_f64();
             site.take_log()?;
             let began = Instant::now();
             let inference = run.execute()?;

@@ -1,23 +1,22 @@
 //! A few trial runs, shown in full, by which a user gets a workflow right.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use crate::api::elapsed::{self, RunTimer};
 use crate::base::error::{Result, excerpt};
-use crate::base::math::stats::rounded;
+use crate::base::math::stats::{self, rounded};
 use crate::base::seed::Seed;
 use crate::problem::noise::Side;
 use crate::problem::{Job, Kind, Measurement, Observation, Simulation};
 use crate::rounds::design::proposal;
+use crate::rounds::planning;
 use crate::simulator::Mode;
+use crate::simulator::executor::slurm::Slurm;
 use crate::simulator::executor::{Backend, Executor, Finished};
 use crate::workflow::Plan;
 
 const PRIOR_DRAWS: usize = 5;
-/// A stream worker whose runs take longer than this spends its time on them, and not on starting.
-const LONGEST_START: Duration = Duration::from_secs(5);
-/// Batches grow until one takes this much longer than the first.
-const MEASURABLE: Duration = Duration::from_millis(400);
 const LINES_SHOWN: usize = 40;
 const VALUES_SHOWN: usize = 60;
 
@@ -29,6 +28,8 @@ pub struct Check {
     pub problems: Vec<String>,
     /// The mean time of a run.
     pub run_time: Duration,
+    /// How long `run` is likely to take from start to end, if it spends the whole budget in a new folder.
+    pub elapsed: Duration,
     lines: Vec<String>,
 }
 
@@ -65,21 +66,10 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
     let job =
         |(id, theta)| Job { id, seed: seed.for_simulation(id), theta: plan.inputs_for(theta, id, seed) };
     let runs = run(thetas.enumerate().map(job).collect(), &measurement)?;
-    let seconds: Vec<f32> = runs.iter().map(|run| run.simulation.seconds).collect();
-    let mut run_time = Duration::from_secs_f32(seconds.iter().sum::<f32>() / runs.len() as f32);
-    let is_stream = plan.program.as_ref().is_some_and(|program| program.mode == Mode::Stream);
-    if is_stream && run_time < LONGEST_START && runs.iter().all(|run| run.simulation.failure.is_none()) {
-        let timed = |count: usize| {
-            let jobs =
-                (0..count).map(|id| Job { id, ..runs[id % runs.len()].simulation.job.clone() }).collect();
-            let started = Instant::now();
-            executor.run(executor.assign(jobs, &measurement), |_| Ok(())).map(|_| started.elapsed())
-        };
-        run_time = time_of_one_more(timed, workers, plan.settings.simulations)?.mul_f64(workers as f64);
-    }
     let mut check = Check {
         problems: Vec::new(),
-        run_time,
+        run_time: Duration::ZERO,
+        elapsed: Duration::ZERO,
         lines: plan.accounts.iter().map(|account| format!("{account}\n")).collect(),
     };
 
@@ -90,6 +80,7 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
     check.show_inputs(plan, &executor.backend, &shown.simulation.job);
     check.show_outputs(plan, shown);
     check.show_failures(plan, &executor.backend, &runs);
+    let mut forms = planning::presumed_forms(plan);
     if shown.simulation.failure.is_none() {
         check.problems.extend(plan.problem.mistake_in_predictions(&shown.simulation));
         let lengths = measurement.output_lengths(&shown.simulation);
@@ -102,47 +93,47 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
         let reseeded =
             good.iter().zip(runs.len()..).map(|(run, id)| job((id, run.simulation.job.theta.clone())));
         let repeated = Job { id: 2 * runs.len(), ..shown.simulation.job.clone() };
-        check.show_seed(plan, &good, &run(reseeded.chain([repeated]).collect(), &measurement)?);
+        let again = run(reseeded.chain([repeated]).collect(), &measurement)?;
+        check.show_seed(plan, &good, &again);
+        if good.iter().zip(&again).any(|(first, again)| !has_same_outputs(&measurement, first, again)) {
+            forms = plan.settings.forms.clone();
+        }
     }
     let unused = plan.unused_parameters();
     if !unused.is_empty() {
         check.lines.push(format!("Neither the program nor the noise is given `{}`.", unused.join("`, `")));
     }
-    let budget = plan.settings.simulations;
-    let workers = plan.settings.slurm.as_ref().map_or(workers, |slurm| slurm.jobs * slurm.workers);
-    let total = Duration::from_secs((run_time.as_secs_f64() * budget as f64 / workers as f64).ceil() as u64);
+    let seconds = RunTimer { plan, executor, measurement: &measurement, workers, seed }.seconds(&runs)?;
+    let (budget, workers) =
+        (plan.settings.simulations, plan.settings.slurm.as_ref().map_or(workers, Slurm::capacity));
+    let computing = elapsed::computing(plan, &forms, measurement.width());
+    check.run_time = Duration::from_secs_f64(stats::mean(&seconds));
+    check.elapsed = Duration::from_secs_f64(elapsed::in_all(plan, &forms, &seconds, workers, computing));
+    let shown = |seconds: f64| humantime::format_duration(Duration::from_secs(seconds.ceil() as u64));
     check.lines.push(format!(
-        "A run takes {} s, so {budget} simulations on {workers} workers take about {}, apart from training.",
-        rounded(run_time.as_secs_f64(), 2),
-        humantime::format_duration(total)
+        "A run takes {} s, so {budget} simulations on {workers} workers take about {}. That allows roughly {} for training and sampling{}.",
+        rounded(check.run_time.as_secs_f64(), 2),
+        shown(check.elapsed.as_secs_f64()),
+        shown(computing),
+        if plan.settings.slurm.is_some() { ", and nothing for the queue" } else { "" }
     ));
     Ok(check)
 }
 
-/// What each further run adds to the time of a batch. A worker's first runs also pay for its start.
-fn time_of_one_more(
-    timed: impl Fn(usize) -> Result<Duration>,
-    workers: usize,
-    budget: usize,
-) -> Result<Duration> {
-    let (starting, mut count) = (timed(workers)?, 4 * workers);
-    loop {
-        let further = timed(count)?.saturating_sub(starting);
-        if further >= MEASURABLE.max(starting / 2) || count >= budget {
-            return Ok(further.div_f64((count - workers) as f64));
-        }
-        count = (8 * count).min(budget);
-    }
+fn has_same_outputs(measurement: &Measurement, a: &Finished, b: &Finished) -> bool {
+    measurement.outputs_of(&a.simulation) == measurement.outputs_of(&b.simulation)
 }
 
 /// With no simulator, the first good row of the table stands in for a run.
 fn check_table(plan: &Plan, mut measurement: Measurement) -> Result<Check> {
-    let good: Vec<_> = plan.imported.iter().filter(|row| row.failure.is_none()).collect();
+    let good: Vec<_> =
+        plan.imported.iter().filter(|row| row.failure.is_none() && !row.is_partial()).collect();
     let lines =
         vec![format!("The table has {} rows, of which {} are complete.", plan.imported.len(), good.len())];
     let mut check = Check {
         problems: Vec::new(),
         run_time: Duration::ZERO,
+        elapsed: Duration::ZERO,
         lines: [plan.accounts.clone(), lines].concat(),
     };
     match good.first() {
@@ -298,9 +289,7 @@ impl Check {
     /// `again` holds each of `first` with another seed, then the first of them with the same seed.
     fn show_seed(&mut self, plan: &Plan, first: &[&Finished], again: &[Finished]) {
         let measurement = &plan.problem.measurement;
-        let same = |a: &Finished, b: &Finished| {
-            measurement.outputs_of(&a.simulation) == measurement.outputs_of(&b.simulation)
-        };
+        let same = |a: &Finished, b: &Finished| has_same_outputs(measurement, a, b);
         let seed_matters = first.iter().zip(again).any(|(first, again)| !same(first, again));
         let is_coarse = first
             .iter()

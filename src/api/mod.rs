@@ -3,6 +3,8 @@
 pub mod check;
 pub mod cli;
 pub mod diagnose;
+mod elapsed;
+mod execution;
 pub mod inference;
 pub mod model;
 pub mod run;

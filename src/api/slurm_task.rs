@@ -33,12 +33,12 @@ pub fn run_task(directory: &Path, index: usize, stop: &Stop) -> Result<()> {
         if arrived.iter().any(|finished| finished.simulation.failure.is_some()) {
             std::thread::sleep(SIGNAL_DELAY);
         }
-        let simulations = arrived.into_iter().map(|finished| finished.simulation);
-        shard.append(
-            simulations
-                .filter(|simulation| simulation.failure.is_none() || stop.check().is_ok())
-                .map(|simulation| ShardRecord::Finished((&simulation).into())),
-        )?;
+        let records = |mut finished: Finished| {
+            let kept = finished.take_kept().map(ShardRecord::Kept);
+            kept.into_iter().chain([ShardRecord::Finished((&finished.simulation).into())])
+        };
+        let is_sound = |finished: &Finished| finished.simulation.failure.is_none() || stop.check().is_ok();
+        shard.append(arrived.into_iter().filter(is_sound).flat_map(records))?;
         if submission.is_revoked() { Err(Error::Stopped) } else { Ok(()) }
     });
     if !matches!(outcome, Err(Error::Stopped)) {
@@ -95,5 +95,8 @@ fn simulate(
     )?;
     let mut assignment = executor.assign(share.jobs, &plan.problem.measurement);
     assignment.interrupted = share.interrupted;
+    if order.keeps {
+        assignment.keeping = plan.settings.keeping;
+    }
     executor.run(assignment, keep).map(drop)
 }

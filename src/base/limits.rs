@@ -36,6 +36,8 @@ pub const WORKERS: usize = 4_096;
 pub const THREADS: usize = 1_024;
 /// An observed table or a template.
 pub const FILE_BYTES: usize = 64 << 20;
+/// What `simulator.keep` may fill in a run folder, unless the workflow says otherwise.
+pub const KEPT_BYTES: usize = 1 << 30;
 /// Fresh simulations for one diagnosis.
 pub const TEST_SIMULATIONS: usize = 100_000;
 /// Tasks that share a round on a cluster.

@@ -64,6 +64,7 @@ pub enum Code {
     ResidualsHeavyTailed,
     ResidualsLarge,
     Undertrained,
+    Unexplored,
     Unidentified,
     Uninformative,
     Unseeded,
@@ -99,7 +100,9 @@ impl Code {
             CoarseFormat | EmptyTrials | FailuresOverlap | InformationLost | JournalDamaged | ManyTrials
             | MemberDiverged | NoObservation | NotAmortized | NotModelled | PredictionInaccurate
             | PredictionLacking | PriorBound | ResidualsCorrelated | ResidualsHeavyTailed
-            | ResidualsLarge | Unidentified | Unseeded | UnusedParameter | Unverified => Severity::Caution,
+            | ResidualsLarge | Unexplored | Unidentified | Unseeded | UnusedParameter | Unverified => {
+                Severity::Caution
+            }
         }
     }
 
@@ -116,7 +119,7 @@ impl Code {
         use Code::*;
         match self {
             Biased | Deterministic | InformationLost | LengthDiffers | Miscalibrated | NotAmortized
-            | Overconfident | Unseeded | Unverified => Reach::EveryUse,
+            | Overconfident | Unexplored | Unseeded | Unverified => Reach::EveryUse,
             CoarseFormat | FailuresOverlap | FewSimulations | Unsettled => Reach::SameRegion,
             CutOff | EmptyTrials | ImpossibleTrial | JournalDamaged | ManyTrials | MemberDiverged
             | Misspecified | NoObservation | NotConverged | NotModelled | OutsideTraining
@@ -149,6 +152,7 @@ pub enum Note {
     OneTrial,
     Population,
     Read,
+    Reused,
     Unchecked,
     Unconditional,
     Unpaired,

@@ -1,12 +1,12 @@
 //! Simulations as rows to train on.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use rayon::prelude::*;
 
 use super::training_set::TrainingSet;
 use crate::base::math::matrix::Matrix;
-use crate::problem::{Cause, MOST_COPIES, Measurement, Problem, Simulation, Standardiser};
+use crate::problem::{Cause, MOST_COPIES, Measurement, Problem, Simulation, Standardiser, Subject};
 
 /// Simulations measured at once, which bounds the memory that their rows take before they are packed.
 const CHUNK: usize = 16_384;
@@ -22,6 +22,8 @@ pub struct Dataset<'a> {
     pub causes: Vec<Option<Cause>>,
     /// A row for each success, whose origin is its position.
     pub successes: TrainingSet,
+    /// Likewise for each run that was made for other outputs, with NaN for the values that it lacks. It is no success, and no failure.
+    pub partial: TrainingSet,
     pub measurement: &'a Measurement,
     pub standardiser: Standardiser,
 }
@@ -37,17 +39,18 @@ impl<'a> Dataset<'a> {
             x: Matrix::with_width(measurement.width()),
             origins: Vec::new(),
         };
-        let mut causes = Vec::new();
+        let (mut causes, mut partial) = (Vec::new(), successes.clone());
         let measure = |simulation: &&Simulation| measurement.of_simulation(simulation, 0);
         let measured =
             simulations.chunks(CHUNK).flat_map(|chunk| chunk.par_iter().map(measure).collect::<Vec<_>>());
         for (position, x) in measured.enumerate() {
             if let Ok(x) = &x {
-                successes.push(&standardiser.row(inputs.row(position)), x, position);
+                let set = if x.iter().any(|value| value.is_nan()) { &mut partial } else { &mut successes };
+                set.push(&standardiser.row(inputs.row(position)), x, position);
             }
             causes.push(x.err().map(|failure| failure.cause));
         }
-        Self { simulations, inputs, causes, successes, measurement, standardiser }
+        Self { simulations, inputs, causes, successes, partial, measurement, standardiser }
     }
 
     pub fn len(&self) -> usize {
@@ -62,9 +65,17 @@ impl<'a> Dataset<'a> {
         self.standardiser.growth_rates()
     }
 
+    fn is_partial(&self, position: usize) -> bool {
+        self.partial.origins.binary_search(&position).is_ok()
+    }
+
     /// The positions among these at which the simulation succeeded.
     pub fn successful(&self, positions: &[usize]) -> Vec<usize> {
-        positions.iter().copied().filter(|position| self.causes[*position].is_none()).collect()
+        positions
+            .iter()
+            .copied()
+            .filter(|position| self.causes[*position].is_none() && !self.is_partial(*position))
+            .collect()
     }
 
     /// The positions of the successes, without those that only repeat an earlier one in these inputs.
@@ -82,8 +93,22 @@ impl<'a> Dataset<'a> {
 
     /// The simulations that `succeeded` has an answer for, given their causes of failure, with 1 for a success and 0 otherwise.
     pub fn outcomes(&self, succeeded: impl Fn(Option<Cause>) -> Option<bool>) -> TrainingSet {
-        let answer =
-            |(position, cause): (usize, &Option<Cause>)| Some((position, f64::from(succeeded(*cause)?)));
+        // A partial run might have failed by an output that it lacks.
+        let failed_by = |run: &&Simulation| match run.failure.as_deref().map(|failure| &failure.subject) {
+            Some(Subject::Output(name)) => {
+                self.measurement.outputs.iter().position(|output| output.name == *name)
+            }
+            _ => None,
+        };
+        let doubtful: BTreeSet<usize> = self.simulations.iter().filter_map(failed_by).collect();
+        let is_unknown = |position: usize| {
+            let lacks =
+                |list: &usize| self.simulations[position].outputs[*list].iter().any(|value| value.is_nan());
+            self.is_partial(position) && doubtful.iter().any(lacks)
+        };
+        let answer = |(position, cause): (usize, &Option<Cause>)| {
+            Some((position, f64::from(succeeded(*cause).filter(|_| !is_unknown(position))?)))
+        };
         let (origins, outcomes): (Vec<usize>, Vec<f64>) =
             self.causes.iter().enumerate().filter_map(answer).unzip();
         let context = self.standardiser.rows(&self.inputs.select(origins.iter().copied()));
@@ -92,13 +117,28 @@ impl<'a> Dataset<'a> {
 
     /// The rows of these simulations. Noise that is added here costs no simulation, so each has several draws of it.
     pub fn training_set(&self, positions: &[usize]) -> TrainingSet {
-        let successful = self.successful(positions);
-        let wanted = ROWS_WITH_COPIES.min(VALUES_WITH_COPIES / self.successes.x.width());
-        let copies = (wanted / successful.len().max(1)).clamp(1, MOST_COPIES);
+        self.rows_of(
+            &self.successes,
+            positions.iter().copied().filter(|position| !self.is_partial(*position)).collect(),
+        )
+    }
+
+    /// As `training_set`, of the partial runs among them.
+    pub fn partial_set(&self, positions: &[usize]) -> TrainingSet {
+        self.rows_of(
+            &self.partial,
+            positions.iter().copied().filter(|position| self.is_partial(*position)).collect(),
+        )
+    }
+
+    /// `first` has the first copy of each of these simulations, unless that failed.
+    fn rows_of(&self, first: &TrainingSet, positions: Vec<usize>) -> TrainingSet {
+        let rows: Vec<usize> =
+            positions.iter().filter_map(|position| first.origins.binary_search(position).ok()).collect();
+        let wanted = ROWS_WITH_COPIES.min(VALUES_WITH_COPIES / first.x.width());
+        let copies = (wanted / rows.len().max(1)).clamp(1, MOST_COPIES);
         if copies == 1 || !self.measurement.adds_noise() {
-            let row_of =
-                |position: &usize| self.successes.origins.partition_point(|origin| origin < position);
-            return self.successes.select(&successful.iter().map(row_of).collect::<Vec<_>>());
+            return first.select(&rows);
         }
         let noisy = |position: &usize| -> Vec<Vec<f64>> {
             let measure = |copy| self.measurement.of_simulation(self.simulations[*position], copy).ok();

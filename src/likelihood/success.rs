@@ -27,7 +27,7 @@ struct Crashes {
 impl Success {
     /// `None` if no run failed, or failures are accidents.
     pub fn fit(data: &Dataset, policy: FailurePolicy, options: FlowOptions) -> Result<Option<Self>> {
-        if policy == FailurePolicy::Accidental || data.success_count() == data.len() {
+        if policy == FailurePolicy::Accidental || data.causes.iter().all(Option::is_none) {
             return Ok(None);
         }
         let is_crash = |cause: &Cause| policy == FailurePolicy::Auto && !cause.is_declared();

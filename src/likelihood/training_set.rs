@@ -21,6 +21,11 @@ impl TrainingSet {
         self.origins.push(origin);
     }
 
+    pub fn extend(&mut self, other: &Self) {
+        (0..other.origins.len())
+            .for_each(|row| self.push(other.context.row(row), other.x.row(row), other.origins[row]));
+    }
+
     pub fn select(&self, rows: &[usize]) -> Self {
         let (context, x) = (self.context.select(rows.iter().copied()), self.x.select(rows.iter().copied()));
         Self { context, x, origins: rows.iter().map(|row| self.origins[*row]).collect() }

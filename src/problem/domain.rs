@@ -74,7 +74,11 @@ impl Domain {
     pub fn text(&self, value: f64) -> Option<String> {
         match self {
             Self::Whole if value.fract() == 0.0 => Some(format!("{:.0}", value + 0.0)),
-            Self::Levels(levels) => levels.position(value).map(|position| levels.typed[position].clone()),
+            Self::Levels(levels) => match levels.position(value) {
+                Some(position) => Some(levels.typed[position].clone()),
+                // A run from before the value was fixed is replayed as it was made.
+                None => Self::Whole.text(value).filter(|_| self.is_fixed() && !levels.are_words),
+            },
             _ => None,
         }
     }

@@ -10,6 +10,13 @@ use crate::base::math::stats::Interval;
 use crate::base::seed::Seed;
 use crate::problem::expression::{Expression, Gaps, Inputs};
 
+/// It stands in where there is no value, since every noise takes it.
+const ANY_VALUE: f64 = 0.5;
+
+fn lacks_some(values: &[f64]) -> bool {
+    values.iter().any(|value| value.is_nan())
+}
+
 /// A kind that the user may impose on an observable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -56,7 +63,7 @@ impl RawOutput {
         self.unobserved
             .iter()
             .filter(|position| **position < clean.len())
-            .for_each(|position| values[*position] = 0.5);
+            .for_each(|position| values[*position] = ANY_VALUE);
         values
     }
 }
@@ -119,7 +126,8 @@ impl Measurement {
         }
     }
 
-    /// A simulation's row of x under this noise and these summaries, whatever it was first measured by.
+    /// A simulation's row of x under this noise and these summaries, whatever it was first measured by. It has
+    /// NaN for what a partial run cannot give.
     pub fn of_simulation(&self, simulation: &Simulation, copy: usize) -> Result<Vec<f64>, Failure> {
         match &simulation.failure {
             Some(failure) if simulation.outputs.is_empty() => Err(failure.cause.because(&failure.detail)),
@@ -140,11 +148,34 @@ impl Measurement {
     fn add_noise(&self, job: &Job, outputs: &[Vec<f64>], copy: usize) -> Result<Vec<Vec<f64>>, Failure> {
         let mut rng = Seed::new(job.seed.into()).child("noise", copy).rng();
         let inputs = Inputs { theta: &job.theta, seed: 0, outputs };
+        let is_partial = outputs.iter().take(self.outputs.len()).any(|values| lacks_some(values));
         let noisy = |(output, clean): (&RawOutput, &Vec<f64>)| {
             let failed =
                 |cause| Cause::Measurement.because(format!("cannot add noise to `{}`: {cause}", output.name));
             let mut values = match &output.noise {
                 None => clean.clone(),
+                Some(noise) if is_partial => {
+                    let reads_lacking = |setting: &&Expression| {
+                        (0..outputs.len())
+                            .any(|other| setting.uses_output(other) && lacks_some(&outputs[other]))
+                    };
+                    let filled: Vec<f64> =
+                        clean.iter().map(|value| if value.is_nan() { ANY_VALUE } else { *value }).collect();
+                    let drawn = match clean.iter().all(|value| value.is_nan())
+                        || noise.settings().iter().any(reads_lacking)
+                    {
+                        true => vec![f64::NAN; clean.len()],
+                        false => noise
+                            .at(inputs, clean.len())
+                            .and_then(|noise| noise.draw(&filled, &mut rng))
+                            .map_err(failed)?,
+                    };
+                    drawn
+                        .into_iter()
+                        .zip(clean)
+                        .map(|(drawn, clean)| if clean.is_nan() { *clean } else { drawn })
+                        .collect()
+                }
                 Some(noise) => noise
                     .at(inputs, clean.len())
                     .and_then(|noise| {
@@ -157,6 +188,7 @@ impl Measurement {
             values
                 .iter_mut()
                 .zip(&output.limits)
+                .filter(|(value, _)| !value.is_nan())
                 .for_each(|(value, limits)| *value = value.max(limits.low).min(limits.high));
             Ok(values)
         };
@@ -199,7 +231,15 @@ impl Measurement {
 
     fn summarise(&self, outputs: &[Vec<f64>]) -> Result<Vec<f64>, Failure> {
         let (mut x, with_gaps) = (Vec::new(), self.with_gaps(outputs));
+        let partial: Vec<usize> =
+            (0..self.outputs.len().min(outputs.len())).filter(|list| lacks_some(&outputs[*list])).collect();
         for Observable { name, expression, length, .. } in &self.observables {
+            if let Some(&list) = partial.iter().find(|list| expression.uses_output(**list)) {
+                let (own, length) = (&outputs[list], length.unwrap_or(outputs[list].len()));
+                let is_as_read = expression.is_output(list) && own.len() == length;
+                x.extend((0..length).map(|at| if is_as_read { own[at] } else { f64::NAN }));
+                continue;
+            }
             let failed = |cause| Cause::Measurement.because(format!("cannot work out `{name}`: {cause}"));
             let mut values = expression.evaluate(Inputs { outputs, ..Inputs::default() }).map_err(failed)?;
             if let Some(outputs) = &with_gaps {

@@ -31,7 +31,9 @@ pub use names::{ValueName, column_names, name_ranges};
 pub use noise::{Datum, Noise, Side};
 pub use observation::{Censored, Observation, Trial};
 pub use prediction::{Predictand, PredictandSource};
-pub use prior::{Declaration, Factor, Family, Law, Marginal, Prior, PriorFault, Standardiser, Support};
+pub use prior::{
+    Declaration, Factor, Family, Law, Marginal, Prior, PriorFault, Spacing, Standardiser, Support,
+};
 pub use simulation::{Cause, Failure, FailurePolicy, Job, Patience, Simulation, Subject};
 pub use timeline::Timeline;
 

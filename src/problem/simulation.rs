@@ -78,6 +78,8 @@ pub struct Failure {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Subject {
     Run,
+    /// The output of this name could not be read.
+    Output(String),
     /// The output of this name had no values, which other summaries may allow.
     EmptyOutput(String),
     /// Only the prediction of this name could not be read.
@@ -97,6 +99,7 @@ pub struct Simulation {
     pub job: Job,
     pub seconds: f32,
     /// Before noise and summaries, and followed by the predictions that are read; empty if they could not be read.
+    /// NaN is a value that was not read, since the run was made for other selectors; alone, it stands for a whole list.
     pub outputs: Vec<Vec<f64>>,
     /// If there are outputs too, they did not fit the observation of the time, and may fit another; or else a
     /// prediction is lacking.
@@ -114,6 +117,11 @@ impl Simulation {
     pub fn broke_off(&self) -> Option<Cause> {
         let failure = self.failure.as_deref()?;
         (failure.cause != Cause::Measurement && !failure.is_of_prediction()).then_some(failure.cause)
+    }
+
+    /// Whether it was made for other selectors, and lacks some of the values of these.
+    pub fn is_partial(&self) -> bool {
+        self.outputs.iter().flatten().any(|value| value.is_nan())
     }
 
     /// The numbers that it holds.

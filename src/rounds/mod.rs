@@ -12,6 +12,7 @@ mod next;
 mod pilot;
 pub mod planning;
 mod proposals;
+pub mod reuse;
 mod training;
 
 use crate::base::error::Result;
@@ -39,7 +40,11 @@ pub struct FinalFit {
 /// Every action first looks in the run folder for its result, so a resumed run takes the same steps as a new one.
 pub fn run(context: RunContext, ledger: &mut Ledger) -> Result<FinalFit> {
     let pilot = pilot::run(context, ledger)?;
-    let rules = Rules::new(context.plan, &pilot.forms, ledger.budget());
+    let rules = Rules::new(context.plan, &pilot.forms, ledger.budget()).reviewing(
+        context.lineage,
+        pilot.simulations,
+        ledger.head_start().is_some(),
+    );
     let mut history = History::after_pilot(pilot.simulations, ledger.batches());
     let mut trainer = Trainer::new(context, &pilot, rules.budget());
     loop {

@@ -4,7 +4,11 @@ use super::design::stopping::{self, RoundResult};
 use super::design::{RecordedBatch, Round, Schedule};
 use super::planning;
 use crate::likelihood::{Forms, Phase};
+use crate::store::record::v6::Lineage;
 use crate::workflow::{Plan, Until};
+
+/// Inherited simulations are fitted in so many steps, which truncate them and show whether they have settled.
+const REVIEWED_SHARES: [f64; 3] = [1.0 / 3.0, 0.6, 1.0];
 
 #[derive(Debug, PartialEq)]
 pub enum Action {
@@ -35,6 +39,10 @@ pub fn next(history: &History, rules: &Rules) -> Action {
     let has_later_batch = history.batch_from(round.ids.end).is_some();
     if rules.until == Until::Settled && stopping::is_settled(results) && !has_later_batch {
         round.phase = Phase::Final;
+        if rules.planned.is_review(last) || rules.planned.is_review(&round) {
+            // The inherited simulations are enough.
+            round.ids.end = round.ids.start;
+        }
     }
     match history.is_proposed(&round) {
         true => Action::Simulate(round),
@@ -106,6 +114,15 @@ impl Rules {
             is_amortized: settings.is_amortized(forms.profile()),
             has_table: !plan.imported.is_empty(),
         }
+    }
+
+    /// With rounds that make no simulation, if the first `done` are inherited or the pilot's. Those that explore a new part of
+    /// the prior come last, so a model that lacks them would mislead.
+    pub fn reviewing(mut self, lineage: &Lineage, done: usize, explores: bool) -> Self {
+        if lineage.inherited > 0 && !self.is_amortized {
+            self.planned.review(done, if explores { &[1.0] } else { &REVIEWED_SHARES });
+        }
+        self
     }
 
     pub fn budget(&self) -> usize {

@@ -21,7 +21,7 @@ const HEAD_START_END: usize = 2048;
 const HEAD_START_SHARE: f64 = 0.6;
 
 pub struct Pilot {
-    /// Those that have been started, with its head start.
+    /// Those that have been started, with its head start, or were inherited.
     pub simulations: usize,
     pub observation: Observation,
     pub forms: Forms,
@@ -74,7 +74,7 @@ fn simulate(context: RunContext, ledger: &mut Ledger) -> Result<Findings> {
         .filter(|column| plan.problem.prior.may_vary_alone(*column))
         .collect();
     let emulable = plan.may_emulate().then_some(&of_noise[..]);
-    let mut head_start = HeadStart::new(context, ledger.budget());
+    let mut head_start = HeadStart::new(context, ledger);
     let (forms, exact) = loop {
         if observation.is_none() {
             observation = ledger.resolve_observation(done)?;
@@ -83,8 +83,11 @@ fn simulate(context: RunContext, ledger: &mut Ledger) -> Result<Findings> {
             observation.impose_on(&mut ledger.measurement);
         }
         let is_recorded =
-            ledger.batch_from(done).is_some_and(|batch| batch.first == done && batch.round == 0);
-        if !is_recorded || done >= ledger.budget() {
+            |at: usize| ledger.batch_from(at).is_some_and(|batch| batch.first == at && batch.round == 0);
+        if !is_recorded(done) {
+            done = done.max(context.lineage.inherited).max(head_start.end);
+        }
+        if !is_recorded(done) || done >= ledger.budget() {
             let draw = |count: usize| proposal::from_prior(&plan.problem.prior, done..done + count, seed);
             let room = ledger.room_at(done);
             let allowance = Allowance { room, patience: plan.settings.patience, emulable };
@@ -112,7 +115,10 @@ fn simulate(context: RunContext, ledger: &mut Ledger) -> Result<Findings> {
         }
         let own = done..ledger.batch_from(done).map_or(done, |batch| batch.ids().end).min(ledger.budget());
         ledger.start(&Round { ids: own.clone(), ..Round::pilot(own.end) }, &[])?;
-        done = if done == 0 { head_start.propose(own.end, ledger)? } else { own.end };
+        if done == 0 && context.lineage.inherited == 0 {
+            head_start.propose(own.end, ledger)?;
+        }
+        done = own.end;
         let executor = &ledger.runner.executor;
         if executor.is_queued()
             || executor.backend.batch_size().is_none() && ledger.runner.is_busy_after(SLOW)
@@ -148,18 +154,25 @@ struct HeadStart<'a> {
     context: RunContext<'a>,
     forms: Forms,
     schedule: Schedule,
+    /// The id that follows it, or 0.
+    end: usize,
     /// Until it has been started.
     waiting: Option<Round>,
 }
 
 impl<'a> HeadStart<'a> {
-    fn new(context: RunContext<'a>, budget: usize) -> Self {
+    fn new(context: RunContext<'a>, ledger: &Ledger) -> Self {
         let forms = planning::presumed_forms(context.plan);
-        Self { context, schedule: planning::schedule(context.plan, &forms, budget), forms, waiting: None }
+        let schedule = planning::schedule(context.plan, &forms, ledger.budget());
+        let mut head_start = Self { context, schedule, forms, end: 0, waiting: None };
+        if context.lineage.inherited > 0 {
+            head_start.find(ledger);
+        }
+        head_start
     }
 
-    /// Records it from the id `first` on, unless another batch is there. Returns the id that follows it.
-    fn propose(&mut self, first: usize, ledger: &mut Ledger) -> Result<usize> {
+    /// Records it from the id `first` on, unless another batch is there.
+    fn propose(&mut self, first: usize, ledger: &mut Ledger) -> Result<()> {
         let most = HEAD_START_END.min((HEAD_START_SHARE * ledger.budget() as f64) as usize);
         let end = self.schedule.first_end().min(most).min(first + ledger.room_at(first));
         if end > first && self.context.plan.imported.is_empty() {
@@ -167,10 +180,15 @@ impl<'a> HeadStart<'a> {
                 proposals::from_prior(self.context, first..end, &self.schedule.cuts(), self.forms.profile());
             ledger.propose(1, first, ProposedBatch { origin: Origin::HeadStart, ..drawn })?;
         }
-        let Some(ids) = ledger.head_start() else { return Ok(first) };
-        let end = ids.end.min(ledger.budget());
-        self.waiting = Some(Round { number: 1, ids: ids.start..end, ..Round::pilot(end) });
-        Ok(end)
+        self.find(ledger);
+        Ok(())
+    }
+
+    fn find(&mut self, ledger: &Ledger) {
+        if let Some(ids) = ledger.head_start() {
+            self.end = ids.end.min(ledger.budget());
+            self.waiting = Some(Round { number: 1, ids: ids.start..self.end, ..Round::pilot(self.end) });
+        }
     }
 
     fn start(&mut self, ledger: &mut Ledger) -> Result<()> {

@@ -9,6 +9,8 @@ use crate::workflow::{Plan, Until};
 const LAG_FOR_A_WORKER: f64 = 2.5;
 /// The lag's greatest share of the budget. The rest is enough to be proposed from models.
 const MOST_LAG: f64 = 0.4;
+/// Up to this many workers, or a batch, change no draw, and cost no accuracy.
+const FEW_WORKERS: usize = 8;
 
 /// The forms that the pilot is likely to settle on.
 pub fn presumed_forms(plan: &Plan) -> Forms {
@@ -16,9 +18,11 @@ pub fn presumed_forms(plan: &Plan) -> Forms {
     if plan.may_emulate() { forms.emulating(plan.effective_inputs(&[])) } else { forms.clone() }
 }
 
-/// `inference.concurrency` for so many workers, if the workflow has none. Up to a batch, they then change no draw.
+/// `inference.concurrency` for so many workers, if the workflow has none.
 pub fn usual_concurrency(plan: &Plan, workers: usize) -> usize {
-    workers.max(without_lag(plan, &presumed_forms(plan), plan.settings.simulations, 0).batch())
+    workers
+        .max(FEW_WORKERS)
+        .max(without_lag(plan, &presumed_forms(plan), plan.settings.simulations, 0).batch())
 }
 
 pub fn schedule(plan: &Plan, forms: &Forms, budget: usize) -> Schedule {
@@ -30,7 +34,9 @@ pub fn schedule(plan: &Plan, forms: &Forms, budget: usize) -> Schedule {
     let share: f64 = std::env::var("LAG").map_or(profile.lag, |text| text.parse().unwrap());
     let (lag, least) = match concurrency {
         1 => (0.0, 0),
-        _ if concurrency <= plain.batch() => (share * concurrency as f64, 0),
+        _ if concurrency <= plain.batch().max(FEW_WORKERS) => {
+            (share * concurrency.min(plain.batch()) as f64, 0)
+        }
         // Larger rounds then save fits, which could not keep up with the workers.
         _ => (LAG_FOR_A_WORKER * concurrency as f64, concurrency / 2),
     };

@@ -14,6 +14,7 @@ mod guardian;
 pub mod number;
 mod process;
 mod program;
+pub mod raw;
 pub mod read;
 mod scratch;
 mod staging;

@@ -2,19 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
+use super::frames::FrameReader;
 use super::models::{self, StoredModel};
 use super::{
-    COORDINATES, DIAGNOSIS, JOURNAL, JournalContents, Keep, LISTS, Manifest, OBSERVATION, POSTERIOR, SUMMARY,
-    WORKFLOW,
+    AUDIT, COORDINATES, DIAGNOSIS, EARLIER, JOURNAL, JournalContents, KEPT, Keep, KeptRuns, LISTS, Manifest,
+    OBSERVATION, POSTERIOR, SUMMARY, WORKFLOW, manifest, shelf,
 };
 use crate::base::error::{During, Error, Result};
 use crate::base::math::matrix::Matrix;
 use crate::base::warning::Warning;
-use crate::problem::{Domain, NamedCoordinates, Observation};
+use crate::problem::{Domain, NamedCoordinates, Observation, Simulation};
+use crate::store::record::v1::JournalRecord;
 use crate::store::record::v2;
 use crate::store::record::v3::Model;
 
@@ -41,6 +43,43 @@ impl Archive {
 
     pub fn history(&self, keep: Keep) -> Result<JournalContents> {
         JournalContents::read(&self.path.join(JOURNAL), keep)
+    }
+
+    /// The studies whose journals hold runs of its program, the oldest first, and itself the last.
+    pub fn with_ancestors(&self) -> Vec<Self> {
+        let shelves = self.manifest.lineage.shelves.iter().map(|number| shelf(&self.path, *number));
+        let is_of_program =
+            |other: &Self| !other.manifest.differences(&self.manifest).iter().any(|one| one.is_of_program);
+        // A user may have cleared earlier/, and other results may have come there since.
+        let ancestors = shelves.filter_map(|path| Self::open(path).ok()).filter(is_of_program);
+        ancestors.chain([self.clone()]).filter(|one| one.path.join(JOURNAL).exists()).collect()
+    }
+
+    /// Makes an empty directory a folder with the same simulations, by links. A changed study that is run there leaves these be.
+    pub fn lend_simulations(&self, to: &Path) -> Result<()> {
+        let from = self.path.canonicalize().during("read", &self.path)?;
+        let own = [manifest::NAME, WORKFLOW, LISTS, COORDINATES, JOURNAL, AUDIT, KEPT]
+            .map(|name| (from.join(name), to.join(name)));
+        let shelves =
+            self.manifest.lineage.shelves.iter().map(|number| (shelf(&from, *number), shelf(to, *number)));
+        std::fs::create_dir_all(to.join(EARLIER)).during("create", to)?;
+        let mut links = own.into_iter().chain(shelves).filter(|(original, _)| original.exists());
+        links.try_for_each(|(original, link)| {
+            std::os::unix::fs::symlink(original, &link).during("create", &link)
+        })
+    }
+
+    pub fn kept_runs(&self) -> Result<Option<KeptRuns>> {
+        KeptRuns::open(&self.path.join(KEPT))
+    }
+
+    /// A simulation of its `history`, with the outputs that were left on disk.
+    pub fn whole(&self, history: &JournalContents, run: &Simulation) -> Result<Simulation> {
+        let Some(offset) = history.left_on_disk.get(&run.job.id) else { return Ok(run.clone()) };
+        match FrameReader::open(&self.path.join(JOURNAL))?.map(|reader| reader.at(*offset)).transpose()? {
+            Some(JournalRecord::Finished(whole)) => Ok(whole.into()),
+            _ => Err(Error::folder(&self.path, "its journal changed while it was read")),
+        }
     }
 
     pub fn is_finished(&self) -> bool {

@@ -4,14 +4,16 @@
 //! damage looks for the next mark, so damage costs only the records that it touches.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::base::error::{During, Result};
+use crate::base::error::{During, Error, Result};
 
 const MARK: [u8; 4] = *b"\xffSIM";
 const HEADER_BYTES: usize = 12;
@@ -24,7 +26,7 @@ fn word(bytes: &[u8], at: usize) -> Option<u32> {
 }
 
 /// Whether the bytes end before the frame that they begin with does.
-pub fn is_torn(bytes: &[u8]) -> bool {
+fn is_torn(bytes: &[u8]) -> bool {
     word(bytes, 4).is_none_or(|length| HEADER_BYTES + length as usize > bytes.len())
 }
 
@@ -68,7 +70,7 @@ pub fn encode(record: &impl Serialize, bytes: &mut Vec<u8>) -> io::Result<()> {
 }
 
 /// Reads a file of frames without holding all of it.
-pub struct Window<R> {
+struct Window<R> {
     source: R,
     bytes: Vec<u8>,
     /// How many of those have been passed.
@@ -76,21 +78,21 @@ pub struct Window<R> {
 }
 
 impl<R: Read> Window<R> {
-    pub fn new(source: R) -> Self {
+    fn new(source: R) -> Self {
         Self { source, bytes: Vec::new(), passed: 0 }
     }
 
     /// The next frame at least, unless the file ends first.
-    pub fn frame(&mut self) -> io::Result<&[u8]> {
+    fn frame(&mut self) -> io::Result<&[u8]> {
         let length = word(self.next(HEADER_BYTES)?, 4).unwrap_or(0);
         self.next(HEADER_BYTES + length as usize)
     }
 
-    pub fn rest(&mut self) -> io::Result<&[u8]> {
+    fn rest(&mut self) -> io::Result<&[u8]> {
         self.next(usize::MAX)
     }
 
-    pub fn pass(&mut self, count: usize) {
+    fn pass(&mut self, count: usize) {
         self.passed += count;
     }
 
@@ -101,6 +103,77 @@ impl<R: Read> Window<R> {
             (&mut self.source).take(lacking.max(READ_BYTES) as u64).read_to_end(&mut self.bytes)?;
         }
         Ok(&self.bytes[self.passed..])
+    }
+}
+
+/// Visits each intact record with its offset. Returns the offsets of the damage, apart from a torn record at the end.
+pub fn walk<T: DeserializeOwned>(
+    source: impl Read,
+    path: &Path,
+    mut visit: impl FnMut(Range<usize>, T) -> Result<()>,
+) -> Result<Vec<usize>> {
+    let (mut window, mut at, mut damaged) = (Window::new(source), 0, Vec::new());
+    loop {
+        let bytes = window.frame().during("read", path)?;
+        if bytes.is_empty() {
+            return Ok(damaged);
+        }
+        let size = match decode(bytes).map_err(|_| undecodable(path, at))? {
+            Some(FramedRecord { record, size }) => visit(at..at + size, record).map(|()| size)?,
+            None => {
+                let rest = window.rest().during("read", path)?;
+                let skipped = skip_damage(rest);
+                damaged.extend((skipped.is_some() || !is_torn(rest)).then_some(at));
+                let Some(skipped) = skipped else { return Ok(damaged) };
+                skipped
+            }
+        };
+        window.pass(size);
+        at += size;
+    }
+}
+
+pub fn undecodable(path: &Path, offset: usize) -> Error {
+    Error::undecodable(path, format!("the record at byte {offset}"))
+}
+
+/// Reads single records of a file, in any order.
+pub struct FrameReader {
+    file: File,
+    path: PathBuf,
+}
+
+impl FrameReader {
+    /// `None` if there is no such file.
+    pub fn open(path: &Path) -> Result<Option<Self>> {
+        match File::open(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            file => Ok(Some(Self { file: file.during("read", path)?, path: path.to_owned() })),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Visits each intact record, with its offset.
+    pub fn each<T: DeserializeOwned>(&mut self, mut visit: impl FnMut(usize, T)) -> Result<()> {
+        self.file.rewind().during("read", &self.path)?;
+        let visit = |bytes: Range<usize>, record| {
+            visit(bytes.start, record);
+            Ok(())
+        };
+        walk(&self.file, &self.path, visit).map(drop)
+    }
+
+    pub fn at<T: DeserializeOwned>(&self, offset: usize) -> Result<T> {
+        let read = |size: usize| {
+            let mut bytes = vec![0; size];
+            self.file.read_exact_at(&mut bytes, offset as u64).during("read", &self.path).map(|()| bytes)
+        };
+        let length = word(&read(HEADER_BYTES)?, 4).unwrap_or(0) as usize;
+        let framed = decode(&read(HEADER_BYTES + length)?).ok().flatten();
+        framed.map(|framed| framed.record).ok_or_else(|| undecodable(&self.path, offset))
     }
 }
 
@@ -126,6 +199,10 @@ impl Appender {
         let framed = records.into_iter().try_for_each(|record| encode(&record, &mut bytes));
         framed.and_then(|()| self.file.write_all(&bytes)).during("write", &self.path)?;
         if self.synced.elapsed() > SYNC_INTERVAL { self.sync() } else { Ok(()) }
+    }
+
+    pub fn moved_to(&mut self, path: &Path) {
+        path.clone_into(&mut self.path);
     }
 
     pub fn sync(&mut self) -> Result<()> {

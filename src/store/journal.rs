@@ -11,9 +11,10 @@ use crate::base::error::{During, Error, Result};
 use crate::base::files;
 use crate::base::math::matrix::Matrix;
 use crate::problem::{Condenser, LONGEST_KEPT, Simulation};
-use crate::store::frames::{self, Appender, FramedRecord, Window};
+use crate::store::frames::{self, Appender};
+use crate::store::kept::KeptWriter;
 use crate::store::record::v1::{self, JournalRecord};
-use crate::store::record::v6::Audit;
+use crate::store::record::v6::{Audit, KeptRun};
 
 /// Proposals for the ids from `first` on. Round 0 is the pilot, which may have several batches.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,8 +56,8 @@ pub struct JournalContents {
     pub simulations: BTreeMap<usize, Simulation>,
     pub abandoned: bool,
     pub audit: Audit,
-    /// Whether it must be read again before anything is learnt from it.
-    pub lacks_outputs: bool,
+    /// The ids of the simulations whose outputs are not held, each with the offset of its record.
+    pub left_on_disk: BTreeMap<usize, usize>,
     /// The byte offsets of records that could not be read, apart from a torn one at the end.
     pub damaged: Vec<usize>,
     pub(super) intact_bytes: usize,
@@ -79,25 +80,10 @@ impl JournalContents {
     }
 
     fn of(source: impl Read, path: &Path, keep: Keep) -> Result<Self> {
-        let (mut history, mut window, mut at) = (Self::default(), Window::new(source), 0);
-        loop {
-            let undecodable = || Error::undecodable(path, format!("the record at byte {at}"));
-            let bytes = window.frame().during("read", path)?;
-            if bytes.is_empty() {
-                break;
-            }
-            let Some(FramedRecord { record, size }) = frames::decode(bytes).map_err(|_| undecodable())?
-            else {
-                let rest = window.rest().during("read", path)?;
-                let skipped = frames::skip_damage(rest);
-                history.damaged.extend((skipped.is_some() || !frames::is_torn(rest)).then_some(at));
-                let Some(skipped) = skipped else { break };
-                window.pass(skipped);
-                at += skipped;
-                continue;
-            };
+        let mut history = Self::default();
+        let damaged = frames::walk(source, path, |bytes, record| {
             let mut add_batch = |v1::Batch { round, first, thetas, .. }, origin| {
-                let thetas = thetas.try_into().map_err(|_| undecodable())?;
+                let thetas = thetas.try_into().map_err(|_| frames::undecodable(path, bytes.start))?;
                 history.batches.insert(first, Batch { round, first, origin, thetas });
                 Ok::<_, Error>(())
             };
@@ -105,29 +91,48 @@ impl JournalContents {
                 JournalRecord::Proposed(batch) if batch.from_prior => add_batch(batch, Origin::Prior)?,
                 JournalRecord::Proposed(batch) => add_batch(batch, Origin::Posterior)?,
                 JournalRecord::HeadStart(batch) => add_batch(batch, Origin::HeadStart)?,
-                JournalRecord::Finished(simulation) => history.add(simulation.into(), keep),
+                JournalRecord::Finished(simulation) => history.add(simulation.into(), bytes.start, keep),
                 JournalRecord::Abandoned => history.abandoned = true,
                 JournalRecord::Withdrawn(ids) => ids.iter().for_each(|id| _ = history.simulations.remove(id)),
             }
-            window.pass(size);
-            at += size;
-            history.intact_bytes = at;
-        }
-        Ok(history)
+            history.intact_bytes = bytes.end;
+            Ok(())
+        })?;
+        Ok(Self { damaged, ..history })
     }
 
     /// The pilot's simulations are kept whole, since they are compared with each other.
-    fn add(&mut self, mut simulation: Simulation, keep: Keep) {
+    fn add(&mut self, mut simulation: Simulation, offset: usize, keep: Keep) {
         let is_long = simulation.size() > LONGEST_KEPT;
-        let batch = || self.batches.range(..=simulation.job.id).next_back();
-        if is_long && batch().is_some_and(|(_, batch)| batch.round > 0) {
+        self.left_on_disk.remove(&simulation.job.id);
+        if is_long && self.batch_of(simulation.job.id).is_some_and(|batch| batch.round > 0) {
             match keep {
                 Keep::All => {}
-                Keep::Short => (simulation.outputs, self.lacks_outputs) = (Vec::new(), true),
+                Keep::Short => {
+                    simulation.outputs = Vec::new();
+                    self.left_on_disk.insert(simulation.job.id, offset);
+                }
                 Keep::Condensed(condenser) => condenser.condense(&mut simulation),
             }
         }
         self.simulations.insert(simulation.job.id, simulation);
+    }
+
+    pub fn batch_of(&self, id: usize) -> Option<&Batch> {
+        self.batches
+            .range(..=id)
+            .next_back()
+            .map(|(_, batch)| batch)
+            .filter(|batch| batch.ids().contains(&id))
+    }
+
+    /// Whether it has more to lose than the pilot's few runs.
+    pub fn is_worth_keeping(&self) -> bool {
+        let is_of_head_start =
+            |id: usize| self.batch_of(id).is_some_and(|batch| batch.origin == Origin::HeadStart);
+        let has_started =
+            || self.simulations.iter().any(|(id, run)| is_of_head_start(*id) && run.failure.is_none());
+        !self.abandoned && (self.is_past_pilot() || has_started())
     }
 
     pub fn is_past_pilot(&self) -> bool {
@@ -148,6 +153,7 @@ pub struct Journal(Arc<Mutex<JournalFiles>>);
 
 struct JournalFiles {
     records: Appender,
+    kept: Option<KeptWriter>,
     audit_path: PathBuf,
     saved_audit: Audit,
 }
@@ -156,13 +162,38 @@ impl Journal {
     /// `history` is what it holds.
     pub(super) fn open(path: &Path, history: &JournalContents) -> Result<Self> {
         let records = Appender::open(path, history.intact_bytes)?;
-        let files =
-            JournalFiles { records, audit_path: audit_path(path), saved_audit: history.audit.clone() };
+        let files = JournalFiles {
+            records,
+            kept: None,
+            audit_path: audit_path(path),
+            saved_audit: history.audit.clone(),
+        };
         Ok(Self(Arc::new(Mutex::new(files))))
     }
 
     fn files(&self) -> MutexGuard<'_, JournalFiles> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// From now on, what runs gave before any selector goes to this file, until it has `total` bytes.
+    pub(super) fn keep_in(&self, path: &Path, total: usize) -> Result<()> {
+        self.files().kept = Some(KeptWriter::open(path, total)?);
+        Ok(())
+    }
+
+    pub fn keeps(&self) -> bool {
+        self.files().kept.as_ref().is_some_and(KeptWriter::has_room)
+    }
+
+    pub fn keep(&self, runs: Vec<KeptRun>) -> Result<()> {
+        self.files().kept.as_mut().filter(|_| !runs.is_empty()).map_or(Ok(()), |kept| kept.append(runs))
+    }
+
+    /// For a journal whose file has been renamed.
+    pub(super) fn moved_to(&self, path: &Path) {
+        let mut own = self.files();
+        (own.audit_path, own.saved_audit) = (audit_path(path), Audit::default());
+        own.records.moved_to(path);
     }
 
     pub fn save_audit(&self, audit: &Audit) -> Result<()> {

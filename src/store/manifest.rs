@@ -3,7 +3,10 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
+use indexmap::IndexMap;
+
 use crate::base::error::{During, Error, Result, excerpt};
+use crate::base::seed::Seed;
 use crate::problem::{Domain, Levels};
 use crate::store::record::FORMAT;
 pub use crate::store::record::v1::Manifest;
@@ -21,9 +24,16 @@ const DIGESTS: [(&str, &str); 4] = [
 ];
 
 /// One way in which a folder's simulations are not those that are asked for.
-pub(super) struct IdentityChange {
+pub struct IdentityChange {
     pub text: String,
-    pub is_of_predictions: bool,
+    /// Whether it makes the simulator another, so that none of its runs can serve.
+    pub is_of_program: bool,
+}
+
+/// Whether a key of `identity` is of the simulator itself, and not of what it is given or of how it is read.
+fn is_of_program(key: &str) -> bool {
+    let is_setting = key.starts_with("simulator.") && key != "simulator.inputs";
+    is_setting || key == VERSION || key.starts_with("file:") || key.starts_with("template:")
 }
 
 impl IdentityChange {
@@ -51,6 +61,21 @@ impl Manifest {
             return Err(Error::folder(folder, cause));
         }
         serde_json::from_value(fields).map_err(damaged)
+    }
+
+    /// The root of the run's randomness. No study of a folder repeats another's seeds.
+    pub fn root_seed(&self) -> Seed {
+        match self.lineage.study {
+            0 => Seed::new(self.seed),
+            study => Seed::new(self.seed).child("study", study),
+        }
+    }
+
+    /// Another study's identity, with this run's checksums and version of the program.
+    pub fn with_program_of(&self, mut identity: IndexMap<String, String>) -> IndexMap<String, String> {
+        let own = self.identity.iter().filter(|(key, _)| is_of_program(key));
+        identity.extend(own.map(|(key, value)| (key.clone(), value.clone())));
+        identity
     }
 
     /// Whether `simfer predict` made the folder.
@@ -87,8 +112,8 @@ impl Manifest {
         self.format <= 5 && digits.len() == 16 && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
     }
 
-    /// Why this run's simulations cannot serve `new`.
-    pub(super) fn differences(&self, new: &Self) -> Vec<IdentityChange> {
+    /// Why this run's simulations cannot serve `new` as they stand.
+    pub fn differences(&self, new: &Self) -> Vec<IdentityChange> {
         let added = new.identity.keys().filter(|name| !self.identity.contains_key(*name));
         let describe = |key: &String| {
             let name = Self::title(key);
@@ -105,10 +130,9 @@ impl Manifest {
         };
         let seed =
             (self.seed != new.seed).then(|| format!("the seed was {}, and is now {}", self.seed, new.seed));
-        let difference = |key: &String| {
-            Some(IdentityChange { is_of_predictions: key.starts_with("predictions"), text: describe(key)? })
-        };
-        let seed = seed.map(|text| IdentityChange { is_of_predictions: false, text });
+        let difference =
+            |key: &String| Some(IdentityChange { is_of_program: is_of_program(key), text: describe(key)? });
+        let seed = seed.map(|text| IdentityChange { is_of_program: false, text });
         self.identity.keys().chain(added).filter_map(difference).chain(seed).collect()
     }
 }

@@ -6,12 +6,14 @@
 mod archive;
 pub mod frames;
 mod journal;
+mod kept;
 mod lock;
 mod manifest;
 mod models;
 pub mod record;
 mod results;
 mod status;
+mod succession;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -19,8 +21,8 @@ use std::{fs, io};
 
 pub use archive::Archive;
 pub use journal::{Batch, Journal, JournalContents, Keep, Origin};
-use manifest::IdentityChange;
-pub use manifest::{Manifest, VERSION};
+pub use kept::KeptRuns;
+pub use manifest::{IdentityChange, Manifest, VERSION};
 pub use results::claim_for_results;
 pub use status::{State, Status};
 
@@ -50,6 +52,9 @@ const OBSERVATION: &str = "observation.bin";
 const COORDINATES: &str = "coordinates.json";
 const LISTS: &str = "lists.bin";
 const JOURNAL: &str = "journal.bin";
+/// The journal of a changed study, until replays have let it take the place of the last.
+const NEXT_JOURNAL: &str = "journal.next.bin";
+const KEPT: &str = "kept.bin";
 const AUDIT: &str = "journal.audit.json";
 const TEST_AUDIT: &str = "diagnosis.audit.json";
 const MODELS: &str = models::DIRECTORY;
@@ -58,21 +63,24 @@ const SCRATCH: &str = "scratch";
 const SUBMISSIONS: &str = "slurm";
 const EARLIER: &str = "earlier";
 /// summary.json is first, since it marks a run as finished.
-const RESULTS: [&str; 11] = [
-    SUMMARY,
-    POSTERIOR,
-    PREDICTIONS,
-    BANDS,
-    DIFFERENCES,
-    WORKFLOW,
-    DETAILS,
-    DIAGNOSIS,
-    NETCDF,
-    REPORT,
-    PLOTS,
-];
+const RESULTS: [&str; 10] =
+    [SUMMARY, POSTERIOR, PREDICTIONS, BANDS, DIFFERENCES, DETAILS, DIAGNOSIS, NETCDF, REPORT, PLOTS];
 
-const SIMULATIONS: [&str; 5] = [JOURNAL, AUDIT, TEST_JOURNAL, TEST_AUDIT, FAILED];
+const SIMULATIONS: [&str; 6] = [JOURNAL, KEPT, AUDIT, TEST_JOURNAL, TEST_AUDIT, FAILED];
+
+/// What a folder holds for a run.
+pub enum Beginning<'a> {
+    /// The run's own simulations, which may be none.
+    Own(Journal, Box<JournalContents>),
+    /// Runs of the same program, which were made for the study that this describes.
+    After(&'a Manifest),
+}
+
+impl From<(Journal, JournalContents)> for Beginning<'_> {
+    fn from((journal, history): (Journal, JournalContents)) -> Self {
+        Self::Own(journal, Box::new(history))
+    }
+}
 
 /// A run folder that this process alone may write to.
 pub struct Folder {
@@ -88,7 +96,7 @@ impl Folder {
         }
         // Looked at before the lock is taken, so that a folder that is refused stays untouched.
         if Manifest::read(path)?.is_none() {
-            let working = [OBSERVATION, COORDINATES, LISTS, MODELS, SCRATCH, SUBMISSIONS, EARLIER];
+            let working = [WORKFLOW, OBSERVATION, COORDINATES, LISTS, MODELS, SCRATCH, SUBMISSIONS, EARLIER];
             let mut ours = RESULTS.iter().chain(&SIMULATIONS).chain(&working);
             if let Some(name) = ours.find(|name| path.join(name).symlink_metadata().is_ok()) {
                 return Err(Error::folder(
@@ -126,39 +134,47 @@ impl Folder {
 
     /// Returns what the folder has of the run that `manifest` describes, as far as checksums can tell. Replays may yet
     /// refuse that run, so its results stay until [`Folder::adopt`].
-    pub fn begin(
-        &self,
-        earlier: Option<&Manifest>,
-        manifest: &Manifest,
-    ) -> Result<(Journal, JournalContents)> {
+    pub fn begin<'a>(&self, earlier: Option<&'a Manifest>, manifest: &mut Manifest) -> Result<Beginning<'a>> {
         let history = self.history(Keep::Short)?;
         models::check_all(&self.path)?;
         let Some(earlier) = earlier else {
             files::write_json(&self.path.join(manifest::NAME), manifest)?;
-            return self.with_journal(JOURNAL, history);
+            return self.with_journal(JOURNAL, history).map(Beginning::from);
         };
-        let differences = earlier.differences(manifest);
-        let (count, listed) = (history.simulations.len(), IdentityChange::list(&differences));
-        let cause = if earlier.is_forecast() {
-            "it holds the results of `simfer predict`; choose another folder with `--out`".to_owned()
-        } else if history.abandoned || (!differences.is_empty() && !history.is_past_pilot()) {
+        let mut differences = earlier.differences(manifest);
+        let is_cut_off = !earlier.lineage.shelves.is_empty() && !self.path.join(JOURNAL).exists();
+        if earlier.is_forecast() {
+            let cause = "it holds the results of `simfer predict`; choose another folder with `--out`";
+            return Err(Error::folder(&self.path, cause));
+        } else if differences.is_empty() && !history.abandoned && !is_cut_off {
+            manifest.lineage = earlier.lineage.clone();
+            return self.with_journal(JOURNAL, history).map(Beginning::from);
+        }
+        differences.retain(|one| one.is_of_program);
+        if differences.is_empty() && (is_cut_off || history.is_worth_keeping()) {
+            Ok(Beginning::After(earlier))
+        } else if history.abandoned || !is_cut_off && !history.is_past_pilot() {
             // These are the first runs of a simulator that has since been mended, or a table's under another prior.
-            return self.begin_afresh();
-        } else if differences.is_empty() {
-            return self.with_journal(JOURNAL, history);
-        } else if differences.iter().all(|one| one.is_of_predictions) {
-            format!(
-                "its {count} simulations kept other predictions, and nothing was changed:\n  {listed}\n  \
-                 `simfer predict` with `--workflow` or `--set` reads new ones from the real program, at this run's posterior."
-            )
+            self.begin_afresh().map(Beginning::from)
         } else {
-            format!(
-                "its {count} simulations are from another simulator or prior, and nothing was changed:\n  {listed}\n  \
-                 undo the change to go on with them, or choose a new folder with `--out`.\n  \
-                 If only a prior has changed, `simfer export` writes them as a `table` for that run."
-            )
-        };
-        Err(Error::folder(&self.path, cause))
+            let cause = format!(
+                "its {} simulations are from another simulator, and nothing was changed:\n  {}\n  \
+                 undo the change to go on with them, or choose a new folder with `--out`.",
+                history.simulations.len(),
+                IdentityChange::list(&differences)
+            );
+            Err(Error::folder(&self.path, cause))
+        }
+    }
+
+    /// The journal of the folder's own run.
+    pub fn resume(&self) -> Result<(Journal, JournalContents)> {
+        self.with_journal(JOURNAL, self.history(Keep::Short)?)
+    }
+
+    /// Has the journal keep what its runs give before any selector, up to `total` bytes.
+    pub fn keep_beside(&self, journal: &Journal, total: usize) -> Result<()> {
+        journal.keep_in(&self.path.join(KEPT), total)
     }
 
     /// Sets the simulations aside, with their results.
@@ -228,10 +244,15 @@ impl Folder {
         self.adopt(None, manifest, workflow)
     }
 
-    /// Moves files that a new run would overwrite to `earlier/N`, beside a copy of their manifest and models.
+    /// The first that is free after all that there are.
+    fn next_shelf(&self) -> usize {
+        let entries = fs::read_dir(self.path.join(EARLIER)).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse::<usize>().ok()).max().unwrap_or(0) + 1
+    }
+
+    /// Moves files that a new run would overwrite to `earlier/N`, beside a copy of their manifest, workflow and models.
     fn set_aside(&self, names: &[&str]) -> Result<()> {
-        let shelf = |number: usize| self.path.join(EARLIER).join(number.to_string());
-        let shelf = shelf((1..).find(|number| !shelf(*number).exists()).unwrap_or_default());
+        let shelf = shelf(&self.path, self.next_shelf());
         fs::create_dir_all(&shelf).during("create", &shelf)?;
         let existing = |names: &[&str]| -> Vec<_> {
             names
@@ -240,7 +261,7 @@ impl Folder {
                 .filter(|(from, _)| from.exists())
                 .collect()
         };
-        for (from, to) in existing(&[manifest::NAME, MODELS, OBSERVATION, COORDINATES, LISTS]) {
+        for (from, to) in existing(&[manifest::NAME, WORKFLOW, MODELS, OBSERVATION, COORDINATES, LISTS]) {
             files::copy_tree(&from, &to).during("copy", &from)?;
         }
         for (from, to) in existing(names) {
@@ -282,8 +303,13 @@ impl Folder {
     }
 }
 
+fn shelf(folder: &Path, number: usize) -> PathBuf {
+    folder.join(EARLIER).join(number.to_string())
+}
+
 impl Drop for Folder {
     fn drop(&mut self) {
+        fs::remove_file(self.path.join(NEXT_JOURNAL)).ok();
         fs::remove_dir(self.scratch()).ok();
     }
 }

@@ -206,6 +206,28 @@ impl<'a> Entry<'a> {
     }
 
     /// A bare number is seconds.
+    /// As in `200MB`.
+    pub fn bytes(&self) -> Result<usize> {
+        let text = self.text()?.to_lowercase();
+        let digits = text.trim_end_matches(char::is_alphabetic);
+        let power = match &text[digits.len()..] {
+            "" | "b" => Some(0),
+            "k" | "kb" | "kib" => Some(10),
+            "m" | "mb" | "mib" => Some(20),
+            "g" | "gb" | "gib" => Some(30),
+            _ => None,
+        };
+        let bytes = digits
+            .trim()
+            .parse::<f64>()
+            .ok()
+            .zip(power)
+            .map(|(number, power)| number * f64::from(1 << power));
+        Ok(bytes
+            .filter(|bytes| (1.0..1e14).contains(bytes))
+            .ok_or_else(|| self.expected("a size such as `500KB` or `200MB`"))? as usize)
+    }
+
     pub fn duration(&self) -> Result<Duration> {
         let seconds = self.number().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let duration = seconds.or_else(|| humantime::parse_duration(self.value.as_str()?).ok());

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::lists::Lists;
-use super::words::{words, words_in_values};
+use super::words::{words, words_in_placeholders, words_in_values};
 use super::{outputs, selectors};
 use crate::base::digest;
 use crate::base::math::matrix::Matrix;
@@ -74,10 +74,7 @@ pub fn identity(
         if let Some(file) = file {
             add(format!("template:{file}"), digest::of_bytes(text));
         }
-        let text = String::from_utf8_lossy(text);
-        used.extend(
-            text.split("{{").skip(1).flat_map(|rest| words(rest.split("}}").next().unwrap_or_default())),
-        );
+        used.extend(words_in_placeholders(text));
     }
     // A derived value uses only names that come before it.
     for section in ["derived", "constants"] {
@@ -124,6 +121,43 @@ pub fn identity(
         }
     }
     identity
+}
+
+/// The part of an identity that says how one output or prediction is read.
+#[derive(PartialEq)]
+pub struct SelectorKey(Vec<Option<String>>);
+
+impl SelectorKey {
+    /// `None` if the identity reads nothing of that name.
+    pub fn of(identity: &IndexMap<String, String>, name: &str) -> Option<Self> {
+        let is_listed = |section: &&str| {
+            identity.get(*section).is_some_and(|names| names.split(", ").any(|own| own == name))
+        };
+        let section = ["outputs", "predictions"].into_iter().find(is_listed)?;
+        let settings =
+            selectors::KEYS.iter().chain(&outputs::CHECKS).map(|key| format!("{section}.{name}.{key}"));
+        let keys = [format!("keys:{name}"), format!("times:{name}")].into_iter().chain(settings);
+        Some(Self(keys.map(|key| identity.get(&key).cloned()).collect()))
+    }
+
+    /// Whether it is every number on stdout.
+    pub fn takes_all(&self) -> bool {
+        let names = ["keys", "times"].iter().chain(&selectors::KEYS).chain(&["interpolate"]);
+        names.zip(&self.0).all(|(_, setting)| setting.is_none())
+    }
+
+    /// Whether the two differ at most in which keys or times they take.
+    pub fn is_alike(&self, other: &Self) -> bool {
+        let names = ["keys", "times"].iter().chain(&selectors::KEYS).chain(&outputs::CHECKS);
+        let without_values = |text: &Option<String>| {
+            text.as_ref().and_then(|text| text.split("values: ").next().map(str::to_owned))
+        };
+        names.zip(self.0.iter().zip(&other.0)).all(|(name, (own, other))| match *name {
+            "keys" | "times" | "length" => true,
+            "key" => without_values(own) == without_values(other),
+            _ => own == other,
+        })
+    }
 }
 
 fn describe(list: &Matrix) -> String {

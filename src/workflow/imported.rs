@@ -6,10 +6,11 @@ use super::entry::Entry;
 use super::lists::{record, rows_at};
 use super::observed::Observed;
 use super::parameters::Names;
+use super::partial_rows;
 use super::table::Table;
 use crate::base::error::{Error, Result};
-use crate::problem::{Cause, Job, Problem, Simulation, column_names};
-use crate::simulator::read::Output;
+use crate::problem::{Cause, FailurePolicy, Job, Problem, Simulation, column_names};
+use crate::simulator::read::{Output, Reading};
 
 /// More headings than this are the positions of one long output.
 const MOST_NAMES: usize = 100;
@@ -34,12 +35,14 @@ pub fn output_names(entry: &Entry, names: &Names, directory: &Path) -> Result<Op
     Ok(are_names.then(|| headings.into_iter().map(str::to_owned).collect()))
 }
 
-/// A simulation for each row; one that lacks an output has failed. Their seeds are left for the run to give.
+/// A simulation for each row; one that lacks an output has failed, unless it is one of many that were made before
+/// that output was wanted. Their seeds are left for the run to give.
 pub fn simulations(
     entry: &Entry,
     problem: &Problem,
     outputs: &[Output],
     observed: &Observed,
+    policy: FailurePolicy,
     directory: &Path,
 ) -> Result<Vec<Simulation>> {
     let inputs = problem.inputs();
@@ -78,6 +81,16 @@ pub fn simulations(
     let rows = table.inputs_and(problem, &columns, 0)?;
     record(entry, &table);
     let standardiser = problem.standardiser();
+    let compared: usize = outputs
+        .iter()
+        .zip(&lengths)
+        .filter(|(output, _)| !output.is_prediction)
+        .map(|(_, length)| length)
+        .sum();
+    let is_partial = match policy {
+        FailurePolicy::Informative => vec![false; rows.height()],
+        _ => partial_rows::find(&rows, inputs.len()..inputs.len() + compared),
+    };
     let simulation = |(id, row): (usize, &[f64])| {
         let (theta, mut rest) = row.split_at(inputs.len());
         let is_undefined = |inputs: &[f64]| standardiser.row(inputs).iter().any(|value| !value.is_finite());
@@ -89,13 +102,17 @@ pub fn simulations(
             return Err(Error::input(table.place(id), cause));
         }
         let read = |(output, length): (&Output, &usize)| {
-            let reading = output.accept(rest.split_off(..*length).unwrap_or_default().to_vec());
+            let values = rest.split_off(..*length).unwrap_or_default();
+            if is_partial[id] && !output.is_prediction {
+                return output.check_present(values).map(|()| Reading::without_lines(values.to_vec()));
+            }
+            let reading = output.accept(values.to_vec());
             if output.is_prediction { Ok(reading.unwrap_or_default()) } else { reading }
         };
         let (outputs, failure) = match outputs.iter().zip(&lengths).map(read).collect::<Result<Vec<_>, _>>() {
             Ok(readings) => (readings.into_iter().map(|reading| reading.values).collect(), None),
             Err(failure) => {
-                let is_incomplete = row.iter().any(|value| value.is_nan());
+                let is_incomplete = !is_partial[id] && row.iter().any(|value| value.is_nan());
                 let (cause, detail) = if is_incomplete {
                     (Cause::Missing, "an output is missing")
                 } else {

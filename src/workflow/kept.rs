@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::lists::Lists;
-use crate::problem::{Domain, NamedCoordinates};
+use crate::problem::{Domain, NamedCoordinates, Spacing};
 
 /// What a run folder knows in place of the workflow's own files.
 #[derive(Clone, Debug, Default)]
@@ -17,4 +17,6 @@ pub struct Kept {
     pub is_of_model: bool,
     /// The parameters and conditions whose values are words, which must keep their numbers.
     pub words: IndexMap<String, Domain>,
+    /// The fixed parameters that the folder's earlier simulations varied.
+    pub varied: IndexMap<String, Spacing>,
 }

@@ -3,6 +3,7 @@
 //! It may import `base`, `problem`, `store`, `simulator` and `likelihood`.
 
 mod beside_data;
+mod continuing;
 mod coordinates;
 mod data;
 mod document;
@@ -19,8 +20,10 @@ mod new_data;
 mod noise;
 mod observed;
 mod of_folder;
+mod other_keys;
 mod outputs;
 mod parameters;
+mod partial_rows;
 mod plan;
 mod predictions;
 mod prior;
@@ -39,6 +42,7 @@ mod spreadsheet;
 mod table;
 #[cfg(test)]
 mod tests;
+mod translation;
 mod trials;
 mod words;
 
@@ -46,11 +50,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 pub use data::Data;
+pub use identity::SelectorKey;
 pub use observed::Observed;
 pub use plan::{Plan, SimulatorSource};
 pub use public::PublicWorkflow;
 pub use reading::is_reading_key;
 pub use settings::Until;
+pub use translation::{Translation, Untranslatable};
 
 use crate::base::error::{Error, Result};
 use crate::base::limits;
@@ -174,6 +180,7 @@ impl Workflow {
             lists: archive.lists()?,
             coordinates: Self::coordinates_of(archive)?,
             is_of_model: true,
+            varied: archive.manifest.lineage.varied.clone(),
             ..Kept::default()
         };
         Ok(Self { kept, ..Self::new(document, PathBuf::new()) })

@@ -1,6 +1,5 @@
-//! The coordinates that a run folder lends to a workflow, or to its trained model.
+//! The coordinates that a run folder lends to a workflow or to its trained model.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -10,10 +9,7 @@ use crate::base::error::Result;
 use crate::base::math::stats;
 use crate::problem::{Coordinates, KeyColumn, KeyRole, NamedCoordinates, RowOrder};
 use crate::store::record::v5::Details;
-use crate::store::{Archive, DETAILS, Manifest};
-
-/// Those that may count on the order of an output's values.
-const POSITIONAL: [&str; 6] = ["constants", "derived", "outputs", "summaries", "predictions", "observed"];
+use crate::store::{Archive, DETAILS};
 
 /// The tree without the names of its files.
 pub fn without_files(value: &Value) -> Value {
@@ -28,31 +24,6 @@ pub fn without_files(value: &Value) -> Value {
 }
 
 impl Workflow {
-    /// The workflow for a folder that may hold simulations already, whose values keep the coordinates that they had.
-    pub(crate) fn continuing(&self, folder: &Path) -> Result<Self> {
-        let has_runs = |manifest: &Manifest| manifest.budget > 0 && !manifest.is_forecast();
-        let Some(manifest) =
-            Manifest::read(folder)?.filter(has_runs).filter(|_| self.kept.coordinates.is_empty())
-        else {
-            return Ok(self.clone());
-        };
-        let archive = Archive { path: folder.to_owned(), manifest };
-        // The run mends a folder that is damaged.
-        let (Ok(run), Ok(mut kept)) = (Self::as_run(&archive), Self::coordinates_of(&archive)) else {
-            return Ok(self.clone());
-        };
-        let is_same = |section: &&str| {
-            without_files(&self.document.tree[section]) == without_files(&run.document.tree[section])
-        };
-        if !POSITIONAL.iter().all(is_same) {
-            // A list that was typed since may follow the new order of a file of keys, so that order must stand.
-            kept.values_mut().for_each(|own| Arc::make_mut(own).order = RowOrder::Superseded);
-        }
-        let mut continuing = self.clone();
-        continuing.kept.coordinates = kept;
-        Ok(continuing)
-    }
-
     /// A folder of format 5 or earlier has them from its workflow's files, if those are as they were.
     pub(super) fn coordinates_of(archive: &Archive) -> Result<NamedCoordinates> {
         if let Some(stored) = archive.coordinates()? {

@@ -48,7 +48,7 @@ impl Names {
         let derived = declared.add_derived(root)?;
         let constraints =
             root.list("constraints", |entry| prior::constraint(entry, &declared.scope, &declared.typical))?;
-        let prior = Prior::new(factors, constraints).map_err(|refusal| match refusal {
+        let mut prior = Prior::new(factors, constraints).map_err(|refusal| match refusal {
             PriorFault::Settings(position, invalid) => {
                 entries[position].1.fail(format!("at some draws of the parameters that it depends on, {invalid}"))
             }
@@ -58,6 +58,10 @@ impl Names {
                 limits::DRAWS_TO_MEET_CONSTRAINTS
             )),
         })?;
+        let spacing = |(column, name): (usize, &String)| Some((column, *kept.varied.get(name)?));
+        let fixed =
+            parameters.iter().enumerate().filter(|(column, _)| prior.supports[*column].domain.is_fixed());
+        prior.varied = fixed.filter_map(spacing).collect();
         let conditions = declared.add_conditions(root, &kept.conditions, parameters.len())?;
         let Declared { scope, verbatim, .. } = declared;
         Ok(Self { prior, parameters, conditions, derived, constants, verbatim, scope })

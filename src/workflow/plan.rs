@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rand::seq::IndexedRandom;
 use serde_json::Value;
 
@@ -16,13 +16,15 @@ use super::outputs::Outputs;
 use super::parameters::Names;
 use super::predictions::Predictions;
 use super::settings::Settings;
+use super::translation::{InputLine, Vocabulary};
+use super::words::words_in_placeholders;
 use super::{identity, imported, rounding, simulator};
 use crate::base::digest;
 use crate::base::error::{Error, Result};
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::Seed;
 use crate::problem::expression::Expression;
-use crate::problem::{Job, Joint, Problem, Simulation};
+use crate::problem::{Job, Joint, Problem, Simulation, Spacing};
 use crate::simulator::Program;
 use crate::simulator::read::Output;
 use crate::store::record::{FORMAT, v1};
@@ -59,6 +61,7 @@ pub struct Plan {
     pub settings: Settings,
     /// What a simulation's result depends on, apart from the program's files.
     pub identity: IndexMap<String, String>,
+    pub(super) vocabulary: Vocabulary,
     /// Whether `simulator.version` stands in for the digests of those files.
     pub versioned: bool,
     /// The sections that say how outputs become x, as text to compare.
@@ -116,7 +119,15 @@ impl Plan {
         let predictions = Predictions::new(&reader, &outputs, &measurement, program.as_ref(), &files)?;
         outputs.extend(predictions.readers);
         let rust_inputs = simulator::rust_inputs(section.as_ref().filter(|_| in_rust), &names)?;
-        let Names { prior, parameters, conditions, derived, .. } = names;
+        let Names { prior, parameters, conditions, derived, scope, verbatim, .. } = names;
+        let templates = templates.unwrap_or_default();
+        let line = InputLine::of(&section.as_ref().map_or(Value::Null, |section| section.value.clone()));
+        // The line of a stream worker is among the templates, and has a place of its own here.
+        let of_process =
+            templates.iter().filter(|(_, text)| matches!(line, InputLine::None) || !text.starts_with(b" {{"));
+        let placeholders: IndexSet<String> =
+            of_process.flat_map(|(_, text)| words_in_placeholders(text)).collect();
+        let vocabulary = Vocabulary { scope, verbatim, placeholders: Vec::from_iter(placeholders), line };
         let of_conditions =
             if let Observed::Table(trials) = &observed { &trials.domains } else { &kept.domains };
         let domains =
@@ -148,7 +159,14 @@ impl Plan {
         }
         let imported = root
             .optional("table", |table| {
-                imported::simulations(table, &problem, &outputs, &observed, directory)
+                imported::simulations(
+                    table,
+                    &problem,
+                    &outputs,
+                    &observed,
+                    Settings::failures(&root)?,
+                    directory,
+                )
             })?
             .unwrap_or_default();
         let mut settings = Settings::new(&root, in_rust || program.is_some(), imported.len(), directory)?;
@@ -184,7 +202,8 @@ impl Plan {
         conditions.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
         Ok(Self {
             conditions,
-            identity: identity::identity(&tree, &lists, &problem, &outputs, &templates.unwrap_or_default()),
+            identity: identity::identity(&tree, &lists, &problem, &outputs, &templates),
+            vocabulary,
             versioned: !tree["simulator"]["version"].is_null(),
             measuring: document.measuring(),
             deciding: document::to_yaml(&deciding),
@@ -209,6 +228,12 @@ impl Plan {
             .concurrency
             .inspect(|count| tree["inference"]["concurrency"] = count.to_string().into());
         document::to_yaml(&tree)
+    }
+
+    /// The fixed parameters that the folder's earlier simulations varied.
+    pub fn varied(&self) -> IndexMap<String, Spacing> {
+        let Problem { prior, parameters, .. } = &self.problem;
+        prior.varied.iter().map(|(column, spacing)| (parameters[*column].clone(), *spacing)).collect()
     }
 
     /// Whether the likelihood is an emulator if the simulator turns out to be deterministic.
@@ -267,8 +292,10 @@ impl Plan {
     /// The inputs that vary and reach the simulator, apart from those that it is known to ignore.
     pub fn effective_inputs(&self, ignored: &[usize]) -> Vec<usize> {
         let Problem { prior, domains, .. } = &self.problem;
-        let mut varying =
-            (0..domains.len()).filter(|column| !prior.has_default(*column) && !domains[*column].is_fixed());
+        let is_varied = |column: &usize| {
+            prior.varied.contains_key(column) || !prior.has_default(*column) && !domains[*column].is_fixed()
+        };
+        let mut varying = (0..domains.len()).filter(is_varied);
         let mut inputs: Vec<usize> =
             varying.clone().filter(|column| self.passes_on(*column) && !ignored.contains(column)).collect();
         if inputs.is_empty() {

@@ -123,6 +123,7 @@ properties:
       rounds: {description: "1 draws only from the prior, for a model of any observation.", $ref: "#/definitions/count"}
       likelihood: {description: The form of the learnt likelihood., enum: [auto, flow, sequence, emulator]}
       until: {description: "`settled` stops once more simulations would not move the posterior.", enum: [budget, settled]}
+      concurrency: {description: "The simulations that may be under way at once. The draws depend on it.", $ref: "#/definitions/count"}
       draws: {description: Rows of posterior.csv., default: 10000, $ref: "#/definitions/count"}
       members: {description: Networks averaged for each output., $ref: "#/definitions/count"}
       failures: {description: Whether a failed run tells of the parameters., enum: [auto, informative, accidental]}
@@ -267,6 +268,11 @@ definitions:
       on_timeout: {enum: [fail, retry], default: fail}
       on_kill: {enum: [fail, retry], default: retry}
       max_output: {description: A longer output fails the run., type: [string, integer], default: 64MB}
+      keep:
+        description: The streams and files of each run that are kept for other selectors. By default those that selectors read.
+        type: [array, string]
+        items: {type: string}
+      max_kept: {description: "The most that those may take in all, compressed.", type: [string, integer], default: 1GB}
       patience:
         description: For how many runs, or how long, the program may only fail, at first or in an outage.
         anyOf: [{$ref: "#/definitions/count"}, {type: string}]

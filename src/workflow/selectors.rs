@@ -137,11 +137,9 @@ pub fn inside_run(entry: &Entry, name: &str) -> Result<PathBuf> {
 }
 
 pub fn source(entry: &Entry) -> Result<Source> {
-    Ok(match entry.text()? {
-        "stdout" => Source::Stdout,
-        "stderr" => Source::Stderr,
-        "post" => Source::Post,
-        name => Source::File(inside_run(entry, name)?),
+    Ok(match Source::named(entry.text()?) {
+        Source::File(_) => Source::File(inside_run(entry, entry.text()?)?),
+        stream => stream,
     })
 }
 

@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::entry::Entry;
 use super::executor::executor;
+use super::selectors;
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::likelihood::{Architecture, Form, Forms, Map, Mask, Profile};
 use crate::problem::{FailurePolicy, Patience};
 use crate::simulator::executor::slurm::Slurm;
+use crate::simulator::raw::Keeping;
 
 const FEWEST_SIMULATIONS: usize = 20;
 /// By default there are this many rounds, unless they would be smaller than this.
@@ -29,6 +31,9 @@ pub struct Settings {
     pub members: usize,
     pub failures: FailurePolicy,
     pub patience: Patience,
+    pub keeping: Keeping,
+    /// The bytes that it may take in all.
+    pub most_kept: usize,
     pub workers: Option<usize>,
     pub slurm: Option<Slurm>,
     pub scratch: Option<PathBuf>,
@@ -52,6 +57,14 @@ impl Settings {
             true => self.rounds == Some(1) || self.simulations == 0,
             false => self.flow_rounds() == 1,
         }
+    }
+
+    pub(super) fn failures(root: &Entry) -> Result<FailurePolicy> {
+        use FailurePolicy::{Accidental, Auto, Informative};
+        let entry = root.get("inference").and_then(|section| section.get("failures"));
+        entry.map_or(Ok(Auto), |entry| {
+            entry.choice(&[("auto", Auto), ("informative", Informative), ("accidental", Accidental)])
+        })
     }
 
     /// `imported` counts the rows of `table`.
@@ -83,15 +96,6 @@ impl Settings {
             }
             (false, None) => 0,
         };
-        let failures = setting("failures")
-            .map(|entry| {
-                entry.choice(&[
-                    ("auto", FailurePolicy::Auto),
-                    ("informative", FailurePolicy::Informative),
-                    ("accidental", FailurePolicy::Accidental),
-                ])
-            })
-            .transpose()?;
         let (workers, slurm) = root.optional("executor", executor)?.unwrap_or_default();
         let of_simulator = |key: &str| root.get("simulator").and_then(|section| section.get(key));
         Ok(Self {
@@ -113,8 +117,13 @@ impl Settings {
                 2001..10_000 => 6,
                 _ => 4,
             }),
-            failures: failures.unwrap_or(FailurePolicy::Auto),
+            failures: Self::failures(root)?,
             patience: of_simulator("patience").as_ref().map_or(Ok(Patience::Default), patience)?,
+            keeping: of_simulator("keep")
+                .map(|entry| entry.each(selectors::source))
+                .transpose()?
+                .map_or_else(Keeping::default, Keeping::Listed),
+            most_kept: of_simulator("max_kept").as_ref().map_or(Ok(limits::KEPT_BYTES), Entry::bytes)?,
             workers,
             slurm,
             scratch: of_simulator("scratch")

@@ -12,7 +12,7 @@ use crate::problem::expression::{Expression, Scope};
 use crate::simulator::read::Source;
 use crate::simulator::{Build, Mode, Program, Rule, Staged, Staging, Template};
 
-pub const KEYS: [&str; 20] = [
+pub const KEYS: [&str; 22] = [
     "command",
     "build",
     "mode",
@@ -30,6 +30,8 @@ pub const KEYS: [&str; 20] = [
     "on_timeout",
     "on_kill",
     "max_output",
+    "keep",
+    "max_kept",
     "patience",
     "scratch",
     "version",
@@ -98,7 +100,7 @@ pub fn program(section: &Entry, names: &Names, directory: &Path) -> Result<(Prog
             .optional("exit_codes", |codes| codes.each(|code| Ok(code.count(0..=255)? as i32)))?
             .unwrap_or(vec![0]),
         rules: [rules("require", true)?, rules("forbid", false)?].concat(),
-        most_bytes: section.optional("max_output", size)?.unwrap_or(limits::FILE_BYTES),
+        most_bytes: section.optional("max_output", Entry::bytes)?.unwrap_or(limits::FILE_BYTES),
     };
     for (index, staged) in program.staging.entries.iter().enumerate() {
         if program.staging.entries[..index].iter().any(|earlier| earlier.name == staged.name) {
@@ -261,21 +263,4 @@ fn rule(entry: &Entry, required: bool) -> Result<Rule> {
     let sources = entry.optional("in", |places| places.each(selectors::source))?;
     let pattern = selectors::pattern_with(entry, &["in"])?;
     Ok(Rule { pattern, sources: sources.unwrap_or(vec![Source::Stdout, Source::Stderr]), required })
-}
-
-fn size(entry: &Entry) -> Result<usize> {
-    let text = entry.text()?.to_lowercase();
-    let digits = text.trim_end_matches(char::is_alphabetic);
-    let power = match &text[digits.len()..] {
-        "" | "b" => Some(0),
-        "k" | "kb" | "kib" => Some(10),
-        "m" | "mb" | "mib" => Some(20),
-        "g" | "gb" | "gib" => Some(30),
-        _ => None,
-    };
-    let bytes =
-        digits.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * f64::from(1 << power));
-    Ok(bytes
-        .filter(|bytes| (1.0..1e11).contains(bytes))
-        .ok_or_else(|| entry.expected("a size such as `500KB` or `200MB`"))? as usize)
 }

@@ -21,3 +21,8 @@ pub fn words_in_values(value: &Value) -> Vec<String> {
 pub fn words(text: &str) -> Vec<String> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned).collect()
 }
+
+pub fn words_in_placeholders(template: &[u8]) -> Vec<String> {
+    let text = String::from_utf8_lossy(template);
+    text.split("{{").skip(1).flat_map(|rest| words(rest.split("}}").next().unwrap_or_default())).collect()
+}

@@ -46,7 +46,7 @@ fn an_outage_is_waited_for_as_long_as_patience_says() {
     down(Study::toy(), 60, 999_999)
         .run(&["--set", "simulator.patience=300ms"])
         .is(1, &["the program is down"]);
-    down(Study::toy(), 90, 110)
+    down(Study::toy(), 190, 225)
         .run(&["--set", "simulator.patience=1h"])
         .is(0, &["waiting for it", "were repeated"]);
 }

@@ -141,16 +141,14 @@ fn a_change_that_leaves_the_simulator_alone_reuses_every_simulation() {
 }
 
 #[test]
-fn a_change_to_the_simulator_or_prior_is_named_and_nothing_is_mixed() {
+fn a_change_to_the_simulator_is_named_and_nothing_is_mixed() {
     let study = Study::toy();
     study.write("deck.tpl", "first {{theta}}");
     let base = ["--set", "simulator.templates=[deck.tpl]"];
     let (expected, journal) = (study.posterior(&base), study.read("out/journal.bin"));
     let refuses =
         |options: &[&str], what: &str| _ = study.run(&[&base, options].concat()).is(2, &[what, "--out"]);
-    refuses(&["--set", "parameters.theta.uniform.max=3"], "`parameters.theta` was");
     refuses(&["--set", "simulator.command.2='{{theta * 2}}'"], "`simulator.command` was");
-    refuses(&["--seed", "2"], "the seed was 1");
     study.write("deck.tpl", "second {{theta}}");
     refuses(&[], "the template `deck.tpl` has changed");
     std::fs::remove_file(study.path("toy")).unwrap();

@@ -81,6 +81,7 @@ impl Answer {
             "ready": ready,
             "problems": check.problems,
             "seconds_per_simulation": check.run_time.as_secs_f64(),
+            "seconds_in_all": check.elapsed.as_secs_f64(),
         });
         Self::Message {
             text: check.to_string(),

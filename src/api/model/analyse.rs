@@ -107,6 +107,7 @@ impl Model {
 
         let summary = &mut analysis.summary;
         summary.rounds = totals.rounds;
+        summary.notes.extend(self.notes.clone());
         summary.record(
             self.levels(observation)?.and_then(|levels| levels.check(observation, &self.value_names())),
         );

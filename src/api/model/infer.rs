@@ -54,9 +54,14 @@ fn folder_names(labels: &[String]) -> Vec<String> {
 impl Model {
     /// The posterior for a table whose rows are independent trials, or else for the run's own observation.
     ///
+    /// A file of data at other keys or times is served by a model that is learnt again from what the run kept.
     /// Writes posterior.csv, summary.json, posterior.nc and report.html to `out`.
     pub fn infer(&self, observed: Option<&Data>, out: impl AsRef<Path>) -> Result<Inference> {
-        let (out, (model, observation)) = (out.as_ref(), self.observe(observed)?);
+        let out = out.as_ref();
+        let (model, observation) = match (self.observe(observed), observed) {
+            (Err(refusal), Some(data)) => return self.read_again_for(data, refusal)?.model.infer(None, out),
+            (served, _) => served?,
+        };
         claim_for_results(out, &[])?;
         let analysis =
             self.in_pool(|| model.answer(observation, Seed::new(self.seed), &*self.notify, out))?;
@@ -212,7 +217,11 @@ impl Model {
         analysis.predict(&Predictor {
             joint: &Joint::new(&self.plan.problem, &observation),
             likelihood,
-            data: &Dataset::new(runs.iter().collect(), &self.trained_for, &measurement),
+            data: &Dataset::new(
+                runs.iter().filter(|run| !run.is_partial()).collect(),
+                &self.trained_for,
+                &measurement,
+            ),
             inputs: self.effective_inputs.clone(),
             seed: prediction_seed(Seed::new(self.seed)),
             stop: &self.stop,

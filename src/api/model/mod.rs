@@ -5,6 +5,7 @@ mod frame;
 mod generate;
 mod infer;
 mod publish;
+mod reread;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -17,6 +18,7 @@ use crate::base::error::{Error, Result};
 use crate::base::event::{Event, Stop};
 use crate::base::math::matrix::Matrix;
 use crate::base::threads::on_own_threads;
+use crate::base::warning::Warning;
 use crate::likelihood::Surrogate;
 use crate::problem::{
     Condenser, Domain, Joint, Law, Measurement, Observation, Problem, Simulation, ValueName,
@@ -46,6 +48,10 @@ pub struct Model {
     /// The run's whole workflow, whose `observed` says how new data are read.
     reading: Workflow,
     has_new_prior: bool,
+    /// The keys and values that have been set, but for those by which data are read.
+    changes: Vec<(String, String)>,
+    /// For each posterior that it gives.
+    notes: Vec<Warning>,
     seed: u64,
     threads: Option<usize>,
     stop: Stop,
@@ -72,6 +78,8 @@ impl Model {
             archive,
             workflow,
             has_new_prior: false,
+            changes: Vec::new(),
+            notes: Vec::new(),
             threads: None,
             stop: Stop::new(),
             notify: Arc::new(drop),
@@ -80,12 +88,14 @@ impl Model {
 
     /// Changes a prior, the constraints, a derived value or `inference.draws`, as [`Workflow::set`] does, or how `observed`
     /// reads new data, or an emulator's error bars.
-    pub fn set(self, key: &str, value: &str) -> Result<Self> {
+    pub fn set(mut self, key: &str, value: &str) -> Result<Self> {
         let fail = |cause: String| Error::input(format!("--set {}", crate::base::error::excerpt(key)), cause);
         let section = key.trim().split('.').next().unwrap_or_default();
         if section == "observed" && key.split('.').any(is_reading_key) {
             return Ok(Self { reading: self.reading.clone().set_reading(key, value)?, ..self });
-        } else if let ["outputs", _, "noise", _, "sd" | "sigma" | "scale" | "n"] =
+        }
+        self.changes.push((key.to_owned(), value.to_owned()));
+        if let ["outputs", _, "noise", _, "sd" | "sigma" | "scale" | "n"] =
             key.trim().split('.').collect::<Vec<_>>()[..]
         {
             let model =
@@ -279,7 +289,8 @@ impl Frame {
         let lengths_of =
             |lists: &[Vec<f64>]| lists.iter().take(manifest.outputs.len()).map(Vec::len).collect::<Vec<_>>();
         let with_outputs = simulations.values().filter(|simulation| !simulation.outputs.is_empty());
-        let example = with_outputs.min_by_key(|simulation| simulation.failure.is_some());
+        let example =
+            with_outputs.min_by_key(|simulation| (simulation.is_partial(), simulation.failure.is_some()));
         let lengths = lengths_of(
             &example
                 .ok_or_else(|| Error::folder(folder.as_ref(), "it holds no simulation that succeeded"))?
@@ -291,8 +302,10 @@ impl Frame {
             .zip(&lengths)
             .flat_map(|(name, length)| crate::problem::column_names(name, *length));
         let predicted = |(list, name): (usize, &str)| {
-            let lengths =
-                simulations.values().filter_map(|simulation| Some(simulation.outputs.get(list)?.len()));
+            let lengths = simulations
+                .values()
+                .filter(|run| !run.is_partial())
+                .filter_map(|simulation| Some(simulation.outputs.get(list)?.len()));
             Some((
                 list,
                 name.to_owned(),
@@ -307,6 +320,14 @@ impl Frame {
         );
         let names: Vec<String> =
             manifest.parameters.iter().chain(&manifest.conditions).cloned().chain(outputs).collect();
+        for run in simulations.values_mut() {
+            let lacking = run
+                .outputs
+                .iter_mut()
+                .zip(&lengths)
+                .filter(|(values, _)| matches!(values[..], [only] if only.is_nan()));
+            lacking.for_each(|(values, length)| values.resize(*length, f64::NAN));
+        }
         if let Some(odd) = simulations
             .values()
             .find(|simulation| simulation.failure.is_none() && lengths_of(&simulation.outputs) != lengths)

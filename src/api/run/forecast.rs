@@ -135,10 +135,11 @@ impl Run {
             let (backend, mut identity) = self.prepare(&plan)?;
             identity.insert(PREDICTED_FROM.to_owned(), posterior);
             let (folder, earlier) = Folder::open(&self.out)?;
-            let manifest = Manifest { seed, budget: forecast.runs, ..self.manifest(&plan, identity, None) };
+            let manifest =
+                Manifest { seed, budget: forecast.runs, ..self.execution().manifest(&plan, identity, None) };
             let (journal, history) = folder.begin_forecast(earlier.as_ref(), &manifest)?;
-            let context = self.context(&plan, &folder, &manifest);
-            let executor = self.executor(context, &manifest, backend, workers)?;
+            let context = self.execution().context(&plan, &folder, &manifest);
+            let executor = self.execution().executor(context, &manifest, backend, workers)?;
             let mut fresh = Runner::new(context, &executor, journal, history, forecast.runs);
             let jobs = jobs(&plan, &selection.inputs(&joint, &draws), Seed::new(seed));
             let reused = jobs.iter().filter_map(|job| fresh.result_of(job)).count();

@@ -12,29 +12,22 @@ pub use forecast::Forecast;
 
 use crate::api::check::{self, Check};
 use crate::api::diagnose::FinishedRun;
+use crate::api::execution::{DEFAULT_SEED, Execution, settle_concurrency};
 use crate::api::inference::Inference;
 use crate::api::model::Model;
 use crate::base::error::{During, Error, Result};
-use crate::base::event::{CONCLUDING_STEPS, Event, Stop};
+use crate::base::event::{Event, Stop};
 use crate::base::files;
 use crate::base::limits;
 use crate::base::seed::Seed;
 use crate::base::threads::{bounded, on_own_threads};
 use crate::likelihood::TrainedFor;
-use crate::results::analysis;
 use crate::results::checks::{Diagnosis, calibration};
-use crate::results::export;
-use crate::rounds::context::RunContext;
-use crate::rounds::ledger::{Intake, Ledger, Runner};
-use crate::rounds::{self, planning};
-use crate::simulator::executor::slurm::{Cluster, ClusterState, Slurm, Submission};
+use crate::rounds::ledger::{Intake, Runner};
 use crate::simulator::executor::{Backend, Executor, Places};
 use crate::simulator::{Simulator, WithInputs};
-use crate::store::record::{FORMAT, v1::Order};
-use crate::store::{DETAILS, DIAGNOSIS, Folder, Manifest, VERSION};
+use crate::store::{DIAGNOSIS, Folder, Manifest, VERSION};
 use crate::workflow::{Plan, SimulatorSource, Workflow};
-
-const DEFAULT_SEED: u64 = 1;
 
 /// A workflow with the options for running it.
 pub struct Run {
@@ -124,27 +117,10 @@ impl Run {
 
     /// Runs to the end, resuming from whatever the folder holds. Blocks the calling thread.
     pub fn execute(&self) -> Result<Inference> {
-        let (mut plan, workers) = self.plan()?;
+        let (plan, workers) = self.plan()?;
         on_own_threads(self.threads, || {
             let (backend, identity) = self.prepare(&plan)?;
-            let (folder, earlier) = Folder::open(&self.out)?;
-            let workers = settle_concurrency(&mut plan, workers, earlier.as_ref());
-            let manifest = self.manifest(&plan, identity, earlier.as_ref());
-            Submission::check_all(&folder.submissions()?)?;
-            let (journal, history) = folder.begin(earlier.as_ref(), &manifest)?;
-            let context = self.context(&plan, &folder, &manifest);
-            let executor = self.executor(context, &manifest, backend, workers)?;
-            let mut ledger = Ledger::open(context, &executor, journal, history)?;
-            folder.adopt(earlier.as_ref(), &manifest, &plan.resolved())?;
-            folder.save_lists(&plan.lists)?;
-            let last = rounds::run(context, &mut ledger)?;
-            let analysis = analysis::of_run(context, &ledger, last)?;
-            drop(ledger);
-            drop(executor);
-            (self.notify)(Event::Concluded { done: 1, total: CONCLUDING_STEPS });
-            files::write_json(&self.out.join(DETAILS), &analysis.details)?;
-            export::write(&self.out, &analysis, &plan.problem, manifest.seed)?;
-            (self.notify)(Event::Concluded { done: 2, total: CONCLUDING_STEPS });
+            let analysis = self.execution().infer(plan, backend, identity, workers)?;
             Model::open(&self.out)?.publish_run()?;
             Ok(Inference { analysis, folder: self.out.clone() })
         })
@@ -179,11 +155,15 @@ impl Run {
         let coverage = if has_one_round { TrainedFor::Prior } else { TrainedFor::Posterior };
         on_own_threads(self.threads, || {
             let ((backend, identity), (folder, _)) = (self.prepare(&plan)?, Folder::open(&self.out)?);
-            let manifest = self.manifest(&plan, identity, Some(&model.archive.manifest));
+            let lineage = model.archive.manifest.lineage.clone();
+            let manifest = Manifest {
+                lineage,
+                ..self.execution().manifest(&plan, identity, Some(&model.archive.manifest))
+            };
             let (journal, history) = folder.begin_tests(&model.archive.manifest, &manifest)?;
-            let context = self.context(&plan, &folder, &manifest);
-            let executor = self.executor(context, &manifest, backend, workers)?;
-            let (of_run, trained_on) = folder.begin(Some(&model.archive.manifest), &manifest)?;
+            let context = self.execution().context(&plan, &folder, &manifest);
+            let executor = self.execution().executor(context, &manifest, backend, workers)?;
+            let (of_run, trained_on) = folder.resume()?;
             Runner::new(context, &executor, of_run, trained_on, 0)
                 .verify(false, Intake::quiet(&plan.problem.measurement))?;
             let finished = FinishedRun {
@@ -221,79 +201,25 @@ impl Run {
         })
     }
 
-    fn manifest(
-        &self,
-        plan: &Plan,
-        identity: IndexMap<String, String>,
-        earlier: Option<&Manifest>,
-    ) -> Manifest {
-        Manifest {
-            format: FORMAT,
-            seed: self.seed.or(earlier.map(|earlier| earlier.seed)).unwrap_or(DEFAULT_SEED),
-            budget: plan.settings.simulations,
-            directory: plan.directory.display().to_string(),
-            parameters: plan.problem.parameters.clone(),
-            conditions: plan.problem.conditions.clone(),
-            outputs: plan.problem.measurement.outputs.iter().map(|output| output.name.clone()).collect(),
-            identity,
-            settings: plan.digest(),
-            concurrency: plan.settings.concurrency,
-        }
-    }
-
-    fn context<'a>(&'a self, plan: &'a Plan, folder: &'a Folder, manifest: &Manifest) -> RunContext<'a> {
-        RunContext { plan, folder, seed: Seed::new(manifest.seed), stop: &self.stop, notify: &*self.notify }
-    }
-
-    fn executor(
-        &self,
-        RunContext { plan, folder, .. }: RunContext,
-        manifest: &Manifest,
-        backend: Backend,
-        workers: usize,
-    ) -> Result<Arc<Executor>> {
-        let directory = folder.submissions()?;
-        let cluster = plan.program.clone().map(|program| Cluster {
-            directory,
-            simfer: self.task_program.clone(),
-            order: Order {
-                workflow: plan.resolved(),
-                directory: plan.directory.clone(),
-                identity: manifest.identity.clone(),
-                coordinates: plan.problem.coordinates(),
-                ..Order::default()
-            },
-            program,
-            has_shared_scratch: plan.settings.scratch.is_some(),
-            slurm: plan.settings.slurm.clone(),
-            stop: self.stop.clone(),
-            state: ClusterState::default(),
-        });
-        let places = Places {
-            scratch: &plan.settings.scratch.clone().unwrap_or(folder.scratch()),
-            failed: folder.failed(),
-            workers,
-            locks: None,
-            cluster,
-        };
-        Executor::new(backend, &plan.outputs, &plan.problem.inputs(), places, &self.stop).map(Arc::new)
+    fn execution(&self) -> Execution<'_> {
+        let Self { out, task_program, seed, stop, notify, .. } = self;
+        Execution { out, task_program, seed: *seed, stop, notify: &**notify }
     }
 
     /// The plan, and the number of workers.
     pub(crate) fn plan(&self) -> Result<(Plan, usize)> {
-        self.plan_of(&self.workflow.continuing(&self.out)?).map_err(|error| match error {
-            Error::Input { place, cause } if self.plan_of(&self.workflow).is_ok() => Error::input(
-                place,
-                format!("{cause}.\n  The simulations in {} were made for those; for others, choose a new folder with `--out`", self.out.display()),
-            ),
-            error => error,
-        })
+        self.with_workers(self.workflow.plan_in(&self.out, self.source())?)
     }
 
     fn plan_of(&self, workflow: &Workflow) -> Result<(Plan, usize)> {
-        let source =
-            if self.simulator.is_some() { SimulatorSource::Caller } else { SimulatorSource::Workflow };
-        let plan = workflow.plan(source)?;
+        self.with_workers(workflow.plan(self.source())?)
+    }
+
+    fn source(&self) -> SimulatorSource {
+        if self.simulator.is_some() { SimulatorSource::Caller } else { SimulatorSource::Workflow }
+    }
+
+    fn with_workers(&self, plan: Plan) -> Result<(Plan, usize)> {
         let workers = bounded("workers", self.workers.or(plan.settings.workers), limits::WORKERS)?;
         Ok((plan, workers))
     }
@@ -320,19 +246,4 @@ impl Run {
         };
         Ok((backend, identity))
     }
-}
-
-/// Fills in `inference.concurrency`, or else holds the workers to it. Returns how many may work on this machine.
-///
-/// A run that is resumed keeps its own, so that other workers change no draw.
-fn settle_concurrency(plan: &mut Plan, workers: usize, earlier: Option<&Manifest>) -> usize {
-    if let Some(most) = plan.settings.concurrency {
-        plan.settings.slurm.iter_mut().for_each(|slurm| slurm.limit_to(most));
-        return workers.min(most);
-    }
-    let capacity = plan.settings.slurm.as_ref().map_or(workers, Slurm::capacity);
-    let resumed =
-        earlier.filter(|earlier| earlier.settings == plan.digest()).and_then(|earlier| earlier.concurrency);
-    plan.settings.concurrency = resumed.or_else(|| Some(planning::usual_concurrency(plan, capacity)));
-    workers
 }

@@ -1,8 +1,10 @@
 //! Principal components of the outputs, in units of the noise, so that a long series is a few functions of θ.
 
+use super::process::blocks_of;
 use crate::base::math::linalg::{self, Eigen};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
+use crate::store::record::v6::Block;
 
 /// Components are dropped while what they hold of a run is shorter than this, in sd of the noise.
 const NEGLIGIBLE: f64 = 0.03;
@@ -34,7 +36,37 @@ impl Components {
 }
 
 /// Keeps at most `most` components. `data` is one more row, and `whiten` is linear.
+///
+/// The columns that have NaN in the same runs have components of their own, whose scores are NaN there.
 pub fn reduce(runs: Matrix, data: &[f64], most: usize, whiten: impl Fn(&Matrix) -> Matrix) -> Reduction {
+    let blocks = blocks_of(&runs);
+    if blocks.is_empty() {
+        return reduce_whole(runs, data, most, whiten);
+    }
+    let mut components =
+        Components { centre: vec![0.0; runs.width()], basis: Matrix::with_width(runs.width()) };
+    let (mut by_component, mut target) = (Matrix::with_width(runs.height()), Vec::new());
+    for Block { functions: columns, points } in &blocks {
+        let own_part = |row: &[f64]| {
+            let mut part = vec![0.0; row.len()];
+            columns.iter().for_each(|column| part[*column] = row[*column]);
+            part
+        };
+        let rows = Matrix::from_rows(runs.width(), points.iter().map(|run| own_part(runs.row(*run))));
+        let own = reduce_whole(rows, &own_part(data), most, &whiten);
+        stats::add_scaled(&mut components.centre, 1.0, &own.components.centre);
+        for (component, direction) in own.components.basis.rows().enumerate() {
+            let mut scores = vec![f64::NAN; runs.height()];
+            points.iter().zip(own.scores.rows()).for_each(|(run, row)| scores[*run] = row[component]);
+            components.basis.push(direction);
+            by_component.push(&scores);
+        }
+        target.extend(own.target);
+    }
+    Reduction { components, scores: linalg::transposed(&by_component), target }
+}
+
+fn reduce_whole(runs: Matrix, data: &[f64], most: usize, whiten: impl Fn(&Matrix) -> Matrix) -> Reduction {
     let (count, centre) = (runs.height(), runs.column_means());
     let runs = runs.less(&centre);
     let whitened = whiten(&runs);

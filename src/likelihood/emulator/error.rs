@@ -42,7 +42,7 @@ impl<'a> Unseen<'a> {
         let (mut scores, mut variances) = (prediction.means(), prediction.variances());
         for (row, input) in prediction.points.inputs.rows().enumerate() {
             let Some(&point) = self.points.get(&bits(input)) else { continue };
-            variances[row] = self.left_out.variances[point];
+            variances[row] = self.left_out.variances[point].max(variances[row]);
             for (component, score) in scores.row_mut(row).iter_mut().enumerate() {
                 // With its nugget, the mean at a point of the process is the value that it was given.
                 *score += process.kernel.nugget * process.weights.row(point)[component]

@@ -10,7 +10,7 @@ use super::Emulator;
 use super::bound::BoundEmulator;
 use super::components::{Reduction, reduce};
 use super::error::Unseen;
-use super::outputs::{EmulatedOutput, EmulatedOutputs, observed_counts};
+use super::outputs::{EmulatedOutput, EmulatedOutputs, PreparedTrial, observed_counts};
 use super::process::GaussianProcess;
 use super::ranking::RunOrder;
 use super::scale::Scale;
@@ -64,7 +64,7 @@ impl Emulator {
             }
             None => unranked(),
             Some(trial) if trial.conditions.is_empty() => {
-                let observed = runs.outputs.observe_all(trials);
+                let observed = runs.observe_shared();
                 RunOrder::new(&runs.inputs, options.prior, &free, |run, inputs| {
                     runs.outputs.log_likelihood(inputs, runs.clean(run), &observed)
                 })
@@ -115,20 +115,22 @@ impl Emulator {
     }
 }
 
-/// The distinct runs that succeeded, and the data that they are held against.
+/// The distinct runs that succeeded, then the partial ones, and the data that they are held against.
 struct Runs<'a> {
     data: &'a Dataset<'a>,
     trials: &'a [Trial<'a>],
     options: EmulatorOptions<'a>,
     /// The runs' positions in the dataset.
     positions: Vec<usize>,
+    /// The outputs of each partial run, with those of a whole one where it lacks them.
+    filled: Vec<Vec<Vec<f64>>>,
     inputs: Matrix,
     outputs: EmulatedOutputs,
 }
 
 impl<'a> Runs<'a> {
     fn new(data: &'a Dataset, trials: &'a [Trial], options: EmulatorOptions<'a>) -> Self {
-        let positions = data.distinct_successes(options.inputs);
+        let mut positions = data.distinct_successes(options.inputs);
         let (example, mut outputs) =
             (data.simulations[positions[0]], EmulatedOutputs::unscaled(data.measurement));
         for (index, output) in outputs.each.iter_mut().enumerate() {
@@ -142,14 +144,31 @@ impl<'a> Runs<'a> {
             let scale = Scale::for_noise(&noise, least);
             let leaves_zero = noise.inverse(values(&positions[0]), &vec![1.0; output.columns.len()]);
             let is_zero = |at: &usize| {
-                leaves_zero[*at] == 0.0 && positions.iter().all(|position| values(position)[*at] <= 0.0)
+                leaves_zero[*at] == 0.0
+                    && positions.iter().all(|position| values(position)[*at] <= 0.0)
+                    && !data.partial.origins.iter().any(|position| values(position).get(*at) > Some(&0.0))
             };
             outputs
                 .zeros
                 .extend((0..output.columns.len()).filter(is_zero).map(|at| output.columns.start + at));
             output.scale = scale;
         }
+        let fill = |position: &usize| {
+            let lists =
+                data.simulations[*position].outputs.iter().zip(&example.outputs).take(outputs.each.len());
+            let value = |own: &[f64], at: usize, other: f64| {
+                own.get(at).copied().filter(|own| !own.is_nan()).unwrap_or(other)
+            };
+            lists
+                .map(|(own, whole)| {
+                    whole.iter().enumerate().map(|(at, other)| value(own, at, *other)).collect()
+                })
+                .collect()
+        };
+        let filled = data.partial.origins.iter().map(fill).collect();
+        positions.extend(&data.partial.origins);
         Self {
+            filled,
             data,
             trials,
             options,
@@ -160,7 +179,34 @@ impl<'a> Runs<'a> {
     }
 
     fn clean(&self, run: usize) -> &[Vec<f64>] {
-        &self.data.simulations[self.positions[run]].outputs
+        self.among_partial(run)
+            .map_or(&self.data.simulations[self.positions[run]].outputs, |row| &self.filled[row])
+    }
+
+    /// The run's row among the dataset's partial ones, if it is one.
+    fn among_partial(&self, run: usize) -> Option<usize> {
+        run.checked_sub(self.positions.len() - self.filled.len())
+    }
+
+    /// A run's emulated values, with NaN for those that it lacks.
+    fn emulated(&self, run: usize) -> Vec<f64> {
+        let mut values = self.outputs.emulated(self.clean(run));
+        let x = self.among_partial(run).map_or(&[][..], |row| self.data.partial.x.row(row));
+        values.iter_mut().zip(x).filter(|(_, x)| x.is_nan()).for_each(|(value, _)| *value = f64::NAN);
+        values
+    }
+
+    /// The trials at the columns that every run has, by which all runs can be ranked alike.
+    fn observe_shared(&self) -> Vec<PreparedTrial> {
+        let partial = &self.data.partial.x;
+        let lacking: Vec<usize> =
+            (0..partial.width()).filter(|column| partial.rows().any(|x| x[*column].is_nan())).collect();
+        let observe = |trial: &Trial| {
+            let mut x = trial.x.to_vec();
+            lacking.iter().for_each(|column| x[*column] = f64::NAN);
+            self.outputs.observe(&x, trial.censored, trial.count)
+        };
+        self.trials.iter().map(observe).collect()
     }
 }
 
@@ -190,12 +236,16 @@ struct EmulatorTrainer<'a> {
     counts: Vec<f64>,
     /// How many of the runs may lie within the posterior.
     near: usize,
+    /// The ranks of the runs that have every value.
+    whole: Vec<usize>,
 }
 
 impl<'a> EmulatorTrainer<'a> {
     fn new(runs: &'a Runs, ranking: &'a RunOrder) -> Self {
         let Runs { outputs, trials, options, .. } = runs;
-        let (best, counts) = (runs.clean(ranking.order[0]), observed_counts(trials, outputs.width()));
+        let is_whole = |rank: &usize| runs.among_partial(ranking.order[*rank]).is_none();
+        let whole: Vec<usize> = (0..ranking.order.len()).filter(is_whole).collect();
+        let (best, counts) = (runs.clean(ranking.order[whole[0]]), observed_counts(trials, outputs.width()));
         let (mut data, mut between) = (best.to_vec(), best.to_vec());
         for (index, EmulatedOutput { columns, noise, .. }) in outputs.each.iter().enumerate() {
             let Some(noise) =
@@ -225,7 +275,7 @@ impl<'a> EmulatorTrainer<'a> {
             TrainedFor::Posterior => ranking.within(0.5 * size + 3.0 * size.sqrt() + 5.0),
             TrainedFor::Prior => ranking.order.len(),
         };
-        Self { runs, ranking, data: outputs.emulated(&data), between, counts, near }
+        Self { runs, ranking, data: outputs.emulated(&data), between, counts, near, whole }
     }
 
     fn whiten(&self, errors: &Matrix) -> Matrix {
@@ -237,7 +287,7 @@ impl<'a> EmulatorTrainer<'a> {
     }
 
     fn emulated(&self, ranks: &[usize]) -> Matrix {
-        let row = |rank: &usize| self.runs.outputs.emulated(self.runs.clean(self.ranking.order[*rank]));
+        let row = |rank: &usize| self.runs.emulated(self.ranking.order[*rank]);
         Matrix::from_rows(self.data.len(), ranks.iter().map(row))
     }
 
@@ -293,10 +343,20 @@ impl<'a> EmulatorTrainer<'a> {
     fn train(
         &self,
         span: usize,
-        ranks: Vec<usize>,
+        mut ranks: Vec<usize>,
         regress: impl Fn(&Matrix, &Matrix) -> GaussianProcess,
     ) -> SpanFit {
         let Runs { data, options, outputs, .. } = self.runs;
+        let whole_within = |span: usize, fewest: usize| {
+            self.whole.partition_point(|rank| *rank < span).max(fewest).min(self.whole.len())
+        };
+        if self.whole.len() < self.ranking.order.len() {
+            // They alone teach the values that the others lack.
+            let count = whole_within(span, 4 * options.inputs.len() + 4);
+            ranks.extend(stratified(count, USUAL_RUNS).map(|place| self.whole[place]));
+            ranks.sort_unstable();
+            ranks.dedup();
+        }
         let most = MOST_COMPONENTS + options.inputs.len();
         let Reduction { components, scores, target } =
             reduce(self.emulated(&ranks), &self.data, most, |rows| self.whiten(rows));
@@ -304,8 +364,14 @@ impl<'a> EmulatorTrainer<'a> {
         let process =
             regress(&data.standardiser.rows(&self.inputs(&ranks)).select_columns(&features), &scores);
         let amplitude = |component: usize| {
-            (stats::dot(&process.weights.column(component), &scores.column(component)) / ranks.len() as f64)
-                .max(0.0)
+            let terms = process.weights.column(component).into_iter().zip(scores.column(component));
+            stats::mean(
+                &terms
+                    .map(|(weight, score)| weight * score)
+                    .filter(|term| !term.is_nan())
+                    .collect::<Vec<_>>(),
+            )
+            .max(0.0)
         };
         let mut emulator = Emulator {
             inputs: options.inputs.to_vec(),
@@ -322,8 +388,9 @@ impl<'a> EmulatorTrainer<'a> {
         };
 
         let count = self.ranking.order.len();
-        let judges: Vec<usize> =
-            stratified(self.near.max(count / 8).max(8).min(count), MOST_JUDGES).collect();
+        let judges: Vec<usize> = stratified(whole_within(self.near.max(count / 8), 8), MOST_JUDGES)
+            .map(|place| self.whole[place])
+            .collect();
         let unseen = Unseen::new(&emulator).predict(&self.inputs(&judges));
         let errors = stats::difference(
             self.emulated(&judges).values(),

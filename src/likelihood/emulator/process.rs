@@ -1,4 +1,6 @@
 //! A Gaussian process for several functions at once. They share a kernel, and so one predictive variance.
+//!
+//! A function may be known at only some of the points. The variance is then that of the points at which all are.
 
 use std::sync::OnceLock;
 
@@ -9,6 +11,7 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::stratified;
 use crate::likelihood::nn::Scaling;
+use crate::store::record::v6::Block;
 
 /// The kernel is chosen on at most this many runs, or so many for each input, since each step of its search is cubic in them.
 const MOST_FOR_KERNEL: usize = 250;
@@ -22,7 +25,9 @@ pub struct GaussianProcess {
     pub points: KernelInputs,
     /// A row for each point, and a column for each function.
     pub weights: Matrix,
-    /// The Cholesky factor of the runs' covariance. Only variances need it.
+    /// Empty if every function is known at every point.
+    pub blocks: Vec<Block>,
+    /// The Cholesky factor of the covariance of the runs that have every function. Only variances need it.
     factor: OnceLock<Option<Cholesky>>,
     trend: OnceLock<Matrix>,
 }
@@ -31,7 +36,31 @@ pub struct GaussianProcess {
 pub struct LeftOut {
     /// The true values less the predictions.
     pub errors: Matrix,
+    /// NaN at a point that lacks some function.
     pub variances: Vec<f64>,
+}
+
+/// The functions in groups that have NaN in the same rows. Empty if none has any.
+pub fn blocks_of(values: &Matrix) -> Vec<Block> {
+    let mut blocks: Vec<Block> = Vec::new();
+    for function in (0..values.width()).filter(|_| values.values().iter().any(|value| value.is_nan())) {
+        let points: Vec<usize> =
+            (0..values.height()).filter(|point| !values.row(*point)[function].is_nan()).collect();
+        match blocks.iter_mut().find(|block| block.points == points) {
+            Some(block) => block.functions.push(function),
+            None => blocks.push(Block { functions: vec![function], points }),
+        }
+    }
+    blocks
+}
+
+/// The points that are in every block.
+fn shared_points(blocks: &[Block], count: usize) -> Vec<usize> {
+    (0..count).filter(|point| blocks.iter().all(|block| block.points.binary_search(point).is_ok())).collect()
+}
+
+fn square_part(matrix: &Matrix, indices: &[usize]) -> Matrix {
+    matrix.select(indices.iter().copied()).select_columns(indices)
 }
 
 fn scaled(scaling: &Scaling, inputs: &Matrix) -> Matrix {
@@ -41,22 +70,42 @@ fn scaled(scaling: &Scaling, inputs: &Matrix) -> Matrix {
 }
 
 impl GaussianProcess {
-    pub fn new(scaling: Scaling, kernel: CovarianceKernel, scaled_inputs: Matrix, weights: Matrix) -> Self {
+    pub fn new(
+        scaling: Scaling,
+        kernel: CovarianceKernel,
+        scaled_inputs: Matrix,
+        weights: Matrix,
+        blocks: Vec<Block>,
+    ) -> Self {
         Self {
             points: kernel.points(scaled_inputs),
             scaling,
             kernel,
             weights,
+            blocks,
             factor: OnceLock::new(),
             trend: OnceLock::new(),
         }
     }
 
+    /// NaN in `values` is a function that is not known at that point.
     pub fn fit(inputs: &Matrix, values: &Matrix) -> Self {
+        let blocks = blocks_of(values);
+        let whole = Block {
+            functions: Vec::from_iter(0..values.width()),
+            points: shared_points(&blocks, inputs.height()),
+        };
+        // Where few runs have every function, those that most runs have say more of the kernel.
+        let largest = blocks.iter().max_by_key(|block| block.points.len());
+        let Block { functions, points } =
+            largest.filter(|block| block.points.len() > 2 * whole.points.len()).unwrap_or(&whole);
         let most = MOST_FOR_KERNEL.max((FOR_EACH_INPUT * inputs.width() as f64) as usize);
-        let (scaling, sample) = (Scaling::of(inputs), stratified(inputs.height(), most));
-        let kernel =
-            hyperparameters::fit(&scaled(&scaling, &inputs.select(sample.clone())), &values.select(sample));
+        let (scaling, sample) =
+            (Scaling::of(inputs), stratified(points.len(), most).map(|place| points[place]));
+        let kernel = hyperparameters::fit(
+            &scaled(&scaling, &inputs.select(sample.clone())),
+            &values.select(sample).select_columns(functions),
+        );
         Self::conditioned(scaling, kernel, inputs, values)
     }
 
@@ -73,13 +122,40 @@ impl GaussianProcess {
             kernel.nugget *= 10.0;
             factor = Cholesky::of(&kernel.of_runs(&points));
         }
-        let unknown = || Matrix::filled(values.height(), values.width(), 0.0);
-        let weights = factor.as_ref().map_or_else(unknown, |factor| factor.solve(values));
-        Self { scaling, kernel, points, weights, factor: factor.into(), trend: OnceLock::new() }
+        let (blocks, mut weights) = (blocks_of(values), Matrix::filled(values.height(), values.width(), 0.0));
+        if blocks.is_empty() {
+            weights = factor.as_ref().map_or(weights, |factor| factor.solve(values));
+            return Self {
+                scaling,
+                kernel,
+                points,
+                weights,
+                blocks,
+                factor: factor.into(),
+                trend: OnceLock::new(),
+            };
+        }
+        let covariance = kernel.of_runs(&points);
+        for Block { functions, points } in &blocks {
+            let Some(factor) = Cholesky::of(&square_part(&covariance, points)) else { continue };
+            let own = factor.solve(&values.select(points.iter().copied()).select_columns(functions));
+            for (point, row) in points.iter().zip(own.rows()) {
+                functions
+                    .iter()
+                    .zip(row)
+                    .for_each(|(function, weight)| weights.row_mut(*point)[*function] = *weight);
+            }
+        }
+        Self::new(scaling, kernel, points.inputs, weights, blocks)
+    }
+
+    fn whole_points(&self) -> Vec<usize> {
+        shared_points(&self.blocks, self.weights.height())
     }
 
     fn factor(&self) -> Option<&Cholesky> {
-        self.factor.get_or_init(|| Cholesky::of(&self.kernel.of_runs(&self.points))).as_ref()
+        let factor = || Cholesky::of(&square_part(&self.kernel.of_runs(&self.points), &self.whole_points()));
+        self.factor.get_or_init(factor).as_ref()
     }
 
     pub fn at(&self, inputs: &Matrix) -> ProcessPrediction<'_> {
@@ -115,13 +191,30 @@ impl GaussianProcess {
 
     /// In closed form (Rasmussen and Williams 2006, section 5.4.2).
     pub fn left_out(&self) -> LeftOut {
-        let inverse = self.factor().map(Cholesky::inverse);
-        let variance =
-            |run: usize| inverse.as_ref().map_or(f64::NAN, |inverse| inverse.row(run)[run].recip());
-        let variances: Vec<f64> = (0..self.weights.height()).map(variance).collect();
-        let errors = Matrix::from_fn(variances.len(), self.weights.width(), |run, function| {
+        let of_points = |factor: Option<&Cholesky>, points: &[usize]| {
+            let mut variances = vec![f64::NAN; self.weights.height()];
+            if let Some(inverse) = factor.map(Cholesky::inverse) {
+                points
+                    .iter()
+                    .enumerate()
+                    .for_each(|(at, point)| variances[*point] = inverse.row(at)[at].recip());
+            }
+            variances
+        };
+        let variances = of_points(self.factor(), &self.whole_points());
+        let mut errors = Matrix::from_fn(variances.len(), self.weights.width(), |run, function| {
             self.weights.row(run)[function] * variances[run]
         });
+        for Block { functions, points } in &self.blocks {
+            let factor = Cholesky::of(&square_part(&self.kernel.of_runs(&self.points), points));
+            for (run, variance) in of_points(factor.as_ref(), points).into_iter().enumerate() {
+                // Where a function is not known, it has been left out already.
+                let variance = if variance.is_nan() { 0.0 } else { variance };
+                functions.iter().for_each(|function| {
+                    errors.row_mut(run)[*function] = self.weights.row(run)[*function] * variance
+                });
+            }
+        }
         LeftOut { errors, variances }
     }
 }
@@ -172,9 +265,14 @@ impl ProcessPrediction<'_> {
     }
 
     fn explained(&self) -> Matrix {
-        self.process
-            .factor()
-            .map_or_else(|| self.with_runs.clone(), |factor| factor.whiten_rows(self.with_runs.clone()))
+        let with_runs = match self.process.blocks.is_empty() {
+            true => self.with_runs.clone(),
+            false => self.with_runs.select_columns(&self.process.whole_points()),
+        };
+        match self.process.factor() {
+            Some(factor) => factor.whiten_rows(with_runs),
+            None => with_runs,
+        }
     }
 
     pub fn variances(&self) -> Vec<f64> {

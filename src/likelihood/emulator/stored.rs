@@ -23,7 +23,7 @@ fn matrix(v2::Table { width, values }: v2::Table) -> Matrix {
 
 impl Emulator {
     pub(super) fn record(&self) -> v2::Emulator {
-        let GaussianProcess { scaling, kernel, points, weights, .. } = &self.process;
+        let GaussianProcess { scaling, kernel, points, weights, blocks, .. } = &self.process;
         let output = |output: &EmulatedOutput| v2::Output {
             length: output.columns.len(),
             is_compared: output.noise.is_some(),
@@ -48,6 +48,7 @@ impl Emulator {
             amplitudes: table(&Matrix::of_row(&self.amplitudes)),
             typical_errors: table(&self.typical_errors),
             discounts_unknown: self.discounts_unknown,
+            blocks: blocks.clone(),
         }
     }
 
@@ -72,7 +73,13 @@ impl Emulator {
             standardiser,
             outputs: EmulatedOutputs { each, zeros: record.zeros },
             components: Components { centre: record.centre.values, basis: matrix(record.basis) },
-            process: GaussianProcess::new(scaling, kernel, matrix(record.points), matrix(record.weights)),
+            process: GaussianProcess::new(
+                scaling,
+                kernel,
+                matrix(record.points),
+                matrix(record.weights),
+                record.blocks,
+            ),
             reference: record.reference.values,
             target: record.target.values,
             amplitudes: record.amplitudes.values,

@@ -40,11 +40,22 @@ const WORTHWHILE_GAIN: f64 = 0.01;
 
 impl Flow {
     pub fn fit(data: &TrainingSet, outline: &Outline, options: FlowOptions) -> Result<Self> {
+        Self::fit_with_partial(data, &TrainingSet::default(), outline, options)
+    }
+
+    /// Each `partial` row also teaches the networks of the outputs that it has, with all that those read. A stack and learnt
+    /// summaries take their values together, and so pass over such rows.
+    pub fn fit_with_partial(
+        data: &TrainingSet,
+        partial: &TrainingSet,
+        outline: &Outline,
+        options: FlowOptions,
+    ) -> Result<Self> {
         if options.architecture.is_some() && outline.edges.is_some() {
             // A stack takes every value's cell as fixed.
             return Self::fit(data, &Outline { edges: None, ..outline.clone() }, options);
         } else if outline.series.is_empty() {
-            return Self::fit_outputs(data, outline, options);
+            return Self::fit_outputs(data, partial, outline, options);
         }
         let (first, second): (Vec<usize>, Vec<usize>) =
             (0..data.origins.len()).partition(|row| teaches_summaries(data.origins[*row]));
@@ -63,10 +74,16 @@ impl Flow {
             Outline { expected: summarising.extended(&outline.expected).into_owned(), ..outline.clone() };
         outline.kinds.resize(extended.x.width(), Some(Kind::Real));
         outline.omissions.resize(extended.x.width(), None);
-        Ok(Self { summarisers: summarising.summarisers, ..Self::fit_outputs(&extended, &outline, options)? })
+        let flow = Self::fit_outputs(&extended, &TrainingSet::default(), &outline, options)?;
+        Ok(Self { summarisers: summarising.summarisers, ..flow })
     }
 
-    fn fit_outputs(data: &TrainingSet, outline: &Outline, options: FlowOptions) -> Result<Self> {
+    fn fit_outputs(
+        data: &TrainingSet,
+        partial: &TrainingSet,
+        outline: &Outline,
+        options: FlowOptions,
+    ) -> Result<Self> {
         let untrained = Self::with_encodings(data, outline);
         let outputs = untrained.conditionals.len();
         let dependences =
@@ -76,7 +93,7 @@ impl Flow {
                 let neighbours = if outputs > MOST_PARENTS + 1 { 2 } else { MOST_PARENTS };
                 (0..outputs).map(|output| Dependence::on_neighbours(output, neighbours)).collect()
             };
-        untrained.train(data, &dependences, options)
+        untrained.train(data, partial, &dependences, options)
     }
 
     /// A flow that knows which outputs it models and as what, and nothing more.
@@ -118,7 +135,12 @@ impl Flow {
             progress: &|_, _| {},
             ..options
         };
-        let probe = self.clone().train(data, &vec![Dependence::default(); outputs], brief)?;
+        let probe = self.clone().train(
+            data,
+            &TrainingSet::default(),
+            &vec![Dependence::default(); outputs],
+            brief,
+        )?;
         let sample = data.sample(MOST_PROBED);
         let mut dependences = dependence::find(&sample, &probe.probabilities(&sample.context, &sample.x));
         // In a sum over trials, a gain that is too small for the probe still counts.
@@ -130,7 +152,13 @@ impl Flow {
         Ok(dependences)
     }
 
-    fn train(mut self, data: &TrainingSet, dependences: &[Dependence], options: FlowOptions) -> Result<Self> {
+    fn train(
+        mut self,
+        data: &TrainingSet,
+        partial: &TrainingSet,
+        dependences: &[Dependence],
+        options: FlowOptions,
+    ) -> Result<Self> {
         let responses: Vec<Response> = self.conditionals.par_iter().map(|one| one.response(data)).collect();
         let independent = data.simulations();
         let LinearFit { variables, table } = linear::fit(&data.context, &responses, dependences, independent);
@@ -152,7 +180,18 @@ impl Flow {
                     conditional.members = vec![Network::standard_normal(variable.inputs.len())];
                 }
             }
-            _ => self.train_networks(table, data, dependences, options)?,
+            _ if partial.origins.is_empty() => self.train_networks(table, data, dependences, options)?,
+            _ => {
+                let mut all = data.clone();
+                all.extend(partial);
+                let table = self.walk(&all.context, 0..all.origins.len(), |step| {
+                    step.centres
+                        .iter_mut()
+                        .zip(step.conditional.cells(&all))
+                        .for_each(|(centre, cell)| *centre = cell.centre);
+                });
+                self.train_networks(table, &all, dependences, options)?;
+            }
         }
         Ok(self)
     }
@@ -164,7 +203,14 @@ impl Flow {
         dependences: &[Dependence],
         options: FlowOptions,
     ) -> Result<()> {
+        let teaching: Vec<Option<Vec<bool>>> =
+            data.x.rows().map(|x| x.iter().any(|value| value.is_nan()).then(|| self.unknown_in(x))).collect();
         let Self { variables, conditionals, .. } = self;
+        let rows_for = |variable: &LinearVariable| -> Vec<usize> {
+            (0..teaching.len())
+                .filter(|row| teaching[*row].as_ref().is_none_or(|unknown| !unknown[variable.index]))
+                .collect()
+        };
         let (done, total) = (AtomicUsize::new(0), conditionals.len());
         let outputs: Vec<_> = variables
             .iter()
@@ -173,7 +219,10 @@ impl Flow {
         let mut needs_networks = true;
         if total > sizes::MANY {
             let gain = |output: usize| {
-                Ok(conditionals[output].clone().learn(outputs[output], &table, data, options)?.gain)
+                Ok(conditionals[output]
+                    .clone()
+                    .learn(outputs[output], &table, data, &rows_for(outputs[output]), options)?
+                    .gain)
             };
             let tried = Vec::from_iter(stratified(total, TRIED_OUTPUTS));
             let gains: Vec<f64> = tried.into_par_iter().map(gain).collect::<Result<_>>()?;
@@ -189,7 +238,7 @@ impl Flow {
                 conditional.members = vec![Network::standard_normal(variable.inputs.len())];
                 OutputTraining { gain: 0.0, losses: Losses::default() }
             } else {
-                conditional.learn(variable, table, data, options)?
+                conditional.learn(variable, table, data, &rows_for(variable), options)?
             };
             (options.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
             Ok(learnt)
@@ -238,24 +287,22 @@ impl OutputNetworks {
         variable: &LinearVariable,
         table: &Whitened,
         data: &TrainingSet,
+        rows: &[usize],
         options: FlowOptions,
     ) -> Result<OutputTraining> {
         let lines: Vec<&[f32]> = table.lines(variable).collect();
         let inputs = Network::standard_normal(lines.len()).shape.inputs;
-        let mut values = vec![0.0; data.origins.len() * (inputs + TARGET)];
-        let rows =
-            values.chunks_exact_mut(inputs + TARGET).zip(table.predict(variable)).zip(self.cells(data));
-        for (row, ((example, prediction), cell)) in rows.enumerate() {
+        let (mut values, predictions) = (vec![0.0; rows.len() * (inputs + TARGET)], table.predict(variable));
+        for (example, &row) in values.chunks_exact_mut(inputs + TARGET).zip(rows) {
             example.iter_mut().zip(&lines).for_each(|(slot, line)| *slot = line[row]);
-            example[inputs..].copy_from_slice(&cell.target(variable.raw(0.0, prediction), variable.unit()));
+            let cell = self.cell(data.context.row(row), data.x.row(row)[self.output]);
+            example[inputs..]
+                .copy_from_slice(&cell.target(variable.raw(0.0, predictions[row]), variable.unit()));
         }
-        let examples = Examples {
-            inputs,
-            context: data.context.width(),
-            values,
-            origins: &data.origins,
-            independent: data.simulations(),
-        };
+        let origins: Vec<usize> = rows.iter().map(|row| data.origins[*row]).collect();
+        let independent = origins.chunk_by(|a, b| a == b).count();
+        let examples =
+            Examples { inputs, context: data.context.width(), values, origins: &origins, independent };
         let ensemble = ensemble::train(
             &examples,
             options.effort,

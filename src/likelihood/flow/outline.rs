@@ -69,8 +69,10 @@ impl Outline {
         }
         // A model of nothing observed may be asked about many trials.
         let has_trials = observation.trials.height() > 1 || observation.is_absent();
-        let edges = (has_trials && kinds.len() < SHORT).then(|| data.growth_rates());
-        let (omissions, expected) = (screen(&data.successes, &kinds), observation.trials.clone());
+        let edges = (has_trials && kinds.len() < SHORT && data.partial.origins.is_empty())
+            .then(|| data.growth_rates());
+        let (omissions, mut expected) = (screen(&data.successes, &kinds), observation.trials.clone());
+        data.partial.x.rows().for_each(|row| expected.push(row));
         Ok(Self { omissions, kinds, series, expected, edges, summarised })
     }
 }

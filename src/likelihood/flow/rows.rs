@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use super::linear::VariableSource;
+use super::linear::{LinearVariable, VariableSource};
 use super::series::Summariser;
 use super::{Flow, OutputNetworks};
 use crate::base::math::matrix::Matrix;
@@ -113,16 +113,29 @@ impl Flow {
         self.outputs().filter(|output| !is_missing(x, *output)).count()
     }
 
-    /// Whether the values that `x` lacks can be left out exactly, because none that it has depends on them.
-    pub(super) fn serves(&self, x: &[f64]) -> bool {
+    fn is_lacking(&self, variable: &LinearVariable, x: &[f64]) -> bool {
+        matches!(variable.source, VariableSource::Output(position) if is_missing(x, self.conditionals[position].output))
+    }
+
+    /// For each variable, whether `x` lacks it or one that it depends on.
+    pub(super) fn unknown_in(&self, x: &[f64]) -> Vec<bool> {
         let mut unknown = Vec::new();
         for variable in &self.variables {
-            let depends = variable.sources().any(|earlier| unknown[earlier]);
-            unknown.push(match variable.source {
-                VariableSource::Output(position) if is_missing(x, self.conditionals[position].output) => true,
-                VariableSource::Output(_) if depends => return false,
-                _ => depends,
-            });
+            unknown.push(self.is_lacking(variable, x) || variable.sources().any(|earlier| unknown[earlier]));
+        }
+        unknown
+    }
+
+    /// Whether the values that `x` lacks can be left out exactly, because none that it has depends on them.
+    pub(super) fn serves(&self, x: &[f64]) -> bool {
+        let unknown = self.unknown_in(x);
+        let is_stranded = |variable: &LinearVariable| {
+            unknown[variable.index]
+                && matches!(variable.source, VariableSource::Output(_))
+                && !self.is_lacking(variable, x)
+        };
+        if self.variables.iter().any(is_stranded) {
+            return false;
         }
         // A stack and a summariser each take their values together.
         let breaks_stack = self.stack.is_some() && unknown.contains(&true) && self.used(x) > 0;

@@ -18,8 +18,8 @@ impl FlowLikelihood {
         served: &Observation,
         options: FlowOptions,
     ) -> Result<Self> {
-        let set = data.training_set(positions);
-        let flow = Flow::fit(&set, outline, options)?;
+        let (set, lacking_some) = (data.training_set(positions), data.partial_set(positions));
+        let flow = Flow::fit_with_partial(&set, &lacking_some, outline, options)?;
         let (mut patterns, mut partial) = (Vec::new(), Vec::new());
         let layout = flow.layout();
         let needs_own_flow = |x: &&[f64]| !flow.serves(x) || !layout.needed_copies(x).is_empty();
@@ -27,7 +27,7 @@ impl FlowLikelihood {
             let lacking: Vec<bool> = x.iter().map(|value| value.is_nan()).collect();
             if !patterns.contains(&lacking) {
                 let outline = Outline::without(data, observation, &lacking, outline.summarised)?;
-                partial.push(Flow::fit(&set, &outline, options)?);
+                partial.push(Flow::fit_with_partial(&set, &lacking_some, &outline, options)?);
                 patterns.push(lacking);
             }
         }

@@ -87,6 +87,9 @@ impl<'a> SequenceTrainer<'a> {
             OutputColumns { columns: one.columns(), kind: None, is_modelled: &self.is_modelled }
                 .complete(one, &set);
         });
+        let mut partial = self.data.partial_set(positions);
+        series.iter().for_each(|one| one.drop_impossible(&mut partial.x, &self.is_modelled));
+        set.extend(&partial);
         gaps::add(&mut set.x, &self.observation.trials, options.seed.child("gaps", 0));
         let places = places(&series, &self.omitted);
         let (mut conditionals, mut losses) = (Vec::new(), Vec::new());

@@ -120,7 +120,7 @@ impl Series {
             let mut last = self.increments.origin();
             for column in self.columns().filter(|column| is_modelled[*column]) {
                 let value = &mut row[column];
-                if self.encoding.admits(self.increments.amount(last, *value)) {
+                if !value.is_nan() && self.encoding.admits(self.increments.amount(last, *value)) {
                     last = *value;
                 } else {
                     *value = f64::NAN;

@@ -15,6 +15,7 @@ mod marginals;
 mod scalar;
 mod standard;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 pub use factor::{Declaration, Factor, FactorAt, Support};
@@ -22,7 +23,7 @@ pub use law::Law;
 pub use marginals::{Marginal, Normaliser};
 pub use scalar::{Family, Invalid};
 use standard::Coding;
-pub use standard::Standardiser;
+pub use standard::{Spacing, Standardiser};
 
 use super::domain::Domain;
 use crate::base::limits;
@@ -49,6 +50,8 @@ pub struct Prior {
     pub supports: Vec<Support>,
     /// For each column, whether it only shapes the priors of groups.
     pub is_population: Vec<bool>,
+    /// The fixed columns that a model must read all the same, since some of its simulations have other values there.
+    pub varied: BTreeMap<usize, Spacing>,
     /// The share of draws at which a factor's bounds leave almost none of it. They are cut off, as by a constraint.
     pub emptied: f64,
     constraints: Vec<Expression>,
@@ -85,6 +88,7 @@ impl Prior {
             supports: supports.collect(),
             is_population: population(&factors),
             factors,
+            varied: BTreeMap::new(),
             emptied: 0.0,
             constraints,
             typical: Vec::new(),
@@ -356,10 +360,11 @@ impl Prior {
     pub fn standardiser(&self, conditions: &[Domain]) -> Standardiser {
         let coding = |column: usize| {
             let factor = self.factor_of(column);
-            if self.is_population[column] {
-                Coding::After(0)
-            } else {
-                Coding::of_factor(factor, column - factor.columns.start)
+            match self.varied.get(&column) {
+                Some(Spacing::Linear) => Coding::Plain,
+                Some(Spacing::Logarithmic) => Coding::Logarithm,
+                None if self.is_population[column] => Coding::After(0),
+                None => Coding::of_factor(factor, column - factor.columns.start),
             }
         };
         Standardiser::new(

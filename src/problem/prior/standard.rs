@@ -15,6 +15,14 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::Interval;
 use crate::problem::domain::{Domain, Levels};
 
+/// How a fixed parameter that earlier simulations varied is read. A run folder stores this as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Spacing {
+    Linear,
+    Logarithmic,
+}
+
 /// The features of one input.
 #[derive(Clone, Debug)]
 pub(super) enum Coding {

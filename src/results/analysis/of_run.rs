@@ -10,7 +10,7 @@ use crate::base::warning::{Code, Note, Warning};
 use crate::likelihood::HeldOut;
 use crate::likelihood::{Dataset, Success, Surrogate};
 use crate::posterior::{Drawn, Posterior};
-use crate::problem::{Observation, Quantity};
+use crate::problem::{Observation, Problem, Quantity};
 use crate::results::checks::support::SimulatedLevels;
 use crate::results::checks::{
     Details, Failures, Finding, Stopping, calibration, convergence, failure_rates, warnings,
@@ -26,9 +26,11 @@ use crate::workflow::Plan;
 
 /// The fewest simulations that calibration is tested among. A truncated flow is trained on as many.
 const FEWEST_NEAREST: usize = 200;
+/// Fewer runs at other values than one say too little of a parameter.
+const FEWEST_VARIED: usize = 8;
 
 pub fn of_run(context: RunContext, ledger: &Ledger, last: FinalFit) -> Result<Analysis> {
-    let RunContext { plan, seed, stop, notify, .. } = context;
+    let RunContext { plan, lineage, seed, stop, notify, .. } = context;
     let FinalFit { pilot, fit, mut sample, round, history } = last;
     let observation = &pilot.observation;
     let (problem, names) = (&plan.problem, &plan.problem.parameters);
@@ -86,6 +88,8 @@ pub fn of_run(context: RunContext, ledger: &Ledger, last: FinalFit) -> Result<An
         summary.notes.extend(unchecked(&summary.checks, likelihood.members().len()));
     }
     summary.notes.extend(plan.accounts.iter().map(|account| Warning::note(Note::Read, account)));
+    summary.notes.extend((lineage.inherited > 0).then(|| Warning::note(Note::Reused, &lineage.account)));
+    summary.notes.extend(partial_rows(plan));
     // These come first, since the others may follow from them.
     let causes = pilot.warnings.iter().cloned().chain(warnings::coarse_format(&coarsely_written(
         plan,
@@ -114,6 +118,7 @@ pub fn of_run(context: RunContext, ledger: &Ledger, last: FinalFit) -> Result<An
             data.len(),
         )
         .filter(|_| is_flow && !extrapolates_well),
+        warnings::unexplored(lineage.unexplored, &never_varied(plan, &data)),
         summary.failures.warning(plan.settings.failures).filter(|_| !summary.warns_of(Code::CutOff)),
     ];
     summary.warnings.extend(found.into_iter().flatten());
@@ -122,16 +127,41 @@ pub fn of_run(context: RunContext, ledger: &Ledger, last: FinalFit) -> Result<An
     let mut analysis =
         Analysis { draws, quantities, summary, details, predicted: None, observation: observation.clone() };
     let inputs = plan.effective_inputs(&[]);
+    let whole = data.simulations.iter().any(|run| run.is_partial()).then(|| ledger.whole_runs(round.ids.end));
     analysis.predict(&Predictor {
         joint: &posterior.joint,
         likelihood,
-        data: &data,
+        data: whole.as_ref().unwrap_or(&data),
         inputs,
         seed: prediction_seed(seed),
         stop,
         notify,
     })?;
     Ok(analysis)
+}
+
+fn partial_rows(plan: &Plan) -> Option<Warning> {
+    let count = plan.imported.iter().filter(|row| row.is_partial()).count();
+    let message = format!(
+        "{count} rows of `table` lack some outputs, whatever their θ, and teach those that they have. If they are failures, set \
+         `inference.failures: informative`."
+    );
+    (count > 0).then(|| Warning::note(Note::Reused, message))
+}
+
+/// The parameters that the program is given, and that were constants in nearly all of the simulations.
+fn never_varied<'a>(plan: &'a Plan, data: &Dataset) -> Vec<&'a str> {
+    let Problem { prior, parameters, .. } = &plan.problem;
+    let is_still = |column: &usize| {
+        let values = stats::sorted(&data.inputs.column(*column));
+        let most_alike = values.chunk_by(|a, b| a == b).map(<[f64]>::len).max().unwrap_or(0);
+        values.len() - most_alike < FEWEST_VARIED && most_alike >= FEWEST_VARIED
+    };
+    let free = plan
+        .effective_inputs(&[])
+        .into_iter()
+        .filter(|column| *column < prior.width() && !prior.has_default(*column));
+    free.filter(is_still).map(|column| &*parameters[column]).collect()
 }
 
 /// Whether each run would lie within the posterior if none failed. Only an emulator can say so of θ that always fail.

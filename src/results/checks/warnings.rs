@@ -48,6 +48,22 @@ pub fn outside_training(what: &str, share: f64, remedy: Remedy) -> Option<Warnin
     })
 }
 
+/// `share` of a changed prior has too few simulations. Those that are inherited have one value of each of the `still` parameters.
+pub fn unexplored(share: f64, still: &[&str]) -> Option<Warning> {
+    let advice = "Raise `inference.simulations`, and new runs go there first.";
+    let nothing_learnt = warn(share > 0.0 && !still.is_empty(), Code::OutsideTraining, || {
+        format!(
+            "The simulations hardly vary `{}`, so nothing is known of its effect. {advice}",
+            still.join("`, `")
+        )
+    });
+    nothing_learnt.or_else(|| {
+        warn(share > 0.0, Code::Unexplored, || {
+            format!("{:.0}% of the prior is new, and has too few simulations to show whether the data could be fitted there too. {advice}", 100.0 * share)
+        })
+    })
+}
+
 pub fn unseen_conditions(observation: &Observation, region: &Region) -> Option<Warning> {
     let count = observation.conditions.iter().filter(|conditions| region.excludes(conditions)).count();
     warn(count > 0, Code::OutsideTraining, || {

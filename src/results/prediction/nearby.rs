@@ -112,7 +112,11 @@ pub fn repeats(problem: &Problem, data: &Dataset) -> Vec<Repeat> {
     let others: Vec<usize> =
         columns.clone().filter(|column| !problem.measurement.noise_uses(*column)).collect();
     let (mut first, mut found) = (HashMap::new(), Vec::new());
-    for run in data.simulations.iter().filter(|run| run.job.id < FIRST_RUNS && !run.outputs.is_empty()) {
+    // A table's rows take no time. Inherited runs that lack some values have been left out, and the pilot follows them.
+    let start = data.simulations.iter().find(|run| run.seconds > 0.0).map_or(0, |run| run.job.id);
+    for run in
+        data.simulations.iter().filter(|run| run.job.id < start + FIRST_RUNS && !run.outputs.is_empty())
+    {
         let key: Vec<u64> = others.iter().map(|column| run.job.theta[*column].to_bits()).collect();
         let earlier: &Simulation = first.entry(key).or_insert(*run);
         if earlier.job != run.job {

@@ -25,6 +25,8 @@ pub struct Schedule {
     ends: Vec<usize>,
     /// A proposal round's model leaves out this many of the latest simulations, which run while it is trained.
     lag: usize,
+    /// The first rounds make no simulation, and learn from so many of those that are there.
+    reviews: Vec<usize>,
     /// This proposal round trains on everything again, so that a mode that was lost early can come back.
     untruncated: usize,
 }
@@ -67,7 +69,7 @@ impl Round {
 
 impl Schedule {
     fn of(ends: Vec<usize>) -> Self {
-        Self { ends, lag: 0, untruncated: UNTRUNCATED_ROUND }
+        Self { ends, lag: 0, reviews: Vec::new(), untruncated: UNTRUNCATED_ROUND }
     }
 
     pub fn equal(budget: usize, rounds: usize) -> Self {
@@ -100,6 +102,15 @@ impl Schedule {
     /// The schedule for a budget that is larger by `lag`. Its models learn from as many simulations as these would.
     pub fn lagging(self, lag: usize) -> Self {
         Self { ends: self.ends.iter().map(|end| end + lag).collect(), lag, ..self }
+    }
+
+    /// Adds a round for each of these shares of the `done` simulations.
+    pub fn review(&mut self, done: usize, shares: &[f64]) {
+        self.reviews = shares.iter().map(|share| (share * done as f64) as usize).collect();
+    }
+
+    pub fn is_review(&self, round: &Round) -> bool {
+        (1..=self.reviews.len()).contains(&round.number)
     }
 
     pub fn first_end(&self) -> usize {
@@ -143,6 +154,11 @@ impl Schedule {
     /// schedule was when it was proposed.
     pub fn after(&self, last: &Round, recorded: Option<&RecordedBatch>) -> Round {
         let (number, first) = (last.number + 1, last.ids.end);
+        let is_untruncated = number == self.untruncated;
+        if let Some(known) = self.reviews.get(number - 1) {
+            let phase = if *known >= self.budget() { Phase::Final } else { Phase::Proposal };
+            return Round { number, ids: first..first, lag: first - known, phase, is_untruncated };
+        }
         // A remainder of less than half a round joins the next.
         let is_far_enough = |index: &usize| {
             let half =
@@ -163,8 +179,9 @@ impl Schedule {
         let end = end.min(self.budget()).max(first);
         let phase = if end >= self.budget() { Phase::Final } else { Phase::Proposal };
         // A round on record may be smaller than the lag.
-        let lag = self.lag.min(end.saturating_sub(self.ends[0] - self.lag));
-        Round { number, ids: first..end, lag, phase, is_untruncated: number == self.untruncated }
+        let lag =
+            self.lag.min(end.saturating_sub(self.reviews.last().copied().unwrap_or(self.ends[0] - self.lag)));
+        Round { number, ids: first..end, lag, phase, is_untruncated }
     }
 }
 

@@ -92,8 +92,11 @@ pub fn difference(
         let differs = |position: &usize| {
             let (value, gap) = (then[*position], (then[*position] - now[*position]).abs());
             gap > OF_VALUE * value.abs() && {
-                let others: Vec<f64> =
-                    others.iter().filter_map(|run| run.outputs.get(list)?.get(*position).copied()).collect();
+                let others: Vec<f64> = others
+                    .iter()
+                    .filter_map(|run| run.outputs.get(list)?.get(*position).copied())
+                    .filter(|other| !other.is_nan())
+                    .collect();
                 let printed =
                     if precision == Precision::Printed { 1.01 * rounding(value, &others) } else { 0.0 };
                 gap > of_spread * spread(value, &others) + printed
@@ -101,6 +104,7 @@ pub fn difference(
         };
         let found = match (then.len(), now.len()) {
             (0, _) | (_, 0) => None,
+            _ if then.iter().all(|value| value.is_nan()) => None,
             (then, now) if then != now => Some(Mismatch::Length { then, now }),
             (length, _) => (0..length).find(differs).map(|position| Mismatch::Value {
                 position,
@@ -137,7 +141,7 @@ pub fn shifted_list(pairs: &[(&Simulation, &Simulation)]) -> Option<usize> {
     let is_shifted = |list: usize, value: &dyn Fn(&[f64]) -> Option<f64>| {
         let of = |run: &Simulation| value(run.outputs.get(list)?);
         let gaps = pairs.iter().filter_map(|(then, now)| Some(of(now)? - of(then)?));
-        let signs: Vec<f64> = gaps.filter(|gap| *gap != 0.0).map(f64::signum).collect();
+        let signs: Vec<f64> = gaps.filter(|gap| gap.abs() > 0.0).map(f64::signum).collect();
         signs.iter().sum::<f64>().powi(2) > limit * signs.len() as f64
     };
     (0..lengths.len()).find(|list| {

@@ -12,6 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::event::Stop;
 use crate::problem::{Cause, Condenser, Job, LONGEST_KEPT, Measurement, Simulation};
 use crate::simulator::executor::{Executor, Finished};
+use crate::simulator::raw::Keeping;
 use crate::store::Journal;
 
 /// One assignment of the executor, which starts these in order.
@@ -42,13 +43,14 @@ pub(super) struct Recorder {
     pub journal: Journal,
     /// Absent until the observation's shape is known.
     pub condenser: Arc<OnceLock<Condenser>>,
+    pub keeping: Keeping,
     /// An error in one flight ends them all.
     pub stop: Stop,
 }
 
 /// How a flight's own jobs have ended so far.
 #[derive(Default)]
-struct Outcomes {
+struct JobCounts {
     successes: AtomicUsize,
     failures: AtomicUsize,
 }
@@ -62,7 +64,7 @@ pub(super) struct Flight {
     pub ends_at_success: bool,
     pub pause: Stop,
     stop: Stop,
-    outcomes: Arc<Outcomes>,
+    counts: Arc<JobCounts>,
     arrivals: Receiver<Vec<Arrival>>,
     thread: Option<JoinHandle<Result<()>>>,
 }
@@ -73,7 +75,7 @@ struct Sorter {
     replayed: BTreeSet<usize>,
     /// Each repeat's id, with the cause for which its job failed before.
     repeated: BTreeMap<usize, Option<Cause>>,
-    outcomes: Arc<Outcomes>,
+    counts: Arc<JobCounts>,
 }
 
 impl Flight {
@@ -89,18 +91,21 @@ impl Flight {
             recorder: recorder.clone(),
             replayed: replays.iter().chain(&controls).map(|run| run.job.id).collect(),
             repeated: repeats.iter().map(|job| (job.id, failed_for(job.id))).collect(),
-            outcomes: Arc::default(),
+            counts: Arc::default(),
         };
         let (repeated, last) = (sorter.repeated.keys().copied().collect(), jobs.last().map(|job| job.id));
         let jobs_of = |runs: &[Simulation]| runs.iter().map(|run| run.job.clone()).collect::<Vec<_>>();
         let all = jobs_of(&replays).into_iter().chain(repeats).chain(jobs).chain(jobs_of(&controls));
         let mut assignment = recorder.executor.assign(all.collect(), measurement);
         assignment.reruns = &sorter.replayed | &repeated;
+        if recorder.journal.keeps() {
+            assignment.keeping = recorder.keeping.clone();
+        }
         finished.retain(|job| !assignment.reruns.contains(&job.id));
         (assignment.interrupted, assignment.stop) = (finished, recorder.stop.child());
 
-        let (pause, stop, outcomes) =
-            (assignment.pause.clone(), assignment.stop.clone(), sorter.outcomes.clone());
+        let (pause, stop, counts) =
+            (assignment.pause.clone(), assignment.stop.clone(), sorter.counts.clone());
         let (sender, arrivals) = mpsc::channel();
         let work = move || {
             let Recorder { executor, journal, stop, .. } = &sorter.recorder;
@@ -120,18 +125,7 @@ impl Flight {
         let thread = std::thread::Builder::new().spawn(work);
         let thread =
             Some(thread.map_err(|error| Error::Simulator(format!("cannot start the workers: {error}")))?);
-        Ok(Self {
-            replays,
-            controls,
-            repeated,
-            last,
-            ends_at_success,
-            pause,
-            stop,
-            outcomes,
-            arrivals,
-            thread,
-        })
+        Ok(Self { replays, controls, repeated, last, ends_at_success, pause, stop, counts, arrivals, thread })
     }
 
     /// Its repeats and replays.
@@ -140,11 +134,11 @@ impl Flight {
     }
 
     pub fn successes(&self) -> usize {
-        self.outcomes.successes.load(Ordering::Relaxed)
+        self.counts.successes.load(Ordering::Relaxed)
     }
 
     pub fn failures(&self) -> usize {
-        self.outcomes.failures.load(Ordering::Relaxed)
+        self.counts.failures.load(Ordering::Relaxed)
     }
 
     pub fn has_ended(&self) -> bool {
@@ -177,7 +171,10 @@ impl Drop for Flight {
 impl Sorter {
     fn sort(&self, arrived: Vec<Finished>) -> Result<Vec<Arrival>> {
         let (mut others, mut results) = (Vec::new(), Vec::with_capacity(arrived.len()));
-        for Finished { simulation, .. } in arrived {
+        let mut kept = Vec::new();
+        for mut finished in arrived {
+            let (raw, before) = (finished.take_kept(), results.len());
+            let simulation = finished.simulation;
             let (id, now) = (simulation.job.id, simulation.broke_off());
             match self.repeated.get(&id) {
                 _ if self.replayed.contains(&id) => others.push(Arrival::Replayed(simulation)),
@@ -187,12 +184,14 @@ impl Sorter {
                 }
                 Some(_) => results.push(simulation),
                 None => {
-                    let Outcomes { successes, failures } = &*self.outcomes;
+                    let JobCounts { successes, failures } = &*self.counts;
                     (if now.is_some() { failures } else { successes }).fetch_add(1, Ordering::Relaxed);
                     results.push(simulation);
                 }
             }
+            kept.extend(raw.filter(|_| results.len() > before));
         }
+        self.recorder.journal.keep(kept)?;
         self.recorder.journal.finish(results.iter())?;
         if let Some(condenser) = self.recorder.condenser.get() {
             results

@@ -90,7 +90,7 @@ impl<'a> Ledger<'a> {
     pub fn measure_long_outputs(&mut self) -> Result<()> {
         let RunContext { plan, folder, .. } = self.context;
         let condenser = Condenser::new(&plan.problem, &self.measurement);
-        if self.runner.history.lacks_outputs {
+        if !self.runner.history.left_on_disk.is_empty() {
             let audit = std::mem::take(&mut self.runner.history.audit);
             self.runner.history = folder.history(Keep::Condensed(&condenser))?;
             self.runner.history.audit = audit;
@@ -119,6 +119,12 @@ impl<'a> Ledger<'a> {
         Dataset::new(all, &self.context.plan.problem, &self.measurement)
     }
 
+    /// As `dataset`, without the runs that lack some values.
+    pub fn whole_runs(&self, count: usize) -> Dataset<'_> {
+        let all = self.imported.iter().chain(self.first(count)).filter(|run| !run.is_partial()).collect();
+        Dataset::new(all, &self.context.plan.problem, &self.measurement)
+    }
+
     /// How many of the simulations were proposed from a posterior.
     pub fn proposed_from_posterior(&self) -> usize {
         let batches = self.runner.history.batches.values().filter(|batch| batch.origin == Origin::Posterior);
@@ -136,12 +142,13 @@ impl<'a> Ledger<'a> {
         self.runner.history.batches.values().map(recorded).collect()
     }
 
-    /// The inputs that were proposed for these ids, whether they have run or not.
-    pub fn inputs(&self, ids: Range<usize>) -> impl Iterator<Item = &[f64]> {
+    /// Those of these ids that were proposed, each with its inputs, whether it has run or not.
+    pub fn proposed(&self, ids: Range<usize>) -> impl Iterator<Item = (usize, &[f64])> {
         let batches = self.runner.history.batches.range(..ids.end).map(|(_, batch)| batch);
         batches.flat_map(move |batch| {
             let own = batch.ids();
-            (own.start.max(ids.start)..own.end.min(ids.end)).map(|id| batch.thetas.row(id - batch.first))
+            (own.start.max(ids.start)..own.end.min(ids.end))
+                .map(|id| (id, batch.thetas.row(id - batch.first)))
         })
     }
 
@@ -170,7 +177,7 @@ impl<'a> Ledger<'a> {
                 Some(simulation) => simulation.job.clone(),
                 None => Job { id, seed: self.context.seed.for_simulation(id), theta: theta.to_vec() },
             };
-            let jobs: Vec<Job> = own.clone().zip(self.inputs(own.clone())).map(job).collect();
+            let jobs: Vec<Job> = self.proposed(own.clone()).map(job).collect();
             let stage =
                 if *phase == Phase::Final && own.end == ids.end { Stage::Last } else { Stage::Earlier };
             self.runner.start(&jobs, stage, &self.measurement)?;

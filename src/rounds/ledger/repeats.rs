@@ -106,6 +106,7 @@ impl Runner<'_> {
         // Until something has succeeded, it is for the pilot to give up.
         if self.plan.settings.failures != FailurePolicy::Auto
             || failed.is_empty()
+            || !self.has_program()
             || self.replayable().next().is_none()
         {
             return Vec::new();

@@ -14,7 +14,7 @@ use crate::base::error::{Error, Result};
 use crate::base::event::{Event, Stop};
 use crate::problem::{Cause, Condenser, Failure, FailurePolicy, Job, Measurement, Patience, Simulation};
 use crate::rounds::context::RunContext;
-use crate::simulator::executor::Executor;
+use crate::simulator::executor::{Backend, Executor};
 use crate::store::record::v6::Reproducibility;
 use crate::store::{Journal, JournalContents};
 use crate::workflow::Plan;
@@ -115,6 +115,7 @@ impl<'a> Runner<'a> {
                 executor: executor.clone(),
                 journal: journal.clone(),
                 condenser: Arc::default(),
+                keeping: plan.settings.keeping.clone(),
                 stop: stop.child(),
             },
             ahead: BTreeMap::new(),
@@ -133,8 +134,15 @@ impl<'a> Runner<'a> {
             repeated_causes: BTreeSet::new(),
             doubts: BTreeSet::new(),
         };
-        runner.choose_replays();
+        if runner.has_program() {
+            runner.choose_replays();
+        }
         runner
+    }
+
+    /// Without one, the journal's simulations are taken as they are.
+    pub(super) fn has_program(&self) -> bool {
+        !matches!(self.executor.backend, Backend::Absent)
     }
 
     pub fn result_of(&self, job: &Job) -> Option<&Simulation> {
@@ -153,7 +161,11 @@ impl<'a> Runner<'a> {
         };
         let (finished, missing): (Vec<Job>, Vec<Job>) =
             jobs.iter().cloned().partition(|job| self.result_of(job).is_some());
-        if !missing.is_empty() {
+        if !missing.is_empty() && !self.has_program() {
+            return Err(Error::Simulator(
+                "that takes new simulations, which only `simfer run` makes".to_owned(),
+            ));
+        } else if !missing.is_empty() {
             let dispatch = self.with_checks(missing, finished, stage);
             let flight = self.launch(dispatch, measurement)?;
             self.ahead.insert(first.id, flight);

@@ -13,16 +13,22 @@ use crate::store::{Batch, Origin};
 const FEWEST_FOR_A_MISTAKE: usize = 4;
 
 impl Ledger<'_> {
-    /// The ids of the runs from the prior that were proposed beside the pilot's first.
+    /// The ids of the runs from the prior that were proposed beside the pilot's first, or after the inherited ones.
     pub fn head_start(&self) -> Option<Range<usize>> {
         self.runner.history.batches.values().find(|batch| batch.origin == Origin::HeadStart).map(Batch::ids)
     }
 
     /// The pilot's own simulations among the first `done`.
     pub fn pilot_runs(&self, done: usize) -> Vec<&Simulation> {
-        let (mut runs, others) = (self.first(done), self.head_start().unwrap_or_default());
-        runs.retain(|run| !others.contains(&run.job.id));
-        runs
+        let batches = self
+            .runner
+            .history
+            .batches
+            .range(..done)
+            .map(|(_, batch)| batch)
+            .filter(|batch| batch.round == 0);
+        let ids = batches.flat_map(Batch::ids).filter(|id| *id < done);
+        ids.filter_map(|id| self.runner.history.simulations.get(&id)).collect()
     }
 
     /// How many runs fit from this id on, before the next batch on record or the budget's end.
@@ -32,7 +38,9 @@ impl Ledger<'_> {
 
     /// A table of data is read by the outputs' commonest lengths. `None` until a simulation has shown some.
     pub fn resolve_observation(&self, done: usize) -> Result<Option<Observation>> {
-        let alike = by_lengths(self.pilot_runs(done).into_iter().chain(&self.imported), &self.measurement);
+        let whole =
+            self.pilot_runs(done).into_iter().chain(self.imported.iter().filter(|row| !row.is_partial()));
+        let alike = by_lengths(whole, &self.measurement);
         let Some((lengths, examples)) = alike.iter().max_by_key(|(_, examples)| examples.len()) else {
             return Ok(None);
         };
@@ -89,7 +97,7 @@ impl Ledger<'_> {
         let example = self.example_failure(done).unwrap_or(runs[0]);
         let error = self
             .error_showing(example, &format!("the first {} simulations all failed; {advice}", runs.len()));
-        if runs.iter().all(|run| run.outputs.is_empty()) {
+        if self.context.lineage.inherited == 0 && runs.iter().all(|run| run.outputs.is_empty()) {
             self.runner.journal.abandon().err().unwrap_or(error)
         } else {
             error

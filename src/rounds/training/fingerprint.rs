@@ -19,8 +19,8 @@ struct FitSpec<'a> {
     earlier: Option<&'a str>,
     seed: Seed,
     round: &'a Round,
-    /// Checksums of x and of the inputs.
-    simulations: [u32; 2],
+    /// Checksums of x, whole and in part, and of the inputs.
+    simulations: [u32; 3],
     observation: Vec<u8>,
     identity: Vec<(&'a String, &'a String)>,
     measuring: &'a str,
@@ -45,7 +45,7 @@ pub fn of(
         earlier,
         seed,
         round,
-        simulations: [&data.successes.x, &data.inputs]
+        simulations: [&data.successes.x, &data.partial.x, &data.inputs]
             .map(|table| crc32fast::hash(bytemuck::cast_slice(table.values()))),
         observation: observation.to_bytes().expect("plain data can be written to memory"),
         identity: plan.identity.iter().collect(),

@@ -132,7 +132,8 @@ impl<'a> Trainer<'a> {
         };
         let trials = proposal_trials(&self.pilot.observation, profile.proposal_trials);
         let posterior = Posterior::new(&self.context.plan.problem, &latest.fit.surrogate, &trials)?;
-        let under_way: Vec<&[f64]> = ledger.inputs(latest.round.known()..round.ids.start).collect();
+        let under_way: Vec<&[f64]> =
+            ledger.proposed(latest.round.known()..round.ids.start).map(|(_, inputs)| inputs).collect();
         proposals::from_posterior(self.context, round, self.budget, posterior, particles, &under_way)
     }
 

@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::base::event::Stop;
 use crate::problem::{Job, Measurement};
+use crate::simulator::raw::Keeping;
 
 pub struct Assignment {
     /// They start in this order.
@@ -14,6 +15,8 @@ pub struct Assignment {
     /// The ids of the jobs that are run again on purpose, so that no old result will do.
     pub reruns: BTreeSet<usize>,
     pub measurement: Measurement,
+    /// What their results carry beside the values; by default nothing.
+    pub keeping: Keeping,
     /// No more jobs are started after this.
     pub pause: Stop,
     /// This also ends the jobs that are running.

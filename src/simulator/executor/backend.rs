@@ -19,7 +19,7 @@ const MOST_WATCHED: usize = 200;
 pub enum Backend {
     Program(Arc<Program>),
     Rust(Arc<WithInputs>),
-    /// The run learns from a table alone, and has no jobs.
+    /// The run learns from a table or from earlier runs alone, and has no jobs.
     Absent,
 }
 

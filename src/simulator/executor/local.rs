@@ -62,7 +62,7 @@ impl Local {
         assignment: Assignment,
         mut keep: impl FnMut(Vec<Finished>) -> Result<()>,
     ) -> Result<()> {
-        let Assignment { jobs, interrupted, measurement, pause, stop, turn, .. } = assignment;
+        let Assignment { jobs, interrupted, measurement, keeping, pause, stop, turn, .. } = assignment;
         if matches!(self.backend, Backend::Absent) {
             return Ok(());
         }
@@ -73,6 +73,7 @@ impl Local {
             outputs: self.outputs.clone(),
             names: self.names.clone(),
             measurement,
+            keeping,
             queue: Queue::new(jobs, interrupted, self.slots.count()),
             results,
             kept_failures: self.kept_failures.clone(),

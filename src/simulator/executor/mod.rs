@@ -20,7 +20,9 @@ pub use backend::Backend;
 use crate::base::error::Result;
 use crate::base::event::Stop;
 use crate::problem::{Job, Measurement, Simulation};
+use crate::simulator::raw::Keeping;
 use crate::simulator::read::Output;
+use crate::store::record::v6::{KeptRun, Packed};
 use assignment::Turns;
 use failures::KeptFailures;
 use local::Local;
@@ -33,6 +35,15 @@ pub struct Finished {
     /// The line that each value was read from.
     pub lines: Vec<Vec<usize>>,
     pub printed: String,
+    /// What it gave before any selector, if that is to be kept.
+    pub raw: Option<Packed>,
+}
+
+impl Finished {
+    /// Takes what is to be kept, as the record of it.
+    pub fn take_kept(&mut self) -> Option<KeptRun> {
+        Some(KeptRun { raw: self.raw.take()?, result: (&self.simulation).into() })
+    }
 }
 
 pub struct Executor {
@@ -84,6 +95,7 @@ impl Executor {
             interrupted: Vec::new(),
             reruns: BTreeSet::new(),
             measurement: measurement.clone(),
+            keeping: Keeping::Listed(Vec::new()),
             pause: Stop::new(),
             stop: self.stop.child(),
             turn: self.turns.next(),

@@ -14,11 +14,11 @@ pub struct Slots {
     count: usize,
     /// Processes that name the same directory share their slots, by locking files in it.
     locks: Option<PathBuf>,
-    state: Mutex<SlotState>,
+    state: Mutex<Vacancies>,
     freed: Notify,
 }
 
-struct SlotState {
+struct Vacancies {
     free: Vec<usize>,
     /// Those that are left empty after a shortage. They return once no worker is left.
     resting: Vec<usize>,
@@ -34,7 +34,7 @@ pub struct Slot {
 
 impl Slots {
     pub fn new(count: usize, locks: Option<PathBuf>) -> Arc<Self> {
-        let state = Mutex::new(SlotState { free: (0..count).rev().collect(), resting: Vec::new(), taken: 0 });
+        let state = Mutex::new(Vacancies { free: (0..count).rev().collect(), resting: Vec::new(), taken: 0 });
         Arc::new(Self { count, locks, state, freed: Notify::new() })
     }
 
@@ -42,7 +42,7 @@ impl Slots {
         self.count
     }
 
-    fn state(&self) -> MutexGuard<'_, SlotState> {
+    fn state(&self) -> MutexGuard<'_, Vacancies> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

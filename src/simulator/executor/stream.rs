@@ -12,7 +12,7 @@ use super::slots::Slot;
 use super::workers::{Next, Shared};
 use crate::base::error::Result;
 use crate::problem::{Cause, Job};
-use crate::simulator::{Outcome, Program, Reply, Scratch, Worker};
+use crate::simulator::{Outcome, Program, Reply, Scratch, Worker, raw};
 
 /// Fast jobs are sent several at a time: about this much work, which is all that a kill can cost.
 const CHUNK_TIME: Duration = Duration::from_millis(1);
@@ -138,7 +138,9 @@ impl Conversation<'_> {
                         if let Some(failure) = &mut finished.simulation.failure {
                             failure.printed = crate::simulator::printed(line, &[], 1);
                         }
-                        shared.report(finished).await?;
+                        shared
+                            .report(shared.with_raw(finished, || raw::of_line(line, &shared.outputs)))
+                            .await?;
                     }
                     _ => {
                         shared.queue.put_back(chunk.into_iter());
@@ -160,7 +162,7 @@ impl Conversation<'_> {
         let broken = |cause: String| shared.broken(job, &cause);
         let mut losses = 0;
         loop {
-            let (started, mut answer) = (Instant::now(), LoneResult::None);
+            let (started, mut answer, mut lines) = (Instant::now(), LoneResult::None, Vec::new());
             let outcome = match Worker::start(program, job, scratch, &shared.guardian).map_err(broken)? {
                 // Giving way here would leave the earlier answers unchecked.
                 Err(outcome) => outcome,
@@ -168,7 +170,7 @@ impl Conversation<'_> {
                     worker.send(&program.request(job).map_err(broken)?).await;
                     worker.close_input();
                     let reply = worker.reply(program.most_bytes).await;
-                    let (mut outcome, mut lines) = (reply.outcome(program, &shared.outputs), Vec::new());
+                    let mut outcome = reply.outcome(program, &shared.outputs);
                     if let Reply::Line(line) = reply {
                         (answer, lines) = (LoneResult::Line(hash(&line)), line);
                         if let Some(extra) =
@@ -188,7 +190,10 @@ impl Conversation<'_> {
             };
             if let Next::Report = shared.next(job, &outcome, &mut losses).await? {
                 if Some(answer) != known.map(LoneResult::Line) {
-                    shared.report(shared.finish(job.clone(), outcome, started.elapsed())).await?;
+                    let finished = shared.finish(job.clone(), outcome, started.elapsed());
+                    shared
+                        .report(shared.with_raw(finished, || raw::of_line(&lines, &shared.outputs)))
+                        .await?;
                 }
                 return Ok(answer);
             }

@@ -12,9 +12,11 @@ use super::queue::Queue;
 use super::slots::Slot;
 use super::{Backend, Finished};
 use crate::base::error::{Error, Result};
-use crate::problem::{Cause, Failure, Job, Measurement, Simulation};
+use crate::problem::{Cause, Failure, Job, Measurement, Simulation, Subject};
+use crate::simulator::raw::{self, Keeping};
 use crate::simulator::read::Output;
 use crate::simulator::{Guardian, Outcome, Program, Returned, Scratch, WithInputs};
+use crate::store::record::v6::{Packed, Raw};
 
 /// The pause before each new attempt at a lost job.
 const PAUSES: [Duration; 4] =
@@ -35,6 +37,7 @@ pub struct Shared {
     pub outputs: Arc<[Output]>,
     pub names: Arc<[String]>,
     pub measurement: Measurement,
+    pub keeping: Keeping,
     pub queue: Queue,
     pub results: mpsc::Sender<Finished>,
     pub kept_failures: Arc<KeptFailures>,
@@ -90,7 +93,18 @@ impl Shared {
                 .map(|unfit| Failure { printed: printed.clone(), ..unfit });
         }
         let simulation = Simulation::new(job, took.as_secs_f32(), outputs, failure.map(Box::new));
-        Finished { simulation, lines, printed }
+        Finished { simulation, lines, printed, raw: None }
+    }
+
+    /// Adds what the run gave, unless the program itself failed. A selector's failure may be no other's.
+    pub fn with_raw(&self, mut finished: Finished, raw: impl FnOnce() -> Option<Raw>) -> Finished {
+        let Simulation { outputs, failure, .. } = &finished.simulation;
+        let was_read =
+            !outputs.is_empty() || failure.as_ref().is_some_and(|failure| failure.subject != Subject::Run);
+        if was_read && !self.keeping.is_off() {
+            finished.raw = raw().and_then(|raw| Packed::of(&raw).ok());
+        }
+        finished
     }
 
     pub async fn report(&self, finished: Finished) -> Result<()> {
@@ -102,7 +116,9 @@ impl Shared {
 
     /// A large result waits until this many places in the queue are free, which bounds the memory that it takes.
     fn room_needed(&self, finished: &Finished) -> Option<usize> {
-        let waiting = MOST_VALUES_WAITING / finished.simulation.size().max(1);
+        let size =
+            finished.simulation.size() + finished.raw.as_ref().map_or(0, Packed::size) / size_of::<f64>();
+        let waiting = MOST_VALUES_WAITING / size.max(1);
         self.results.max_capacity().checked_sub(waiting).filter(|free| *free > 0)
     }
 }
@@ -114,7 +130,7 @@ pub async fn launch(shared: &Shared, program: &Program, scratch: &Scratch, slot:
         loop {
             let started = Instant::now();
             let ran = program.run(&job, &shared.outputs, scratch, &shared.guardian).await;
-            let (outcome, sources) = ran.map_err(|cause| shared.broken(&job, &cause))?;
+            let (outcome, mut sources) = ran.map_err(|cause| shared.broken(&job, &cause))?;
             if matches!(outcome, Outcome::Unstarted(_)) && shared.give_way(&job, slot) {
                 return Ok(());
             }
@@ -131,7 +147,9 @@ pub async fn launch(shared: &Shared, program: &Program, scratch: &Scratch, slot:
                             &sources,
                         );
                     }
-                    shared.report(finished).await?;
+                    let raw =
+                        || Some(shared.keeping.of_process(&shared.outputs, &mut sources, scratch.path()));
+                    shared.report(shared.with_raw(finished, raw)).await?;
                     // Runs that left a file as it was staged, before any had shown it to be an output.
                     break shared.queue.correct(program.staging.take_stale());
                 }
@@ -168,13 +186,15 @@ pub fn call(shared: &Shared, simulator: &WithInputs) -> Result<()> {
                 Some(Returned::Crashed(why)) => keep(Cause::Exception, why),
                 _ => {}
             }
+            let raw = returned.as_ref().filter(|_| !shared.keeping.is_off());
+            let raw = raw.and_then(|returned| raw::of_function(returned, &shared.outputs));
             let readings = returned.map_or_else(
                 || Err(Cause::Crash.because("the simulator panicked")),
                 |one| one.read(&shared.outputs),
             );
             let outcome =
                 readings.map_or_else(Outcome::Failed, |readings| Outcome::Done(readings, String::new()));
-            let finished = shared.finish(job, outcome, took);
+            let finished = shared.with_raw(shared.finish(job, outcome, took), || raw);
             match shared.room_needed(&finished) {
                 Some(_) => Handle::current().block_on(shared.report(finished))?,
                 None => shared.results.blocking_send(finished).map_err(|_| Error::Stopped)?,

@@ -149,6 +149,11 @@ impl Output {
         self.coordinates.keys.iter().any(|key| key.kind() == KeyKind::Word)
     }
 
+    /// What it reads: its values, and any times.
+    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+        [&self.reader.source].into_iter().chain(self.interpolation.as_ref().map(|own| &own.times.source))
+    }
+
     fn read(&self, sources: &mut Sources) -> Result<Reading, Failure> {
         let reading = self.reader.read(sources)?;
         self.check_values(&reading)?;
@@ -174,6 +179,12 @@ impl Output {
     /// Checks numbers that need no reading.
     pub fn accept(&self, values: Vec<f64>) -> Result<Reading, Failure> {
         self.accept_array(values, &[], &[])
+    }
+
+    /// Checks the numbers that a partial run has.
+    pub fn check_present(&self, values: &[f64]) -> Result<(), Failure> {
+        let present = values.iter().copied().filter(|value| !value.is_nan()).collect();
+        self.check_values(&Reading::without_lines(present)).map_err(|failure| self.named(&failure))
     }
 
     /// The array's `labels` are of its rows. It may have none.
@@ -260,6 +271,7 @@ impl Output {
     fn named(&self, failure: &Failure) -> Failure {
         let (role, subject) = match self.is_prediction {
             true => ("prediction", Subject::Prediction(self.name.clone())),
+            false if failure.subject == Subject::Run => ("output", Subject::Output(self.name.clone())),
             false => ("output", failure.subject.clone()),
         };
         Failure { subject, ..failure.cause.because(format!("{role} `{}`: {}", self.name, failure.detail)) }
@@ -284,7 +296,7 @@ mod tests {
             (Output::plain("x"), Output { is_prediction: true, ..Output::plain("later") });
         for (failure, subject) in [
             (plain.accept(Vec::new()), Subject::EmptyOutput("x".to_owned())),
-            (plain.accept(vec![f64::NAN]), Subject::Run),
+            (plain.accept(vec![f64::NAN]), Subject::Output("x".to_owned())),
             (prediction.accept(Vec::new()), Subject::Prediction("later".to_owned())),
         ] {
             let run = Simulation::new(

@@ -13,7 +13,7 @@ static MARKS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(marks).unwrap_or_else(|error| unreachable!("{error}"))
 });
 
-struct Assignment {
+struct NamelistEntry {
     group: String,
     /// Which group of the text it is in, from 1.
     block: usize,
@@ -27,14 +27,14 @@ pub(super) fn read(text: &str, wanted: &str, which: Which, decimal_comma: bool) 
     let lowered = wanted.to_lowercase();
     let (group, name) =
         lowered.split_once('.').map_or((None, &*lowered), |(group, name)| (Some(group), name));
-    let is_wanted = |found: &Assignment| {
+    let is_wanted = |found: &NamelistEntry| {
         let is_whole =
             found.name.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('('));
         group.is_none_or(|group| group == found.group)
             && (is_whole || without_subscripts(&found.name) == name)
     };
     let found = assignments(text, is_wanted);
-    let blocks: Vec<&[Assignment]> = found.chunk_by(|a, b| a.block == b.block).collect();
+    let blocks: Vec<&[NamelistEntry]> = found.chunk_by(|a, b| a.block == b.block).collect();
     let (splitter, mut reading) = (Splitter { decimal_comma, ..Splitter::default() }, Reading::default());
     for block in &blocks[which.take(blocks.len(), &format!("the namelist variable `{wanted}`"))?] {
         let start = reading.values.len();
@@ -88,8 +88,8 @@ fn spelt_out(line: &str, decimal_comma: bool) -> String {
     if decimal_comma || line.contains(';') { line.into_owned() } else { line.replace(',', ", ") }
 }
 
-fn assignments(text: &str, is_wanted: impl Fn(&Assignment) -> bool) -> Vec<Assignment> {
-    let (mut found, mut group, mut block) = (Vec::<Assignment>::new(), None, 0);
+fn assignments(text: &str, is_wanted: impl Fn(&NamelistEntry) -> bool) -> Vec<NamelistEntry> {
+    let (mut found, mut group, mut block) = (Vec::<NamelistEntry>::new(), None, 0);
     let (mut collecting, mut open_quote) = (false, None::<String>);
     for (number, mut line) in (1..).zip(text.lines()) {
         if let Some(quote) = &open_quote {
@@ -117,7 +117,8 @@ fn assignments(text: &str, is_wanted: impl Fn(&Assignment) -> bool) -> Vec<Assig
                 (group, block, collecting) =
                     (opened.filter(|name| !["", "end"].contains(&&**name)), block + 1, false);
             } else if let Some((group, name)) = group.clone().zip(name) {
-                let assignment = Assignment { group, block, name: name.replace(' ', ""), lines: Vec::new() };
+                let assignment =
+                    NamelistEntry { group, block, name: name.replace(' ', ""), lines: Vec::new() };
                 collecting = is_wanted(&assignment);
                 found.extend(collecting.then_some(assignment));
             }

@@ -17,6 +17,15 @@ pub enum Source {
 }
 
 impl Source {
+    pub fn named(name: &str) -> Self {
+        match name {
+            "stdout" => Self::Stdout,
+            "stderr" => Self::Stderr,
+            "post" => Self::Post,
+            _ => Self::File(name.into()),
+        }
+    }
+
     pub fn file(&self) -> Option<&Path> {
         if let Self::File(path) = self { Some(path) } else { None }
     }
@@ -43,6 +52,8 @@ pub struct Sources {
     files: HashMap<PathBuf, Vec<u8>>,
     /// Files that are there as they were staged, and so are no results.
     pub unwritten: Vec<PathBuf>,
+    /// Those that it has, if it is of a run that is long over.
+    kept: Vec<Source>,
 }
 
 impl Sources {
@@ -52,6 +63,24 @@ impl Sources {
 
     pub fn of_text(stdout: Vec<u8>) -> Self {
         Self { stdout, ..Self::default() }
+    }
+
+    pub fn of_kept(kept: impl Iterator<Item = (Source, Vec<u8>)>) -> Self {
+        let mut sources = Self::default();
+        for (source, bytes) in kept {
+            match &source {
+                Source::Stdout => sources.stdout = bytes,
+                Source::Stderr => sources.stderr = bytes,
+                Source::Post => sources.post = bytes,
+                Source::File(name) => _ = sources.files.insert(name.clone(), bytes),
+            }
+            sources.kept.push(source);
+        }
+        sources
+    }
+
+    pub fn was_kept(&self, source: &Source) -> bool {
+        self.kept.contains(source)
     }
 
     fn listing(&self) -> String {

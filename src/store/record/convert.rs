@@ -1,6 +1,6 @@
 //! The problem's own values to and from their records.
 
-use super::{same_variants, v1, v2, v3, v4};
+use super::{same_variants, v1, v2, v3, v4, v6};
 use crate::base::math::matrix::Matrix;
 use crate::problem::{
     Cause, Censored, Failure, Grouping, Groups, Job, Observation, Side, Simulation, Subject,
@@ -128,6 +128,12 @@ impl From<v1::Simulation> for Simulation {
     }
 }
 
+impl From<&Simulation> for v6::ResultKey {
+    fn from(simulation: &Simulation) -> Self {
+        Self { seed: simulation.job.seed, seconds: simulation.seconds.to_bits() }
+    }
+}
+
 /// In every format, the start of a failure's `detail` tells its subject.
 fn stored_subject(detail: &str) -> Subject {
     let named = |role: &str| detail.strip_prefix(role)?.strip_prefix(" `")?.split_once("`: ");
@@ -136,6 +142,7 @@ fn stored_subject(detail: &str) -> Subject {
         (_, Some((name, rest))) if rest.starts_with("there are no numbers in ") => {
             Subject::EmptyOutput(name.to_owned())
         }
+        (_, Some((name, _))) => Subject::Output(name.to_owned()),
         _ => Subject::Run,
     }
 }

@@ -79,6 +79,9 @@ pub struct Emulator {
     pub amplitudes: Table,
     pub typical_errors: Table,
     pub discounts_unknown: bool,
+    /// Since format 6. Empty if every function is known at every point.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocks: Vec<super::v6::Block>,
 }
 
 #[derive(Serialize, Deserialize)]

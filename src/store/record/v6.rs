@@ -1,14 +1,17 @@
 //! Format 6: what it adds to format 5.
 //!
 //! The journal may withdraw results, and has two more causes of failure. A model may have a `Plateau` and `Crashes`.
+//! It marks the pilot's head start. run.json has a `Lineage`, an emulator may have `Block`s, kept.bin has `KeptRun`s, and
 //! coordinates.json holds `problem::NamedCoordinates`.
 
 use std::collections::BTreeSet;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::v1::Cause;
 use super::v1::model::Flow;
+use crate::problem::Spacing;
 
 /// journal.audit.json and diagnosis.audit.json: what repeats and replays have shown of a journal.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -61,4 +64,73 @@ pub struct Crashes {
     pub plateau: Option<Plateau>,
     /// The commonest.
     pub cause: Cause,
+}
+
+/// What a study has taken over from the folder's earlier ones.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Lineage {
+    /// How many came before it. Each has seeds of its own.
+    pub study: usize,
+    /// The folders in earlier/ that hold their journals, the oldest first.
+    pub shelves: Vec<usize>,
+    /// The ids below this are their simulations.
+    pub inherited: usize,
+    /// The parameters that are fixed now, and which the model reads since they were not then.
+    pub varied: IndexMap<String, Spacing>,
+    /// The share of the prior that those simulations do not cover, and that the budget had no room to.
+    pub unexplored: f64,
+    /// What was reused and why, in words.
+    pub account: String,
+}
+
+/// Some of an emulator's functions, which are known at only these of its points.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Block {
+    pub functions: Vec<usize>,
+    pub points: Vec<usize>,
+}
+
+/// A frame of kept.bin, in postcard encoding.
+#[derive(Serialize, Deserialize)]
+pub struct KeptRun {
+    pub result: ResultKey,
+    pub raw: Packed,
+}
+
+/// Tells one result from all others, in whichever journal it stands: its seed, and the bits of its seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ResultKey {
+    pub seed: u32,
+    pub seconds: u32,
+}
+
+/// A `Raw` in postcard encoding.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Packed {
+    Plain(#[serde(with = "serde_bytes")] Vec<u8>),
+    Zstd(#[serde(with = "serde_bytes")] Vec<u8>),
+}
+
+/// What a run gave, before any selector.
+#[derive(Serialize, Deserialize)]
+pub enum Raw {
+    Program(Vec<RawFile>),
+    Function(Vec<RawArray>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RawFile {
+    /// As `from` names it.
+    pub name: String,
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RawArray {
+    pub name: String,
+    pub values: Vec<f64>,
+    pub shape: Vec<usize>,
+    pub labels: Vec<String>,
 }

@@ -86,8 +86,11 @@ impl Cluster {
         keep: ResultSink,
     ) -> Result<Vec<Submission>> {
         let observables = &assignment.measurement.observables;
-        let mut order =
-            Order { lengths: observables.iter().map(|one| one.length).collect(), ..self.order.clone() };
+        let mut order = Order {
+            lengths: observables.iter().map(|one| one.length).collect(),
+            keeps: !assignment.keeping.is_off(),
+            ..self.order.clone()
+        };
         if let Some(slurm) = &self.slurm {
             (order.launcher, order.workers) = (slurm.launcher(&self.program), slurm.workers);
         }

@@ -57,8 +57,10 @@ impl<'a> JobTally<'a> {
                 match record {
                     ShardRecord::Started => task.has_started = true,
                     ShardRecord::Ended(error) => task.ending = Some(error),
+                    ShardRecord::Kept(kept) => task.kept = Some(kept),
                     ShardRecord::Finished(record) => {
                         let simulation = Simulation::from(record);
+                        let kept = task.kept.take().filter(|kept| kept.result == (&simulation).into());
                         if task.is_adopted && !self.takes_old_result_of(&simulation.job) {
                             continue;
                         }
@@ -72,7 +74,12 @@ impl<'a> JobTally<'a> {
                             simulation.failure.iter().for_each(|failure| {
                                 self.kept_failures.adopt(&simulation.job, failure, &task.submission.failed())
                             });
-                            arrived.push(Finished { simulation, lines: Vec::new(), printed: String::new() });
+                            arrived.push(Finished {
+                                simulation,
+                                lines: Vec::new(),
+                                printed: String::new(),
+                                raw: kept.map(|kept| kept.raw),
+                            });
                         }
                     }
                 }

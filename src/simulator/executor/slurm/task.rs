@@ -8,6 +8,7 @@ use super::replies::{Listing, Refusal};
 use super::shard::Shard;
 use super::submission::{STEP_LOG, Submission};
 use crate::base::error::{Error, excerpt};
+use crate::store::record::v6::KeptRun;
 
 /// How long a shard may take to show all that was written: after a clean end, and after any other.
 const VISIBILITY: [Duration; 2] = [Duration::from_secs(60), Duration::from_secs(2)];
@@ -26,6 +27,8 @@ pub struct Task {
     /// Submitted by an earlier process, perhaps with other settings, so its faults are not this one's.
     pub is_adopted: bool,
     pub shard: Shard,
+    /// What is kept of the result that comes next in it.
+    pub kept: Option<KeptRun>,
     pub has_started: bool,
     pub has_results: bool,
     /// The shard's last word: perhaps an error.
@@ -52,6 +55,7 @@ impl Task {
             setbacks,
             is_adopted: false,
             shard: Shard::at(submission.file(index, "shard")),
+            kept: None,
             has_started: false,
             has_results: false,
             ending: None,

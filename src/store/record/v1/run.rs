@@ -23,6 +23,9 @@ pub struct Manifest {
     /// Since format 6. A resumed run keeps it, whatever its workers.
     #[serde(default)]
     pub concurrency: Option<usize>,
+    /// Since format 6.
+    #[serde(default)]
+    pub lineage: crate::store::record::v6::Lineage,
 }
 
 /// observation.bin, in postcard encoding.

@@ -20,6 +20,9 @@ pub struct Order {
     /// Since format 6. The order of the keys may be the run folder's, and no longer their file's.
     #[serde(default)]
     pub coordinates: crate::problem::NamedCoordinates,
+    /// Since format 6. Whether the run folder has room for what `simulator.keep` names.
+    #[serde(default)]
+    pub keeps: bool,
     pub launcher: Vec<String>,
     pub workers: usize,
     /// In a step, a task has `workers` for each this many of its node's CPUs.
@@ -42,4 +45,6 @@ pub enum ShardRecord {
     Finished(Simulation),
     /// With the error, if the task could not go on.
     Ended(Option<String>),
+    /// Since format 6: what the run of the next record gave, before any selector.
+    Kept(crate::store::record::v6::KeptRun),
 }
