@@ -117,6 +117,39 @@ fn an_emulator_gives_the_same_draws_as_locally() {
 
 #[test]
 #[ignore = "needs Slurm"]
+fn what_tasks_read_is_kept_for_other_selectors() {
+    let two_values = [
+        "--set",
+        r#"simulator.command=[echo, "{{theta}}", "{{2 * theta}}"]"#,
+        "--set",
+        "outputs.x={column: 1, noise: {normal: {sd: 0.5}}}",
+        "--set",
+        "inference.simulations=24",
+    ];
+    let (study, local) = (toy(), Study::toy());
+    study.posterior(&[&two_values[..], &TWO_JOBS].concat());
+    local.posterior(&two_values);
+    let other = [&two_values[..], &["--set", "outputs.x.column=2"]].concat();
+    study.run(&other).is(0, &["24 were read again"]);
+    assert!(study.read("out/posterior.csv") == local.posterior(&other).as_bytes());
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn later_rounds_are_submitted_beside_a_slow_run() {
+    // The first run past the 120th ends only once the second round, which begins at the 125th id, has made some.
+    let waiting = r#"./toy "$@" || exit; cd "$TRACES"; count() { wc -l < calls; }
+        if [ "$(count)" -gt 120 ] && mkdir slow; then until [ "$(count)" -gt 150 ]; do sleep 0.1; done; fi 2> /dev/null"#;
+    let study = toy();
+    study.write("waiting.sh", waiting);
+    let command = r#"simulator={command: [sh, waiting.sh, "{{theta}}", "{{seed}}"], files: [waiting.sh], links: [toy], timeout: 60s}"#;
+    study.run(&["--set", command, "--set", "executor={slurm: {jobs: 2}}"]).is(0, &[]);
+    assert!(study.path("slow").exists());
+    assert_as_local(&study, 0);
+}
+
+#[test]
+#[ignore = "needs Slurm"]
 fn failures_are_the_same_facts_as_locally() {
     let study = || private(Study::faulty("fail_above_zero", 1));
     assert_eq!(study().posterior(&TWO_JOBS), study().posterior(&[]));

@@ -48,7 +48,10 @@ const FORMS: [Form; 2] = [
 fn changes(wells: usize) -> Vec<Change> {
     const SD_FREE: &[&str] =
         &["parameters.sd={uniform: {min: 0.02, max: 0.4}}", "outputs.value.noise.normal.sd=sd"];
-    const CONSTANT: &[&str] = &["parameters.background=null", "constants.background=0.3"];
+    const CONSTANT: &[&str] = &[
+        "parameters={mass: {uniform: {min: 1, max: 10}}, centre: {uniform: {min: 2, max: 10}}, width: {uniform: {min: 0.8, max: 4}}}",
+        "constants.background=0.3",
+    ];
     let (usual, fixed) = (Stage { wells, settings: &[] }, Bounds::USUAL.with(3, [0.3, 0.3]));
     let with = |settings| Stage { settings, ..usual };
     let change =

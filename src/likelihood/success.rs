@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::problem::{Cause, FailurePolicy, Standardiser};
-use crate::store::record::{v3, v6};
+use crate::store::record::v3;
 
 #[derive(Clone)]
 pub struct Success {
@@ -91,13 +91,13 @@ impl Success {
         }
         record.crashes = self.crashes.as_ref().map(|Crashes { classifier, commonest }| {
             let (flow, plateau) = classifier.to_record();
-            v6::Crashes { flow, plateau, cause: (*commonest).into() }
+            v3::Crashes { flow, plateau, cause: (*commonest).into() }
         });
     }
 
     pub fn take_from(record: &mut v3::Surrogate, standardiser: Standardiser) -> Option<Self> {
         let declared = record.success.take().map(|flow| Classifier::from_record(flow, record.plateau));
-        let crashes = record.crashes.take().map(|v6::Crashes { flow, plateau, cause }| Crashes {
+        let crashes = record.crashes.take().map(|v3::Crashes { flow, plateau, cause }| Crashes {
             classifier: Classifier::from_record(flow, plateau),
             commonest: cause.into(),
         });

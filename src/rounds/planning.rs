@@ -31,11 +31,10 @@ pub fn schedule(plan: &Plan, forms: &Forms, budget: usize) -> Schedule {
     if plain.cuts().is_empty() {
         return plain;
     }
-    let share: f64 = std::env::var("LAG").map_or(profile.lag, |text| text.parse().unwrap());
     let (lag, least) = match concurrency {
         1 => (0.0, 0),
         _ if concurrency <= plain.batch().max(FEW_WORKERS) => {
-            (share * concurrency.min(plain.batch()) as f64, 0)
+            (profile.lag * concurrency.min(plain.batch()) as f64, 0)
         }
         // Larger rounds then save fits, which could not keep up with the workers.
         _ => (LAG_FOR_A_WORKER * concurrency as f64, concurrency / 2),

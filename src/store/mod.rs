@@ -143,10 +143,11 @@ impl Folder {
         };
         let mut differences = earlier.differences(manifest);
         let is_cut_off = !earlier.lineage.shelves.is_empty() && !self.path.join(JOURNAL).exists();
+        let may_now_explore = earlier.lineage.unexplored > 0.0 && manifest.budget > earlier.budget;
         if earlier.is_forecast() {
             let cause = "it holds the results of `simfer predict`; choose another folder with `--out`";
             return Err(Error::folder(&self.path, cause));
-        } else if differences.is_empty() && !history.abandoned && !is_cut_off {
+        } else if differences.is_empty() && !history.abandoned && !is_cut_off && !may_now_explore {
             manifest.lineage = earlier.lineage.clone();
             return self.with_journal(JOURNAL, history).map(Beginning::from);
         }

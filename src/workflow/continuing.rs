@@ -10,11 +10,17 @@ use super::of_folder::without_files;
 use super::translation::InputLine;
 use super::{Plan, SimulatorSource, Workflow};
 use crate::base::error::{Error, Result};
-use crate::problem::{Domain, RowOrder, Spacing};
+use crate::problem::{Coordinates, Domain, RowOrder, Spacing};
 use crate::store::{Archive, Manifest};
 
 /// Those that may count on the order of an output's values.
 const POSITIONAL: [&str; 6] = ["constants", "derived", "outputs", "summaries", "predictions", "observed"];
+
+fn sorted_keys(coordinates: &Coordinates) -> Vec<&String> {
+    let mut keys: Vec<&String> = coordinates.keys.iter().take(1).flat_map(|key| &key.texts).collect();
+    keys.sort();
+    keys
+}
 
 impl Workflow {
     /// The plan for a run in this folder. An output that is read as before keeps the coordinates that it had.
@@ -29,11 +35,18 @@ impl Workflow {
         let mut continuing = self.with_coordinates_of(&archive);
         let mut plan = continuing.plan(source);
         let alone = if plan.is_err() { Some(self.plan(source)?) } else { None };
-        let identity = &alone.as_ref().or(plan.as_ref().ok()).expect("one of them is there").identity;
-        let is_read_as_before =
-            |name: &str| SelectorKey::of(identity, name) == SelectorKey::of(&archive.manifest.identity, name);
+        let current = alone.as_ref().or(plan.as_ref().ok()).expect("one of them is there");
+        let coordinates = current.problem.coordinates();
+        let is_read_as_before = |name: &str, kept: &Coordinates| {
+            let [now, then] = [&current.identity, &archive.manifest.identity]
+                .map(|identity| SelectorKey::of(identity, name));
+            // Data without keys may be in either order, so a file of keys that was only sorted is no new study.
+            let is_sorted = now.as_ref().zip(then.as_ref()).is_some_and(|(now, then)| now.is_alike(then))
+                && coordinates.get(name).is_some_and(|own| sorted_keys(own) == sorted_keys(kept));
+            now == then || alone.is_some() && is_sorted
+        };
         let before = continuing.kept.coordinates.len();
-        continuing.kept.coordinates.retain(|name, _| is_read_as_before(name));
+        continuing.kept.coordinates.retain(|name, kept| is_read_as_before(name, kept));
         if continuing.kept.coordinates.len() < before {
             plan = continuing.plan(source);
         }
@@ -102,11 +115,8 @@ impl Workflow {
     /// Makes a constant of this name, if there is one, the first of the parameters, where all the others can read it.
     fn fix_constant(&mut self, name: &str) {
         let tree = &mut self.document.tree;
-        let Some(value) =
-            tree["constants"].as_object_mut().and_then(|constants| constants.shift_remove(name))
-        else {
-            return;
-        };
+        let removed = tree["constants"].as_object_mut().and_then(|constants| constants.shift_remove(name));
+        let Some(value) = removed.filter(|value| !value.is_null()) else { return };
         if let Value::Object(parameters) = &mut tree["parameters"] {
             parameters.shift_insert(0, name.to_owned(), json!({"fixed": value}));
         }

@@ -79,7 +79,7 @@ pub fn identity(
     // A derived value uses only names that come before it.
     for section in ["derived", "constants"] {
         for (name, value) in tree[section].as_object().into_iter().flatten().rev() {
-            if used.contains(name) {
+            if used.contains(name) && !value.is_null() {
                 used.extend(words(&canonical(value, false)));
                 let key = format!("{section}.{name}");
                 let text = lists.get(&key).map_or_else(|| canonical(value, false), describe);

@@ -39,7 +39,12 @@ fn another_prior_constraint_or_seed_takes_no_run_and_says_why() {
 fn a_parameter_of_the_noise_comes_and_goes_for_nothing() {
     let study = wells::study();
     study.posterior(&[]);
-    let free = ["--set", "parameters.sd={uniform: {min: 0.3, max: 0.8}}", "--set", "outputs.head.noise.normal.sd=sd"];
+    let free = [
+        "--set",
+        "parameters.sd={uniform: {min: 0.3, max: 0.8}}",
+        "--set",
+        "outputs.head.noise.normal.sd=sd",
+    ];
     study.posterior(&free);
     assert_slope(&study.draws("slope"), |slope| averaged(0.3, 0.8, |sd| likelihood(slope, 1.0, sd, 1..=3)));
     study.posterior(&[]);
@@ -68,7 +73,9 @@ fn a_constant_that_is_freed_is_not_trusted_until_new_runs_vary_it() {
     study.posterior(&FREE_BASE);
     assert_eq!(study.summary()["verdict"], "failed");
 
-    study.run(&[&FREE_BASE[..], &["--set", "inference.simulations=50"]].concat()).is(0, &["new runs go first"]);
+    study
+        .run(&[&FREE_BASE[..], &["--set", "inference.simulations=50"]].concat())
+        .is(0, &["new runs go first"]);
     assert_slope(&study.draws("slope"), |slope| {
         averaged(-4.0, 6.0, |base| bell(base, 1.0, 1.0) * likelihood(slope, base, SD, 1..=3))
     });

@@ -128,7 +128,7 @@ fn data_far_from_its_runs_are_not_trusted() {
         ])
         .is(0, &[]);
     assert_eq!(study.warnings(), [""; 0]);
-    study.write("far.csv", "3.311,1.218,0.165,0.022,0,0\n");
+    study.write("far.csv", "2.299,0.539,0.030,0.002,0,0\n");
     study.line("infer out --observed far.csv --out far").is(0, &["outside_training"]);
 }
 

@@ -24,7 +24,8 @@ fn more_wells_fewer_wells_and_a_prediction_take_no_run() {
         assert_slope(&study.draws("slope"), |slope| likelihood(slope, 1.0, SD, wells.clone()));
     }
     study.posterior(&["--set", "predictions.last={column: head, key: {column: well, values: [w6]}}"]);
-    let slopes: Vec<f64> = study.column("out/predictions.csv", "last[w6]").iter().map(|head| (head - 1.0) / 6.0).collect();
+    let slopes: Vec<f64> =
+        study.column("out/predictions.csv", "last").iter().map(|head| (head - 1.0) / 6.0).collect();
     assert_slope(&slopes, |slope| likelihood(slope, 1.0, SD, 2..=3));
     assert_eq!(study.jobs(), BUDGET);
 }
@@ -73,7 +74,9 @@ fn infer_serves_other_wells_and_other_places_without_a_run() {
         study.posterior(options);
         study.write("others.csv", wells::table(3..=6));
         study.line("infer out --observed others.csv --out others").is(0, &["read again from what was kept"]);
-        assert_slope(&study.column("others/posterior.csv", "slope"), |slope| likelihood(slope, 1.0, SD, 3..=6));
+        assert_slope(&study.column("others/posterior.csv", "slope"), |slope| {
+            likelihood(slope, 1.0, SD, 3..=6)
+        });
         assert_eq!(study.jobs(), BUDGET);
     }
     let study = wells::study();

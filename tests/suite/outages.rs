@@ -91,7 +91,7 @@ fn repeats_and_replays_stay_under_five_percent_and_five_runs() {
 /// 200 trials of N(a, 1), whose exact posterior is normal about their mean.
 fn many_trials(simulator: impl simfer::Simulator) -> simfer::Inference {
     let study = Study::new(
-        "parameters: {a: {uniform: {min: -3, max: 3}}}\nobserved: trials.csv\ninference: {simulations: 12000, draws: 4000}",
+        "parameters: {a: {uniform: {min: -3, max: 3}}}\nobserved: trials.csv\ninference: {simulations: 24000, draws: 4000}",
     );
     let mut rng = Rng::seed_from_u64(5);
     let errors: Vec<f64> = (0..100).map(|_| normal(&mut rng)).collect();
@@ -118,7 +118,7 @@ fn an_outage_of_a_whole_round_does_not_move_a_posterior_of_many_trials() {
     let calls = AtomicUsize::new(0);
     let inference =
         many_trials(move |theta: &[f64], seed: u32| match calls.fetch_add(1, Ordering::Relaxed) {
-            1497..3000 => Err("no licence".to_owned()),
+            4310..7100 => Err("no licence".to_owned()),
             _ => Ok(vec![theta[0] + normal(&mut Rng::seed_from_u64(seed.into()))]),
         });
     assert_exact_over_trials(&inference);

@@ -86,13 +86,15 @@ fn a_deterministic_forecast_is_exact_and_dated_and_serves_new_data() {
 }
 
 #[test]
-fn a_new_expression_costs_no_run_and_a_new_selector_is_sent_to_predict() {
+fn a_new_expression_or_selector_costs_no_run() {
     let study = line();
     let posterior = study.read("out/posterior.csv");
     study.run(&["--set", "predictions.total=sum(y) + sum(later)"]).is(0, &["total"]);
     assert!(study.jobs() == 40 && study.read("out/posterior.csv") == posterior);
     assert_normal(&study.column("out/predictions.csv", "total"), EMULATED, 21.0 * SLOPE, 21.0 * SLOPE_SD);
-    study.run(&["--set", "predictions.later.offset=5"]).is(2, &["nothing was changed", "simfer predict"]);
+    study.run(&["--set", "predictions.later.offset=5"]).is(0, &["40 were read again"]);
+    assert_normal(&study.column("out/predictions.csv", "later[2]"), EMULATED, 6.0 * SLOPE, 6.0 * SLOPE_SD);
+    assert_eq!(study.jobs(), 40);
 }
 
 #[test]
@@ -113,7 +115,7 @@ fn a_run_that_lacks_a_prediction_has_not_failed() {
     let study = Study::new(LINE);
     study.write("y.csv", "y\n1\n2.1\n2.9\n");
     study
-        .run(&["--set", "predictions.later.max=6.2"])
+        .run(&["--set", "predictions.later.max=6.6"])
         .is(0, &["prediction_lacking", "gave no value of `later`"]);
     assert_eq!(study.summary()["failures"]["count"], 0);
     assert_normal(&study.draws("slope"), EMULATED, SLOPE, SLOPE_SD);

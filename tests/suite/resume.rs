@@ -187,7 +187,7 @@ fn failures_that_a_limit_caused_are_repeated_when_it_is_raised() {
 fn one_round_on_top_of_several_is_not_called_amortized() {
     let study = Study::toy();
     study.posterior(&[]);
-    study.run(&["--set", "inference.rounds=1"]).is(0, &["not_amortized", "100 of the 200"]);
+    study.run(&["--set", "inference.rounds=1"]).is(0, &["not_amortized", "75 of the 200"]);
 }
 
 #[test]

@@ -183,7 +183,7 @@ const DEADLINE: f64 = 1.6;
 fn with_deadline(code: &str) -> (Study, Vec<f64>) {
     let times: Vec<f64> = noises(80).iter().map(|noise| (0.44 * noise).exp()).collect();
     let study = Study::new(
-        "parameters: {scale: {uniform: {min: 0.1, max: 1}}}\nobserved: trials.csv\ninference: {simulations: 20000, rounds: 3, draws: 2000}",
+        "parameters: {scale: {uniform: {min: 0.1, max: 1}}}\nobserved: trials.csv\ninference: {simulations: 30000, rounds: 3, draws: 2000}",
     );
     let row = |time: &f64| if *time < DEADLINE { format!("{time}\n") } else { format!("{code}\n") };
     study.write("trials.csv", times.iter().map(row).collect::<String>());

@@ -7,6 +7,9 @@ use crate::base::error::first_few;
 use crate::store::IdentityChange;
 use crate::workflow::Plan;
 
+/// Of the changes, and of the outputs that runs lack.
+const MOST_SHOWN: usize = 4;
+
 #[derive(Default)]
 pub struct Account {
     /// How the study differs from the last.
@@ -39,7 +42,7 @@ impl Account {
         let (listed, total) =
             (IdentityChange::list(&self.changes), self.reused + self.left_out.values().sum::<usize>());
         if self.reused == 0 {
-            let names = first_few(self.left_out.keys().map(|name| format!("`{name}`")));
+            let names = first_few(self.left_out.keys().cloned());
             return Some(format!(
                 "its {total} simulations gave the program other values of {names}, and nothing was changed:\n  {listed}\n  \
                  undo the change to go on with them, or choose a new folder with `--out`."
@@ -64,15 +67,18 @@ impl Account {
     }
 
     pub fn in_words(&self, plan: &Plan) -> String {
-        let changes = first_few(self.changes.iter().map(|change| change.text.clone()));
-        let mut sentences = vec![format!(
-            "{} earlier simulations were reused, since the program is the same. What changed: {changes}.",
-            self.reused
-        )];
+        let mut sentences =
+            vec![format!("{} earlier simulations were reused, since the program is the same.", self.reused)];
+        if !self.changes.is_empty() {
+            let shown: Vec<&str> = self.changes.iter().take(MOST_SHOWN).map(|change| &*change.text).collect();
+            let more = if self.changes.len() > MOST_SHOWN { "; and more" } else { "" };
+            sentences.push(format!("What changed: {}{more}.", shown.join("; ")));
+        }
         if self.read_again > 0 {
             sentences.push(format!("{} were read again from what was kept.", self.read_again));
         }
-        for (output, count) in plan.outputs.iter().zip(&self.lacking).filter(|(_, count)| **count > 0).take(3)
+        for (output, count) in
+            plan.outputs.iter().zip(&self.lacking).filter(|(_, count)| **count > 0).take(MOST_SHOWN)
         {
             sentences.push(format!("{count} lack values of `{}`, and teach the others.", output.name));
         }
@@ -81,7 +87,7 @@ impl Account {
                 .push(format!("{count} were left out for their value of `{name}`, and stay in earlier/."));
         }
         if !plan.problem.prior.varied.is_empty() {
-            let names = first_few(plan.varied().keys().map(|name| format!("`{name}`")));
+            let names = first_few(plan.varied().into_keys());
             sentences.push(format!(
                 "Those at other values of {names} teach the model too, so it counts as a fixed parameter."
             ));

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::v1::model::{Encoding, Network, Omission, Region};
 use super::v1::{self, RoundPosterior};
 use super::v2::{self, Emulator};
-use super::v6::{Crashes, Plateau};
+use super::v6::Plateau;
 
 /// What follows the `v2::Censoring` in observation.bin: for each output, the positions that its summaries pass over.
 pub type Gaps = Vec<Vec<usize>>;
@@ -196,4 +196,14 @@ impl From<v2::Model> for Model {
         let surrogate = Surrogate { likelihood, success, plateau: None, crashes: None, region };
         Self { surrogate, floor, posterior, error, comparison: None, fingerprint }
     }
+}
+
+/// Since format 6: the chance that a run has no undeclared failure. A model's `success` is then of the runs that have none.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Crashes {
+    pub flow: v1::model::Flow,
+    pub plateau: Option<Plateau>,
+    /// The commonest.
+    pub cause: v1::Cause,
 }

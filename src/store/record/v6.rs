@@ -1,6 +1,6 @@
 //! Format 6: what it adds to format 5.
 //!
-//! The journal may withdraw results, and has two more causes of failure. A model may have a `Plateau` and `Crashes`.
+//! The journal may withdraw results, and has two more causes of failure. A model may have a `Plateau` and `v3::Crashes`.
 //! It marks the pilot's head start. run.json has a `Lineage`, an emulator may have `Block`s, kept.bin has `KeptRun`s, and
 //! coordinates.json holds `problem::NamedCoordinates`.
 
@@ -9,8 +9,6 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::v1::Cause;
-use super::v1::model::Flow;
 use crate::problem::Spacing;
 
 /// journal.audit.json and diagnosis.audit.json: what repeats and replays have shown of a journal.
@@ -54,16 +52,6 @@ pub struct Plateau {
     pub from: f64,
     pub slope: f64,
     pub offset: f64,
-}
-
-/// The chance that a run has no undeclared failure. A model's `success` is then of the runs that have none.
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Crashes {
-    pub flow: Flow,
-    pub plateau: Option<Plateau>,
-    /// The commonest.
-    pub cause: Cause,
 }
 
 /// What a study has taken over from the folder's earlier ones.
