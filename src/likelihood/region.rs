@@ -127,6 +127,15 @@ impl Region {
         1.0 - sample().filter(is_inside).count() as f64 / sample().count() as f64
     }
 
+    /// The greatest share of these inputs that lie beyond the simulations in one feature. It does not grow with their number.
+    pub fn share_past_one_bound(&self, inputs: &Matrix) -> f64 {
+        let contexts = self.standardiser.rows(inputs);
+        let count = |(feature, range): (usize, &Interval)| {
+            contexts.rows().filter(|row| !range.padded(SLACK * range.width()).contains(row[feature])).count()
+        };
+        self.bounds.iter().enumerate().map(count).max().unwrap_or(0) as f64 / inputs.height() as f64
+    }
+
     pub fn to_record(&self) -> v1::model::Region {
         let ends = |ranges: &[Interval]| ranges.iter().map(|range| [range.low, range.high]).collect();
         v1::model::Region {

@@ -161,14 +161,8 @@ fn settings_from_files_and_from_earlier_parameters() {
         bell(value, 4.6, 0.9_f64.sqrt())
     });
     study.write("covariance.csv", "1,0.5\n0.5,1\n");
-    let changed = simfer::Run::new(simfer::Workflow::from_file(study.path("workflow.yaml")).unwrap());
-    let error = changed
-        .simulator(|theta: &[f64], _| Ok(theta[2..].to_vec()))
-        .out(study.path("out"))
-        .execute()
-        .err()
-        .unwrap();
-    assert!(error.to_string().contains("covariance` was a list"), "{error}");
+    let changed = study.run_in_rust(|theta, _| theta[2..].to_vec()).summary().to_string();
+    assert!(changed.contains("covariance` was a list") && changed.contains("were reused"), "{changed}");
 }
 
 const SOLVER: &str = r#"parameters:

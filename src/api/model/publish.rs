@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use super::Model;
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
-use crate::base::seed::Seed;
 use crate::posterior::Posterior;
 use crate::results::analysis::{Analysis, Results, prediction_seed};
 use crate::results::checks::{Details, Diagnosis};
@@ -42,7 +41,7 @@ impl Model {
             self.draws()?,
         )?;
         if results.summary["predictions"].as_array().is_some_and(|all| !all.is_empty()) {
-            let seed = prediction_seed(Seed::new(archive.manifest.seed));
+            let seed = prediction_seed(archive.manifest.root_seed());
             results.predicted = export::predictions::read_run(
                 &archive.path,
                 &results.joint,

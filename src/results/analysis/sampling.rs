@@ -146,13 +146,15 @@ impl Analyser<'_> {
 
     pub fn outside_training(&self, drawn: &Drawn, remedy: Remedy) -> Option<Warning> {
         let Posterior { surrogate, observation, .. } = self.posterior;
-        if surrogate.likelihood.profile().has_exact_noise {
-            // Its own variance is the better judge of θ.
-            return warnings::unseen_conditions(observation, &surrogate.region);
-        }
-        let share = surrogate.region.share_outside(&self.posterior.joint.some_inputs(&drawn.thetas));
+        let (region, inputs) = (&surrogate.region, self.posterior.joint.some_inputs(&drawn.thetas));
+        let share = match surrogate.likelihood.profile().has_exact_noise {
+            // Its own variance is the better judge of θ, but is too small past the runs that it was fitted to.
+            true if region.is_truncated => Some(region.share_past_one_bound(&inputs)).filter(|share| *share > 0.5),
+            true => None,
+            false => Some(region.share_outside(&inputs)),
+        };
         warnings::unseen_conditions(observation, &surrogate.region)
-            .or_else(|| warnings::outside_training("posterior", share, remedy))
+            .or_else(|| warnings::outside_training("posterior", share?, remedy))
     }
 
     fn peaks(&self, drawn: &Drawn, width: usize) -> Peaks {
