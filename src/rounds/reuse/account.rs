@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::outputs::Carried;
 use crate::base::error::first_few;
+use crate::simulator::read::Output;
 use crate::store::IdentityChange;
 use crate::workflow::Plan;
 
@@ -37,6 +38,12 @@ impl Account {
         }
     }
 
+    /// The first output or prediction that every reused run lacks some of.
+    pub fn never_given<'a>(&self, plan: &'a Plan) -> Option<&'a Output> {
+        let mut outputs = plan.outputs.iter().zip(&self.lacking);
+        outputs.find(|(_, count)| **count == self.with_values).map(|(output, _)| output)
+    }
+
     /// Why the study cannot go on from these runs, if it cannot. `is_spent` says that the budget has no room for new ones.
     pub fn obstacle(&self, plan: &Plan, is_spent: bool) -> Option<String> {
         let (listed, total) =
@@ -48,11 +55,7 @@ impl Account {
                  undo the change to go on with them, or choose a new folder with `--out`."
             ));
         }
-        let (output, _) = plan
-            .outputs
-            .iter()
-            .zip(&self.lacking)
-            .find(|(_, count)| is_spent && **count == self.with_values)?;
+        let output = self.never_given(plan).filter(|_| is_spent)?;
         let other_way = match output.is_prediction {
             true => {
                 "\n  Or `simfer predict` with `--workflow` or `--set` reads it from the real program, at this run's posterior."

@@ -1,7 +1,7 @@
 //! The part of a new prior that the earlier studies did not simulate, and the runs that go there first.
 
 use super::Earlier;
-use crate::base::seed::Seed;
+use crate::base::seed::{Seed, stratified};
 use crate::rounds::design::proposal;
 use crate::rounds::planning;
 use crate::workflow::{Plan, Translation};
@@ -14,6 +14,9 @@ const NEGLIGIBLE: f64 = 0.05;
 const PROBES: usize = 1000;
 /// The part counts as explored with this share of the runs that a fresh start would put there.
 const ENOUGH: f64 = 1.0 / 3.0;
+
+/// Enough for a first model of a new output.
+const RUNS_FOR_A_PARAMETER: usize = 4;
 
 #[derive(Default)]
 pub struct Gap {
@@ -46,6 +49,26 @@ pub fn gap(plan: &Plan, studies: &[Earlier], room: usize, seed: Seed) -> Gap {
     thetas.retain(is_uncovered);
     thetas.truncate(count);
     Gap { unexplored: if (thetas.len() as f64) < ENOUGH * wanted { share } else { 0.0 }, thetas }
+}
+
+/// θ for the first runs of an output that no old run has. Until there are some no model can propose any, and the last
+/// study's posterior is the best guess at the new one.
+pub fn near_last_posterior(plan: &Plan, last: &Earlier, room: usize, seed: Seed) -> Vec<Vec<f64>> {
+    let (prior, old) = (&plan.problem.prior, &last.plan.problem);
+    let is_served = plan.settings.rounds != Some(1) && old.prior.factors.iter().all(|one| one.per.is_none());
+    let Some(draws) = last.archive.draws(&old.domains[..old.prior.width()]).ok().filter(|_| is_served) else {
+        return Vec::new();
+    };
+    let translation = Translation::new(&last.plan, plan, plan);
+    let translated = |row: usize| {
+        let mut inputs = draws.row(row)[..old.prior.width()].to_vec();
+        inputs.resize(old.domains.len(), 1.0);
+        let mut theta = translation.apply(&inputs, seed.child("near", row)).ok()?;
+        theta.truncate(prior.width());
+        prior.admits(&theta).then_some(theta)
+    };
+    let count = room.min(RUNS_FOR_A_PARAMETER * (prior.dimension() + 1));
+    stratified(draws.height(), count).filter_map(translated).collect()
 }
 
 /// Whether a study's prior has runs around these inputs.

@@ -73,11 +73,15 @@ pub fn carry_over(
         return Err(Error::folder(folder.path(), cause));
     }
 
-    let gap = coverage::gap(plan, &studies, room, seed);
+    let mut gap = coverage::gap(plan, &studies, room, seed);
+    account.exploring = gap.thetas.len();
+    if let Some(last) = studies.last().filter(|_| account.never_given(plan).is_some()) {
+        let room = room.saturating_sub(FIRST_RUNS + gap.thetas.len());
+        gap.thetas.extend(coverage::near_last_posterior(plan, last, room, seed));
+    }
     let inputs =
         gap.thetas.into_iter().zip(account.reused..).map(|(theta, id)| plan.inputs_for(theta, id, seed));
     let thetas = Matrix::from_rows(plan.problem.domains.len(), inputs);
-    account.exploring = thetas.height();
     if thetas.height() > 0 {
         journal.propose(&Batch { round: 1, first: account.reused, origin: Origin::HeadStart, thetas })?;
     }
