@@ -57,7 +57,7 @@ pub use base::warning::Warning;
 pub use likelihood::nn::workloads;
 pub use results::checks::{
     Coverage, Diagnosis, Estimate, Evidence, FailureCause, FailureRegion, Failures, Finding, ForecastSummary,
-    PredictionEstimate, Score, Stopping, Summary, Verdict,
+    Outlier, PredictionEstimate, Score, Stopping, Summary, Verdict,
 };
 pub use results::compare::{Compared, Comparison};
 #[doc(hidden)]

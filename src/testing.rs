@@ -49,7 +49,11 @@ pub fn problem(parameters: usize, length: usize) -> Problem {
         parameters: column_names("theta", parameters),
         conditions: Vec::new(),
         derived: Vec::new(),
-        measurement: Measurement { outputs: vec![RawOutput::named("x")], observables: vec![observable] },
+        measurement: Measurement {
+            outputs: vec![RawOutput::named("x")],
+            observables: vec![observable],
+            outliers: None,
+        },
     }
 }
 

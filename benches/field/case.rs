@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::exact::{Gaussian, LeastSquares};
+use crate::exact::{Gaussian, LeastSquares, Ridge};
 use crate::prior::{self, Parameter};
 use crate::{Fallible, Rng};
 
@@ -50,6 +50,7 @@ pub enum Reference {
     ClosedForm(Gaussian),
     /// Draws by Hamiltonian Monte Carlo, where there are too many parameters for SMC.
     Hmc(Arc<dyn LeastSquares>),
+    Ridge(Ridge),
     Hierarchy(Hierarchy),
     /// No draws, but the θ of the highest likelihood that is known.
     Maximum(Vec<f64>),

@@ -12,7 +12,8 @@ use simfer::{Run, Workflow};
 
 use crate::case::{Simulator, WORKFLOW};
 use crate::draws::read_text;
-use crate::{Fallible, Rng, memory, problems};
+use crate::problems::{self, Folders};
+use crate::{Fallible, Rng, memory};
 
 const OUT: &str = "out";
 const ENDING: &str = "ending.json";
@@ -25,7 +26,7 @@ const TICKS_PER_SECOND: f64 = 100.0;
 pub struct Job {
     pub problem: String,
     pub seed: u64,
-    pub data: Option<PathBuf>,
+    pub folders: Folders,
     pub changes: Vec<Change>,
     /// Holds the workflow, and takes the results.
     pub folder: PathBuf,
@@ -123,7 +124,7 @@ impl Job {
 
     /// The child's side.
     pub fn execute(&self) -> Fallible<()> {
-        let case = problems::matching(&self.problem)?[0].case(self.seed, self.data.as_deref())?;
+        let case = problems::matching(&self.problem)?[0].case(self.seed, &self.folders)?;
         let ending = match self.infer(case.simulator) {
             Ok(()) => Ok(Usage { processor_seconds: processor_seconds(), peak_megabytes: peak_megabytes() }),
             Err(error) if error.is_bad_input() => Err(Failure::Refused(error.to_string())),

@@ -76,7 +76,7 @@ fn run(options: &Options) -> Fallible<()> {
 
 /// One run of simfer, and its score.
 fn measure(problem: &Problem, budget: usize, seed: u64, root: &Path, options: &Options) -> Fallible<Scored> {
-    let case = problem.case(seed, options.data.as_deref())?;
+    let case = problem.case(seed, &options.folders)?;
     let folder = root.join(format!("{}-{budget}-seed{seed}", problem.name));
     case.write_workflow(&folder, budget)?;
     let judge = Judge::new(problem.name, &case)?;
@@ -86,7 +86,7 @@ fn measure(problem: &Problem, budget: usize, seed: u64, root: &Path, options: &O
     let job = Job {
         problem: problem.name.to_owned(),
         seed,
-        data: options.data.clone(),
+        folders: options.folders.clone(),
         changes: options.set.clone(),
         folder,
     };

@@ -27,6 +27,12 @@ pub fn negative_binomial(count: f64, mean: f64, dispersion: f64) -> f64 {
     coefficient + of_zero + count * (mean / (mean + size)).ln()
 }
 
+/// From the log densities of the usual law, and of a broad one that has this share.
+pub fn mixed(share: f64, usual: f64, broad: f64) -> f64 {
+    let top = usual.max(broad);
+    top + ((1.0 - share) * (usual - top).exp() + share * (broad - top).exp()).ln()
+}
+
 /// The sum of `density(observed, predicted)` over independent values.
 pub fn independent(observed: &[f64], predicted: &[f64], density: impl Fn(f64, f64) -> f64) -> f64 {
     observed.iter().zip(predicted).map(|(&observed, &predicted)| density(observed, predicted)).sum()

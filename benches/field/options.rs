@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::Fallible;
 use crate::child::Change;
-use crate::problems::{self, Problem, SUITE};
+use crate::problems::{self, Folders, Problem, SUITE};
 
 #[derive(clap::Parser)]
 pub struct Options {
@@ -30,9 +30,8 @@ pub struct Options {
     /// The wall time after which a run is stopped
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<u64>,
-    /// The real observations: boarding-school/, lynx-hare/, fulda/, blowflies/ and cavanagh/
-    #[arg(long, value_name = "DIR")]
-    pub data: Option<PathBuf>,
+    #[command(flatten)]
+    pub folders: Folders,
     /// Print each parameter's shift and ratio of sds
     #[arg(long)]
     pub verbose: bool,
@@ -58,11 +57,12 @@ impl Options {
             chosen.extend(problems::matching(word)?);
         }
         chosen.retain(|problem| {
-            let lacks_data = problem.is_real() && self.data.is_none();
-            if lacks_data {
-                eprintln!("skipping {}: its data are real, so give their folder with --data", problem.name);
-            }
-            !lacks_data
+            let lacking = problem.lacks(&self.folders);
+            lacking
+                .inspect(|option| {
+                    eprintln!("skipping {}: give the folder of its data with {option}", problem.name)
+                })
+                .is_none()
         });
         Ok(chosen)
     }

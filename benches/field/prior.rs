@@ -4,7 +4,7 @@ use std::fmt;
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use statrs::distribution::{ContinuousCDF, Normal};
+use statrs::distribution::{ContinuousCDF, Gamma, Normal};
 
 use crate::Rng;
 
@@ -16,6 +16,8 @@ pub enum Prior {
     PositiveNormal { mean: f64, sd: f64 },
     LogNormal { mu: f64, sigma: f64 },
     Exponential { rate: f64 },
+    HalfCauchy { scale: f64 },
+    Gamma { shape: f64, rate: f64 },
 }
 
 impl Prior {
@@ -35,6 +37,10 @@ impl Prior {
             }
             Self::LogNormal { mu, sigma } => (mu + sigma * z).exp(),
             Self::Exponential { rate } => -normal.sf(z).ln() / rate,
+            Self::HalfCauchy { scale } => scale * (std::f64::consts::FRAC_PI_2 * normal.cdf(z)).tan(),
+            Self::Gamma { shape, rate } => {
+                Gamma::new(shape, rate).map_or(f64::NAN, |gamma| gamma.inverse_cdf(normal.cdf(z)))
+            }
         }
     }
 }
@@ -48,6 +54,10 @@ impl fmt::Display for Prior {
             Self::PositiveNormal { mean, sd } => write!(f, "{{normal: {{mean: {mean}, sd: {sd}, min: 0}}}}"),
             Self::LogNormal { mu, sigma } => write!(f, "{{lognormal: {{mu: {mu}, sigma: {sigma}}}}}"),
             Self::Exponential { rate } => write!(f, "{{exponential: {{rate: {rate}}}}}"),
+            Self::HalfCauchy { scale } => {
+                write!(f, "{{student_t: {{df: 1, loc: 0, scale: {scale}, min: 0}}}}")
+            }
+            Self::Gamma { shape, rate } => write!(f, "{{gamma: {{shape: {shape}, rate: {rate}}}}}"),
         }
     }
 }
@@ -65,6 +75,16 @@ pub fn constrain(parameters: &[Parameter], z: &[f64]) -> Vec<f64> {
 /// The log prior density in the unconstrained space, up to a constant.
 pub fn log_density(z: &[f64]) -> f64 {
     -0.5 * z.iter().map(|z| z * z).sum::<f64>()
+}
+
+/// Up to a constant. `None` unless θ lies within priors that are all uniform or log-uniform.
+pub fn log_box_density(parameters: &[Parameter], theta: &[f64]) -> Option<f64> {
+    let term = |(parameter, value): (&Parameter, &f64)| match parameter.prior {
+        Prior::Uniform { min, max } if (min..max).contains(value) => Some(0.0),
+        Prior::LogUniform { min, max } if (min..max).contains(value) => Some(-value.ln()),
+        _ => None,
+    };
+    parameters.iter().zip(theta).map(term).sum()
 }
 
 pub fn normal(rng: &mut Rng) -> f64 {

@@ -15,11 +15,11 @@ pub fn print(command: &str, rows: &[Row], options: &Options) -> Fallible<()> {
     for ladder in rows.chunk_by(|a, b| a.problem.name == b.problem.name) {
         let Row { problem, budget, .. } = ladder[ladder.len() - 1];
         // A stochastic simulator's user has no likelihood to give the peer.
-        if matches!(problem.kind, Kind::Sequences | Kind::Trials | Kind::Hierarchy) {
+        if matches!(problem.kind, Kind::Sequences | Kind::Trials | Kind::Hierarchy | Kind::VaguePriors) {
             continue;
         }
         for (index, &seed) in options.seeds.iter().enumerate() {
-            let case = problem.case(seed, options.data.as_deref())?;
+            let case = problem.case(seed, &options.folders)?;
             let own: Vec<Checkpoint> = ladder.iter().map(|row| checkpoint(row, index)).collect();
             let [needed, progress] =
                 match peer::run(command, &case, &exact::draws(problem.name, &case)?, budget, seed) {

@@ -26,7 +26,7 @@ from ._data import (
 
 # Longer lists go into files, since the text of a workflow is limited.
 MOST_INLINE = 1000
-NO_SELECTORS = {"noise", "kind", "times", "places", "shape", "min", "max"}
+NO_SELECTORS = {"noise", "discrepancy", "continues", "kind", "times", "places", "shape", "min", "max"}
 NOT_FINITE = {"nan": "NA", "inf": ".inf", "-inf": "-.inf"}
 
 

@@ -333,7 +333,7 @@ fn exact_outputs<'a>(plan: &'a Plan, first: &[&Finished], again: &[Finished]) ->
         let varies = first.len() > 2 && first.windows(2).all(|pair| values(pair[0]) != values(pair[1]));
         repeats && varies && first.iter().flat_map(|run| values(run)).any(|value| value.fract() != 0.0)
     };
-    let Measurement { outputs, observables } = &plan.problem.measurement;
+    let Measurement { outputs, observables, .. } = &plan.problem.measurement;
     let is_compared = |name: &str| {
         observables.iter().any(|observable| observable.name == name && observable.kind != Some(Kind::Ignored))
     };

@@ -34,6 +34,8 @@ pub const DRAWS: usize = 10_000_000;
 pub const MEMBERS: usize = 50;
 pub const WORKERS: usize = 4_096;
 pub const THREADS: usize = 1_024;
+/// Values whose discrepancy is over a map, and not along a line. Each evaluation factors their covariance.
+pub const PLACES: usize = 2_000;
 /// An observed table or a template.
 pub const FILE_BYTES: usize = 64 << 20;
 /// What `simulator.keep` may fill in a run folder, unless the workflow says otherwise.

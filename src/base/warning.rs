@@ -44,6 +44,7 @@ pub enum Code {
     FailuresOverlap,
     FewSimulations,
     ImpossibleTrial,
+    Influential,
     InformationLost,
     JournalDamaged,
     LengthDiffers,
@@ -97,12 +98,11 @@ impl Code {
             Biased | CutOff | Deterministic | FewSimulations | ImpossibleTrial | LengthDiffers
             | Miscalibrated | Misspecified | NotConverged | OutsideTraining | Overconfident
             | Undertrained | Uninformative | Unsettled => Severity::Fault,
-            CoarseFormat | EmptyTrials | FailuresOverlap | InformationLost | JournalDamaged | ManyTrials
-            | MemberDiverged | NoObservation | NotAmortized | NotModelled | PredictionInaccurate
-            | PredictionLacking | PriorBound | ResidualsCorrelated | ResidualsHeavyTailed
-            | ResidualsLarge | Unexplored | Unidentified | Unseeded | UnusedParameter | Unverified => {
-                Severity::Caution
-            }
+            CoarseFormat | EmptyTrials | FailuresOverlap | Influential | InformationLost | JournalDamaged
+            | ManyTrials | MemberDiverged | NoObservation | NotAmortized | NotModelled
+            | PredictionInaccurate | PredictionLacking | PriorBound | ResidualsCorrelated
+            | ResidualsHeavyTailed | ResidualsLarge | Unexplored | Unidentified | Unseeded
+            | UnusedParameter | Unverified => Severity::Caution,
         }
     }
 
@@ -121,11 +121,11 @@ impl Code {
             Biased | Deterministic | InformationLost | LengthDiffers | Miscalibrated | NotAmortized
             | Overconfident | Unexplored | Unseeded | Unverified => Reach::EveryUse,
             CoarseFormat | FailuresOverlap | FewSimulations | Unsettled => Reach::SameRegion,
-            CutOff | EmptyTrials | ImpossibleTrial | JournalDamaged | ManyTrials | MemberDiverged
-            | Misspecified | NoObservation | NotConverged | NotModelled | OutsideTraining
-            | PredictionInaccurate | PredictionLacking | PriorBound | ResidualsCorrelated
-            | ResidualsHeavyTailed | ResidualsLarge | Undertrained | Unidentified | Uninformative
-            | UnusedParameter => Reach::RunOnly,
+            CutOff | EmptyTrials | ImpossibleTrial | Influential | JournalDamaged | ManyTrials
+            | MemberDiverged | Misspecified | NoObservation | NotConverged | NotModelled
+            | OutsideTraining | PredictionInaccurate | PredictionLacking | PriorBound
+            | ResidualsCorrelated | ResidualsHeavyTailed | ResidualsLarge | Undertrained | Unidentified
+            | Uninformative | UnusedParameter => Reach::RunOnly,
         }
     }
 }
@@ -137,6 +137,7 @@ pub enum Note {
     AlmostConstant,
     Amortized,
     Compared,
+    Conditioned,
     Constant,
     Copy,
     CutPrior,
@@ -150,6 +151,7 @@ pub enum Note {
     NotPredicted,
     NotScored,
     OneTrial,
+    Outliers,
     Population,
     Read,
     Reused,

@@ -1,10 +1,11 @@
 //! The distribution that an ensemble gives one output, in `f64`: its normal scores, and their inverse.
 
-use crate::base::math::stats::{FARTHEST, normal_cdf, normal_log_density, normal_quantile};
+use crate::base::math::stats::{FARTHEST, normal_cdf, normal_log_density, normal_quantile, pick};
 use crate::likelihood::nn::head::{COMPONENTS, LOCATION, LOG_SCALE, LOG_WIDTHS, LOGITS, OFFSETS};
 use crate::likelihood::nn::kernel::Heads;
 use crate::likelihood::nn::kernel::mixture::{LOG_SCALE_LIMIT, LOG_WIDTH_LIMIT};
 
+#[derive(Clone, Copy)]
 struct Component {
     weight: f64,
     mean: f64,
@@ -14,21 +15,37 @@ struct Component {
 /// The components of each member in turn.
 pub struct GaussianMixture(Vec<Component>);
 
+/// Those of one of so many `members`.
+fn components(head: &[f32], members: f64) -> [Component; COMPONENTS] {
+    let scale = f64::from(head[LOG_SCALE].clamp(-LOG_SCALE_LIMIT, LOG_SCALE_LIMIT)).exp();
+    let logits: [f64; COMPONENTS] =
+        std::array::from_fn(|k| if k == 0 { 0.0 } else { head[LOGITS + k].into() });
+    let normaliser = crate::base::math::stats::log_sum_exp(&logits);
+    std::array::from_fn(|k| Component {
+        weight: (logits[k] - normaliser).exp() / members,
+        mean: f64::from(head[LOCATION]) + scale * f64::from(head[OFFSETS + k]),
+        scale: scale * f64::from(head[LOG_WIDTHS + k].clamp(-LOG_WIDTH_LIMIT, LOG_WIDTH_LIMIT)).exp(),
+    })
+}
+
 impl GaussianMixture {
     pub fn of_heads(heads: &Heads, lane: usize) -> Self {
-        let (mut components, members) = (Vec::new(), heads.lane(lane).count() as f64);
-        for head in heads.lane(lane) {
-            let scale = f64::from(head[LOG_SCALE].clamp(-LOG_SCALE_LIMIT, LOG_SCALE_LIMIT)).exp();
-            let logits: [f64; COMPONENTS] =
-                std::array::from_fn(|k| if k == 0 { 0.0 } else { head[LOGITS + k].into() });
-            let normaliser = crate::base::math::stats::log_sum_exp(&logits);
-            components.extend((0..COMPONENTS).map(|k| Component {
-                weight: (logits[k] - normaliser).exp() / members,
-                mean: f64::from(head[LOCATION]) + scale * f64::from(head[OFFSETS + k]),
-                scale: scale * f64::from(head[LOG_WIDTHS + k].clamp(-LOG_WIDTH_LIMIT, LOG_WIDTH_LIMIT)).exp(),
-            }));
-        }
-        Self(components)
+        let members = heads.lane(lane).count() as f64;
+        Self(heads.lane(lane).flat_map(|head| components(&head, members)).collect())
+    }
+
+    /// The mean of the members' locations, which is quick to find.
+    pub fn typical(heads: &Heads, lane: usize) -> f64 {
+        heads.lane(lane).map(|head| f64::from(head[LOCATION])).sum::<f64>() / heads.lane(lane).count() as f64
+    }
+
+    /// A draw from the component that `uniform` picks. Only that one's member is worked out.
+    pub fn draw(heads: &Heads, lane: usize, uniform: f64, z: f64) -> f64 {
+        let place = uniform * heads.lane(lane).count() as f64;
+        let Some(head) = heads.lane(lane).nth(place as usize) else { return f64::NAN };
+        let parts = components(&head, 1.0);
+        let Component { mean, scale, .. } = parts[pick(parts.iter().map(|part| part.weight), place.fract())];
+        mean + scale * z
     }
 
     pub fn below(&self, u: f64) -> f64 {

@@ -40,6 +40,7 @@ pub use form::{Form, Forms, Profile, Settling, Tempering, TrialLimit};
 pub use layout::{Layout, Modelled, Omission, Omitted};
 pub use region::Region;
 pub use selection::{FitContext, HeldOut, Learners, Learnt, Phase, Ranking, Standing};
+pub use sequence::learn_sequence;
 pub use success::Success;
 pub use surrogate::Surrogate;
 
@@ -90,6 +91,11 @@ pub trait Likelihood: Send + Sync {
     /// The modelled columns that `forward` maps to z. For standard normal z, they are draws.
     fn inverse(&self, inputs: &Matrix, z: &Matrix) -> Result<Matrix>;
 
+    /// Takes each row of `inputs` through the modelled values of `x`, in the form's own order. `None` if it has no such order.
+    fn walk(&self, _inputs: &Matrix, _x: &[f64], _visit: ValueVisitor) -> Option<()> {
+        None
+    }
+
     /// The modelled values of one row.
     fn modelled(&self, x: &[f64]) -> Vec<ModelledValue>;
 
@@ -122,6 +128,9 @@ pub trait Emulation: Sync {
     /// The outputs as they would be predicted if no run had been made at those inputs.
     fn unseen_outputs_at(&self, inputs: &Matrix) -> Vec<Matrix>;
 
+    /// For each θ, the chance that each column of the only trial is an outlier. NaN for one that is not compared.
+    fn outlier_chances(&self, trial: &Trial, thetas: &Matrix) -> Matrix;
+
     /// How the errors at these inputs go together, up to a factor.
     fn covariance(&self, inputs: &Matrix) -> Matrix;
 
@@ -133,7 +142,7 @@ pub trait Emulation: Sync {
 }
 
 /// A likelihood with its data.
-pub trait BoundLikelihood: Sync {
+pub trait BoundLikelihood: Send + Sync {
     /// The sum over the trials, for each row of θ.
     fn log_likelihood(&self, thetas: &Matrix) -> Vec<f64>;
 
@@ -144,10 +153,38 @@ pub trait BoundLikelihood: Sync {
     fn cost(&self) -> usize {
         0
     }
+
+    /// A row for each trial, which counts once, with a column for each θ. `None` if that is no quicker than binding each.
+    fn terms(&self, _thetas: &Matrix) -> Option<Matrix> {
+        None
+    }
+
+    /// The gradients of those terms, times weights of the same shape and summed over the trials. `None` likewise.
+    fn weighted_gradients(&self, _thetas: &Matrix, _weights: &Matrix) -> Option<Matrix> {
+        None
+    }
 }
+
+/// One modelled value of one row, given the values before it.
+pub struct ValueStep<'a> {
+    pub row: usize,
+    /// Its column of x.
+    pub column: usize,
+    /// Of the observed value.
+    pub log_density: f64,
+    /// A value from the middle of its distribution.
+    pub typical: f64,
+    /// A draw of it, from a uniform number and a normal one.
+    pub draw: &'a dyn Fn(f64, f64) -> f64,
+}
+
+/// Returns a value to stand in the place of the observed one, for those that follow.
+pub type ValueVisitor<'a> = &'a mut dyn FnMut(ValueStep) -> Option<f64>;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ModelledValue {
+    /// Its column of x.
+    pub column: usize,
     pub value: f64,
     /// Whether it has a probability, and not a density.
     pub is_discrete: bool,

@@ -10,6 +10,8 @@ use crate::store::record::v1;
 
 /// JSON has no word for infinity.
 const UNBOUNDED: f64 = 1e300;
+const FEWEST_FOR_SPREADS: usize = 50;
+const MOST_FOR_SPREADS: usize = 1000;
 const LANDMARKS: usize = 400;
 /// The share of a range by which a point may lie beyond it.
 const SLACK: f64 = 0.02;
@@ -26,6 +28,8 @@ pub struct Region {
     bounds: Vec<Interval>,
     /// The range of each column of x, over every success.
     pub outputs: Vec<Interval>,
+    /// The sd of each under the prior, by its quartiles. A model of format 5 or earlier has none.
+    spreads: Vec<f64>,
     /// Some of those inputs, whitened by `whitening`.
     landmarks: Vec<Vec<f64>>,
     whitening: Vec<Vec<f64>>,
@@ -37,7 +41,21 @@ fn ranges(table: &Matrix) -> Vec<Interval> {
     (0..table.width()).map(|column| Interval::spanning(&table.column(column))).collect()
 }
 
+/// Of the first rows, which are from the prior.
+fn spreads(x: &Matrix) -> Vec<f64> {
+    let first = x.select(0..(x.height() / 8).clamp(FEWEST_FOR_SPREADS, MOST_FOR_SPREADS).min(x.height()));
+    let spread =
+        |column: usize| stats::band(first.column(column)).map_or(0.0, |band| (band[3] - band[1]) / 1.349);
+    (0..x.width()).map(spread).collect()
+}
+
 impl Region {
+    /// How widely a column of x varies under the prior.
+    pub fn spread(&self, column: usize) -> Option<f64> {
+        let by_range = self.outputs.get(column)?.width() / 6.0;
+        self.spreads.get(column).copied().filter(|spread| *spread > 0.0).or(Some(by_range))
+    }
+
     /// `trained_on` are positions in the dataset.
     pub fn of(data: &Dataset, trained_on: &[usize]) -> Self {
         let contexts = &data.standardiser.rows(&data.inputs.select(data.successful(trained_on)));
@@ -52,6 +70,7 @@ impl Region {
             standardiser: data.standardiser.clone(),
             bounds: ranges(contexts),
             outputs: ranges(x),
+            spreads: spreads(x),
             landmarks: Vec::new(),
             whitening: Whitening::of(&moments, 0.0).matrix().rows().map(Vec::from).collect(),
             reach: 0.0,
@@ -143,6 +162,7 @@ impl Region {
             simulations: self.simulations,
             bounds: ends(&self.bounds),
             outputs: ends(&self.outputs),
+            spreads: self.spreads.clone(),
             landmarks: self.landmarks.clone(),
             whitening: self.whitening.clone(),
             reach: self.reach,
@@ -150,7 +170,8 @@ impl Region {
     }
 
     pub fn from_record(record: v1::model::Region, standardiser: Standardiser) -> Self {
-        let v1::model::Region { focused, simulations, bounds, outputs, landmarks, whitening, reach } = record;
+        let v1::model::Region { focused, simulations, bounds, outputs, spreads, landmarks, whitening, reach } =
+            record;
         let ranges =
             |ends: Vec<[f64; 2]>| ends.into_iter().map(|[low, high]| Interval { low, high }).collect();
         let (bounds, outputs) = (ranges(bounds), ranges(outputs));
@@ -160,6 +181,7 @@ impl Region {
             standardiser,
             bounds,
             outputs,
+            spreads,
             landmarks,
             whitening,
             reach,

@@ -13,7 +13,7 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::{Rng, Seed};
 use crate::problem::expression::{Expression, Scope};
-use crate::problem::noise::{Additive, AdditiveFamily};
+use crate::problem::noise::{Additive, AdditiveFamily, Discrepancy, Smoothness};
 use crate::problem::{Noise, Observation, Simulation};
 use crate::testing::{self, normal, normals};
 
@@ -132,7 +132,13 @@ fn an_emulator_under_each_way_of_differentiating_its_noise() {
     ]);
     let setting = |text: &str| Expression::parse(text, &scope).unwrap();
     let additive = |family, scale: &str, ar1: Option<&str>| {
-        Noise::Additive(Additive { family, scale: setting(scale), ar1: ar1.map(setting) })
+        Noise::Additive(Additive::new(family, setting(scale), ar1.map(setting), Default::default()))
+    };
+    let with_discrepancy = |sd: &str| {
+        let discrepancy =
+            Discrepancy { sd: setting(sd), range: setting("2"), smoothness: Smoothness::Matern32 };
+        let plain = Additive::new(AdditiveFamily::LogNormal, setting("0.2"), None, Default::default());
+        Noise::Additive(plain.with_discrepancy(Some(discrepancy)))
     };
     let runs = simulations(80, |theta, _| {
         (1..=6).map(|at| 9.0 * (0.3 * (theta[0] + f64::from(at)).sin() + 0.2 * theta[1]).exp()).collect()
@@ -140,6 +146,8 @@ fn an_emulator_under_each_way_of_differentiating_its_noise() {
     for (noise, trials) in [
         (additive(AdditiveFamily::Normal, "exp(s)", Some("0.5 * tanh(s)")), 1),
         (additive(AdditiveFamily::LogNormal, "0.2", None), 3),
+        (with_discrepancy("exp(s)"), 1),
+        (with_discrepancy("0.7"), 1),
         (additive(AdditiveFamily::StudentT { df: setting("4") }, "exp(s)", None), 1),
         (additive(AdditiveFamily::Normal, "0.5 + 0.1 * x", None), 1),
         (Noise::NegativeBinomial { dispersion: setting("0.1 * exp(s)") }, 2),

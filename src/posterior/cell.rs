@@ -1,5 +1,6 @@
 //! The likelihood of trials that share all of their parameters.
 
+use super::outliers::Contamination;
 use crate::base::error::{Error, Result};
 use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
@@ -19,10 +20,19 @@ pub struct Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
-    pub fn new(surrogate: &'a Surrogate, trials: Vec<Trial<'a>>, all_trials: usize) -> Result<Self> {
+    pub fn new(
+        surrogate: &'a Surrogate,
+        trials: Vec<Trial<'a>>,
+        all_trials: usize,
+        outliers: Option<&Contamination<'a>>,
+    ) -> Result<Self> {
         let cause = "it lacks a value that others depend on in this model; `simfer run` with it trains again from the same simulations";
-        let likelihood =
+        let plain =
             surrogate.likelihood.bind(&trials).ok_or_else(|| Error::input("the observation", cause))?;
+        let likelihood = match outliers {
+            Some(outliers) => outliers.around(plain, &trials)?,
+            None => plain,
+        };
         Ok(Self { trials, likelihood, success: surrogate.success.as_ref(), all_trials: all_trials as f64 })
     }
 

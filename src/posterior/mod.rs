@@ -6,6 +6,7 @@ mod cell;
 mod drawn;
 mod hierarchy;
 mod learnt_proposal;
+mod outliers;
 mod quantiles;
 mod sample;
 pub mod sampler;
@@ -29,6 +30,7 @@ use crate::likelihood::sizes::{CHEAP, EXPENSIVE};
 use crate::likelihood::{Dataset, ErrorEstimate, Success, Surrogate};
 use crate::problem::{Joint, Observation, Prior, Problem, Trial};
 pub use cell::Cell;
+use outliers::Contamination;
 use sampler::Target;
 
 /// A round's near proposals are as wide as the number of trials to this power would leave them.
@@ -51,12 +53,15 @@ pub struct Posterior<'a> {
     pub stand_in: Option<StandIn>,
     /// Set by `infer --each`: accept a lower ESS to save evaluations.
     pub is_one_of_many: bool,
+    outliers: Option<Contamination<'a>>,
     notify: &'a (dyn Fn(Event) + Sync),
 }
 
 impl<'a> Posterior<'a> {
     pub fn new(problem: &'a Problem, surrogate: &'a Surrogate, observation: &'a Observation) -> Result<Self> {
-        let cell = |trials: Vec<Trial<'a>>| Cell::new(surrogate, trials, observation.trials.height());
+        let outliers =
+            problem.measurement.outliers.as_ref().map(|own| Contamination::new(own, surrogate, observation));
+        let cell = |trials| Cell::new(surrogate, trials, observation.trials.height(), outliers.as_ref());
         Ok(Self {
             prior: &problem.prior,
             joint: Joint::new(problem, observation),
@@ -64,6 +69,7 @@ impl<'a> Posterior<'a> {
             observation,
             cells: observation.trials_by_cell().into_iter().map(cell).collect::<Result<_>>()?,
             stand_in: None,
+            outliers,
             is_one_of_many: false,
             notify: &drop,
         })
@@ -76,7 +82,15 @@ impl<'a> Posterior<'a> {
     }
 
     fn cell(&self, trials: Vec<Trial<'a>>) -> Result<Cell<'a>> {
-        Cell::new(self.surrogate, trials, self.observation.trials.height())
+        Cell::new(self.surrogate, trials, self.observation.trials.height(), self.outliers.as_ref())
+    }
+
+    /// The posterior chance that each of a cell's trials is an outlier, or each column of the only trial.
+    pub fn outlier_chances(&self, cell: usize, thetas: &Matrix) -> Result<Vec<f64>> {
+        let chances = |outliers: &Contamination<'a>| {
+            outliers.chances(&self.cells[cell].trials, &self.in_cell(thetas, cell))
+        };
+        self.outliers.as_ref().map_or(Ok(Vec::new()), chances)
     }
 
     /// This posterior with another chance of success.
@@ -89,6 +103,7 @@ impl<'a> Posterior<'a> {
         Ok(Posterior {
             cells,
             joint: Joint::new(self.joint.problem, self.observation),
+            outliers: None,
             notify: &drop,
             ..*self
         })

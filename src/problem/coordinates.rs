@@ -23,6 +23,9 @@ pub struct Coordinates {
     pub places: Option<Locations>,
     /// Empty for a plain list.
     pub shape: Vec<usize>,
+    /// The output whose errors go on into this prediction.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub follows: Option<String>,
     #[serde(skip)]
     pub order: RowOrder,
 }
@@ -109,6 +112,7 @@ impl Coordinates {
                 Vec::new()
             },
             order: self.order.clone(),
+            follows: self.follows.clone(),
             timeline,
         }
     }

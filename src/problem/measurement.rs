@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::coordinates::Coordinates;
 use super::names::ValueName;
 use super::noise::Noise;
+use super::outliers::Outliers;
 use super::simulation::{Cause, Failure, Job, Simulation};
 use crate::base::math::stats::Interval;
 use crate::base::seed::Seed;
@@ -82,6 +83,8 @@ pub struct Observable {
 pub struct Measurement {
     pub outputs: Vec<RawOutput>,
     pub observables: Vec<Observable>,
+    /// They are the data's alone, so no simulation is given any.
+    pub outliers: Option<Outliers>,
 }
 
 impl Measurement {
@@ -98,10 +101,11 @@ impl Measurement {
         self.outputs_of(simulation).iter().map(Vec::len).collect()
     }
 
-    /// Whether a noise's setting reads this input.
+    /// Whether a setting of a noise or of `outliers` reads this input.
     pub fn noise_uses(&self, column: usize) -> bool {
         let noises = self.outputs.iter().filter_map(|output| output.noise.as_ref());
         noises.flat_map(Noise::settings).any(|setting| setting.uses_parameter(column))
+            || self.outliers.as_ref().is_some_and(|outliers| outliers.uses_parameter(column))
     }
 
     /// Whether the density of x is known once the outputs are: x is the outputs themselves, each with its noise.

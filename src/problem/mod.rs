@@ -8,6 +8,7 @@ mod condenser;
 mod coordinates;
 mod domain;
 pub mod expression;
+mod geometry;
 mod groups;
 mod joint;
 mod keys;
@@ -15,6 +16,7 @@ mod measurement;
 mod names;
 pub mod noise;
 mod observation;
+mod outliers;
 mod prediction;
 mod prior;
 mod simulation;
@@ -23,6 +25,7 @@ mod timeline;
 pub use condenser::{Condenser, LONGEST_KEPT, MOST_COPIES};
 pub use coordinates::{Coordinates, Locations, NamedCoordinates, RowOrder, proper_shape};
 pub use domain::{Domain, Levels, as_cell};
+pub use geometry::{Geometry, Lag, ValueList};
 pub use groups::{Grouping, Groups, Labels};
 pub use joint::{Joint, Quantity, Variable};
 pub use keys::{KeyColumn, KeyIndex, KeyKind, KeyPair, KeyRole, Replicated, RowMatch, distinct_rows};
@@ -30,6 +33,7 @@ pub use measurement::{Kind, Measurement, Observable, RawOutput};
 pub use names::{ValueName, column_names, name_ranges};
 pub use noise::{Datum, Noise, Side};
 pub use observation::{Censored, Observation, Trial};
+pub use outliers::{DataUnit, OutlierLaw, Outliers};
 pub use prediction::{Predictand, PredictandSource};
 pub use prior::{
     Declaration, Factor, Family, Law, Marginal, Prior, PriorFault, Spacing, Standardiser, Support,
@@ -81,7 +85,8 @@ impl Problem {
         let of_output = |(index, output): (usize, &RawOutput)| Predictand {
             name: output.name.clone(),
             source: PredictandSource::Read(index),
-            noise: output.noise.clone(),
+            noise: output.noise.as_ref().map(Noise::without_discrepancy),
+            discrepancy: output.noise.as_ref().and_then(Noise::discrepancy).cloned(),
             coordinates: output.coordinates.clone(),
         };
         self.measurement

@@ -8,6 +8,7 @@ use super::groups::Groups;
 use super::measurement::{Kind, Measurement};
 use super::names::ValueName;
 use super::noise::{Datum, Side};
+use super::outliers::DataUnit;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{Interval, bits};
 use crate::base::warning::{Code, Warning};
@@ -19,6 +20,15 @@ pub struct Trial<'a> {
     pub x: &'a [f64],
     pub censored: &'a [Censored],
     pub count: f64,
+    /// Whether the data have no other, so that any outliers are single values.
+    pub is_alone: bool,
+}
+
+impl<'a> Trial<'a> {
+    /// A row of x as the model gives it, with nothing censored and no outliers.
+    pub fn plain(x: &'a [f64]) -> Self {
+        Self { conditions: &[], x, censored: &[], count: 1.0, is_alone: false }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -171,6 +181,35 @@ impl Observation {
         Some(values)
     }
 
+    /// The same values, with those that are censored.
+    pub fn data_of(&self, output: usize, measurement: &Measurement) -> Option<Vec<Datum>> {
+        let mut data: Vec<Datum> =
+            self.values_of(output, measurement)?.into_iter().map(Datum::from).collect();
+        for one in self.censored.iter().filter(|one| one.output == output) {
+            data[one.position] = Datum { value: one.limit, censored: Some(one.side) };
+        }
+        Some(data)
+    }
+
+    /// With gaps in the place of these units, so that the others keep their numbers.
+    pub fn without(&self, units: &[DataUnit]) -> Self {
+        let mut rest = self.clone();
+        for DataUnit { trial, column } in units {
+            let row = rest.trials.row_mut(*trial);
+            match column {
+                Some(column) => row[*column] = f64::NAN,
+                None => row.fill(f64::NAN),
+            }
+        }
+        let is_left_out = |one: &Censored| {
+            [None, Some(self.column_of(one))]
+                .iter()
+                .any(|&column| units.contains(&DataUnit { trial: one.trial, column }))
+        };
+        rest.censored.retain(|one| !is_left_out(one));
+        rest
+    }
+
     /// The values of such an output in one trial after another.
     pub fn all_values_of(&self, output: usize, measurement: &Measurement) -> Option<Vec<f64>> {
         let columns = self.columns_of(output, measurement)?;
@@ -301,7 +340,8 @@ impl Observation {
             if x.iter().any(|value| !value.is_nan()) {
                 let censored = self.censored_in(trial);
                 let sides: Vec<_> = censored.iter().map(|one| (one.output, one.position, one.side)).collect();
-                let first = Trial { conditions, x, censored, count: 0.0 };
+                let first =
+                    Trial { conditions, x, censored, count: 0.0, is_alone: self.trials.height() == 1 };
                 distinct.entry((bits(conditions), bits(x), sides)).or_insert(first).count += 1.0;
             }
         }

@@ -6,7 +6,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::coordinates::Coordinates;
-use super::noise::Noise;
+use super::noise::{Discrepancy, Noise, NoiseAt};
 use crate::base::seed::Rng;
 use crate::problem::expression::{Expression, Inputs};
 
@@ -15,7 +15,9 @@ use crate::problem::expression::{Expression, Inputs};
 pub struct Predictand {
     pub name: String,
     pub source: PredictandSource,
+    /// It has no discrepancy, since that is part of the value that is measured.
     pub noise: Option<Noise>,
+    pub discrepancy: Option<Discrepancy>,
     pub coordinates: Arc<Coordinates>,
 }
 
@@ -57,20 +59,32 @@ impl Predictand {
         }
     }
 
-    /// `clean` has the values of every predictand. NaN where the noise is not defined.
-    pub fn add_noise(&self, values: Vec<f64>, theta: &[f64], clean: &[Vec<f64>], rng: &mut Rng) -> Vec<f64> {
+    /// `clean` has the values of every predictand. The noise has the normal `scores` where there are any that are not NaN,
+    /// and is otherwise drawn. NaN where it is not defined.
+    pub fn add_noise(
+        &self,
+        values: Vec<f64>,
+        theta: &[f64],
+        clean: &[Vec<f64>],
+        scores: &[f64],
+        rng: &mut Rng,
+    ) -> Vec<f64> {
         let Some(noise) = &self.noise else { return values };
-        match noise.at(Inputs { theta, seed: 0, outputs: clean }, values.len()) {
-            Ok(noise) if values.iter().all(|value| value.is_finite()) => {
-                noise.draw(&values, rng).unwrap_or_else(|_| {
-                    noise.inverse(
-                        &values,
-                        &values.iter().map(|_| rng.sample(StandardNormal)).collect::<Vec<f64>>(),
-                    )
-                })
+        let noise = noise.at(Inputs { theta, seed: 0, outputs: clean }, values.len()).ok();
+        let Some(noise) = noise.filter(|_| values.iter().all(|value| value.is_finite())) else {
+            return vec![f64::NAN; values.len()];
+        };
+        let mut noisy = noise.draw(&values, rng).unwrap_or_else(|_| {
+            noise.inverse(&values, &values.iter().map(|_| rng.sample(StandardNormal)).collect::<Vec<f64>>())
+        });
+        if let NoiseAt::Additive(additive) = &noise {
+            for (at, score) in
+                scores.iter().take(values.len()).enumerate().filter(|(_, score)| !score.is_nan())
+            {
+                noisy[at] = additive.with_score(at, values[at], *score);
             }
-            _ => vec![f64::NAN; values.len()],
         }
+        noisy
     }
 }
 

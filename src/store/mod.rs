@@ -23,7 +23,7 @@ pub use archive::Archive;
 pub use journal::{Batch, Journal, JournalContents, Keep, Origin};
 pub use kept::KeptRuns;
 pub use manifest::{IdentityChange, Manifest, VERSION};
-pub use results::claim_for_results;
+pub use results::{ModelOfResults, claim_for_results};
 pub use status::{State, Status};
 
 use crate::base::error::{During, Error, Result};
@@ -45,6 +45,7 @@ pub const REPORT: &str = "report.html";
 pub const PREDICTIONS: &str = "predictions.csv";
 pub const BANDS: &str = "bands.csv";
 pub const DIFFERENCES: &str = "differences.csv";
+pub const OUTLIERS: &str = "outliers.csv";
 pub const PLOTS: &str = "plots";
 const TEST_JOURNAL: &str = "diagnosis.bin";
 const WORKFLOW: &str = "resolved.yaml";
@@ -63,8 +64,19 @@ const SCRATCH: &str = "scratch";
 const SUBMISSIONS: &str = "slurm";
 const EARLIER: &str = "earlier";
 /// summary.json is first, since it marks a run as finished.
-const RESULTS: [&str; 10] =
-    [SUMMARY, POSTERIOR, PREDICTIONS, BANDS, DIFFERENCES, DETAILS, DIAGNOSIS, NETCDF, REPORT, PLOTS];
+const RESULTS: [&str; 11] = [
+    SUMMARY,
+    POSTERIOR,
+    PREDICTIONS,
+    BANDS,
+    DIFFERENCES,
+    OUTLIERS,
+    DETAILS,
+    DIAGNOSIS,
+    NETCDF,
+    REPORT,
+    PLOTS,
+];
 
 const SIMULATIONS: [&str; 6] = [JOURNAL, KEPT, AUDIT, TEST_JOURNAL, TEST_AUDIT, FAILED];
 

@@ -4,9 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::entry::Entry;
+use super::following::followed;
 use super::lists::{self, from_file, is_same_file, is_table, observed_entry, rows_at, table_at};
 use super::parameters::{Names, groupings};
-use super::selectors;
+use super::selectors::{self, PLACE};
 use super::table::{KeyChoice, Matching, Table, TableCell, TableSeries};
 use super::words::words_in_values;
 use crate::base::error::{Result, excerpt};
@@ -20,8 +21,6 @@ use crate::simulator::read::{Column, Key, Output, Selector, TextSelector, Which}
 
 /// The keys of an output or a prediction that only describe its values.
 pub const KEYS: [&str; 3] = ["times", "places", "shape"];
-/// Keys that say where a series is, and not which of its rows are taken.
-pub const PLACE: [&str; 8] = ["from", "find", "match", "column", "json", "namelist", "binary", "widths"];
 const MOST_AXES: usize = 3;
 
 pub struct CoordinateReader<'a> {
@@ -67,6 +66,9 @@ impl CoordinateReader<'_> {
         outputs: &[Output],
     ) -> Result<Arc<Coordinates>> {
         let mut own = self.declared(name, Some(entry), reader.as_deref_mut())?;
+        if self.is_of_model {
+            return Ok(Arc::new(own));
+        }
         let is_alike = |output: &&Output| {
             let other = &self.root.value["outputs"][&output.name];
             other.is_object() && PLACE.iter().all(|key| other.get(key) == entry.value.get(key))
@@ -82,6 +84,9 @@ impl CoordinateReader<'_> {
             }
         }
         self.add_places(&mut own, name, Some(entry))?;
+        if reader.is_some() {
+            own.follows = followed(entry, &own, outputs)?;
+        }
         let own = Arc::new(own);
         reader.into_iter().for_each(|reader| reader.coordinates = own.clone());
         Ok(own)

@@ -85,6 +85,12 @@ impl Document {
         ["constants", "derived", "outputs", "summaries"]
             .map(|section| self.tree[section].to_string())
             .concat()
+            + &self
+                .tree
+                .get("outliers")
+                .filter(|section| !section.is_null())
+                .map(Value::to_string)
+                .unwrap_or_default()
     }
 
     /// The file and line of an entry, or the option that set it.

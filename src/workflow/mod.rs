@@ -9,6 +9,7 @@ mod data;
 mod document;
 mod entry;
 mod executor;
+mod following;
 pub mod held_back;
 mod identity;
 mod imported;
@@ -113,7 +114,7 @@ impl Workflow {
 
     /// The workflow of a finished run, as it was then. Paths in it are relative to where it was, or has moved to with the run.
     pub fn of_run(folder: impl AsRef<Path>) -> Result<Self> {
-        let archive = Archive::open(folder.as_ref().to_owned())?;
+        let archive = Archive::open(Archive::behind(folder.as_ref()))?;
         archive.totals()?;
         Self::as_run(&archive)
     }
@@ -159,14 +160,16 @@ impl Workflow {
     pub(crate) fn of_archive(archive: &Archive) -> Result<Self> {
         let mut document = Self::as_run(archive)?.document;
         let mut tree = serde_json::json!({"inference": {"simulations": "100", "rounds": "1", "draws": document.tree["inference"]["draws"]}});
-        for section in ["parameters", "constraints", "constants", "derived", "summaries"] {
+        for section in ["parameters", "constraints", "constants", "derived", "summaries", "outliers"] {
             tree[section] = document.tree[section].clone();
         }
         for name in &archive.manifest.outputs {
-            tree["outputs"][name]["noise"] = document.tree["outputs"][name]["noise"].clone();
+            for key in ["noise", "discrepancy"] {
+                tree["outputs"][name][key] = document.tree["outputs"][name][key].clone();
+            }
         }
         for (name, typed) in document.tree["predictions"].as_object().into_iter().flatten() {
-            let kept = serde_json::json!({"expression": typed["expression"], "noise": typed["noise"]});
+            let kept = serde_json::json!({"expression": typed["expression"], "noise": typed["noise"], "discrepancy": typed["discrepancy"]});
             tree["predictions"][name] = if typed.is_object() { kept } else { typed.clone() };
             tree["predictions"][name]
                 .as_object_mut()
@@ -198,6 +201,15 @@ impl Workflow {
     pub(crate) fn has_noise_of(&self, other: &Self) -> bool {
         of_folder::without_files(&self.document.tree["outputs"])
             == of_folder::without_files(&other.document.tree["outputs"])
+    }
+
+    /// As YAML, with its changes.
+    pub(crate) fn text(&self) -> String {
+        document::to_yaml(&self.document.tree)
+    }
+
+    pub(crate) fn observes_as(&self, other: &Self) -> bool {
+        self.document.tree["observed"] == other.document.tree["observed"]
     }
 
     pub(crate) fn has_program(&self) -> bool {

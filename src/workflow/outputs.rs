@@ -7,7 +7,7 @@ use super::coordinates::{self, CoordinateReader};
 use super::entry::Entry;
 use super::imported;
 use super::lists::{self, ConstantRows, ListReader, Owner};
-use super::noise::noise;
+use super::noise::{self, NoiseReader};
 use super::parameters::Names;
 use super::selectors::{self, Keys};
 use crate::base::error::Result;
@@ -38,7 +38,7 @@ impl Outputs {
             outputs.push(if entry.value.is_null() {
                 Output::plain(name)
             } else {
-                output(name, entry, names, program, directory)?
+                output(name, entry, names, program, directory, &[])?
             });
         }
         if outputs.is_empty() {
@@ -64,9 +64,9 @@ impl Outputs {
             })
             .collect();
         for ((_, entry), output) in entries.iter().zip(&mut raw) {
-            let owner = Owner { name: &output.name, coordinates: &output.coordinates };
+            let RawOutput { name, coordinates, .. } = &*output;
             output.noise =
-                entry.optional("noise", |entry| noise(entry, &noise_scope, names, files, owner))?;
+                NoiseReader { scope: &noise_scope, names, files, name, coordinates }.of_output(entry)?;
         }
         keep_constants_beside_data(root, &outputs, files)?;
 
@@ -112,7 +112,9 @@ impl Outputs {
             }
         }
         observables.extend(summaries);
-        let measurement = Measurement { outputs: raw, observables };
+        let noises = raw.iter().filter_map(|output| output.noise.as_ref());
+        let outliers = root.optional("outliers", |entry| noise::outliers(entry, names, noises))?;
+        let measurement = Measurement { outputs: raw, observables, outliers };
         for (index, output) in outputs.iter_mut().enumerate() {
             output.may_be_empty = measurement.is_summarised(index) && measurement.allows_empty(index);
         }
@@ -154,14 +156,19 @@ fn implied_names(root: &Entry, names: &Names, has_program: bool, directory: &Pat
     Ok(implied.unwrap_or_else(|| vec!["x".to_owned()]))
 }
 
+/// The entry may have `further` keys, which are not read here.
 pub fn output(
     name: &str,
     entry: &Entry,
     names: &Names,
     program: Option<&Program>,
     directory: &Path,
+    further: &[&str],
 ) -> Result<Output> {
-    entry.allow(&[&selectors::KEYS[..], &CHECKS, &coordinates::KEYS, &["noise", "kind"]].concat())?;
+    entry.allow(
+        &[&selectors::KEYS[..], &CHECKS, &coordinates::KEYS, &["noise", "discrepancy", "kind"], further]
+            .concat(),
+    )?;
     let keys_in_file = |values: &Entry| lists::keys_from_file(values, directory);
     let reader = Keys(&[entry]).reader(&keys_in_file)?;
     if reader.source != Source::Stdout && program.is_none_or(|program| program.mode == Mode::Stream) {

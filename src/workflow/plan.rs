@@ -29,7 +29,7 @@ use crate::simulator::Program;
 use crate::simulator::read::Output;
 use crate::store::record::{FORMAT, v1};
 
-const SECTIONS: [&str; 13] = [
+const SECTIONS: [&str; 14] = [
     "parameters",
     "constraints",
     "constants",
@@ -40,6 +40,7 @@ const SECTIONS: [&str; 13] = [
     "summaries",
     "predictions",
     "observed",
+    "outliers",
     "flow",
     "inference",
     "executor",

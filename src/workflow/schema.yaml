@@ -74,6 +74,13 @@ properties:
             times: {$ref: "#/definitions/setting"}
             places: {$ref: "#/definitions/output/properties/places"}
             shape: {$ref: "#/definitions/output/properties/shape"}
+  outliers:
+    description: Each trial, or each value of a single one, comes now and then from a broad law.
+    type: object
+    additionalProperties: false
+    properties:
+      share: {description: The chance of that., default: 0.05, $ref: "#/definitions/expression"}
+      scale: {description: How many times as wide a declared noise then is., default: 10, $ref: "#/definitions/expression"}
   observed:
     description: The data, as a table with a row for each trial, or as the values of each output.
     type: [string, object]
@@ -354,6 +361,16 @@ definitions:
       max: *number
       sentinel: {description: Values that mark a failed run., type: [number, string, array]}
       noise: {$ref: "#/definitions/noise"}
+      discrepancy:
+        description: The error of the model itself, as a Gaussian process over the places or times.
+        type: object
+        additionalProperties: false
+        required: [sd, range]
+        properties:
+          sd: {$ref: "#/definitions/setting"}
+          range: {description: "The distance over which it correlates, or `inf`.", $ref: "#/definitions/expression"}
+          kernel: {enum: [exponential, matern32, gaussian], default: matern32}
+      continues: {description: "Of a prediction: the output whose errors go on into it, or [] for none.", type: [string, array]}
       kind: {$ref: "#/definitions/kind"}
 
   noise:

@@ -11,6 +11,8 @@ use crate::simulator::read::{
     TextSelector, Which,
 };
 
+/// Keys that say where a series is, and not which of its rows are taken.
+pub const PLACE: [&str; 8] = ["from", "find", "match", "column", "json", "namelist", "binary", "widths"];
 pub const KEYS: [&str; 15] = [
     "from",
     "find",

@@ -183,7 +183,8 @@ fn residuals_that_do_not_fit_the_noise_are_named_with_the_setting_that_would_hel
         last = 0.6 * last + 0.8 * normal(rng);
         last
     });
-    let with_outliers = warnings_for(|rng| normal(rng) * if normal(rng) > 1.7 { 3.5 } else { 0.75 });
+    let mut with_outliers = warnings_for(|rng| normal(rng) * if normal(rng) > 1.7 { 3.5 } else { 0.75 });
+    assert_eq!(with_outliers.remove(0).0, "influential");
     for (found, code, advice) in [
         (persistent, "residuals_correlated", "ar1: rho"),
         (with_outliers, "residuals_heavy_tailed", "student_t"),

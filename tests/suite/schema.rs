@@ -66,10 +66,12 @@ fn the_schema_has_the_keys_that_the_reader_has() {
         };
         let message = study.check(&["--set", &format!("{key}={unknown}")]).is(2, &["one of"]).text;
         let listed = message.split("one of").nth(1).unwrap().lines().next().unwrap();
-        let read: BTreeSet<_> = listed
+        let mut read: BTreeSet<_> = listed
             .split(|c: char| !c.is_alphanumeric() && c != '_')
             .filter(|word| !word.is_empty())
             .collect();
+        // Predictions share the definition of an output, and have one more key.
+        read.extend((key == "outputs.x").then_some("continues"));
         let described = schema.pointer(pointer).unwrap()["properties"].as_object().unwrap();
         assert_eq!(read, described.keys().map(String::as_str).collect(), "{key}");
     }

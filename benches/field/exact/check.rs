@@ -18,7 +18,7 @@ pub fn print(problems: &[&Problem], options: &Options) -> Fallible<()> {
         // Real data are the same for every seed.
         let seeds = if problem.is_real() { &options.seeds[..1] } else { &options.seeds };
         for &seed in seeds {
-            let case = problem.case(seed, options.data.as_deref())?;
+            let case = problem.case(seed, &options.folders)?;
             if let Reference::Maximum(theta) = &case.reference {
                 let peak = (case.log_likelihood)(theta);
                 println!("| {} | {seed} | log likelihood {peak:.1} at the maximum | - | - |", problem.name);

@@ -3,6 +3,7 @@
 pub mod check;
 mod gaussian;
 mod hmc;
+mod ridge;
 mod smc;
 
 use std::fs;
@@ -17,6 +18,7 @@ use crate::draws::Draws;
 use crate::{Fallible, Rng, prior};
 pub use gaussian::Gaussian;
 pub use hmc::{LeastSquares, Linearised};
+pub use ridge::Ridge;
 pub use smc::resample;
 
 const DRAWS: usize = 10_000;
@@ -66,6 +68,7 @@ fn sample(case: &Case, rng: &mut Rng) -> Fallible<Vec<Vec<f64>>> {
         Reference::Hmc(model) => {
             Ok(hmc::sample(&**model, case.parameters.len(), DRAWS, rng).into_iter().map(constrain).collect())
         }
+        Reference::Ridge(ridge) => ridge.sample(case, DRAWS, rng),
         Reference::Hierarchy(hierarchy) => Ok((hierarchy.sample)(DRAWS, rng)),
         Reference::Maximum(_) => Err("this problem has no exact draws".into()),
     }
@@ -79,6 +82,10 @@ fn fingerprint(case: &Case, replicate: Replicate) -> u64 {
         Reference::Smc { particles } => particles.hash(&mut hasher),
         Reference::Hierarchy(hierarchy) => hierarchy.priors.hash(&mut hasher),
         _ => {}
+    }
+    if let Reference::Ridge(_) = case.reference {
+        // Far from so thin a mode, the data make no difference that single precision shows.
+        case.sections.hash(&mut hasher);
     }
     let mut rng = Rng::seed_from_u64(0);
     for _ in 0..32 {

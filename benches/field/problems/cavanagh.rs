@@ -7,6 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 use statrs::distribution::{ContinuousCDF, Normal};
 
+use super::lapses::Lapses;
 use super::wiener::{Bound, Passage, Wiener};
 use crate::case::{Case, Hierarchy, Reference, Simulator};
 use crate::draws::{read_column, read_text};
@@ -42,13 +43,16 @@ struct Trial {
     has_conflict: bool,
 }
 
-/// Each subject's trials.
-struct Study(Vec<Vec<Trial>>);
+struct Study {
+    /// Each one's trials.
+    subjects: Vec<Vec<Trial>>,
+    lapses: Lapses,
+}
 
 pub fn case(data: &Path) -> Fallible<Case> {
     let path = std::path::absolute(data.join("cavanagh/cavanagh.csv"))?;
     let study = Arc::new(Study::read(&path)?);
-    let (sampled, parameters) = (study.clone(), columns(study.0.len()));
+    let (sampled, parameters) = (study.clone(), columns(study.subjects.len()));
     let priors: String = parameters[..FIRST_SUBJECT]
         .iter()
         .map(|Parameter { name, prior }| format!("  {name}: {prior}\n"))
@@ -59,8 +63,9 @@ pub fn case(data: &Path) -> Fallible<Case> {
     Ok(Case {
         parameters,
         sections: format!(
-            "outputs:\n  response: {{column: 1}}\n  rt: {{column: 2}}\nobserved: {{file: {:?}, conditions: [conf]}}",
-            path.display().to_string()
+            "outputs:\n  response: {{column: 1}}\n  rt: {{column: 2}}\nobserved: {{file: {:?}, conditions: [conf]}}{}",
+            path.display().to_string(),
+            study.lapses.section()
         ),
         files: Vec::new(),
         simulator: Simulator::stochastic(|inputs, rng| {
@@ -69,7 +74,7 @@ pub fn case(data: &Path) -> Fallible<Case> {
             vec![f64::from(matches!(bound, Bound::Upper)), inputs[4] + time]
         }),
         log_likelihood: Box::new(move |theta| {
-            (0..study.0.len()).map(|subject| study.log_likelihood(theta, subject)).sum()
+            (0..study.subjects.len()).map(|subject| study.log_likelihood(theta, subject)).sum()
         }),
         reference: Reference::Hierarchy(Hierarchy {
             priors: priors + &grouped.concat(),
@@ -128,21 +133,21 @@ impl Study {
                 has_conflict: line.trim_end().ends_with("HC"),
             });
         }
-        Ok(Self(study))
+        Ok(Self { subjects: study, lapses: Lapses::among(times.iter().copied()) })
     }
 
     fn log_likelihood(&self, theta: &[f64], subject: usize) -> f64 {
         let own = &theta[FIRST_SUBJECT + GROUPED.len() * subject..];
         let term = |trial: &Trial| {
             let passage = Passage { bound: trial.bound, time: trial.response_time - own[2] };
-            process(&theta[FIRST_SHARED..], own, trial.has_conflict).log_density(passage)
+            self.lapses.around(process(&theta[FIRST_SHARED..], own, trial.has_conflict).log_density(passage))
         };
-        self.0[subject].iter().map(term).sum()
+        self.subjects[subject].iter().map(term).sum()
     }
 
     /// By Metropolis steps in one column at a time, whose sizes are tuned during the warm-up.
     fn chain(&self, draws: usize, rng: &mut Rng) -> Vec<Vec<f64>> {
-        let (ranges, subjects) = (columns(self.0.len()), self.0.len());
+        let (ranges, subjects) = (columns(self.subjects.len()), self.subjects.len());
         let mut theta =
             [vec![0.5, 0.5, 2.0, 0.5, 0.2, 0.2, 0.5, 0.0], [0.5, 2.0, 0.1].repeat(subjects)].concat();
         let mut logs: Vec<f64> = (0..subjects).map(|subject| self.log_likelihood(&theta, subject)).collect();

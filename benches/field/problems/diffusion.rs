@@ -1,5 +1,8 @@
 //! Choices and response times under the drift diffusion model (Ratcliff 1978).
 
+use rand::RngExt;
+
+use super::lapses::Lapses;
 use super::wiener::{Bound, Passage, Wiener};
 use crate::Rng;
 use crate::case::{Case, InputFile, Reference, Simulator};
@@ -22,7 +25,8 @@ struct Trial {
     conflict: f64,
 }
 
-pub fn case(count: usize, conditions: Conditions, rng: &mut Rng) -> Case {
+/// The `lapse_rate` is the share of trials that are guesses, after up to six seconds.
+pub fn case(count: usize, conditions: Conditions, lapse_rate: f64, rng: &mut Rng) -> Case {
     let mut parameters = vec![
         Prior::Uniform { min: -1.0, max: 2.5 }.named("v"),
         Prior::Uniform { min: 0.8, max: 3.5 }.named("a"),
@@ -39,14 +43,24 @@ pub fn case(count: usize, conditions: Conditions, rng: &mut Rng) -> Case {
         }
     };
     let truth = prior::sample_interior(&parameters, rng);
-    let trials: Vec<Trial> =
+    let mut trials: Vec<Trial> =
         (0..count).map(|index| conditions.simulate(&truth, (index % 2) as f64, rng)).collect();
+    let guesses = (lapse_rate * count as f64) as usize;
+    for trial in &mut trials[..guesses] {
+        trial.bound = if rng.random() { Bound::Upper } else { Bound::Lower };
+        trial.response_time = rng.random_range(2.0..6.0);
+    }
+    let lapses = if guesses > 0 {
+        Lapses::among(trials.iter().map(|trial| trial.response_time))
+    } else {
+        Lapses::Never
+    };
     let rows: Vec<Vec<f64>> =
         trials.iter().map(|trial| [trial.outputs(), vec![trial.conflict]].concat()).collect();
     let dimension = parameters.len();
     Case {
         parameters,
-        sections: format!("{OUTPUTS}\nobserved: {observed}"),
+        sections: format!("{OUTPUTS}\nobserved: {observed}{}", lapses.section()),
         files: vec![InputFile { name: "trials.csv", text: Draws::from_rows(headings, &rows).to_csv() }],
         simulator: Simulator::stochastic(move |inputs, rng| {
             let conflict = inputs.get(dimension).copied().unwrap_or_default();
@@ -55,7 +69,7 @@ pub fn case(count: usize, conditions: Conditions, rng: &mut Rng) -> Case {
         log_likelihood: Box::new(move |theta| {
             let term = |trial: &Trial| {
                 let passage = Passage { bound: trial.bound, time: trial.response_time - theta[3] };
-                conditions.process(theta, trial.conflict).log_density(passage)
+                lapses.around(conditions.process(theta, trial.conflict).log_density(passage))
             };
             trials.iter().map(term).sum()
         }),

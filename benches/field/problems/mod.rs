@@ -1,19 +1,27 @@
 //! The suite: each problem's name, kind and budget.
 
+mod aquifer;
 mod arch;
 mod banded;
 mod blowflies;
+mod boehm;
 mod cavanagh;
+mod curves;
 mod darcy;
 mod diffusion;
 mod fulda;
 mod gamma_mixture;
 mod gr4j;
 mod influenza;
+mod lapses;
+mod logger;
 mod lynx_hare;
+mod modes;
 mod ode;
 mod order_statistics;
 mod planet;
+mod posteriordb;
+mod races;
 mod random_effect;
 mod reactions;
 mod sequence;
@@ -22,15 +30,20 @@ mod theta_logistic;
 mod threshold;
 mod tomography;
 mod wiener;
+mod wrong_summary;
+mod zones;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rand::SeedableRng;
+use serde::{Deserialize, Serialize};
 
 use crate::case::Case;
 use crate::{Fallible, Rng};
-use Kind::{Deterministic, Hierarchy, ManyParameters, Sequences, Trials};
-use Source::{Real, Synthetic};
+use Kind::{
+    Curves, Deterministic, Hierarchy, ManyParameters, ModelError, Modes, Sequences, Trials, VaguePriors,
+};
+use Source::{Outside, Real, Synthetic};
 use darcy::Size;
 use diffusion::Conditions;
 
@@ -62,15 +75,70 @@ pub static SUITE: &[Problem] = &[
     Problem::new("random_effect", Sequences, 5000, Synthetic(random_effect::case)),
     Problem::new("order_statistics", Sequences, 5000, Synthetic(order_statistics::case)),
     Problem::new("blowflies", Sequences, 10_000, Real(blowflies::case)),
-    Problem::new("diffusion", Trials, 20_000, Synthetic(|rng| diffusion::case(100, Conditions::One, rng))),
+    Problem::new(
+        "diffusion",
+        Trials,
+        20_000,
+        Synthetic(|rng| diffusion::case(100, Conditions::One, 0.0, rng)),
+    ),
     Problem::new(
         "diffusion_conditions",
         Trials,
         50_000,
-        Synthetic(|rng| diffusion::case(300, Conditions::Two, rng)),
+        Synthetic(|rng| diffusion::case(300, Conditions::Two, 0.0, rng)),
     ),
     Problem::new("gamma_mixture", Trials, 50_000, Synthetic(gamma_mixture::case)),
+    Problem::new("race", Trials, 20_000, Synthetic(races::race)),
+    Problem::new("deadline", Trials, 5000, Synthetic(races::deadline)),
     Problem::new("cavanagh", Hierarchy, 200_000, Real(cavanagh::case)),
+    Problem::new("zones", ModelError, 120, Synthetic(zones::with_discrepancy)),
+    Problem::new("bad_wells", ModelError, 120, Synthetic(zones::with_bad_wells)),
+    Problem::new("logger", ModelError, 40, Synthetic(logger::case)),
+    Problem::new(
+        "lapses",
+        ModelError,
+        30_000,
+        Synthetic(|rng| diffusion::case(300, Conditions::Two, 0.03, rng)),
+    ),
+    Problem::new("wrong_summary", ModelError, 2000, Synthetic(wrong_summary::case)),
+    Problem::new(
+        "Bennett5",
+        Curves,
+        200,
+        Outside(|folder| curves::nist("Bennett5", curves::BENNETT5, folder)),
+    ),
+    Problem::new("BoxBOD", Curves, 150, Outside(|folder| curves::nist("BoxBOD", curves::BOX_BOD, folder))),
+    Problem::new(
+        "Eckerle4",
+        Curves,
+        200,
+        Outside(|folder| curves::nist("Eckerle4", curves::ECKERLE4, folder)),
+    ),
+    Problem::new("ENSO", Curves, 500, Outside(|folder| curves::nist("ENSO", curves::ENSO, folder))),
+    Problem::new("Gauss3", Curves, 450, Outside(|folder| curves::nist("Gauss3", curves::GAUSS3, folder))),
+    Problem::new(
+        "Lanczos3",
+        Curves,
+        350,
+        Outside(|folder| curves::nist("Lanczos3", curves::LANCZOS, folder)),
+    ),
+    Problem::new("MGH09", Curves, 250, Outside(|folder| curves::nist("MGH09", curves::MGH09, folder))),
+    Problem::new("MGH17", Curves, 300, Outside(|folder| curves::nist("MGH17", curves::MGH17, folder))),
+    Problem::new("Rat43", Curves, 250, Outside(|folder| curves::nist("Rat43", curves::RAT43, folder))),
+    Problem::new("Thurber", Curves, 400, Outside(|folder| curves::nist("Thurber", curves::CUBICS, folder))),
+    Problem::new("thermistor", Curves, 200, Synthetic(|rng| curves::THERMISTOR.case(rng))),
+    Problem::new("expansion", Curves, 400, Synthetic(|rng| curves::EXPANSION.case(rng))),
+    Problem::new("three_decays", Curves, 350, Synthetic(|rng| curves::THREE_DECAYS.case(rng))),
+    Problem::new("quadratics", Curves, 300, Synthetic(|rng| curves::QUADRATICS.case(rng))),
+    Problem::new("ageing", Curves, 200, Synthetic(|rng| curves::AGEING.case(rng))),
+    Problem::new("boehm", Curves, 300, Outside(boehm::case)),
+    Problem::new("aliases", Modes, 300, Synthetic(|_| modes::TWO_WEEKS_APART.case())),
+    Problem::new("nightly_aliases", Modes, 300, Synthetic(|_| modes::IN_A_ROW.case())),
+    Problem::new("flip_flop", Modes, 150, Synthetic(modes::flip_flop)),
+    Problem::new("arma11", VaguePriors, 5000, Outside(posteriordb::arma)),
+    Problem::new("garch11", VaguePriors, 5000, Outside(posteriordb::garch)),
+    Problem::new("hmm_example", VaguePriors, 5000, Outside(posteriordb::hidden_markov)),
+    Problem::new("gp_regr", VaguePriors, 5000, Outside(posteriordb::gaussian_process)),
 ];
 
 pub struct Problem {
@@ -87,12 +155,28 @@ pub enum Kind {
     Sequences,
     Trials,
     Hierarchy,
+    ModelError,
+    Curves,
+    Modes,
+    VaguePriors,
 }
 
 /// Where the data come from.
 enum Source {
     Synthetic(fn(&mut Rng) -> Case),
     Real(fn(&Path) -> Fallible<Case>),
+    Outside(fn(&Path) -> Fallible<Case>),
+}
+
+/// Other people's files, which are no part of the project.
+#[derive(Clone, clap::Args, Serialize, Deserialize)]
+pub struct Folders {
+    /// The real observations: boarding-school/, lynx-hare/, fulda/, blowflies/ and cavanagh/
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// The problems that others wrote: nist/, posteriordb/ and boehm/
+    #[arg(long, value_name = "DIR")]
+    outside: Option<PathBuf>,
 }
 
 impl Kind {
@@ -103,6 +187,10 @@ impl Kind {
             Self::Sequences => "sequences",
             Self::Trials => "trials",
             Self::Hierarchy => "hierarchy",
+            Self::ModelError => "model_error",
+            Self::Curves => "curves",
+            Self::Modes => "modes",
+            Self::VaguePriors => "vague_priors",
         }
     }
 }
@@ -113,13 +201,23 @@ impl Problem {
     }
 
     pub fn is_real(&self) -> bool {
-        matches!(self.source, Real(_))
+        !matches!(self.source, Synthetic(_))
     }
 
-    pub fn case(&self, seed: u64, data: Option<&Path>) -> Fallible<Case> {
+    /// The option that would give its data, unless they are at hand.
+    pub fn lacks(&self, folders: &Folders) -> Option<&'static str> {
+        match self.source {
+            Real(_) if folders.data.is_none() => Some("--data"),
+            Outside(_) if folders.outside.is_none() => Some("--outside"),
+            _ => None,
+        }
+    }
+
+    pub fn case(&self, seed: u64, folders: &Folders) -> Fallible<Case> {
         match self.source {
             Synthetic(make) => Ok(make(&mut Rng::seed_from_u64(seed))),
-            Real(read) => read(data.ok_or("real data need --data")?),
+            Real(read) => read(folders.data.as_deref().ok_or("it needs --data")?),
+            Outside(read) => read(folders.outside.as_deref().ok_or("it needs --outside")?),
         }
     }
 }

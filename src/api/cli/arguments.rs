@@ -201,7 +201,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Predict {
-    /// The folder of a finished run, which stays as it is
+    /// The folder of a finished `run` or `infer`, which stays as it is
     #[arg(value_name = "DIR")]
     pub folder: PathBuf,
     /// Runs of the program [default: 1000]

@@ -105,16 +105,18 @@ impl Model {
         };
         let mut analysis = sampler.analyse(&drawn)?;
 
-        let summary = &mut analysis.summary;
+        let (inliers, summary) = (analysis.inliers(), &mut analysis.summary);
         summary.rounds = totals.rounds;
         summary.notes.extend(self.notes.clone());
-        summary.record(
-            self.levels(observation)?.and_then(|levels| levels.check(observation, &self.value_names())),
-        );
+        summary
+            .record(self.levels(observation)?.and_then(|levels| levels.check(&inliers, &self.value_names())));
         summary.warnings.extend(self.inherited(observation)?);
         let remedy = Remedy::for_reuse(region);
         summary.warnings.extend(sampler.outside_training(&drawn, remedy));
         if region.is_truncated {
+            if summary.warns_of(Code::Misspecified) {
+                summary.warnings.extend(warnings::misfit_by_extrapolation(&summary.checks));
+            }
             // It never covers the prior, so the posterior alone is judged.
             summary.notes.push(Warning::note(
                 Note::Focused,

@@ -86,7 +86,7 @@ impl Model {
         })
     }
 
-    /// Changes a prior, the constraints, a derived value or `inference.draws`, as [`Workflow::set`] does, or how `observed`
+    /// Changes a prior, the constraints, a derived value, `outliers` or `inference.draws`, as [`Workflow::set`] does, or how `observed`
     /// reads new data, or an emulator's error bars.
     pub fn set(mut self, key: &str, value: &str) -> Result<Self> {
         let fail = |cause: String| Error::input(format!("--set {}", crate::base::error::excerpt(key)), cause);
@@ -101,10 +101,12 @@ impl Model {
             let model =
                 self.with_noise_of(self.workflow.clone().set(key, value)?, &format!("--set {key}"))?;
             return Ok(Self { reading: self.reading.set(key, "1")?, ..model });
+        } else if section == "outliers" {
+            return self.with_noise_of(self.workflow.clone().set(key, value)?, &format!("--set {key}"));
         } else if !["parameters", "constraints", "derived"].contains(&section)
             && key.trim() != "inference.draws"
         {
-            return Err(fail("only `parameters`, `constraints`, `derived`, `inference.draws`, error bars and the keys by which `observed` reads new data can change without training; use `simfer run`".to_owned()));
+            return Err(fail("only `parameters`, `constraints`, `derived`, `outliers`, `inference.draws`, error bars and the keys by which `observed` reads new data can change without training; use `simfer run`".to_owned()));
         }
         let workflow = self.workflow.clone().set(key, value)?;
         let plan = workflow.plan(SimulatorSource::Caller)?;
@@ -123,17 +125,18 @@ impl Model {
     fn with_noise_of(&self, workflow: Workflow, place: &str) -> Result<Self> {
         let plan = workflow.plan(SimulatorSource::Caller)?;
         let mut model = Self { workflow, ..self.clone() };
-        if plan.lists_digest() != self.plan.lists_digest() || !model.workflow.has_noise_of(&self.workflow) {
-            if !self.surrogate.likelihood.profile().has_exact_noise {
-                return Err(Error::input(
-                    place,
-                    "its error bars differ from those that the model has learnt with; point the workflow at them, and use `simfer run`, which reuses every simulation",
-                ));
-            }
+        if self.surrogate.likelihood.profile().has_exact_noise {
             let problem =
                 Problem { measurement: plan.problem.measurement.clone(), ..self.trained_for.clone() };
             model.surrogate =
                 Arc::new(Surrogate::from_record(self.archive.last_model()?.surrogate, &problem));
+        } else if plan.lists_digest() != self.plan.lists_digest()
+            || !model.workflow.has_noise_of(&self.workflow)
+        {
+            return Err(Error::input(
+                place,
+                "its error bars differ from those that the model has learnt with; point the workflow at them, and use `simfer run`, which reuses every simulation",
+            ));
         }
         Ok(Self { plan: Arc::new(plan), ..model })
     }

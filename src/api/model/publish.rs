@@ -10,7 +10,9 @@ use crate::results::analysis::{Analysis, Results, prediction_seed};
 use crate::results::checks::{Details, Diagnosis};
 use crate::results::export;
 use crate::results::report::Report;
-use crate::store::{DETAILS, DIAGNOSIS, REPORT, SUMMARY};
+use crate::store::record::FORMAT;
+use crate::store::{DETAILS, DIAGNOSIS, Manifest, ModelOfResults, REPORT, SUMMARY};
+use crate::workflow::Workflow;
 
 impl Model {
     /// Writes the run's report.html, its plots and posterior.nc again, and returns the report's path.
@@ -47,6 +49,7 @@ impl Model {
                 &results.joint,
                 &results.draws,
                 results.chains,
+                surrogate.likelihood.emulation().is_some(),
                 seed,
             )?;
         }
@@ -67,7 +70,22 @@ impl Model {
             draws.clone(),
         )?;
         let predicted = predicted.clone().filter(|_| !summary.predictions.is_empty());
-        self.publish(out, &Results { predicted, ..results }, details, None)
+        self.publish(out, &Results { predicted, ..results }, details, None)?;
+
+        let (mut manifest, mut changes) = (self.archive.manifest.clone(), self.changes.iter());
+        let priors = self.plan.identity.iter().filter(|(key, _)| key.starts_with("parameters"));
+        manifest.identity.extend(priors.map(|(key, value)| (key.clone(), value.clone())));
+        let workflow = changes
+            .try_fold(Workflow::as_run(&self.archive)?, |workflow, (key, value)| workflow.set(key, value))?;
+        let model = ModelOfResults {
+            run: &self.archive,
+            manifest: Manifest { format: FORMAT, seed: self.seed, ..manifest },
+            workflow: workflow.text(),
+            lists: &self.plan.lists,
+            coordinates: self.plan.problem.coordinates(),
+            observation,
+        };
+        model.save(out)
     }
 
     fn publish(

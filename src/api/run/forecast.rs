@@ -14,7 +14,7 @@ use crate::base::threads::on_own_threads;
 use crate::problem::{Job, Joint, Patience, Simulation};
 use crate::results::analysis::prediction_seed;
 use crate::results::checks::ForecastSummary;
-use crate::results::prediction::{self, DrawSelection, Predicted};
+use crate::results::prediction::{self, DrawSelection, Fitted, FromRuns, Predicted};
 use crate::rounds::ledger::{Intake, Runner};
 use crate::store::record::v5::PREDICTED_FROM;
 use crate::store::{Archive, Folder, Manifest, POSTERIOR};
@@ -35,7 +35,7 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    /// From the posterior in the folder of a finished run.
+    /// From the posterior in the folder of a finished run, or of [`Model::infer`].
     pub fn of(folder: impl Into<PathBuf>) -> Self {
         Self { from: folder.into(), runs: 1000, held_back: None, baseline: None }
     }
@@ -65,7 +65,7 @@ impl Run {
     /// Writes predictions.csv, bands.csv, summary.json, posterior.nc and report.html to this run's folder. Row i has the
     /// same draw and seed in every scenario.
     pub fn predict(&self, forecast: &Forecast) -> Result<ForecastSummary> {
-        let model = Model::open(&forecast.from)?;
+        let model = Model::open(Archive::behind(&forecast.from))?;
         if !(2..=limits::FORECAST_RUNS).contains(&forecast.runs) {
             let cause = format!(
                 "expected from 2 up to the limit of {}, found {}",
@@ -111,9 +111,12 @@ impl Run {
 
         on_own_threads(self.threads, || {
             let refused = |cause: String| Error::input("the scenario", cause);
+            // The workflow of an inference still names the data of its run.
+            let is_inferred = model.archive.path != forecast.from && self.workflow.observes_as(&calibration);
+            let conditions =
+                if is_inferred { &model.observation.conditions } else { plan.observed.conditions() };
             let trials =
-                prediction::scenario_trials(&model.joint(), &plan.problem, plan.observed.conditions())
-                    .map_err(refused)?;
+                prediction::scenario_trials(&model.joint(), &plan.problem, conditions).map_err(refused)?;
             let (joint, count) = (Joint::new(&plan.problem, &trials), trials.conditions.len());
             let (all, chains) = (model.draws()?, model.archive.totals()?.chains);
             let picked = DrawSelection::in_turn(forecast.runs, all.height(), chains, count);
@@ -148,8 +151,12 @@ impl Run {
             self.simulate(&plan, &folder, &mut fresh, &jobs)?;
 
             let runs: Vec<&Simulation> = jobs.iter().filter_map(|job| fresh.result_of(job)).collect();
-            let (predicted, mut warnings) =
-                Predicted::of_runs(&joint, selection, &runs, prediction_seed(Seed::new(seed)));
+            // A scenario's own runs need not be of what was observed.
+            let (run, inputs) = (model.joint(), picked.inputs(&model.joint(), &all));
+            let emulated = || Some(model.surrogate.likelihood.emulation()?.outputs_at(&inputs));
+            let fitted = Fitted::new(run.problem, run.observation, &inputs, emulated);
+            let FromRuns { predicted, mut warnings, notes } =
+                Predicted::of_runs(&joint, selection, &runs, fitted, prediction_seed(Seed::new(seed)));
             warnings.extend(fresh.unverified());
             let outcome = ForecastRuns {
                 model: &model,
@@ -160,6 +167,7 @@ impl Run {
                 runs: &runs,
                 predicted,
                 warnings,
+                notes,
             };
             Ok(ForecastSummary {
                 reused,

@@ -28,6 +28,7 @@ pub struct ForecastRuns<'a> {
     pub runs: &'a [&'a Simulation],
     pub predicted: Predicted,
     pub warnings: Vec<Warning>,
+    pub notes: Vec<Warning>,
 }
 
 impl ForecastRuns<'_> {
@@ -178,7 +179,11 @@ impl ForecastRuns<'_> {
             differences: differences.map(estimates).unwrap_or_default(),
             scores: held_back.iter().map(score).collect::<Result<_>>()?,
             failures: Failures::of(runs, &causes, &vec![true; runs.len()], &plan.problem.parameters),
-            notes: Vec::from_iter(is_fresh.then(|| Warning::note(Note::Unconditional, fresh))),
+            notes: is_fresh
+                .then(|| Warning::note(Note::Unconditional, fresh))
+                .into_iter()
+                .chain(self.notes.clone())
+                .collect(),
             warnings,
         })
     }

@@ -1,5 +1,7 @@
 //! An emulator with its data.
 
+use std::sync::OnceLock;
+
 use super::Emulator;
 use super::group::TrialGroup;
 use crate::base::math::gradients::{Evaluations, relative_step};
@@ -19,13 +21,19 @@ pub struct BoundEmulator<'a> {
     groups: Vec<TrialGroup<'a>>,
     /// The values of one trial.
     width: usize,
+    cost: OnceLock<usize>,
 }
 
 impl<'a> BoundEmulator<'a> {
     pub fn new(emulator: &'a Emulator, trials: &[Trial<'a>]) -> Self {
         let group = |alike: &[Trial<'a>]| TrialGroup::new(emulator, alike);
         let groups = trials.chunk_by(|a, b| a.conditions == b.conditions).map(group).collect();
-        Self { emulator, groups, width: trials.first().map_or(0, |trial| trial.x.len()) }
+        Self {
+            emulator,
+            groups,
+            width: trials.first().map_or(0, |trial| trial.x.len()),
+            cost: OnceLock::new(),
+        }
     }
 
     /// The log likelihood of data without conditions, given each row's scores.
@@ -81,10 +89,23 @@ impl BoundLikelihood for BoundEmulator<'_> {
         total
     }
 
-    /// The cost of the trials after the first. One, however long, leaves the samplers their full effort.
+    /// The cost of the trials after the first, and of covariances. One plain trial, however long, leaves the samplers their full effort.
     fn cost(&self) -> usize {
         let trials: usize = self.groups.iter().map(TrialGroup::trial_count).sum();
-        trials.saturating_sub(1) * self.width / DENSITIES_FOR_A_NETWORK
+        let of_covariances = || self.groups.iter().map(TrialGroup::cost_of_covariances).sum();
+        (trials.saturating_sub(1) * self.width + self.cost.get_or_init(of_covariances))
+            / DENSITIES_FOR_A_NETWORK
+    }
+
+    fn terms(&self, thetas: &Matrix) -> Option<Matrix> {
+        let mut terms = Matrix::with_width(thetas.height());
+        for group in self.groups.iter().filter(|_| !self.emulator.discounts_unknown) {
+            let inputs = thetas.beside(group.conditions);
+            group
+                .terms_apart(&inputs, &self.emulator.predict(&inputs).means())
+                .for_each(|row| terms.push(&row));
+        }
+        (!self.emulator.discounts_unknown).then_some(terms)
     }
 }
 

@@ -31,6 +31,14 @@ impl Emulation for Emulator {
         self.by_output(&emulated.rows().map(|row| self.outputs.clean(row)).collect::<Vec<_>>())
     }
 
+    fn outlier_chances(&self, trial: &Trial, thetas: &Matrix) -> Matrix {
+        let prepared = self.outputs.observe(trial);
+        let chances = self.map_rows(&thetas.beside(trial.conditions), |_, inputs, emulated| {
+            self.outputs.outlier_chances(inputs, &self.outputs.clean(emulated), &prepared)
+        });
+        Matrix::from_rows(self.outputs.width(), chances)
+    }
+
     fn covariance(&self, inputs: &Matrix) -> Matrix {
         self.predict(inputs).covariance()
     }

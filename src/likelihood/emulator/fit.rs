@@ -204,7 +204,7 @@ impl<'a> Runs<'a> {
         let observe = |trial: &Trial| {
             let mut x = trial.x.to_vec();
             lacking.iter().for_each(|column| x[*column] = f64::NAN);
-            self.outputs.observe(&x, trial.censored, trial.count)
+            self.outputs.observe(&Trial { x: &x, ..*trial })
         };
         self.trials.iter().map(observe).collect()
     }

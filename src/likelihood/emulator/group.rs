@@ -1,13 +1,14 @@
 //! The trials that share their conditions, and so one prediction: their log likelihood as a function of its scores.
 
 use super::Emulator;
-use super::outputs::PreparedTrial;
+use super::outputs::{EmulatedOutput, PreparedTrial};
 use super::quadratic::Quadratic;
 use crate::base::math::gradients::Evaluations;
 use crate::base::math::linalg;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::problem::Trial;
+use crate::problem::noise::NoiseAt;
 
 /// The step of the finite differences in a score, which is in units of the noise.
 const STEP: f64 = 1e-3;
@@ -53,6 +54,34 @@ impl<'a> TrialGroup<'a> {
         totals
     }
 
+    /// As `terms`, with a row for each trial, which counts once.
+    pub fn terms_apart(&self, inputs: &Matrix, scores: &Matrix) -> impl Iterator<Item = Vec<f64>> {
+        let (outputs, emulated) = (&self.emulator.outputs, self.emulator.components.expand(scores));
+        self.trials.chunks(1).map(move |trial| {
+            let term =
+                |(inputs, row)| outputs.log_likelihood_of_emulated(inputs, row, trial) / trial[0].count;
+            inputs.rows().zip(emulated.rows()).map(term).collect()
+        })
+    }
+
+    /// The work of a noise whose errors are taken together, in densities of an independent one.
+    pub fn cost_of_covariances(&self) -> usize {
+        let Emulator { outputs, reference, .. } = self.emulator;
+        let clean = outputs.clean(self.emulator.emulate(&Matrix::of_row(reference)).values());
+        let law = outputs
+            .outliers
+            .as_ref()
+            .filter(|_| self.trials[0].has_outliers)
+            .and_then(|own| own.at(reference));
+        let of_output = |output: &EmulatedOutput| match output.noise_at(reference, &clean) {
+            Some(NoiseAt::Additive(noise)) if self.quadratics.is_none() => {
+                noise.cost(output.columns.len(), law)
+            }
+            _ => 0,
+        };
+        self.trials.len() * outputs.each.iter().map(of_output).sum::<usize>()
+    }
+
     /// The gradient of the log likelihood by the scores. A noise that has no formula for it is differenced.
     pub fn by_scores(&self, inputs: &Matrix, scores: &Matrix) -> Matrix {
         let Emulator { outputs, components, .. } = self.emulator;
@@ -91,7 +120,7 @@ impl<'a> TrialGroup<'a> {
 }
 
 fn quadratics(emulator: &Emulator, trials: &[PreparedTrial]) -> Option<Vec<(usize, Quadratic)>> {
-    let [trial] = trials else { return None };
+    let [trial @ PreparedTrial { has_outliers: false, .. }] = trials else { return None };
     let compared = emulator.outputs.each.iter().enumerate().filter(|(_, output)| output.noise.is_some());
     compared
         .map(|(index, output)| {

@@ -92,7 +92,7 @@ impl Likelihood for Emulator {
             self.outputs.log_likelihood_of_emulated(
                 inputs,
                 emulated,
-                &[self.outputs.observe(x.row(row % x.height()), &[], 1.0)],
+                &[self.outputs.observe(&Trial::plain(x.row(row % x.height())))],
             )
         })
     }
@@ -100,7 +100,7 @@ impl Likelihood for Emulator {
     fn forward(&self, inputs: &Matrix, x: &Matrix) -> Result<Matrix> {
         Ok(self.modelled_part(self.map_rows(inputs, |row, inputs, emulated| {
             let (clean, observed) =
-                (self.outputs.clean(emulated), self.outputs.observe(x.row(row), &[], 1.0));
+                (self.outputs.clean(emulated), self.outputs.observe(&Trial::plain(x.row(row))));
             let mut z = vec![f64::NAN; emulated.len()];
             for ((output, values), observed) in self.outputs.each.iter().zip(&clean).zip(&observed.outputs) {
                 if let Some((noise, observed)) = output.noise_at(inputs, &clean).zip(observed.as_ref()) {
@@ -128,6 +128,7 @@ impl Likelihood for Emulator {
 
     fn modelled(&self, x: &[f64]) -> Vec<ModelledValue> {
         let value = |(column, output): (usize, &EmulatedOutput)| ModelledValue {
+            column,
             value: x[column],
             is_discrete: output.noise.as_ref().is_some_and(|noise| noise.gives_counts()),
             step: None,

@@ -7,7 +7,7 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::problem::expression::Inputs;
 use crate::problem::noise::{NoiseAt, PreparedData};
-use crate::problem::{Censored, Datum, Kind, Measurement, Noise, Trial};
+use crate::problem::{Datum, Kind, Measurement, Noise, OutlierLaw, Outliers, Trial};
 
 /// The weight of an error where nothing is observed. It matters only to draws of x.
 const UNOBSERVED: f64 = 0.1;
@@ -27,6 +27,7 @@ pub struct EmulatedOutputs {
     pub each: Vec<EmulatedOutput>,
     /// Columns that are 0 in every run, where the noise leaves them so. In increasing order.
     pub zeros: Vec<usize>,
+    pub outliers: Option<Outliers>,
 }
 
 /// One trial, as the noise takes it.
@@ -34,6 +35,8 @@ pub struct PreparedTrial {
     /// The data of each output that is compared.
     pub outputs: Vec<Option<PreparedData>>,
     pub count: f64,
+    /// Whether its values may be outliers one by one.
+    pub has_outliers: bool,
 }
 
 impl EmulatedOutput {
@@ -62,7 +65,7 @@ impl EmulatedOutputs {
                 scale: Scale::Identity,
             });
         }
-        Self { each, zeros: Vec::new() }
+        Self { each, zeros: Vec::new(), outliers: measurement.outliers.clone() }
     }
 
     pub fn width(&self) -> usize {
@@ -89,7 +92,7 @@ impl EmulatedOutputs {
     }
 
     /// A value that the noise rules out is left out here, and named by `impossible`.
-    pub fn observe(&self, x: &[f64], censored: &[Censored], count: f64) -> PreparedTrial {
+    pub fn observe(&self, &Trial { x, censored, count, is_alone, .. }: &Trial) -> PreparedTrial {
         let prepare = |(index, output): (usize, &EmulatedOutput)| {
             let noise = output.noise.as_ref()?;
             let mut values: Vec<Datum> = x[output.columns.clone()].iter().copied().map(Datum::from).collect();
@@ -104,16 +107,47 @@ impl EmulatedOutputs {
             }
             Some(noise.prepare(values))
         };
-        PreparedTrial { outputs: self.each.iter().enumerate().map(prepare).collect(), count }
+        PreparedTrial {
+            outputs: self.each.iter().enumerate().map(prepare).collect(),
+            count,
+            has_outliers: is_alone && self.outliers.is_some(),
+        }
     }
 
     pub fn observe_all(&self, trials: &[Trial]) -> Vec<PreparedTrial> {
-        trials.iter().map(|trial| self.observe(trial.x, trial.censored, trial.count)).collect()
+        trials.iter().map(|trial| self.observe(trial)).collect()
     }
 
     /// The log likelihood of trials that share these inputs.
     pub fn log_likelihood(&self, inputs: &[f64], clean: &[Vec<f64>], trials: &[PreparedTrial]) -> f64 {
-        self.sum(inputs, clean, trials, |index, noise, observed| noise.log_density(&clean[index], observed))
+        let Ok(outliers) = self.outliers_at(inputs, trials) else { return f64::NEG_INFINITY };
+        self.sum(inputs, clean, trials, |index, noise, observed| match outliers {
+            Some(law) => noise.with_outliers(&clean[index], observed, law).log_density,
+            None => noise.log_density(&clean[index], observed),
+        })
+    }
+
+    /// An error if a setting is out of range.
+    fn outliers_at(&self, inputs: &[f64], trials: &[PreparedTrial]) -> Result<Option<OutlierLaw>, ()> {
+        let outliers = self.outliers.as_ref().filter(|_| trials.iter().any(|trial| trial.has_outliers));
+        outliers.map(|outliers| outliers.at(inputs).ok_or(())).transpose()
+    }
+
+    /// That each column of the only trial is an outlier.
+    pub fn outlier_chances(&self, inputs: &[f64], clean: &[Vec<f64>], trial: &PreparedTrial) -> Vec<f64> {
+        let law = self.outliers.as_ref().and_then(|outliers| outliers.at(inputs));
+        let of_output = |(index, output): (usize, &EmulatedOutput)| {
+            let chances = || {
+                Some(
+                    output
+                        .noise_at(inputs, clean)?
+                        .with_outliers(&clean[index], trial.outputs[index].as_ref()?, law?)
+                        .chances,
+                )
+            };
+            chances().unwrap_or_else(|| vec![f64::NAN; output.columns.len()])
+        };
+        self.each.iter().enumerate().flat_map(of_output).collect()
     }
 
     pub fn log_likelihood_of_emulated(
@@ -122,13 +156,13 @@ impl EmulatedOutputs {
         emulated: &[f64],
         trials: &[PreparedTrial],
     ) -> f64 {
-        if !self.each.iter().all(EmulatedOutput::is_direct) {
+        if !self.each.iter().all(EmulatedOutput::is_direct) || trials.iter().any(|trial| trial.has_outliers) {
             return self.log_likelihood(inputs, &self.clean(emulated), trials);
         }
         self.sum(inputs, &[], trials, |index, noise, observed| {
             let locations = &emulated[self.each[index].columns.clone()];
             match noise {
-                NoiseAt::Additive(additive) => additive.log_density(locations, &observed.data),
+                NoiseAt::Additive(additive) => additive.log_density(locations, observed),
                 other => other.log_density(locations, observed),
             }
         })
@@ -140,6 +174,7 @@ impl EmulatedOutputs {
             return None;
         }
         let (clean, mut gradients) = (self.clean(emulated), vec![0.0; emulated.len()]);
+        let outliers = self.outliers_at(inputs, trials).ok()?;
         for (index, output) in self.each.iter().enumerate() {
             let Some(noise) = output.noise_at(inputs, &[]) else { continue };
             let own = &mut gradients[output.columns.clone()];
@@ -147,7 +182,7 @@ impl EmulatedOutputs {
                 stats::add_scaled(
                     own,
                     trial.count,
-                    &noise.gradients(&clean[index], trial.outputs[index].as_ref()?)?,
+                    &noise.gradients(&clean[index], trial.outputs[index].as_ref()?, outliers)?,
                 );
             }
             own.iter_mut()
@@ -160,6 +195,7 @@ impl EmulatedOutputs {
     pub fn noise_uses(&self, input: usize) -> bool {
         let noises = self.each.iter().filter_map(|output| output.noise.as_ref());
         noises.flat_map(Noise::settings).any(|setting| setting.uses_parameter(input))
+            || self.outliers.as_ref().is_some_and(|outliers| outliers.uses_parameter(input))
     }
 
     fn sum(

@@ -3,15 +3,13 @@
 //! Each error is linear in the scores, so a sum of squared errors is that of a few combinations of them. With `ar1` the
 //! same holds for each value beside the one before it, with one block for each width of gap.
 
-use std::collections::BTreeMap;
-
 use super::components::Components;
 use super::outputs::EmulatedOutput;
 use crate::base::math::linalg;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, LN_SQRT_2PI};
-use crate::problem::Noise;
 use crate::problem::noise::{ErrorLaw, NoiseAt, PreparedData};
+use crate::problem::{Lag, Noise};
 
 pub struct Quadratic {
     /// Each row, times the scores and a final 1, is one combination of errors.
@@ -23,7 +21,7 @@ pub struct Quadratic {
 /// The values that lie equally far behind the one before them.
 struct LagBlock {
     /// Absent for values that depend on no other. Otherwise the block's rows are followed by as many for those before.
-    lag: Option<i32>,
+    lag: Option<Lag>,
     values: usize,
     rows: usize,
 }
@@ -37,7 +35,7 @@ struct NoiseShape {
 impl NoiseShape {
     fn of(noise: &NoiseAt) -> Self {
         match noise {
-            NoiseAt::Additive(at) => {
+            NoiseAt::Additive(at) if !at.is_joint(None) => {
                 Self { scale: if at.scale.0.len() == 1 { at.scale[0] } else { 1.0 }, rho: at.rho }
             }
             _ => Self { scale: 1.0, rho: 0.0 },
@@ -77,44 +75,47 @@ impl Quadratic {
             blocks: Vec::new(),
             constant: transformed.log_derivative,
         };
-        match (output.noise.as_ref()?, noise, &observed.factor) {
-            (_, _, Some(factor)) if !present.is_empty() => {
-                let errors = linalg::transposed(&Matrix::from_rows(
-                    width,
-                    present.iter().map(|position| error(*position, 1.0)),
-                ));
-                form.add(None, &linalg::transposed(&factor.factor.whiten_rows(errors)));
-                form.constant += factor.log_height();
+        match (output.noise.as_ref()?, noise, &observed.factored) {
+            (_, _, Some(factored)) if !present.is_empty() => {
+                let errors =
+                    Matrix::from_rows(width, (0..transformed.values.len()).map(|value| error(value, 1.0)));
+                let whitened = (0..width).map(|column| factored.whiten(&errors.column(column)));
+                let whitened = linalg::transposed(&Matrix::from_rows(errors.height(), whitened));
+                form.add(None, &whitened.select(present));
+                form.constant += factored.log_height();
             }
             (Noise::Additive(declared), NoiseAt::Additive(at), _)
                 if matches!(at.law, ErrorLaw::Normal)
+                    && !at.is_joint(None)
                     && (at.scale.0.len() == 1 || declared.scale.is_constant()) =>
             {
                 let scale = |position: usize| if at.scale.0.len() == 1 { 1.0 } else { at.scale[position] };
-                let mut by_lag: BTreeMap<Option<i32>, Vec<Vec<f64>>> = BTreeMap::new();
-                for (index, &position) in present.iter().enumerate() {
-                    let before =
-                        index.checked_sub(1).filter(|_| declared.ar1.is_some()).map(|index| present[index]);
-                    let pair = [position]
-                        .into_iter()
-                        .chain(before)
-                        .flat_map(|position| error(position, scale(position)));
-                    by_lag
-                        .entry(before.map(|before| (position - before) as i32))
-                        .or_default()
-                        .push(pair.collect());
+                let steps = declared.ar1.as_ref().map(|_| &at.geometry.steps);
+                let order: Vec<usize> = steps.map_or(present.clone(), |steps| {
+                    steps.order.iter().copied().filter(|value| present.binary_search(value).is_ok()).collect()
+                });
+                let mut pairs: Vec<(Option<Lag>, Vec<f64>)> = Vec::new();
+                for (index, &position) in order.iter().enumerate() {
+                    let before = index.checked_sub(1).map(|index| order[index]);
+                    let lag = before.and_then(|before| steps?.lag(before, position));
+                    let both = [position].into_iter().chain(before.filter(|_| lag.is_some()));
+                    pairs.push((lag, both.flat_map(|position| error(position, scale(position))).collect()));
                     form.constant -= scale(position).ln() + LN_SQRT_2PI;
                 }
-                by_lag
-                    .into_iter()
-                    .for_each(|(lag, rows)| form.add(lag, &Matrix::from_rows(rows[0].len(), rows)));
+                pairs.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
+                for alike in pairs.chunk_by(|a, b| a.0 == b.0) {
+                    form.add(
+                        alike[0].0,
+                        &Matrix::from_rows(alike[0].1.len(), alike.iter().map(|pair| &pair.1)),
+                    );
+                }
             }
             _ => return None,
         }
         Some(form)
     }
 
-    fn add(&mut self, lag: Option<i32>, errors: &Matrix) {
+    fn add(&mut self, lag: Option<Lag>, errors: &Matrix) {
         let compressed = linalg::compressed(errors);
         let (own, before) = compressed.split(self.rows.width());
         own.rows().chain(before.rows()).for_each(|row| self.rows.push(row));
@@ -135,7 +136,7 @@ impl Quadratic {
     pub fn differentiate(&self, noise: &NoiseAt, mut combinations: &mut [f64]) {
         let NoiseShape { scale, rho } = NoiseShape::of(noise);
         for block in &self.blocks {
-            let correlation = block.lag.map_or(0.0, |lag| rho.powi(lag));
+            let correlation = block.lag.map_or(0.0, |lag| lag.correlation(rho));
             let own = combinations.split_off_mut(..block.rows).unwrap_or_default();
             let before =
                 combinations.split_off_mut(..block.lag.map_or(0, |_| block.rows)).unwrap_or_default();
@@ -149,7 +150,7 @@ impl Quadratic {
         let (NoiseShape { scale, rho }, mut total) = (NoiseShape::of(noise), self.constant);
         for block in &self.blocks {
             let mut next = || combinations.split_off(..block.rows).unwrap_or_default();
-            let (own, correlation) = (next(), block.lag.map_or(0.0, |lag| rho.powi(lag)));
+            let (own, correlation) = (next(), block.lag.map_or(0.0, |lag| lag.correlation(rho)));
             let squares = match block.lag {
                 None => stats::dot(own, own),
                 Some(_) => {

@@ -33,7 +33,6 @@ impl Scale {
                 Transform::Log => Self::BoxCox { lambda: 0.0, floor },
                 Transform::BoxCox(lambda) => Self::BoxCox { lambda, floor },
             },
-            NoiseAt::MultivariateNormal(_) => Self::Identity,
             NoiseAt::Counts(counts) => match counts.most_trials() {
                 Some(trials) => Self::Logit { offset: FEW_COUNTS / trials.max(1.0) },
                 None => Self::ShiftedLog { offset: FEW_COUNTS },

@@ -71,7 +71,11 @@ impl Emulator {
             features: standardiser.features_of(&record.inputs),
             inputs: record.inputs,
             standardiser,
-            outputs: EmulatedOutputs { each, zeros: record.zeros },
+            outputs: EmulatedOutputs {
+                each,
+                zeros: record.zeros,
+                outliers: problem.measurement.outliers.clone(),
+            },
             components: Components { centre: record.centre.values, basis: matrix(record.basis) },
             process: GaussianProcess::new(
                 scaling,

@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 
-use super::density::{LastPass, scores};
+use super::density::{LastPass, blocks, log_densities, scores, targets};
 use super::linear::LinearVariable;
 use super::stack::Stack;
 use super::walk::OutputStep;
@@ -15,7 +15,8 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::Interval;
 use crate::likelihood::gaussian_mixture::GaussianMixture;
 use crate::likelihood::nn::dense::broken;
-use crate::likelihood::nn::kernel::LANES;
+use crate::likelihood::nn::kernel::{Kernels, LANES};
+use crate::likelihood::{ValueStep, ValueVisitor};
 
 /// Rows that go through a stack at once.
 const ROWS: usize = 1024;
@@ -82,6 +83,44 @@ impl Flow {
             let high = if cell.width() == 0.0 { low } else { output.mixture.below(cell.high) };
             Mapped { result: Interval { low, high }, centre }
         })
+    }
+
+    /// Later outputs are conditioned on whatever the visitor puts in the place of a value of `x`.
+    pub(super) fn visit_values(&self, context: &Matrix, x: &[f64], visit: ValueVisitor) {
+        let (x, mut pass) = (self.encode(x), LastPass::default());
+        for rows in blocks(context.height()) {
+            let step =
+                |OutputStep { position, conditional, variable, prediction, table, centres }: OutputStep| {
+                    pass.forget();
+                    conditional.find_heads(variable, table, 0..rows.len(), &mut pass);
+                    let edges: Vec<f64> =
+                        rows.clone().map(|row| conditional.edge_at(context.row(row))).collect();
+                    let cells =
+                        Vec::from_iter(edges.iter().map(|edge| x.cell_from(position, conditional, *edge)));
+                    let terms = Kernels::best()
+                        .evaluate_heads(&mut pass.heads, &targets(variable, prediction, &cells));
+                    let (logs, encoding) = (log_densities(variable, &cells, &terms), &conditional.encoding);
+                    for (lane, row) in rows.clone().enumerate() {
+                        let decode = |residual: f64| {
+                            encoding.decode_from(edges[lane], variable.raw(residual, prediction[lane]))
+                        };
+                        let other = visit(ValueStep {
+                            row,
+                            column: conditional.output,
+                            log_density: logs[lane],
+                            typical: decode(GaussianMixture::typical(&pass.heads, lane)),
+                            draw: &|uniform, z| decode(GaussianMixture::draw(&pass.heads, lane, uniform, z)),
+                        });
+                        centres[lane] = other
+                            .map_or(cells[lane], |value| encoding.encode_from(edges[lane], value))
+                            .centre;
+                    }
+                    if conditional.scored {
+                        table.push_scores(variable, scores(&pass.heads, variable, prediction, centres));
+                    }
+                };
+            self.walk(context, rows.clone(), step);
+        }
     }
 
     fn through_stack(

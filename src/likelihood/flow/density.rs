@@ -69,64 +69,84 @@ impl Flow {
             });
             return totals;
         }
-        let mut passes: Vec<LastPass> =
-            (0..self.conditionals.len().clamp(1, sizes::FEW)).map(|_| LastPass::default()).collect();
-        for (first, totals) in (0..).step_by(LANES).zip(totals.chunks_mut(LANES)) {
-            for alike in trials.chunk_by(|a, b| a.x.leads_as(&b.x)) {
-                self.add_alike(context, first, alike, &mut passes, totals);
-            }
-        }
+        self.each_term(context, trials, |sharing, first, terms| {
+            let count = trials[sharing].iter().map(|trial| trial.count).sum();
+            stats::add_scaled(&mut totals[first..], count, terms);
+        });
         totals
     }
 
-    /// For the rows from `first` on, as many as there are totals. The outputs past the end of `passes` take turns at its last.
-    fn add_alike(
-        &self,
-        context: &Matrix,
-        first: usize,
-        alike: &[Counted],
-        passes: &mut [LastPass],
-        totals: &mut [f64],
-    ) {
-        let rows = first..first + totals.len();
-        self.walk(
-            context,
-            rows.clone(),
-            |OutputStep { position, conditional, variable, prediction, table, centres }| {
-                let last = passes.len() - 1;
-                if position >= last && self.conditionals.len() > passes.len() {
-                    passes[last].forget();
-                }
-                let pass = &mut passes[position.min(last)];
-                let edges: Vec<f64> = rows.clone().map(|row| conditional.edge_at(context.row(row))).collect();
-                conditional.find_heads(variable, table, 0..rows.len(), pass);
-                for (index, (x, count)) in self.distinct_at(position, alike).enumerate() {
-                    let cells: Vec<EncodedValue> =
-                        edges.iter().map(|edge| x.cell_from(position, conditional, *edge)).collect();
-                    let terms = Kernels::best()
-                        .evaluate_heads(&mut pass.heads, &targets(variable, prediction, &cells));
-                    add_terms(variable, &cells, &terms, count, totals);
-                    if index == 0 {
-                        centres.iter_mut().zip(&cells).for_each(|(centre, cell)| *centre = cell.centre);
-                    }
-                }
-                if conditional.scored {
-                    table.push_scores(variable, scores(&pass.heads, variable, prediction, centres));
-                }
-            },
-        );
+    /// A row for each trial, with its log density under each row of `context`. A stack has no part in it.
+    pub fn terms(&self, context: &Matrix, trials: &[Counted]) -> Matrix {
+        let mut table = Matrix::filled(trials.len(), context.height(), 0.0);
+        self.each_term(context, trials, |sharing, first, terms| {
+            sharing.for_each(|trial| stats::add_scaled(&mut table.row_mut(trial)[first..], 1.0, terms));
+        });
+        table
     }
 
-    /// One of these trials, which lead alike, for each value that they have at this position, with how often it was
-    /// observed.
-    pub(super) fn distinct_at<'a>(
+    /// Visits each output's log density in a block of rows, with the trials that share it and the block's first row.
+    fn each_term(
+        &self,
+        context: &Matrix,
+        trials: &[Counted],
+        mut visit: impl FnMut(Range<usize>, usize, &[f64]),
+    ) {
+        // The outputs past the end of these take turns at the last.
+        let mut passes: Vec<LastPass> =
+            (0..self.conditionals.len().clamp(1, sizes::FEW)).map(|_| LastPass::default()).collect();
+        let last = passes.len() - 1;
+        for rows in blocks(context.height()) {
+            for alike in leading_alike(trials) {
+                let step = |OutputStep { position, conditional, variable, prediction, table, centres }: OutputStep| {
+                    if position >= last && self.conditionals.len() > last + 1 {
+                        passes[last].forget();
+                    }
+                    let pass = &mut passes[position.min(last)];
+                    let edges: Vec<f64> = rows.clone().map(|row| conditional.edge_at(context.row(row))).collect();
+                    conditional.find_heads(variable, table, 0..rows.len(), pass);
+                    for sharing in self.sharing(position, alike.clone()) {
+                        let x = &trials[sharing.start].x;
+                        let cells: Vec<EncodedValue> =
+                            edges.iter().map(|edge| x.cell_from(position, conditional, *edge)).collect();
+                        let terms =
+                            Kernels::best().evaluate_heads(&mut pass.heads, &targets(variable, prediction, &cells));
+                        if sharing.start == alike.start {
+                            centres.iter_mut().zip(&cells).for_each(|(centre, cell)| *centre = cell.centre);
+                        }
+                        visit(sharing, rows.start, &log_densities(variable, &cells, &terms)[..rows.len()]);
+                    }
+                    if conditional.scored {
+                        table.push_scores(variable, scores(&pass.heads, variable, prediction, centres));
+                    }
+                };
+                self.walk(context, rows.clone(), step);
+            }
+        }
+    }
+
+    /// Of trials that lead alike, those that have the same value at this position.
+    pub(super) fn sharing(
         &self,
         position: usize,
-        alike: &'a [Counted],
-    ) -> impl Iterator<Item = (&'a Encoded, f64)> + use<'a> {
+        alike: Range<usize>,
+    ) -> impl Iterator<Item = Range<usize>> + use<> {
         let together = if position + 1 == self.conditionals.len() { 1 } else { alike.len() };
-        alike.chunks(together).map(|trials| (&trials[0].x, trials.iter().map(|trial| trial.count).sum()))
+        alike.step_by(together).map(move |first| first..first + together)
     }
+}
+
+/// The rows that the kernels take at once.
+pub(super) fn blocks(rows: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..rows).step_by(LANES).map(move |first| first..rows.min(first + LANES))
+}
+
+/// The stretches of trials that differ only in their last value.
+pub(super) fn leading_alike(trials: &[Counted]) -> impl Iterator<Item = Range<usize>> {
+    trials.chunk_by(|a, b| a.x.leads_as(&b.x)).scan(0, |end, alike| {
+        *end += alike.len();
+        Some(*end - alike.len()..*end)
+    })
 }
 
 /// A block's cells, in lines as the kernels take them.
@@ -147,17 +167,16 @@ pub(super) fn targets(
 }
 
 /// `terms` are the log probabilities of those targets.
-pub(super) fn add_terms(
+pub(super) fn log_densities(
     variable: &LinearVariable,
     cells: &[EncodedValue],
     terms: &[f32],
-    count: f64,
-    totals: &mut [f64],
-) {
-    let log_unit = variable.unit().ln();
-    for ((total, cell), term) in totals.iter_mut().zip(cells).zip(terms) {
-        *total += count * (cell.log_jacobian(log_unit) + f64::from(*term));
+) -> [f64; LANES] {
+    let (log_unit, mut logs) = (variable.unit().ln(), [0.0; LANES]);
+    for ((log, cell), term) in logs.iter_mut().zip(cells).zip(terms) {
+        *log = cell.log_jacobian(log_unit) + f64::from(*term);
     }
+    logs
 }
 
 /// The residuals of a block's cells, as the kernels take them.
@@ -232,7 +251,7 @@ impl OutputNetworks {
             self.find_heads(variable, table, rows, last);
             let terms =
                 Kernels::best().evaluate_heads(&mut last.heads, &targets(variable, prediction, cells));
-            add_terms(variable, cells, &terms, 1.0, totals);
+            stats::add_scaled(totals, 1.0, &log_densities(variable, cells, &terms));
             if self.scored {
                 let centres: Vec<f64> = cells.iter().map(|cell| cell.centre).collect();
                 all_scores.extend(scores(&last.heads, variable, prediction, &centres));

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::density::{Counted, LastPass, add_terms, points, scores, targets};
+use super::density::{Counted, LastPass, blocks, leading_alike, log_densities, points, scores, targets};
 use super::linear::{Input, LinearVariable, VariableSource, Whitened};
 use super::rows::Encoded;
 use super::walk::OutputStep;
@@ -19,6 +19,17 @@ use crate::likelihood::nn::squash_derivative;
 const STACK_STEP: f64 = 2e-3;
 
 type BlockValues = [f64; LANES];
+
+/// Given some trials and a block of rows, the sum of those trials' weights in each row.
+pub type BlockWeights<'a> = &'a dyn Fn(Range<usize>, Range<usize>) -> BlockValues;
+
+/// Trials that lead alike, under a block of rows.
+struct LikeRows<'a> {
+    trials: &'a [Counted],
+    alike: Range<usize>,
+    rows: Range<usize>,
+    weights: BlockWeights<'a>,
+}
 
 /// What the way back needs of one output.
 struct Visited {
@@ -50,19 +61,24 @@ impl Flow {
                 self.log_likelihood(context, trials)
             });
         }
+        let count = |sharing: Range<usize>, _| [trials[sharing].iter().map(|trial| trial.count).sum(); LANES];
+        self.weighted_gradients(context, trials, &count)
+    }
+
+    /// As `gradients` for a flow with no stack, where each trial has a weight of its own in each row.
+    pub fn weighted_gradients(
+        &self,
+        context: &Matrix,
+        trials: &[Counted],
+        weights: BlockWeights,
+    ) -> Evaluations {
         let mut evaluations = Evaluations::zeros(context.height(), context.width());
-        for first in (0..context.height()).step_by(LANES) {
-            let rows = first..context.height().min(first + LANES);
-            for alike in trials.chunk_by(|a, b| a.x.leads_as(&b.x)) {
-                let mut visited = Vec::new();
+        for rows in blocks(context.height()) {
+            for alike in leading_alike(trials) {
+                let (mut visited, like) =
+                    (Vec::new(), LikeRows { trials, alike, rows: rows.clone(), weights });
                 let table = self.walk(context, rows.clone(), |step| {
-                    visited.push(self.visit(
-                        step,
-                        context,
-                        rows.clone(),
-                        alike,
-                        &mut evaluations.values[rows.clone()],
-                    ));
+                    visited.push(self.visit(step, context, &like, &mut evaluations.values[rows.clone()]));
                 });
                 self.walk_back(context, rows.clone(), &table, visited, &mut evaluations.gradients);
             }
@@ -70,28 +86,28 @@ impl Flow {
         evaluations
     }
 
-    fn visit(
-        &self,
-        step: OutputStep,
-        context: &Matrix,
-        rows: Range<usize>,
-        alike: &[Counted],
-        totals: &mut [f64],
-    ) -> Visited {
+    fn visit(&self, step: OutputStep, context: &Matrix, like: &LikeRows, totals: &mut [f64]) -> Visited {
+        let rows = like.rows.clone();
         let OutputStep { position, conditional, variable, prediction, table, centres } = step;
         let mut pass = LastPass::default();
         conditional.find_heads(variable, table, 0..rows.len(), &mut pass);
         let mut by_heads = HeadGradients::zeros(conditional.members.len());
         let [mut by_prediction, mut by_edge, mut shifts] = [[0.0; LANES]; 3];
-        let edges: Vec<f64> = rows.map(|row| conditional.edge_at(context.row(row))).collect();
-        for (x, count) in self.distinct_at(position, alike) {
+        let edges: Vec<f64> = rows.clone().map(|row| conditional.edge_at(context.row(row))).collect();
+        for sharing in self.sharing(position, like.alike.clone()) {
+            let (x, counts) = (&like.trials[sharing.start].x, (like.weights)(sharing, rows.clone()));
             let cells: Vec<EncodedValue> =
                 edges.iter().map(|edge| x.cell_from(position, conditional, *edge)).collect();
             let targets = targets(variable, prediction, &cells);
-            let found =
-                Kernels::best().differentiate_heads(&pass.heads, &targets, count as f32, &mut by_heads);
-            add_terms(variable, &cells, &found.log_probabilities, count, totals);
-            for (lane, edge) in edges.iter().enumerate() {
+            let found = Kernels::best().differentiate_heads(
+                &pass.heads,
+                &targets,
+                &counts.map(|count| count as f32),
+                &mut by_heads,
+            );
+            let logs = log_densities(variable, &cells, &found.log_probabilities);
+            for (lane, (edge, count)) in edges.iter().zip(counts).enumerate() {
+                totals[lane] += count * logs[lane];
                 let (by_shift, moving) =
                     (f64::from(found.by_shift[lane]), conditional.with_edge(x, position, *edge));
                 by_prediction[lane] -= count * by_shift / variable.scale;

@@ -1,12 +1,18 @@
 //! A flow as a `Likelihood`: with its units, and with further flows for trials that have gaps.
 
+use std::ops::Range;
+
 use super::Flow;
 use super::density::Counted;
 use super::rows::Encoded;
 use crate::base::error::Result;
 use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
-use crate::likelihood::{BoundLikelihood, Form, Layout, Likelihood, ModelledValue, TrainingLog};
+use crate::base::math::stats;
+use crate::likelihood::nn::kernel::LANES;
+use crate::likelihood::{
+    BoundLikelihood, Form, Layout, Likelihood, ModelledValue, TrainingLog, ValueVisitor,
+};
 use crate::problem::{Standardiser, Trial};
 use crate::store::record::v3;
 
@@ -103,6 +109,10 @@ impl Likelihood for FlowLikelihood {
         self.flow.inverse(&self.standardiser.rows(inputs), z)
     }
 
+    fn walk(&self, inputs: &Matrix, x: &[f64], visit: ValueVisitor) -> Option<()> {
+        self.flow.stack.is_none().then(|| self.flow.visit_values(&self.standardiser.rows(inputs), x, visit))
+    }
+
     fn modelled(&self, x: &[f64]) -> Vec<ModelledValue> {
         self.flow.modelled(x)
     }
@@ -171,5 +181,32 @@ impl BoundLikelihood for BoundFlow<'_> {
 
     fn cost(&self) -> usize {
         self.groups.iter().map(|group| group.trials.len() * group.flow.conditionals.len()).sum()
+    }
+
+    fn terms(&self, thetas: &Matrix) -> Option<Matrix> {
+        let (standard, mut terms) = (self.standardiser.rows(thetas), Matrix::with_width(thetas.height()));
+        for LikeTrials { flow, conditions, trials } in &self.groups {
+            flow.stack.is_none().then_some(())?;
+            flow.terms(&standard.beside(conditions), trials).rows().for_each(|row| terms.push(row));
+        }
+        Some(terms)
+    }
+
+    fn weighted_gradients(&self, thetas: &Matrix, weights: &Matrix) -> Option<Matrix> {
+        let (standard, mut first) = (self.standardiser.rows(thetas), 0);
+        let mut total = Evaluations::zeros(standard.height(), standard.width());
+        for LikeTrials { flow, conditions, trials } in &self.groups {
+            flow.stack.is_none().then_some(())?;
+            let summed = |sharing: Range<usize>, rows: Range<usize>| {
+                let mut sums = [0.0; LANES];
+                sharing.for_each(|trial| {
+                    stats::add_scaled(&mut sums, 1.0, &weights.row(first + trial)[rows.clone()])
+                });
+                sums
+            };
+            total.add(1.0, &flow.weighted_gradients(&standard.beside(conditions), trials, &summed));
+            first += trials.len();
+        }
+        Some(self.standardiser.pull_back(thetas, total).gradients)
     }
 }

@@ -94,6 +94,7 @@ impl Flow {
         let cells = self.encode_extended(&x).cells;
         let step = |output: usize| self.conditionals.iter().find(|one| one.output == output)?.encoding.step();
         let value = |(output, cell): (usize, EncodedValue)| ModelledValue {
+            column: output,
             value: x[output],
             is_discrete: cell.width > 0.0,
             step: step(output),

@@ -93,7 +93,8 @@ fn kernels_agree_with_candle_in_an_ensembles_gradients_by_its_inputs() -> candle
                 (Block::new(shape), Heads::default(), HeadGradients::zeros(2));
             block.gather(rows.iter().map(Vec::as_slice));
             kernels.find_heads(&members, &mut block, &mut heads);
-            let by_shift = kernels.differentiate_heads(&heads, block.lines().1, 3.0, &mut by_heads).by_shift;
+            let by_shift =
+                kernels.differentiate_heads(&heads, block.lines().1, &[3.0; LANES], &mut by_heads).by_shift;
             let by_point = |lane: usize| {
                 3.0 * by_shift[lane] + by_heads.add_score(&heads, lane, rows[lane][shape.inputs], 1.0)
             };

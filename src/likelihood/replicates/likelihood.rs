@@ -6,7 +6,8 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::likelihood::stored::omissions_record;
 use crate::likelihood::{
-    BoundLikelihood, Form, Layout, Likelihood, Modelled, ModelledValue, Omitted, TrainingLog,
+    BoundLikelihood, Form, Layout, Likelihood, Modelled, ModelledValue, Omitted, TrainingLog, ValueStep,
+    ValueVisitor,
 };
 use crate::problem::Trial;
 use crate::store::record::v3;
@@ -92,17 +93,23 @@ impl Likelihood for Replicates {
         Ok(self.side_by_side(self.flow.inverse(&self.repeated(inputs), &z)?))
     }
 
+    fn walk(&self, inputs: &Matrix, x: &[f64], visit: ValueVisitor) -> Option<()> {
+        self.columns.iter().zip(self.of_row(x).rows()).try_for_each(|(columns, replicate)| {
+            self.flow.walk(inputs, replicate, &mut |step| {
+                visit(ValueStep { column: columns[step.column], ..step })
+            })
+        })
+    }
+
     fn modelled(&self, x: &[f64]) -> Vec<ModelledValue> {
-        let mut values: Vec<(usize, ModelledValue)> = Vec::new();
-        let each = self.of_row(x);
-        values.extend(
-            self.layout()
-                .modelled_columns()
-                .zip(each.rows().flat_map(|replicate| self.flow.modelled(replicate))),
-        );
+        let mut values: Vec<ModelledValue> = Vec::new();
+        for (columns, replicate) in self.columns.iter().zip(self.of_row(x).rows()) {
+            let own = self.flow.modelled(replicate).into_iter();
+            values.extend(own.map(|value| ModelledValue { column: columns[value.column], ..value }));
+        }
         // In the order of x, as every form has them, so that evidences can be compared.
-        values.sort_by_key(|(column, _)| *column);
-        values.into_iter().map(|(_, value)| value).collect()
+        values.sort_by_key(|value| value.column);
+        values
     }
 
     fn impossible(&self, x: &[f64]) -> Vec<usize> {

@@ -94,6 +94,8 @@ impl Learner for SummariesLearner<'_> {
         // The data would be cut at their limit everywhere, and the simulations only where the data happen to be.
         let has_series =
             context.longest(|kind| kind.is_none()) >= Some(sizes::SHORTEST_SERIES) && !context.is_censored();
+        // No single value could then be found to be an outlier.
+        let has_series = has_series && context.data.measurement.outliers.is_none();
         // They are slow to learn, and the model of a proposal round need not be the best.
         let is_worthwhile = context.phase == Phase::Final || !context.allows(Form::Sequence);
         let applies = context.has_declared_summaries() || has_series && is_worthwhile;

@@ -151,7 +151,7 @@ impl Pass<'_> {
         self.each_value(block, |position, block| {
             kernels.find_heads(members, block, &mut heads);
             by_heads.clear();
-            let found = kernels.differentiate_heads(&heads, block.lines().1, 1.0, &mut by_heads);
+            let found = kernels.differentiate_heads(&heads, block.lines().1, &[1.0; LANES], &mut by_heads);
             kernels.pull_back(members, block, &by_heads, &mut by_inputs);
             add(totals, &found.log_probabilities);
             add(&mut by_shift, &found.by_shift);

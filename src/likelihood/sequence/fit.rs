@@ -18,7 +18,7 @@ use crate::likelihood::nn::kernel::mixture::TARGET;
 use crate::likelihood::nn::{Losses, Network, Shape};
 use crate::likelihood::screen::{find_constants, find_copies};
 use crate::likelihood::training_set::TrainingSet;
-use crate::likelihood::{Dataset, LEAST_WORTH, Omission, Omitted};
+use crate::likelihood::{Dataset, LEAST_WORTH, Likelihood, Omission, Omitted};
 use crate::problem::{Kind, Observation};
 
 /// The linear part is fitted to the values of this many simulations at the full effort, and never to fewer rows than the
@@ -110,6 +110,15 @@ impl<'a> SequenceTrainer<'a> {
         let (omitted, standardiser) = (self.omitted.clone(), self.data.standardiser.clone());
         Ok(Sequence { series, conditionals, omitted, losses: Losses::total(&losses), standardiser })
     }
+}
+
+/// A sequence form of all of these simulations, whatever the form of the run's likelihood.
+pub fn learn_sequence(
+    data: &Dataset,
+    observation: &Observation,
+    options: FlowOptions,
+) -> Result<Box<dyn Likelihood>> {
+    Ok(Box::new(SequenceTrainer::new(data, observation).fit(&Vec::from_iter(0..data.len()), options)?))
 }
 
 /// The most rows that networks with so many inputs learn from, at the full effort.

@@ -6,7 +6,9 @@ use super::{Sequence, places};
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::likelihood::nn::folds::fold;
-use crate::likelihood::{BoundLikelihood, Form, Layout, Likelihood, Modelled, ModelledValue, TrainingLog};
+use crate::likelihood::{
+    BoundLikelihood, Form, Layout, Likelihood, Modelled, ModelledValue, TrainingLog, ValueVisitor,
+};
 use crate::problem::Trial;
 use crate::store::record::v3;
 
@@ -79,8 +81,14 @@ impl Likelihood for Sequence {
         Ok(self.values(&self.standardiser.rows(inputs), z))
     }
 
+    fn walk(&self, inputs: &Matrix, x: &[f64], visit: ValueVisitor) -> Option<()> {
+        self.visit_values(&self.standardiser.rows(inputs), x, visit);
+        Some(())
+    }
+
     fn modelled(&self, x: &[f64]) -> Vec<ModelledValue> {
         let value = |Amount { column, series, amount }: Amount| ModelledValue {
+            column,
             value: x[column],
             is_discrete: series.encoding.encode(amount).width > 0.0,
             step: series.encoding.step(),

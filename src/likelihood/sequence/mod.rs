@@ -17,7 +17,7 @@ mod tests;
 mod walk;
 
 use affine::Regression;
-pub use fit::SequenceTrainer;
+pub use fit::{SequenceTrainer, learn_sequence};
 use series::Series;
 
 use super::layout::Omitted;

@@ -9,10 +9,12 @@ use super::history::{self, SeriesHistory};
 use super::series::Series;
 use super::{Place, Sequence, places};
 use crate::base::math::matrix::Matrix;
+use crate::base::math::stats;
 use crate::likelihood::encoding::EncodedValue;
 use crate::likelihood::gaussian_mixture::GaussianMixture;
 use crate::likelihood::nn::kernel::mixture::TARGET;
 use crate::likelihood::nn::kernel::{Block, Heads, Kernels, LANES};
+use crate::likelihood::{ValueStep, ValueVisitor};
 
 /// One modelled value, when everything before it is known. Each slice has an entry for each row.
 struct PositionStep<'a> {
@@ -32,6 +34,25 @@ impl PositionStep<'_> {
     fn observe(&mut self, lane: usize, x: &[f64]) -> EncodedValue {
         self.values[lane] = x[self.place.column];
         self.series.cell(self.lasts[lane], self.values[lane])
+    }
+
+    /// Takes each lane's value from its row of x, and returns their log densities.
+    fn log_densities<'x>(&mut self, x: impl Fn(usize) -> &'x [f64]) -> [f64; LANES] {
+        let (mut targets, mut logs) = ([0.0; TARGET * LANES], [0.0; LANES]);
+        for lane in 0..self.values.len() {
+            let cell = self.observe(lane, x(lane));
+            for (line, value) in cell.target(self.expected[lane], self.unit).into_iter().enumerate() {
+                targets[line * LANES + lane] = value;
+            }
+            logs[lane] = cell.log_jacobian(self.unit.ln());
+        }
+        let terms = Kernels::best().evaluate_heads(self.heads, &targets);
+        std::array::from_fn(|lane| logs[lane] + f64::from(terms[lane]))
+    }
+
+    fn value_of(&self, lane: usize, residual: f64) -> f64 {
+        let amount = self.series.encoding.decode(self.expected[lane] + self.unit * residual);
+        self.series.increments.value(self.lasts[lane], amount)
     }
 }
 
@@ -102,16 +123,11 @@ impl Sequence {
     pub(super) fn log_densities(&self, context: &Matrix, x: &Matrix) -> Vec<f64> {
         let fill = |rows: Range<usize>, totals: &mut Matrix| {
             self.walk(context, rows.clone(), |mut step| {
-                let mut targets = [0.0; TARGET * LANES];
-                for (lane, row) in rows.clone().enumerate() {
-                    let cell = step.observe(lane, x.row(row));
-                    for (line, value) in cell.target(step.expected[lane], step.unit).into_iter().enumerate() {
-                        targets[line * LANES + lane] = value;
-                    }
-                    totals.values_mut()[lane] += cell.log_jacobian(step.unit.ln());
-                }
-                let terms = Kernels::best().evaluate_heads(step.heads, &targets);
-                totals.values_mut().iter_mut().zip(terms).for_each(|(total, term)| *total += f64::from(term));
+                stats::add_scaled(
+                    totals.values_mut(),
+                    1.0,
+                    &step.log_densities(|lane| x.row(rows.start + lane)),
+                );
             });
         };
         Self::by_blocks(context.height(), 1, fill).column(0)
@@ -135,19 +151,36 @@ impl Sequence {
     pub(super) fn values(&self, context: &Matrix, z: &Matrix) -> Matrix {
         let columns = self.modelled_columns();
         Self::by_blocks(context.height(), columns.len(), |rows, x| {
-            self.walk(
-                context,
-                rows.clone(),
-                |PositionStep { place, series, heads, expected, unit, lasts, values }| {
-                    let position = columns.partition_point(|column| *column < place.column);
-                    for (lane, row) in rows.clone().enumerate() {
-                        let residual = GaussianMixture::of_heads(heads, lane).invert(z.row(row)[position]);
-                        let amount = series.encoding.decode(expected[lane] + unit * residual);
-                        values[lane] = series.increments.value(lasts[lane], amount);
-                        x.row_mut(lane)[position] = values[lane];
-                    }
-                },
-            );
+            self.walk(context, rows.clone(), |step| {
+                let position = columns.partition_point(|column| *column < step.place.column);
+                for (lane, row) in rows.clone().enumerate() {
+                    let residual = GaussianMixture::of_heads(step.heads, lane).invert(z.row(row)[position]);
+                    step.values[lane] = step.value_of(lane, residual);
+                    x.row_mut(lane)[position] = step.values[lane];
+                }
+            });
         })
+    }
+
+    /// Later values are conditioned on whatever the visitor puts in the place of one of `x`.
+    pub(super) fn visit_values(&self, context: &Matrix, x: &[f64], visit: ValueVisitor) {
+        for first in (0..context.height()).step_by(LANES) {
+            let rows = first..context.height().min(first + LANES);
+            self.walk(context, rows.clone(), |mut step| {
+                let logs = step.log_densities(|_| x);
+                for (lane, row) in rows.clone().enumerate() {
+                    let other = visit(ValueStep {
+                        row,
+                        column: step.place.column,
+                        log_density: logs[lane],
+                        typical: step.value_of(lane, GaussianMixture::typical(step.heads, lane)),
+                        draw: &|uniform, z| {
+                            step.value_of(lane, GaussianMixture::draw(step.heads, lane, uniform, z))
+                        },
+                    });
+                    step.values[lane] = other.unwrap_or(step.values[lane]);
+                }
+            });
+        }
     }
 }

@@ -3,18 +3,41 @@
 //! With `ar1` the errors' normal scores are an AR(1) series. So each error keeps its marginal distribution.
 
 use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 
-use super::data::{Datum, NoiseSetting, OutputData, TransformedData};
+use super::covariance::{Covariance, Factored};
+use super::data::{Datum, OutputData, TransformedData};
+use super::discrepancy::{Discrepancy, DiscrepancyAt};
+use super::setting::{NoiseSetting, one_number};
+use super::student;
 use super::transform::Transform;
-use super::{autoregression, student};
-use crate::base::math::stats;
+use crate::problem::coordinates::Coordinates;
 use crate::problem::expression::{Expression, Inputs};
+use crate::problem::geometry::{Geometry, ValueList};
 
 #[derive(Clone, Debug)]
 pub struct Additive {
     pub family: AdditiveFamily,
     pub scale: Expression,
     pub ar1: Option<Expression>,
+    discrepancy: Option<Discrepancy>,
+    coordinates: Arc<Coordinates>,
+    worked_out: Arc<WorkedOut>,
+}
+
+/// What no θ changes, for the first length that is asked for.
+#[derive(Default)]
+struct WorkedOut {
+    geometry: OnceLock<Geometry>,
+    is_constant: OnceLock<bool>,
+    /// The factor of all values, if the settings are constant.
+    whole: OnceLock<Option<Factored>>,
+}
+
+impl std::fmt::Debug for WorkedOut {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("..")
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -23,13 +46,18 @@ pub enum AdditiveFamily {
     LogNormal,
     BoxCox { lambda: Expression },
     StudentT { df: Expression },
+    MultivariateNormal(Arc<Covariance>),
 }
 
-pub struct AdditiveAt {
+pub struct AdditiveAt<'a> {
     pub transform: Transform,
     pub scale: NoiseSetting,
     pub law: ErrorLaw,
     pub rho: f64,
+    pub discrepancy: Option<DiscrepancyAt>,
+    pub geometry: Cow<'a, Geometry>,
+    pub(super) covariance: Option<&'a Covariance>,
+    pub(super) whole: Option<&'a OnceLock<Option<Factored>>>,
 }
 
 /// The distribution of an error, in units of its scale.
@@ -38,20 +66,36 @@ pub enum ErrorLaw {
     Student { df: NoiseSetting },
 }
 
-fn one_number(name: &str, expression: &Expression, inputs: Inputs) -> Result<f64, String> {
-    match expression.evaluate(inputs)?[..] {
-        [only] => Ok(only),
-        ref values => Err(format!("its `{name}` must be one number, and has {} values", values.len())),
-    }
-}
-
 impl Additive {
+    pub fn new(
+        family: AdditiveFamily,
+        scale: Expression,
+        ar1: Option<Expression>,
+        coordinates: Arc<Coordinates>,
+    ) -> Self {
+        Self { family, scale, ar1, discrepancy: None, coordinates, worked_out: Arc::default() }
+    }
+
+    pub fn with_discrepancy(self, discrepancy: Option<Discrepancy>) -> Self {
+        Self { discrepancy, worked_out: Arc::default(), ..self }
+    }
+
+    pub fn discrepancy(&self) -> Option<&Discrepancy> {
+        self.discrepancy.as_ref()
+    }
+
+    /// Whether the noise's own errors may correlate.
+    pub fn is_correlated(&self) -> bool {
+        self.ar1.is_some() || matches!(self.family, AdditiveFamily::MultivariateNormal(_))
+    }
+
     pub fn name(&self) -> &'static str {
         match self.family {
             AdditiveFamily::Normal => "normal",
             AdditiveFamily::LogNormal => "lognormal",
             AdditiveFamily::BoxCox { .. } => "box_cox",
             AdditiveFamily::StudentT { .. } => "student_t",
+            AdditiveFamily::MultivariateNormal(_) => "multivariate_normal",
         }
     }
 
@@ -61,20 +105,33 @@ impl Additive {
             AdditiveFamily::Normal | AdditiveFamily::BoxCox { .. } => "sd",
             AdditiveFamily::LogNormal => "sigma",
             AdditiveFamily::StudentT { .. } => "scale",
+            AdditiveFamily::MultivariateNormal(_) => "covariance",
         }
     }
 
     pub(super) fn settings(&self) -> Vec<&Expression> {
         let shape = match &self.family {
             AdditiveFamily::BoxCox { lambda: shape } | AdditiveFamily::StudentT { df: shape } => Some(shape),
-            AdditiveFamily::Normal | AdditiveFamily::LogNormal => None,
+            AdditiveFamily::Normal | AdditiveFamily::LogNormal | AdditiveFamily::MultivariateNormal(_) => {
+                None
+            }
         };
-        [&self.scale].into_iter().chain(shape).chain(&self.ar1).collect()
+        let of_discrepancy = self.discrepancy.iter().flat_map(Discrepancy::settings);
+        [&self.scale].into_iter().chain(shape).chain(&self.ar1).chain(of_discrepancy).collect()
     }
 
-    fn transform(&self, inputs: Inputs) -> Result<Transform, String> {
+    pub(super) fn is_constant(&self) -> bool {
+        *self
+            .worked_out
+            .is_constant
+            .get_or_init(|| self.settings().iter().all(|setting| setting.is_constant()))
+    }
+
+    pub fn transform(&self, inputs: Inputs) -> Result<Transform, String> {
         Ok(match &self.family {
-            AdditiveFamily::Normal | AdditiveFamily::StudentT { .. } => Transform::Identity,
+            AdditiveFamily::Normal
+            | AdditiveFamily::StudentT { .. }
+            | AdditiveFamily::MultivariateNormal(_) => Transform::Identity,
             AdditiveFamily::LogNormal => Transform::Log,
             AdditiveFamily::BoxCox { lambda } => Transform::box_cox(one_number("lambda", lambda, inputs)?),
         })
@@ -87,146 +144,88 @@ impl Additive {
         }
     }
 
-    pub(super) fn at(&self, inputs: Inputs, length: usize) -> Result<AdditiveAt, String> {
+    pub(super) fn geometry(&self, length: usize) -> Cow<'_, Geometry> {
+        let work_out = || Geometry::of(&[ValueList { coordinates: &self.coordinates, length }]);
+        match self.worked_out.geometry.get_or_init(work_out) {
+            kept if kept.points.height() == length => Cow::Borrowed(kept),
+            _ => Cow::Owned(work_out()),
+        }
+    }
+
+    pub fn at(&self, inputs: Inputs, length: usize) -> Result<AdditiveAt<'_>, String> {
         let rho = self.ar1.as_ref().map_or(Ok(0.0), |rho| one_number("ar1", rho, inputs))?;
         if rho.is_nan() || rho.abs() >= 1.0 {
             return Err(format!("its `ar1` is {rho}, and must lie between -1 and 1"));
         }
-        let law = match &self.family {
+        let (law, covariance) = match &self.family {
             AdditiveFamily::StudentT { df } => {
-                ErrorLaw::Student { df: NoiseSetting::of("`df`", df, inputs, length)? }
+                (ErrorLaw::Student { df: NoiseSetting::of("`df`", df, inputs, length)? }, None)
             }
+            AdditiveFamily::MultivariateNormal(covariance) if covariance.sds.len() != length => {
+                let rows = covariance.sds.len();
+                return Err(format!("its covariance has {rows} rows, and the output has {length} values"));
+            }
+            AdditiveFamily::MultivariateNormal(covariance) => (ErrorLaw::Normal, Some(&**covariance)),
             AdditiveFamily::Normal | AdditiveFamily::LogNormal | AdditiveFamily::BoxCox { .. } => {
-                ErrorLaw::Normal
+                (ErrorLaw::Normal, None)
             }
         };
+        // Independent errors have no use for a geometry, and their lists may be of any length.
+        let geometry =
+            self.geometry(if self.is_correlated() || self.discrepancy.is_some() { length } else { 0 });
         Ok(AdditiveAt {
             transform: self.transform(inputs)?,
             scale: NoiseSetting::of("scale", &self.scale, inputs, length)?,
+            discrepancy: self.discrepancy.as_ref().map(|own| own.at(inputs, length)).transpose()?,
+            whole: (self.is_constant() && matches!(geometry, Cow::Borrowed(_)))
+                .then_some(&self.worked_out.whole),
+            geometry,
+            covariance,
             law,
             rho,
         })
     }
 }
 
-impl AdditiveAt {
-    fn transformed<'a>(&self, data: &'a OutputData) -> Cow<'a, TransformedData> {
+impl AdditiveAt<'_> {
+    pub(super) fn transformed<'b>(&self, data: &'b OutputData) -> Cow<'b, TransformedData> {
         data.transformed
             .as_ref()
             .map_or_else(|| Cow::Owned(TransformedData::new(&data.values, self.transform)), Cow::Borrowed)
     }
 
-    /// Each error in units of its scale.
-    fn errors(&self, locations: &[f64], observed: &TransformedData) -> Vec<Datum> {
-        let error = |(index, (datum, location)): (usize, (&Datum, &f64))| {
-            // An error that cannot be worked out is no gap.
-            let error = (datum.value - location) / self.scale[index];
-            Datum {
-                value: if error.is_nan() && !datum.value.is_nan() { f64::INFINITY } else { error },
-                ..*datum
-            }
-        };
-        observed.values.iter().zip(locations).enumerate().map(error).collect()
+    /// The data less `locations`, which are the clean values under the transform.
+    pub(super) fn misses(&self, locations: &[f64], data: &OutputData) -> Vec<Datum> {
+        self.transformed(data).less(locations, |_| 1.0)
     }
 
-    fn to_normal(&self, errors: &mut [Datum]) {
+    /// Each of those in units of its scale.
+    pub(super) fn errors(&self, locations: &[f64], data: &OutputData) -> Vec<Datum> {
+        self.transformed(data).less(locations, |value| self.scale[value])
+    }
+
+    pub(super) fn to_normal(&self, errors: &mut [Datum]) {
         match &self.law {
             ErrorLaw::Normal => {}
             ErrorLaw::Student { df } => {
-                errors
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(index, error)| error.value = student::to_normal(df[index], error.value));
+                for (index, error) in errors.iter_mut().enumerate().filter(|(_, error)| !error.value.is_nan())
+                {
+                    error.value = student::to_normal(df[index], error.value);
+                }
             }
         }
     }
 
-    /// `locations` are the clean values under the transform.
-    pub fn log_density(&self, locations: &[f64], data: &OutputData) -> f64 {
-        let observed = self.transformed(data);
-        let mut errors = self.errors(locations, &observed);
-        let is_exact = |index: &usize| {
-            observed.values[*index].censored.is_none() && !observed.values[*index].value.is_nan()
-        };
-        let exact = || (0..observed.values.len()).filter(is_exact);
-        let mut total = observed.log_derivative - sum_over(&self.scale, exact(), f64::ln);
-        let is_plain = |error: &Datum| error.censored.is_none() && !error.value.is_infinite();
+    /// The error, in units of its scale, that has this normal score.
+    pub(super) fn error_of(&self, index: usize, score: f64) -> f64 {
         match &self.law {
-            ErrorLaw::Normal => {}
-            ErrorLaw::Student { df } if df.0.len() == 1 && errors.iter().all(is_plain) => {
-                if self.rho == 0.0 {
-                    return total + student::log_density_of_all(df[0], &errors);
-                }
-                total += student::to_normal_scores(df[0], &mut errors);
-            }
-            ErrorLaw::Student { df } => {
-                total += sum_over(df, exact(), student::log_height);
-                total += exact().map(|index| student::log_fall(df[index], errors[index].value)).sum::<f64>();
-                if self.rho == 0.0 {
-                    exact().for_each(|index| errors[index].value = f64::NAN);
-                }
-                // What is left to add is the copula, and the chance of the censored values.
-                self.to_normal(&mut errors);
-                let scores = exact().map(|index| errors[index].value).filter(|score| !score.is_nan());
-                total -= scores.map(stats::normal_log_density).sum::<f64>();
-            }
+            ErrorLaw::Normal => score,
+            ErrorLaw::Student { df } => student::from_normal(df[index], score),
         }
-        autoregression::filter(&errors, self.rho, |term| total += term.log_density);
-        total
     }
 
-    pub(super) fn gradients(&self, clean: &[f64], data: &OutputData) -> Option<Vec<f64>> {
-        let errors = self.errors(&self.transform.apply_all(clean), &self.transformed(data));
-        let derivative = |(index, &Datum { value, censored }): (usize, &Datum)| {
-            let pull = match &self.law {
-                ErrorLaw::Normal => value,
-                ErrorLaw::Student { df } => (df[index] + 1.0) * value / (df[index] + value * value),
-            };
-            let derivative = if value.is_nan() {
-                0.0
-            } else {
-                pull * self.transform.derivative(clean[index]) / self.scale[index]
-            };
-            (self.rho == 0.0 && censored.is_none()).then_some(derivative)
-        };
-        errors.iter().enumerate().map(derivative).collect()
-    }
-
-    pub(super) fn forward(&self, clean: &[f64], data: &OutputData) -> Vec<f64> {
-        let mut errors = self.errors(&self.transform.apply_all(clean), &self.transformed(data));
-        self.to_normal(&mut errors);
-        let mut z = vec![f64::NAN; clean.len()];
-        autoregression::filter(&errors, self.rho, |term| z[term.position] = term.score);
-        z
-    }
-
-    pub(super) fn inverse(&self, clean: &[f64], z: &[f64]) -> Vec<f64> {
-        let mut scores = z.to_vec();
-        autoregression::from_innovations(&mut scores, self.rho);
-        let noisy = |(index, (&value, score)): (usize, (&f64, f64))| {
-            let error = self.scale[index]
-                * match &self.law {
-                    ErrorLaw::Normal => score,
-                    ErrorLaw::Student { df } => student::from_normal(df[index], score),
-                };
-            match self.transform {
-                Transform::Log if value >= 0.0 => value * error.exp(),
-                // A negative λ has no value for an image past -1 / λ, as a positive one has none below it.
-                transform @ Transform::BoxCox(_) => match transform.invert(transform.apply(value) + error) {
-                    f64::INFINITY => 0.0,
-                    noisy => noisy,
-                },
-                transform => transform.invert(transform.apply(value) + error),
-            }
-        };
-        clean.iter().zip(scores).enumerate().map(noisy).collect()
-    }
-}
-
-/// The sum of a function of a setting over these positions.
-fn sum_over(setting: &NoiseSetting, positions: impl Iterator<Item = usize>, function: fn(f64) -> f64) -> f64 {
-    match setting.0[..] {
-        [shared] => positions.count() as f64 * function(shared),
-        _ => positions.map(|position| function(setting[position])).sum(),
+    /// A clean value with the noise that has this normal score.
+    pub fn with_score(&self, index: usize, clean: f64, score: f64) -> f64 {
+        self.transform.shift(clean, self.scale[index] * self.error_of(index, score))
     }
 }

@@ -1,6 +1,6 @@
 //! A stationary Gaussian AR(1) series of unit variance, seen with gaps and censored values.
 //!
-//! Two values that are k places apart correlate by ρᵏ, so a gap only weakens the link across it. A run of censored
+//! Two values that are k steps apart correlate by ρᵏ, so a gap only weakens the link across it. A run of censored
 //! values is integrated out by a filter on Gauss-Legendre nodes.
 
 use std::sync::LazyLock;
@@ -9,6 +9,7 @@ use super::data::{Datum, Side};
 use crate::base::math::linalg::Eigen;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, LN_SQRT_2PI};
+use crate::problem::geometry::{Lag, TimeSteps};
 
 /// Rules of more and more nodes on (0, 1), from the eigenvectors of Legendre's recurrence (Golub and Welsch).
 static RULES: LazyLock<[Vec<QuadratureNode>; 3]> = LazyLock::new(|| {
@@ -96,18 +97,20 @@ impl Carryover<'_> {
     }
 }
 
-/// Visits each value that is not missing, in order.
-pub fn filter(series: &[Datum], rho: f64, mut visit: impl FnMut(Innovation)) {
+/// Visits each value that is not missing, in the order of `steps`. With a `rho` of 0 those are not read.
+pub fn filter(series: &[Datum], rho: f64, steps: &TimeSteps, mut visit: impl FnMut(Innovation)) {
     let (mut nodes, mut last) = (vec![QuadratureNode { at: 0.0, weight: 1.0 }], None);
     let next_sd = (1.0 - rho * rho).sqrt();
     let log_next_sd = next_sd.ln();
-    for (position, &Datum { value, censored }) in
-        series.iter().enumerate().filter(|(_, datum)| !datum.value.is_nan())
-    {
-        let lag = last.replace(position).map(|last| position - last);
-        if let ([node], Some(1), None) = (&mut nodes[..], lag, censored) {
+    let order = (0..series.len()).map(|place| if rho == 0.0 { place } else { steps.order[place] });
+    for position in order.filter(|position| !series[*position].value.is_nan()) {
+        let Datum { value, censored } = series[position];
+        let lag = last.replace(position).filter(|_| rho != 0.0).and_then(|last| steps.lag(last, position));
+        if let ([node], None) = (&mut nodes[..], censored)
+            && (rho == 0.0 || lag.is_some_and(Lag::is_one))
+        {
             // The usual case, with no logarithm to take.
-            let score = (value - rho * node.at) / next_sd;
+            let score = if rho == 0.0 { value } else { (value - rho * node.at) / next_sd };
             visit(Innovation {
                 position,
                 log_density: -0.5 * score * score - LN_SQRT_2PI - log_next_sd,
@@ -116,7 +119,7 @@ pub fn filter(series: &[Datum], rho: f64, mut visit: impl FnMut(Innovation)) {
             node.at = value;
             continue;
         }
-        let correlation = lag.map_or(0.0, |lag| rho.powi(lag as i32));
+        let correlation = lag.map_or(0.0, |lag| lag.correlation(rho));
         let prediction =
             Carryover { nodes: &nodes, correlation, sd: (1.0 - correlation * correlation).sqrt() };
         let Some(side) = censored else {
@@ -138,12 +141,21 @@ pub fn filter(series: &[Datum], rho: f64, mut visit: impl FnMut(Innovation)) {
     }
 }
 
-pub fn to_innovations(series: &mut [f64], rho: f64) {
-    let sd = (1.0 - rho * rho).sqrt();
-    (1..series.len()).rev().for_each(|index| series[index] = (series[index] - rho * series[index - 1]) / sd);
+/// Each value that has one before it, in time.
+fn links(rho: f64, steps: &TimeSteps) -> impl DoubleEndedIterator<Item = ([usize; 2], f64)> {
+    let link =
+        move |pair: &[usize]| Some(([pair[0], pair[1]], steps.lag(pair[0], pair[1])?.correlation(rho)));
+    steps.order.windows(2).filter_map(link)
 }
 
-pub fn from_innovations(series: &mut [f64], rho: f64) {
-    let sd = (1.0 - rho * rho).sqrt();
-    (1..series.len()).for_each(|index| series[index] = rho * series[index - 1] + sd * series[index]);
+pub fn to_innovations(series: &mut [f64], rho: f64, steps: &TimeSteps) {
+    for ([before, own], correlation) in links(rho, steps).rev() {
+        series[own] = (series[own] - correlation * series[before]) / (1.0 - correlation * correlation).sqrt();
+    }
+}
+
+pub fn from_innovations(series: &mut [f64], rho: f64, steps: &TimeSteps) {
+    for ([before, own], correlation) in links(rho, steps) {
+        series[own] = correlation * series[before] + (1.0 - correlation * correlation).sqrt() * series[own];
+    }
 }

@@ -6,9 +6,11 @@ use statrs::function::beta::checked_beta_reg;
 use statrs::function::factorial::ln_factorial;
 use statrs::function::gamma::{checked_gamma_lr, checked_gamma_ur};
 
-use super::data::{Datum, NoiseSetting, OutputData, Side};
+use super::data::{Datum, OutputData, Side, WithOutliers};
+use super::setting::NoiseSetting;
 use crate::base::math::stats;
 use crate::base::seed::Rng;
+use crate::problem::outliers::OutlierLaw;
 
 /// Past this the incomplete beta function converges slowly, and the count is as good as normal.
 const LARGE: f64 = 1e4;
@@ -72,22 +74,22 @@ impl Counts {
     }
 
     pub(super) fn log_probability(&self, clean: &[f64], data: &OutputData) -> f64 {
-        let term = |(index, &Datum { value, censored }): (usize, &Datum)| match (
-            self.around(index, clean[index]),
-            censored,
-        ) {
-            _ if value.is_nan() => 0.0,
-            (None, _) => f64::NEG_INFINITY,
-            (Some(count), None) => count.log_probability(value),
-            // The one term keeps a far tail from vanishing.
-            (Some(count), Some(Side::Below)) => {
-                count.tails(value).up_to.ln().max(count.log_probability(value))
-            }
-            (Some(count), Some(Side::Above)) => {
-                count.tails(value - 1.0).above.ln().max(count.log_probability(value))
-            }
+        let term = |(index, datum): (usize, &Datum)| match self.around(index, clean[index]) {
+            _ if datum.value.is_nan() => 0.0,
+            count => count.map_or(f64::NEG_INFINITY, |count| count.log_chance(*datum)),
         };
         data.values.iter().enumerate().map(term).sum()
+    }
+
+    pub(super) fn with_outliers(&self, clean: &[f64], data: &OutputData, law: OutlierLaw) -> WithOutliers {
+        let mixed = |(index, datum): (usize, &Datum)| match self.around(index, clean[index]) {
+            _ if datum.value.is_nan() => None,
+            Some(count) => {
+                Some(law.mix(count.log_chance(*datum), count.log_chance_if_wider(*datum, law.scale)))
+            }
+            None => Some(law.mix(f64::NEG_INFINITY, f64::NEG_INFINITY)),
+        };
+        WithOutliers::of_each(0.0, data.values.iter().enumerate().map(mixed))
     }
 
     pub(super) fn gradients(&self, clean: &[f64], data: &OutputData) -> Option<Vec<f64>> {
@@ -164,6 +166,26 @@ impl CountLaw {
             Self::Poisson { mean } => mean,
         };
         if mean == 0.0 { Some(0.0) } else { Some(rng.sample(Poisson::new(mean).ok()?)) }
+    }
+
+    fn log_chance(self, Datum { value, censored }: Datum) -> f64 {
+        let own = self.log_probability(value);
+        match censored {
+            None => own,
+            // The one term keeps a far tail from vanishing.
+            Some(Side::Below) => self.tails(value).up_to.ln().max(own),
+            Some(Side::Above) => self.tails(value - 1.0).above.ln().max(own),
+        }
+    }
+
+    /// Under a negative binomial of the same mean, and `scale` times the sd. It is cut at a binomial's `n`.
+    fn log_chance_if_wider(self, datum: Datum, scale: f64) -> f64 {
+        let mean = self.mean().max(f64::MIN_POSITIVE.cbrt());
+        let dispersion =
+            ((scale * scale * self.variance().max(mean.min(1.0)) - mean) / (mean * mean)).max(1e-9);
+        let wider = Self::NegativeBinomial { mean, dispersion };
+        let kept = if let Self::Binomial { trials, .. } = self { wider.tails(trials).up_to } else { 1.0 };
+        (wider.log_chance(datum) - kept.ln()).min(0.0)
     }
 
     fn log_probability(self, count: f64) -> f64 {

@@ -1,9 +1,8 @@
-//! What a noise is evaluated on: observed values, and its own settings.
+//! The observed values that a noise is evaluated on.
 
-use std::ops::Index;
-
+use super::covariance::Factored;
 use super::transform::Transform;
-use crate::problem::expression::{Expression, Inputs};
+use crate::problem::outliers::Mixed;
 
 /// Where a censored value lies, beside the limit that stands for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -63,6 +62,19 @@ impl TransformedData {
         let values = values.iter().map(apply).collect();
         Self { values, log_derivative }
     }
+
+    /// Each value less its location, in its own unit.
+    pub fn less(&self, locations: &[f64], unit: impl Fn(usize) -> f64) -> Vec<Datum> {
+        let error = |(index, (datum, location)): (usize, (&Datum, &f64))| {
+            // An error that cannot be worked out is no gap.
+            let error = (datum.value - location) / unit(index);
+            Datum {
+                value: if error.is_nan() && !datum.value.is_nan() { f64::INFINITY } else { error },
+                ..*datum
+            }
+        };
+        self.values.iter().zip(locations).enumerate().map(error).collect()
+    }
 }
 
 impl OutputData {
@@ -71,32 +83,30 @@ impl OutputData {
     }
 }
 
-/// One number for a whole output, or one for each of its values.
-#[derive(Clone, Debug)]
-pub struct NoiseSetting(pub Vec<f64>);
-
-impl NoiseSetting {
-    pub fn of(name: &str, expression: &Expression, inputs: Inputs, length: usize) -> Result<Self, String> {
-        let mut values = expression.evaluate(inputs)?;
-        let has_gaps = |list: &[f64]| list.iter().any(|value| value.is_nan());
-        if ![1, length].contains(&values.len()) {
-            return Err(format!("its {name} has {} values, and the output has {length}", values.len()));
-        }
-        if values.len() > 1 && has_gaps(&values) && expression.lists().into_iter().any(has_gaps) {
-            // A file of error bars has gaps where the data do, and nothing is compared there.
-            values.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = 0.0);
-        }
-        match values.iter().find(|value| !(0.0..f64::INFINITY).contains(*value)) {
-            Some(bad) => Err(format!("its {name} is {bad}")),
-            None => Ok(Self(values)),
-        }
-    }
+/// One output's observed values, with whatever its noise can work out from them once.
+pub struct PreparedData {
+    pub data: OutputData,
+    /// If their errors are Gaussian and taken together, with a covariance that no θ changes.
+    pub factored: Option<Factored>,
 }
 
-impl Index<usize> for NoiseSetting {
-    type Output = f64;
+/// The density of values of which some may be outliers.
+pub struct WithOutliers {
+    pub log_density: f64,
+    /// That each is one; 0 in a gap.
+    pub chances: Vec<f64>,
+}
 
-    fn index(&self, position: usize) -> &f64 {
-        &self.0[position.min(self.0.len() - 1)]
+impl WithOutliers {
+    /// Of independent values.
+    pub fn of_each(constant: f64, values: impl Iterator<Item = Option<Mixed>>) -> Self {
+        let mut all = Self { log_density: constant, chances: Vec::with_capacity(values.size_hint().0) };
+        for Mixed { log_density, chance } in
+            values.map(|one| one.unwrap_or(Mixed { log_density: 0.0, chance: 0.0 }))
+        {
+            all.log_density += log_density;
+            all.chances.push(chance);
+        }
+        all
     }
 }

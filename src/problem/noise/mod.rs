@@ -5,9 +5,14 @@
 
 mod additive;
 mod autoregression;
-mod correlated;
 mod counts;
+mod covariance;
 mod data;
+mod density;
+mod dependent;
+mod discrepancy;
+mod propagation;
+mod setting;
 mod student;
 mod support;
 #[cfg(test)]
@@ -15,21 +20,23 @@ mod tests;
 mod transform;
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
 pub use additive::{Additive, AdditiveAt, AdditiveFamily, ErrorLaw};
-pub use correlated::Covariance;
 use counts::Counts;
-pub use data::{Datum, OutputData, Side};
+pub use covariance::{Covariance, Factored};
+pub use data::{Datum, OutputData, PreparedData, Side, WithOutliers};
+pub use discrepancy::{Correlogram, Discrepancy, DiscrepancyAt, Smoothness};
+use setting::NoiseSetting;
 pub use transform::Transform;
 
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::Rng;
 use crate::problem::expression::{Expression, Inputs};
+use crate::problem::outliers::OutlierLaw;
 
 /// A solver's error, as a share of the largest value of its output, or of 1.
 const ROUNDING: f64 = 1e-4;
@@ -40,7 +47,6 @@ const NO_COUNT: f64 = 1e-2;
 #[derive(Clone, Debug)]
 pub enum Noise {
     Additive(Additive),
-    MultivariateNormal(Arc<Covariance>),
     Poisson,
     /// Variance = mean + dispersion × mean².
     NegativeBinomial {
@@ -54,8 +60,7 @@ pub enum Noise {
 
 /// A noise with its settings worked out, for one θ.
 pub enum NoiseAt<'a> {
-    Additive(AdditiveAt),
-    MultivariateNormal(&'a Covariance),
+    Additive(AdditiveAt<'a>),
     Counts(Counts),
 }
 
@@ -64,7 +69,6 @@ impl Noise {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Additive(additive) => additive.name(),
-            Self::MultivariateNormal(_) => "multivariate_normal",
             Self::Poisson => "poisson",
             Self::NegativeBinomial { .. } => "negative_binomial",
             Self::Binomial { .. } => "binomial",
@@ -75,7 +79,7 @@ impl Noise {
         match self {
             Self::Additive(additive) => additive.settings(),
             Self::NegativeBinomial { dispersion: only } | Self::Binomial { trials: only } => vec![only],
-            Self::MultivariateNormal(_) | Self::Poisson => Vec::new(),
+            Self::Poisson => Vec::new(),
         }
     }
 
@@ -83,8 +87,23 @@ impl Noise {
     pub fn fixed_transform(&self) -> Option<Transform> {
         match self {
             Self::Additive(additive) => additive.fixed_transform(),
-            Self::MultivariateNormal(_) => Some(Transform::Identity),
             Self::Poisson | Self::NegativeBinomial { .. } | Self::Binomial { .. } => None,
+        }
+    }
+
+    pub fn additive(&self) -> Option<&Additive> {
+        if let Self::Additive(additive) = self { Some(additive) } else { None }
+    }
+
+    pub fn discrepancy(&self) -> Option<&Discrepancy> {
+        self.additive()?.discrepancy()
+    }
+
+    /// The error of the measurement alone.
+    pub fn without_discrepancy(&self) -> Self {
+        match self.additive().filter(|additive| additive.discrepancy().is_some()) {
+            Some(additive) => Self::Additive(additive.clone().with_discrepancy(None)),
+            None => self.clone(),
         }
     }
 
@@ -106,19 +125,12 @@ impl Noise {
     pub fn at(&self, inputs: Inputs, length: usize) -> Result<NoiseAt<'_>, String> {
         Ok(match self {
             Self::Additive(additive) => NoiseAt::Additive(additive.at(inputs, length)?),
-            Self::MultivariateNormal(covariance) if covariance.size() != length => {
-                return Err(format!(
-                    "its covariance has {} rows, and the output has {length} values",
-                    covariance.size()
-                ));
-            }
-            Self::MultivariateNormal(covariance) => NoiseAt::MultivariateNormal(covariance),
             Self::Poisson => NoiseAt::Counts(Counts::Poisson),
             Self::NegativeBinomial { dispersion } => NoiseAt::Counts(Counts::NegativeBinomial(
-                data::NoiseSetting::of("dispersion", dispersion, inputs, length)?,
+                NoiseSetting::of("dispersion", dispersion, inputs, length)?,
             )),
             Self::Binomial { trials } => {
-                NoiseAt::Counts(Counts::binomial(data::NoiseSetting::of("`n`", trials, inputs, length)?)?)
+                NoiseAt::Counts(Counts::binomial(NoiseSetting::of("`n`", trials, inputs, length)?)?)
             }
         })
     }
@@ -126,18 +138,19 @@ impl Noise {
     /// Observed values, ready for many evaluations.
     pub fn prepare(&self, values: Vec<Datum>) -> PreparedData {
         let data = OutputData::new(values, self.fixed_transform());
-        let factor = match self {
-            Self::MultivariateNormal(covariance) => Some(covariance.of_observed(&data)),
-            _ => None,
+        let factor = |additive: &Additive| {
+            let values = &data.transformed.as_ref()?.values;
+            let at = additive.at(Inputs::default(), values.len()).ok()?;
+            let is_gaussian =
+                matches!(at.law, ErrorLaw::Normal) && values.iter().all(|one| one.censored.is_none());
+            (at.is_joint(None) && is_gaussian)
+                .then(|| at.factored(values.len(), |value| !values[value].value.is_nan()))?
         };
-        PreparedData { data, factor }
+        PreparedData {
+            factored: self.additive().filter(|additive| additive.is_constant()).and_then(factor),
+            data,
+        }
     }
-}
-
-/// One output's observed values, with whatever its noise can work out from them once.
-pub struct PreparedData {
-    pub data: OutputData,
-    pub factor: Option<correlated::ObservedFactor>,
 }
 
 impl NoiseAt<'_> {
@@ -149,7 +162,7 @@ impl NoiseAt<'_> {
             Self::Additive(additive) if additive.transform != Transform::Identity => {
                 (f64::INFINITY, ROUNDING)
             }
-            Self::Additive(_) | Self::MultivariateNormal(_) => return clean.into(),
+            Self::Additive(_) => return clean.into(),
         };
         if clean.iter().all(|value| (0.0..=high).contains(value)) {
             return clean.into();
@@ -165,10 +178,9 @@ impl NoiseAt<'_> {
         let clean = &*self.rounded_to_edge(clean);
         let noisy = match self {
             Self::Counts(counts) => counts.draw(clean, rng),
-            Self::Additive(AdditiveAt { law: ErrorLaw::Student { df }, scale, rho: 0.0, .. }) => (0..clean
-                .len())
-                .map(|index| clean[index] + scale[index] * student::draw(df[index], rng))
-                .collect(),
+            Self::Additive(additive @ AdditiveAt { law: ErrorLaw::Student { df }, rho: 0.0, .. }) => {
+                additive.draw_student(clean, df, rng)
+            }
             _ => self.inverse(clean, &clean.iter().map(|_| rng.sample(StandardNormal)).collect::<Vec<f64>>()),
         };
         match noisy.iter().position(|value| value.is_nan()) {
@@ -183,35 +195,40 @@ impl NoiseAt<'_> {
     /// The log density of the values that are there, or the log probability of a count or a censored value.
     pub fn log_density(&self, clean: &[f64], observed: &PreparedData) -> f64 {
         let clean = &*self.rounded_to_edge(clean);
-        match (self, &observed.factor) {
-            (Self::Additive(additive), _) => {
-                additive.log_density(&additive.transform.apply_all(clean), &observed.data)
-            }
-            (Self::Counts(counts), _) => counts.log_probability(clean, &observed.data),
-            (Self::MultivariateNormal(_), factor) => {
-                factor.as_ref().map_or(f64::NAN, |factor| factor.log_density(clean, &observed.data))
-            }
+        match self {
+            Self::Additive(additive) => additive.log_density(&additive.transform.apply_all(clean), observed),
+            Self::Counts(counts) => counts.log_probability(clean, &observed.data),
         }
     }
 
-    /// The derivative of that by each clean value. `None` unless the values are independent, and none is censored.
-    pub fn gradients(&self, clean: &[f64], observed: &PreparedData) -> Option<Vec<f64>> {
+    /// As `log_density`, where each value may have a wider noise.
+    pub fn with_outliers(&self, clean: &[f64], observed: &PreparedData, law: OutlierLaw) -> WithOutliers {
+        let clean = &*self.rounded_to_edge(clean);
         match self {
-            Self::Additive(additive) => additive.gradients(clean, &observed.data),
-            Self::Counts(counts) => counts.gradients(clean, &observed.data),
-            Self::MultivariateNormal(_) => None,
+            Self::Additive(additive) => additive.with_outliers(clean, observed, law),
+            Self::Counts(counts) => counts.with_outliers(clean, &observed.data, law),
+        }
+    }
+
+    /// The derivative of the log density by each clean value. `None` if there is no formula for it.
+    pub fn gradients(
+        &self,
+        clean: &[f64],
+        observed: &PreparedData,
+        outliers: Option<OutlierLaw>,
+    ) -> Option<Vec<f64>> {
+        match self {
+            Self::Additive(additive) => additive.gradients(clean, observed, outliers),
+            Self::Counts(counts) => counts.gradients(clean, &observed.data).filter(|_| outliers.is_none()),
         }
     }
 
     /// z for each value, and NaN for one that is missing. A count or a censored value has the middle of its range.
     pub fn forward(&self, clean: &[f64], observed: &PreparedData) -> Vec<f64> {
         let clean = &*self.rounded_to_edge(clean);
-        match (self, &observed.factor) {
-            (Self::Additive(additive), _) => additive.forward(clean, &observed.data),
-            (Self::Counts(counts), _) => counts.forward(clean, &observed.data),
-            (Self::MultivariateNormal(_), factor) => {
-                factor.as_ref().map_or(Vec::new(), |factor| factor.forward(clean, &observed.data))
-            }
+        match self {
+            Self::Additive(additive) => additive.forward(clean, observed),
+            Self::Counts(counts) => counts.forward(clean, &observed.data),
         }
     }
 
@@ -221,7 +238,6 @@ impl NoiseAt<'_> {
         match self {
             Self::Additive(additive) => additive.inverse(clean, z),
             Self::Counts(counts) => counts.inverse(clean, z),
-            Self::MultivariateNormal(covariance) => covariance.inverse(clean, z),
         }
     }
 
@@ -236,21 +252,16 @@ impl NoiseAt<'_> {
     /// The noise's sd about each clean value, to first order.
     pub fn sds(&self, clean: &[f64]) -> Vec<f64> {
         let sd = |(index, value): (usize, &f64)| match self {
-            Self::Additive(additive) => additive.scale[index] / additive.transform.derivative(*value),
+            Self::Additive(additive) => additive.sd(index) / additive.transform.derivative(*value),
             Self::Counts(counts) => counts.sd_of_clean(index, *value),
-            Self::MultivariateNormal(covariance) => covariance.sd(index),
         };
         clean.iter().enumerate().map(sd).collect()
     }
 
     /// Rows of errors in units of `sds`, with the noise's correlation taken out.
     pub fn decorrelate(&self, mut rows: Matrix) -> Matrix {
-        match self {
-            Self::Additive(additive) => {
-                rows.rows_mut().for_each(|row| autoregression::to_innovations(row, additive.rho))
-            }
-            Self::MultivariateNormal(covariance) => return covariance.decorrelate(rows),
-            Self::Counts(_) => {}
+        if let Self::Additive(additive) = self {
+            additive.decorrelate(&mut rows);
         }
         rows
     }

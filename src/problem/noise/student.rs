@@ -5,6 +5,7 @@ use rand_distr::StudentT;
 use statrs::function::beta::checked_beta_reg;
 
 use super::data::Datum;
+use super::propagation::NormalPart;
 use crate::base::math::stats::{self, FARTHEST};
 use crate::base::seed::Rng;
 
@@ -14,6 +15,21 @@ const NODES: usize = 16;
 /// NaN if `df` is 0.
 pub fn draw(df: f64, rng: &mut Rng) -> f64 {
     StudentT::new(df).map_or(f64::NAN, |student| rng.sample(student))
+}
+
+/// A normal variable whose precision is gamma distributed, by the trapezoidal rule in the logarithm of that.
+pub fn as_mixture(df: f64) -> Vec<NormalPart> {
+    let step = (1.1 / df.sqrt()).min(0.7);
+    let part = |node: i32| {
+        let log = step * f64::from(node);
+        NormalPart { log_weight: 0.5 * df * (log - log.exp_m1()), variance: (-log).exp(), is_outlier: false }
+    };
+    // The wide parts carry the far tail, so much less likely ones are kept than on the other side.
+    let is_needed = |part: &NormalPart| part.log_weight > if part.variance > 1.0 { -40.0 } else { -14.0 };
+    let mut parts: Vec<NormalPart> = (-24..8).map(part).filter(is_needed).collect();
+    let total = stats::log_sum_exp(&parts.iter().map(|part| part.log_weight).collect::<Vec<_>>());
+    parts.iter_mut().for_each(|part| part.log_weight -= total);
+    parts
 }
 
 /// The log density at 0.

@@ -3,6 +3,7 @@
 use super::counts::Counts;
 use super::data::{Datum, Side};
 use super::{Noise, NoiseAt};
+use crate::base::limits;
 use crate::problem::expression::{Expression, Inputs};
 
 /// A noise, ready to look at the values of one output.
@@ -18,6 +19,21 @@ impl Noise {
     /// An error if its settings do not suit an output of this length.
     pub fn data_check(&self, length: usize) -> Result<DataCheck<'_>, String> {
         let settings = self.settings();
+        if let Noise::Additive(additive) = self
+            && additive.discrepancy().is_some()
+            && length > limits::PLACES
+        {
+            let geometry = additive.geometry(length);
+            let is_along = |line: &Vec<usize>| {
+                !additive.is_correlated() || additive.ar1.is_some() && *line == geometry.steps.order
+            };
+            if !geometry.line.as_ref().is_some_and(is_along) {
+                return Err(format!(
+                    "its discrepancy is over {length} values that are no single series, and the limit is {}",
+                    limits::PLACES
+                ));
+            }
+        }
         let is_fixed = settings.iter().all(|setting| setting.is_constant());
         Ok(DataCheck {
             noise: self,

@@ -41,6 +41,19 @@ impl Transform {
         }
     }
 
+    /// The value whose image is that of `value`, plus `error`.
+    pub fn shift(self, value: f64, error: f64) -> f64 {
+        match self {
+            Self::Log if value >= 0.0 => value * error.exp(),
+            // A negative λ has no value for an image past -1 / λ, as a positive one has none below it.
+            Self::BoxCox(_) => match self.invert(self.apply(value) + error) {
+                f64::INFINITY => 0.0,
+                shifted => shifted,
+            },
+            _ => self.invert(self.apply(value) + error),
+        }
+    }
+
     pub fn derivative(self, value: f64) -> f64 {
         match self {
             Self::Identity => 1.0,

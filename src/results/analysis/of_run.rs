@@ -43,7 +43,8 @@ pub fn of_run(context: RunContext, ledger: &Ledger, last: FinalFit) -> Result<An
     notify(Event::Concluded { done: 0, total: CONCLUDING_STEPS });
     let sampler =
         Analyser { plan, posterior: &posterior, simulations: data.len(), runs: Some(&data), seed, stop };
-    let Analysis { draws, quantities, mut summary, .. } = sampler.analyse(&drawn)?;
+    let analysis = sampler.analyse(&drawn)?;
+    let (inliers, Analysis { draws, quantities, mut summary, outliers, .. }) = (analysis.inliers(), analysis);
     stop.check()?;
 
     let (likelihood, profile) = (&*fit.surrogate.likelihood, fit.surrogate.likelihood.profile());
@@ -84,7 +85,7 @@ pub fn of_run(context: RunContext, ledger: &Ledger, last: FinalFit) -> Result<An
     summary.record(calibration::judge(&details.ranks, names, "held-out simulations", data.len()));
     if is_flow {
         let outputs = observation.value_names(&problem.measurement);
-        summary.record(SimulatedLevels::of(&data.successes.x).check(observation, &outputs));
+        summary.record(SimulatedLevels::of(&data.successes.x).check(&inliers, &outputs));
         summary.notes.extend(unchecked(&summary.checks, likelihood.members().len()));
     }
     summary.notes.extend(plan.accounts.iter().map(|account| Warning::note(Note::Read, account)));
@@ -124,8 +125,15 @@ pub fn of_run(context: RunContext, ledger: &Ledger, last: FinalFit) -> Result<An
     summary.warnings.extend(found.into_iter().flatten());
     summary.warnings.extend(incidents(plan, ledger, &fit.surrogate));
     summary.blame_model_first();
-    let mut analysis =
-        Analysis { draws, quantities, summary, details, predicted: None, observation: observation.clone() };
+    let mut analysis = Analysis {
+        draws,
+        quantities,
+        summary,
+        details,
+        predicted: None,
+        observation: observation.clone(),
+        outliers,
+    };
     let inputs = plan.effective_inputs(&[]);
     let whole = data.simulations.iter().any(|run| run.is_partial()).then(|| ledger.whole_runs(round.ids.end));
     analysis.predict(&Predictor {

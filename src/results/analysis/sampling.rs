@@ -5,16 +5,17 @@ use crate::base::event::Stop;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::Seed;
-use crate::base::warning::{Note, Warning};
+use crate::base::warning::{Code, Note, Warning};
 use crate::likelihood::Dataset;
 use crate::posterior::sampler::{self, Search, Target};
 use crate::posterior::{Drawn, Posterior, StandIn};
 use crate::problem::{Observation, Quantity};
 use crate::results::checks::expected_error::ExpectedError;
+use crate::results::checks::influence::Influence;
 use crate::results::checks::warnings::Remedy;
 use crate::results::checks::{
-    self, Details, Estimate, Evidence, Failures, Peaks, Summary, convergence, cut_off, misspecification,
-    priors, residuals, warnings,
+    self, Details, Estimate, Evidence, Failures, OutlierTable, Peaks, Summary, convergence, cut_off,
+    misspecification, priors, residuals, warnings,
 };
 use crate::results::prediction::{LearntPredictions, Predicted, Predictor};
 use crate::workflow::Plan;
@@ -28,9 +29,15 @@ pub struct Analysis {
     pub details: Details,
     pub predicted: Option<Predicted>,
     pub observation: Observation,
+    pub outliers: Option<OutlierTable>,
 }
 
 impl Analysis {
+    /// The data without their likely outliers, which is what the model answers for.
+    pub fn inliers(&self) -> Observation {
+        self.observation.without(&self.outliers.as_ref().map(OutlierTable::likely).unwrap_or_default())
+    }
+
     pub fn predict(&mut self, predictor: &Predictor) -> Result<()> {
         if let Some(LearntPredictions { predicted, estimates, checks, notes }) =
             predictor.learn(&self.draws, self.summary.chains)?
@@ -86,7 +93,15 @@ impl Analyser<'_> {
         let layout = surrogate.likelihood.layout();
         let outputs = layout.names(&observation.value_names(&problem.measurement));
         let profile = surrogate.likelihood.profile();
-        let errors = posterior.errors(thetas, runs);
+        let all_trials =
+            posterior.stand_in.map(|_| Posterior::new(problem, surrogate, observation)).transpose()?;
+        let outliers = OutlierTable::of(all_trials.as_ref().unwrap_or(posterior), thetas)?;
+        let likely = outliers.as_ref().map(OutlierTable::likely).unwrap_or_default();
+        let inliers = (!likely.is_empty()).then(|| observation.without(&likely));
+        // A flow cannot always leave a value out, and then has nothing that it could be checked on.
+        let of_inliers = inliers.as_ref().map(|inliers| Posterior::new(problem, surrogate, inliers).ok());
+        let checked = of_inliers.as_ref().map_or(Some(posterior), Option::as_ref);
+        let errors = checked.map(|checked| checked.errors(thetas, runs)).unwrap_or_default();
         let trial_count = observation.trials.height();
         let has_networks = !profile.has_exact_noise && !observation.is_absent();
         let expected = has_networks.then(|| ExpectedError::of(posterior, thetas, &errors));
@@ -104,7 +119,8 @@ impl Analyser<'_> {
             parameters,
             derived,
             predictions: Vec::new(),
-            evidence: Evidence::new(drawn.evidence, posterior, thetas, &errors),
+            outliers: outliers.as_ref().map(OutlierTable::notable).unwrap_or_default(),
+            evidence: Evidence::new(drawn.evidence, posterior, checked.unwrap_or(posterior), thetas, &errors),
             failures: Failures::default(),
             notes: checks::notes(&layout, &outputs, &observation.lacking(), &surrogate.region),
             checks: Vec::new(),
@@ -118,13 +134,29 @@ impl Analyser<'_> {
             Warning::note(Note::WeightedTrials, message)
         }));
         summary.record(cut_off::check(posterior, drawn, runs, self.seed.child("cut off", 0), self.stop)?);
-        summary.record(misspecification::learnt(posterior, &thetas.select(0..32), &outputs)?);
+        if let Some(checked) = checked {
+            summary.record(misspecification::learnt(checked, &thetas.select(0..32), &outputs)?);
+        }
         summary.record([convergence::chains(&summary.parameters, draws.height(), chains.count)]);
         summary.record(expected.map(|error| error.judge(simulations)));
         summary.record(
             errors.iter().map(|error| convergence::own_error(*error, drawn.error_allowance, simulations)),
         );
-        summary.record(residuals::test(posterior, &problem.measurement, &thetas.select(0..15))?);
+        summary.notes.extend(outliers.as_ref().map(OutlierTable::note));
+        match &outliers {
+            Some(outliers) => summary.record([outliers.check()]),
+            None => summary.record(
+                Influence { posterior, thetas, seed: self.seed.child("influence", 0), stop: self.stop }
+                    .check()?,
+            ),
+        }
+        if let Some(checked) = checked {
+            summary.record(residuals::test(
+                checked,
+                &thetas.select(0..15),
+                summary.warns_of(Code::Influential),
+            )?);
+        }
         if !observation.is_absent() {
             summary.record(priors::compare(joint, &draws));
         }
@@ -141,6 +173,7 @@ impl Analyser<'_> {
             details: Details::default(),
             predicted: None,
             observation: observation.clone(),
+            outliers,
         })
     }
 
@@ -149,7 +182,9 @@ impl Analyser<'_> {
         let (region, inputs) = (&surrogate.region, self.posterior.joint.some_inputs(&drawn.thetas));
         let share = match surrogate.likelihood.profile().has_exact_noise {
             // Its own variance is the better judge of θ, but is too small past the runs that it was fitted to.
-            true if region.is_truncated => Some(region.share_past_one_bound(&inputs)).filter(|share| *share > 0.5),
+            true if region.is_truncated => {
+                Some(region.share_past_one_bound(&inputs)).filter(|share| *share > 0.5)
+            }
             true => None,
             false => Some(region.share_outside(&inputs)),
         };

@@ -40,10 +40,12 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// `thetas` are draws from the posterior, and `errors` are those of the likelihood across them.
+    /// `thetas` are draws from the posterior, and `errors` are those of the likelihood across them. `inliers` is the
+    /// posterior without any likely outliers, whose density owes nothing to what was learnt.
     pub(crate) fn new(
         sampled: LogEvidence,
         posterior: &Posterior,
+        inliers: &Posterior,
         thetas: &Matrix,
         errors: &[ErrorEstimate],
     ) -> Self {
@@ -66,7 +68,7 @@ impl Evidence {
         }
         let layout = likelihood.layout();
         let learning_error = match likelihood.profile().has_exact_noise {
-            false => error_of_networks(posterior, thetas, trials),
+            false => error_of_networks(inliers, thetas, trials),
             true => errors.first().map_or(0.0, |error| error.sd * (posterior.cells.len() as f64).sqrt()),
         };
         let success =

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
-use statrs::distribution::{DiscreteCDF, Poisson};
 
 use super::CheckResult;
+use super::rarity::{self, Rarity};
 use super::trials::{self, TrialValue};
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
@@ -18,11 +18,8 @@ use crate::problem::{Joint, ValueName, name_ranges};
 
 /// The chance of a false alarm that a well-specified model runs, over all outputs and trials.
 const FALSE_ALARM: f64 = 1e-5;
-/// The chance that a trial of a well-specified model is called impossible.
-const FALSE_NAMING: f64 = 0.01;
-/// The chance that several such trials are, for being each beyond `FAR_OUT`, and too many together.
-const FALSE_CROWDING: f64 = 5e-4;
-const FAR_OUT: f64 = 3.5;
+/// That a trial of a well-specified model is called impossible.
+const IMPOSSIBLE: Rarity = Rarity { alone: 0.01, together: 5e-4, far_out: 3.5 };
 /// Trials whose scores are looked at, and the scores over all draws of θ.
 const MOST_TRIALS: usize = 20_000;
 const MOST_SCORES: usize = 100_000;
@@ -38,7 +35,8 @@ pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[ValueName]) -> Re
     } else if found.is_empty() {
         // One absurd value makes all that are conditioned on it look odd, so it is named alone.
         let mut served: IndexMap<*const (), Served> = IndexMap::new();
-        for trial in stratified(observation.trials.height(), MOST_TRIALS) {
+        let has_values = |trial: &usize| observation.trials.row(*trial).iter().any(|value| !value.is_nan());
+        for trial in stratified(observation.trials.height(), MOST_TRIALS).filter(has_values) {
             let Some(marginal) = likelihood.marginal(observation.trials.row(trial)) else { continue };
             let alike = served.entry(std::ptr::from_ref(marginal).cast());
             alike.or_insert(Served { likelihood: marginal, trials: Vec::new() }).trials.push(trial);
@@ -142,14 +140,9 @@ struct ScoredValue {
 /// The furthest of one column's values in `count` trials, if chance does not explain them. `columns` are tested so.
 fn too_rare(mut values: Vec<ScoredValue>, count: usize, columns: usize) -> Vec<ScoredValue> {
     values.sort_by(|a, b| b.size.total_cmp(&a.size));
-    let is_unexplained = |(others, ScoredValue { size, .. }): (usize, &ScoredValue)| {
-        let expected = 2.0 * stats::normal_cdf(-size) * count as f64;
-        let chance = || Poisson::new(expected).map_or(0.0, |poisson| poisson.sf(others as u64));
-        let is_crowded = *size > FAR_OUT && chance() * (columns as f64) < FALSE_CROWDING;
-        is_crowded || expected * (columns as f64) < FALSE_NAMING
-    };
-    let unexplained = values.iter().enumerate().rposition(is_unexplained).map_or(0, |last| last + 1);
-    values.truncate(unexplained);
+    let sizes: Vec<f64> = values.iter().map(|value| value.size).collect();
+    let [alone, together] = [IMPOSSIBLE.alone, IMPOSSIBLE.together].map(|chance| chance / columns as f64);
+    values.truncate(rarity::unexplained(&sizes, count, Rarity { alone, together, ..IMPOSSIBLE }));
     values
 }
 
@@ -216,7 +209,8 @@ pub fn predictive(
 fn unmatched(columns: &[usize], names: &[ValueName], place: &str) -> CheckResult {
     let message = format!(
         "No parameters were found at which the simulator gives the observed {}{place}, so the posterior should not be trusted. \
-         Check the observation's units and order, the priors' ranges and the noise.",
+         Check the observation's units and order, the priors' ranges and the noise. If the simulator is not meant to match a few of \
+         the data, add `outliers: {{share: 0.05}}`.",
         name_ranges(names, columns)
     );
     CheckResult::count(Code::Misspecified, "outputs that the simulator cannot match", columns.len(), message)

@@ -3,6 +3,7 @@
 //! If they do, their scores z are independent and standard normal. A fault here is the model's or the noise's, and more
 //! simulations would not mend it.
 
+use super::neighbours::Neighbours;
 use super::{CheckResult, NormalScores};
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
@@ -10,29 +11,35 @@ use crate::base::math::stats;
 use crate::base::warning::Code;
 use crate::likelihood::Profile;
 use crate::posterior::Posterior;
-use crate::problem::noise::AdditiveFamily;
-use crate::problem::{Measurement, Noise};
+use crate::problem::noise::{Additive, AdditiveFamily};
+use crate::problem::{Geometry, Noise, ValueList};
 
 /// Values of x, over all trials, that are looked at for each draw.
 const MOST_VALUES: usize = 20_000;
 /// Standard errors past which a difference is real.
 const SIGNIFICANT: f64 = 3.5;
+/// Places are fewer than times as a rule, and a fit leaves less correlation among them than chance would. Only a positive
+/// one counts.
+const SIGNIFICANT_IN_SPACE: f64 = 2.4;
 /// Real differences that are smaller than these do not matter.
 const MOST_CORRELATION: f64 = 0.2;
 const MOST_EXCESS_KURTOSIS: f64 = 1.2;
 const MOST_SPREAD: f64 = 1.25;
 /// Residuals this many times too large make the posterior useless.
-const GROSS_SPREAD: f64 = 2.5;
+pub const GROSS_SPREAD: f64 = 2.5;
 
 /// One output's scores at each of several draws from the posterior: a row for each trial.
 struct ResidualScores<'a> {
     name: &'a str,
     noise: &'a Noise,
     draws: Vec<Matrix>,
+    /// Whether a few values have been found to pull the posterior.
+    has_suspects: bool,
 }
 
 /// Checks each output that has noise and is modelled as it is. `thetas` are draws from the posterior.
-pub fn test(posterior: &Posterior, measurement: &Measurement, thetas: &Matrix) -> Result<Vec<CheckResult>> {
+pub fn test(posterior: &Posterior, thetas: &Matrix, has_suspects: bool) -> Result<Vec<CheckResult>> {
+    let measurement = &posterior.joint.problem.measurement;
     let (likelihood, observation) = (&posterior.surrogate.likelihood, posterior.observation);
     let scores =
         measurement.adds_noise().then(|| NormalScores::new(&**likelihood, &posterior.joint, MOST_VALUES));
@@ -48,12 +55,19 @@ pub fn test(posterior: &Posterior, measurement: &Measurement, thetas: &Matrix) -
         let scores = ResidualScores {
             name: &observable.name,
             noise,
+            has_suspects,
             draws: draws.iter().map(|z| z.select_columns(&columns)).collect(),
         };
         if present(&scores.draws[0]).is_empty() {
             continue;
         }
-        results.extend(scores.correlation());
+        let coordinates = measurement.coordinates_of(observable);
+        let geometry = Geometry::of(&[ValueList { coordinates: &coordinates, length: columns.len() }]);
+        let is_mapped = coordinates.places.is_some() || geometry.line.is_none();
+        results.extend(is_mapped.then(|| scores.by_place(&geometry)).flatten());
+        results.extend(
+            (!is_mapped || coordinates.timeline.is_known()).then(|| scores.by_time(&geometry)).flatten(),
+        );
         results.extend(scores.tails());
         results.push(scores.spread(likelihood.profile()));
     }
@@ -68,13 +82,7 @@ fn moment(z: &Matrix, power: i32) -> f64 {
     stats::mean(&present(z).iter().map(|score| score.powi(power)).collect::<Vec<_>>())
 }
 
-fn neighbour_products(z: &Matrix) -> Vec<f64> {
-    z.rows()
-        .flat_map(|row| row.windows(2))
-        .map(|pair| pair[0] * pair[1])
-        .filter(|product| !product.is_nan())
-        .collect()
-}
+const OUTLIERS: &str = "add `outliers: {share: 0.05}`";
 
 impl ResidualScores<'_> {
     fn median(&self, statistic: impl Fn(&Matrix) -> f64) -> f64 {
@@ -85,36 +93,76 @@ impl ResidualScores<'_> {
         present(&self.draws[0]).len() as f64
     }
 
-    fn correlation(&self) -> Option<CheckResult> {
-        let pairs = Some(neighbour_products(&self.draws[0]).len() as f64)
-            .filter(|pairs| *pairs > SIGNIFICANT.powi(2))?;
-        let (name, found) =
-            (self.name, self.median(|z| stats::mean(&neighbour_products(z)) / moment(z, 2).max(1e-12)));
-        let advice = match self.noise {
-            Noise::Additive(additive) if additive.ar1.is_none() => {
-                "Add `ar1: rho` to its noise, with a prior for `rho` such as uniform from 0 to 0.99."
+    /// The correlation of neighbours, and the least that is real. `None` if they are too few to tell.
+    fn correlation(&self, neighbours: &Neighbours, significant: f64) -> Option<[f64; 2]> {
+        let pairs = Some(neighbours.worth(&self.draws[0])).filter(|pairs| *pairs > significant.powi(2))?;
+        let found = self.median(|z| neighbours.covariance(z) / moment(z, 2).max(1e-12));
+        Some([found, MOST_CORRELATION.max(significant / pairs.sqrt())])
+    }
+
+    fn correlated(&self, which: &str, found: f64, advice: &str) -> String {
+        format!(
+            "The residuals of `{}` are correlated: {which} by {found:.2} more than its noise allows. This is the posterior of the stated model, \
+             but it counts each value as fresh evidence, so its width is not to be trusted. {advice}",
+            self.name
+        )
+    }
+
+    fn by_time(&self, geometry: &Geometry) -> Option<CheckResult> {
+        let [found, limit] = self.correlation(&Neighbours::in_time(geometry), SIGNIFICANT)?;
+        let advice = match self.noise.additive() {
+            Some(Additive { family: AdditiveFamily::MultivariateNormal(_), .. }) => {
+                "Its `covariance` lacks this correlation. If the model misses something slow, add a `discrepancy`."
             }
-            Noise::Additive(_) => {
-                "Make its `ar1` a parameter, or widen that prior; if that is not enough, the model misses something slow."
+            Some(additive) if additive.discrepancy().is_some() => {
+                "Make the `sd` and `range` of its `discrepancy` parameters, with wide priors; or try another `kernel`."
             }
-            Noise::MultivariateNormal(_) => {
-                "Its `covariance` lacks this correlation, or the model misses something slow."
+            Some(Additive { ar1: None, .. }) => {
+                "Add `ar1: rho` to its noise, with a prior for `rho` such as uniform from 0 to 0.99. If it is the model that errs, a \
+                 `discrepancy` carries that into the predictions too."
             }
-            _ => {
-                "The model misses something slow. For large counts, `box_cox` noise with `lambda: 0.5` takes `ar1`."
+            Some(_) => {
+                "Make its `ar1` a parameter, or widen that prior; if that is not enough, add a `discrepancy`."
+            }
+            None => {
+                "The model misses something slow. For large counts, `box_cox` noise with `lambda: 0.5` takes `ar1` or a `discrepancy`."
             }
         };
-        let message = format!(
-            "The residuals of `{name}` are correlated: neighbours by {found:.2} more than its noise allows. This is the posterior of the stated model, \
-             but it counts each value as fresh evidence, so its width is not to be trusted. {advice}"
-        );
-        let limit = MOST_CORRELATION.max(SIGNIFICANT / pairs.sqrt());
+        let measure = format!("correlation of neighbouring residuals of {}", self.name);
         Some(CheckResult::new(
             Code::ResidualsCorrelated,
-            &format!("correlation of neighbouring residuals of {name}"),
+            &measure,
             found.abs(),
             limit,
-            message,
+            self.correlated("neighbours", found, advice),
+        ))
+    }
+
+    fn by_place(&self, geometry: &Geometry) -> Option<CheckResult> {
+        let z = &self.draws[0];
+        let present: Vec<usize> =
+            (0..z.width()).filter(|value| z.rows().any(|row| !row[*value].is_nan())).collect();
+        let neighbours = Neighbours::in_space(geometry, &present);
+        let [found, limit] = self.correlation(&neighbours, SIGNIFICANT_IN_SPACE)?;
+        let widest = (0..geometry.points.width())
+            .map(|axis| stats::Interval::spanning(&geometry.points.column(axis)).width());
+        let [least, most] = [0.5 * neighbours.typical_distance(geometry), widest.fold(0.0, f64::hypot)]
+            .map(|end| stats::rounded(end, 2));
+        let advice = match self.noise.additive().map(Additive::discrepancy) {
+            Some(None) => format!(
+                "Add `discrepancy: {{sd: tau, range: reach}}` to it, with log-uniform priors: for `tau` from below the noise to well above the \
+                 misfit, and for `reach` from {least} to {most}. That reuses every run."
+            ),
+            Some(Some(_)) => format!("Make the `sd` and `range` of its `discrepancy` parameters, the `range` from {least} to {most}; or try another `kernel`."),
+            None => "The model misses something smooth. For large counts, `box_cox` noise with `lambda: 0.5` takes a `discrepancy`.".to_owned(),
+        };
+        let measure = format!("correlation of the residuals of {} at neighbouring places", self.name);
+        Some(CheckResult::new(
+            Code::ResidualsCorrelated,
+            &measure,
+            found,
+            limit,
+            self.correlated("those of neighbouring places", found, &advice),
         ))
     }
 
@@ -125,16 +173,18 @@ impl ResidualScores<'_> {
         let advice = match self.noise {
             Noise::Additive(additive) => match additive.family {
                 AdditiveFamily::Normal => {
-                    "Use `student_t` noise, or `lognormal` or `box_cox` if the errors grow with the values."
+                    "use `student_t` noise, or `lognormal` or `box_cox` if the errors grow with the values"
                 }
-                AdditiveFamily::StudentT { .. } => "Lower its `df`, or make that a parameter.",
+                AdditiveFamily::StudentT { .. } => "lower its `df`, or make that a parameter",
                 AdditiveFamily::LogNormal | AdditiveFamily::BoxCox { .. } => {
-                    "Try `box_cox` noise with `lambda` as a parameter, or `student_t` noise."
+                    "try `box_cox` noise with `lambda` as a parameter"
                 }
+                AdditiveFamily::MultivariateNormal(_) => "check its `covariance`",
             },
-            Noise::Poisson => "Use `negative_binomial` noise.",
-            _ => "Look for outliers in the data; for large values, `student_t` noise allows them.",
+            Noise::Poisson => "use `negative_binomial` noise",
+            Noise::NegativeBinomial { .. } | Noise::Binomial { .. } => "check those values",
         };
+        let advice = format!("If they are mistakes or rare events, {OUTLIERS}; otherwise {advice}.");
         let message = format!(
             "The residuals of `{name}` are heavy-tailed: their excess kurtosis is {found:.1}, where its noise gives 0. A few values pull the posterior \
              more than they should. {advice}"
@@ -151,13 +201,20 @@ impl ResidualScores<'_> {
     }
 
     fn spread(&self, profile: Profile) -> CheckResult {
-        let (name, found) = (self.name, self.median(|z| moment(z, 2).sqrt()));
+        let (name, mut found) = (self.name, self.median(|z| moment(z, 2).sqrt()));
+        if let Some(Additive { family: AdditiveFamily::StudentT { .. }, .. }) = self.noise.additive() {
+            // A few values that are far out do no harm under it.
+            let typical = |z: &Matrix| {
+                stats::band(present(z).iter().map(|z| z.abs())).map_or(f64::NAN, |band| band[2] / 0.6745)
+            };
+            found = found.min(self.median(typical));
+        }
         let advice = match self.noise {
+            _ if self.has_suspects => format!("A few values may be the cause, so first {OUTLIERS}."),
             Noise::Additive(additive) => format!(
-                "Raise its `{}`, or make that a parameter with a prior that reaches higher.",
+                "Raise its `{}`, or make that a parameter with a prior that reaches higher; if it is the model that errs, add a `discrepancy`.",
                 additive.scale_name()
             ),
-            Noise::MultivariateNormal(_) => "Raise its `covariance`.".to_owned(),
             Noise::Poisson => "Use `negative_binomial` noise, with `dispersion` as a parameter.".to_owned(),
             Noise::NegativeBinomial { .. } => {
                 "Raise its `dispersion`, or make that a parameter with a prior that reaches higher."

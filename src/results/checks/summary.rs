@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{CheckResult, Estimate, Evidence, Failures, Finding, PredictionEstimate, Verdict};
+use super::{CheckResult, Estimate, Evidence, Failures, Finding, Outlier, PredictionEstimate, Verdict};
 use crate::base::warning::{Code, Warning};
 
 /// A finished run in brief.
@@ -37,6 +37,9 @@ pub struct Summary {
     pub derived: Vec<Estimate>,
     /// Each prediction, and each output that has gaps, as the run learnt it.
     pub predictions: Vec<PredictionEstimate>,
+    /// Under `outliers`, up to fifty values or trials that may well be some, the most probable first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outliers: Vec<Outlier>,
     /// How probable the observation is under the model and its prior.
     pub evidence: Evidence,
     /// The simulations that failed.

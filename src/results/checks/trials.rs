@@ -46,7 +46,7 @@ pub fn name(values: &[TrialValue], observation: &Observation, names: &[ValueName
 pub fn impossible(values: &[TrialValue], observation: &Observation, names: &[ValueName]) -> CheckResult {
     let message = format!(
         "The model finds this all but impossible: {}. No simulation shows how unlikely such a value is, and it pulls the posterior. \
-         If it is a slip or a mistake, remove it; if not, let the program give such values now and then.",
+         If such slips are to be expected, add `outliers: {{share: 0.05}}`, which reuses every run; or else remove it.",
         name(values, observation, names)
     );
     let count = first_of_each_trial(values).len();

@@ -1,6 +1,7 @@
 //! Warnings that follow from a plain fact about the run. Each says what it means and what to do.
 
-use super::finding::more_simulations;
+use super::finding::{Finding, more_simulations};
+use super::residuals::GROSS_SPREAD;
 use crate::base::warning::{Code, Reach, Warning};
 use crate::likelihood::{Layout, Region};
 use crate::problem::Observation;
@@ -45,6 +46,19 @@ pub fn outside_training(what: &str, share: f64, remedy: Remedy) -> Option<Warnin
             "{:.0}% of the {what} lies outside the region that the model was trained on, where it should not be trusted. {advice}",
             100.0 * share
         )
+    })
+}
+
+/// For data that a focused emulator does not fit. Its error counts in proportion to the residuals, and may be their cause.
+pub fn misfit_by_extrapolation(checks: &[Finding]) -> Option<Warning> {
+    let is_unsure = |check: &Finding| {
+        check.code == Code::OutsideTraining.to_string()
+            && (1.0..GROSS_SPREAD).contains(&(check.limit / check.value))
+    };
+    warn(checks.iter().any(is_unsure), Code::OutsideTraining, || {
+        "The posterior lies too far from the runs that the emulator was fitted to, which may be why it does not fit these data. Run \
+         again for this case."
+            .to_owned()
     })
 }
 
@@ -131,7 +145,6 @@ pub fn inherited(of_run: Vec<Warning>, needed: Reach) -> Vec<Warning> {
     of_run.into_iter().filter_map(retold).collect()
 }
 
-/// `exact` are the columns of x that two seeds left the same.
 pub fn stage_limit(was_hit: bool) -> Option<Warning> {
     warn(was_hit, Code::NotConverged, || {
         "Tempering reached its limit of stages before the posterior, so modes may be missing. The data lie very far from \

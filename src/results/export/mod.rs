@@ -17,9 +17,9 @@ use crate::base::files;
 use crate::base::warning::Warning;
 use crate::problem::{Joint, Problem, Quantity, as_cell};
 use crate::results::analysis::Analysis;
-use crate::results::checks::{Estimate, Summary, Verdict};
+use crate::results::checks::{Estimate, Outlier, Summary, Verdict};
 use crate::store::record::FORMAT;
-use crate::store::{BANDS, ESTIMATES, POSTERIOR, PREDICTIONS, SUMMARY};
+use crate::store::{BANDS, ESTIMATES, OUTLIERS, POSTERIOR, PREDICTIONS, SUMMARY};
 use predictions::CsvField;
 
 /// The contents of summary.json.
@@ -42,13 +42,24 @@ pub fn stamped(summary: &impl Serialize, warnings: &[Warning], seed: u64) -> ser
     })
 }
 
-/// Any predictions, posterior.csv, and then summary.json, which marks a run as finished.
+/// Any predictions and outliers, posterior.csv, and then summary.json, which marks a run as finished.
 pub fn write(folder: &Path, analysis: &Analysis, problem: &Problem, seed: u64) -> Result<()> {
-    let Analysis { draws, quantities, summary, predicted, observation, .. } = analysis;
+    let Analysis { draws, quantities, summary, predicted, observation, outliers, .. } = analysis;
     match predicted {
         Some(predicted) => predictions::write(folder, &Joint::new(problem, observation), draws, predicted)?,
         // They may be left from other results.
         None => [PREDICTIONS, BANDS].iter().for_each(|name| _ = std::fs::remove_file(folder.join(name))),
+    }
+    match outliers {
+        Some(outliers) => files::write(&folder.join(OUTLIERS), |file| {
+            let mut table = csv::Writer::from_writer(file);
+            table.write_record(["name", "label", "probability"])?;
+            for Outlier { name, label, probability } in &outliers.rows {
+                table.write_record([as_cell(name), as_cell(label), probability.to_string()])?;
+            }
+            table.flush()
+        })?,
+        None => _ = std::fs::remove_file(folder.join(OUTLIERS)),
     }
     files::write(&folder.join(POSTERIOR), |file| {
         let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(file);

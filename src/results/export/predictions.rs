@@ -13,7 +13,7 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::Seed;
 use crate::problem::{Domain, Joint, as_cell, column_names};
-use crate::results::prediction::{DrawSelection, Predicted, PredictedSeries, RowSource};
+use crate::results::prediction::{DrawSelection, Fitted, Predicted, PredictedSeries, RowSource};
 use crate::store::{BANDS, PREDICTIONS};
 
 const LEVELS: [(&str, f64); 7] = [
@@ -195,6 +195,7 @@ pub fn read_run(
     joint: &Joint,
     draws: &Matrix,
     chains: usize,
+    is_emulated: bool,
     seed: Seed,
 ) -> Result<Option<Predicted>> {
     let names: Vec<String> = joint.problem.predictands().into_iter().map(|one| one.name).collect();
@@ -208,5 +209,7 @@ pub fn read_run(
         ));
     }
     let inputs = selection.inputs(joint, draws);
-    Ok(Some(Predicted::new(joint, selection, &inputs, clean, seed)))
+    let outputs = || is_emulated.then(|| clean[..joint.problem.measurement.outputs.len()].to_vec());
+    let fitted = Fitted::new(joint.problem, joint.observation, &inputs, outputs);
+    Ok(Some(Predicted::new(joint, selection, &inputs, clean, fitted.as_ref(), seed)))
 }

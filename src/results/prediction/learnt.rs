@@ -1,6 +1,8 @@
 //! What was learnt of the predictions, as a table and as estimates with their accuracy.
 
-use super::predictor::{Method, PredictandDraws, Predictor};
+use super::carried::{self, Fitted};
+use super::draws::{Method, PredictandDraws};
+use super::predictor::Predictor;
 use super::table::{DrawSelection, MOST_LACKING, Predicted};
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
@@ -40,9 +42,14 @@ impl Predictor<'_> {
         let wanted = (if is_asked { MOST_VALUES } else { MOST_UNASKED } / width).max(FEWEST_ROWS);
         let selection = DrawSelection::by_chain(wanted, draws.height(), chains, observation.trials.height());
         let queries = selection.inputs(self.joint, draws);
-        let parts = self.parts(&queries, is_asked)?;
+        let mut parts = self.parts(&queries, is_asked)?;
+        let mut clean: Vec<Matrix> = parts.iter_mut().map(|part| std::mem::take(&mut part.values)).collect();
+        let emulated = || self.likelihood.emulation().map(|_| clean[..outputs].to_vec());
+        let mut fitted = Fitted::new(problem, observation, &queries, emulated);
+        carried::add_discrepancy(problem, &queries, &mut clean, fitted.as_mut(), self.seed);
 
-        let (mut estimates, mut checks, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut estimates, mut checks) = (Vec::new(), Vec::new());
+        let mut notes = carried::notes(problem, &clean, fitted.as_ref());
         for (position, (one, part)) in problem.predictands().iter().zip(&parts).enumerate() {
             if position >= outputs {
                 checks.extend(judge(&one.name, part));
@@ -58,15 +65,19 @@ impl Predictor<'_> {
                 estimates.push(PredictionEstimate {
                     error: part.error.filter(|error| error.is_finite()),
                     coverage: part.coverage.filter(|share| share.is_finite()),
-                    ..PredictionEstimate::of(&one.name, position < outputs, part.method.name(), &part.values)
+                    ..PredictionEstimate::of(
+                        &one.name,
+                        position < outputs,
+                        part.method.name(),
+                        &clean[position],
+                    )
                 });
             }
         }
         if parts.iter().all(|part| part.method == Method::None) && !is_asked {
             return Ok(None);
         }
-        let clean = parts.into_iter().map(|part| part.values).collect();
-        let predicted = Predicted::new(self.joint, selection, &queries, clean, self.seed);
+        let predicted = Predicted::new(self.joint, selection, &queries, clean, fitted.as_ref(), self.seed);
         checks.extend(predicted.series.iter().filter(|series| !series.is_output).filter_map(|series| {
             let measure = format!("whether the noise of {} is undefined", series.name);
             Some(CheckResult::count(Code::PredictionLacking, &measure, 1, series.lack_of_noise()?))
@@ -80,6 +91,7 @@ impl Method {
         match self {
             Self::Emulator => "emulator",
             Self::Flow => "flow",
+            Self::Sequence => "sequence",
             Self::Expression | Self::Observed | Self::None => "expression",
         }
     }

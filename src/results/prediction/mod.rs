@@ -3,19 +3,25 @@
 //! A value that θ fixes is emulated. Any other is drawn from a flow, given θ and the observed data. docs/method/predictions.md has
 //! the reasons.
 
+mod carried;
 mod conditional;
+mod continuation;
+mod draws;
 mod features;
 mod learnt;
 mod nearby;
 mod predictor;
+mod random;
 mod replicates;
 mod scenario;
 mod scores;
 mod simulated;
 mod table;
 
+pub use carried::Fitted;
 pub use learnt::LearntPredictions;
 pub use predictor::Predictor;
 pub use scenario::{scenario_draws, scenario_trials};
 pub use scores::{score, unseen};
+pub use simulated::FromRuns;
 pub use table::{DrawSelection, Predicted, PredictedSeries, RowSource};

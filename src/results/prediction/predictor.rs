@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
-use super::conditional::{self, PredictiveFlows};
-use super::features::Features;
+use super::draws::{FEWEST_RUNS, Method, PredictandDraws};
 use super::nearby::{self, NearbyRuns, Repeat};
+use super::random::{Random, RandomDraws};
 use crate::base::error::Result;
 use crate::base::event::{Event, Stop};
 use crate::base::limits;
@@ -17,15 +17,12 @@ use crate::likelihood::{Dataset, Likelihood};
 use crate::likelihood::{ProcessRegression, relative_error};
 use crate::problem::{Joint, Kind, Predictand, PredictandSource};
 
-const FEWEST_RUNS: usize = 10;
 const FEWEST_JUDGES: usize = 8;
 const MOST_JUDGES: usize = 48;
 /// A predictand must have one length in this share of the nearer runs.
 const LEAST_SHARE: f64 = 0.5;
 /// An emulator that is off by this many sd has met a step or a random value, and a flow takes its place.
 const HOPELESS: f64 = 0.7;
-/// The series whose last value every flow is given.
-const MOST_ENDS: usize = 3;
 
 pub struct Predictor<'a> {
     pub joint: &'a Joint<'a>,
@@ -38,33 +35,6 @@ pub struct Predictor<'a> {
     pub notify: &'a (dyn Fn(Event) + Sync),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Method {
-    #[default]
-    None,
-    /// The values are the data.
-    Observed,
-    Emulator,
-    Flow,
-    Expression,
-}
-
-/// One predictand at the posterior.
-#[derive(Clone, Default)]
-pub struct PredictandDraws {
-    pub method: Method,
-    /// A row for each draw.
-    pub values: Matrix,
-    /// The error, in the predictand's posterior sd. Absent if it was not measured.
-    pub error: Option<f64>,
-    /// The coverage of a flow's 90% intervals, on held-out runs.
-    pub coverage: Option<f64>,
-    /// The share of the nearer runs that lack it.
-    pub lacking: f64,
-    /// What an emulator gives for each judge without having seen it.
-    left_out: Option<Matrix>,
-}
-
 /// The runs at hand, and what they are asked.
 pub(super) struct PredictionTask<'a> {
     pub nearby: NearbyRuns<'a>,
@@ -73,12 +43,6 @@ pub(super) struct PredictionTask<'a> {
     pub queries: &'a Matrix,
     /// Runs within the posterior.
     judges: Vec<usize>,
-}
-
-/// Some positions of a predictand that are to be drawn from flows.
-struct Random {
-    predictand: usize,
-    positions: Vec<usize>,
 }
 
 impl<'a> Predictor<'a> {
@@ -205,7 +169,10 @@ impl<'a> Predictor<'a> {
             parts.par_iter_mut().enumerate().map(emulate).collect::<Result<_>>()?;
         let random: Vec<Random> =
             random.into_iter().flatten().filter(|one| !one.positions.is_empty()).collect();
-        self.draw(&setting, &random, &mut parts)?;
+        let inputs = self.data.standardiser.features_of(&self.inputs_and_noise());
+        let Self { joint, data, seed, stop, notify, .. } = *self;
+        RandomDraws { joint, data, nearby: &setting.nearby, queries, inputs, seed, stop, notify }
+            .draw(random, &mut parts)?;
         parts.iter_mut().for_each(PredictandDraws::round);
         self.evaluate(&predictands, &mut parts, queries, Some((&setting, &judged)));
         Ok(parts)
@@ -249,69 +216,6 @@ impl<'a> Predictor<'a> {
             left_out: Some(left_out),
             ..PredictandDraws::default()
         }
-    }
-
-    fn draw(&self, setting: &PredictionTask, random: &[Random], parts: &mut [PredictandDraws]) -> Result<()> {
-        let (nearby, observation) = (&setting.nearby, self.joint.observation);
-        let has_all = |run: &usize| {
-            random.iter().all(|one| nearby.has(*run, one.predictand, parts[one.predictand].values.width()))
-        };
-        // The furthest runs are the prior's, which may be wild.
-        let runs: Vec<usize> = (0..nearby.within.max(nearby.runs.len() * 4 / 5)).filter(has_all).collect();
-        if random.is_empty() || runs.len() < FEWEST_RUNS {
-            random.iter().for_each(|one| {
-                parts[one.predictand] = PredictandDraws { lacking: 1.0, ..PredictandDraws::default() }
-            });
-            return Ok(());
-        }
-        let target = |predictand: usize, at: usize| {
-            runs.iter().map(|run| nearby.values[*run][predictand][at]).collect::<Vec<_>>()
-        };
-        let targets =
-            random.iter().flat_map(|one| one.positions.iter().map(|at| target(one.predictand, *at)));
-        let (targets, rows) =
-            (Matrix::from_rows(runs.len(), targets), runs.iter().map(|run| nearby.rows[*run]));
-        let columns = self.data.standardiser.features_of(&self.inputs_and_noise());
-        let thetas = self.data.successes.context.select(rows.clone()).select_columns(&columns);
-
-        // Given θ, a further trial owes nothing to those that were observed.
-        let x =
-            Some(observation.trials.row(0)).filter(|_| observation.trials.height() == 1).unwrap_or_default();
-        let present: Vec<usize> = (0..x.len()).filter(|column| !x[*column].is_nan()).collect();
-        let features = (!present.is_empty()).then(|| {
-            let end =
-                |columns: std::ops::Range<usize>| present.iter().rposition(|column| columns.contains(column));
-            let ends: Vec<usize> = observation
-                .columns()
-                .filter(|columns| columns.len() > 1)
-                .filter_map(end)
-                .take(MOST_ENDS)
-                .collect();
-            let all = Matrix::from_rows(x.len(), rows.map(|row| self.data.successes.x.row(row)).chain([x]));
-            Features::new(&thetas, &all.select_columns(&present), &ends, &targets)
-        });
-        let conditional = PredictiveFlows {
-            thetas: &thetas,
-            features: features.as_ref(),
-            queries: &self.data.standardiser.rows(setting.queries).select_columns(&columns),
-            effort: conditional::effort_for(targets.height()),
-            seed: self.seed,
-            stop: self.stop,
-            notify: self.notify,
-        };
-        let drawn = conditional.draw(&targets)?;
-        let mut rest = &drawn[..];
-        for Random { predictand, positions } in random {
-            let (own, part) =
-                (rest.split_off(..positions.len()).unwrap_or_default(), &mut parts[*predictand]);
-            for (at, drawn) in positions.iter().zip(own) {
-                part.values.rows_mut().zip(&drawn.values).for_each(|(row, value)| row[*at] = *value);
-            }
-            part.method = Method::Flow;
-            part.error = Some(stats::mean(&own.iter().map(|drawn| drawn.error).collect::<Vec<_>>()));
-            part.coverage = Some(stats::mean(&own.iter().map(|drawn| drawn.coverage).collect::<Vec<_>>()));
-        }
-        Ok(())
     }
 
     /// What a noisy x says of a value depends on its noise.
@@ -393,20 +297,4 @@ fn of_rows(predictand: &Predictand, inputs: &Matrix, earlier: &[Option<&Matrix>]
     let length = rows.iter().map(Vec::len).max().unwrap_or(0);
     let has_one_length = rows.iter().all(|row| [0, length].contains(&row.len()));
     Matrix::from_ragged(if has_one_length { length } else { 0 }, &rows)
-}
-
-impl PredictandDraws {
-    /// To a hundred-thousandth of each value's sd, which keeps the files short.
-    fn round(&mut self) {
-        let width = self.values.width();
-        let scale = |column: usize| 10_f64.powf(5.0 - stats::sd(&self.values.column(column)).log10().floor());
-        let scales: Vec<f64> = (0..width).map(scale).collect();
-        for row in self.values.rows_mut() {
-            for (value, scale) in
-                row.iter_mut().zip(&scales).filter(|(_, scale)| (1.0..1e12).contains(*scale))
-            {
-                *value = (*value * scale).round() / scale;
-            }
-        }
-    }
 }

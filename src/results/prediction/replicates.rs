@@ -1,7 +1,8 @@
 //! The posterior predictive of those columns of x that the likelihood cannot draw.
 
 use super::conditional::PredictiveFlows;
-use super::predictor::{Method, PredictionTask, Predictor};
+use super::draws::Method;
+use super::predictor::{PredictionTask, Predictor};
 use super::table::DrawSelection;
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;

@@ -1,5 +1,6 @@
 //! Predictions from runs of the real program.
 
+use super::carried::{self, Fitted};
 use super::table::{DrawSelection, Predicted, PredictedSeries};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
@@ -7,14 +8,21 @@ use crate::base::seed::Seed;
 use crate::base::warning::{Code, Warning};
 use crate::problem::{Joint, Simulation, Subject};
 
+pub struct FromRuns {
+    pub predicted: Predicted,
+    pub warnings: Vec<Warning>,
+    pub notes: Vec<Warning>,
+}
+
 impl Predicted {
     /// `runs` has one for each row. Each predictand that some of them lack has a warning.
     pub fn of_runs(
         joint: &Joint,
         selection: DrawSelection,
         runs: &[&Simulation],
+        mut fitted: Option<Fitted>,
         seed: Seed,
-    ) -> (Self, Vec<Warning>) {
+    ) -> FromRuns {
         let (values, mut warnings) = (joint.problem.predictands_in(runs), Vec::new());
         let successes = runs.iter().filter(|run| !run.outputs.is_empty()).count();
         let mut tables = Vec::new();
@@ -42,7 +50,9 @@ impl Predicted {
             tables.push(table);
         }
         let inputs = Matrix::from_rows(joint.problem.domains.len(), runs.iter().map(|run| &run.job.theta));
-        let predicted = Self::new(joint, selection, &inputs, tables, seed);
+        carried::add_discrepancy(joint.problem, &inputs, &mut tables, fitted.as_mut(), seed);
+        let notes = carried::notes(joint.problem, &tables, fitted.as_ref());
+        let predicted = Self::new(joint, selection, &inputs, tables, fitted.as_ref(), seed);
         warnings.extend(
             predicted
                 .series
@@ -50,7 +60,7 @@ impl Predicted {
                 .filter_map(PredictedSeries::lack_of_noise)
                 .map(|message| Warning::new(Code::PredictionLacking, message)),
         );
-        (predicted, warnings)
+        FromRuns { predicted, warnings, notes }
     }
 
     /// Each series less the baseline's, in the rows that both have. `baseline` has a table for each series.

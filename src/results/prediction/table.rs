@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::carried::{CarriedNoise, Fitted};
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::{Seed, scatter};
 use crate::problem::{Joint, Predictand, PredictandSource};
@@ -105,11 +106,13 @@ pub struct Predicted {
 
 impl Predicted {
     /// `clean` has a table for each predictand, of no width if it has no values, and `inputs` a row for each of theirs.
+    /// Those and `fitted` have any discrepancy already.
     pub fn new(
         joint: &Joint,
         selection: DrawSelection,
         inputs: &Matrix,
         clean: Vec<Matrix>,
+        fitted: Option<&Fitted>,
         seed: Seed,
     ) -> Self {
         let (predictands, outputs) = (joint.problem.predictands(), joint.problem.measurement.outputs.len());
@@ -120,9 +123,13 @@ impl Predicted {
                 operands.iter().all(|at| has_values(*at)) && operands.iter().any(|at| is_noisy[*at]);
             is_noisy.push(has_values(position) && (one.noise.is_some() || inherits));
         }
+        let carried = fitted.map(|fitted| CarriedNoise::new(fitted, &predictands, &clean));
         let noisy_row = |row: usize| {
             let values: Vec<Vec<f64>> = clean.iter().map(|table| table.row(row).to_vec()).collect();
-            with_noise(&predictands, &is_noisy, inputs.row(row), &values, seed.child("noise", row))
+            let seed = seed.child("noise", row);
+            let scores =
+                carried.as_ref().map(|carried| carried.scores(row, values.len(), seed)).unwrap_or_default();
+            with_noise(&predictands, &is_noisy, inputs.row(row), &values, &scores, seed)
         };
         let noisy: Vec<Vec<Vec<f64>>> = (0..inputs.height()).into_par_iter().map(noisy_row).collect();
         let series = |(position, (clean, one)): (usize, (Matrix, Predictand))| PredictedSeries {
@@ -142,12 +149,13 @@ impl Predicted {
 }
 
 /// An expression is of its operands with their noise. Each predictand has a stream of its own, so that its noise is the
-/// same in every scenario.
+/// same in every scenario. `carried` has the normal scores that the data decide.
 fn with_noise(
     predictands: &[Predictand],
     is_noisy: &[bool],
     theta: &[f64],
     clean: &[Vec<f64>],
+    carried: &[Vec<f64>],
     seed: Seed,
 ) -> Vec<Vec<f64>> {
     let mut noisy: Vec<Vec<f64>> = Vec::new();
@@ -162,7 +170,8 @@ fn with_noise(
         };
         let lacks_setting = (0..clean.len()).any(|at| clean[at].is_empty() && one.noise_uses(at));
         let values = values.filter(|_| !lacks_setting).unwrap_or_else(|| vec![f64::NAN; own.len()]);
-        noisy.push(one.add_noise(values, theta, clean, &mut seed.child(&one.name, 0).rng()));
+        let scores = carried.get(position).map_or(&[][..], Vec::as_slice);
+        noisy.push(one.add_noise(values, theta, clean, scores, &mut seed.child(&one.name, 0).rng()));
     }
     noisy
 }

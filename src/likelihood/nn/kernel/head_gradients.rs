@@ -46,7 +46,7 @@ impl HeadGradients {
         simd: S,
         heads: &Heads,
         target: &[f32],
-        weight: f32,
+        weights: &[f32],
     ) -> TargetGradients {
         let mut result = TargetGradients { log_probabilities: [0.0; LANES], by_shift: [0.0; LANES] };
         self.own.copy_from_slice(heads.values());
@@ -68,7 +68,7 @@ impl HeadGradients {
                     .mul_add(Vector::load(simd, own, LOCATION * LANES + lane), by_shift)
                     .store(&mut result.by_shift, lane);
                 for at in (lane..PER_MEMBER).step_by(LANES) {
-                    (share * -weight)
+                    (share * Vector::load(simd, weights, lane) * -1.0)
                         .mul_add(Vector::load(simd, own, at), Vector::load(simd, sums, at))
                         .store(sums, at);
                 }

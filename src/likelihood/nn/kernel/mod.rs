@@ -107,9 +107,9 @@ impl Kernels {
     }
 
     dispatched! {
-        /// As `evaluate_heads`, and adds `weight` times the gradient of the result by the heads to `gradients`.
-        fn differentiate_heads(simd, heads: &'a Heads, target: &'a [f32], weight: f32, gradients: &'a mut HeadGradients) -> TargetGradients {
-            gradients.add_log_probability(simd, heads, target, weight)
+        /// As `evaluate_heads`, and adds each lane's weight times the gradient of the result by the heads to `gradients`.
+        fn differentiate_heads(simd, heads: &'a Heads, target: &'a [f32], weights: &'a [f32], gradients: &'a mut HeadGradients) -> TargetGradients {
+            gradients.add_log_probability(simd, heads, target, weights)
         }
     }
 

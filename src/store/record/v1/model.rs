@@ -53,6 +53,9 @@ pub struct Region {
     pub simulations: usize,
     pub bounds: Vec<[f64; 2]>,
     pub outputs: Vec<[f64; 2]>,
+    /// Since format 6.
+    #[serde(default)]
+    pub spreads: Vec<f64>,
     pub landmarks: Vec<Vec<f64>>,
     pub whitening: Vec<Vec<f64>>,
     pub reach: f64,
