@@ -3,7 +3,7 @@
 use statrs::statistics::Statistics;
 
 use crate::draws::Draws;
-use crate::verdicts::total_variation;
+use crate::verdicts::{loses_mode, total_variation};
 
 /// One parameter's draws against the exact ones.
 pub struct Marginal {
@@ -13,6 +13,7 @@ pub struct Marginal {
     /// Of the mean, in exact sd.
     pub shift: f64,
     pub sd_ratio: f64,
+    pub has_lost_mode: bool,
 }
 
 pub fn marginals(draws: &Draws, exact: &Draws) -> Vec<Marginal> {
@@ -21,6 +22,7 @@ pub fn marginals(draws: &Draws, exact: &Draws) -> Vec<Marginal> {
         Marginal {
             name: name.clone(),
             total_variation: total_variation(draws, exact),
+            has_lost_mode: loses_mode(draws, exact),
             shift: (draws.mean() - exact.mean()) / exact.std_dev(),
             sd_ratio: draws.std_dev() / exact.std_dev(),
         }

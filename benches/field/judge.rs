@@ -47,6 +47,10 @@ impl Judge {
 }
 
 impl Score {
+    pub fn has_lost_mode(&self) -> bool {
+        matches!(self, Self::Marginals(marginals) if marginals.iter().any(|marginal| marginal.has_lost_mode))
+    }
+
     /// Lower is better.
     pub fn value(&self) -> f64 {
         match self {

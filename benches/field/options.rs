@@ -7,6 +7,9 @@ use crate::Fallible;
 use crate::child::Change;
 use crate::problems::{self, Folders, Problem, SUITE};
 
+/// simfer refuses a smaller budget.
+const FEWEST_SIMULATIONS: usize = 20;
+
 #[derive(clap::Parser)]
 pub struct Options {
     /// Names or kinds of problems [default: all]
@@ -71,7 +74,11 @@ impl Options {
     pub fn budgets(&self, problem: &Problem) -> Vec<usize> {
         let mut budgets = self.budget.clone();
         if budgets.is_empty() {
-            budgets.extend(self.scale.iter().map(|scale| (scale * problem.budget as f64).round() as usize));
+            budgets.extend(
+                self.scale
+                    .iter()
+                    .map(|scale| ((scale * problem.budget as f64).round() as usize).max(FEWEST_SIMULATIONS)),
+            );
         }
         budgets.sort_unstable();
         budgets.dedup();

@@ -67,6 +67,7 @@ impl Row {
         self.judged().filter(|judged| matches!(judged.score, Score::Marginals(_))).map(
             |Judged { run, score }| Judgement {
                 distance: score.value(),
+                has_lost_mode: score.has_lost_mode(),
                 has_failed: run.summary.verdict == "failed",
                 has_lost_information: run
                     .summary
@@ -96,7 +97,7 @@ impl Row {
             if let Ok(Judged { score: Score::Marginals(marginals), .. }) = result {
                 println!("\n{}\n", self.title(*seed));
                 print_headings(&["parameter", "total variation", "shift in exact sd", "ratio of sds"]);
-                for Marginal { name, total_variation, shift, sd_ratio } in marginals {
+                for Marginal { name, total_variation, shift, sd_ratio, .. } in marginals {
                     println!("| {name} | {total_variation:.3} | {shift:+.2} | {sd_ratio:.2} |");
                 }
             }
@@ -125,7 +126,9 @@ impl Row {
 impl Scored {
     fn score(&self) -> String {
         match &self.result {
-            Ok(Judged { score, .. }) => in_units_of(score, score.value()),
+            Ok(Judged { score, .. }) => {
+                in_units_of(score, score.value()) + if score.has_lost_mode() { "*" } else { "" }
+            }
             Err(Failure::Refused(_)) => "refused".to_owned(),
             Err(Failure::Failed(_)) => "failed".to_owned(),
             Err(Failure::TimedOut) => "timed out".to_owned(),

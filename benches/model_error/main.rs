@@ -41,8 +41,10 @@ struct Options {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Study {
-    /// A zoned aquifer, fitted to heterogeneous ones with and without `discrepancy`
+    /// A zoned aquifer, fitted to heterogeneous ones with a `discrepancy`
     Heterogeneous,
+    /// The same without one, and with the noise's size free
+    Undeclared,
     /// The same, fitted to its own heads with and without `outliers`
     Clean,
     /// Two years of the Fulda, forecast from the two before
@@ -61,7 +63,8 @@ fn main() -> Fallible<()> {
     let Options { study, first, count, data, .. } = Options::parse();
     let mut seeds = first..first + count;
     match study.unwrap_or(Study::Heterogeneous) {
-        Study::Heterogeneous => wells::heterogeneous(seeds),
+        Study::Heterogeneous => wells::heterogeneous(seeds, &wells::DISCREPANCY),
+        Study::Undeclared => wells::heterogeneous(seeds, &wells::FREE_SD),
         Study::Clean => wells::clean(seeds),
         Study::River => river::measure(&data.ok_or("the river needs --data")?, first),
         Study::Epidemic => seeds.try_for_each(epidemic::measure),

@@ -13,14 +13,14 @@ use crate::{Fallible, Rng, bands, normal};
 const OBSERVED: usize = 60;
 const WELLS: usize = 90;
 const MODES: usize = 32;
-const DISCREPANCY: [(&str, &str); 4] = [
+pub const DISCREPANCY: [(&str, &str); 4] = [
     ("parameters.tau", "{loguniform: {min: 0.01, max: 1}}"),
     ("parameters.reach", "{loguniform: {min: 0.05, max: 1.5}}"),
     ("outputs.head.discrepancy", "{sd: tau, range: reach}"),
     ("predictions.other.discrepancy", "{sd: tau, range: reach}"),
 ];
 /// So that no warning comes of the residuals' size alone.
-const FREE_SD: [(&str, &str); 2] =
+pub const FREE_SD: [(&str, &str); 2] =
     [("parameters.sigma", "{loguniform: {min: 0.005, max: 1}}"), ("outputs.head.noise.normal.sd", "sigma")];
 
 struct Site {
@@ -52,7 +52,7 @@ impl Site {
             (1..=ZONES).map(|zone| format!("  zone{zone}: {{normal: {{mean: 0, sd: 1}}}}\n")).collect();
         let mut workflow = Workflow::from_yaml(&format!(
             "parameters:\n{zones}outputs:\n  head: {{{}, noise: {{normal: {{sd: {NOISE_SD}}}}}}}\npredictions:\n  other: {{{}}}\n\
-             observed: {{head: {:?}}}\ninference: {{simulations: 120, draws: 2000}}",
+             observed: {{head: {:?}}}\ninference: {{simulations: 120, draws: 1000}}",
             place(0..OBSERVED),
             place(OBSERVED..WELLS),
             self.observed
@@ -79,36 +79,20 @@ fn codes(fit: &Inference) -> Vec<&str> {
     fit.summary().warnings.iter().map(|warning| warning.code.as_str()).collect()
 }
 
-pub fn heterogeneous(seeds: Range<u64>) -> Fallible<()> {
-    println!(
-        "| seed | covered with `discrepancy` | warnings | covered without | warnings |\n|---|---|---|---|---|"
-    );
-    let (mut with, mut without, mut warned) = (Vec::new(), Vec::new(), 0);
+pub fn heterogeneous(seeds: Range<u64>, changes: &[(&str, &str)]) -> Fallible<()> {
+    println!("| seed | covered | warnings |\n|---|---|---|");
+    let (mut shares, mut warned) = (Vec::new(), 0);
     for seed in seeds {
         let (site, scratch) =
             (Site::new(seed, MODES, |wells| Aquifer::heterogeneous(MODES, wells)), tempfile::tempdir()?);
-        let (right, plain) = (
-            site.fit(&scratch.path().join("with"), &DISCREPANCY)?,
-            site.fit(&scratch.path().join("without"), &FREE_SD)?,
-        );
-        let covered = [site.coverage(&right)?, site.coverage(&plain)?];
-        println!(
-            "| {seed} | {:.2} | {} | {:.2} | {} |",
-            covered[0],
-            codes(&right).join(", "),
-            covered[1],
-            codes(&plain).join(", ")
-        );
-        with.push(covered[0]);
-        without.push(covered[1]);
-        warned += usize::from(codes(&plain).contains(&"residuals_correlated"));
+        let fit = site.fit(&scratch.path().join("out"), changes)?;
+        let covered = site.coverage(&fit)?;
+        println!("| {seed} | {covered:.2} | {} |", codes(&fit).join(", "));
+        shares.push(covered);
+        warned += usize::from(codes(&fit).contains(&"residuals_correlated"));
     }
-    let runs = with.len();
-    println!(
-        "\nThe 90% bands cover {:.3} with it, and {:.3} without; then {warned} of {runs} runs warn.",
-        with.mean(),
-        without.mean()
-    );
+    let runs = shares.len();
+    println!("\nThe 90% bands cover {:.3}, and {warned} of {runs} runs warn of correlation.", shares.mean());
     Ok(())
 }
 

@@ -117,14 +117,15 @@ fn means(row: &[(f64, Trial)]) -> (f64, f64) {
 
 fn judge_verdict(inference: &Inference, reference: &Path) -> Fallible<Judgement> {
     let (summary, exact) = (inference.summary(), read_table(reference, true)?);
-    let distance = |(column, estimate): (usize, &Estimate)| {
-        verdicts::total_variation(
-            &inference.draws(&estimate.name).unwrap_or_default(),
-            exact.column(column).as_slice(),
-        )
+    let beside = |(column, estimate): (usize, &Estimate)| {
+        (inference.draws(&estimate.name).unwrap_or_default(), exact.column(column).as_slice().to_vec())
     };
+    let pairs: Vec<(Vec<f64>, Vec<f64>)> = summary.parameters.iter().enumerate().map(beside).collect();
     Ok(Judgement {
-        distance: mean(&summary.parameters.iter().enumerate().map(distance).collect::<Vec<_>>()),
+        distance: mean(
+            &pairs.iter().map(|(draws, exact)| verdicts::total_variation(draws, exact)).collect::<Vec<_>>(),
+        ),
+        has_lost_mode: pairs.iter().any(|(draws, exact)| verdicts::loses_mode(draws, exact)),
         has_failed: summary.verdict() == Verdict::Failed,
         has_lost_information: summary.warnings.iter().any(|warning| warning.code == "information_lost"),
     })

@@ -52,12 +52,14 @@ pub enum Code {
     MemberDiverged,
     Miscalibrated,
     Misspecified,
+    MoreNeeded,
     NoObservation,
     NotAmortized,
     NotConverged,
     NotModelled,
     OutsideTraining,
     Overconfident,
+    PossibleMode,
     PredictionInaccurate,
     PredictionLacking,
     PriorBound,
@@ -97,9 +99,9 @@ impl Code {
         match self {
             Biased | CutOff | Deterministic | FewSimulations | ImpossibleTrial | LengthDiffers
             | Miscalibrated | Misspecified | NotConverged | OutsideTraining | Overconfident
-            | Undertrained | Uninformative | Unsettled => Severity::Fault,
+            | PossibleMode | Undertrained | Uninformative | Unsettled => Severity::Fault,
             CoarseFormat | EmptyTrials | FailuresOverlap | Influential | InformationLost | JournalDamaged
-            | ManyTrials | MemberDiverged | NoObservation | NotAmortized | NotModelled
+            | ManyTrials | MemberDiverged | MoreNeeded | NoObservation | NotAmortized | NotModelled
             | PredictionInaccurate | PredictionLacking | PriorBound | ResidualsCorrelated
             | ResidualsHeavyTailed | ResidualsLarge | Unexplored | Unidentified | Unseeded
             | UnusedParameter | Unverified => Severity::Caution,
@@ -111,7 +113,15 @@ impl Code {
         use Code::*;
         matches!(
             self,
-            Biased | FewSimulations | ManyTrials | OutsideTraining | Overconfident | Undertrained | Unsettled
+            Biased
+                | FewSimulations
+                | ManyTrials
+                | MoreNeeded
+                | PossibleMode
+                | OutsideTraining
+                | Overconfident
+                | Undertrained
+                | Unsettled
         )
     }
 
@@ -120,10 +130,10 @@ impl Code {
         match self {
             Biased | Deterministic | InformationLost | LengthDiffers | Miscalibrated | NotAmortized
             | Overconfident | Unexplored | Unseeded | Unverified => Reach::EveryUse,
-            CoarseFormat | FailuresOverlap | FewSimulations | Unsettled => Reach::SameRegion,
+            CoarseFormat | FailuresOverlap | FewSimulations | MoreNeeded | Unsettled => Reach::SameRegion,
             CutOff | EmptyTrials | ImpossibleTrial | Influential | JournalDamaged | ManyTrials
             | MemberDiverged | Misspecified | NoObservation | NotConverged | NotModelled
-            | OutsideTraining | PredictionInaccurate | PredictionLacking | PriorBound
+            | OutsideTraining | PossibleMode | PredictionInaccurate | PredictionLacking | PriorBound
             | ResidualsCorrelated | ResidualsHeavyTailed | ResidualsLarge | Undertrained | Unidentified
             | Uninformative | UnusedParameter => Reach::RunOnly,
         }

@@ -11,6 +11,7 @@ mod dataset;
 mod emulator;
 mod encoding;
 mod error;
+mod explosions;
 mod flow;
 mod form;
 mod gaussian_mixture;
@@ -35,6 +36,7 @@ mod training_set;
 pub use dataset::Dataset;
 pub use emulator::{ProcessRegression, relative_error};
 pub use error::{ErrorBasis, ErrorEstimate};
+pub use explosions::Explosions;
 pub use flow::{Architecture, FlowOptions, GivenFlow, Map, Mask, Parents, ProposalFlow, SingleFlow};
 pub use form::{Form, Forms, Profile, Settling, Tempering, TrialLimit};
 pub use layout::{Layout, Modelled, Omission, Omitted};
@@ -45,7 +47,7 @@ pub use success::Success;
 pub use surrogate::Surrogate;
 
 use crate::base::error::Result;
-use crate::base::math::gradients::Evaluations;
+use crate::base::math::gradients::{Evaluations, Linearised};
 use crate::base::math::matrix::Matrix;
 use crate::likelihood::nn::Losses;
 use crate::problem::Trial;
@@ -131,10 +133,23 @@ pub trait Emulation: Sync {
     /// For each θ, the chance that each column of the only trial is an outlier. NaN for one that is not compared.
     fn outlier_chances(&self, trial: &Trial, thetas: &Matrix) -> Matrix;
 
+    /// The outputs' principal components in units of the noise, and their change to first order as the inputs move a
+    /// little, to each of the `steps`.
+    fn scores(&self, inputs: &Matrix, steps: &[Matrix]) -> Linearised;
+
     /// How the errors at these inputs go together, up to a factor.
     fn covariance(&self, inputs: &Matrix) -> Matrix;
 
-    /// The likelihood of the data that it was fitted to, averaged over what it does not know. `None` if they have conditions.
+    /// The length of the error that it expects at each, in sd of the noise.
+    fn errors_at(&self, inputs: &Matrix) -> Vec<f64>;
+
+    /// That of its error at the best runs, when they are left out.
+    fn typical_error(&self) -> f64;
+
+    /// An emulator of all runs, which knows the rest of the prior better.
+    fn overall(&self) -> &dyn Emulation;
+
+    /// The likelihood of the data that it was fitted to, allowing for what it does not know. `None` if they have conditions.
     fn bind_uncertain<'a>(&'a self, trials: &[Trial<'a>]) -> Option<Box<dyn BoundLikelihood + 'a>>;
 
     /// A likelihood that discounts θ of which little is known, if these draws of its posterior may include a false mode.

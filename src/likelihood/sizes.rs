@@ -3,6 +3,8 @@
 /// With fewer values, an output gains too little from a shared network for the sequence form to be tried, and a trial is
 /// short enough for a moving edge to be sought in each value.
 pub const SHORT: usize = 12;
+/// From this many, the sequence form is preferred if neighbours are alike and correlate.
+pub const SHORTEST_SEQUENCE: usize = 6;
 /// Up to this many values, a flow models them all, since together they may tell what none tells alone. It learns them in
 /// turn, and is preferred to the sequence form. With more it is the slower form, and has to prove itself.
 pub const FEW: usize = 24;
@@ -18,3 +20,6 @@ pub const LONG: usize = 1000;
 pub const CHEAP: usize = 48;
 /// Past this many, the chains accept a lower ESS as well.
 pub const EXPENSIVE: usize = 300;
+
+/// Among more parameters an emulator is uncertain everywhere, so its variance points to no mode, true or false.
+pub const MOST_SEARCHED: usize = 24;

@@ -108,7 +108,9 @@ fn a_sequence_and_replicates() {
     let data = testing::dataset(&runs, &problem);
     let observation = observed(&data, 2);
     assert_gradients(
-        &SequenceTrainer::new(&data, &observation).fit(&all, testing::brief(&stop)).unwrap(),
+        &SequenceTrainer::new(&data, &observation, Default::default())
+            .fit(&all, testing::brief(&stop))
+            .unwrap(),
         &observation,
         "a sequence",
     );

@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::base::event::{Event, Stop};
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::Seed;
-use crate::posterior::sampler::{self, Chains, LogEvidence, Proposal, Resampled, Search};
+use crate::posterior::sampler::{self, Chains, Defended, LogEvidence, Proposal, Resampled, Search};
 
 pub struct Drawn {
     /// Chains of the joint θ.
@@ -60,6 +60,7 @@ impl Drawn {
         seed: Seed,
         stop: &Stop,
     ) -> Result<Option<Self>> {
+        let proposal = &Defended { target: posterior, proposal };
         let resampled =
             sampler::resample_and_move(posterior, proposal, draws, seed.child("importance", 0), stop)?;
         let Some(Resampled { chains, mut evidence }) = resampled else { return Ok(None) };

@@ -22,7 +22,7 @@ pub use weighted_trials::StandIn;
 
 use crate::base::error::Result;
 use crate::base::event::Event;
-use crate::base::math::gradients::Evaluations;
+use crate::base::math::gradients::{Evaluations, Linearised};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::{Rng, stratified};
@@ -31,12 +31,14 @@ use crate::likelihood::{Dataset, ErrorEstimate, Success, Surrogate};
 use crate::problem::{Joint, Observation, Prior, Problem, Trial};
 pub use cell::Cell;
 use outliers::Contamination;
-use sampler::Target;
+use sampler::{Slopes, Target};
 
 /// A round's near proposals are as wide as the number of trials to this power would leave them.
 pub const NEAR_TRIALS: f64 = 0.6;
 /// Rows of θ that one thread evaluates at a time.
 const CHUNK: usize = 256;
+/// Of an unconstrained coordinate, to find how θ changes with it.
+const DIFFERENCE: f64 = 1e-7;
 const FEWEST_PARTICLES: usize = 256;
 /// The draws and the cells at which a likelihood's error is measured.
 const DRAWS_FOR_ERRORS: usize = 256;
@@ -194,6 +196,23 @@ impl Target for Posterior<'_> {
             )
         };
         Evaluations { values, gradients: Matrix::from_rows(points.width(), (0..points.height()).map(pulled)) }
+    }
+
+    fn outputs(&self, points: &Matrix, slopes: Slopes) -> Option<Linearised> {
+        let end = |coordinate: usize| {
+            let mut moved = points.clone();
+            moved.rows_mut().for_each(|point| point[coordinate] += DIFFERENCE);
+            self.prior.constrain_rows(&moved)
+        };
+        self.cells[0].trials.first().filter(|trial| trial.conditions.is_empty())?;
+        let emulation = self.surrogate.likelihood.emulation()?;
+        let steps: Vec<Matrix> =
+            (0..if slopes == Slopes::ByEachCoordinate { points.width() } else { 0 }).map(end).collect();
+        let Linearised { values, slopes } = emulation.scores(&self.prior.constrain_rows(points), &steps);
+        Some(Linearised {
+            values,
+            slopes: slopes.into_iter().map(|own| own.scaled(DIFFERENCE.recip())).collect(),
+        })
     }
 
     fn discrete_coordinates(&self) -> Vec<usize> {

@@ -1,6 +1,7 @@
 //! How far apart values are, for errors that correlate: by their places, their times, or else their positions.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use super::coordinates::{Coordinates, proper_shape};
 use super::keys::{KeyColumn, KeyRole};
@@ -31,6 +32,8 @@ pub struct Geometry {
     /// The values along those, if they have one axis.
     pub line: Option<Vec<usize>>,
     pub steps: TimeSteps,
+    /// From each value to those before it.
+    distances: OnceLock<Vec<Vec<f64>>>,
 }
 
 /// The values as series in time. Each column, label and replicate is a series of its own.
@@ -220,7 +223,18 @@ impl Geometry {
             line.sort_by(|a, b| points.values()[*a].total_cmp(&points.values()[*b]));
             line
         };
-        Self { line: (points.width() == 1).then(along), points, steps: TimeSteps { order, at, series } }
+        Self {
+            line: (points.width() == 1).then(along),
+            points,
+            steps: TimeSteps { order, at, series },
+            distances: OnceLock::new(),
+        }
+    }
+
+    /// To each value before this one. They are kept, so this is for geometries of a few thousand values.
+    pub fn distances_before(&self, value: usize) -> &[f64] {
+        let of_value = |a: usize| (0..a).map(|b| self.distance(a, b)).collect();
+        &self.distances.get_or_init(|| (0..self.points.height()).map(of_value).collect())[value]
     }
 
     pub fn distance(&self, a: usize, b: usize) -> f64 {

@@ -3,7 +3,7 @@
 use super::design::stopping::{self, RoundResult};
 use super::design::{RecordedBatch, Round, Schedule};
 use super::planning;
-use crate::likelihood::{Forms, Phase};
+use crate::likelihood::{Forms, Phase, sizes};
 use crate::store::record::v6::Lineage;
 use crate::workflow::{Plan, Until};
 
@@ -101,6 +101,8 @@ pub struct Rules {
     /// Whether every simulation is from the prior.
     is_amortized: bool,
     has_table: bool,
+    /// An emulator's inputs, if its rounds may shrink while it searches.
+    searched: Option<usize>,
 }
 
 impl Rules {
@@ -113,6 +115,8 @@ impl Rules {
             may_shorten,
             is_amortized: settings.is_amortized(forms.profile()),
             has_table: !plan.imported.is_empty(),
+            searched: Some(forms.emulated_inputs().len())
+                .filter(|inputs| settings.rounds.is_none() && *inputs <= sizes::MOST_SEARCHED),
         }
     }
 
@@ -137,6 +141,9 @@ impl Rules {
             {
                 schedule.shorten(&result.round);
             }
+        }
+        if let Some(inputs) = self.searched.filter(|_| stopping::is_searching(results)) {
+            schedule.search(inputs);
         }
         schedule
     }
@@ -174,6 +181,7 @@ mod tests {
             may_shorten: false,
             is_amortized: false,
             has_table: false,
+            searched: None,
         }
     }
 

@@ -18,6 +18,8 @@ use crate::store::Origin;
 
 /// Runs are picked among this many draws. A batch of more than half as many is filled with plain draws.
 const CANDIDATES: usize = 512;
+/// An emulator whose error is this many sd of the noise has not yet found the posterior.
+const SEARCHING: f64 = 4.0;
 
 /// Draws from the prior, for ids that no model precedes. Those before each of the `cuts` are spread over it by themselves.
 pub fn from_prior(
@@ -47,12 +49,12 @@ pub fn from_posterior(
     under_way: &[&[f64]],
 ) -> Result<ProposedBatch> {
     let (count, stop) = (round.ids.len(), context.stop);
-    let thetas = match (posterior.surrogate.likelihood.emulation(), acquisition::aim(round, budget)) {
-        (None, _) => particles.propose(&posterior, count, stop)?,
-        (Some(_), Aim::Test) => particles.posterior.propose(&posterior, count, stop)?,
-        (Some(emulation), aim) => {
-            most_informative(context, round, aim, emulation, posterior, particles, under_way)?
-        }
+    let thetas = match posterior.surrogate.likelihood.emulation() {
+        None => particles.propose(&posterior, count, stop)?,
+        Some(emulation) => match acquisition::aim(round, budget, emulation.typical_error()) {
+            Aim::Test => particles.posterior.propose(&posterior, count, stop)?,
+            aim => most_informative(context, round, aim, emulation, posterior, particles, under_way)?,
+        },
     };
     Ok(ProposedBatch { thetas, origin: Origin::Posterior })
 }
@@ -62,18 +64,19 @@ fn most_informative<'a>(
     RunContext { seed, stop, .. }: RunContext,
     round: &Round,
     aim: Aim,
-    emulation: &'a dyn Emulation,
+    mut emulation: &'a dyn Emulation,
     mut target: Posterior<'a>,
     mut particles: Particles,
     under_way: &[&[f64]],
 ) -> Result<Vec<Vec<f64>>> {
     if aim == Aim::Explore
         && acquisition::seeks_modes(target.prior, target.observation)
-        && let Some(uncertain) = emulation.bind_uncertain(&target.cells[0].trials)
+        && let Some(uncertain) = emulation.overall().bind_uncertain(&target.cells[0].trials)
     {
-        target.cells[0].likelihood = uncertain;
+        let powers = acquisition::exploring_powers(emulation.typical_error());
+        (target.cells[0].likelihood, emulation) = (uncertain, emulation.overall());
         let count = target.surrogate.likelihood.profile().particles;
-        particles = Particles::new(&target, count, seed.child("exploration", round.number), stop)?;
+        particles = Particles::at(&target, powers, count, seed.child("exploration", round.number), stop)?;
     }
     let picked = round.ids.len().min(CANDIDATES / 2);
     let plain = round.ids.len() - picked;
@@ -84,12 +87,18 @@ fn most_informative<'a>(
     }
     // Half of the draws are from a wider density, and come first.
     let rest: Vec<Vec<f64>> = candidates.drain(CANDIDATES / 2..CANDIDATES / 2 + plain).collect();
-    let mut inputs = Matrix::from_rows(candidates[0].len(), &candidates);
-    stratified(under_way.len(), CANDIDATES / 2).for_each(|run| inputs.push(under_way[run]));
-    let picks = acquisition::most_informative(
-        emulation.covariance(&inputs),
-        inputs.height() - candidates.len(),
-        picked,
-    );
-    Ok(picks.into_iter().map(|pick| candidates[pick].clone()).chain(rest).collect())
+    let mut made: Vec<Vec<f64>> =
+        stratified(under_way.len(), CANDIDATES / 2).map(|run| under_way[run].to_vec()).collect();
+    let first_new = made.len();
+    // The wider draws have the larger variance, and would leave a search no run at its best guess.
+    let near = if emulation.typical_error() > SEARCHING { picked.div_ceil(3) } else { 0 };
+    for (among, count) in [(&candidates[CANDIDATES / 2..], near), (&candidates[..], picked - near)]
+        .into_iter()
+        .filter(|part| part.1 > 0)
+    {
+        let covariance = emulation.covariance(&Matrix::from_rows(among[0].len(), among.iter().chain(&made)));
+        let picks = acquisition::most_informative(covariance, made.len(), count);
+        made.extend(picks.into_iter().map(|pick| among[pick].clone()));
+    }
+    Ok(made.drain(first_new..).chain(rest).collect())
 }

@@ -22,6 +22,7 @@ mod format_4;
 mod format_5;
 mod golden;
 mod habits;
+mod hard;
 mod hierarchy;
 mod identity;
 mod in_rust;

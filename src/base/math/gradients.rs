@@ -59,6 +59,13 @@ impl Evaluations {
     }
 }
 
+/// Several functions at a batch of points, with a row for each point.
+pub struct Linearised {
+    pub values: Matrix,
+    /// Their derivatives along each of some directions.
+    pub slopes: Vec<Matrix>,
+}
+
 /// For a function that is worked out in `f64`, of a value whose scale is not known.
 pub fn relative_step(value: f64) -> f64 {
     1e-6 * value.abs().max(f64::MIN_POSITIVE.sqrt())

@@ -80,6 +80,18 @@ pub fn compressed(matrix: &Matrix) -> Matrix {
     if matrix.height() <= matrix.width() { matrix.clone() } else { owned(view(matrix).qr().thin_R()) }
 }
 
+/// Orthonormal columns that span those of a tall matrix.
+pub fn orthonormal(matrix: &Matrix) -> Matrix {
+    owned(view(matrix).qr().compute_thin_Q().as_ref())
+}
+
+/// x in A x = b, and the log of |det A|.
+pub fn solve(a: &Matrix, mut b: Vec<f64>) -> (Vec<f64>, f64) {
+    let factors = view(a).partial_piv_lu();
+    factors.solve_in_place(column_mut(&mut b));
+    (b, factors.U().diagonal().column_vector().iter().map(|pivot| pivot.abs().ln()).sum())
+}
+
 /// The eigenvalues and vectors of a symmetric matrix, from the largest value down.
 pub struct Eigen {
     pub values: Vec<f64>,

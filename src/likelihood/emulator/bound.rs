@@ -10,7 +10,7 @@ use crate::base::math::stats;
 use crate::likelihood::BoundLikelihood;
 use crate::problem::Trial;
 
-/// A prediction that fits the data is worth less by the log of the volume of its uncertainty, in units of the noise. This
+/// A prediction that fits the data is worth less by the misfit that its error is expected to add. This
 /// many nats of that are waived, so that a posterior which is nearly known stays as it is.
 const FREE_DISCOUNT: f64 = 2.0;
 /// About this many densities of a noise take as long as one of a network.
@@ -51,10 +51,9 @@ impl BoundLikelihood for BoundEmulator<'_> {
             let terms = group.terms(&inputs, &prediction.means());
             stats::add_scaled(&mut totals, 1.0, &terms);
             if self.emulator.discounts_unknown {
+                let amplitude: f64 = self.emulator.amplitudes.iter().sum();
                 for (total, variance) in totals.iter_mut().zip(prediction.variances()) {
-                    let spreads =
-                        self.emulator.amplitudes.iter().map(|amplitude| (variance * amplitude).ln_1p());
-                    *total -= (0.5 * spreads.sum::<f64>() - FREE_DISCOUNT).max(0.0);
+                    *total -= (0.5 * amplitude * variance - FREE_DISCOUNT).max(0.0);
                 }
             }
         }
@@ -106,36 +105,5 @@ impl BoundLikelihood for BoundEmulator<'_> {
                 .for_each(|row| terms.push(&row));
         }
         (!self.emulator.discounts_unknown).then_some(terms)
-    }
-}
-
-/// The likelihood averaged over what the emulator does not know, by Laplace's method. It is high wherever the data might
-/// yet be fitted, and is exact for Gaussian noise at the reference.
-pub struct Uncertain<'a>(pub BoundEmulator<'a>);
-
-impl BoundLikelihood for Uncertain<'_> {
-    fn log_likelihood(&self, thetas: &Matrix) -> Vec<f64> {
-        let Emulator { target, amplitudes, .. } = self.0.emulator;
-        let prediction = self.0.emulator.predict(thetas);
-        let (mut scores, mut costs) = (prediction.means(), Vec::new());
-        for (scores, variance) in scores.rows_mut().zip(prediction.variances()) {
-            let mut cost = 0.0;
-            for ((score, target), amplitude) in scores.iter_mut().zip(target).zip(amplitudes) {
-                let spread = variance * amplitude;
-                let pull = (target - *score) / (1.0 + spread);
-                *score += spread * pull;
-                cost += 0.5 * (spread * pull * pull + (1.0 + spread).ln());
-            }
-            costs.push(cost);
-        }
-        self.0.of_scores(thetas, &scores).into_iter().zip(costs).map(|(log, cost)| log - cost).collect()
-    }
-
-    fn gradients(&self, thetas: &Matrix) -> Evaluations {
-        Evaluations::by_differences(
-            thetas,
-            |_, value| relative_step(value),
-            |thetas| self.log_likelihood(thetas),
-        )
     }
 }

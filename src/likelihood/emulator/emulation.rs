@@ -1,9 +1,10 @@
 //! What an emulator tells of the program's outputs, and of where it is unsure.
 
 use super::Emulator;
-use super::bound::{BoundEmulator, Uncertain};
 use super::error::Unseen;
 use super::outputs::EmulatedOutput;
+use super::uncertain::Uncertain;
+use crate::base::math::gradients::Linearised;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::likelihood::{BoundLikelihood, Emulation, Likelihood};
@@ -43,9 +44,34 @@ impl Emulation for Emulator {
         self.predict(inputs).covariance()
     }
 
+    fn scores(&self, inputs: &Matrix, steps: &[Matrix]) -> Linearised {
+        let from = self.features(inputs);
+        let at = self.process.differentiable_at(&from);
+        let slope = |to: &Matrix| {
+            at.push_forward(&Matrix::from_values(
+                from.width(),
+                stats::difference(self.features(to).values(), from.values()),
+            ))
+        };
+        Linearised { slopes: steps.iter().map(slope).collect(), values: at.means }
+    }
+
+    fn errors_at(&self, inputs: &Matrix) -> Vec<f64> {
+        let amplitude: f64 = self.amplitudes.iter().sum();
+        self.predict(inputs).variances().iter().map(|variance| (amplitude * variance).sqrt()).collect()
+    }
+
+    fn typical_error(&self) -> f64 {
+        self.error
+    }
+
+    fn overall(&self) -> &dyn Emulation {
+        self.overall.as_deref().unwrap_or(self)
+    }
+
     fn bind_uncertain<'a>(&'a self, trials: &[Trial<'a>]) -> Option<Box<dyn BoundLikelihood + 'a>> {
         trials.first().filter(|trial| trial.conditions.is_empty())?;
-        Some(Box::new(Uncertain(BoundEmulator::new(self, trials))))
+        Some(Box::new(Uncertain::new(self, trials)))
     }
 
     /// The discount makes each evaluation several times as slow, so it is kept for when it is needed.

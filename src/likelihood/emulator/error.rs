@@ -68,12 +68,7 @@ impl Emulator {
         trials.first().filter(|trial| trial.conditions.is_empty())?;
         // A run's own noise parameters have no part in it, so all are given the posterior's.
         let typical = medians(thetas);
-        let with_typical_noise = |rows: &Matrix| {
-            let entry = |row: usize, column: usize| {
-                if self.inputs.contains(&column) { rows.row(row)[column] } else { typical[column] }
-            };
-            Matrix::from_fn(rows.height(), rows.width(), entry)
-        };
+        let with_typical_noise = |rows: &Matrix| self.with_noise_of(&typical, rows);
         let (bound, observed) = (BoundEmulator::new(self, trials), self.outputs.observe_all(trials));
         let edge = stats::quantile(&stats::sorted(&bound.log_likelihood(&with_typical_noise(thetas))), EDGE);
         let positions = runs.distinct_successes(&self.inputs);

@@ -10,15 +10,18 @@ use super::Emulator;
 use super::bound::BoundEmulator;
 use super::components::{Reduction, reduce};
 use super::error::Unseen;
-use super::outputs::{EmulatedOutput, EmulatedOutputs, PreparedTrial, observed_counts};
+use super::hyperparameters::Bending;
+use super::outputs::{EmulatedOutput, observed_counts};
 use super::process::GaussianProcess;
 use super::ranking::RunOrder;
+use super::runs::Runs;
 use super::scale::Scale;
 use crate::base::error::Result;
 use crate::base::event::Stop;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::stratified;
+use crate::likelihood::sizes::MOST_SEARCHED;
 use crate::likelihood::{BoundLikelihood, Dataset, TrainedFor};
 use crate::problem::{Prior, Trial};
 
@@ -26,11 +29,14 @@ use crate::problem::{Prior, Trial};
 const MOST_COMPONENTS: usize = 60;
 /// The most runs, among the best, that judge an emulator.
 const MOST_JUDGES: usize = 48;
+const FEWEST_JUDGES: usize = 8;
 /// How many of the judges' errors an emulator keeps.
 const TYPICAL_ERRORS: usize = 12;
 /// The runs that an emulator has at first. It is given more only if its errors are above `GOOD_ENOUGH` sd of the noise.
 const USUAL_RUNS: usize = 300;
 const GOOD_ENOUGH: f64 = 0.05;
+/// With errors above this many, fewer runs and another scale are tried too.
+const POOR: f64 = 1.0;
 
 #[derive(Clone, Copy)]
 pub struct EmulatorOptions<'a> {
@@ -53,7 +59,7 @@ pub struct EmulatorFit {
 
 impl Emulator {
     pub fn fit(data: &Dataset, trials: &[Trial], options: EmulatorOptions) -> Result<EmulatorFit> {
-        let runs = Runs::new(data, trials, options);
+        let runs = Runs::new(data, trials, options.inputs);
         let free: Vec<usize> = (0..options.prior.width())
             .filter(|column| !options.inputs.contains(column) && data.measurement.noise_uses(*column))
             .collect();
@@ -71,8 +77,8 @@ impl Emulator {
             }
             // A run is one trial, so only an emulator can say how its θ fits them all.
             Some(_) => {
-                let first =
-                    EmulatorTrainer::new(&runs, &unranked()).candidate(runs.positions.len(), USUAL_RUNS);
+                let first = EmulatorTrainer::new(&runs, &unranked(), options)
+                    .candidate(runs.positions.len(), USUAL_RUNS);
                 let sample: Vec<Trial> = stratified(trials.len(), 32).map(|trial| trials[trial]).collect();
                 let bound = BoundEmulator::new(&first.emulator, &sample);
                 let theta = |inputs: &[f64]| Matrix::of_row(&inputs[..options.prior.width()]);
@@ -82,13 +88,23 @@ impl Emulator {
             }
         };
         options.stop.check()?;
-        let trainer = EmulatorTrainer::new(&runs, &ranking);
-        let candidates: Vec<SpanFit> = trainer
-            .spans()
-            .into_par_iter()
-            .map(|span| trainer.candidate(span, USUAL_RUNS.max(3 * options.inputs.len())))
-            .collect();
-        let count = ranking.order.len();
+        let (count, compressed) = (ranking.order.len(), runs.compressed());
+        let least_cost =
+            |fits: &[SpanFit]| fits.iter().map(|fit| fit.cost(count)).fold(f64::INFINITY, f64::min);
+        let mut trainer = EmulatorTrainer::new(&runs, &ranking, options);
+        let mut candidates = trainer.candidates();
+        let mut overall = (candidates[0].error, candidates[0].emulator.clone());
+        if let Some(compressed) = compressed.as_ref().filter(|_| overall.0 > POOR) {
+            let other = EmulatorTrainer::new(compressed, &ranking, options);
+            let others = other.candidates();
+            if others[0].error < overall.0 {
+                overall = (others[0].error, others[0].emulator.clone());
+            }
+            if candidates.iter().all(|fit| fit.error > POOR) && least_cost(&others) < least_cost(&candidates)
+            {
+                (trainer, candidates) = (other, others);
+            }
+        }
         let mut best = candidates
             .into_iter()
             .min_by(|a, b| a.cost(count).total_cmp(&b.cost(count)))
@@ -108,105 +124,13 @@ impl Emulator {
         if options.nearness.is_none() {
             best = trainer.guarded(best);
         }
+        if best.span < count && options.inputs.len() <= MOST_SEARCHED {
+            best.emulator.overall = Some(Box::new(overall.1));
+        }
         Ok(EmulatorFit {
             covers: ranking.order[..best.span].iter().map(|run| runs.positions[*run]).collect(),
             emulator: best.emulator,
         })
-    }
-}
-
-/// The distinct runs that succeeded, then the partial ones, and the data that they are held against.
-struct Runs<'a> {
-    data: &'a Dataset<'a>,
-    trials: &'a [Trial<'a>],
-    options: EmulatorOptions<'a>,
-    /// The runs' positions in the dataset.
-    positions: Vec<usize>,
-    /// The outputs of each partial run, with those of a whole one where it lacks them.
-    filled: Vec<Vec<Vec<f64>>>,
-    inputs: Matrix,
-    outputs: EmulatedOutputs,
-}
-
-impl<'a> Runs<'a> {
-    fn new(data: &'a Dataset, trials: &'a [Trial], options: EmulatorOptions<'a>) -> Self {
-        let mut positions = data.distinct_successes(options.inputs);
-        let (example, mut outputs) =
-            (data.simulations[positions[0]], EmulatedOutputs::unscaled(data.measurement));
-        for (index, output) in outputs.each.iter_mut().enumerate() {
-            let values = |position: &usize| &data.simulations[*position].outputs[index];
-            let observed = trials.iter().flat_map(|trial| &trial.x[output.columns.clone()]);
-            let least = observed
-                .chain(values(&positions[0]))
-                .filter(|value| **value > 0.0)
-                .fold(1.0, |least: f64, value| least.min(*value));
-            let Some(noise) = output.noise_at(&example.job.theta, &example.outputs) else { continue };
-            let scale = Scale::for_noise(&noise, least);
-            let leaves_zero = noise.inverse(values(&positions[0]), &vec![1.0; output.columns.len()]);
-            let is_zero = |at: &usize| {
-                leaves_zero[*at] == 0.0
-                    && positions.iter().all(|position| values(position)[*at] <= 0.0)
-                    && !data.partial.origins.iter().any(|position| values(position).get(*at) > Some(&0.0))
-            };
-            outputs
-                .zeros
-                .extend((0..output.columns.len()).filter(is_zero).map(|at| output.columns.start + at));
-            output.scale = scale;
-        }
-        let fill = |position: &usize| {
-            let lists =
-                data.simulations[*position].outputs.iter().zip(&example.outputs).take(outputs.each.len());
-            let value = |own: &[f64], at: usize, other: f64| {
-                own.get(at).copied().filter(|own| !own.is_nan()).unwrap_or(other)
-            };
-            lists
-                .map(|(own, whole)| {
-                    whole.iter().enumerate().map(|(at, other)| value(own, at, *other)).collect()
-                })
-                .collect()
-        };
-        let filled = data.partial.origins.iter().map(fill).collect();
-        positions.extend(&data.partial.origins);
-        Self {
-            filled,
-            data,
-            trials,
-            options,
-            inputs: data.inputs.select(positions.iter().copied()),
-            positions,
-            outputs,
-        }
-    }
-
-    fn clean(&self, run: usize) -> &[Vec<f64>] {
-        self.among_partial(run)
-            .map_or(&self.data.simulations[self.positions[run]].outputs, |row| &self.filled[row])
-    }
-
-    /// The run's row among the dataset's partial ones, if it is one.
-    fn among_partial(&self, run: usize) -> Option<usize> {
-        run.checked_sub(self.positions.len() - self.filled.len())
-    }
-
-    /// A run's emulated values, with NaN for those that it lacks.
-    fn emulated(&self, run: usize) -> Vec<f64> {
-        let mut values = self.outputs.emulated(self.clean(run));
-        let x = self.among_partial(run).map_or(&[][..], |row| self.data.partial.x.row(row));
-        values.iter_mut().zip(x).filter(|(_, x)| x.is_nan()).for_each(|(value, _)| *value = f64::NAN);
-        values
-    }
-
-    /// The trials at the columns that every run has, by which all runs can be ranked alike.
-    fn observe_shared(&self) -> Vec<PreparedTrial> {
-        let partial = &self.data.partial.x;
-        let lacking: Vec<usize> =
-            (0..partial.width()).filter(|column| partial.rows().any(|x| x[*column].is_nan())).collect();
-        let observe = |trial: &Trial| {
-            let mut x = trial.x.to_vec();
-            lacking.iter().for_each(|column| x[*column] = f64::NAN);
-            self.outputs.observe(&Trial { x: &x, ..*trial })
-        };
-        self.trials.iter().map(observe).collect()
     }
 }
 
@@ -229,6 +153,7 @@ impl SpanFit {
 struct EmulatorTrainer<'a> {
     runs: &'a Runs<'a>,
     ranking: &'a RunOrder,
+    options: EmulatorOptions<'a>,
     /// The data as emulated values, with the best run's in their gaps.
     data: Vec<f64>,
     /// Halfway between the two. The noise there is the unit of errors.
@@ -241,8 +166,8 @@ struct EmulatorTrainer<'a> {
 }
 
 impl<'a> EmulatorTrainer<'a> {
-    fn new(runs: &'a Runs, ranking: &'a RunOrder) -> Self {
-        let Runs { outputs, trials, options, .. } = runs;
+    fn new(runs: &'a Runs, ranking: &'a RunOrder, options: EmulatorOptions<'a>) -> Self {
+        let Runs { outputs, trials, .. } = runs;
         let is_whole = |rank: &usize| runs.among_partial(ranking.order[*rank]).is_none();
         let whole: Vec<usize> = (0..ranking.order.len()).filter(is_whole).collect();
         let (best, counts) = (runs.clean(ranking.order[whole[0]]), observed_counts(trials, outputs.width()));
@@ -275,7 +200,7 @@ impl<'a> EmulatorTrainer<'a> {
             TrainedFor::Posterior => ranking.within(0.5 * size + 3.0 * size.sqrt() + 5.0),
             TrainedFor::Prior => ranking.order.len(),
         };
-        Self { runs, ranking, data: outputs.emulated(&data), between, counts, near, whole }
+        Self { runs, ranking, options, data: outputs.emulated(&data), between, counts, near, whole }
     }
 
     fn whiten(&self, errors: &Matrix) -> Matrix {
@@ -291,24 +216,35 @@ impl<'a> EmulatorTrainer<'a> {
         Matrix::from_rows(self.data.len(), ranks.iter().map(row))
     }
 
-    /// The numbers of best runs to try.
-    fn spans(&self) -> Vec<usize> {
-        let (count, size) = (self.ranking.order.len(), self.runs.options.inputs.len());
-        let fewest = (4 * size + 4).max(self.near + self.near / 8).min(count);
-        let mut spans = vec![count, (count / 2).max(fewest), (count / 4).max(fewest)];
-        spans.dedup_by(|smaller, larger| *smaller * 10 > *larger * 9);
-        spans
+    /// One for each number of best runs that is worth trying, from all of them down.
+    fn candidates(&self) -> Vec<SpanFit> {
+        let (count, size) = (self.ranking.order.len(), self.options.inputs.len());
+        let at_least = |span: usize| span.max(self.near + self.near / 8).min(count);
+        let is_alike = |smaller: usize, larger: usize| smaller * 10 > larger * 9;
+        let mut spans = [count, count / 2, count / 4].map(|span| at_least(span.max(4 * size + 4))).to_vec();
+        spans.dedup_by(|smaller, larger| is_alike(*smaller, *larger));
+        let fit = |span: &usize| self.candidate(*span, USUAL_RUNS.max(3 * size));
+        let mut fits: Vec<SpanFit> = spans.par_iter().map(fit).collect();
+        let fewest = at_least((count / 8).max(3 * size + 2));
+        if fits.iter().all(|fit| fit.error > POOR) && !is_alike(fewest, spans[spans.len() - 1]) {
+            fits.push(fit(&fewest));
+        }
+        fits
     }
 
     fn candidate(&self, span: usize, most_runs: usize) -> SpanFit {
-        self.train(span, stratified(span, most_runs).collect(), GaussianProcess::fit)
+        // Beyond the runs, a bent input would take far points for near ones.
+        let bending = if span == self.ranking.order.len() { Bending::Learnt } else { Bending::None };
+        self.train(span, stratified(span, most_runs).collect(), |inputs, scores| {
+            GaussianProcess::fit(inputs, scores, bending)
+        })
     }
 
     /// An emulator with the candidate's kernel, on other runs.
     fn extended(&self, candidate: &SpanFit, span: usize, ranks: Vec<usize>) -> SpanFit {
-        let GaussianProcess { scaling, kernel, .. } = &candidate.emulator.process;
+        let GaussianProcess { map, kernel, .. } = &candidate.emulator.process;
         self.train(span, ranks, |inputs, scores| {
-            GaussianProcess::conditioned(scaling.clone(), kernel.clone(), inputs, scores)
+            GaussianProcess::conditioned(map.clone(), kernel.clone(), inputs, scores)
         })
     }
 
@@ -319,12 +255,8 @@ impl<'a> EmulatorTrainer<'a> {
             return candidate;
         }
         let RunOrder { reference, log_likelihoods, .. } = self.ranking;
-        let own = self.inputs(&left_out);
-        let entry = |row: usize, column: usize| {
-            if self.runs.options.inputs.contains(&column) { own.row(row)[column] } else { reference[column] }
-        };
         let predicted = BoundEmulator::new(&candidate.emulator, self.runs.trials)
-            .log_likelihood(&Matrix::from_fn(own.height(), own.width(), entry));
+            .log_likelihood(&candidate.emulator.with_noise_of(reference, &self.inputs(&left_out)));
         let good = log_likelihoods[self.near.max(candidate.span / 4).min(candidate.span - 1)];
         let mistaken: Vec<usize> = left_out
             .into_iter()
@@ -346,7 +278,7 @@ impl<'a> EmulatorTrainer<'a> {
         mut ranks: Vec<usize>,
         regress: impl Fn(&Matrix, &Matrix) -> GaussianProcess,
     ) -> SpanFit {
-        let Runs { data, options, outputs, .. } = self.runs;
+        let (Runs { data, outputs, .. }, options) = (self.runs, self.options);
         let whole_within = |span: usize, fewest: usize| {
             self.whole.partition_point(|rank| *rank < span).max(fewest).min(self.whole.len())
         };
@@ -382,15 +314,18 @@ impl<'a> EmulatorTrainer<'a> {
             amplitudes: (0..scores.width()).map(amplitude).collect(),
             typical_errors: Matrix::default(),
             discounts_unknown: false,
+            error: 0.0,
+            overall: None,
             components,
             process,
             target,
         };
 
         let count = self.ranking.order.len();
-        let judges: Vec<usize> = stratified(whole_within(self.near.max(count / 8), 8), MOST_JUDGES)
-            .map(|place| self.whole[place])
-            .collect();
+        let judges: Vec<usize> =
+            stratified(whole_within(self.near.max(count / 8), FEWEST_JUDGES), MOST_JUDGES)
+                .map(|place| self.whole[place])
+                .collect();
         let unseen = Unseen::new(&emulator).predict(&self.inputs(&judges));
         let errors = stats::difference(
             self.emulated(&judges).values(),
@@ -404,6 +339,8 @@ impl<'a> EmulatorTrainer<'a> {
         };
         emulator.typical_errors =
             Matrix::from_rows(errors.width(), stratified(judges.len(), TYPICAL_ERRORS).map(in_sd));
-        SpanFit { emulator, span, ranks, error: stats::mean(&log_lengths).exp() }
+        let typical = |logs: &[f64]| stats::mean(logs).exp().min(f64::MAX);
+        emulator.error = typical(&log_lengths[..log_lengths.len().min(FEWEST_JUDGES)]);
+        SpanFit { emulator, span, ranks, error: typical(&log_lengths) }
     }
 }

@@ -3,6 +3,7 @@
 //! All components share one amplitude, which is profiled out. They are in units of the noise, so the kernel suits those
 //! whose errors would matter most.
 
+use super::inputs::bent;
 use super::kernel::{self, CovarianceKernel, JITTER};
 use crate::base::math::linalg::{self, Cholesky};
 use crate::base::math::matrix::Matrix;
@@ -43,22 +44,41 @@ const RATE: Belief = Belief { start: -1.0, mean: -1.5, sd: 2.0 };
 /// The prior, in a full metric, of how much of each input goes into each coordinate beside its own.
 const SHEAR: Belief = Belief { start: 0.0, mean: 0.0, sd: 0.7 };
 
+const BEND: Belief = Belief { start: 0.0, mean: 0.0, sd: 0.3 };
+const RUNS_FOR_A_BEND: usize = 8;
+
 /// If the rough part and the nugget come to this much, the search starts again: with one of these log rates for one
 /// input, and these in place of `SCALARS`.
 const UNEXPLAINED: f64 = 0.01;
 const FAST_RATES: [f64; 3] = [1.6, 2.2, 2.8];
 const SCALARS_BESIDE_FAST: [f64; 4] = [-2.0, -6.0, 0.0, -3.0];
 
-pub fn fit(inputs: &Matrix, scores: &Matrix) -> CovarianceKernel {
+/// Whether the inputs may be bent, if they are few and the runs are enough.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Bending {
+    None,
+    Learnt,
+}
+
+pub struct Hyperparameters {
+    pub kernel: CovarianceKernel,
+    pub bends: Vec<f64>,
+}
+
+/// A point of the search has the scalars, the log rates, any bends, and then any shears.
+pub fn fit(inputs: &Matrix, scores: &Matrix, bending: Bending) -> Hyperparameters {
     let size = inputs.width();
     let (rates, steps) = if size > MOST_LEARNT_ALONE {
         (rates_by_effect(inputs, scores), FEW_STEPS)
     } else {
         (vec![RATE; size], MOST_STEPS)
     };
-    let objective = Objective { inputs, scores, rates };
+    let may_bend = bending == Bending::Learnt
+        && size <= MOST_IN_FULL_METRIC
+        && inputs.height() >= RUNS_FOR_A_BEND * size;
+    let objective = Objective { inputs, scores, rates, bends: if may_bend { size } else { 0 } };
     let search = |start: Vec<f64>| minimise(start, steps, TOLERANCE, |point| objective.evaluate(point));
-    let mut point = search((0..SCALARS.len() + size).map(|index| objective.belief(index).start).collect());
+    let mut point = search((0..objective.first_shear()).map(|index| objective.belief(index).start).collect());
     if let Some(start) = objective.start_with_one_fast_input(&point) {
         let other = search(start);
         point = if objective.value(&other) < objective.value(&point) { other } else { point };
@@ -67,7 +87,7 @@ pub fn fit(inputs: &Matrix, scores: &Matrix) -> CovarianceKernel {
         point.extend(vec![SHEAR.start; size * size]);
         point = search(point);
     }
-    objective.kernel(&point)
+    Hyperparameters { kernel: objective.kernel(&point), bends: objective.bends(&point).to_vec() }
 }
 
 /// An input that moves the outputs most is likely to bend them most, so its rate is taken to go with the root of its
@@ -91,6 +111,8 @@ fn rates_by_effect(inputs: &Matrix, scores: &Matrix) -> Vec<Belief> {
 
 struct Objective<'a> {
     rates: Vec<Belief>,
+    /// How many inputs are bent: all or none.
+    bends: usize,
     inputs: &'a Matrix,
     scores: &'a Matrix,
 }
@@ -99,8 +121,17 @@ impl Objective<'_> {
     fn belief(&self, index: usize) -> Belief {
         match SCALARS.get(index) {
             Some(belief) => *belief,
-            None => self.rates.get(index - SCALARS.len()).copied().unwrap_or(SHEAR),
+            None if index >= self.first_shear() => SHEAR,
+            None => self.rates.get(index - SCALARS.len()).copied().unwrap_or(BEND),
         }
+    }
+
+    fn first_shear(&self) -> usize {
+        SCALARS.len() + self.inputs.width() + self.bends
+    }
+
+    fn bends<'b>(&self, point: &'b [f64]) -> &'b [f64] {
+        &point[self.first_shear() - self.bends..self.first_shear()]
     }
 
     fn value(&self, point: &[f64]) -> f64 {
@@ -116,7 +147,7 @@ impl Objective<'_> {
         }
         let start = |input: usize, log_rate: f64| {
             let mut point = [&SCALARS_BESIDE_FAST[..], &found[SCALARS.len()..]].concat();
-            point[SCALARS.len()..].iter_mut().for_each(|rate| *rate = rate.min(0.0));
+            point[SCALARS.len()..][..size].iter_mut().for_each(|rate| *rate = rate.min(0.0));
             point[SCALARS.len() + input] = log_rate;
             (self.value(&point), point)
         };
@@ -132,7 +163,7 @@ impl Objective<'_> {
     fn kernel(&self, point: &[f64]) -> CovarianceKernel {
         let size = self.inputs.width();
         let [linear, rough, rough_rate, nugget] = std::array::from_fn(|index| point[index].exp());
-        let (log_rates, shears) = point[SCALARS.len()..].split_at(size);
+        let (log_rates, shears) = (&point[SCALARS.len()..], &point[self.first_shear()..]);
         let entry = |row: usize, column: usize| {
             log_rates[column].exp()
                 * (f64::from(row == column) + shears.get(row * size + column).unwrap_or(&0.0))
@@ -144,7 +175,11 @@ impl Objective<'_> {
     /// Minus the log of the marginal likelihood times the priors.
     fn evaluate(&self, point: &[f64]) -> Option<Evaluation> {
         let (count, size, kernel) = (self.inputs.height(), self.inputs.width(), self.kernel(point));
-        let points = kernel.points(self.inputs.clone());
+        let bends = self.bends(point);
+        let entry = |row: usize, input: usize| {
+            bent(self.inputs.row(row)[input], bends.get(input).copied().unwrap_or(0.0))
+        };
+        let points = kernel.points(Matrix::from_fn(count, size, entry));
         let factor = Cholesky::of(&kernel.of_runs(&points))?;
         let weights = factor.solve(self.scores);
         let norm = stats::dot(weights.values(), self.scores.values());
@@ -158,8 +193,9 @@ impl Objective<'_> {
             *entry -= count as f64 / norm * outer;
         }
         let trace: f64 = (0..count).map(|index| sensitivity.row(index)[index]).sum();
+        let of_trend = linalg::product(&sensitivity, &points.inputs);
         let by_linear = sensitivity.values().iter().sum::<f64>()
-            + stats::dot(linalg::product(&sensitivity, self.inputs).values(), self.inputs.values())
+            + stats::dot(of_trend.values(), points.inputs.values())
             + self.linear_jitter() * trace;
         let (mut by_rough, mut by_rough_rate) = (JITTER * trace, 0.0);
         for (entry, squared) in
@@ -175,7 +211,7 @@ impl Objective<'_> {
             let total: f64 = pulls.iter().sum();
             row.iter_mut().zip(image).for_each(|(entry, own)| *entry = 2.0 * (total * own - *entry));
         }
-        let by_metric = linalg::column_products(&by_image, self.inputs);
+        let by_metric = linalg::column_products(&by_image, &points.inputs);
 
         let mut gradient = [
             kernel.linear * by_linear,
@@ -188,6 +224,16 @@ impl Objective<'_> {
         gradient.extend(
             (0..size).map(|input| stats::dot(&by_metric.column(input), &kernel.metric.column(input))),
         );
+        let mut by_inputs = linalg::product(&by_image, &kernel.metric);
+        stats::add_scaled(by_inputs.values_mut(), kernel.linear, of_trend.values());
+        gradient.extend(bends.iter().enumerate().map(|(input, bend)| {
+            let slope = |x: f64| (bent(x, bend + 1e-4) - bent(x, bend - 1e-4)) / 2e-4;
+            self.inputs
+                .rows()
+                .zip(by_inputs.rows())
+                .map(|(x, by_x)| by_x[input] * slope(x[input]))
+                .sum::<f64>()
+        }));
         let rate = |index: usize| point[SCALARS.len() + index % size].exp();
         gradient.extend(by_metric.values().iter().enumerate().map(|(index, entry)| entry * rate(index)));
         gradient.truncate(point.len());
@@ -209,9 +255,13 @@ mod tests {
 
     #[test]
     fn the_gradient_is_that_of_the_value() {
-        let objective =
-            Objective { rates: vec![RATE; 2], inputs: &normals(30, 2, 1), scores: &normals(30, 3, 2) };
-        let point = [-1.0, -1.5, 0.3, -4.0, 0.2, -0.4, 0.1, 0.5, -0.3, 0.2];
+        let objective = Objective {
+            rates: vec![RATE; 2],
+            bends: 2,
+            inputs: &normals(30, 2, 1),
+            scores: &normals(30, 3, 2),
+        };
+        let point = [-1.0, -1.5, 0.3, -4.0, 0.2, -0.4, 0.3, -0.2, 0.1, 0.5, -0.3, 0.2];
         let exact = objective.evaluate(&point).unwrap().gradient;
         for index in 0..point.len() {
             let value = |step: f64| {

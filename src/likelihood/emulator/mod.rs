@@ -10,6 +10,7 @@ mod error;
 mod fit;
 mod group;
 mod hyperparameters;
+mod inputs;
 mod kernel;
 mod likelihood;
 mod outputs;
@@ -17,8 +18,10 @@ mod process;
 mod quadratic;
 mod ranking;
 mod regression;
+mod runs;
 mod scale;
 mod stored;
+mod uncertain;
 
 use components::Components;
 pub use fit::{EmulatorFit, EmulatorOptions};
@@ -48,12 +51,24 @@ pub struct Emulator {
     typical_errors: Matrix,
     /// Whether a posterior discounts θ at which it knows little. There its mean can fit the data by chance.
     discounts_unknown: bool,
+    /// The typical length of its error at the best runs, in sd of the noise. 0 in a model of format 5 or earlier.
+    error: f64,
+    /// One of all runs, if this one is of the better ones.
+    overall: Option<Box<Emulator>>,
 }
 
 impl Emulator {
     /// What the process reads of each row.
     fn features(&self, inputs: &Matrix) -> Matrix {
         self.standardiser.rows(inputs).select_columns(&self.features)
+    }
+
+    /// These inputs, with the parameters that only set the noise taken from `other`.
+    fn with_noise_of(&self, other: &[f64], inputs: &Matrix) -> Matrix {
+        let entry = |row: usize, column: usize| {
+            if self.inputs.contains(&column) { inputs.row(row)[column] } else { other[column] }
+        };
+        Matrix::from_fn(inputs.height(), inputs.width(), entry)
     }
 
     fn predict(&self, inputs: &Matrix) -> ProcessPrediction<'_> {

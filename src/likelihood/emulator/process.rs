@@ -4,7 +4,8 @@
 
 use std::sync::OnceLock;
 
-use super::hyperparameters;
+use super::hyperparameters::{self, Bending, Hyperparameters};
+use super::inputs::InputMap;
 use super::kernel::{CovarianceKernel, KernelInputs, KernelTerm};
 use crate::base::math::linalg::{self, Cholesky};
 use crate::base::math::matrix::Matrix;
@@ -19,8 +20,7 @@ const FOR_EACH_INPUT: f64 = 2.5;
 
 #[derive(Clone)]
 pub struct GaussianProcess {
-    /// Gives the inputs that were run a mean of 0 and an sd of 1.
-    pub scaling: Scaling,
+    pub map: InputMap,
     pub kernel: CovarianceKernel,
     pub points: KernelInputs,
     /// A row for each point, and a column for each function.
@@ -63,15 +63,9 @@ fn square_part(matrix: &Matrix, indices: &[usize]) -> Matrix {
     matrix.select(indices.iter().copied()).select_columns(indices)
 }
 
-fn scaled(scaling: &Scaling, inputs: &Matrix) -> Matrix {
-    Matrix::from_fn(inputs.height(), inputs.width(), |row, column| {
-        (inputs.row(row)[column] - scaling.0[column].centre) / scaling.0[column].spread
-    })
-}
-
 impl GaussianProcess {
     pub fn new(
-        scaling: Scaling,
+        map: InputMap,
         kernel: CovarianceKernel,
         scaled_inputs: Matrix,
         weights: Matrix,
@@ -79,7 +73,7 @@ impl GaussianProcess {
     ) -> Self {
         Self {
             points: kernel.points(scaled_inputs),
-            scaling,
+            map,
             kernel,
             weights,
             blocks,
@@ -89,7 +83,7 @@ impl GaussianProcess {
     }
 
     /// NaN in `values` is a function that is not known at that point.
-    pub fn fit(inputs: &Matrix, values: &Matrix) -> Self {
+    pub fn fit(inputs: &Matrix, values: &Matrix, bending: Bending) -> Self {
         let blocks = blocks_of(values);
         let whole = Block {
             functions: Vec::from_iter(0..values.width()),
@@ -100,23 +94,26 @@ impl GaussianProcess {
         let Block { functions, points } =
             largest.filter(|block| block.points.len() > 2 * whole.points.len()).unwrap_or(&whole);
         let most = MOST_FOR_KERNEL.max((FOR_EACH_INPUT * inputs.width() as f64) as usize);
-        let (scaling, sample) =
-            (Scaling::of(inputs), stratified(points.len(), most).map(|place| points[place]));
-        let kernel = hyperparameters::fit(
-            &scaled(&scaling, &inputs.select(sample.clone())),
-            &values.select(sample).select_columns(functions),
+        let (unbent, sample) = (
+            InputMap { scaling: Scaling::of(inputs), bends: Vec::new() },
+            stratified(points.len(), most).map(|place| points[place]),
         );
-        Self::conditioned(scaling, kernel, inputs, values)
+        let Hyperparameters { kernel, bends } = hyperparameters::fit(
+            &unbent.apply(&inputs.select(sample.clone())),
+            &values.select(sample).select_columns(functions),
+            bending,
+        );
+        Self::conditioned(InputMap { bends, ..unbent }, kernel, inputs, values)
     }
 
     /// With a kernel that has been chosen already.
     pub fn conditioned(
-        scaling: Scaling,
+        map: InputMap,
         mut kernel: CovarianceKernel,
         inputs: &Matrix,
         values: &Matrix,
     ) -> Self {
-        let points = kernel.points(scaled(&scaling, inputs));
+        let points = kernel.points(map.apply(inputs));
         let mut factor = Cholesky::of(&kernel.of_runs(&points));
         while factor.is_none() && kernel.nugget < 1e30 {
             kernel.nugget *= 10.0;
@@ -126,7 +123,7 @@ impl GaussianProcess {
         if blocks.is_empty() {
             weights = factor.as_ref().map_or(weights, |factor| factor.solve(values));
             return Self {
-                scaling,
+                map,
                 kernel,
                 points,
                 weights,
@@ -146,7 +143,7 @@ impl GaussianProcess {
                     .for_each(|(function, weight)| weights.row_mut(*point)[*function] = *weight);
             }
         }
-        Self::new(scaling, kernel, points.inputs, weights, blocks)
+        Self::new(map, kernel, points.inputs, weights, blocks)
     }
 
     fn whole_points(&self) -> Vec<usize> {
@@ -159,13 +156,17 @@ impl GaussianProcess {
     }
 
     pub fn at(&self, inputs: &Matrix) -> ProcessPrediction<'_> {
-        let points = self.kernel.points(scaled(&self.scaling, inputs));
+        let points = self.kernel.points(self.map.apply(inputs));
         ProcessPrediction { process: self, with_runs: self.kernel.between(&points, &self.points), points }
+    }
+
+    pub fn at_own_points(&self) -> Matrix {
+        linalg::product(&self.kernel.between(&self.points, &self.points), &self.weights)
     }
 
     /// The means at these inputs, with the means to differentiate them. It is quicker than `at`, and knows no variance.
     pub fn differentiable_at(&self, inputs: &Matrix) -> Differentiable<'_> {
-        let points = self.kernel.points(scaled(&self.scaling, inputs));
+        let points = self.kernel.points(self.map.apply(inputs));
         let mut values = points.squared_distances(&self.points);
         let mut gradients = values.clone();
         for (value, derivative) in values.values_mut().iter_mut().zip(gradients.values_mut()) {
@@ -177,7 +178,7 @@ impl GaussianProcess {
             1.0,
             linalg::product(&points.inputs.beside(&[1.0]), self.trend()).values(),
         );
-        Differentiable { process: self, images: points.images, gradients, means }
+        Differentiable { process: self, points, gradients, means }
     }
 
     /// The linear part's coefficients: a row for each input, and one for the constant.
@@ -221,16 +222,38 @@ impl GaussianProcess {
 
 pub struct Differentiable<'a> {
     process: &'a GaussianProcess,
-    images: Matrix,
+    points: KernelInputs,
     /// The kernel's derivative by the squared distance, between the inputs and the runs.
     gradients: Matrix,
     pub means: Matrix,
 }
 
 impl Differentiable<'_> {
+    /// The change of the means for a small change of each row of inputs.
+    pub fn push_forward(&self, changes: &Matrix) -> Matrix {
+        let GaussianProcess { map, kernel, points, weights, .. } = self.process;
+        let changes = map.times_slopes(&self.points.inputs, changes);
+        let of_images = linalg::row_products(&changes, &kernel.metric);
+        let mut of_kernel = linalg::row_products(&of_images, &points.images);
+        for (row, entries) in of_kernel.rows_mut().enumerate() {
+            let own = stats::dot(of_images.row(row), self.points.images.row(row));
+            entries
+                .iter_mut()
+                .zip(self.gradients.row(row))
+                .for_each(|(entry, derivative)| *entry = 2.0 * derivative * (own - *entry));
+        }
+        let mut total = linalg::product(&of_kernel, weights);
+        stats::add_scaled(
+            total.values_mut(),
+            1.0,
+            linalg::product(&changes.beside(&[0.0]), self.process.trend()).values(),
+        );
+        total
+    }
+
     /// From a function's gradients by the means to those by the inputs.
     pub fn pull_back(&self, by_means: &Matrix) -> Matrix {
-        let GaussianProcess { scaling, kernel, points, weights, .. } = self.process;
+        let GaussianProcess { map, kernel, points, weights, .. } = self.process;
         let mut pulls = linalg::row_products(by_means, weights);
         pulls
             .values_mut()
@@ -238,16 +261,21 @@ impl Differentiable<'_> {
             .zip(self.gradients.values())
             .for_each(|(pull, derivative)| *pull *= 2.0 * derivative);
         let mut towards_runs = linalg::product(&pulls, &points.images);
-        for ((row, image), pulls) in towards_runs.rows_mut().zip(self.images.rows()).zip(pulls.rows()) {
+        for ((row, image), pulls) in towards_runs.rows_mut().zip(self.points.images.rows()).zip(pulls.rows())
+        {
             stats::add_scaled(row, -pulls.iter().sum::<f64>(), image);
         }
         let (curved, linear) = (
             linalg::product(&towards_runs, &kernel.metric),
             linalg::row_products(by_means, self.process.trend()),
         );
-        Matrix::from_fn(curved.height(), curved.width(), |row, column| {
-            (linear.row(row)[column] - curved.row(row)[column]) / scaling.0[column].spread
-        })
+        map.times_slopes(
+            &self.points.inputs,
+            &Matrix::from_values(
+                curved.width(),
+                stats::difference(linear.split(curved.width()).0.values(), curved.values()),
+            ),
+        )
     }
 }
 

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::components::{Components, Reduction, reduce};
+use super::hyperparameters::Bending;
 use super::process::GaussianProcess;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
@@ -100,7 +101,7 @@ impl ProcessRegression {
         };
         let Reduction { components, scores, .. } =
             reduce(scaled, &centre, MOST_COMPONENTS + inputs.width(), in_units);
-        let process = GaussianProcess::fit(inputs, &scores);
+        let process = GaussianProcess::fit(inputs, &scores, Bending::None);
         let unseen = stats::difference(scores.values(), process.left_out().errors.values());
         let (is_unsigned, is_whole) = (holds(|value| value >= 0.0), holds(|value| value.fract() == 0.0));
         let fit =

@@ -1,10 +1,13 @@
 //! The scale on which an output is emulated: that on which its noise is most nearly additive.
 
+use crate::base::math::stats;
 use crate::problem::Noise;
 use crate::problem::noise::{NoiseAt, Transform};
 
 /// Below about this many counts, only the absolute error of a mean matters.
 const FEW_COUNTS: f64 = 0.25;
+/// Its square is still a number, in units of any noise.
+const LARGEST: f64 = 1e100;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scale {
@@ -20,6 +23,10 @@ pub enum Scale {
     /// The logit of a probability, with `offset` added to it and to its complement.
     Logit {
         offset: f64,
+    },
+    /// Linear within `width` of zero, and logarithmic beyond.
+    Asinh {
+        width: f64,
     },
 }
 
@@ -40,18 +47,28 @@ impl Scale {
         }
     }
 
+    /// For values that span many decades. It is the logarithm over data of one sign, and otherwise linear over them.
+    pub fn compressing(observed: &[f64]) -> Option<Self> {
+        let width = match stats::range(observed) {
+            (low, high) if low * high > 0.0 => 0.01 * low.abs().min(high.abs()),
+            (low, high) => 0.5 * (high - low),
+        };
+        width.is_normal().then_some(Self::Asinh { width })
+    }
+
     /// Whether this noise adds to the emulated values as they are.
     pub fn is_that_of(self, noise: &Noise) -> bool {
         match self {
             Self::Identity => noise.fixed_transform() == Some(Transform::Identity),
             Self::BoxCox { lambda, .. } => noise.fixed_transform() == Some(Transform::box_cox(lambda)),
-            Self::ShiftedLog { .. } | Self::Logit { .. } => false,
+            Self::ShiftedLog { .. } | Self::Logit { .. } | Self::Asinh { .. } => false,
         }
     }
 
     pub fn apply(self, clean: f64) -> f64 {
         match self {
-            Self::Identity => clean,
+            Self::Identity => clean.clamp(-LARGEST, LARGEST),
+            Self::Asinh { width } => libm::asinh((clean / width).clamp(f64::MIN, f64::MAX)),
             Self::BoxCox { lambda, floor } => Transform::box_cox(lambda).apply(clean.max(floor)),
             Self::ShiftedLog { offset } => (clean.max(0.0) + offset).ln(),
             Self::Logit { offset } => {
@@ -64,6 +81,7 @@ impl Scale {
     pub fn invert(self, emulated: f64) -> f64 {
         match self {
             Self::Identity => emulated,
+            Self::Asinh { width } => (width * emulated.sinh()).clamp(-LARGEST, LARGEST),
             Self::BoxCox { lambda, .. } => Transform::box_cox(lambda).invert(emulated),
             Self::ShiftedLog { offset } => (emulated.min(30.0).exp() - offset).max(1e-6 * offset),
             Self::Logit { offset } => ((1.0 + 2.0 * offset) / (1.0 + (-emulated).exp()) - offset)
@@ -74,7 +92,7 @@ impl Scale {
     /// The nearest value at which the noise has a spread to measure errors by.
     pub fn interior(self, clean: f64) -> f64 {
         match self {
-            Self::Identity => clean,
+            Self::Identity | Self::Asinh { .. } => clean,
             Self::BoxCox { floor: least, .. } | Self::ShiftedLog { offset: least } => clean.max(least),
             Self::Logit { offset } => clean.clamp(offset, 1.0 - offset),
         }
@@ -83,6 +101,7 @@ impl Scale {
     pub fn derivative(self, clean: f64) -> f64 {
         match self {
             Self::Identity => 1.0,
+            Self::Asinh { width } => clean.hypot(width).recip(),
             Self::BoxCox { lambda, .. } => Transform::box_cox(lambda).derivative(clean),
             Self::ShiftedLog { offset } => (clean + offset).recip(),
             Self::Logit { offset } => (clean + offset).recip() + (1.0 - clean + offset).recip(),

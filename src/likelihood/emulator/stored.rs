@@ -2,6 +2,7 @@
 
 use super::Emulator;
 use super::components::Components;
+use super::inputs::InputMap;
 use super::kernel::CovarianceKernel;
 use super::outputs::{EmulatedOutput, EmulatedOutputs};
 use super::process::GaussianProcess;
@@ -11,7 +12,7 @@ use crate::likelihood::nn::{Scaling, Unit};
 use crate::problem::Problem;
 use crate::store::record::{same_variants, v2};
 
-same_variants!(Scale, v2::Scale: Identity, BoxCox { lambda, floor }, ShiftedLog { offset }, Logit { offset });
+same_variants!(Scale, v2::Scale: Identity, BoxCox { lambda, floor }, ShiftedLog { offset }, Logit { offset }, Asinh { width });
 
 fn table(matrix: &Matrix) -> v2::Table {
     v2::Table { width: matrix.width(), values: matrix.values().to_vec() }
@@ -23,7 +24,7 @@ fn matrix(v2::Table { width, values }: v2::Table) -> Matrix {
 
 impl Emulator {
     pub(super) fn record(&self) -> v2::Emulator {
-        let GaussianProcess { scaling, kernel, points, weights, blocks, .. } = &self.process;
+        let GaussianProcess { map, kernel, points, weights, blocks, .. } = &self.process;
         let output = |output: &EmulatedOutput| v2::Output {
             length: output.columns.len(),
             is_compared: output.noise.is_some(),
@@ -33,7 +34,8 @@ impl Emulator {
             inputs: self.inputs.clone(),
             outputs: self.outputs.each.iter().map(output).collect(),
             zeros: self.outputs.zeros.clone(),
-            scaling: scaling.0.iter().map(|unit| [unit.centre, unit.spread]).collect(),
+            bends: map.bends.clone(),
+            scaling: map.scaling.0.iter().map(|unit| [unit.centre, unit.spread]).collect(),
             linear: kernel.linear,
             rough: kernel.rough,
             rough_rate: kernel.rough_rate,
@@ -49,6 +51,8 @@ impl Emulator {
             typical_errors: table(&self.typical_errors),
             discounts_unknown: self.discounts_unknown,
             blocks: blocks.clone(),
+            error: self.error,
+            overall: self.overall.as_ref().map(|overall| Box::new(overall.record())),
         }
     }
 
@@ -78,7 +82,7 @@ impl Emulator {
             },
             components: Components { centre: record.centre.values, basis: matrix(record.basis) },
             process: GaussianProcess::new(
-                scaling,
+                InputMap { scaling, bends: record.bends },
                 kernel,
                 matrix(record.points),
                 matrix(record.weights),
@@ -89,6 +93,8 @@ impl Emulator {
             amplitudes: record.amplitudes.values,
             typical_errors: matrix(record.typical_errors),
             discounts_unknown: record.discounts_unknown,
+            error: record.error,
+            overall: record.overall.map(|overall| Box::new(Self::from_record(*overall, problem))),
         }
     }
 }

@@ -14,6 +14,8 @@ use crate::likelihood::nn::Unit;
 const FEWEST_ROWS: usize = 300;
 const MOST_ROWS: usize = 50_000;
 const MOST_STEPS: usize = 120;
+/// The least distances from the edge that are tried beside a pure shift, in sd.
+const LOG_DISTANCES: [f64; 6] = [-5.0, -4.0, -3.2, -2.4, -1.6, -0.8];
 /// In nats a row, over the best edge that stays put, and over the output's plain encoding.
 const LEAST_GAIN: f64 = 0.01;
 /// Within this many sd of 0, what moves is more likely the thin end of a positive value, so more is asked.
@@ -127,7 +129,7 @@ impl<'a> EdgeProfile<'a> {
     fn best_edge(&self, plain: Warp) -> Option<Edge> {
         let search = |start: Vec<f64>| minimise(start, MOST_STEPS, 1e-5, |point| self.evaluate(point));
         let fixed = search(vec![-1.0]);
-        let moving = search([vec![0.0], vec![0.0; self.inputs.len()]].concat());
+        let mut moving = search([vec![0.0], vec![0.0; self.inputs.len()]].concat());
         let to_beat = self.evaluate(&fixed)?.value.min(self.value_under(plain));
         let lowest = stats::range(&self.less_slopes(&moving[1..])).0;
         let is_near_zero = plain == Warp::Log && lowest + self.unit.centre / self.unit.spread < NEAR_ZERO;
@@ -136,6 +138,10 @@ impl<'a> EdgeProfile<'a> {
         if self.evaluate(&moving)?.value > to_beat - least_gain || moving[0] > 0.0 {
             return None;
         }
+        if let Some(shift) = self.pure_shift(&moving) {
+            moving = shift;
+        }
+        let lowest = stats::range(&self.less_slopes(&moving[1..])).0;
         let slopes: Vec<f64> = moving[1..]
             .iter()
             .zip(&self.input_units)
@@ -145,6 +151,39 @@ impl<'a> EdgeProfile<'a> {
             slopes.iter().zip(&self.input_units).map(|(slope, input)| slope * input.centre).sum();
         let offset = self.unit.centre + self.unit.spread * lowest - at_centres;
         Some(Edge { offset, slopes, growth_rates: self.growth_rates.to_vec() })
+    }
+
+    /// The point at which one input alone moves the edge, if that fits as well as `free`. The other slopes err wherever θ
+    /// changes the spread too, and an edge that is only near the true one is blurred again.
+    fn pure_shift(&self, free: &[f64]) -> Option<Vec<f64>> {
+        let at_best = |slopes: &[f64]| {
+            let rest = self.less_slopes(slopes);
+            LOG_DISTANCES
+                .map(|least| self.value_with_spread(&rest, least.exp()))
+                .into_iter()
+                .fold(f64::INFINITY, f64::min)
+        };
+        let shift = |input: usize| {
+            let mut slopes = vec![0.0; self.inputs.len()];
+            slopes[input] = free[1 + input];
+            (at_best(&slopes), slopes)
+        };
+        let (value, slopes) = (0..self.inputs.len()).map(shift).min_by(|a, b| a.0.total_cmp(&b.0))?;
+        (value < at_best(&free[1..]) + LEAST_GAIN).then(|| [&free[..1], &slopes].concat())
+    }
+
+    /// As `evaluate`, with a spread that is linear in the inputs too.
+    fn value_with_spread(&self, rest: &[f64], least: f64) -> f64 {
+        let lowest = stats::range(rest).0;
+        let logs: Vec<f64> = rest.iter().map(|value| (value - lowest + least).ln()).collect();
+        let sizes: Vec<f64> = self.design.residuals(&logs).iter().map(|residual| residual.abs()).collect();
+        let floor = 0.1 * stats::mean(&sizes);
+        let spreads = stats::difference(&sizes, &self.design.residuals(&sizes))
+            .into_iter()
+            .map(|spread| spread.max(floor));
+        let (squares, log_spreads): (Vec<f64>, Vec<f64>) =
+            sizes.iter().zip(spreads).map(|(size, spread)| ((size / spread).powi(2), spread.ln())).unzip();
+        0.5 * stats::mean(&squares).ln() + stats::mean(&log_spreads) + stats::mean(&logs)
     }
 
     fn less_slopes(&self, slopes: &[f64]) -> Vec<f64> {
@@ -183,5 +222,30 @@ impl<'a> EdgeProfile<'a> {
         let log_derivative = stats::mean(&own().map(|value| warp.log_derivative(value)).collect::<Vec<_>>());
         let spread = self.design.residual_sd(&own().map(|value| warp.apply(value)).collect::<Vec<_>>());
         spread.ln() - log_derivative - self.unit.spread.ln()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::seed::Seed;
+    use crate::testing::{normal, normals};
+
+    #[test]
+    fn a_delay_alone_moves_the_edge_though_another_parameter_sets_the_spread() {
+        let (context, mut rng) = (normals(5000, 2, 1), Seed::new(2).rng());
+        let time = |theta: &[f64]| {
+            0.1 * theta[0] + (0.5 * (0.25 * theta[1]).exp() * normal(&mut rng).min(normal(&mut rng))).exp()
+        };
+        let plain = Encoding::Continuous {
+            warp: Warp::Identity,
+            atoms: Vec::new(),
+            gap: 1.0,
+            floored: false,
+            capped: false,
+        };
+        let edge =
+            Edge::find(&Vec::from_iter(context.rows().map(time)), &context, &plain, &[0.0; 2]).unwrap().edge;
+        assert!((edge.slopes[0] - 0.1).abs() < 0.03 && edge.slopes[1] == 0.0, "{edge:?}");
     }
 }

@@ -3,6 +3,8 @@
 //! Take a pool of simulations, chosen by θ alone, and hide which θ gave one x. The posterior over the pool is then
 //! proportional to the likelihood, exactly, and the true θ has a uniform rank in it.
 
+use std::collections::HashSet;
+
 use rand::RngExt;
 use rand::distr::Open01;
 use rand::seq::SliceRandom;
@@ -11,7 +13,7 @@ use rayon::prelude::*;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::Seed;
-use crate::likelihood::{Dataset, Likelihood};
+use crate::likelihood::{Dataset, Explosions, Likelihood};
 
 pub const TESTS: usize = 192;
 /// The θ that each test chooses among.
@@ -47,15 +49,24 @@ pub struct HeldOutScores {
 }
 
 impl<'a> HeldOut<'a> {
-    /// `rows` are of `data.successes`. Those that every one of the likelihoods held out are tested.
-    pub fn new(data: &'a Dataset<'a>, rows: &[usize], likelihoods: &[&dyn Likelihood], seed: Seed) -> Self {
+    /// `rows` are of `data.successes`. Those that every one of the likelihoods held out are tested, unless they explode.
+    pub fn new(
+        data: &'a Dataset<'a>,
+        rows: &[usize],
+        likelihoods: &[&dyn Likelihood],
+        explosions: &Explosions,
+        seed: Seed,
+    ) -> Self {
+        // A test may be chosen by its x, as an observation is.
+        let whole: HashSet<usize> = explosions.whole(&data.successes.x, rows.to_vec()).into_iter().collect();
         // The rows of a table may come in any order, such as that of a grid.
         let mut rows = rows.to_vec();
         rows.shuffle(&mut seed.child("order", 0).rng());
         let is_unseen = |place: &usize| {
-            likelihoods
-                .iter()
-                .all(|likelihood| likelihood.held_out_by(data.successes.origins[rows[*place]]).is_some())
+            whole.contains(&rows[*place])
+                && likelihoods
+                    .iter()
+                    .all(|likelihood| likelihood.held_out_by(data.successes.origins[rows[*place]]).is_some())
         };
         let most = (MOST_VALUES / data.successes.x.width()).clamp(FEWEST_TESTS, TESTS);
         Self { data, tests: (0..rows.len()).filter(is_unseen).take(most).collect(), rows, seed }

@@ -1,14 +1,22 @@
 //! What it takes to be a form of likelihood: to say when it applies, and to be fitted.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use serde::Serialize;
 
 use crate::base::error::Result;
+use crate::base::math::regression::LeastSquares;
+use crate::base::math::stats;
+use crate::likelihood::explosions::Explosions;
 use crate::likelihood::flow::{FlowOptions, Outline, Summarised};
 use crate::likelihood::nn::ensemble::Effort;
-use crate::likelihood::{Dataset, Form, Forms, Likelihood, Region, TrainedFor};
+use crate::likelihood::{Dataset, Form, Forms, Likelihood, Region, TrainedFor, sizes};
 use crate::problem::{Kind, Observation, Prior};
+
+const LEAST_CORRELATION: f64 = 0.25;
+/// Neighbours are alike if their quartiles differ by less than this share of the range between them.
+const MOST_SHIFT: f64 = 0.25;
 
 /// One form, as it is learnt in one round. It may keep whatever its fits have in common.
 pub trait Learner {
@@ -83,6 +91,45 @@ impl FitContext<'_> {
         let observables = self.data.measurement.observables.iter().zip(self.observation.columns());
         let passing = observables.filter(|(observable, _)| test(observable.kind));
         passing.map(|(_, columns)| columns.filter(|column| !lacking[*column]).count()).max()
+    }
+
+    /// Whether some output's values are alike, and each goes with the next beyond what θ explains. A flow would learn that for
+    /// each by itself.
+    pub(super) fn has_correlated_series(&self) -> bool {
+        let successes = &self.data.successes;
+        let design = LeastSquares::polynomial(&successes.context);
+        let residuals = |column: usize| {
+            let values = stats::ranks(&Vec::from_iter(design.rows().map(|row| successes.x.row(row)[column])));
+            stats::standardised(&design.residuals(&values))
+        };
+        let is_alike = |columns: &Range<usize>| {
+            let bands: Vec<stats::Band> =
+                columns.clone().filter_map(|column| stats::band(successes.x.column(column))).collect();
+            let is_near = |a: &stats::Band, b: &stats::Band| {
+                (1..4).all(|at| (a[at] - b[at]).abs() < MOST_SHIFT * (a[3] - a[1]))
+            };
+            bands.windows(2).all(|pair| is_near(&pair[0], &pair[1]))
+        };
+        let is_correlated = |columns: Range<usize>| {
+            let each: Vec<Vec<f64>> = columns.map(residuals).collect();
+            each.windows(2)
+                .all(|pair| stats::dot(&pair[0], &pair[1]).abs() > LEAST_CORRELATION * pair[0].len() as f64)
+        };
+        self.observation
+            .columns()
+            .filter(|columns| columns.len() >= sizes::SHORTEST_SEQUENCE)
+            .filter(is_alike)
+            .any(is_correlated)
+    }
+
+    /// None, if the model is to serve any observation.
+    pub(super) fn explosions(&self) -> Explosions {
+        match self.coverage {
+            TrainedFor::Posterior if !self.observation.is_absent() => {
+                Explosions::find(&self.data.successes.x, self.observation)
+            }
+            _ => Explosions::default(),
+        }
     }
 
     pub(super) fn has_declared_summaries(&self) -> bool {

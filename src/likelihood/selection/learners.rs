@@ -61,7 +61,7 @@ impl Learner for FlowLearner<'_> {
             return Ok(None);
         }
         let width = self.0.outline()?.omissions.iter().filter(|omission| omission.is_none()).count();
-        let usual = Terms::of_rank(1);
+        let usual = Terms::of_rank(2);
         if width <= sizes::FEW {
             return Ok(Some(usual));
         }
@@ -72,7 +72,7 @@ impl Learner for FlowLearner<'_> {
             false => Effort { length, ..usual.effort },
         };
         // A smaller lead over a form that is briefly trained is gone once that is trained fully.
-        Ok(Some(Terms { rank: 3, least_lead: 0.1, effort }))
+        Ok(Some(Terms { rank: 4, least_lead: 0.1, effort }))
     }
 
     fn fit(&self, positions: &[usize], served: &Observation, options: FlowOptions) -> Result<Learnt> {
@@ -99,7 +99,7 @@ impl Learner for SummariesLearner<'_> {
         // They are slow to learn, and the model of a proposal round need not be the best.
         let is_worthwhile = context.phase == Phase::Final || !context.allows(Form::Sequence);
         let applies = context.has_declared_summaries() || has_series && is_worthwhile;
-        Ok((applies && context.allows(Form::Summaries)).then(|| Terms::of_rank(4)))
+        Ok((applies && context.allows(Form::Summaries)).then(|| Terms::of_rank(5)))
     }
 
     fn fit(&self, positions: &[usize], served: &Observation, options: FlowOptions) -> Result<Learnt> {
@@ -127,6 +127,9 @@ impl Learner for SequenceLearner<'_> {
         let context = self.context;
         let applies = if context.allows(Form::Sequence) {
             let is_long = context.longest(|kind| kind != Some(Kind::Ignored)) >= Some(sizes::SHORT);
+            if !is_long && !context.is_censored() && context.has_correlated_series() {
+                return Ok(Some(Terms::of_rank(1)));
+            }
             is_long || !context.allows(Form::Flow)
         } else {
             // It cannot win, but shows what the user's summaries lose.
@@ -134,7 +137,7 @@ impl Learner for SequenceLearner<'_> {
                 && context.has_declared_summaries()
                 && context.allows(Form::Summaries)
         };
-        Ok((applies && !context.is_censored()).then(|| Terms::of_rank(2)))
+        Ok((applies && !context.is_censored()).then(|| Terms::of_rank(3)))
     }
 
     fn fit(&self, positions: &[usize], _: &Observation, options: FlowOptions) -> Result<Learnt> {
@@ -142,7 +145,8 @@ impl Learner for SequenceLearner<'_> {
         // Its networks see so many rows that fewer members do, and each costs time in every evaluation.
         let members = options.effort.members.min(if phase == Phase::Final { 4 } else { 2 });
         let options = FlowOptions { effort: Effort { members, ..options.effort }, ..options };
-        let trainer = self.trainer.get_or_init(|| SequenceTrainer::new(data, observation));
+        let trainer =
+            self.trainer.get_or_init(|| SequenceTrainer::new(data, observation, self.context.explosions()));
         Ok(self.context.learnt(trainer.fit(positions, options)?, positions))
     }
 }

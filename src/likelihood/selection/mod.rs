@@ -73,7 +73,13 @@ impl<'a> Learners<'a> {
             .iter()
             .filter_map(|position| data.successes.origins.binary_search(position).ok())
             .collect();
-        let held_out = HeldOut::new(data, &rows, &likelihoods, options.seed.child("comparison", 1));
+        let held_out = HeldOut::new(
+            data,
+            &rows,
+            &likelihoods,
+            &self.context.explosions(),
+            options.seed.child("comparison", 1),
+        );
         let score = |((form, terms), likelihood): (&(Form, Terms), &&dyn Likelihood)| {
             let HeldOutScores { log_densities, log_posteriors } = held_out.scores(*likelihood);
             let mut columns: Vec<usize> = likelihood.layout().modelled_columns().collect();

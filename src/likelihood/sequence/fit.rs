@@ -12,6 +12,7 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::whitening::Moments;
 use crate::base::seed::{scatter, stratified};
 use crate::likelihood::encoding::EncodedValue;
+use crate::likelihood::explosions::Explosions;
 use crate::likelihood::flow::FlowOptions;
 use crate::likelihood::nn::ensemble::{self, Effort, Examples};
 use crate::likelihood::nn::kernel::mixture::TARGET;
@@ -43,20 +44,22 @@ const CHUNK: usize = 256;
 pub struct SequenceTrainer<'a> {
     data: &'a Dataset<'a>,
     observation: &'a Observation,
+    explosions: Explosions,
     series: Vec<Series>,
     is_modelled: Vec<bool>,
     omitted: Vec<Omitted>,
 }
 
 impl<'a> SequenceTrainer<'a> {
-    pub fn new(data: &'a Dataset<'a>, observation: &'a Observation) -> Self {
-        let mut omissions = plain_omissions(data, observation);
+    pub fn new(data: &'a Dataset<'a>, observation: &'a Observation, explosions: Explosions) -> Self {
+        let mut omissions = plain_omissions(data, observation, &explosions);
         let is_modelled: Vec<bool> = omissions.iter().map(Option::is_none).collect();
-        let mut series = Vec::new();
+        let (mut series, mut successes) = (Vec::new(), data.successes.clone());
+        explosions.cut_off(&mut successes.x);
         for (observable, columns) in data.measurement.observables.iter().zip(observation.columns()) {
             let output =
                 OutputColumns { columns: columns.clone(), kind: observable.kind, is_modelled: &is_modelled };
-            match output.series(&data.successes, &observation.trials) {
+            match output.series(&successes, &observation.trials) {
                 Ok(one) => series.push(one),
                 Err(reason) => {
                     omissions[columns].iter_mut().for_each(|omission| _ = omission.get_or_insert(reason))
@@ -75,13 +78,14 @@ impl<'a> SequenceTrainer<'a> {
                 }
             }
         }
-        Self { data, observation, series, omitted: Omitted::each(&omissions), is_modelled }
+        Self { data, observation, explosions, series, omitted: Omitted::each(&omissions), is_modelled }
     }
 
     /// Learns from the simulations at these positions.
     pub fn fit(&self, positions: &[usize], options: FlowOptions) -> Result<Sequence> {
         let (mut set, mut series) = (self.data.training_set(positions), self.series.clone());
         (options.progress)(0, series.len());
+        self.explosions.cut_off(&mut set.x);
         series.iter().for_each(|one| one.drop_impossible(&mut set.x, &self.is_modelled));
         series.par_iter_mut().for_each(|one| {
             OutputColumns { columns: one.columns(), kind: None, is_modelled: &self.is_modelled }
@@ -118,7 +122,10 @@ pub fn learn_sequence(
     observation: &Observation,
     options: FlowOptions,
 ) -> Result<Box<dyn Likelihood>> {
-    Ok(Box::new(SequenceTrainer::new(data, observation).fit(&Vec::from_iter(0..data.len()), options)?))
+    Ok(Box::new(
+        SequenceTrainer::new(data, observation, Explosions::default())
+            .fit(&Vec::from_iter(0..data.len()), options)?,
+    ))
 }
 
 /// The most rows that networks with so many inputs learn from, at the full effort.
@@ -137,7 +144,11 @@ impl SeriesNetworks {
 }
 
 /// The columns that are ignored, never observed, constant or copies.
-fn plain_omissions(data: &Dataset, observation: &Observation) -> Vec<Option<Omission>> {
+fn plain_omissions(
+    data: &Dataset,
+    observation: &Observation,
+    explosions: &Explosions,
+) -> Vec<Option<Omission>> {
     let (x, lacking) = (&data.successes.x, observation.lacking());
     let mut omissions = Vec::new();
     for (observable, columns) in data.measurement.observables.iter().zip(observation.columns()) {
@@ -145,7 +156,9 @@ fn plain_omissions(data: &Dataset, observation: &Observation) -> Vec<Option<Omis
         omissions.extend(columns.map(|column| is_ignored(column).then_some(Omission::Ignored)));
     }
     find_constants(x, &mut omissions);
-    find_copies(&x.select(stratified(x.height(), MOST_SCREENED)), &mut omissions);
+    // The values of a series that explodes are all copies of each other.
+    let screened = explosions.whole(x, stratified(x.height(), MOST_SCREENED).collect());
+    find_copies(&x.select(screened), &mut omissions);
     omissions
 }
 

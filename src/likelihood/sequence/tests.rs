@@ -23,7 +23,7 @@ fn fitted(length: usize, next: impl Fn(f64, &[f64], &mut Rng) -> f64) -> (Sequen
     });
     let (data, stop) = (testing::dataset(&simulations, &problem), Stop::new());
     let observation = testing::first_as_observed(&data);
-    let sequence = SequenceTrainer::new(&data, &observation)
+    let sequence = SequenceTrainer::new(&data, &observation, Default::default())
         .fit(&Vec::from_iter(0..400), testing::brief(&stop))
         .unwrap();
     (sequence, data.inputs, data.successes.x)

@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use super::Target;
 use super::convergence::Convergence;
 use super::hamiltonian::{Hamiltonian, TrajectoryStats};
-use super::moves::{GROUP, Moves, Particle};
+use super::moves::{GROUP, Moves};
+use super::particle::Particle;
 use super::smc::{Population, TrajectoryBudget, has_many_dimensions};
 use crate::base::error::Result;
 use crate::base::event::Stop;
@@ -168,12 +169,14 @@ pub fn sample(
     let mut demand = Demand::WellMixed { widest_thinning: WIDEST_HAMILTONIAN };
     if !has_many_dimensions(target.dimension()) {
         kernel.moves = Some(fitted_moves(target, population, seed, stop)?);
-        let first = match target.is_expensive() {
-            true => Demand::WellMixed { widest_thinning: WIDEST_IF_EXPENSIVE },
-            false => Demand::NearlyIndependent { widest_thinning: WIDEST_WITHOUT_GRADIENTS },
-        };
+        let first =
+            match target.is_expensive() || kernel.moves.iter().any(|moves| moves.straightened.is_some()) {
+                true if !target.is_expensive() => Demand::WellMixed { widest_thinning: 2 * WIDEST_WITH_BOTH },
+                true => Demand::WellMixed { widest_thinning: WIDEST_IF_EXPENSIVE },
+                false => Demand::NearlyIndependent { widest_thinning: WIDEST_WITHOUT_GRADIENTS },
+            };
         let chains = run_chains(&kernel, &population.particles, draws, first, seed, stop, progress)?;
-        if target.is_expensive()
+        if matches!(first, Demand::WellMixed { .. })
             || chains.is_mixed
             || demand.is_met(&chains.points, chains.count)
             || chains.could_be_mixed()
@@ -198,7 +201,9 @@ fn fitted_moves(target: &impl Target, population: &mut Population, seed: Seed, s
     let others = population.points().select(MOST_CHAINS..population.particles.len());
     let mut moves = Moves::new(others, 1.0, &mut rng);
     moves.adapt(acceptance);
-    if moves.is_irregular() {
+    if acceptance.follows_ridge(population.particles.len()) {
+        moves.straighten(target, &mut rng);
+    } else if moves.is_irregular() {
         moves.reach(&population.flattened(target, stop)?, &mut rng);
     }
     Ok(moves)

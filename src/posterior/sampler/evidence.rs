@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use super::Target;
 use super::mixture::StudentMixture;
-use super::moves::{GROUP, particles_at};
+use super::moves::GROUP;
+use super::particle::particles_at;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::Seed;

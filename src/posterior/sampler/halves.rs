@@ -7,7 +7,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Target;
-use super::moves::{Acceptance, GROUP, Moves, Particle, points_of};
+use super::moves::{Acceptance, GROUP, Moves};
+use super::particle::{Particle, points_of};
 use crate::base::error::Result;
 use crate::base::event::Stop;
 use crate::base::seed::Seed;
@@ -29,6 +30,13 @@ impl Halves {
         Self { kernels: rayon::join(|| fit(0, second), || fit(1, first)).into(), middle }
     }
 
+    pub fn straighten(&mut self, target: &impl Target, seed: Seed) {
+        let straighten = |(half, moves): (usize, &mut Moves)| {
+            moves.straighten(target, &mut seed.child("straighten", half).rng())
+        };
+        self.kernels.par_iter_mut().enumerate().for_each(straighten);
+    }
+
     /// Takes the steps of these numbers, and adapts to how they went.
     pub fn advance(
         &mut self,
@@ -45,8 +53,11 @@ impl Halves {
         };
         let counts: Vec<Acceptance> =
             particles.par_chunks_mut(GROUP).enumerate().map(advance).collect::<Result<_>>()?;
-        let acceptance = counts.into_iter().sum();
-        self.kernels.iter_mut().for_each(|moves| moves.adapt(acceptance));
+        let acceptance: Acceptance = counts.into_iter().sum();
+        for moves in &mut self.kernels {
+            moves.adapt(acceptance);
+            moves.straightened.take_if(|_| !acceptance.follows_ridge(particles.len()));
+        }
         Ok(acceptance)
     }
 }

@@ -8,7 +8,8 @@ use rand_distr::StandardNormal;
 
 use super::Target;
 use super::metric::Metric;
-use super::moves::{Particle, accepts, points_of, redraw};
+use super::moves::redraw;
+use super::particle::{Particle, accepts, points_of};
 use crate::base::math::gradients::Evaluations;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;

@@ -12,28 +12,37 @@ mod maximum;
 mod metric;
 mod mixture;
 mod moves;
+mod particle;
 mod smc;
+mod straightened;
 mod student;
 #[cfg(test)]
 mod tests;
 
-pub use bridge::{Proposal, Proposed};
+pub use bridge::{Defended, Proposal, Proposed};
 pub use chains::{Chains, Demand, Kernel, run_chains, sample};
 pub use convergence::Convergence;
 pub use evidence::LogEvidence;
 pub use importance::{Resampled, resample_and_move};
 pub use maximum::{Search, maximise};
 pub use mixture::StudentMixture;
-pub use moves::{GROUP, accepts};
+pub use moves::GROUP;
+pub use particle::accepts;
 pub use smc::{Population, has_many_dimensions, particles_for};
 
-use crate::base::math::gradients::Evaluations;
+use crate::base::math::gradients::{Evaluations, Linearised};
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::Rng;
 
 pub struct LogDensities {
     pub priors: Vec<f64>,
     pub likelihoods: Vec<f64>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Slopes {
+    None,
+    ByEachCoordinate,
 }
 
 /// A density on all of ℝⁿ, as prior × likelihood.
@@ -53,6 +62,11 @@ pub trait Target: Sync {
     /// The log likelihoods, and the gradients of the log prior plus `power` times those. A derivative that is only roughly
     /// right slows a sampler, and does not bias it.
     fn gradients(&self, points: &Matrix, power: f64) -> Evaluations;
+
+    /// Smooth functions that the likelihood holds to the data, in about equal units, if it has such.
+    fn outputs(&self, _points: &Matrix, _slopes: Slopes) -> Option<Linearised> {
+        None
+    }
 
     /// Those in which the likelihood moves by steps.
     fn discrete_coordinates(&self) -> Vec<usize> {

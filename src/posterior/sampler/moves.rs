@@ -1,9 +1,11 @@
 //! Metropolis-Hastings moves for many particles at once, built from a frozen population.
 
 use rand::RngExt;
-use rand_distr::{Exp1, StandardNormal};
+use rand_distr::StandardNormal;
 
 use super::mixture::StudentMixture;
+use super::particle::{Particle, accepts, particles_at, points_of};
+use super::straightened::Straightened;
 use super::{LogDensities, Target};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
@@ -13,33 +15,11 @@ use crate::base::seed::Rng;
 pub const GROUP: usize = 64;
 /// In nats, by which a mixture fits better than one of its components.
 const IRREGULAR: f64 = 0.3;
+/// Where fewer of the independent draws than this are accepted, the population may lie on a ridge.
+const STUCK: f64 = 0.1;
+/// Straightened moves are expensive, so two are made among this many steps.
+const STRAIGHTENED_PERIOD: usize = 4;
 const TAIL_SHARE: f64 = 0.3;
-
-#[derive(Clone)]
-pub struct Particle {
-    pub point: Vec<f64>,
-    pub log_prior: f64,
-    pub log_likelihood: f64,
-}
-
-pub fn particles_at(target: &impl Target, points: &Matrix) -> Vec<Particle> {
-    let LogDensities { priors, likelihoods } = target.evaluate(points);
-    let particle = |row: usize| Particle {
-        point: points.row(row).to_vec(),
-        log_prior: priors[row],
-        log_likelihood: if likelihoods[row].is_finite() { likelihoods[row] } else { f64::NEG_INFINITY },
-    };
-    (0..points.height()).map(particle).collect()
-}
-
-pub fn points_of(particles: &[Particle]) -> Matrix {
-    Matrix::from_rows(particles[0].point.len(), particles.iter().map(|particle| &particle.point))
-}
-
-/// The Metropolis test. NaN fails it.
-pub fn accepts(log_ratio: f64, rng: &mut Rng) -> bool {
-    -rng.sample::<f64, _>(Exp1) < log_ratio
-}
 
 /// A Metropolis move of one discrete coordinate of each particle: a fresh standard normal draw, or a step of any size.
 pub fn redraw(
@@ -87,6 +67,19 @@ pub struct Acceptance {
     independent_accepted: usize,
     /// Accepted moves, each weighted by how much of the old position it forgets.
     pub renewal: f64,
+    /// Accepted straightened moves.
+    pub straightened: usize,
+}
+
+impl Acceptance {
+    /// Whether straightened moves repay their cost, after a sweep of so many particles.
+    pub fn follows_ridge(self, particles: usize) -> bool {
+        self.straightened as f64 > STUCK * particles as f64
+    }
+
+    pub fn is_stuck(self) -> bool {
+        (self.independent_accepted as f64) < STUCK * self.independent_tried as f64
+    }
 }
 
 impl std::iter::Sum for Acceptance {
@@ -95,6 +88,7 @@ impl std::iter::Sum for Acceptance {
             independent_tried: a.independent_tried + b.independent_tried,
             independent_accepted: a.independent_accepted + b.independent_accepted,
             renewal: a.renewal + b.renewal,
+            straightened: a.straightened + b.straightened,
         })
     }
 }
@@ -105,12 +99,17 @@ pub struct Moves {
     mixture: StudentMixture,
     power: f64,
     cycle: &'static [Move],
+    pub straightened: Option<Straightened>,
 }
 
 impl Moves {
     pub fn new(population: Matrix, power: f64, rng: &mut Rng) -> Self {
         let cycle = &[Move::Independent, Move::Local, Move::Independent, Move::Difference];
-        Self { mixture: StudentMixture::fit(&population, rng), population, power, cycle }
+        Self { mixture: StudentMixture::fit(&population, rng), population, power, cycle, straightened: None }
+    }
+
+    pub fn straighten(&mut self, target: &impl Target, rng: &mut Rng) {
+        self.straightened = Straightened::fit(target, &self.population, rng);
     }
 
     /// Whether the population is curved, or in several pieces.
@@ -158,6 +157,14 @@ impl Moves {
                     self.power,
                     rng,
                 );
+                fitted.fill(None);
+            }
+            if let Some(straightened) =
+                self.straightened.as_ref().filter(|_| step.is_multiple_of(STRAIGHTENED_PERIOD))
+            {
+                let accepted = straightened.advance(target, particles, self.power, 2, rng);
+                (acceptance.renewal, acceptance.straightened) =
+                    (acceptance.renewal + accepted as f64, acceptance.straightened + accepted);
                 fitted.fill(None);
             }
             let kind = self.cycle[step % self.cycle.len()];

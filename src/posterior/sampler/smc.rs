@@ -10,7 +10,8 @@ use super::flattened::Flattened;
 use super::halves::Halves;
 use super::hamiltonian::{self, Hamiltonian, TrajectoryStats, Tuning};
 use super::mixture::StudentMixture;
-use super::moves::{Acceptance, GROUP, Particle, particles_at, points_of};
+use super::moves::{Acceptance, GROUP};
+use super::particle::{Particle, particles_at, points_of};
 use crate::base::error::{Error, Result};
 use crate::base::event::Stop;
 use crate::base::math::matrix::Matrix;
@@ -21,6 +22,9 @@ use crate::base::seed::Seed;
 const TARGET_ESS: f64 = 0.5;
 const STEPS_IN_SWEEP: usize = 4;
 const MOST_SWEEPS: usize = 8;
+/// A stage's moves are fitted and made again while they raise the mean log density by this much.
+const LEAST_CLIMB: f64 = 0.25;
+const MOST_REFITS: usize = 10;
 /// Up to this many dimensions a mixture fits a population well enough to propose from, and needs no gradient.
 const MOST_FOR_MIXTURES: usize = 16;
 /// The power of the whole density at which a population reaches into the tails, and the rounds of moves that take it there.
@@ -93,6 +97,8 @@ pub struct Population {
     start: Provenance,
     power: f64,
     seed: Seed,
+    /// Those that raised the power, and the rounds of moves in all.
+    rises: usize,
     stages: usize,
     tuning: Tuning,
     /// From the mean weight of each stage so far.
@@ -151,7 +157,18 @@ impl Population {
     /// `particles` are draws from the target's prior.
     pub(super) fn new(particles: Vec<Particle>, size: usize, start: Provenance, seed: Seed) -> Self {
         let (tuning, evidence) = (Tuning::first(particles[0].point.len()), LogEvidence::default());
-        Self { particles, size, start, power: 0.0, seed, stages: 0, tuning, evidence, hit_stage_limit: false }
+        Self {
+            particles,
+            size,
+            start,
+            power: 0.0,
+            seed,
+            rises: 0,
+            stages: 0,
+            tuning,
+            evidence,
+            hit_stage_limit: false,
+        }
     }
 
     pub fn from_prior(target: &impl Target, size: usize, seed: Seed) -> Self {
@@ -200,7 +217,7 @@ impl Population {
             let mut rise = goal - self.power;
             if increments.keeps_target_ess(rise) {
                 self.power = goal;
-            } else if self.stages >= self.start.most_stages() {
+            } else if self.rises >= self.start.most_stages() {
                 self.power = goal;
                 self.hit_stage_limit = true;
             } else {
@@ -211,7 +228,8 @@ impl Population {
             self.evidence.add_stage(rise * stats::range(&self.log_likelihoods()).1, &weights);
             self.resample(&weights);
             self.refresh(target, if self.power < goal { RENEWAL_ON_THE_WAY } else { 1.0 }, stop)?;
-            target.tempered(self.stages, self.power, goal);
+            self.rises += 1;
+            target.tempered(self.rises, self.power, goal);
         }
         Ok(())
     }
@@ -253,10 +271,27 @@ impl Population {
 
     /// Moves the particles until they have forgotten about this much of where they were.
     fn refresh(&mut self, target: &impl Target, renewal: f64, stop: &Stop) -> Result<()> {
-        match has_many_dimensions(target.dimension()) {
-            true => self.move_by_gradients(target, IN_A_STAGE, stop).map(drop),
-            false => self.move_by_mixtures(target, renewal, stop).map(drop),
+        if has_many_dimensions(target.dimension()) {
+            return self.move_by_gradients(target, IN_A_STAGE, stop).map(drop);
         }
+        // A population that lags behind its target accepts its own draws as often as one that is there. But it still climbs.
+        for _ in 0..MOST_REFITS {
+            let before = self.heights();
+            self.move_by_mixtures(target, renewal, stop)?;
+            let (after, error) = (self.heights(), stats::sd(&before) * (2.0 / self.size as f64).sqrt());
+            let climb = stats::mean(&after) - stats::mean(&before);
+            if climb.is_nan() || climb < LEAST_CLIMB.max(3.0 * error) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn heights(&self) -> Vec<f64> {
+        self.particles
+            .iter()
+            .map(|particle| particle.log_prior + self.power * particle.log_likelihood)
+            .collect()
     }
 
     /// Points from a flatter density than the posterior, which this population is at.
@@ -329,6 +364,8 @@ impl Population {
             renewal += acceptance.renewal / self.particles.len() as f64;
             if renewal >= wanted {
                 break;
+            } else if sweep == 0 && acceptance.is_stuck() {
+                halves.straighten(target, seed);
             }
         }
         if self.start == Provenance::Prior {

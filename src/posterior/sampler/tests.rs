@@ -21,7 +21,7 @@ impl Target for Exact {
     }
 
     fn log_prior(&self, point: &[f64]) -> f64 {
-        -0.5 * stats::dot(point, point)
+        point.iter().map(|x| stats::normal_log_density(*x)).sum()
     }
 
     fn log_likelihood(&self, points: &Matrix) -> Vec<f64> {
@@ -277,4 +277,23 @@ fn weights_and_moves_correct_a_proposal_that_is_near_or_far() {
 fn a_proposal_that_never_meets_the_target_is_given_up() {
     let distant = Exact(2, |x| if x[0] > 50.0 { -x[0] - x[1] * x[1] } else { f64::NEG_INFINITY });
     assert!(resample_and_move(&distant, &Round(1.0), 1000, Seed::new(1), &Stop::new()).unwrap().is_none());
+}
+
+#[test]
+fn a_share_of_the_prior_finds_a_mode_that_the_proposal_lacks() {
+    let modes = Exact(2, |x| {
+        let mode =
+            |weight: f64, centre: f64| weight.ln() - 0.5 * ((x[0] - centre).powi(2) + x[1] * x[1]) / 0.04;
+        stats::log_sum_exp(&[mode(0.8, 0.0), mode(0.2, 1.8)])
+    });
+    let proposal = Defended { target: &modes, proposal: &Round(0.25) };
+    let chains =
+        resample_and_move(&modes, &proposal, 4000, Seed::new(1), &Stop::new()).unwrap().unwrap().chains;
+    let is_far: Vec<f64> = chains.points.rows().map(|x| f64::from(x[0] > 0.9)).collect();
+    let error = 0.4 / Convergence::of(&is_far, chains.count).ess_bulk.sqrt();
+    assert!(
+        (stats::mean(&is_far) - 0.2).abs() < 4.0 * error && error < 0.02,
+        "{} ± {error}",
+        stats::mean(&is_far)
+    );
 }

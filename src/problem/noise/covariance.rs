@@ -101,7 +101,7 @@ impl ErrorCovariance<'_> {
                     _ => Box::new(self.along_line::<11>(&order, &states, variances)?),
                 }
             }
-            None if self.discrepancy.is_some() && order.len() > 2 * limits::PLACES => return None,
+            None if self.discrepancy.is_some() && variances.len() > 2 * limits::PLACES => return None,
             None => Box::new(Cholesky::of(&self.lower_half(&order, variances))?),
         };
         Some(Factored { length: variances.len(), order, factor })
@@ -112,13 +112,15 @@ impl ErrorCovariance<'_> {
         JITTERS.iter().find_map(|jitter| self.factored(&vec![*jitter; self.geometry.points.height()]))
     }
 
+    /// `order` rises.
     fn lower_half(&self, order: &[usize], variances: &[f64]) -> Matrix {
         let mut matrix = Matrix::filled(order.len(), order.len(), 0.0);
         for (place, (row, &a)) in matrix.rows_mut().zip(order).enumerate() {
             if let Some((correlogram, sd)) = self.discrepancy {
-                for (entry, &b) in row.iter_mut().zip(&order[..place]) {
-                    *entry = sd[a] * sd[b] * correlogram.at(self.geometry.distance(a, b));
-                }
+                let distances = self.geometry.distances_before(a);
+                row.iter_mut().zip(&order[..place]).for_each(|(entry, b)| *entry = distances[*b]);
+                correlogram.correlate(&mut row[..place]);
+                row.iter_mut().zip(&order[..place]).for_each(|(entry, &b)| *entry *= sd[a] * sd[b]);
             }
             if let Some((dependence, sd)) = self.noise {
                 for (entry, &b) in row.iter_mut().zip(&order[..place]) {

@@ -48,6 +48,23 @@ impl Discrepancy {
     }
 }
 
+fn map_quickly(values: &mut [f64], function: impl Fn(f64) -> f64) {
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || values.iter_mut().for_each(|value| *value = function(*value)),
+    );
+}
+
+/// exp(-x) to 13 digits, for x ≥ 0. Unlike the library's, it becomes vector instructions, and a covariance needs millions.
+#[inline(always)]
+fn decay(x: f64) -> f64 {
+    let small = if x < 48.0 { x } else { 48.0 } / -256.0;
+    let series = [10.0, 9.0, 8.0, 7.0, 6.0, 5.0, 4.0, 3.0, 2.0, 1.0]
+        .iter()
+        .fold(1.0, |sum, term: &f64| 1.0 + sum * small * term.recip());
+    (0..8).fold(series, |power, _| power * power)
+}
+
 /// exp(-decay r) (cosine cos(frequency r) + sine sin(frequency r)).
 struct Oscillation {
     decay: f64,
@@ -67,12 +84,15 @@ const GAUSSIAN: [Oscillation; 5] = [
 ];
 
 impl Correlogram {
-    pub fn at(self, distance: f64) -> f64 {
-        let r = distance / self.range;
+    /// Turns distances into correlations.
+    pub fn correlate(self, distances: &mut [f64]) {
+        let (rate, root) = (self.range.recip(), 3_f64.sqrt() / self.range);
         match self.smoothness {
-            Smoothness::Exponential => (-r).exp(),
-            Smoothness::Matern32 => (1.0 + 3_f64.sqrt() * r) * (-(3_f64.sqrt()) * r).exp(),
-            Smoothness::Gaussian => (-0.5 * r * r).exp(),
+            Smoothness::Exponential => map_quickly(distances, |distance| decay(rate * distance)),
+            Smoothness::Matern32 => {
+                map_quickly(distances, |distance| (1.0 + root * distance) * decay(root * distance))
+            }
+            Smoothness::Gaussian => map_quickly(distances, |distance| decay(0.5 * (rate * distance).powi(2))),
         }
     }
 

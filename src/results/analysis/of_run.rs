@@ -7,13 +7,12 @@ use crate::base::event::{CONCLUDING_STEPS, Event};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, Interval};
 use crate::base::warning::{Code, Note, Warning};
-use crate::likelihood::HeldOut;
-use crate::likelihood::{Dataset, Success, Surrogate};
+use crate::likelihood::{Dataset, Explosions, HeldOut, Success, Surrogate};
 use crate::posterior::{Drawn, Posterior};
 use crate::problem::{Observation, Problem, Quantity};
 use crate::results::checks::support::SimulatedLevels;
 use crate::results::checks::{
-    Details, Failures, Finding, Stopping, calibration, convergence, failure_rates, warnings,
+    Details, Failures, Finding, Stopping, Verdict, calibration, convergence, failure_rates, warnings,
 };
 use crate::results::prediction::Predictor;
 use crate::rounds::FinalFit;
@@ -54,9 +53,13 @@ pub fn of_run(context: RunContext, ledger: &Ledger, last: FinalFit) -> Result<An
     let log_likelihoods = nearness.at(&data.inputs);
     let is_within: Vec<bool> = log_likelihoods.iter().map(|log| *log >= nearness.floor).collect();
     let pool = nearest(&data, &log_likelihoods, nearness.floor);
+    let explosions = match plan.settings.is_amortized(profile) {
+        true => Explosions::default(),
+        false => Explosions::find(&data.successes.x, observation),
+    };
     let details = Details {
         stages: history.iter().map(|progress| progress.posterior.clone()).collect(),
-        ranks: HeldOut::new(&data, &pool, &[likelihood], seed.child("held out", 0))
+        ranks: HeldOut::new(&data, &pool, &[likelihood], &explosions, seed.child("held out", 0))
             .ranks(likelihood, names.len()),
         failure_rates: failure_rates(&data.simulations, &data.causes, names.len()),
         ..Details::default()
@@ -124,6 +127,9 @@ pub fn of_run(context: RunContext, ledger: &Ledger, last: FinalFit) -> Result<An
     ];
     summary.warnings.extend(found.into_iter().flatten());
     summary.warnings.extend(incidents(plan, ledger, &fit.surrogate));
+    summary
+        .warnings
+        .extend(warnings::more_needed(more_needed).filter(|_| summary.verdict() != Verdict::Failed));
     summary.blame_model_first();
     let mut analysis = Analysis {
         draws,

@@ -12,6 +12,7 @@ use crate::posterior::{Drawn, Posterior, StandIn};
 use crate::problem::{Observation, Quantity};
 use crate::results::checks::expected_error::ExpectedError;
 use crate::results::checks::influence::Influence;
+use crate::results::checks::modes::OtherModes;
 use crate::results::checks::warnings::Remedy;
 use crate::results::checks::{
     self, Details, Estimate, Evidence, Failures, OutlierTable, Peaks, Summary, convergence, cut_off,
@@ -137,11 +138,13 @@ impl Analyser<'_> {
         if let Some(checked) = checked {
             summary.record(misspecification::learnt(checked, &thetas.select(0..32), &outputs)?);
         }
+        summary.record(
+            OtherModes { posterior, thetas, simulations, seed: self.seed.child("modes", 0), stop: self.stop }
+                .check()?,
+        );
         summary.record([convergence::chains(&summary.parameters, draws.height(), chains.count)]);
         summary.record(expected.map(|error| error.judge(simulations)));
-        summary.record(
-            errors.iter().map(|error| convergence::own_error(*error, drawn.error_allowance, simulations)),
-        );
+        summary.record(convergence::own_errors(&errors, drawn.error_allowance, simulations));
         summary.notes.extend(outliers.as_ref().map(OutlierTable::note));
         match &outliers {
             Some(outliers) => summary.record([outliers.check()]),

@@ -87,7 +87,8 @@ mod tests {
         let likelihood = testing::flow(&testing::dataset(&learnt, &problem));
         let pool: Vec<usize> = (0..1000).collect();
         let tested = testing::dataset(&tested, &problem);
-        let ranks = HeldOut::new(&tested, &pool, &[&likelihood], Seed::new(3)).ranks(&likelihood, 1);
+        let ranks = HeldOut::new(&tested, &pool, &[&likelihood], &Default::default(), Seed::new(3))
+            .ranks(&likelihood, 1);
         let (mut checks, mut warnings) = (Vec::new(), Vec::new());
         judge(&ranks, &["theta".to_owned()], "rows", 1000)
             .into_iter()

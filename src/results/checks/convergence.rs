@@ -14,7 +14,8 @@ const MOST_DISAGREEMENT: f64 = 0.4;
 /// The largest error of an emulator's log likelihood, in nats. Runs are picked where the emulator knows least, so its error
 /// on them is about twice that across the posterior.
 const MOST_EMULATOR_ERROR: f64 = 0.8;
-const MOST_EXPECTED_ERROR: f64 = 0.55;
+/// The limit on the error that it expects, where too few runs lie in the posterior to measure it.
+const MOST_EXPECTED_ERROR: f64 = 0.5;
 
 pub fn chains(parameters: &[Estimate], draws: usize, chains: usize) -> CheckResult {
     // R-hat is above 1 by about this much even for independent draws, in chains this short.
@@ -62,9 +63,16 @@ pub fn rounds(stages: &[RoundPosterior], names: &[String]) -> Option<CheckResult
     ))
 }
 
-/// Judges a likelihood's estimate of its own error. It was learnt from `simulations`, and `allowance` is a factor on the limit.
-pub fn own_error(
+/// Judges a likelihood's estimates of its own error. It was learnt from `simulations`, and `allowance` is a factor on the limits.
+pub fn own_errors(errors: &[ErrorEstimate], allowance: f64, simulations: usize) -> Vec<CheckResult> {
+    let is_measured = errors.iter().any(|error| matches!(error.basis, ErrorBasis::UnseenRuns(_)));
+    let most_expected = if is_measured { MOST_EMULATOR_ERROR } else { MOST_EXPECTED_ERROR };
+    errors.iter().map(|error| own_error(*error, most_expected, allowance, simulations)).collect()
+}
+
+fn own_error(
     ErrorEstimate { sd, basis }: ErrorEstimate,
+    most_expected: f64,
     allowance: f64,
     simulations: usize,
 ) -> CheckResult {
@@ -96,7 +104,7 @@ pub fn own_error(
             Code::OutsideTraining,
             "error of the log likelihood that the emulator expects across the posterior",
             sd,
-            MOST_EXPECTED_ERROR * allowance,
+            most_expected * allowance,
             format!(
                 "The posterior lies too far from the runs that the emulator was fitted to: it expects its log likelihood to be off by {} there. {advice}",
                 stats::rounded(sd, 2)

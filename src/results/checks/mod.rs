@@ -12,6 +12,7 @@ mod finding;
 mod forecast;
 pub mod influence;
 pub mod misspecification;
+pub mod modes;
 mod neighbours;
 mod notes;
 mod outliers;

@@ -20,7 +20,7 @@ const MOST_VALUES: usize = 20_000;
 const SIGNIFICANT: f64 = 3.5;
 /// Places are fewer than times as a rule, and a fit leaves less correlation among them than chance would. Only a positive
 /// one counts.
-const SIGNIFICANT_IN_SPACE: f64 = 2.4;
+const SIGNIFICANT_IN_SPACE: f64 = 2.0;
 /// Real differences that are smaller than these do not matter.
 const MOST_CORRELATION: f64 = 0.2;
 const MOST_EXCESS_KURTOSIS: f64 = 1.2;

@@ -106,6 +106,15 @@ pub fn few_simulations(nearby: usize, parameters: usize, budget: usize) -> Optio
     })
 }
 
+pub fn more_needed(more: usize) -> Option<Warning> {
+    warn(more > 0, Code::MoreNeeded, || {
+        format!(
+            "The posterior has not settled, and needs roughly {more} more simulations. Raise `inference.simulations`; the present \
+             ones are reused."
+        )
+    })
+}
+
 pub fn not_amortized(from_posterior: usize, simulations: usize) -> Option<Warning> {
     warn(from_posterior > 0, Code::NotAmortized, || {
         format!(

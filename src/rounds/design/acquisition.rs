@@ -1,15 +1,18 @@
 //! The runs that teach an emulator most about the posterior.
 
+use super::proposal::Powers;
 use super::schedule::Round;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::likelihood::Phase;
+use crate::likelihood::sizes::MOST_SEARCHED;
 use crate::problem::{Observation, Prior};
 
 /// The share of the budget after which no more runs are spent on looking for other modes.
 const EXPLORING_SHARE: f64 = 0.7;
-/// Among more parameters an emulator is uncertain everywhere, so its variance points to no mode, true or false.
-const MOST_SEARCHED: usize = 24;
+const EXPLORING_SHARE_IF_ACCURATE: f64 = 0.85;
+/// With this error, more runs in the posterior would change nothing.
+const NEGLIGIBLE: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aim {
@@ -26,14 +29,26 @@ pub fn seeks_modes(prior: &Prior, observation: &Observation) -> bool {
     observation.groups.is_empty() && prior.dimension() <= MOST_SEARCHED
 }
 
-pub fn aim(round: &Round, budget: usize) -> Aim {
+/// `error` is the emulator's at its best runs, in sd of the noise.
+pub fn aim(round: &Round, budget: usize, error: f64) -> Aim {
+    let (period, share) = match round.is_searching {
+        true => (3, EXPLORING_SHARE),
+        false if error < NEGLIGIBLE => (1, EXPLORING_SHARE_IF_ACCURATE),
+        false => (2, EXPLORING_SHARE),
+    };
     if round.phase == Phase::Final {
         Aim::Test
-    } else if round.number.is_multiple_of(2) && (round.ids.start as f64) < EXPLORING_SHARE * budget as f64 {
+    } else if round.number.is_multiple_of(period) && (round.ids.start as f64) < share * budget as f64 {
         Aim::Explore
     } else {
         Aim::Refine
     }
+}
+
+/// The powers from which exploring runs are drawn. Once the error is negligible, they test what the emulator believes of the
+/// whole prior.
+pub fn exploring_powers(error: f64) -> Powers {
+    Powers { wide: if error < NEGLIGIBLE { 0.02 } else { 0.5 }, near: 1.0 }
 }
 
 /// Chooses candidates one by one. Each takes the most variance from them all, given those before it (Cohn 1996).

@@ -15,6 +15,9 @@ use crate::likelihood::{Tempering, TrialLimit};
 use crate::posterior::{NEAR_TRIALS, Posterior, Sample};
 use crate::problem::{Observation, Prior};
 
+/// The wide proposals of a poor emulator differ by about this share of its squared error.
+const SHARE_OF_ERROR: f64 = 0.3;
+
 pub fn from_prior(prior: &Prior, ids: Range<usize>, seed: Seed) -> Vec<Vec<f64>> {
     ids.into_par_iter().map(|id| prior.draw(&mut seed.child("prior draw", id).rng())).collect()
 }
@@ -58,8 +61,12 @@ impl Powers {
         // In a hierarchy, some parameters are informed by every trial, and others by those of one group.
         let in_group = (trials / posterior.observation.groups.count() as f64).max(1.0);
         let Tempering { wide, near, most_values } = likelihood.profile().tempering;
-        if likelihood.profile().has_exact_noise {
-            return Self { wide: wide / in_group, near };
+        if let Some(emulation) = likelihood.emulation() {
+            // Runs that differ by less than the emulator's error would teach it no slope.
+            let errors = (SHARE_OF_ERROR * emulation.typical_error().powi(2)
+                / posterior.prior.dimension() as f64)
+                .clamp(1.0, 1e30);
+            return Self { wide: wide / in_group / errors, near };
         }
         let by_values = (most_values as f64 / likelihood.layout().modelled.len() as f64).min(1.0);
         let share = (trials * in_group).sqrt().powf(NEAR_TRIALS - 1.0) * by_values;
@@ -77,12 +84,16 @@ pub struct Particles {
 impl Particles {
     /// `usual` is their number if the likelihood is cheap.
     pub fn new(target: &Posterior, usual: usize, seed: Seed, stop: &Stop) -> Result<Self> {
-        let (powers, mut sample) = (Powers::of(target), Sample::from_prior(target, usual, seed));
+        Self::at(target, Powers::of(target), usual, seed, stop)
+    }
+
+    pub fn at(target: &Posterior, powers: Powers, usual: usize, seed: Seed, stop: &Stop) -> Result<Self> {
+        let mut sample = Sample::from_prior(target, usual, seed);
         let mut at = |power: f64| sample.temper(target, power, stop).map(|()| sample.clone());
         Ok(Self { wide: at(powers.wide)?, near: at(powers.near)?, posterior: at(1.0)? })
     }
 
-    pub fn propose(mut self, target: &Posterior, count: usize, stop: &Stop) -> Result<Vec<Vec<f64>>> {
+    pub fn propose(&mut self, target: &Posterior, count: usize, stop: &Stop) -> Result<Vec<Vec<f64>>> {
         Ok([self.wide.propose(target, count / 2, stop)?, self.near.propose(target, count - count / 2, stop)?]
             .concat())
     }

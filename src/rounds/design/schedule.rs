@@ -8,6 +8,8 @@ use crate::likelihood::Phase;
 
 /// An emulator's rounds have at least this many runs, so that a few workers are kept busy.
 const SMALLEST_BATCH: usize = 4;
+/// While it searches, they have a third of their usual runs, and no fewer than this.
+const SMALLEST_SEARCH: usize = 8;
 /// After its first round, each has about this share of the budget.
 const BATCHES: usize = 16;
 /// With more inputs than this a single run changes little, and a round is expensive, so there are half as many.
@@ -29,6 +31,8 @@ pub struct Schedule {
     reviews: Vec<usize>,
     /// This proposal round trains on everything again, so that a mode that was lost early can come back.
     untruncated: usize,
+    /// The size of the next round, if it is to be a small one of a search.
+    searching: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -42,6 +46,8 @@ pub struct Round {
     pub phase: Phase,
     /// Whether it is the one that trains on everything again, unless it is the last.
     pub is_untruncated: bool,
+    /// Whether it is a small one, since the emulator is still looking for the posterior.
+    pub is_searching: bool,
 }
 
 /// A batch that the journal has proposed.
@@ -53,7 +59,14 @@ pub struct RecordedBatch {
 
 impl Round {
     pub fn pilot(simulations: usize) -> Self {
-        Self { number: 0, ids: 0..simulations, lag: 0, phase: Phase::Proposal, is_untruncated: false }
+        Self {
+            number: 0,
+            ids: 0..simulations,
+            lag: 0,
+            phase: Phase::Proposal,
+            is_untruncated: false,
+            is_searching: false,
+        }
     }
 
     /// Its model learns from the simulations before this id.
@@ -69,7 +82,7 @@ impl Round {
 
 impl Schedule {
     fn of(ends: Vec<usize>) -> Self {
-        Self { ends, lag: 0, reviews: Vec::new(), untruncated: UNTRUNCATED_ROUND }
+        Self { ends, lag: 0, reviews: Vec::new(), untruncated: UNTRUNCATED_ROUND, searching: None }
     }
 
     pub fn equal(budget: usize, rounds: usize) -> Self {
@@ -140,13 +153,20 @@ impl Schedule {
         }
     }
 
+    /// For an emulator that is still looking for the posterior, which takes many steps in turn. Many workers keep their batches.
+    pub fn search(&mut self, inputs: usize) {
+        let size = (inputs + 1).max(self.batch() / 3).max(SMALLEST_SEARCH);
+        self.searching = (size < self.batch() && 2 * self.lag <= 3 * self.batch()).then_some(size);
+    }
+
     pub fn budget(&self) -> usize {
         self.ends.last().copied().unwrap_or(0)
     }
 
     /// The rounds that are planned to follow this one.
     pub fn rest(&self, last: &Round) -> Vec<Round> {
-        let next = |round: &Round| (round.phase != Phase::Final).then(|| self.after(round, None));
+        let usual = Self { searching: None, ..self.clone() };
+        let next = |round: &Round| (round.phase != Phase::Final).then(|| usual.after(round, None));
         std::iter::successors(next(last), next).collect()
     }
 
@@ -157,7 +177,14 @@ impl Schedule {
         let is_untruncated = number == self.untruncated;
         if let Some(known) = self.reviews.get(number - 1) {
             let phase = if *known >= self.budget() { Phase::Final } else { Phase::Proposal };
-            return Round { number, ids: first..first, lag: first - known, phase, is_untruncated };
+            return Round {
+                number,
+                ids: first..first,
+                lag: first - known,
+                phase,
+                is_untruncated,
+                is_searching: false,
+            };
         }
         // A remainder of less than half a round joins the next.
         let is_far_enough = |index: &usize| {
@@ -167,6 +194,8 @@ impl Schedule {
         };
         let scheduled =
             (0..self.ends.len()).find(is_far_enough).map_or(self.budget(), |index| self.ends[index]);
+        let searching = self.searching.filter(|size| first + size + self.batch() / 2 < self.budget());
+        let scheduled = searching.map_or(scheduled, |size| first + size);
         let end = match recorded {
             // The pilot and its head start have made the whole of the first round.
             _ if number == 1 && first >= self.ends[0] && recorded.is_none_or(|batch| batch.round > 1) => {
@@ -181,7 +210,12 @@ impl Schedule {
         // A round on record may be smaller than the lag.
         let lag =
             self.lag.min(end.saturating_sub(self.reviews.last().copied().unwrap_or(self.ends[0] - self.lag)));
-        Round { number, ids: first..end, lag, phase, is_untruncated }
+        let lag = match searching {
+            Some(size) => lag.min(size / 2),
+            None if last.is_searching => lag.min(end - first),
+            None => lag,
+        };
+        Round { number, ids: first..end, lag, phase, is_untruncated, is_searching: searching.is_some() }
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::schedule::Round;
 use crate::base::math::stats;
-use crate::likelihood::{Profile, Settling};
+use crate::likelihood::{Phase, Profile, Settling};
 use crate::posterior::RoundPosterior;
 
 /// With fewer simulations than this a flow could do no better than a bad emulator.
@@ -15,6 +15,10 @@ const FEWEST_PER_PARAMETER: usize = 100;
 const USELESS: f64 = 2.0;
 /// An error that stays above this share of an earlier one has not fallen.
 const STALLED: f64 = 0.7;
+/// A posterior has jumped if so much of one parameter's has moved.
+const JUMP: f64 = 0.7;
+/// The final networks may differ this much more from their baseline, which was trained briefly and has errors of its own.
+const OF_BRIEF_BASELINE: f64 = 1.6;
 const UNTRUSTWORTHY: f64 = 0.8;
 
 /// What one round's model came to.
@@ -47,6 +51,15 @@ impl RoundResult {
     }
 }
 
+/// Whether an emulator is still looking for the posterior: its error has been useless twice, or its posterior has jumped.
+pub fn is_searching(history: &[RoundResult]) -> bool {
+    let Some([before, last]) = history.last_chunk() else { return false };
+    let has_jumped = stats::range(&last.posterior.changes_from(&before.posterior)).1 > JUMP;
+    last.profile.picks_its_runs
+        && history.len() > 2
+        && (has_jumped || [before, last].iter().all(|one| one.error > Some(USELESS)))
+}
+
 pub fn is_settled(history: &[RoundResult]) -> bool {
     let Some((last, earlier)) = history.split_last() else { return false };
     last.relative_error() <= 1.0 && last.relative_change(earlier).is_some_and(|change| change <= 1.0)
@@ -56,7 +69,10 @@ pub fn is_settled(history: &[RoundResult]) -> bool {
 pub fn more_needed(history: &[RoundResult]) -> usize {
     let Some((last, earlier)) = history.split_last() else { return 0 };
     let Settling { negligible_error, rate, advised_growth: [least, most], .. } = last.profile.settling;
-    let shortfall = last.relative_error().max(last.relative_change(earlier).unwrap_or(0.0));
+    let is_trained_longer = last.round.phase == Phase::Final && !last.profile.has_exact_noise;
+    let change = last.relative_change(earlier).unwrap_or(0.0)
+        / if is_trained_longer { OF_BRIEF_BASELINE } else { 1.0 };
+    let shortfall = last.relative_error().max(change);
     if shortfall <= 1.0 || last.error.unwrap_or(0.0) < negligible_error {
         return 0;
     }

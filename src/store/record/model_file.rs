@@ -22,7 +22,7 @@ pub enum Unreadable {
 pub trait ModelFile: Serialize + DeserializeOwned {
     fn flows(&mut self) -> Vec<&mut Flow>;
 
-    fn tables(&mut self) -> Vec<(&'static str, &mut Vec<f64>)> {
+    fn tables(&mut self) -> Vec<(String, &mut Vec<f64>)> {
         Vec::new()
     }
 
@@ -32,10 +32,10 @@ pub trait ModelFile: Serialize + DeserializeOwned {
 
     fn into_bytes(mut self) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
         let description = serde_json::to_string(&self)?;
-        let tables: Vec<(&str, Vec<f64>)> =
+        let tables: Vec<(String, Vec<f64>)> =
             self.tables().into_iter().map(|(name, values)| (name, std::mem::take(values))).collect();
         let tables: Vec<(&str, &[u8])> =
-            tables.iter().map(|(name, values)| (*name, bytemuck::cast_slice(values))).collect();
+            tables.iter().map(|(name, values)| (name.as_str(), bytemuck::cast_slice(values))).collect();
         let weights = self.weights();
         let tensors: Vec<(&str, &[u8])> =
             weights.iter().map(|(name, values)| (name.as_str(), bytemuck::cast_slice(values))).collect();
@@ -73,7 +73,7 @@ pub trait ModelFile: Serialize + DeserializeOwned {
             *weights = tensor.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect();
         }
         for (name, values) in model.tables() {
-            let tensor = tensors.tensor(name).map_err(damaged)?;
+            let tensor = tensors.tensor(&name).map_err(damaged)?;
             *values = tensor.data().as_chunks().0.iter().map(|bytes| f64::from_le_bytes(*bytes)).collect();
         }
         Ok(model)
@@ -91,24 +91,29 @@ impl ModelFile for v2::Model {
         }
     }
 
-    fn tables(&mut self) -> Vec<(&'static str, &mut Vec<f64>)> {
+    fn tables(&mut self) -> Vec<(String, &mut Vec<f64>)> {
         let v2::Form::Emulator(emulator) = &mut self.surrogate.likelihood else { return Vec::new() };
-        named_tables(emulator)
+        named_tables("emulator", emulator)
     }
 }
 
-fn named_tables(emulator: &mut v2::Emulator) -> Vec<(&'static str, &mut Vec<f64>)> {
-    vec![
-        ("emulator.metric", &mut emulator.metric.values),
-        ("emulator.points", &mut emulator.points.values),
-        ("emulator.weights", &mut emulator.weights.values),
-        ("emulator.centre", &mut emulator.centre.values),
-        ("emulator.basis", &mut emulator.basis.values),
-        ("emulator.reference", &mut emulator.reference.values),
-        ("emulator.target", &mut emulator.target.values),
-        ("emulator.amplitudes", &mut emulator.amplitudes.values),
-        ("emulator.typical_errors", &mut emulator.typical_errors.values),
-    ]
+fn named_tables<'a>(prefix: &str, emulator: &'a mut v2::Emulator) -> Vec<(String, &'a mut Vec<f64>)> {
+    let own = [
+        ("metric", &mut emulator.metric),
+        ("points", &mut emulator.points),
+        ("weights", &mut emulator.weights),
+        ("centre", &mut emulator.centre),
+        ("basis", &mut emulator.basis),
+        ("reference", &mut emulator.reference),
+        ("target", &mut emulator.target),
+        ("amplitudes", &mut emulator.amplitudes),
+        ("typical_errors", &mut emulator.typical_errors),
+    ];
+    let overall = emulator.overall.iter_mut().flat_map(|overall| named_tables("overall", overall));
+    own.into_iter()
+        .map(|(name, table)| (format!("{prefix}.{name}"), &mut table.values))
+        .chain(overall)
+        .collect()
 }
 
 impl ModelFile for v3::Model {
@@ -123,9 +128,9 @@ impl ModelFile for v3::Model {
         own.into_iter().map(|flow| &mut flow.base).chain(success).chain(crashes).collect()
     }
 
-    fn tables(&mut self) -> Vec<(&'static str, &mut Vec<f64>)> {
+    fn tables(&mut self) -> Vec<(String, &mut Vec<f64>)> {
         let v3::Form::Emulator(emulator) = &mut self.surrogate.likelihood else { return Vec::new() };
-        named_tables(emulator)
+        named_tables("emulator", emulator)
     }
 
     fn weights(&mut self) -> Vec<(String, &mut Vec<f32>)> {

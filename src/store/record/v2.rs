@@ -82,6 +82,13 @@ pub struct Emulator {
     /// Since format 6. Empty if every function is known at every point.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocks: Vec<super::v6::Block>,
+    /// Since format 6, as are the rest. Each scaled input x becomes (exp(bend x) - 1) / bend.
+    #[serde(default)]
+    pub bends: Vec<f64>,
+    #[serde(default)]
+    pub error: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overall: Option<Box<Emulator>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -96,9 +103,20 @@ pub struct Output {
 #[serde(deny_unknown_fields)]
 pub enum Scale {
     Identity,
-    BoxCox { lambda: f64, floor: f64 },
-    ShiftedLog { offset: f64 },
-    Logit { offset: f64 },
+    BoxCox {
+        lambda: f64,
+        floor: f64,
+    },
+    ShiftedLog {
+        offset: f64,
+    },
+    Logit {
+        offset: f64,
+    },
+    /// Since format 6.
+    Asinh {
+        width: f64,
+    },
 }
 
 /// Row by row. The values are an `f64` tensor.
