@@ -27,6 +27,17 @@ impl RoundPosterior {
         before.quantiles.iter().zip(&self.quantiles).map(change).collect()
     }
 
+    /// Quantile by quantile.
+    pub fn averaged_with<'a>(&self, others: impl Iterator<Item = &'a Self>) -> Self {
+        let mut mean = self.clone();
+        for (count, other) in (2..).zip(others) {
+            for (own, other) in mean.quantiles.iter_mut().flatten().zip(other.quantiles.iter().flatten()) {
+                *own += (other - *own) / f64::from(count);
+            }
+        }
+        mean
+    }
+
     pub fn band(&self, column: usize) -> Band {
         [5, 25, 50, 75, 95].map(|percent| self.quantiles[column][percent * PARTS / 100 - 1])
     }

@@ -90,8 +90,9 @@ fn most_informative<'a>(
     let mut made: Vec<Vec<f64>> =
         stratified(under_way.len(), CANDIDATES / 2).map(|run| under_way[run].to_vec()).collect();
     let first_new = made.len();
-    // The wider draws have the larger variance, and would leave a search no run at its best guess.
-    let near = if emulation.typical_error() > SEARCHING { picked.div_ceil(3) } else { 0 };
+    // Where the wider draws are far wider, their variance would leave no run for the best guesses.
+    let near =
+        if aim == Aim::Explore || emulation.typical_error() > SEARCHING { picked.div_ceil(3) } else { 0 };
     for (among, count) in [(&candidates[CANDIDATES / 2..], near), (&candidates[..], picked - near)]
         .into_iter()
         .filter(|part| part.1 > 0)

@@ -50,6 +50,7 @@ const RUNS_FOR_A_BEND: usize = 8;
 /// If the rough part and the nugget come to this much, the search starts again: with one of these log rates for one
 /// input, and these in place of `SCALARS`.
 const UNEXPLAINED: f64 = 0.01;
+const RESTARTS: usize = 2;
 const FAST_RATES: [f64; 3] = [1.6, 2.2, 2.8];
 const SCALARS_BESIDE_FAST: [f64; 4] = [-2.0, -6.0, 0.0, -3.0];
 
@@ -79,7 +80,7 @@ pub fn fit(inputs: &Matrix, scores: &Matrix, bending: Bending) -> Hyperparameter
     let objective = Objective { inputs, scores, rates, bends: if may_bend { size } else { 0 } };
     let search = |start: Vec<f64>| minimise(start, steps, TOLERANCE, |point| objective.evaluate(point));
     let mut point = search((0..objective.first_shear()).map(|index| objective.belief(index).start).collect());
-    if let Some(start) = objective.start_with_one_fast_input(&point) {
+    for start in objective.starts_with_one_fast_input(&point) {
         let other = search(start);
         point = if objective.value(&other) < objective.value(&point) { other } else { point };
     }
@@ -139,20 +140,24 @@ impl Objective<'_> {
     }
 
     /// The search can take a fast oscillation along one input for noise. So if much is left to the rough part and the
-    /// nugget at `found`, this is the likeliest start that has one short length.
-    fn start_with_one_fast_input(&self, found: &[f64]) -> Option<Vec<f64>> {
+    /// nugget at `found`, these are the likeliest starts that have one short length.
+    fn starts_with_one_fast_input(&self, found: &[f64]) -> Vec<Vec<f64>> {
         let (kernel, size) = (self.kernel(found), self.inputs.width());
         if size > MOST_IN_FULL_METRIC || kernel.nugget + kernel.rough < UNEXPLAINED {
-            return None;
+            return Vec::new();
         }
         let start = |input: usize, log_rate: f64| {
             let mut point = [&SCALARS_BESIDE_FAST[..], &found[SCALARS.len()..]].concat();
             point[SCALARS.len()..][..size].iter_mut().for_each(|rate| *rate = rate.min(0.0));
             point[SCALARS.len() + input] = log_rate;
+            let bends = point[SCALARS.len() + size..].iter_mut().enumerate();
+            bends.filter(|(other, _)| *other != input).for_each(|(_, bend)| *bend = 0.0);
             (self.value(&point), point)
         };
-        let starts = (0..size).flat_map(|input| FAST_RATES.map(|log_rate| start(input, log_rate)));
-        starts.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, point)| point)
+        let mut starts: Vec<_> =
+            (0..size).flat_map(|input| FAST_RATES.map(|log_rate| start(input, log_rate))).collect();
+        starts.sort_by(|a, b| a.0.total_cmp(&b.0));
+        starts.into_iter().take(RESTARTS).map(|(_, point)| point).collect()
     }
 
     /// The jitter for each unit of `linear`.

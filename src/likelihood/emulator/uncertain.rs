@@ -7,6 +7,9 @@ use crate::base::math::matrix::Matrix;
 use crate::likelihood::BoundLikelihood;
 use crate::problem::Trial;
 
+/// Where the outputs change fastest, a kernel's errors are about twice the sd that it expects.
+const DOUBT: f64 = 4.0;
+
 /// The likelihood is averaged over the error of as many components as there are inputs, by Laplace's method. The rest need only
 /// be plausible, since an alias fits them all at once and not by chance.
 pub struct Uncertain<'a> {
@@ -40,6 +43,7 @@ impl BoundLikelihood for Uncertain<'_> {
         let prediction = self.emulator.predict(thetas);
         let (mut scores, mut costs) = (prediction.means(), Vec::new());
         for (scores, variance) in scores.rows_mut().zip(prediction.variances()) {
+            let variance = DOUBT * variance;
             let (mut cost, mut excess) = (0.0, 0.0);
             for (component, score) in scores.iter_mut().enumerate() {
                 let shrinking = (self.ranges[component] / (variance * amplitudes[component])).min(1.0);

@@ -189,7 +189,10 @@ pub fn sample(
         kernel.hamiltonian = Some(population.move_by_gradients(target, WARM_UP, stop)?);
     }
     if kernel.moves.is_some() {
-        kernel.moves = Some(fitted_moves(target, population, seed, stop)?);
+        // A ridge may bend only in its far tail, where the population does not show it.
+        let mut moves = fitted_moves(target, population, seed, stop)?;
+        moves.straighten(target, &mut seed.child("straighten", 0).rng());
+        kernel.moves = Some(moves);
     }
     run_chains(&kernel, &population.particles, draws, demand, seed, stop, progress)
 }

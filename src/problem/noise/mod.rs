@@ -59,6 +59,7 @@ pub enum Noise {
 }
 
 /// A noise with its settings worked out, for one θ.
+#[allow(clippy::large_enum_variant, reason = "one is made for each θ, and never stored")]
 pub enum NoiseAt<'a> {
     Additive(AdditiveAt<'a>),
     Counts(Counts),

@@ -190,7 +190,8 @@ fn a_discrepancy_along_a_line_or_over_a_map_has_the_density_of_its_covariance() 
     let mut errors = normals(150, 1, 1).column(0);
     [0, 40, 41].into_iter().for_each(|gap| errors[gap] = f64::NAN);
     let data: Vec<Datum> = errors.iter().copied().map(Datum::from).collect();
-    let kernels: [(Smoothness, fn(f64) -> f64); 3] = [
+    type Correlation = fn(f64) -> f64;
+    let kernels: [(Smoothness, Correlation); 3] = [
         (Smoothness::Exponential, |r| (-r).exp()),
         (Smoothness::Matern32, |r| (1.0 + 3_f64.sqrt() * r) * (-(3_f64.sqrt()) * r).exp()),
         (Smoothness::Gaussian, |r| (-r * r / 2.0).exp()),

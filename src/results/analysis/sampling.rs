@@ -138,9 +138,17 @@ impl Analyser<'_> {
         if let Some(checked) = checked {
             summary.record(misspecification::learnt(checked, &thetas.select(0..32), &outputs)?);
         }
+        let error = errors.iter().map(|error| error.sd / drawn.error_allowance).fold(f64::INFINITY, f64::min);
         summary.record(
-            OtherModes { posterior, thetas, simulations, seed: self.seed.child("modes", 0), stop: self.stop }
-                .check()?,
+            OtherModes {
+                posterior,
+                thetas,
+                simulations,
+                error,
+                seed: self.seed.child("modes", 0),
+                stop: self.stop,
+            }
+            .check()?,
         );
         summary.record([convergence::chains(&summary.parameters, draws.height(), chains.count)]);
         summary.record(expected.map(|error| error.judge(simulations)));

@@ -16,20 +16,22 @@ const PARTICLES: usize = 256;
 /// A θ is unexplored if the emulator's error there is this many sd of the noise, and so many times that in the posterior.
 const UNKNOWN: f64 = 1.5;
 const FAR_WORSE: f64 = 3.0;
-/// It is promising, and not merely unknown, if that error is under this share of the misfit of the prior's better draws.
-const PROMISING: f64 = 0.3;
 /// It lies apart if the way from it to the posterior falls by this many nats, at one of so many steps.
 const BARRIER: f64 = 8.0;
 const STEPS: usize = 8;
-const MOST_SHARE: f64 = 0.1;
-/// With more runs than this for each input, the rounds have looked in many such places and found nothing.
+const MOST_SHARE: f64 = 0.05;
+/// With more runs than this for each input, the rounds have looked in many such places and found nothing. That is unless
+/// the posterior itself took them all, as it did if the error of its log likelihood is still this large.
 const SHORT_SEARCH: usize = 30;
+const UNFINISHED: f64 = 0.3;
 
 pub struct OtherModes<'a> {
     pub posterior: &'a Posterior<'a>,
     /// Its draws.
     pub thetas: &'a Matrix,
     pub simulations: usize,
+    /// The least estimate of that error.
+    pub error: f64,
     pub seed: Seed,
     pub stop: &'a Stop,
 }
@@ -49,15 +51,8 @@ impl OtherModes<'_> {
             (sample.thetas(prior), self.thetas.select(0..PARTICLES.min(self.thetas.height())));
         sample.temper(&hopeful, 1.0, self.stop)?;
 
-        let scores = overall
-            .scores(&from_prior, &[])
-            .values
-            .less(overall.scores(&found.select([0]), &[]).values.values());
-        let misfit =
-            stats::band(scores.rows().map(|row| stats::dot(row, row).sqrt())).map_or(0.0, |band| band[1]);
         let known = stats::band(overall.errors_at(&found)).map_or(0.0, |band| band[4]);
-        let (possible, promising) =
-            (sample.thetas(prior), UNKNOWN.max(FAR_WORSE * known)..PROMISING * misfit);
+        let (possible, unknown) = (sample.thetas(prior), UNKNOWN.max(FAR_WORSE * known));
         let inputs: Vec<usize> =
             (0..prior.width()).filter(|column| !joint.problem.measurement.noise_uses(*column)).collect();
         let sds: Vec<f64> = (0..prior.width()).map(|column| stats::sd(&from_prior.column(column))).collect();
@@ -70,7 +65,7 @@ impl OtherModes<'_> {
                 .is_some_and(|nearest| fall_between(&*hopeful.cells[0].likelihood, theta, nearest) > BARRIER)
         };
         let candidates =
-            possible.rows().zip(overall.errors_at(&possible)).filter(|(_, error)| promising.contains(error));
+            possible.rows().zip(overall.errors_at(&possible)).filter(|(_, error)| *error > unknown);
         let apart: Vec<&[f64]> = candidates.map(|(theta, _)| theta).filter(|theta| is_apart(theta)).collect();
 
         let spread = |theta: &[f64]| apart.iter().map(|other| distance(theta, other).sqrt()).sum::<f64>();
@@ -83,7 +78,7 @@ impl OtherModes<'_> {
             inputs.iter().filter_map(place).collect::<Vec<_>>().join(", "),
             more_simulations(self.simulations)
         );
-        let code = if self.simulations < SHORT_SEARCH * inputs.len() {
+        let code = if self.simulations < SHORT_SEARCH * inputs.len() || self.error > UNFINISHED {
             Code::PossibleMode
         } else {
             Code::Unexplored

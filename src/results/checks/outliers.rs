@@ -135,7 +135,7 @@ impl OutlierTable {
         let named: Vec<String> = self.notable().iter().take(count.min(MOST_NAMED)).map(name).collect();
         let which = match count {
             0 => String::new(),
-            ..=MOST_NAMED => format!(": {}", named.join(", ")),
+            1..=MOST_NAMED => format!(": {}", named.join(", ")),
             _ => format!(", among them {}", named.join(", ")),
         };
         let units = if self.units.iter().any(|unit| unit.column.is_some()) { "values" } else { "trials" };

@@ -17,7 +17,7 @@ const USELESS: f64 = 2.0;
 const STALLED: f64 = 0.7;
 /// A posterior has jumped if so much of one parameter's has moved.
 const JUMP: f64 = 0.7;
-/// The final networks may differ this much more from their baseline, which was trained briefly and has errors of its own.
+/// The final networks may differ this much more from their baseline.
 const OF_BRIEF_BASELINE: f64 = 1.6;
 const UNTRUSTWORTHY: f64 = 0.8;
 
@@ -42,8 +42,15 @@ impl RoundResult {
         let Settling { most_change, baseline_share, baseline_rounds, .. } = self.profile.settling;
         let had_few =
             |round: &&Self| round.simulations() as f64 <= baseline_share * self.simulations() as f64;
-        let baseline = earlier.iter().rev().skip(baseline_rounds - 1).find(had_few)?;
-        Some(stats::range(&self.posterior.changes_from(&baseline.posterior)).1 / most_change)
+        let mut baselines = earlier.iter().rev().skip(baseline_rounds - 1).filter(had_few);
+        let latest = baselines.next()?;
+        if self.round.phase == Phase::Proposal || self.profile.has_exact_noise {
+            return Some(stats::range(&self.posterior.changes_from(&latest.posterior)).1 / most_change);
+        }
+        // The earlier networks were trained briefly, and each has errors of its own.
+        let others = baselines.take_while(|other| 2 * other.simulations() > latest.simulations());
+        let baseline = latest.posterior.averaged_with(others.map(|other| &other.posterior));
+        Some(stats::range(&self.posterior.changes_from(&baseline)).1 / (OF_BRIEF_BASELINE * most_change))
     }
 
     fn relative_error(&self) -> f64 {
@@ -69,10 +76,7 @@ pub fn is_settled(history: &[RoundResult]) -> bool {
 pub fn more_needed(history: &[RoundResult]) -> usize {
     let Some((last, earlier)) = history.split_last() else { return 0 };
     let Settling { negligible_error, rate, advised_growth: [least, most], .. } = last.profile.settling;
-    let is_trained_longer = last.round.phase == Phase::Final && !last.profile.has_exact_noise;
-    let change = last.relative_change(earlier).unwrap_or(0.0)
-        / if is_trained_longer { OF_BRIEF_BASELINE } else { 1.0 };
-    let shortfall = last.relative_error().max(change);
+    let shortfall = last.relative_error().max(last.relative_change(earlier).unwrap_or(0.0));
     if shortfall <= 1.0 || last.error.unwrap_or(0.0) < negligible_error {
         return 0;
     }
