@@ -26,12 +26,7 @@ pub fn normals(rows: usize, width: usize, seed: u64) -> Matrix {
 
 /// Standard normal parameters, and one output of this length with no noise.
 pub fn problem(parameters: usize, length: usize) -> Problem {
-    let observable = Observable {
-        name: "x".to_owned(),
-        expression: Expression::output(0),
-        kind: None,
-        length: Some(length),
-    };
+    let observable = Observable { length: Some(length), ..Observable::new("x", Expression::output(0), None) };
     let factor = |column: usize| {
         let law = Law::Scalar(|_| Family::Normal { mean: 0.0, sd: 1.0 });
         let settings =

@@ -44,6 +44,8 @@ pub enum Reference {
     Smc {
         particles: usize,
     },
+    /// Draws by importance sampling, where the likelihood is too costly for SMC.
+    Importance,
     /// Draws that came with the data.
     Published(PathBuf),
     /// In the unconstrained space.

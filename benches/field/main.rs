@@ -1,5 +1,6 @@
 //! The distance of simfer's posteriors from exact ones, on problems of the kinds that users bring.
 
+mod amortized;
 mod case;
 mod child;
 mod distance;
@@ -49,6 +50,9 @@ fn run(options: &Options) -> Fallible<()> {
     let problems = options.runnable_problems()?;
     if options.check_exact {
         return exact::check::print(&problems, options);
+    }
+    if let Some(count) = options.amortized {
+        return amortized::print(&problems, count, options);
     }
     let scratch = tempfile::tempdir()?;
     let root = std::path::absolute(options.keep.as_deref().unwrap_or(scratch.path()))?;

@@ -41,7 +41,10 @@ pub struct Options {
     /// Run no inference, and print the distance between two independent exact samples
     #[arg(long)]
     pub check_exact: bool,
-    /// A command to compare with simfer on problems with declared noise, up to the greatest budget
+    /// Train one model on the whole prior, and score it on this many sets of data
+    #[arg(long, value_name = "COUNT")]
+    pub amortized: Option<u64>,
+    /// A command to compare with simfer on images, or on problems with declared noise, up to the greatest budget
     #[arg(long, value_name = "COMMAND")]
     pub peer: Option<String>,
     /// The job of a child process, as JSON

@@ -14,8 +14,16 @@ pub fn print(command: &str, rows: &[Row], options: &Options) -> Fallible<()> {
     print_headings(&["problem", "seed", "simfer", "peer", "simfer by runs", "peer by runs"]);
     for ladder in rows.chunk_by(|a, b| a.problem.name == b.problem.name) {
         let Row { problem, budget, .. } = ladder[ladder.len() - 1];
-        // A stochastic simulator's user has no likelihood to give the peer.
-        if matches!(problem.kind, Kind::Sequences | Kind::Trials | Kind::Hierarchy | Kind::VaguePriors) {
+        // A stochastic simulator's user has no likelihood to give the peer, and only images have one that simulates.
+        if matches!(
+            problem.kind,
+            Kind::Sequences
+                | Kind::Trials
+                | Kind::Hierarchy
+                | Kind::VaguePriors
+                | Kind::Catalogues
+                | Kind::LongMemory
+        ) {
             continue;
         }
         for (index, &seed) in options.seeds.iter().enumerate() {

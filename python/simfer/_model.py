@@ -145,6 +145,10 @@ class Model:
             return dict(_with_shared_index(observed))
         columns: dict[str, Array] = {}
         for name, values in arrays.items():
+            if lengths[f"{name}_count"] and lengths[name] and not self._model.shape_of(name):
+                # A catalogue is one row, which a missing value keeps from being empty.
+                columns[name] = np.append(values, np.nan).reshape(1, -1)
+                continue
             count = self._data_sets(name, values, lengths[name])
             if count > 1 and not may_be_several and self._has_one_trial():
                 raise ValueError(

@@ -259,8 +259,7 @@ impl Check {
         let (names, mut signs) = (measurement.value_names(), vec![""; x.len()]);
         for censored in observation.censored.iter().filter(|censored| censored.trial == 0) {
             let mut observables = observation.columns().zip(&measurement.observables);
-            if let Some((columns, _)) = observables.find(|(_, one)| one.expression.is_output(censored.output))
-            {
+            if let Some((columns, _)) = observables.find(|(_, one)| one.is_output(censored.output)) {
                 signs[columns.start + censored.position] = match censored.side {
                     Side::Below => "at most ",
                     Side::Above => "at least ",

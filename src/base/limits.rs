@@ -21,8 +21,10 @@ pub const PREDICTIONS: usize = 200;
 pub const FORECAST_RUNS: usize = 1_000_000;
 pub const FORECAST_VALUES: usize = 50_000_000;
 pub const NAMED_OUTPUTS: usize = 2_000;
-/// Values that the flow models, after summaries.
-pub const OUTPUTS: usize = 20_000;
+/// The values of x, after summaries.
+pub const OUTPUTS: usize = 300_000;
+/// The values of one list that are predicted from the simulations, or that have a `covariance`.
+pub const PREDICTED: usize = 20_000;
 /// Values read from one simulation or one table.
 pub const VALUES: usize = 5_000_000;
 pub const TRIALS: usize = 100_000;

@@ -45,7 +45,7 @@ impl<'a> Dataset<'a> {
             simulations.chunks(CHUNK).flat_map(|chunk| chunk.par_iter().map(measure).collect::<Vec<_>>());
         for (position, x) in measured.enumerate() {
             if let Ok(x) = &x {
-                let set = if x.iter().any(|value| value.is_nan()) { &mut partial } else { &mut successes };
+                let set = if measurement.is_incomplete(x) { &mut partial } else { &mut successes };
                 set.push(&standardiser.row(inputs.row(position)), x, position);
             }
             causes.push(x.err().map(|failure| failure.cause));

@@ -99,7 +99,7 @@ impl EncodedValue {
         Self { centre: 0.5 * (low + high), low, high, width: high - low, log_derivative: 0.0 }
     }
 
-    fn opened(self, below: bool, above: bool) -> Self {
+    pub fn opened(self, below: bool, above: bool) -> Self {
         Self {
             low: if below { f64::NEG_INFINITY } else { self.low },
             high: if above { f64::INFINITY } else { self.high },

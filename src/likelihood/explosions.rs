@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
+use super::Dataset;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, Interval};
 use crate::base::seed::stratified;
-use crate::problem::Observation;
+use crate::problem::{Observable, Observation};
 
 /// Series explode if a hundredth of their values lie this many times as far from the data as the bulk does, or as the data's width.
 const EXPLODED: f64 = 1000.0;
@@ -49,7 +50,13 @@ impl ObservedRange {
 }
 
 impl Explosions {
-    pub fn find(x: &Matrix, observation: &Observation) -> Self {
+    pub fn find(Dataset { successes, measurement, .. }: &Dataset, observation: &Observation) -> Self {
+        let x = &successes.x;
+        // On a map or in a catalogue, the columns before a value are not its past.
+        let is_series = |(one, columns): &(&Observable, Range<usize>)| {
+            !one.is_catalogue() && !measurement.field_of(one, columns.len()).sites.is_map()
+        };
+        let series = measurement.observables.iter().zip(observation.columns()).filter(is_series);
         let range = |columns: Range<usize>| {
             let values = observation.trials.rows().flat_map(|row| &row[columns.clone()]);
             ObservedRange { data: Interval::spanning(&Vec::from_iter(values.copied())), columns }
@@ -60,7 +67,11 @@ impl Explosions {
                 && own.data.width() > 0.0
                 && stats::quantile(&reached, 0.99) > EXPLODED * own.limit(&reached)
         };
-        Self(observation.columns().map(range).filter(explodes).collect())
+        Self(series.map(|(_, columns)| range(columns)).filter(explodes).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// Turns the rest of each series that has left the data into gaps.
@@ -77,12 +88,13 @@ impl Explosions {
 
     /// Those of these rows of `x` that stay whole, or all if too few would.
     pub fn whole(&self, x: &Matrix, rows: Vec<usize>) -> Vec<usize> {
-        if self.0.is_empty() {
+        if self.is_empty() {
             return rows;
         }
         let mut own = x.select(rows.iter().copied());
         self.cut_off(&mut own);
-        let is_whole = |place: &usize| !own.row(*place).iter().any(|value| value.is_nan());
+        let is_whole =
+            |place: &usize| !self.0.iter().any(|series| own.row(*place)[series.columns.end - 1].is_nan());
         let kept: Vec<usize> = (0..rows.len()).filter(is_whole).map(|place| rows[place]).collect();
         if kept.len() < FEWEST_KEPT { rows } else { kept }
     }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::flow::Architecture;
 use super::sizes;
-use crate::problem::{Kind, Measurement, Observation};
+use crate::problem::{Kind, Measurement};
 use crate::store::record::{same_variants, v3};
 
 /// Only this folder names a variant. The others ask for the form's [`Profile`].
@@ -187,6 +187,15 @@ impl Forms {
             Some(Form::Sequence) if self.architecture.is_some() => {
                 Err("the sequence form has no stacked layers; remove this, or `flow`".to_owned())
             }
+            Some(Form::Flow) | None
+                if let Some(catalogue) = measurement.catalogue()
+                    && (self.chosen.is_some() || self.architecture.is_some()) =>
+            {
+                Err(format!(
+                    "only the sequence form takes the catalogue `{}`; remove this, and any `flow`",
+                    catalogue.name
+                ))
+            }
             Some(Form::Emulator) => self.can_emulate(measurement).map_err(|why| {
                 format!("an emulator needs each output as it is, with its `noise`, and {why}")
             }),
@@ -195,11 +204,8 @@ impl Forms {
     }
 
     /// Whether the chosen form suits what the pilot has shown. The error says why not.
-    pub fn check_after_pilot(&self, observation: &Observation) -> Result<(), &'static str> {
+    pub fn check_after_pilot(&self) -> Result<(), &'static str> {
         match self.chosen {
-            Some(Form::Sequence) if !observation.censored.is_empty() => {
-                Err("the sequence form takes no censored values; use `auto`")
-            }
             Some(Form::Emulator) if self.emulated.is_none() => Err(
                 "an emulator needs a deterministic program, and this one did not repeat its outputs with another seed; \
                  use `auto` or `flow`",

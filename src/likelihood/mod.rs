@@ -31,6 +31,7 @@ mod surrogate;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod texture;
 mod training_set;
 
 pub use dataset::Dataset;
@@ -42,9 +43,10 @@ pub use form::{Form, Forms, Profile, Settling, Tempering, TrialLimit};
 pub use layout::{Layout, Modelled, Omission, Omitted};
 pub use region::Region;
 pub use selection::{FitContext, HeldOut, Learners, Learnt, Phase, Ranking, Standing};
-pub use sequence::learn_sequence;
+pub use sequence::{AbsentSites, learn_sequence};
 pub use success::Success;
 pub use surrogate::Surrogate;
+pub use texture::Oddity;
 
 use crate::base::error::Result;
 use crate::base::math::gradients::{Evaluations, Linearised};

@@ -1,12 +1,13 @@
 //! Where a likelihood was trained, and whether a point lies there.
 
 use super::dataset::Dataset;
+use super::texture::{self, Oddity};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, Interval};
 use crate::base::math::whitening::{Moments, Whitening};
 use crate::base::seed::stratified;
-use crate::problem::Standardiser;
-use crate::store::record::v1;
+use crate::problem::{Field, Measurement, Observation, Standardiser};
+use crate::store::record::{v1, v6};
 
 /// JSON has no word for infinity.
 const UNBOUNDED: f64 = 1e300;
@@ -26,10 +27,11 @@ pub struct Region {
     standardiser: Standardiser,
     /// The range of each standardised feature that was trained on.
     bounds: Vec<Interval>,
-    /// The range of each column of x, over every success.
+    /// The range of each column of x, over every success. The values of a map or a catalogue share theirs.
     pub outputs: Vec<Interval>,
     /// The sd of each under the prior, by its quartiles. A model of format 5 or earlier has none.
     spreads: Vec<f64>,
+    textures: Vec<v6::Textures>,
     /// Some of those inputs, whitened by `whitening`.
     landmarks: Vec<Vec<f64>>,
     whitening: Vec<Vec<f64>>,
@@ -39,6 +41,22 @@ pub struct Region {
 
 fn ranges(table: &Matrix) -> Vec<Interval> {
     (0..table.width()).map(|column| Interval::spanning(&table.column(column))).collect()
+}
+
+/// Among so many values, one of a heavy tail would always lie far beyond those of its own column.
+fn ranges_of_x(Dataset { successes, measurement, .. }: &Dataset) -> Vec<Interval> {
+    let mut all = ranges(&successes.x);
+    for (observable, columns) in measurement.columns() {
+        let (Field { sites, channels }, own) =
+            (measurement.field_of(observable, columns.len()), &mut all[columns]);
+        for channel in channels.into_iter().filter(|_| sites.is_map() || observable.is_catalogue()) {
+            let positions = || (0..sites.count()).map(|site| channel.position(site));
+            let ends = positions().flat_map(|at| [own[at].low, own[at].high]).filter(|end| end.is_finite());
+            let whole = Some(Interval::spanning(&Vec::from_iter(ends))).filter(|whole| whole.width() >= 0.0);
+            positions().for_each(|at| own[at] = whole.unwrap_or(Interval { low: 0.0, high: 0.0 }));
+        }
+    }
+    all
 }
 
 /// Of the first rows, which are from the prior.
@@ -69,8 +87,9 @@ impl Region {
             simulations: rows,
             standardiser: data.standardiser.clone(),
             bounds: ranges(contexts),
-            outputs: ranges(x),
+            outputs: ranges_of_x(data),
             spreads: spreads(x),
+            textures: Vec::new(),
             landmarks: Vec::new(),
             whitening: Whitening::of(&moments, 0.0).matrix().rows().map(Vec::from).collect(),
             reach: 0.0,
@@ -83,6 +102,19 @@ impl Region {
             .collect();
         region.reach = 1.5 * stats::quantile(&stats::sorted(&gaps), 0.99);
         region
+    }
+
+    /// For a likelihood whose residuals cannot show an image that the simulator does not give.
+    pub fn with_textures(self, data: &Dataset) -> Self {
+        Self { textures: texture::of_simulations(data), ..self }
+    }
+
+    /// How the observed images and maps compare with the simulations'.
+    pub fn oddities(&self, measurement: &Measurement, observation: &Observation) -> Vec<Oddity> {
+        self.textures
+            .iter()
+            .flat_map(|textures| texture::oddities(textures, measurement, observation))
+            .collect()
     }
 
     /// For a likelihood that is exact in every input but these.
@@ -163,6 +195,7 @@ impl Region {
             bounds: ends(&self.bounds),
             outputs: ends(&self.outputs),
             spreads: self.spreads.clone(),
+            textures: self.textures.clone(),
             landmarks: self.landmarks.clone(),
             whitening: self.whitening.clone(),
             reach: self.reach,
@@ -170,8 +203,17 @@ impl Region {
     }
 
     pub fn from_record(record: v1::model::Region, standardiser: Standardiser) -> Self {
-        let v1::model::Region { focused, simulations, bounds, outputs, spreads, landmarks, whitening, reach } =
-            record;
+        let v1::model::Region {
+            focused,
+            simulations,
+            bounds,
+            outputs,
+            spreads,
+            textures,
+            landmarks,
+            whitening,
+            reach,
+        } = record;
         let ranges =
             |ends: Vec<[f64; 2]>| ends.into_iter().map(|[low, high]| Interval { low, high }).collect();
         let (bounds, outputs) = (ranges(bounds), ranges(outputs));
@@ -182,6 +224,7 @@ impl Region {
             bounds,
             outputs,
             spreads,
+            textures,
             landmarks,
             whitening,
             reach,

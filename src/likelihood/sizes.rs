@@ -13,8 +13,11 @@ pub const SHORTEST_SERIES: usize = 32;
 /// Past this many values, θ changes each so little that a flow tries its networks on a sample first, and its proposals
 /// widen. A comparison of forms sees only its linear part.
 pub const MANY: usize = 200;
-/// The sequence form learns from every position at once, so its proposals widen only past this many values.
+/// The sequence form learns from every position at once, so its proposals widen only past this many values. On a larger
+/// map no flow is tried.
 pub const LONG: usize = 1000;
+/// With more values no flow is tried at all, and no copies are sought.
+pub const MOST_IN_FLOW: usize = 20_000;
 
 /// Up to this many densities for each θ, a likelihood is cheap, and the samplers have all of their particles.
 pub const CHEAP: usize = 48;

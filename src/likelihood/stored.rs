@@ -3,7 +3,7 @@
 use super::encoding::{Codes, Encoding, Warp};
 use super::layout::{Omission, Omitted};
 use crate::likelihood::nn::kernel::mixture;
-use crate::likelihood::nn::{self, Buffer, Loss, Losses, Network, Shape, head};
+use crate::likelihood::nn::{self, Buffer, Loss, Losses, Network, Regressors, Shape, head};
 use crate::store::record::v1::model::{self as record, constants};
 use crate::store::record::{same_variants, v3};
 
@@ -42,15 +42,18 @@ impl From<Vec<[f64; 2]>> for Losses {
 
 impl From<&Network> for record::Network {
     fn from(network: &Network) -> Self {
-        let Shape { inputs, width, depth } = network.shape;
-        Self { shape: record::Shape { inputs, width, depth }, weights: network.weights.to_vec() }
+        let Shape { inputs, width, depth, regressors: Regressors { first, count } } = network.shape;
+        let regressors = (count > 0).then_some([first, count]);
+        Self { shape: record::Shape { inputs, width, depth, regressors }, weights: network.weights.to_vec() }
     }
 }
 
 impl From<record::Network> for Network {
     fn from(network: record::Network) -> Self {
-        let record::Shape { inputs, width, depth } = network.shape;
-        Self { shape: Shape { inputs, width, depth }, weights: Buffer::of(&network.weights) }
+        let record::Shape { inputs, width, depth, regressors } = network.shape;
+        let regressors =
+            regressors.map_or_else(Regressors::default, |[first, count]| Regressors { first, count });
+        Self { shape: Shape { inputs, width, depth, regressors }, weights: Buffer::of(&network.weights) }
     }
 }
 

@@ -30,7 +30,7 @@ impl Condenser {
             _ if !measurement.is_summarised(output) || is_read(output) => usize::MAX,
             true => LONGEST_KEPT,
             // Beside predictions, a shorter one may be predicted too.
-            false => limits::OUTPUTS,
+            false => limits::PREDICTED,
         };
         Self { measurement: measurement.clone(), longest: (0..outputs).map(longest).collect() }
     }

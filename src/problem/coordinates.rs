@@ -23,6 +23,9 @@ pub struct Coordinates {
     pub places: Option<Locations>,
     /// Empty for a plain list.
     pub shape: Vec<usize>,
+    /// The values in a row, if there are any number of rows in no order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub catalogue: Option<usize>,
     /// The output whose errors go on into this prediction.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub follows: Option<String>,
@@ -106,11 +109,12 @@ impl Coordinates {
             keys,
             width: Some(width),
             places: self.places.clone().filter(|places| length.is_multiple_of(places.points.len())),
-            shape: if self.shape.iter().product::<usize>() == length {
-                self.shape.clone()
-            } else {
-                Vec::new()
+            shape: match self.catalogue {
+                Some(width) if length.is_multiple_of(width) => vec![length / width, width],
+                _ if self.shape.iter().product::<usize>() == length => self.shape.clone(),
+                _ => Vec::new(),
             },
+            catalogue: self.catalogue,
             order: self.order.clone(),
             follows: self.follows.clone(),
             timeline,
@@ -130,6 +134,11 @@ impl Coordinates {
 
     /// Whether an array of this shape can hold the values. The error names both shapes.
     pub fn check_shape(&self, shape: &[usize]) -> Result<(), String> {
+        if let (Some(width), [_, .., last]) = (self.catalogue, shape)
+            && *last != width
+        {
+            return Err(format!("its rows have {last} values, and its `shape` is [any, {width}]"));
+        }
         let (own, other) = (proper_shape(&self.shape), proper_shape(shape));
         if own.is_empty() || other.is_empty() || own == other {
             return Ok(());

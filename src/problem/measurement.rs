@@ -1,8 +1,11 @@
 //! From a simulation's outputs to x, the row whose likelihood is learnt: noise, then summaries.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use super::catalogue::Portion;
 use super::coordinates::Coordinates;
+use super::field::Field;
 use super::names::ValueName;
 use super::noise::Noise;
 use super::outliers::Outliers;
@@ -69,7 +72,7 @@ impl RawOutput {
     }
 }
 
-/// A named stretch of x: an output as it is, or a summary.
+/// A named stretch of x: an output as it is, a summary, or a part of a catalogue.
 #[derive(Clone, Debug)]
 pub struct Observable {
     pub name: String,
@@ -77,6 +80,22 @@ pub struct Observable {
     pub kind: Option<Kind>,
     /// The observation's length, once that is known.
     pub length: Option<usize>,
+    pub portion: Portion,
+}
+
+impl Observable {
+    pub fn new(name: &str, expression: Expression, kind: Option<Kind>) -> Self {
+        Self { name: name.to_owned(), expression, kind, length: None, portion: Portion::Whole }
+    }
+
+    /// Whether it is this output as it is.
+    pub fn is_output(&self, output: usize) -> bool {
+        self.portion == Portion::Whole && self.expression.is_output(output)
+    }
+
+    pub fn is_catalogue(&self) -> bool {
+        matches!(self.portion, Portion::Rows(_))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -111,8 +130,11 @@ impl Measurement {
     /// Whether the density of x is known once the outputs are: x is the outputs themselves, each with its noise.
     /// If not, the error says why.
     pub fn has_known_density(&self) -> Result<(), String> {
+        if let Some(catalogue) = self.catalogue() {
+            return Err(format!("`{}` is a catalogue", catalogue.name));
+        }
         let is_plain = |(index, observable): (usize, &Observable)| {
-            observable.expression.is_output(index) && observable.name == self.outputs[index].name
+            observable.is_output(index) && observable.name == self.outputs[index].name
         };
         if self.observables.len() != self.outputs.len() || !self.observables.iter().enumerate().all(is_plain)
         {
@@ -212,13 +234,13 @@ impl Measurement {
 
     /// Whether x has summaries of this output, and not the output itself.
     pub fn is_summarised(&self, output: usize) -> bool {
-        !self.observables.iter().any(|observable| observable.expression.is_output(output))
+        !self.observables.iter().any(|observable| observable.is_output(output))
     }
 
     /// Whether some column of x mixes this output's positions, so that a limit must hold for them all.
     pub fn pools_positions(&self, output: usize) -> bool {
-        self.observables.iter().any(|Observable { expression, kind, .. }| {
-            expression.uses_output(output) && (!expression.is_output(output) || *kind == Some(Kind::Series))
+        self.observables.iter().any(|one| {
+            one.expression.uses_output(output) && (!one.is_output(output) || one.kind == Some(Kind::Series))
         })
     }
 
@@ -230,23 +252,27 @@ impl Measurement {
             let values = observable.expression.evaluate(Inputs { outputs: &outputs, ..Inputs::default() });
             values.is_ok_and(|values| !values.is_empty() && values.iter().all(|value| value.is_finite()))
         };
-        self.observables.iter().filter(|observable| observable.expression.uses_output(output)).all(is_defined)
+        let summaries = self.observables.iter().filter(|observable| observable.portion == Portion::Whole);
+        summaries.filter(|observable| observable.expression.uses_output(output)).all(is_defined)
     }
 
     fn summarise(&self, outputs: &[Vec<f64>]) -> Result<Vec<f64>, Failure> {
         let (mut x, with_gaps) = (Vec::new(), self.with_gaps(outputs));
         let partial: Vec<usize> =
             (0..self.outputs.len().min(outputs.len())).filter(|list| lacks_some(&outputs[*list])).collect();
-        for Observable { name, expression, length, .. } in &self.observables {
+        for observable @ Observable { name, expression, length, portion, .. } in &self.observables {
             if let Some(&list) = partial.iter().find(|list| expression.uses_output(**list)) {
                 let (own, length) = (&outputs[list], length.unwrap_or(outputs[list].len()));
-                let is_as_read = expression.is_output(list) && own.len() == length;
+                let is_as_read = observable.is_output(list) && own.len() == length;
                 x.extend((0..length).map(|at| if is_as_read { own[at] } else { f64::NAN }));
                 continue;
             }
             let failed = |cause| Cause::Measurement.because(format!("cannot work out `{name}`: {cause}"));
             let mut values = expression.evaluate(Inputs { outputs, ..Inputs::default() }).map_err(failed)?;
-            if let Some(outputs) = &with_gaps {
+            if *portion != Portion::Whole {
+                x.extend(portion.of(values, *length));
+                continue;
+            } else if let Some(outputs) = &with_gaps {
                 let passing_over = expression
                     .evaluate_with(Inputs { outputs, ..Inputs::default() }, Gaps::PassOver)
                     .map_err(failed)?;
@@ -270,9 +296,33 @@ impl Measurement {
         Ok(x)
     }
 
-    /// An output's, if the observable is that output as it is.
+    /// The first that is compared as one.
+    pub fn catalogue(&self) -> Option<&Observable> {
+        self.observables.iter().find(|observable| observable.is_catalogue())
+    }
+
+    /// Each observable with its columns of x. Their lengths are known.
+    pub fn columns(&self) -> impl Iterator<Item = (&Observable, Range<usize>)> {
+        self.observables.iter().scan(0, |end, observable| {
+            let first = std::mem::replace(end, *end + observable.length.unwrap_or(1));
+            Some((observable, first..*end))
+        })
+    }
+
+    /// Whether a row of x lacks a value. The end of a catalogue is no such lack.
+    pub fn is_incomplete(&self, x: &[f64]) -> bool {
+        self.columns().any(|(observable, columns)| !observable.is_catalogue() && lacks_some(&x[columns]))
+    }
+
+    pub fn field_of(&self, observable: &Observable, length: usize) -> Field {
+        Field::of(&self.coordinates_of(observable), length)
+    }
+
+    /// An output's, if the observable is that output as it is, or its rows.
     pub fn coordinates_of(&self, observable: &Observable) -> Arc<Coordinates> {
-        let output = (0..self.outputs.len()).find(|output| observable.expression.is_output(*output));
+        let is_count = matches!(observable.portion, Portion::Count(_));
+        let output =
+            (0..self.outputs.len()).find(|output| !is_count && observable.expression.is_output(*output));
         output.map(|output| self.outputs[output].coordinates.clone()).unwrap_or_default()
     }
 

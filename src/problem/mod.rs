@@ -4,10 +4,12 @@
 //!
 //! It may import `base`.
 
+mod catalogue;
 mod condenser;
 mod coordinates;
 mod domain;
 pub mod expression;
+mod field;
 mod geometry;
 mod groups;
 mod joint;
@@ -21,10 +23,13 @@ mod prediction;
 mod prior;
 mod simulation;
 mod timeline;
+mod variogram;
 
+pub use catalogue::{Portion, catalogue_room, catalogue_rows};
 pub use condenser::{Condenser, LONGEST_KEPT, MOST_COPIES};
 pub use coordinates::{Coordinates, Locations, NamedCoordinates, RowOrder, proper_shape};
 pub use domain::{Domain, Levels, as_cell};
+pub use field::{Channel, Field, Sites, site_beside, squared_distance};
 pub use geometry::{Geometry, Lag, ValueList};
 pub use groups::{Grouping, Groups, Labels};
 pub use joint::{Joint, Quantity, Variable};
@@ -40,6 +45,7 @@ pub use prior::{
 };
 pub use simulation::{Cause, Failure, FailurePolicy, Job, Patience, Simulation, Subject};
 pub use timeline::Timeline;
+pub use variogram::LagClass;
 
 use std::sync::Arc;
 

@@ -144,7 +144,7 @@ impl Observation {
             let columns = self
                 .columns()
                 .zip(&measurement.observables)
-                .find(|(_, observable)| observable.expression.is_output(output));
+                .find(|(_, observable)| observable.is_output(output));
             let is_beyond = |column: usize, position: usize| {
                 self.trials.rows().any(|x| x[column] < at(position).low || x[column] > at(position).high)
             };
@@ -165,8 +165,7 @@ impl Observation {
     /// The columns of x that are this output as it is, if it is compared.
     fn columns_of(&self, output: usize, measurement: &Measurement) -> Option<Range<usize>> {
         let mut observables = self.columns().zip(&measurement.observables);
-        let found =
-            observables.find(|(_, one)| one.expression.is_output(output) && one.kind != Some(Kind::Ignored));
+        let found = observables.find(|(_, one)| one.is_output(output) && one.kind != Some(Kind::Ignored));
         found.map(|(columns, _)| columns)
     }
 
@@ -264,6 +263,17 @@ impl Observation {
         (0..self.trials.width())
             .map(|column| !is_absent && self.trials.rows().all(|x| x[column].is_nan()))
             .collect()
+    }
+
+    /// As `lacking`, but for the room that a catalogue leaves.
+    pub fn unobserved(&self, measurement: &Measurement) -> Vec<bool> {
+        let mut lacking = self.lacking();
+        for (_, columns) in
+            measurement.observables.iter().zip(self.columns()).filter(|(one, _)| one.is_catalogue())
+        {
+            lacking[columns].fill(false);
+        }
+        lacking
     }
 
     pub fn select(&self, trials: impl IntoIterator<Item = usize> + Clone) -> Self {

@@ -43,7 +43,7 @@ pub fn run(context: RunContext, ledger: &mut Ledger) -> Result<Pilot> {
         _ => simulate(context, ledger)?,
     };
     let (dropped, observation) = (observation.empty_trials(), observation.without_empty_trials());
-    forms.check_after_pilot(&observation).map_err(|cause| Error::input("`inference.likelihood`", cause))?;
+    forms.check_after_pilot().map_err(|cause| Error::input("`inference.likelihood`", cause))?;
     if !forms.profile().has_exact_noise {
         let limits = observation.check_limits(&observation, &ledger.measurement);
         limits.map_err(|cause| Error::input("`observed`", cause))?;

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::catalogues::catalogue_width;
 use super::entry::Entry;
 use super::following::followed;
 use super::lists::{self, from_file, is_same_file, is_table, observed_entry, rows_at, table_at};
@@ -44,6 +45,7 @@ impl CoordinateReader<'_> {
             let entry = self.root.get("outputs").and_then(|section| section.get(&name));
             let mut own = self.declared(&name, entry.as_ref(), Some(output))?;
             let observed = match &table {
+                _ if own.catalogue.is_some() => None,
                 Some(table) => self.in_table(table, &name, &own, is_only),
                 None => self.in_own_file(&name, &own),
             };
@@ -68,6 +70,10 @@ impl CoordinateReader<'_> {
         let mut own = self.declared(name, Some(entry), reader.as_deref_mut())?;
         if self.is_of_model {
             return Ok(Arc::new(own));
+        } else if own.catalogue.is_some() {
+            return Err(entry
+                .require("shape")?
+                .fail("only an output can be a catalogue; predict summaries of it"));
         }
         let is_alike = |output: &&Output| {
             let other = &self.root.value["outputs"][&output.name];
@@ -105,6 +111,10 @@ impl CoordinateReader<'_> {
         if let Some(reader) = reader.as_deref_mut() {
             own.order = follow_order(reader, entry, &kept);
             self.add_selected(&mut own, reader, entry);
+        }
+        if let Some(width) = catalogue_width(entry)? {
+            let timeline = Timeline { columns: own.timeline.columns, ..Timeline::default() };
+            return Ok(Coordinates { catalogue: Some(width), timeline, ..Coordinates::default() });
         }
         if let Some(times) = entry.optional("times", |times| self.stated_times(times, name, &own))? {
             let key = KeyColumn::of_times(&times, column_names_in(&entry.require("times")?));

@@ -111,6 +111,16 @@ impl Data {
         Ok(table)
     }
 
+    /// Whether it has at most a header and comments, as an empty catalogue has.
+    pub(super) fn has_no_rows(&self) -> bool {
+        let (Contents::Typed(text) | Contents::Own(text)) = &self.contents else { return false };
+        let mut lines = text.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric));
+        let is_number = |cell: &str| cell.trim_matches('"').parse::<f64>().is_ok();
+        let has_numbers = |line: &str| line.split([',', ';', '\t', ' ']).any(is_number);
+        lines.find(|line| !line.starts_with('#')).is_none_or(|header| !has_numbers(header))
+            && lines.next().is_none()
+    }
+
     /// For a table whose account is given elsewhere.
     pub(super) fn unlogged(self) -> Self {
         self.is_logged.store(true, Ordering::Relaxed);

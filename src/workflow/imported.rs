@@ -9,7 +9,7 @@ use super::parameters::Names;
 use super::partial_rows;
 use super::table::Table;
 use crate::base::error::{Error, Result};
-use crate::problem::{Cause, FailurePolicy, Job, Problem, Simulation, column_names};
+use crate::problem::{Cause, FailurePolicy, Job, Problem, Simulation, catalogue_rows, column_names};
 use crate::simulator::read::{Output, Reading};
 
 /// More headings than this are the positions of one long output.
@@ -89,6 +89,7 @@ pub fn simulations(
         .sum();
     let is_partial = match policy {
         FailurePolicy::Informative => vec![false; rows.height()],
+        _ if problem.measurement.catalogue().is_some() => vec![false; rows.height()],
         _ => partial_rows::find(&rows, inputs.len()..inputs.len() + compared),
     };
     let simulation = |(id, row): (usize, &[f64])| {
@@ -103,7 +104,9 @@ pub fn simulations(
         }
         let read = |(output, length): (&Output, &usize)| {
             let values = rest.split_off(..*length).unwrap_or_default();
-            if is_partial[id] && !output.is_prediction {
+            if let Some(width) = output.coordinates.catalogue {
+                return output.accept(catalogue_rows(values, width));
+            } else if is_partial[id] && !output.is_prediction {
                 return output.check_present(values).map(|()| Reading::without_lines(values.to_vec()));
             }
             let reading = output.accept(values.to_vec());

@@ -7,8 +7,8 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::Value;
 
 use super::entry::Entry;
+use super::table::{self, Options, Table, TableCell};
 use super::table::{Matching, TableSeries};
-use super::table::{Options, Table, TableCell};
 use super::words::words_in_values;
 use super::{Data, reading, selectors};
 use crate::base::error::Result;
@@ -261,4 +261,22 @@ pub fn is_table(root: &Entry) -> bool {
     let is_output = root.get("outputs").is_some_and(|outputs| outputs.value.get("file").is_some());
     root.get("observed")
         .is_some_and(|entry| entry.value.is_string() || (entry.get("file").is_some() && !is_output))
+}
+
+/// Observed values that the workflow itself lists.
+pub fn listed(entry: &Entry) -> Result<Vec<TableCell>> {
+    let value = |item: &Entry| match item.value.as_str() {
+        _ if item.value.is_array() => {
+            Err(item
+                .fail("expected a flat list; for independent trials, give `observed` as the path of a table"))
+        }
+        Some(text) if table::is_missing(text) || table::bare(text) != text => {
+            TableCell::parse(text, false).ok_or_else(|| item.expected("a number, or a limit such as `<0.5`"))
+        }
+        None if item.value.is_null() => Ok(TableCell::Exact(f64::NAN)),
+        _ => item.number().map(TableCell::Exact),
+    };
+    Some(entry.each(value)?)
+        .filter(|values| !values.is_empty())
+        .ok_or_else(|| entry.fail("the list is empty"))
 }

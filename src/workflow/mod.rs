@@ -3,6 +3,7 @@
 //! It may import `base`, `problem`, `store`, `simulator` and `likelihood`.
 
 mod beside_data;
+mod catalogues;
 mod continuing;
 mod coordinates;
 mod data;

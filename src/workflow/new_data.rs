@@ -1,9 +1,10 @@
 //! New data for a finished run, read in the form of that run's own observation.
 
+use super::catalogues::only_catalogue;
 use super::document::Document;
 use super::entry::Entry;
 use super::lists::{is_same_file, is_table, observed_entry};
-use super::observed::{by_row, observe, wanted_lists};
+use super::observed::{by_row, observe, observe_one, wanted_lists};
 use super::table::{KeyChoice, Matching, TableSeries};
 use super::table::{Options, Table, TableCell, WantedList};
 use super::trials::{TrialTable, present};
@@ -126,7 +127,10 @@ impl Workflow {
             {
                 return Ok(None);
             }
-            all.push(table.series(&columns, list.name, &list.coordinates)?);
+            all.push(match list.coordinates.catalogue {
+                Some(_) => TableSeries::plain(&table.name, table.catalogue(&columns, &list.coordinates)?),
+                None => table.series(&columns, list.name, &list.coordinates)?,
+            });
         }
         Ok(Some(all))
     }
@@ -138,6 +142,9 @@ impl Workflow {
         output: &RawOutput,
         length: usize,
     ) -> Result<Option<Coordinates>> {
+        if output.coordinates.catalogue.is_some() {
+            return Ok(None);
+        }
         let (name, entry) = (&*output.name, observed_entry(&Entry::root(&self.document), &output.name));
         let of_output = entry.as_ref().filter(|entry| entry.keys() != "observed");
         let columns =
@@ -167,6 +174,10 @@ impl Observation {
     /// `workflow` is the run's, and this is its observation.
     pub fn read_alike(&self, data: &Data, workflow: &Workflow, problem: &Problem) -> Result<Self> {
         let problem = &self.with_same_gaps(problem);
+        if only_catalogue(&problem.measurement).is_some() && data.has_no_rows() {
+            let empty = observe_one(vec![Vec::new()], &problem.measurement);
+            return empty.map_err(|cause| Error::input(data.name(), cause));
+        }
         let lists = wanted_lists(&problem.measurement, &self.output_lengths);
         // A heading that the workflow named is surer than a position, but its column numbers are a last resort.
         if let Some(series) = workflow.chosen_series(data, &lists, ColumnChoice::NamesOnly)? {
@@ -200,7 +211,7 @@ impl Observation {
         Ok((observation, labels))
     }
 
-    /// Summaries are comparable only if they pass over the same values as the simulations' did.
+    /// Summaries are comparable only if they pass over the same values as the simulations' did. A catalogue keeps its room.
     fn with_same_gaps(&self, problem: &Problem) -> Problem {
         let mut problem = problem.clone();
         problem
@@ -209,21 +220,26 @@ impl Observation {
             .iter_mut()
             .enumerate()
             .for_each(|(index, output)| output.gaps = Some(self.gaps_in(index)));
+        let observables = problem.measurement.observables.iter_mut().zip(&self.lengths);
+        observables.filter(|(one, _)| one.is_catalogue()).for_each(|(one, room)| one.length = Some(*room));
         problem
     }
 
     /// One series for each output, whose rows are trials if each holds all of its values.
     fn in_series(&self, all: &[TableSeries], lists: &[WantedList], problem: &Problem) -> Result<Self> {
-        let matched = |(series, list): (&TableSeries, &WantedList)| {
-            series.matched(list.name, &list.coordinates, Matching::Observed)
+        let matched = |(series, list): (&TableSeries, &WantedList)| match list.coordinates.catalogue {
+            Some(_) => Ok(series.cells.clone()),
+            None => series.matched(list.name, &list.coordinates, Matching::Observed),
         };
         let given: Vec<Vec<TableCell>> = all.iter().zip(lists).map(matched).collect::<Result<_>>()?;
+        let has_length = |list: &WantedList| list.coordinates.catalogue.is_none();
         let widths: Vec<usize> = all.iter().map(|series| series.width).collect();
-        let trials =
-            by_row(&given, &widths).filter(|_| widths == self.output_lengths).unwrap_or_else(|| vec![given]);
+        let trials = by_row(&given, &widths)
+            .filter(|_| widths == self.output_lengths && lists.iter().all(has_length))
+            .unwrap_or_else(|| vec![given]);
         let fail = |cause: String| Error::input(&all[0].place, cause);
         if let Some((cells, list)) =
-            trials[0].iter().zip(lists).find(|(cells, list)| cells.len() != list.length)
+            trials[0].iter().zip(lists).find(|(cells, list)| has_length(list) && cells.len() != list.length)
         {
             return Err(fail(format!(
                 "it has {} values of `{}`, and the run's own data have {}",
@@ -251,7 +267,9 @@ impl Observation {
         Joint::new(problem, &rows.outline()).check().map_err(|cause| Error::input(&table.name, cause))?;
         // A summary may have its output's name, and the column is then the output, as it was for the run.
         let has_all = |names: &[&str]| names.iter().all(|name| table.length_of(name).is_some());
-        if !self.output_lengths.contains(&0) && (has_all(&outputs) || !has_all(&observables)) {
+        if measurement.catalogue().is_some()
+            || !self.output_lengths.contains(&0) && (has_all(&outputs) || !has_all(&observables))
+        {
             return Observed::Table(Box::new(rows)).resolve(&self.output_lengths, measurement);
         }
         let lists = observables.iter().zip(&self.lengths);

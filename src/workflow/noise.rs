@@ -169,7 +169,7 @@ impl NoiseReader<'_> {
             }
             "multivariate_normal" => {
                 let typed = settings.allow(&["covariance"])?.require("covariance")?;
-                let matrix = self.files.covariance(&typed, limits::OUTPUTS, self.owner())?;
+                let matrix = self.files.covariance(&typed, limits::PREDICTED, self.owner())?;
                 let covariance = Covariance::new(matrix).map_err(|cause| typed.fail(cause))?;
                 let sds = Expression::numbers(covariance.sds.clone());
                 additive(AdditiveFamily::MultivariateNormal(Arc::new(covariance)), sds)

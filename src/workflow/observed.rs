@@ -5,18 +5,22 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
+use super::catalogues::{is_empty_file, observed_rows, only_catalogue};
 use super::entry::Entry;
-use super::lists::{from_file, is_table, record, rows_at};
+use super::lists::{from_file, is_table, listed, record, rows_at};
 use super::parameters::{Names, groupings};
 use super::table::Matching;
-use super::table::{self, TableCell, WantedList};
+use super::table::{Table, TableCell, WantedList};
 use super::trials::{TrialTable, present};
 use crate::base::digest;
 use crate::base::error::{Error, Result, excerpt, suggest};
 use crate::base::limits;
 use crate::base::math::matrix::Matrix;
 use crate::problem::expression::{Gaps, Inputs};
-use crate::problem::{Censored, Domain, Groups, Measurement, Noise, Observable, Observation};
+use crate::problem::{
+    Censored, Domain, Groups, Measurement, Noise, Observable, Observation, Portion, catalogue_room,
+    catalogue_rows,
+};
 use crate::simulator::read::Output;
 
 pub enum Observed {
@@ -60,7 +64,10 @@ impl Observed {
     ) -> Result<Self> {
         let names: Vec<&str> = outputs.iter().map(|output| output.name.as_str()).collect();
         let Some(entry) = &root.get("observed") else { return Ok(Self::Absent) };
-        if is_table(root) {
+        if is_table(root) && only_catalogue(measurement).is_some() && is_empty_file(entry, directory) {
+            let empty = observe_one(vec![Vec::new()], measurement).map_err(|cause| entry.fail(cause))?;
+            return Ok(Self::Known(Box::new(empty)));
+        } else if is_table(root) {
             let sought: Vec<&str> = names
                 .iter()
                 .copied()
@@ -70,7 +77,9 @@ impl Observed {
             let table = rows_at(entry, &["conditions"], &sought, directory)?;
             let trials = TrialTable::new(table, &declared.prior, &declared.conditions, words)?
                 .labelled_as(measurement)?;
-            trials.table.check_gaps(&names)?;
+            if measurement.catalogue().is_none() {
+                trials.table.check_gaps(&names)?;
+            }
             record(entry, &trials.table);
             return Ok(Self::Table(Box::new(trials)));
         } else if let Some(column) = groupings(&declared.prior).first() {
@@ -87,6 +96,7 @@ impl Observed {
             let index = names.iter().position(|known| *known == name);
             let coordinates = index.map(|index| outputs[index].coordinates.clone()).unwrap_or_default();
             let read = || match values.value.is_object() {
+                _ if coordinates.catalogue.is_some() => observed_rows(&values, &coordinates, directory),
                 true => from_file(&values, name, &coordinates, directory)?.matched(
                     name,
                     &coordinates,
@@ -95,7 +105,9 @@ impl Observed {
                 false => listed(&values),
             };
             let is_empty = values.value.as_array().is_some_and(Vec::is_empty);
-            if let Some(index) = index.filter(|index| is_empty && outputs[*index].may_be_empty) {
+            if let Some(index) = index.filter(|_| coordinates.catalogue.is_some()) {
+                given[index] = read()?;
+            } else if let Some(index) = index.filter(|index| is_empty && outputs[*index].may_be_empty) {
                 let nothing = Inputs { outputs: &vec![Vec::new(); outputs.len()], ..Inputs::default() };
                 for (summary, Observable { expression, .. }) in
                     summaries.iter_mut().zip(&measurement.observables)
@@ -139,6 +151,10 @@ impl Observed {
                     suggest(name, known)
                 )));
             }
+        }
+        let is_unstated = |one: &&Observable| one.is_catalogue() && entry.get(&one.name).is_none();
+        if let Some(Observable { name, .. }) = measurement.observables.iter().find(is_unstated) {
+            return Err(entry.fail(format!("there are no rows for `{name}`; an empty catalogue is `[]`")));
         }
         let whole = observe(std::slice::from_ref(&given), &summaries, measurement).and_then(present);
         let is_stated =
@@ -185,7 +201,18 @@ impl Observed {
         match self {
             Self::Absent => {
                 let gaps = lengths.iter().map(|length| vec![TableCell::Exact(f64::NAN); *length]).collect();
-                observe(&[gaps], &nothing, measurement).map_err(|cause| Error::input("`outputs`", cause))
+                let mut measurement = measurement.clone();
+                for observable in &mut measurement.observables {
+                    if let Portion::Rows(width) = observable.portion {
+                        observable.length = Some(catalogue_room(None, width));
+                    }
+                }
+                let mut absent = observe(&[gaps], &nothing, &measurement)
+                    .map_err(|cause| Error::input("`outputs`", cause))?;
+                if measurement.catalogue().is_some() {
+                    absent.trials.values_mut().fill(f64::NAN);
+                }
+                Ok(absent)
             }
             Self::Known(observation) => Ok(Observation::clone(observation)),
             Self::Columns(columns) => {
@@ -199,14 +226,37 @@ impl Observed {
             }
             Self::Table(trials) => {
                 let table = &trials.table;
-                let observation =
-                    observe(&table.trials(&wanted_lists(measurement, lengths))?, &nothing, measurement);
-                observation
+                observe(&trials_in(table, lengths, measurement)?, &nothing, measurement)
                     .and_then(|observation| trials.annotate(observation))
                     .map_err(|cause| Error::input(&table.name, cause))
             }
         }
     }
+}
+
+/// Each trial's outputs. A catalogue is all of the table, or else has the columns `name[1]`, `name[2]` and so on.
+fn trials_in(
+    table: &Table,
+    lengths: &[usize],
+    measurement: &Measurement,
+) -> Result<Vec<Vec<Vec<TableCell>>>> {
+    if let Some(only) = only_catalogue(measurement)
+        && table
+            .length_of(&only.name)
+            .is_none_or(|length| length == 1 && only.coordinates.catalogue == Some(1))
+    {
+        return Ok(vec![vec![table.catalogue(&[], &only.coordinates)?]]);
+    }
+    let mut lists = wanted_lists(measurement, lengths);
+    for list in lists.iter_mut().filter(|list| list.coordinates.catalogue.is_some()) {
+        let cause = format!(
+            "beside other outputs, a catalogue needs the columns `{0}[1]`, `{0}[2]` and so on",
+            list.name
+        );
+        let length = table.length_of(list.name).ok_or_else(|| Error::input(&table.name, cause))?;
+        *list = WantedList { length, coordinates: Default::default(), name: list.name };
+    }
+    table.trials(&lists)
 }
 
 /// Each output, with its length.
@@ -219,23 +269,6 @@ pub(super) fn wanted_lists<'a>(measurement: &'a Measurement, lengths: &[usize]) 
             coordinates: output.coordinates.fitted_to(length),
         })
         .collect()
-}
-
-pub(super) fn listed(entry: &Entry) -> Result<Vec<TableCell>> {
-    let value = |item: &Entry| match item.value.as_str() {
-        _ if item.value.is_array() => {
-            Err(item
-                .fail("expected a flat list; for independent trials, give `observed` as the path of a table"))
-        }
-        Some(text) if table::is_missing(text) || table::bare(text) != text => {
-            TableCell::parse(text, false).ok_or_else(|| item.expected("a number, or a limit such as `<0.5`"))
-        }
-        None if item.value.is_null() => Ok(TableCell::Exact(f64::NAN)),
-        _ => item.number().map(TableCell::Exact),
-    };
-    Some(entry.each(value)?)
-        .filter(|values| !values.is_empty())
-        .ok_or_else(|| entry.fail("the list is empty"))
 }
 
 /// Whether each output is a count: by its noise, or else by its observed values.
@@ -259,6 +292,47 @@ fn shared_gaps(trials: &[Vec<Vec<TableCell>>], output: usize) -> Option<Vec<usiz
     Some((0..length).filter(is_gap).collect::<Vec<_>>()).filter(|gaps| gaps.len() < length)
 }
 
+pub(super) fn observe_one(
+    outputs: Vec<Vec<TableCell>>,
+    measurement: &Measurement,
+) -> Result<Observation, String> {
+    observe(&[outputs], &vec![None; measurement.observables.len()], measurement)
+}
+
+/// The values of a catalogue's rows.
+fn rows_in(cells: &[TableCell], width: usize, name: &str) -> Result<Vec<f64>, String> {
+    let values: Option<Vec<f64>> = cells.iter().map(|cell| cell.exact()).collect();
+    let cause = || {
+        format!(
+            "`{name}` has a limit such as `<0.5`, and a catalogue takes none; code it as the program does"
+        )
+    };
+    let rows = catalogue_rows(&values.ok_or_else(cause)?, width);
+    match rows.len().is_multiple_of(width) {
+        true => Ok(rows),
+        false => Err(format!("the {} values of `{name}` do not make rows of {width}", rows.len())),
+    }
+}
+
+/// Gives each catalogue its room in x, unless a run has settled that.
+fn make_room(trials: &[Vec<Vec<TableCell>>], measurement: &mut Measurement) -> Result<(), String> {
+    for Observable { name, expression, length, portion, .. } in &mut measurement.observables {
+        let Portion::Rows(width) = *portion else { continue };
+        let output = (0..trials[0].len()).find(|output| expression.is_output(*output)).unwrap_or_default();
+        let lengths = trials.iter().map(|cells| Ok(rows_in(&cells[output], width, name)?.len()));
+        let longest = lengths.collect::<Result<Vec<_>, String>>()?.into_iter().max().unwrap_or(0);
+        let room = *length.get_or_insert(catalogue_room(Some(longest), width));
+        if longest > room {
+            return Err(format!(
+                "`{name}` has {} rows, and the model has room for {}; `simfer run` with these data trains again from the same simulations",
+                longest / width,
+                room / width
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// `trials` holds each trial's outputs, empty where not given; `summaries` holds the observables that were given directly.
 pub(super) fn observe(
     trials: &[Vec<Vec<TableCell>>],
@@ -269,7 +343,9 @@ pub(super) fn observe(
         return Err(format!("there are more trials than the limit of {}", limits::TRIALS));
     }
     let gaps = |cells: &Vec<Vec<TableCell>>| {
-        cells.iter().flatten().map(|cell| cell.number().is_nan()).collect::<Vec<_>>()
+        let lists =
+            cells.iter().zip(&measurement.outputs).filter(|(_, own)| own.coordinates.catalogue.is_none());
+        lists.flat_map(|(cells, _)| cells).map(|cell| cell.number().is_nan()).collect::<Vec<_>>()
     };
     if trials.iter().map(gaps).collect::<HashSet<_>>().len() > limits::GAP_PATTERNS {
         return Err(format!(
@@ -283,15 +359,22 @@ pub(super) fn observe(
     let (mut rows, mut lengths) = (Vec::new(), Vec::new());
     let mut measurement = measurement.clone();
     for output in 0..measurement.outputs.len() {
-        let shared = shared_gaps(trials, output).filter(|_| measurement.is_summarised(output));
+        let has_positions = measurement.outputs[output].coordinates.catalogue.is_none();
+        let shared =
+            shared_gaps(trials, output).filter(|_| has_positions && measurement.is_summarised(output));
         measurement.outputs[output].gaps.get_or_insert(shared.unwrap_or_default());
     }
+    make_room(trials, &mut measurement)?;
     let measurement = &measurement;
     let (mut censored, is_count) = (Vec::new(), count_outputs(trials, measurement));
     let mut ranges = vec![(f64::INFINITY, f64::NEG_INFINITY); measurement.outputs.len()];
     for (trial, cells) in trials.iter().enumerate() {
         let mut outputs = vec![Vec::new(); cells.len()];
         for (output, cells) in cells.iter().enumerate() {
+            if let Some(width) = measurement.outputs[output].coordinates.catalogue {
+                outputs[output] = rows_in(cells, width, &measurement.outputs[output].name)?;
+                continue;
+            }
             for (position, cell) in cells.iter().enumerate() {
                 let datum = if is_count[output] { cell.as_count() } else { cell.as_real() };
                 censored.extend(datum.censored.map(|side| Censored {
@@ -312,6 +395,11 @@ pub(super) fn observe(
             let used = || (0..outputs.len()).filter(|index| observable.expression.uses_output(*index));
             if let Some(values) = given {
                 observables.push(values.clone());
+                continue;
+            } else if observable.portion != Portion::Whole {
+                observables.extend(
+                    used().map(|index| observable.portion.of(outputs[index].clone(), observable.length)),
+                );
                 continue;
             } else if let Some(absent) = used().find(|index| outputs[*index].is_empty()) {
                 return Err(format!(

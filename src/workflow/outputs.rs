@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::catalogues;
 use super::coordinates::{self, CoordinateReader};
 use super::entry::Entry;
 use super::imported;
@@ -92,19 +93,20 @@ impl Outputs {
             }
             scope.insert(name.to_owned(), expression.clone());
             let kind = entry.optional("kind", kind)?;
-            summaries.push(Observable { name: name.to_owned(), expression, kind, length: None });
+            summaries.push(Observable::new(name, expression, kind));
         }
 
         let mut observables = Vec::new();
         for (index, output) in outputs.iter().enumerate() {
             let imposed = entries.get(index).and_then(|(_, entry)| entry.get("kind"));
             if !summaries.iter().any(|summary| summary.expression.uses_output(index)) {
-                observables.push(Observable {
-                    name: output.name.clone(),
-                    expression: Expression::output(index),
-                    kind: imposed.as_ref().map(kind).transpose()?,
-                    length: None,
-                });
+                let kind = imposed.as_ref().map(kind).transpose()?;
+                match output.coordinates.catalogue {
+                    Some(width) => {
+                        observables.extend(catalogues::observables(&output.name, index, width, kind))
+                    }
+                    None => observables.push(Observable::new(&output.name, Expression::output(index), kind)),
+                }
             } else if let Some(imposed) = imposed {
                 return Err(
                     imposed.fail("this output is replaced by its summaries, so give the `kind` there")
@@ -115,6 +117,12 @@ impl Outputs {
         let noises = raw.iter().filter_map(|output| output.noise.as_ref());
         let outliers = root.optional("outliers", |entry| noise::outliers(entry, names, noises))?;
         let measurement = Measurement { outputs: raw, observables, outliers };
+        if let Some(catalogue) = measurement.catalogue() {
+            let has_series = measurement.observables.iter().any(|one| one.kind == Some(Kind::Series));
+            let cause =
+                format!("`kind: series` cannot stand beside the catalogue `{}`; remove it", catalogue.name);
+            root.get("outputs").filter(|_| has_series).map_or(Ok(()), |section| Err(section.fail(cause)))?;
+        }
         for (index, output) in outputs.iter_mut().enumerate() {
             output.may_be_empty = measurement.is_summarised(index) && measurement.allows_empty(index);
         }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::entry::Entry;
+use super::lists::listed;
 use super::lists::{from_file, is_table, table_at};
-use super::observed::listed;
 use super::selectors::PLACE;
 use super::table::TableSeries;
 use super::table::{Options, Table};

@@ -332,7 +332,11 @@ definitions:
       places:
         description: One to three coordinates for each row of values.
         anyOf: [{type: array}, {$ref: "#/definitions/list_in_file"}]
-      shape: {description: "The length of each axis, row by row.", type: [integer, array], maxItems: 3, items: {type: integer}}
+      shape:
+        description: "The length of each axis, row by row. [any, k] is a catalogue: any number of rows of k values, in no order."
+        type: [integer, array]
+        maxItems: 3
+        items: {anyOf: [{type: integer}, {const: any}]}
       interpolate:
         description: Onto the observed times. The other keys say where the simulated times are.
         type: object

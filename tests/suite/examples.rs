@@ -83,6 +83,14 @@ fn two_moons_from_a_stream_worker() {
 }
 
 #[test]
+fn a_lattice_that_is_written_as_binary() {
+    let study = example("lattice", &["--set", "inference.simulations=500", "--set", "inference.rounds=2"]);
+    // By quadrature, with Kaufman's partition function.
+    assert_near(&study, &[("coupling", 0.3744, 0.0147)]);
+    assert_eq!(study.warnings(), [""; 0]);
+}
+
+#[test]
 #[ignore = "needs ngspice"]
 fn lynx_and_hare_in_ngspice() {
     let study = example("lynx_hare", &["--set", "inference.draws=2000"]);

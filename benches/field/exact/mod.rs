@@ -3,6 +3,7 @@
 pub mod check;
 mod gaussian;
 mod hmc;
+mod importance;
 mod ridge;
 mod smc;
 
@@ -24,6 +25,8 @@ pub use smc::resample;
 const DRAWS: usize = 10_000;
 /// Enough for a posterior with one mode.
 pub const PARTICLES: usize = 2000;
+/// To check importance sampling, whose likelihoods are costly.
+const FEW_PARTICLES: usize = 200;
 /// Raise this when a sampler changes, so that cached draws are made again.
 const SAMPLER_VERSION: u32 = 1;
 
@@ -47,7 +50,7 @@ fn cached(problem: &str, case: &Case, replicate: Replicate) -> Fallible<Draws> {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("field");
     let path = folder.join(format!("{problem}-{key:016x}.csv"));
     if !path.exists() {
-        let rows = sample(case, &mut Rng::seed_from_u64(key))?;
+        let rows = sample(case, replicate, &mut Rng::seed_from_u64(key))?;
         fs::create_dir_all(&folder)?;
         // An interrupted write must not pass for a whole sample.
         let partial = tempfile::NamedTempFile::new_in(&folder)?;
@@ -57,10 +60,14 @@ fn cached(problem: &str, case: &Case, replicate: Replicate) -> Fallible<Draws> {
     Draws::read(&path, &case.names())
 }
 
-fn sample(case: &Case, rng: &mut Rng) -> Fallible<Vec<Vec<f64>>> {
+fn sample(case: &Case, replicate: Replicate, rng: &mut Rng) -> Fallible<Vec<Vec<f64>>> {
     let constrain = |z: DVector<f64>| prior::constrain(&case.parameters, z.as_slice());
     match &case.reference {
         Reference::Smc { particles } => smc::sample(case, *particles, DRAWS, rng),
+        Reference::Importance => match replicate {
+            Replicate::First => importance::sample(case, DRAWS, rng),
+            Replicate::Second => smc::sample(case, FEW_PARTICLES, DRAWS / 5, rng),
+        },
         Reference::Published(_) => smc::sample(case, PARTICLES, DRAWS, rng),
         Reference::ClosedForm(posterior) => {
             Ok((0..DRAWS).map(|_| constrain(posterior.sample(rng))).collect())

@@ -11,11 +11,16 @@ mod darcy;
 mod diffusion;
 mod fulda;
 mod gamma_mixture;
+mod gaussian_fields;
 mod gr4j;
+mod image;
 mod influenza;
+mod ising;
 mod lapses;
 mod logger;
+mod long_memory;
 mod lynx_hare;
+mod matern;
 mod modes;
 mod ode;
 mod order_statistics;
@@ -25,6 +30,8 @@ mod races;
 mod random_effect;
 mod reactions;
 mod sequence;
+mod sources;
+mod spot;
 mod state_space;
 mod theta_logistic;
 mod threshold;
@@ -41,7 +48,8 @@ use serde::{Deserialize, Serialize};
 use crate::case::Case;
 use crate::{Fallible, Rng};
 use Kind::{
-    Curves, Deterministic, Hierarchy, ManyParameters, ModelError, Modes, Sequences, Trials, VaguePriors,
+    Catalogues, Curves, Deterministic, Grids, Hierarchy, LongMemory, ManyParameters, ModelError, Modes,
+    Sequences, Trials, VaguePriors,
 };
 use Source::{Outside, Real, Synthetic};
 use darcy::Size;
@@ -139,6 +147,16 @@ pub static SUITE: &[Problem] = &[
     Problem::new("garch11", VaguePriors, 5000, Outside(posteriordb::garch)),
     Problem::new("hmm_example", VaguePriors, 5000, Outside(posteriordb::hidden_markov)),
     Problem::new("gp_regr", VaguePriors, 5000, Outside(posteriordb::gaussian_process)),
+    Problem::new("anisotropic", Grids, 1000, Synthetic(gaussian_fields::anisotropic)),
+    Problem::new("exponential", Grids, 2000, Synthetic(gaussian_fields::exponential)),
+    Problem::new("ising", Grids, 1000, Synthetic(ising::case)),
+    Problem::new("spot", Grids, 5000, Synthetic(spot::case)),
+    Problem::new("scattered", Grids, 2000, Synthetic(gaussian_fields::scattered)),
+    Problem::new("matern32", Grids, 500, Synthetic(|rng| matern::case(32, rng))),
+    Problem::new("matern128", Grids, 500, Synthetic(|rng| matern::case(128, rng))),
+    Problem::new("sources", Catalogues, 3000, Synthetic(sources::case)),
+    Problem::new("oscillator", LongMemory, 3000, Synthetic(long_memory::oscillator)),
+    Problem::new("fractional_noise", LongMemory, 3000, Synthetic(long_memory::fractional_noise)),
 ];
 
 pub struct Problem {
@@ -159,6 +177,9 @@ pub enum Kind {
     Curves,
     Modes,
     VaguePriors,
+    Grids,
+    Catalogues,
+    LongMemory,
 }
 
 /// Where the data come from.
@@ -191,6 +212,9 @@ impl Kind {
             Self::Curves => "curves",
             Self::Modes => "modes",
             Self::VaguePriors => "vague_priors",
+            Self::Grids => "grids",
+            Self::Catalogues => "catalogues",
+            Self::LongMemory => "long_memory",
         }
     }
 }

@@ -26,6 +26,8 @@ pub enum Example {
     River,
     /// A posterior with two modes; needs a C++ compiler
     TwoMoons,
+    /// An image of a magnet's spins, written as binary; needs a C++ compiler
+    Lattice,
     /// Predators and prey; needs ngspice
     LynxHare,
     /// A pumping test; needs MODFLOW 6
@@ -62,6 +64,9 @@ impl Example {
                 "workflows": ["river_gauge.csv", "river_later.csv"]
             ),
             Self::TwoMoons => embed!("two_moons", "simulators/two_moons": ["two_moons.cpp"]),
+            Self::Lattice => {
+                embed!("lattice", "simulators/lattice": ["ising.cpp"], "workflows": ["lattice.csv"])
+            }
             Self::LynxHare => embed!("lynx_hare", "simulators/lynx_hare": ["lv.cir.tpl"]),
             Self::Aquifer => embed!(
                 "aquifer",

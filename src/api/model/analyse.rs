@@ -37,7 +37,8 @@ impl Model {
         let needed =
             if is_same || self.surrogate.region.is_truncated { Reach::SameRegion } else { Reach::EveryUse };
         let mut inherited = warnings::inherited(self.archive.warnings()?, needed);
-        let (then, now) = (self.observation.lacking(), observation.lacking());
+        let [then, now] =
+            [&self.observation, observation].map(|one| one.unobserved(&self.plan.problem.measurement));
         let mut unused: BTreeSet<usize> = (0..now.len())
             .filter(|column| {
                 then[*column] && !now[*column] && !self.surrogate.likelihood.profile().has_exact_noise

@@ -88,9 +88,11 @@ impl Model {
 
     /// The x that each row's z stands for. The table has θ and `z[1]`, `z[2]` and so on, as [`Model::density`] gives them.
     pub fn invert(&self, table: &Data) -> Result<Frame> {
-        let (inputs, z) = table
-            .inputs_and(&self.plan.problem, &self.latents(), self.latents().len())?
-            .split(self.inputs().len());
+        // The room that a catalogue leaves has no z.
+        let complete =
+            if self.plan.problem.measurement.catalogue().is_some() { 0 } else { self.latents().len() };
+        let (inputs, z) =
+            table.inputs_and(&self.plan.problem, &self.latents(), complete)?.split(self.inputs().len());
         self.generate(&inputs, &z)
     }
 

@@ -11,7 +11,7 @@ use super::linear::{self, LinearFit, LinearVariable, MOST_PARENTS, Response, Var
 use super::members::teaches_summaries;
 use super::options::{FlowOptions, Parents};
 use super::outline::Outline;
-use super::series::Summariser;
+use super::summariser::Summariser;
 use super::{Flow, OutputNetworks};
 use crate::base::error::Result;
 use crate::base::math::regression::LeastSquares;
@@ -21,7 +21,7 @@ use crate::likelihood::Omitted;
 use crate::likelihood::encoding::EncodedValue;
 use crate::likelihood::nn::ensemble::{self, Effort, Examples};
 use crate::likelihood::nn::kernel::mixture::TARGET;
-use crate::likelihood::nn::{Losses, Network};
+use crate::likelihood::nn::{Losses, Network, Regressors};
 use crate::likelihood::training_set::TrainingSet;
 use crate::likelihood::{kind, sizes};
 use crate::problem::Kind;
@@ -66,7 +66,7 @@ impl Flow {
         };
         (options.progress)(0, 1);
         let summarisers =
-            outline.series.par_iter().map(|columns| Summariser::fit(&for_summaries, columns, options));
+            outline.series.par_iter().map(|output| Summariser::fit(&for_summaries, output, options));
         let summarising = Self { summarisers: summarisers.collect::<Result<_>>()?, ..Self::default() };
 
         let extended = TrainingSet { x: summarising.extended(&for_flow.x).into_owned(), ..for_flow };
@@ -301,8 +301,14 @@ impl OutputNetworks {
         }
         let origins: Vec<usize> = rows.iter().map(|row| data.origins[*row]).collect();
         let independent = origins.chunk_by(|a, b| a == b).count();
-        let examples =
-            Examples { inputs, context: data.context.width(), values, origins: &origins, independent };
+        let examples = Examples {
+            inputs,
+            context: data.context.width(),
+            regressors: Regressors::default(),
+            values,
+            origins: &origins,
+            independent,
+        };
         let ensemble = ensemble::train(
             &examples,
             options.effort,

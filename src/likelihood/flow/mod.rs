@@ -2,7 +2,7 @@
 //!
 //! It is autoregressive. Each output is put on the real line (`encoding`, perhaps from an `edge`), has its linear dependence
 //! removed (`linear`), and then follows a Gaussian mixture given by an ensemble of small networks.
-//! A long series is first reduced to learnt summaries (`series`), and a `stack` may replace the networks.
+//! A long series or an image is first reduced to learnt summaries (`summariser`), and a `stack` may replace the networks.
 
 mod bijection;
 mod density;
@@ -10,6 +10,7 @@ mod dependence;
 mod edge;
 mod fit;
 mod gradient;
+mod image;
 mod likelihood;
 mod linear;
 mod members;
@@ -22,6 +23,7 @@ mod single;
 mod stack;
 mod stacked;
 mod stored;
+mod summariser;
 #[cfg(test)]
 mod tests;
 mod trainer;
@@ -34,10 +36,10 @@ use linear::LinearVariable;
 pub use options::{FlowOptions, Parents};
 pub use outline::{Outline, Summarised};
 pub use proposal::{GivenFlow, ProposalFlow};
-use series::Summariser;
 pub use single::SingleFlow;
 use stack::Stack;
 pub use stack::{Architecture, Map, Mask};
+use summariser::Summariser;
 
 use super::encoding::{EncodedValue, Encoding};
 use super::layout::{Layout, LearntSummaries, Modelled, Omitted};
@@ -96,7 +98,8 @@ impl Flow {
 
     fn layout(&self) -> Layout {
         let modelled = |one: &OutputNetworks| Modelled { column: one.output, kind: one.describe() };
-        let summaries = |one: &Summariser| LearntSummaries { series: one.columns[0], count: one.count() };
+        let summaries =
+            |one: &Summariser| LearntSummaries { series: one.output.columns[0], count: one.count() };
         Layout {
             modelled: self.conditionals.iter().map(modelled).collect(),
             omitted: self.omitted.clone(),

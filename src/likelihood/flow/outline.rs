@@ -1,19 +1,21 @@
 //! How a flow is to treat each column of x. It is settled once, on every success, whichever are then trained on.
 
+use super::image::Image;
+use super::summariser::LongOutput;
 use crate::base::error::{Error, Result};
 use crate::base::math::matrix::Matrix;
 use crate::likelihood::screen::screen;
 use crate::likelihood::sizes::{SHORT, SHORTEST_SERIES};
 use crate::likelihood::{Dataset, Omission};
-use crate::problem::{Kind, Observation};
+use crate::problem::{Field, Kind, Observation, Sites};
 
 #[derive(Clone)]
 pub struct Outline {
     /// The kind imposed on each column.
     pub kinds: Vec<Option<Kind>>,
     pub omissions: Vec<Option<Omission>>,
-    /// The columns of each series that is replaced by learnt summaries.
-    pub series: Vec<Vec<usize>>,
+    /// The outputs that are replaced by learnt summaries.
+    pub series: Vec<LongOutput>,
     /// Rows of x that the flow will be asked about, so that no encoding rules them out; NaN is passed over.
     pub expected: Matrix,
     /// The inputs' growth rates, if edges that move with them are to be sought.
@@ -54,7 +56,9 @@ impl Outline {
             let present: Vec<usize> = columns.clone().filter(|column| !lacking[*column]).collect();
             let is_long = summarised == Summarised::EveryLong && present.len() >= SHORTEST_SERIES;
             let kind = observable.kind.or(is_long.then_some(Kind::Series));
-            kinds.extend(columns.map(|column| if lacking[column] { Some(Kind::Ignored) } else { kind }));
+            kinds.extend(
+                columns.clone().map(|column| if lacking[column] { Some(Kind::Ignored) } else { kind }),
+            );
             if kind != Some(Kind::Series) || present.is_empty() {
                 continue;
             }
@@ -65,7 +69,10 @@ impl Outline {
                 );
                 return Err(Error::input(format!("`{}`", observable.name), cause));
             }
-            series.push(present);
+            let Field { sites, channels } = data.measurement.field_of(observable, columns.len());
+            let channels = channels.into_iter().map(|channel| channel.from(columns.start)).collect();
+            let image = if let Sites::Grid(shape) = sites { Some(Image { shape, channels }) } else { None };
+            series.push(LongOutput { columns: present, image });
         }
         // A model of nothing observed may be asked about many trials.
         let has_trials = observation.trials.height() > 1 || observation.is_absent();

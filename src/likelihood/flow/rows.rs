@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::linear::{LinearVariable, VariableSource};
-use super::series::Summariser;
+use super::summariser::Summariser;
 use super::{Flow, OutputNetworks};
 use crate::base::math::matrix::Matrix;
 use crate::likelihood::ModelledValue;
@@ -140,7 +140,7 @@ impl Flow {
         }
         // A stack and a summariser each take their values together.
         let breaks_stack = self.stack.is_some() && unknown.contains(&true) && self.used(x) > 0;
-        let mut series = self.summarisers.iter().flat_map(|summariser| &summariser.columns);
+        let mut series = self.summarisers.iter().flat_map(|summariser| &summariser.output.columns);
         !breaks_stack && !series.any(|column| is_missing(x, *column))
     }
 }

@@ -1,14 +1,17 @@
 //! A flow to and from its record.
 
 use super::edge::Edge;
+use super::image::Image;
 use super::linear::{LinearVariable, Term, VariableSource};
-use super::series::Summariser;
 use super::stack::{Architecture, Map, Mask, Stack};
+use super::summariser::{LongOutput, Summariser};
 use super::{Flow, OutputNetworks};
 use crate::likelihood::nn::dense::{LayerShape, Layers};
 use crate::likelihood::nn::{Buffer, Scaling, Unit};
 use crate::likelihood::stored::{each, omissions_from, omissions_record};
+use crate::problem::Channel;
 use crate::store::record::v1::model as record;
+use crate::store::record::v6::StoredImage;
 use crate::store::record::{same_variants, v3};
 
 impl Flow {
@@ -93,9 +96,14 @@ impl From<record::Conditional> for OutputNetworks {
 }
 
 impl From<&Summariser> for record::Summariser {
-    fn from(Summariser { columns, warp, scaling, layers, readout }: &Summariser) -> Self {
+    fn from(Summariser { output, warp, scaling, layers, readout }: &Summariser) -> Self {
+        let image = |Image { shape, channels }: Image| StoredImage {
+            shape,
+            channels: channels.iter().map(|channel| [channel.first, channel.stride]).collect(),
+        };
         Self {
-            columns: columns.clone(),
+            columns: output.columns.clone(),
+            image: output.image.clone().map(image),
             warp: (*warp).into(),
             scaling: units(scaling),
             layers: layers.into(),
@@ -106,9 +114,19 @@ impl From<&Summariser> for record::Summariser {
 
 impl From<record::Summariser> for Summariser {
     fn from(
-        record::Summariser { columns, warp, scaling: units, layers, readout }: record::Summariser,
+        record::Summariser { columns, warp, scaling: units, layers, readout, image }: record::Summariser,
     ) -> Self {
-        Self { columns, warp: warp.into(), scaling: scaling(units), layers: layers.into(), readout }
+        let image = image.map(|StoredImage { shape, channels }| Image {
+            shape,
+            channels: channels.into_iter().map(|[first, stride]| Channel { first, stride }).collect(),
+        });
+        Self {
+            output: LongOutput { columns, image },
+            warp: warp.into(),
+            scaling: scaling(units),
+            layers: layers.into(),
+            readout,
+        }
     }
 }
 

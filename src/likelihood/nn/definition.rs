@@ -7,13 +7,16 @@ use candle_nn::{Linear, Module};
 
 use super::head::{COMPONENTS, LOCATION, LOG_SCALE, LOG_WIDTHS, LOGITS, OFFSETS};
 use super::kernel::mixture::{LOG_SCALE_LIMIT, LOG_WIDTH_LIMIT};
-use super::shape::Shape;
+use super::scaling::SQUASH_KNEE;
+use super::shape::{LARGEST_REGRESSOR, Layer, REGRESSOR_SCALE, Regressors, Shape};
 use crate::base::math::stats::LN_SQRT_2PI;
 
 /// From a batch of inputs to the mixture that each row's output follows.
 pub struct Conditioner {
     hidden: Vec<Linear>,
     head: Linear,
+    coefficients: Option<Linear>,
+    regressors: Regressors,
 }
 
 /// Three tensors of rows × components.
@@ -26,13 +29,17 @@ pub struct Mixtures {
 impl Conditioner {
     /// The layers are views of `weights`, so gradients reach that one tensor.
     pub fn new(shape: Shape, weights: &Tensor) -> Result<Self> {
-        let linear = |index: usize| {
-            let layer = shape.layer(index);
+        let linear = |layer: Layer| {
             let matrix = weights.narrow(0, layer.weights().start, layer.weights().len())?;
             let bias = weights.narrow(0, layer.bias().start, layer.outputs)?;
             Ok(Linear::new(matrix.reshape((layer.inputs, layer.outputs))?.t()?, Some(bias)))
         };
-        Ok(Self { hidden: (0..shape.depth).map(linear).collect::<Result<_>>()?, head: linear(shape.depth)? })
+        Ok(Self {
+            hidden: (0..shape.depth).map(|index| linear(shape.layer(index))).collect::<Result<_>>()?,
+            head: linear(shape.layer(shape.depth))?,
+            coefficients: shape.coefficients().map(linear).transpose()?,
+            regressors: shape.regressors,
+        })
     }
 
     #[cfg(feature = "bench")]
@@ -40,11 +47,23 @@ impl Conditioner {
         Self::new(network.shape, &Tensor::new(&network.weights[..], &candle_core::Device::Cpu)?)
     }
 
+    /// What the regressors add to the location, given the last hidden layer.
+    fn regression(&self, inputs: &Tensor, hidden: &Tensor) -> Result<Tensor> {
+        let Some(layer) = &self.coefficients else { return inputs.narrow(1, 0, 1)?.zeros_like() };
+        let Regressors { first, count } = self.regressors;
+        let squashed = inputs.narrow(1, first, count)?.clamp(-LARGEST_REGRESSOR, LARGEST_REGRESSOR)?;
+        let within = squashed.clamp(-SQUASH_KNEE, SQUASH_KNEE)?;
+        let beyond = (squashed - &within)?;
+        let values = (within + ((beyond.abs()?.exp()? - 1.0)? * beyond.sign()?)?)?;
+        (layer.forward(hidden)?.narrow(1, 0, count)? * values)?.sum_keepdim(1)? * f64::from(REGRESSOR_SCALE)
+    }
+
     pub fn mixtures(&self, inputs: &Tensor) -> Result<Mixtures> {
         let mut features = inputs.clone();
         for layer in &self.hidden {
             features = layer.forward(&features)?.silu()?;
         }
+        let regression = self.regression(inputs, &features)?;
         if !self.hidden.is_empty() {
             features = Tensor::cat(&[&features, inputs], 1)?;
         }
@@ -57,7 +76,7 @@ impl Conditioner {
             log_weights: candle_nn::ops::log_softmax(&logits, D::Minus1)?,
             means: rows(OFFSETS, COMPONENTS)?
                 .broadcast_mul(&log_scale.exp()?)?
-                .broadcast_add(&rows(LOCATION, 1)?)?,
+                .broadcast_add(&(rows(LOCATION, 1)? + regression)?)?,
             log_scales: log_widths.broadcast_add(&log_scale)?,
         })
     }

@@ -12,7 +12,7 @@ use super::kernel::{Block, Kernels, LANES, Optimiser};
 use super::losses::{Loss, Losses};
 use super::network::Network;
 use super::schedule::{Pace, TrainingSchedule};
-use super::shape::Shape;
+use super::shape::{Regressors, Shape};
 use super::training::{self, Checkpoint, Split, Trainee};
 use crate::base::error::Result;
 use crate::base::event::Stop;
@@ -54,6 +54,7 @@ pub struct Examples<'a> {
     pub inputs: usize,
     /// How many of them, at the front, are θ and the conditions.
     pub context: usize,
+    pub regressors: Regressors,
     pub values: Vec<f32>,
     /// Rows of one origin, such as noisy copies of one simulation, are held out together.
     pub origins: &'a [usize],
@@ -159,7 +160,9 @@ struct Members<'a> {
 
 impl Members<'_> {
     fn start(&self, fold: usize, rate: f32) -> Member {
-        let (shape, seed) = (Shape::new(self.examples.inputs, WIDTH, DEPTH), self.seed.child("member", fold));
+        let Examples { inputs, regressors, .. } = *self.examples;
+        let (shape, seed) =
+            (Shape { regressors, ..Shape::new(inputs, WIDTH, DEPTH) }, self.seed.child("member", fold));
         let most_held_out = if self.is_summed { MOST_HELD_OUT_OF_SUMS } else { MOST_HELD_OUT };
         let mut rng = seed.child("order", 0).rng();
         let rows = Split::new(self.examples.origins, fold, most_held_out, &mut rng);
@@ -279,8 +282,14 @@ mod tests {
             let target = input * input - 1.3 + rng.random_range(-0.2..0.2);
             [input, 0.0, 0.0, 0.0, target, target, 0.0]
         });
-        let examples =
-            Examples { inputs: 4, context: 1, values: rows.collect(), origins: &origins, independent: 1000 };
+        let examples = Examples {
+            inputs: 4,
+            context: 1,
+            regressors: Regressors::default(),
+            values: rows.collect(),
+            origins: &origins,
+            independent: 1000,
+        };
         let effort = Effort::new(2, 1.0);
         let ensemble = train_at(f32::MAX, &examples, effort, Seed::new(2), &Stop::new()).unwrap();
         assert!(ensemble.diverged >= 2);

@@ -10,6 +10,7 @@ pub mod head;
 pub mod kernel;
 mod losses;
 mod network;
+mod restricted;
 mod scaling;
 mod schedule;
 mod shape;
@@ -22,7 +23,8 @@ mod workloads;
 pub use buffer::Buffer;
 pub use losses::{Loss, Losses};
 pub use network::Network;
+pub use restricted::Restricted;
 pub use scaling::{SQUASH_KNEE, Scaling, Unit, squash, squash_derivative};
-pub use shape::Shape;
+pub use shape::{Regressors, Shape};
 #[cfg(feature = "bench")]
 pub use workloads::workloads;

@@ -17,6 +17,13 @@ pub fn squash(residual: f64) -> f32 {
     }
 }
 
+pub(super) fn unsquash(squashed: f32) -> f32 {
+    match squashed.abs() - SQUASH_KNEE {
+        beyond if beyond > 0.0 => (beyond.exp() + (SQUASH_KNEE - 1.0)).copysign(squashed),
+        _ => squashed,
+    }
+}
+
 /// The derivative of `squash`, from its value.
 pub fn squash_derivative(squashed: f32) -> f64 {
     if squashed.abs() <= SQUASH_KNEE { 1.0 } else { f64::from(SQUASH_KNEE - squashed.abs()).exp() }

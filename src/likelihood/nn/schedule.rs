@@ -130,6 +130,7 @@ impl TrainingSchedule {
             row.fill(self.decay * SHAPE_DECAY);
             row[..=LOG_SCALE].fill(self.decay);
         }
+        shape.coefficients().iter().for_each(|layer| decays[layer.weights()].fill(self.decay));
         let head = shape.layer(shape.depth);
         for input in 0..self.spared {
             decays[head.fan_out(head.inputs - shape.inputs + input)][..=LOG_SCALE].fill(0.0);

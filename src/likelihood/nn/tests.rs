@@ -5,20 +5,25 @@ use candle_core::{Device, Tensor, Var};
 use super::buffer::Buffer;
 use super::definition::Conditioner;
 use super::kernel::{Block, HeadGradients, Heads, Kernels, LANES, Optimiser};
-use super::{Network, Shape};
+use super::{Network, Regressors, Restricted, Shape};
 use crate::base::seed::Seed;
 use crate::testing::normal;
 
 #[test]
 fn kernels_agree_with_candle_in_values_and_gradients() -> candle_core::Result<()> {
     let mut rng = Seed::new(4).rng();
-    for (shape, cells) in
-        [(Shape::new(8, 32, 3), false), (Shape::new(4, 48, 2), true), (Shape::new(12, 16, 0), true)]
-    {
+    for (shape, cells) in [
+        (Shape::new(8, 32, 3), false),
+        (Shape::new(4, 48, 2), true),
+        (Shape::new(12, 16, 0), true),
+        (Shape { regressors: Regressors { first: 2, count: 48 }, ..Shape::new(52, 32, 3) }, false),
+    ] {
         let mut network = Network::initial(shape, Seed::new(5));
         network.weights.iter_mut().for_each(|weight| *weight += 0.05 * normal(&mut rng) as f32);
         let row = |lane: usize| {
             let mut row: Vec<f32> = (0..=shape.inputs).map(|_| normal(&mut rng) as f32).collect();
+            // Some regressors lie past the knee.
+            row[2] *= if shape.regressors.count > 0 { 2.5 } else { 1.0 };
             let (low, width) = (row[shape.inputs], if cells { [1e-3, 0.3, 2.0, 1e7][lane % 4] } else { 0.0 });
             row.extend([low + width, (low + width) - low]);
             row
@@ -111,4 +116,29 @@ fn kernels_agree_with_candle_in_an_ensembles_gradients_by_its_inputs() -> candle
         }
     }
     Ok(())
+}
+
+#[test]
+fn fixing_the_later_inputs_changes_no_probability() {
+    let mut rng = Seed::new(7).rng();
+    let with_regressors = Shape { regressors: Regressors { first: 4, count: 7 }, ..Shape::new(12, 32, 3) };
+    for (shape, free) in [(with_regressors, 3), (Shape::new(12, 32, 3), 0), (Shape::new(12, 16, 0), 5)] {
+        let mut whole = [Network::initial(shape, Seed::new(8))];
+        whole[0].weights.iter_mut().for_each(|weight| *weight += 0.1 * normal(&mut rng) as f32);
+        let mut restricted = Restricted::new(&whole, free);
+        for _ in 0..2 {
+            let inputs: Vec<f32> = (0..12).map(|_| 2.5 * normal(&mut rng) as f32).collect();
+            restricted.fix(&inputs[free..]);
+            let probability = |members: &[Network], inputs: &[f32]| {
+                let (mut row, mut block) = (inputs.to_vec(), Block::new(members[0].shape));
+                row.resize(members[0].shape.inputs, 0.0);
+                row.extend([0.4, 0.4, 0.0]);
+                block.gather([&row[..]].into_iter());
+                Kernels::best().evaluate(members, &mut block)[0]
+            };
+            let (own, exact) =
+                (probability(&restricted.members, &inputs[..free]), probability(&whole, &inputs));
+            assert!((own - exact).abs() < 1e-3 * (1.0 + exact.abs()), "{own} against {exact}");
+        }
+    }
 }

@@ -12,7 +12,7 @@ use crate::likelihood::explosions::Explosions;
 use crate::likelihood::flow::{FlowOptions, Outline, Summarised};
 use crate::likelihood::nn::ensemble::Effort;
 use crate::likelihood::{Dataset, Form, Forms, Likelihood, Region, TrainedFor, sizes};
-use crate::problem::{Kind, Observation, Prior};
+use crate::problem::{Kind, Observable, Observation, Prior};
 
 const LEAST_CORRELATION: f64 = 0.25;
 /// Neighbours are alike if their quartiles differ by less than this share of the range between them.
@@ -81,6 +81,9 @@ impl FitContext<'_> {
         if emulated.is_some() || form == Form::Emulator {
             return emulated.is_some() && form == Form::Emulator;
         }
+        if self.data.measurement.catalogue().is_some() {
+            return form == Form::Sequence;
+        }
         let implied = (architecture.is_some() || self.has_declared_summaries()).then_some(Form::Flow);
         chosen.or(implied).is_none_or(|chosen| chosen.profile().name == form.profile().name)
     }
@@ -126,7 +129,7 @@ impl FitContext<'_> {
     pub(super) fn explosions(&self) -> Explosions {
         match self.coverage {
             TrainedFor::Posterior if !self.observation.is_absent() => {
-                Explosions::find(&self.data.successes.x, self.observation)
+                Explosions::find(self.data, self.observation)
             }
             _ => Explosions::default(),
         }
@@ -136,9 +139,19 @@ impl FitContext<'_> {
         self.data.measurement.observables.iter().any(|observable| observable.kind == Some(Kind::Series))
     }
 
-    /// A limit belongs to one position, so only a form that treats each position by itself can take it.
+    /// A limit belongs to one position, so no form that mixes positions can take it.
     pub(super) fn is_censored(&self) -> bool {
         !self.observation.censored.is_empty()
+    }
+
+    /// Whether networks for each value would take long, only to lose to the sequence form.
+    pub(super) fn is_too_large_for_flow(&self) -> bool {
+        let measurement = self.data.measurement;
+        let is_large_map = |(one, columns): (&Observable, Range<usize>)| {
+            columns.len() > sizes::LONG && measurement.field_of(one, columns.len()).sites.is_map()
+        };
+        self.allows(Form::Sequence)
+            && (measurement.width() > sizes::MOST_IN_FLOW || measurement.columns().any(is_large_map))
     }
 
     /// How a flow would treat each column of x.
@@ -152,6 +165,9 @@ impl FitContext<'_> {
 
     /// A likelihood that is to be trusted where these simulations lie.
     pub(super) fn learnt(&self, likelihood: impl Likelihood + 'static, positions: &[usize]) -> Learnt {
-        Learnt { likelihood: Box::new(likelihood), region: Region::of(self.data, positions) }
+        Learnt {
+            likelihood: Box::new(likelihood),
+            region: Region::of(self.data, positions).with_textures(self.data),
+        }
     }
 }

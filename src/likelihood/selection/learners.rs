@@ -57,7 +57,7 @@ impl Learner for FlowLearner<'_> {
     }
 
     fn entry(&self) -> Result<Option<Terms>> {
-        if !self.0.allows(Form::Flow) || self.0.has_declared_summaries() {
+        if !self.0.allows(Form::Flow) || self.0.has_declared_summaries() || self.0.is_too_large_for_flow() {
             return Ok(None);
         }
         let width = self.0.outline()?.omissions.iter().filter(|omission| omission.is_none()).count();
@@ -135,9 +135,10 @@ impl Learner for SequenceLearner<'_> {
             // It cannot win, but shows what the user's summaries lose.
             context.phase == Phase::Final
                 && context.has_declared_summaries()
+                && !context.is_censored()
                 && context.allows(Form::Summaries)
         };
-        Ok((applies && !context.is_censored()).then(|| Terms::of_rank(3)))
+        Ok(applies.then(|| Terms::of_rank(3)))
     }
 
     fn fit(&self, positions: &[usize], _: &Observation, options: FlowOptions) -> Result<Learnt> {
@@ -171,8 +172,10 @@ impl Learner for ReplicatesLearner<'_> {
 
     fn entry(&self) -> Result<Option<Terms>> {
         let context = self.context;
-        let may_apply =
-            context.allows(Form::Replicates) && !context.has_declared_summaries() && !context.is_censored();
+        let may_apply = context.allows(Form::Replicates)
+            && !context.has_declared_summaries()
+            && !context.is_censored()
+            && !context.is_too_large_for_flow();
         Ok((may_apply && self.trainer()?.is_some()).then(|| Terms::of_rank(0)))
     }
 

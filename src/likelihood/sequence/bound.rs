@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::affine;
-use super::history::{self, SeriesHistory};
+use super::features::Past;
+use super::history::SeriesHistory;
 use super::series::Series;
 use super::{Sequence, SeriesNetworks, places};
 use crate::base::math::gradients::Evaluations;
@@ -12,7 +13,7 @@ use crate::base::math::stats;
 use crate::likelihood::BoundLikelihood;
 use crate::likelihood::nn::kernel::mixture::TARGET;
 use crate::likelihood::nn::kernel::{Block, HeadGradients, Heads, Kernels, LANES};
-use crate::likelihood::nn::squash_derivative;
+use crate::likelihood::nn::{Network, Restricted, squash_derivative};
 use crate::problem::Trial;
 
 /// One row of x, as the networks take it.
@@ -39,9 +40,9 @@ impl PreparedRow {
             let (own, value) = (place.series, place.value(x));
             if !value.is_nan() {
                 let SeriesNetworks { features: whitening, regression, .. } = &conditionals[own];
-                history::features(series, &histories, own, &mut features);
+                Past { series, histories: &histories, own }.features(&mut features);
                 let (centred, cell) =
-                    (whitening.centred(&features), series[own].cell(histories[own].last, value));
+                    (whitening.centred(&features), place.cell(&series[own], histories[own].last, value));
                 let target = cell.target(regression.of_features(&centred), regression.unit);
                 prepared.rows[own].numbers.extend(affine::inputs(whitening, &centred).chain(target));
                 prepared.log_jacobian += cell.log_jacobian(regression.unit.ln());
@@ -57,16 +58,18 @@ impl PreparedRow {
         &self,
         sequence: &Sequence,
         context: &Matrix,
-        mut visit: impl FnMut(Range<usize>, Pass, &mut Block),
+        mut visit: impl FnMut(Range<usize>, &mut Pass, &mut Block),
     ) {
         for first in (0..context.height()).step_by(LANES) {
             let contexts: Vec<&[f64]> = context.rows().skip(first).take(LANES).collect();
             for ((conditional, series), rows) in
                 sequence.conditionals.iter().zip(&sequence.series).zip(&self.rows)
             {
-                let pass = Pass { conditional, series, rows, contexts: &contexts };
-                Block::with(conditional.members[0].shape, |block| {
-                    visit(first..first + contexts.len(), pass, block)
+                let free = conditional.context.width() + usize::from(series.response.is_some());
+                let networks = Restricted::new(&conditional.members, free);
+                let mut pass = Pass { conditional, series, rows, contexts: &contexts, networks };
+                Block::with(pass.networks.members[0].shape, |block| {
+                    visit(first..first + contexts.len(), &mut pass, block)
                 });
             }
         }
@@ -76,8 +79,8 @@ impl PreparedRow {
     pub fn log_density(&self, sequence: &Sequence, context: &Matrix) -> Vec<f64> {
         let mut totals = vec![self.log_jacobian; context.height()];
         self.by_blocks(sequence, context, |rows, pass, block| {
-            pass.each_value(block, |_, block| {
-                add(&mut totals[rows.clone()], &Kernels::best().evaluate(&pass.conditional.members, block))
+            pass.each_value(block, |_, members, block| {
+                add(&mut totals[rows.clone()], &Kernels::best().evaluate(members, block))
             });
         });
         totals
@@ -100,17 +103,17 @@ fn add(totals: &mut [f64], terms: &[f32]) {
 }
 
 /// One series under a block of contexts. Each lane has a context, and all have the same features.
-#[derive(Clone, Copy)]
 struct Pass<'a> {
     conditional: &'a SeriesNetworks,
     series: &'a Series,
     rows: &'a PresentValues,
     contexts: &'a [&'a [f64]],
+    networks: Restricted<'a>,
 }
 
 impl Pass<'_> {
-    /// Fills the block for each value in turn. `visit` is given its position.
-    fn each_value(&self, block: &mut Block, mut visit: impl FnMut(usize, &mut Block)) {
+    /// Fills the block for each value in turn. `visit` is given its position, and the networks as its features leave them.
+    fn each_value(&mut self, block: &mut Block, mut visit: impl FnMut(usize, &[Network], &mut Block)) {
         let SeriesNetworks { context: whitening, features: of_features, regression, .. } = self.conditional;
         let (lines, mut shifts) = (block.lines().0, [0.0; LANES]);
         lines.fill(0.0);
@@ -127,35 +130,35 @@ impl Pass<'_> {
         {
             let (features, target) = row.split_at(of_features.width());
             let (lines, targets) = block.lines();
-            let mut feature_lines = lines.as_chunks_mut::<LANES>().0.iter_mut().skip(whitening.width());
             if let Some(response) = &self.series.response {
-                let lanes = feature_lines.next().into_iter().flatten();
+                let lanes = lines[whitening.width() * LANES..].iter_mut();
                 lanes.zip(self.contexts).for_each(|(lane, context)| *lane = response.at(*position, context));
             }
-            feature_lines.zip(features).for_each(|(line, feature)| *line = [*feature; LANES]);
+            self.networks.fix(features);
             let targets = targets.as_chunks_mut::<LANES>().0;
             targets[0] = shifts.map(|shift| target[0] - shift);
             targets[1] = shifts.map(|shift| target[1] - shift);
             targets[2] = [target[2]; LANES];
-            visit(*position, block);
+            visit(*position, &self.networks.members, block);
         }
     }
 
     /// `gradients` has a row for each context.
-    fn add_gradients(&self, block: &mut Block, totals: &mut [f64], gradients: &mut [f64]) {
-        let SeriesNetworks { context: whitening, regression, members, .. } = self.conditional;
+    fn add_gradients(&mut self, block: &mut Block, totals: &mut [f64], gradients: &mut [f64]) {
+        let SeriesNetworks { context: whitening, regression, .. } = self.conditional;
+        let (members, response) = (&self.networks.members, self.series.response.as_ref());
         let (kernels, width, of_response) =
             (Kernels::best(), self.contexts[0].len(), whitening.width() * LANES);
         let (mut heads, mut by_heads) = (Heads::default(), HeadGradients::zeros(members.len()));
         let (mut by_inputs, mut by_shift) = (vec![0.0; members[0].shape.inputs * LANES], [0.0; LANES]);
-        self.each_value(block, |position, block| {
+        self.each_value(block, |position, members, block| {
             kernels.find_heads(members, block, &mut heads);
             by_heads.clear();
             let found = kernels.differentiate_heads(&heads, block.lines().1, &[1.0; LANES], &mut by_heads);
             kernels.pull_back(members, block, &by_heads, &mut by_inputs);
             add(totals, &found.log_probabilities);
             add(&mut by_shift, &found.by_shift);
-            if let Some(response) = &self.series.response {
+            if let Some(response) = response {
                 for (lane, own) in gradients.chunks_mut(width).enumerate() {
                     let by_input = f64::from(std::mem::take(&mut by_inputs[of_response + lane]));
                     stats::add_scaled(

@@ -1,49 +1,35 @@
 //! From simulations to a trained sequence form.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
-use super::affine::{self, Regression};
-use super::history::{self, SeriesHistory};
-use super::series::Series;
+use super::map::AbsentSites;
+use super::rows::TrainingRows;
+use super::series::{Neighbourhood, Series};
 use super::structure::OutputColumns;
-use super::{Place, Sequence, SeriesNetworks, gaps, places};
+use super::tracks::{self, PlannedSeries};
+use super::{Place, Sequence, gaps, places};
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
-use crate::base::math::whitening::Moments;
-use crate::base::seed::{scatter, stratified};
-use crate::likelihood::encoding::EncodedValue;
+use crate::base::seed::stratified;
 use crate::likelihood::explosions::Explosions;
 use crate::likelihood::flow::FlowOptions;
-use crate::likelihood::nn::ensemble::{self, Effort, Examples};
-use crate::likelihood::nn::kernel::mixture::TARGET;
-use crate::likelihood::nn::{Losses, Network, Shape};
+use crate::likelihood::nn::Losses;
 use crate::likelihood::screen::{find_constants, find_copies};
-use crate::likelihood::training_set::TrainingSet;
-use crate::likelihood::{Dataset, LEAST_WORTH, Likelihood, Omission, Omitted};
+use crate::likelihood::{Dataset, Likelihood, Omission, Omitted, sizes};
 use crate::problem::{Kind, Observation};
 
-/// The linear part is fitted to the values of this many simulations at the full effort, and never to fewer rows than the
-/// next. Its error adds up along a series.
-const REGRESSED_WORTH: usize = 1000;
-const FEWEST_REGRESSED: usize = 40_000;
-/// The rows of a regression's table that are made and summed at once.
-const ROWS_IN_PART: usize = 8192;
-/// Numbers in the table that one series' networks learn from, at the full effort, unless the series is very long. It bounds
-/// the memory.
-const MOST_NUMBERS: usize = 36_000_000;
-/// The length of the training, relative to a flow's, for all series together.
-const LENGTH: f64 = 1.5;
 /// Rows among which copies are sought.
 const MOST_SCREENED: usize = 400;
 /// The other series that one reads: the two before it, and the one after.
-const MOST_NEIGHBOURS: usize = 3;
-/// Simulations whose rows are made at once.
-const CHUNK: usize = 256;
+const MOST_OTHERS: usize = 3;
 
 /// What is settled once, on every success, whichever are then trained on.
 pub struct SequenceTrainer<'a> {
     data: &'a Dataset<'a>,
-    observation: &'a Observation,
+    /// The patterns of gaps that simulations are given. `None` if they are to stay whole.
+    observed: Option<Matrix>,
     explosions: Explosions,
     series: Vec<Series>,
     is_modelled: Vec<bool>,
@@ -51,34 +37,46 @@ pub struct SequenceTrainer<'a> {
 }
 
 impl<'a> SequenceTrainer<'a> {
-    pub fn new(data: &'a Dataset<'a>, observation: &'a Observation, explosions: Explosions) -> Self {
-        let mut omissions = plain_omissions(data, observation, &explosions);
+    pub fn new(data: &'a Dataset<'a>, observation: &Observation, explosions: Explosions) -> Self {
+        Self::with(data, observation, explosions, AbsentSites::LeftOut)
+    }
+
+    fn with(
+        data: &'a Dataset<'a>,
+        observation: &Observation,
+        explosions: Explosions,
+        absent: AbsentSites,
+    ) -> Self {
+        let mut omissions = plain_omissions(data, observation, &explosions, absent);
         let is_modelled: Vec<bool> = omissions.iter().map(Option::is_none).collect();
-        let (mut series, mut successes) = (Vec::new(), data.successes.clone());
-        explosions.cut_off(&mut successes.x);
-        for (observable, columns) in data.measurement.observables.iter().zip(observation.columns()) {
-            let output =
-                OutputColumns { columns: columns.clone(), kind: observable.kind, is_modelled: &is_modelled };
+        let mut successes = Cow::Borrowed(&data.successes);
+        if !explosions.is_empty() {
+            explosions.cut_off(&mut successes.to_mut().x);
+        }
+        let (mut series, mut observables) = (Vec::new(), Vec::new());
+        for PlannedSeries { track, kind, observable } in
+            tracks::plan(data.measurement, observation, &is_modelled, absent)
+        {
+            let output = OutputColumns { track: &track, kind, is_modelled: &is_modelled };
             match output.series(&successes, &observation.trials) {
-                Ok(one) => series.push(one),
-                Err(reason) => {
-                    omissions[columns].iter_mut().for_each(|omission| _ = omission.get_or_insert(reason))
+                Ok(one) => {
+                    let known = track.map().filter(|_| absent == AbsentSites::Last);
+                    series.push(Series {
+                        given: known.map_or(0, |map| track.length - map.absent.len()),
+                        ..one
+                    });
+                    observables.push(observable);
                 }
+                Err(reason) => track.columns().for_each(|column| _ = omissions[column].get_or_insert(reason)),
             }
         }
-        let count = series.len();
-        for (index, one) in series.iter_mut().enumerate() {
-            for step in [count - 1, count.saturating_sub(2), 1] {
-                let other = (index + step) % count;
-                if other != index
-                    && !one.neighbours.contains(&other)
-                    && one.neighbours.len() < MOST_NEIGHBOURS
-                {
-                    one.neighbours.push(other);
-                }
-            }
+        link(&mut series, &observables);
+        for one in series.iter().filter(|one| one.track.is_catalogue() && one.count().is_none()) {
+            let unused = one.track.columns().filter(|column| data.successes.x.row(0)[*column].is_nan());
+            unused.for_each(|column| omissions[column] = Some(Omission::Ignored));
         }
-        Self { data, observation, explosions, series, omitted: Omitted::each(&omissions), is_modelled }
+        let observed = (absent == AbsentSites::LeftOut).then(|| observation.trials.clone());
+        Self { data, observed, explosions, series, omitted: Omitted::each(&omissions), is_modelled }
     }
 
     /// Learns from the simulations at these positions.
@@ -88,24 +86,24 @@ impl<'a> SequenceTrainer<'a> {
         self.explosions.cut_off(&mut set.x);
         series.iter().for_each(|one| one.drop_impossible(&mut set.x, &self.is_modelled));
         series.par_iter_mut().for_each(|one| {
-            OutputColumns { columns: one.columns(), kind: None, is_modelled: &self.is_modelled }
+            OutputColumns { track: &one.track.clone(), kind: None, is_modelled: &self.is_modelled }
                 .complete(one, &set);
         });
         let mut partial = self.data.partial_set(positions);
         series.iter().for_each(|one| one.drop_impossible(&mut partial.x, &self.is_modelled));
         set.extend(&partial);
-        gaps::add(&mut set.x, &self.observation.trials, options.seed.child("gaps", 0));
+        if let Some(observed) = &self.observed {
+            gaps::add(&mut set.x, observed, self.data.measurement, options.seed.child("gaps", 0));
+        }
         let places = places(&series, &self.omitted);
         let (mut conditionals, mut losses) = (Vec::new(), Vec::new());
         for own in 0..series.len() {
-            let is_read =
-                |place: &Place| place.series == own || series[own].neighbours.contains(&place.series);
-            let rows = TrainingRows {
-                series: &series,
-                own,
-                places: places.iter().copied().filter(is_read).collect(),
-                set: &set,
+            let is_read = |place: &Place| {
+                [Some(own), series[own].count()].contains(&Some(place.series))
+                    || series[own].others.contains(&place.series)
             };
+            let rows =
+                TrainingRows::new(&series, own, places.iter().copied().filter(is_read).collect(), &set);
             let (conditional, own_losses) = rows.learn(options)?;
             conditionals.push(conditional);
             losses.push(own_losses);
@@ -116,31 +114,36 @@ impl<'a> SequenceTrainer<'a> {
     }
 }
 
+/// Tells each series which others it reads. `observables` has the observable of each.
+fn link(series: &mut [Series], observables: &[usize]) {
+    let count = series.len();
+    for (index, one) in series.iter_mut().enumerate() {
+        if let Neighbourhood::Catalogue { count } = &mut one.track.neighbourhood {
+            // A catalogue's count is the observable before its rows.
+            *count = observables.iter().position(|other| other + 1 == observables[index]);
+            one.others = (0..index).filter(|other| observables[*other] == observables[index]).collect();
+            continue;
+        }
+        for step in [count - 1, count.saturating_sub(2), 1] {
+            let other = (index + step) % count;
+            if other != index && !one.others.contains(&other) && one.others.len() < MOST_OTHERS {
+                one.others.push(other);
+            }
+        }
+    }
+}
+
 /// A sequence form of all of these simulations, whatever the form of the run's likelihood.
 pub fn learn_sequence(
     data: &Dataset,
     observation: &Observation,
+    absent: AbsentSites,
     options: FlowOptions,
 ) -> Result<Box<dyn Likelihood>> {
     Ok(Box::new(
-        SequenceTrainer::new(data, observation, Explosions::default())
+        SequenceTrainer::with(data, observation, Explosions::default(), absent)
             .fit(&Vec::from_iter(0..data.len()), options)?,
     ))
-}
-
-/// The most rows that networks with so many inputs learn from, at the full effort.
-fn most_rows(inputs: usize, length: usize) -> usize {
-    (MOST_NUMBERS / (inputs + TARGET)).max(LEAST_WORTH * length)
-}
-
-impl SeriesNetworks {
-    /// The most simulations that its rows can amount to.
-    pub fn worth(&self, length: usize) -> usize {
-        match self.members[0].shape {
-            Shape { depth: 0, .. } => REGRESSED_WORTH.max(FEWEST_REGRESSED / length),
-            Shape { inputs, .. } => most_rows(inputs, length) / length,
-        }
-    }
 }
 
 /// The columns that are ignored, never observed, constant or copies.
@@ -148,142 +151,27 @@ fn plain_omissions(
     data: &Dataset,
     observation: &Observation,
     explosions: &Explosions,
+    absent: AbsentSites,
 ) -> Vec<Option<Omission>> {
-    let (x, lacking) = (&data.successes.x, observation.lacking());
+    let (x, lacking) = (&data.successes.x, observation.unobserved(data.measurement));
     let mut omissions = Vec::new();
     for (observable, columns) in data.measurement.observables.iter().zip(observation.columns()) {
-        let is_ignored = |column: usize| lacking[column] || observable.kind == Some(Kind::Ignored);
+        let is_ignored = |column: usize| {
+            lacking[column] && absent == AbsentSites::LeftOut || observable.kind == Some(Kind::Ignored)
+        };
         omissions.extend(columns.map(|column| is_ignored(column).then_some(Omission::Ignored)));
     }
-    find_constants(x, &mut omissions);
-    // The values of a series that explodes are all copies of each other.
-    let screened = explosions.whole(x, stratified(x.height(), MOST_SCREENED).collect());
-    find_copies(&x.select(screened), &mut omissions);
-    omissions
-}
-
-/// The values of one series in the simulations, each with what came before it.
-struct TrainingRows<'a> {
-    series: &'a [Series],
-    own: usize,
-    /// The places of that series and of its neighbours.
-    places: Vec<Place>,
-    set: &'a TrainingSet,
-}
-
-impl TrainingRows<'_> {
-    /// Visits the position, the features and the cell of about `wanted` values in all, of which these are one simulation's.
-    fn visit(&self, simulation: usize, wanted: usize, mut visit: impl FnMut(usize, &[f64], EncodedValue)) {
-        let (one, x) = (&self.series[self.own], self.set.x.row(simulation));
-        let (mut histories, mut features) = (SeriesHistory::of_each(self.series), Vec::new());
-        for place in &self.places {
-            let value = place.value(x);
-            let is_wanted = || scatter(simulation * one.length + place.position, self.total()) < wanted;
-            if place.series == self.own && !value.is_nan() && is_wanted() {
-                history::features(self.series, &histories, self.own, &mut features);
-                visit(place.position, &features, one.cell(histories[self.own].last, value));
-            }
-            histories[place.series].push(&self.series[place.series], value);
-        }
+    // A catalogue's values have no position of their own, so they are hidden from the search.
+    let rows =
+        || data.measurement.columns().filter(|(one, _)| one.is_catalogue()).map(|(_, columns)| columns);
+    let mut found = omissions.clone();
+    rows().for_each(|columns| found[columns].fill(Some(Omission::Ignored)));
+    find_constants(x, &mut found);
+    if x.width() <= sizes::MOST_IN_FLOW {
+        // The values of a series that explodes are all copies of each other.
+        let screened = explosions.whole(x, stratified(x.height(), MOST_SCREENED).collect());
+        find_copies(&x.select(screened), &mut found);
     }
-
-    fn total(&self) -> usize {
-        self.set.x.height() * self.series[self.own].length
-    }
-
-    /// The moments of the context, the features and the encoded value, over about `rows` values.
-    fn moments(&self, rows: usize) -> Moments {
-        let (one, height) = (&self.series[self.own], self.set.x.height());
-        let simulations: Vec<usize> = stratified(height, (10 * rows / one.length).max(200)).collect();
-        let mut first = Vec::new();
-        history::features(self.series, &SeriesHistory::of_each(self.series), self.own, &mut first);
-        let width = self.set.context.width() + first.len() + 1;
-        let of_part = |part: &[usize]| {
-            let mut values = Vec::new();
-            for &simulation in part {
-                self.visit(simulation, rows * height / simulations.len(), |_, features, cell| {
-                    values.extend(self.set.context.row(simulation));
-                    values.extend(features);
-                    values.push(cell.centre);
-                });
-            }
-            Moments::of(Matrix::from_values(width, values))
-        };
-        let in_part = (ROWS_IN_PART * simulations.len() / rows.min(self.total())).max(1);
-        // In order, so that the sums do not depend on the threads.
-        let parts: Vec<Moments> = simulations.par_chunks(in_part).map(of_part).collect();
-        let moments = parts.into_iter().reduce(Moments::joined).filter(|moments| moments.count >= 2);
-        moments.unwrap_or_else(|| {
-            // The observed gaps left nothing of it.
-            let row = |side: f64| {
-                [self.set.context.row(0), &first, &[one.unit.centre + side * one.unit.spread]].concat()
-            };
-            Moments::of(Matrix::from_rows(width, [-1.0, 1.0].map(row)))
-        })
-    }
-
-    fn linear_part(&self, share: f64) -> SeriesNetworks {
-        let (one, of_context) = (&self.series[self.own], self.set.context.width());
-        let moments =
-            self.moments(FEWEST_REGRESSED.max((share * (REGRESSED_WORTH * one.length) as f64) as usize));
-        let response = moments.centre.len() - 1;
-        let floor = one.encoding.variance_floor(moments.centre[response]);
-        SeriesNetworks {
-            regression: Regression::fit(&moments, of_context, floor),
-            context: affine::whitening(&moments, 0..of_context),
-            features: affine::whitening(&moments, of_context..response),
-            members: Vec::new(),
-            diverged: 0,
-        }
-    }
-
-    fn learn(&self, options: FlowOptions) -> Result<(SeriesNetworks, Losses)> {
-        let share = options.effort.length.min(1.0).powi(2);
-        let linear = self.linear_part(share);
-        let SeriesNetworks { context: by_context, features: by_features, regression, .. } = &linear;
-        let one = &self.series[self.own];
-        let of_context = by_context.width() + usize::from(one.response.is_some());
-        let inputs = Network::standard_normal((of_context + by_features.width()).max(1)).shape.inputs;
-        let wanted = (share * most_rows(inputs, one.length) as f64) as usize;
-        let of_simulation = |simulation: usize| {
-            let centred = by_context.centred(self.set.context.row(simulation));
-            let (context, shift): (Vec<f32>, f64) =
-                (affine::inputs(by_context, &centred).collect(), regression.of_context(&centred));
-            let mut rows = Vec::new();
-            self.visit(simulation, wanted, |position, features, cell| {
-                let response = one.responding(position, self.set.context.row(simulation));
-                let (centred, start) = (by_features.centred(features), rows.len());
-                rows.extend(
-                    context.iter().copied().chain(response).chain(affine::inputs(by_features, &centred)),
-                );
-                rows.resize(start + inputs, 0.0);
-                rows.extend(cell.target(shift + regression.of_features(&centred), regression.unit));
-            });
-            rows
-        };
-        let (mut values, mut origins) =
-            (Vec::with_capacity((wanted + wanted / 50).min(self.total()) * (inputs + TARGET)), Vec::new());
-        for first in (0..self.set.x.height()).step_by(CHUNK) {
-            options.stop.check()?;
-            let simulations = first..self.set.x.height().min(first + CHUNK);
-            for (simulation, rows) in
-                simulations.clone().zip(simulations.into_par_iter().map(of_simulation).collect::<Vec<_>>())
-            {
-                origins.resize(origins.len() + rows.len() / (inputs + TARGET), self.set.origins[simulation]);
-                values.extend(rows);
-            }
-        }
-        // Noisy copies of a simulation repeat the rest of what it shows.
-        let independent = origins.len() * self.set.simulations() / self.set.x.height();
-        let examples = Examples { inputs, context: of_context, values, origins: &origins, independent };
-        let terms = options.effort.terms * self.series[self.own].length;
-        let length = options.effort.length * LENGTH / (self.series.len() as f64).sqrt();
-        let effort = Effort { terms, length, ..options.effort };
-        let ensemble =
-            ensemble::train(&examples, effort, options.seed.child("series", self.own), options.stop)?;
-        Ok((
-            SeriesNetworks { members: ensemble.members, diverged: ensemble.diverged, ..linear },
-            ensemble.losses,
-        ))
-    }
+    rows().for_each(|columns| found[columns.clone()].copy_from_slice(&omissions[columns]));
+    found
 }

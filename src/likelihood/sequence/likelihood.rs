@@ -2,7 +2,7 @@
 
 use super::bound::{BoundSequence, PreparedRow};
 use super::series::Series;
-use super::{Sequence, places};
+use super::{Place, Sequence, places};
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
 use crate::likelihood::nn::folds::fold;
@@ -14,7 +14,7 @@ use crate::store::record::v3;
 
 /// What is modelled of one value of x.
 struct Amount<'a> {
-    column: usize,
+    place: Place,
     series: &'a Series,
     amount: f64,
 }
@@ -23,13 +23,14 @@ impl Sequence {
     /// What is modelled of each value, in the order of the columns.
     fn amounts(&self, x: &[f64]) -> Vec<Amount<'_>> {
         let mut places = places(&self.series, &self.omitted);
-        places.sort_unstable_by_key(|place| place.column);
+        places.sort_unstable_by_key(|place| (place.series, place.position));
         let mut amounts = Vec::new();
         for (series, own) in self.series.iter().zip(places.chunk_by(|a, b| a.series == b.series)) {
             let each = own.iter().zip(series.increments.amounts(own.iter().map(|place| place.value(x))));
             let modelled = each.filter(|(place, _)| place.is_modelled);
-            amounts.extend(modelled.map(|(place, amount)| Amount { column: place.column, series, amount }));
+            amounts.extend(modelled.map(|(place, amount)| Amount { place: *place, series, amount }));
         }
+        amounts.sort_unstable_by_key(|one| one.place.column);
         amounts
     }
 
@@ -45,11 +46,11 @@ impl Likelihood for Sequence {
 
     fn layout(&self) -> Layout {
         let kinds: Vec<String> = self.series.iter().map(Series::describe).collect();
-        let modelled = |column: usize| {
-            let series = self.series.partition_point(|series| series.columns().end <= column);
-            Modelled { column, kind: kinds[series].clone() }
-        };
-        let modelled = self.modelled_columns().into_iter().map(modelled).collect();
+        let places = places(&self.series, &self.omitted).into_iter().filter(|place| place.is_modelled);
+        let mut modelled: Vec<Modelled> = places
+            .map(|place| Modelled { column: place.column, kind: kinds[place.series].clone() })
+            .collect();
+        modelled.sort_unstable_by_key(|one| one.column);
         Layout { modelled, omitted: self.omitted.clone(), summaries: Vec::new() }
     }
 
@@ -87,10 +88,11 @@ impl Likelihood for Sequence {
     }
 
     fn modelled(&self, x: &[f64]) -> Vec<ModelledValue> {
-        let value = |Amount { column, series, amount }: Amount| ModelledValue {
-            column,
-            value: x[column],
-            is_discrete: series.encoding.encode(amount).width > 0.0,
+        let value = |Amount { place, series, amount }: Amount| ModelledValue {
+            column: place.column,
+            value: x[place.column],
+            is_discrete: series.encoding.encode(amount).width > 0.0
+                || [place.limits.low, place.limits.high].contains(&amount),
             step: series.encoding.step(),
         };
         self.amounts(x).into_iter().map(value).collect()
@@ -99,7 +101,7 @@ impl Likelihood for Sequence {
     fn impossible(&self, x: &[f64]) -> Vec<usize> {
         let refused = self.amounts(x).into_iter().filter(|one| !one.series.encoding.admits(one.amount));
         let changed = self.omitted.iter().filter(|omitted| omitted.is_contradicted_by(x));
-        refused.map(|one| one.column).chain(changed.map(|omitted| omitted.column)).collect()
+        refused.map(|one| one.place.column).chain(changed.map(|omitted| omitted.column)).collect()
     }
 
     fn members(&self) -> Vec<Box<dyn Likelihood>> {
@@ -129,7 +131,7 @@ impl Likelihood for Sequence {
                 .conditionals
                 .iter()
                 .zip(&self.series)
-                .map(|(one, series)| one.worth(series.length))
+                .map(|(one, series)| one.worth(series.track.length))
                 .min(),
         }
     }

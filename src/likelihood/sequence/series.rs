@@ -1,10 +1,13 @@
-//! One output as a series: how its values are put on the real line, and which of its past is read.
+//! One output, or one of its channels, as a series: how its values are put on the real line, and which of its past is read.
 
-use std::ops::Range;
+use std::sync::Arc;
 
+use super::map::SiteMap;
 use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::Interval;
 use crate::likelihood::encoding::{EncodedValue, Encoding};
 use crate::likelihood::nn::{Unit, squash};
+use crate::problem::Channel;
 
 /// A series that never turns back is modelled by its steps, which have no edge at the last value.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,11 +69,56 @@ impl Increments {
     }
 }
 
-#[derive(Clone, Debug)]
-pub struct Series {
-    /// The series' first column of x.
-    pub first: usize,
+/// The earlier values that a value's networks read.
+#[derive(Clone)]
+pub enum Neighbourhood {
+    Lags(Vec<usize>),
+    Map(Arc<SiteMap>),
+    /// Rows in no order. `count` is the series that has their number, unless that is constant.
+    Catalogue {
+        count: Option<usize>,
+    },
+}
+
+/// Where a series lies in x.
+#[derive(Clone)]
+pub struct Track {
+    /// Among the columns of x.
+    pub channel: Channel,
     pub length: usize,
+    pub neighbourhood: Neighbourhood,
+    /// A value at its limit lies there or beyond. One for all sites, or one for each.
+    pub limits: Vec<Interval>,
+}
+
+impl Track {
+    pub fn map(&self) -> Option<&Arc<SiteMap>> {
+        if let Neighbourhood::Map(map) = &self.neighbourhood { Some(map) } else { None }
+    }
+
+    pub fn is_catalogue(&self) -> bool {
+        matches!(self.neighbourhood, Neighbourhood::Catalogue { .. })
+    }
+
+    fn site(&self, position: usize) -> usize {
+        self.map().map_or(position, |map| map.order[position])
+    }
+
+    /// The column of x at each position.
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        (0..self.length).map(|position| self.channel.position(self.site(position)))
+    }
+
+    pub fn limits_at(&self, position: usize) -> Interval {
+        self.limits[self.site(position) % self.limits.len()]
+    }
+}
+
+#[derive(Clone)]
+pub struct Series {
+    pub track: Track,
+    /// The first positions, whose values are read and not modelled.
+    pub given: usize,
     pub increments: Increments,
     /// The encoding of the amounts.
     pub encoding: Encoding,
@@ -80,9 +128,8 @@ pub struct Series {
     pub typical: f64,
     /// The correlation of neighbours, by which an innovation is told from a level.
     pub memory: f64,
-    pub lags: Vec<usize>,
     /// The other series whose past it reads.
-    pub neighbours: Vec<usize>,
+    pub others: Vec<usize>,
     /// Patterns over the positions that the simulations share, as a forcing inside the program gives them.
     pub forcing: Vec<Vec<f64>>,
     pub response: Option<PositionEffect>,
@@ -106,10 +153,6 @@ impl PositionEffect {
 }
 
 impl Series {
-    pub fn columns(&self) -> Range<usize> {
-        self.first..self.first + self.length
-    }
-
     pub fn cell(&self, last: f64, x: f64) -> EncodedValue {
         self.encoding.encode(self.increments.amount(last, x))
     }
@@ -118,7 +161,7 @@ impl Series {
     pub fn drop_impossible(&self, x: &mut Matrix, is_modelled: &[bool]) {
         for row in x.rows_mut() {
             let mut last = self.increments.origin();
-            for column in self.columns().filter(|column| is_modelled[*column]) {
+            for column in self.track.columns().filter(|column| is_modelled[*column]) {
                 let value = &mut row[column];
                 if !value.is_nan() && self.encoding.admits(self.increments.amount(last, *value)) {
                     last = *value;
@@ -141,7 +184,11 @@ impl Series {
     pub fn describe(&self) -> String {
         let kind = self.encoding.describe();
         match self.increments {
-            Increments::No if self.length == 1 => kind,
+            Increments::No if self.track.is_catalogue() => format!("the rows of a catalogue ({kind})"),
+            Increments::No if self.track.map().is_some() => {
+                format!("a map, by each value's neighbours ({kind})")
+            }
+            Increments::No if self.track.length == 1 => kind,
             Increments::No => format!("a sequence ({kind})"),
             Increments::Rising { .. } => format!("a rising sequence, by its steps ({kind})"),
             Increments::Falling { .. } => format!("a falling sequence, by its steps ({kind})"),

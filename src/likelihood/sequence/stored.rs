@@ -1,19 +1,26 @@
 //! A sequence form to and from its record.
 
+use std::sync::Arc;
+
 use super::affine::Regression;
-use super::series::{Increments, PositionEffect, Series};
+use super::map::{AbsentSites, SiteMap};
+use super::series::{Increments, Neighbourhood, PositionEffect, Series, Track};
 use super::{Sequence, SeriesNetworks};
+use crate::base::math::matrix::Matrix;
+use crate::base::math::stats::Interval;
 use crate::base::math::whitening::Whitening;
 use crate::likelihood::encoding::Encoding;
 use crate::likelihood::nn::Unit;
 use crate::likelihood::stored::{each, omissions_from, omissions_record};
-use crate::problem::Standardiser;
+use crate::problem::{Channel, Sites, Standardiser};
+use crate::store::record::v6::StoredNeighbourhood;
 use crate::store::record::{same_variants, v3};
 
 impl Sequence {
     pub(super) fn record(&self) -> v3::Sequence {
+        let record = |(index, one): (usize, &Series)| one.record(&self.series[..index]);
         v3::Sequence {
-            series: each(self.series.clone()),
+            series: self.series.iter().enumerate().map(record).collect(),
             conditionals: each(self.conditionals.clone()),
             omissions: omissions_record(&self.omitted),
             losses: (&self.losses).into(),
@@ -21,8 +28,12 @@ impl Sequence {
     }
 
     pub fn from_record(record: v3::Sequence, standardiser: &Standardiser) -> Self {
+        let mut series = Vec::new();
+        for one in record.series {
+            series.push(Series::from_record(one, &series));
+        }
         Self {
-            series: each(record.series),
+            series,
             conditionals: each(record.conditionals),
             omitted: omissions_from(record.omissions),
             losses: record.losses.into(),
@@ -31,71 +42,89 @@ impl Sequence {
     }
 }
 
-impl From<Series> for v3::Series {
-    fn from(series: Series) -> Self {
-        let Series {
-            first,
-            length,
-            increments,
-            encoding,
-            unit,
-            typical,
-            memory,
-            lags,
-            neighbours,
-            forcing,
-            response,
-        } = series;
-        let response = response.map(|PositionEffect { centre, slopes }| v3::Response { centre, slopes });
-        let (increments, unit, codes) =
-            (increments.into(), [unit.centre, unit.spread], encoding.codes_record());
-        Self {
-            first,
-            length,
-            increments,
-            encoding: (&encoding).into(),
-            codes,
-            unit,
-            typical,
-            memory,
-            lags,
-            neighbours,
-            forcing,
-            response,
+fn map_record(map: &Arc<SiteMap>, earlier: &[Series]) -> StoredNeighbourhood {
+    let shared = earlier.iter().position(|other| other.track.map().is_some_and(|own| Arc::ptr_eq(own, map)));
+    match (shared, &map.sites, map.absent.clone()) {
+        (Some(series), ..) => StoredNeighbourhood::SameAs(series),
+        (None, Sites::Grid(shape), absent) => StoredNeighbourhood::Grid { shape: shape.clone(), absent },
+        (None, sites, absent) => {
+            StoredNeighbourhood::Places { points: sites.points().rows().map(Vec::from).collect(), absent }
         }
     }
 }
 
-impl From<v3::Series> for Series {
-    fn from(series: v3::Series) -> Self {
-        let v3::Series {
-            first,
-            length,
-            increments,
-            encoding,
-            codes,
-            unit: [centre, spread],
-            typical,
-            memory,
+impl Series {
+    fn record(&self, earlier: &[Self]) -> v3::Series {
+        let Track { channel, length, neighbourhood, limits } = &self.track;
+        let (lags, neighbourhood) = match neighbourhood {
+            Neighbourhood::Lags(lags) => (lags.clone(), None),
+            Neighbourhood::Map(map) => (Vec::new(), Some(map_record(map, earlier))),
+            &Neighbourhood::Catalogue { count } => {
+                (Vec::new(), Some(StoredNeighbourhood::Catalogue { count }))
+            }
+        };
+        let ends = |own: &Interval| [own.low, own.high].map(|end| Some(end).filter(|end| end.is_finite()));
+        v3::Series {
+            first: channel.first,
+            length: *length,
+            increments: self.increments.into(),
+            encoding: (&self.encoding).into(),
+            codes: self.encoding.codes_record(),
+            unit: [self.unit.centre, self.unit.spread],
+            typical: self.typical,
+            memory: self.memory,
             lags,
-            neighbours,
-            forcing,
-            response,
-        } = series;
-        let response = response.map(|v3::Response { centre, slopes }| PositionEffect { centre, slopes });
-        let (encoding, unit) = (Encoding::from(encoding).with_codes(codes), Unit { centre, spread });
+            neighbours: self.others.clone(),
+            forcing: self.forcing.clone(),
+            response: self
+                .response
+                .clone()
+                .map(|PositionEffect { centre, slopes }| v3::Response { centre, slopes }),
+            stride: Some(channel.stride).filter(|stride| *stride > 1),
+            neighbourhood,
+            limits: if limits[..] == [Interval::EVERYTHING] {
+                Vec::new()
+            } else {
+                limits.iter().map(ends).collect()
+            },
+        }
+    }
+
+    fn from_record(record: v3::Series, earlier: &[Self]) -> Self {
+        let map =
+            |sites, absent| Neighbourhood::Map(Arc::new(SiteMap::new(sites, absent, AbsentSites::LeftOut)));
+        let neighbourhood = match record.neighbourhood {
+            None => Neighbourhood::Lags(record.lags),
+            Some(StoredNeighbourhood::Grid { shape, absent }) => map(Sites::Grid(shape), absent),
+            Some(StoredNeighbourhood::Places { points, absent }) => {
+                map(Sites::Places(Matrix::from_rows(points[0].len(), points)), absent)
+            }
+            Some(StoredNeighbourhood::SameAs(series)) => earlier[series].track.neighbourhood.clone(),
+            Some(StoredNeighbourhood::Catalogue { count }) => Neighbourhood::Catalogue { count },
+        };
+        let interval = |[low, high]: [Option<f64>; 2]| Interval {
+            low: low.unwrap_or(f64::NEG_INFINITY),
+            high: high.unwrap_or(f64::INFINITY),
+        };
+        let limits = if record.limits.is_empty() { vec![[None; 2]] } else { record.limits };
         Self {
-            first,
-            length,
-            increments: increments.into(),
-            encoding,
-            unit,
-            typical,
-            memory,
-            lags,
-            neighbours,
-            forcing,
-            response,
+            track: Track {
+                channel: Channel { first: record.first, stride: record.stride.unwrap_or(1) },
+                length: record.length,
+                neighbourhood,
+                limits: limits.into_iter().map(interval).collect(),
+            },
+            given: 0,
+            increments: record.increments.into(),
+            encoding: Encoding::from(record.encoding).with_codes(record.codes),
+            unit: Unit { centre: record.unit[0], spread: record.unit[1] },
+            typical: record.typical,
+            memory: record.memory,
+            others: record.neighbours,
+            forcing: record.forcing,
+            response: record
+                .response
+                .map(|v3::Response { centre, slopes }| PositionEffect { centre, slopes }),
         }
     }
 }

@@ -1,14 +1,13 @@
 //! Works out from the simulations what each series is like: its kind, its delays, and any forcing.
 
-use std::ops::Range;
-
 use super::affine;
 use super::affine::Regression;
-use super::series::{Increments, PositionEffect, Series};
+use super::series::{Increments, Neighbourhood, PositionEffect, Series, Track};
+use super::tracks::NEAR_LAGS;
 use crate::base::math::linalg::{self, Eigen};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::regression::{LeastSquares, chi_squared_score};
-use crate::base::math::stats;
+use crate::base::math::stats::{self, Interval};
 use crate::base::math::whitening::Moments;
 use crate::base::math::whitening::Whitening;
 use crate::base::seed::stratified;
@@ -18,10 +17,12 @@ use crate::likelihood::training_set::TrainingSet;
 use crate::likelihood::{Omission, kind};
 use crate::problem::Kind;
 
-/// Lags that are always read. Longer ones, up to the next, are read if a test finds that they matter.
-const NEAR_LAGS: usize = 8;
+/// Longer lags than the near ones, up to this, are read if a test finds that they matter.
 const LONGEST_LAG: usize = 100;
 const MOST_FAR_LAGS: usize = 6;
+/// If so many of the lags up to the next matter, the series has a long memory, and all of those are read.
+const FEWEST_OF_LONG_MEMORY: usize = 4;
+const LONG_MEMORY: usize = 32;
 const SIGNIFICANT: f64 = 5.0;
 const MOST_PATTERNS: usize = 8;
 /// A pattern of forcing has this many times the largest variance that chance gives.
@@ -31,10 +32,13 @@ const RESPONSE_MARGIN: f64 = 1.0;
 /// Values that a regression or a test looks at, and that the search for patterns does.
 const MOST_SAMPLED: usize = 30_000;
 const MOST_IN_PATTERNS: usize = 1_000_000;
+/// Patterns need this many simulations, unless those would have more than the next number of values.
+const FEWEST_FOR_PATTERNS: usize = 200;
+const MOST_COPIED: usize = 4_000_000;
 
 /// An output's place in x, and what the user says of it.
 pub struct OutputColumns<'a> {
-    pub columns: Range<usize>,
+    pub track: &'a Track,
     pub kind: Option<Kind>,
     /// Whether each column of x is modelled.
     pub is_modelled: &'a [bool],
@@ -42,24 +46,26 @@ pub struct OutputColumns<'a> {
 
 impl OutputColumns<'_> {
     fn values<'b>(&'b self, x: &'b [f64]) -> impl Iterator<Item = f64> + 'b {
-        self.columns.clone().map(|column| if self.is_modelled[column] { x[column] } else { f64::NAN })
+        self.track.columns().map(|column| if self.is_modelled[column] { x[column] } else { f64::NAN })
     }
 
     /// With its kind alone, which is settled on every success. `observed` must be possible too.
     pub fn series(&self, data: &TrainingSet, observed: &Matrix) -> Result<Series, Omission> {
-        let (increments, length) = (self.increments(&data.x, observed), self.columns.len());
-        let amounts = |x: &Matrix| {
-            Matrix::from_rows(
-                length,
-                x.rows().map(|x| increments.amounts(self.values(x)).collect::<Vec<_>>()),
-            )
+        let (increments, length) = (self.increments(&data.x, observed), self.track.length);
+        let amounts = |x: &[f64]| increments.amounts(self.values(x)).collect::<Vec<_>>();
+        let rows: Vec<usize> = stratified(data.x.height(), (MOST_COPIED / length).max(20)).collect();
+        let simulated = Matrix::from_rows(length, rows.iter().map(|row| amounts(data.x.row(*row))));
+        let observed = Matrix::from_rows(length, observed.rows().map(amounts));
+        // A value at its limit says nothing of the kind of the others.
+        let is_measured = |index: &usize| {
+            let (value, limits) = (simulated.values()[*index], self.track.limits_at(index % length));
+            !value.is_nan() && value != limits.low && value != limits.high
         };
-        let (simulated, observed) = (amounts(&data.x), amounts(observed));
-        let sampled: Vec<usize> = stratified(simulated.values().len(), MOST_SAMPLED)
-            .filter(|index| !simulated.values()[*index].is_nan())
-            .collect();
+        let sampled: Vec<usize> =
+            stratified(simulated.values().len(), MOST_SAMPLED).filter(is_measured).collect();
         let values: Vec<f64> = sampled.iter().map(|index| simulated.values()[*index]).collect();
-        let (low, high) = stats::range(simulated.values());
+        let ends = data.x.rows().flat_map(|x| <[f64; 2]>::from(stats::range(&amounts(x))));
+        let (low, high) = stats::range(&Vec::from_iter(ends.filter(|end| end.is_finite())));
         let expected: Vec<f64> =
             observed.values().iter().copied().filter(|value| !value.is_nan()).chain([low, high]).collect();
 
@@ -78,7 +84,7 @@ impl OutputColumns<'_> {
             let warped = [Warp::Identity, Warp::Root { offset: 0.0 }, logarithm]
                 .map(|warp| warp.apply(before.unwrap_or(typical)));
             let place = [(index % length) as f64, f64::from(before.is_none())];
-            [data.context.row(index / length), &warped, &place].concat()
+            [data.context.row(rows[index / length]), &warped, &place].concat()
         };
         let context = Matrix::from_rows(data.context.width() + 5, sampled.iter().map(predictors));
         if values.is_empty() {
@@ -88,15 +94,14 @@ impl OutputColumns<'_> {
             kind::detect(&values, &sampled, &expected, self.kind, &context, &LeastSquares::new(&context))?;
         let measured: Vec<f64> = sorted.into_iter().filter(|value| !encoding.is_code(*value)).collect();
         Ok(Series {
-            first: self.columns.start,
-            length,
+            track: self.track.clone(),
+            given: 0,
             increments,
             typical: stats::quantile(&measured, 0.5),
             encoding,
             unit: Unit { centre: 0.0, spread: 1.0 },
             memory: 0.0,
-            lags: (1..length.min(NEAR_LAGS + 1)).collect(),
-            neighbours: Vec::new(),
+            others: Vec::new(),
             forcing: Vec::new(),
             response: None,
         })
@@ -107,7 +112,10 @@ impl OutputColumns<'_> {
         let present = |x| self.values(x).filter(|value| !value.is_nan());
         let goes = |way: fn(&f64, &f64) -> bool| rows().all(|x| present(x).is_sorted_by(way));
         let (low, high) = stats::range(&rows().filter_map(|x| present(x).next()).collect::<Vec<_>>());
-        if self.kind.is_some() || present(simulated.row(0)).count() < 3 || low >= high {
+        let is_plain = matches!(self.track.neighbourhood, Neighbourhood::Lags(_))
+            && self.track.limits == [Interval::EVERYTHING]
+            && self.kind.is_none();
+        if !is_plain || present(simulated.row(0)).count() < 3 || low >= high {
             Increments::No
         } else if goes(|a, b| a <= b) {
             Increments::Rising {
@@ -120,26 +128,43 @@ impl OutputColumns<'_> {
         }
     }
 
+    /// The nearest earlier positions. The first stands in for any that there are not.
+    fn parents(&self, position: usize) -> Vec<usize> {
+        match self.track.map() {
+            Some(map) => map.parents(position).chain(std::iter::repeat(0)).take(NEAR_LAGS).collect(),
+            None => {
+                (1..self.track.length.min(NEAR_LAGS + 1)).map(|lag| position.saturating_sub(lag)).collect()
+            }
+        }
+    }
+
     /// Fits the rest of a series to the simulations that will be trained on.
     pub fn complete(&self, series: &mut Series, data: &TrainingSet) {
-        let data = data.sample((MOST_IN_PATTERNS / series.length).max(200));
+        let length = self.track.length;
+        let data =
+            data.sample((MOST_IN_PATTERNS / length).max(FEWEST_FOR_PATTERNS.min(MOST_COPIED / length)));
         let centres = data.x.rows().flat_map(|x| series.increments.amounts(self.values(x)));
         let centres: Vec<f64> = centres
             .map(|amount| if amount.is_nan() { amount } else { series.encoding.encode(amount).centre })
             .collect();
         series.unit =
             Unit::of(&centres.iter().copied().filter(|centre| !centre.is_nan()).collect::<Vec<_>>());
-        if series.length == 1 {
+        if length == 1 || self.track.is_catalogue() {
             return;
         }
         let standardised = centres.iter().map(|centre| (centre - series.unit.centre) / series.unit.spread);
-        let values = Matrix::from_values(series.length, standardised.collect());
-        let pairs = values.rows().flat_map(|row| row.windows(2)).map(|pair| (pair[0] - pair[1]).powi(2));
+        let values = Matrix::from_values(length, standardised.collect());
+        let parents = Vec::from_iter((0..length).map(|position| self.parents(position)));
+        let steps =
+            |row: &[f64]| Vec::from_iter((1..length).map(|at| (row[at] - row[parents[at][0]]).powi(2)));
+        let pairs = values.rows().flat_map(steps);
         let half_square = 0.5 * stats::mean(&pairs.filter(|square| !square.is_nan()).collect::<Vec<_>>());
         series.memory = if half_square.is_nan() { 0.0 } else { (1.0 - half_square).clamp(-0.9, 0.9999) };
 
-        let linear = LagRegression::new(values, &data.context, &series.lags);
-        series.lags.extend(linear.far_lags());
+        let linear = LagRegression::new(values, &data.context, &parents);
+        if let Neighbourhood::Lags(lags) = &mut series.track.neighbourhood {
+            lags.extend(linear.far_lags());
+        }
         if let Some(patterns) = linear.patterns() {
             (series.forcing, series.response) = (patterns.forcing(), patterns.response(&linear.by_context));
         }
@@ -157,26 +182,26 @@ struct LagRegression {
 }
 
 impl LagRegression {
-    fn new(mut values: Matrix, context: &Matrix, lags: &[usize]) -> Self {
+    fn new(mut values: Matrix, context: &Matrix, parents: &[Vec<usize>]) -> Self {
         let (length, is_gap): (usize, Vec<bool>) =
             (values.width(), values.values().iter().map(|value| value.is_nan()).collect());
         for row in values.rows_mut() {
             for at in 0..length {
                 if row[at].is_nan() {
-                    row[at] = if at == 0 { 0.0 } else { row[at - 1] };
+                    row[at] = if at == 0 { 0.0 } else { row[parents[at][0]] };
                 }
             }
         }
         let lagged = |index: usize| -> Vec<f64> {
             let (row, at) = (values.row(index / length), index % length);
-            lags.iter().map(|lag| if at == 0 { 0.0 } else { row[at.saturating_sub(*lag)] }).collect()
+            parents[at].iter().map(|parent| if at == 0 { 0.0 } else { row[*parent] }).collect()
         };
         let sampled: Vec<usize> =
             stratified(values.values().len(), MOST_SAMPLED).filter(|index| !is_gap[*index]).collect();
         let row = |index: &usize| {
             [context.row(index / length), &lagged(*index), &[values.values()[*index]]].concat()
         };
-        let (first_lag, response) = (context.width(), context.width() + lags.len());
+        let (first_lag, response) = (context.width(), context.width() + parents[0].len());
         let moments = Moments::of(Matrix::from_rows(response + 1, sampled.iter().map(row)));
         let regression = Regression::fit(&moments, first_lag, 0.0);
         let [by_context, by_lags] =
@@ -230,13 +255,13 @@ impl LagRegression {
         let mut scored: Vec<(f64, usize)> =
             (NEAR_LAGS + 1..=LONGEST_LAG.min(length / 2)).map(|lag| (score(lag), lag)).collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut lags: Vec<usize> = scored
-            .iter()
-            .take(MOST_FAR_LAGS)
-            .filter(|(score, _)| *score > SIGNIFICANT)
-            .map(|(_, lag)| *lag)
-            .collect();
+        let significant = scored.iter().filter(|(score, _)| *score > SIGNIFICANT).map(|(_, lag)| *lag);
+        let mut lags: Vec<usize> = significant.clone().take(MOST_FAR_LAGS).collect();
+        if significant.filter(|lag| *lag <= LONG_MEMORY).count() >= FEWEST_OF_LONG_MEMORY {
+            lags.extend(NEAR_LAGS + 1..=LONG_MEMORY.min(length / 2));
+        }
         lags.sort_unstable();
+        lags.dedup();
         lags
     }
 

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand_distr::Poisson;
 
-use super::series::Increments;
+use super::series::{Increments, Neighbourhood};
 use super::{Sequence, SequenceTrainer};
 use crate::base::event::Stop;
 use crate::base::math::matrix::Matrix;
@@ -27,6 +27,13 @@ fn fitted(length: usize, next: impl Fn(f64, &[f64], &mut Rng) -> f64) -> (Sequen
         .fit(&Vec::from_iter(0..400), testing::brief(&stop))
         .unwrap();
     (sequence, data.inputs, data.successes.x)
+}
+
+fn lags_of(sequence: &Sequence) -> &[usize] {
+    let Neighbourhood::Lags(lags) = &sequence.series[0].track.neighbourhood else {
+        panic!("it is no series")
+    };
+    lags
 }
 
 fn lag(values: &[f64], lag: usize) -> f64 {
@@ -75,9 +82,9 @@ fn the_probabilities_of_a_last_count_sum_to_that_of_a_gap() {
 #[test]
 fn a_long_delay_is_found_though_its_sign_depends_on_theta() {
     let (delayed, ..) = fitted(90, |theta, past, rng| 0.6 * theta.tanh() * lag(past, 24) + normal(rng));
-    assert!(delayed.series[0].lags.contains(&24), "{:?}", delayed.series[0].lags);
+    assert!(lags_of(&delayed).contains(&24), "{:?}", lags_of(&delayed));
     let (plain, ..) = fitted(40, |theta, _, rng| theta + normal(rng));
-    assert_eq!(plain.series[0].lags, Vec::from_iter(1..=8));
+    assert_eq!(lags_of(&plain), Vec::from_iter(1..=8));
     assert!(plain.series[0].forcing.is_empty() && plain.series[0].response.is_none());
 }
 

@@ -5,7 +5,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::affine;
-use super::history::{self, SeriesHistory};
+use super::features::Past;
+use super::history::SeriesHistory;
 use super::series::Series;
 use super::{Place, Sequence, places};
 use crate::base::math::matrix::Matrix;
@@ -25,6 +26,8 @@ struct PositionStep<'a> {
     expected: &'a [f64],
     unit: f64,
     lasts: &'a [f64],
+    /// Whether the row's catalogue has ended.
+    is_past_end: &'a [bool],
     /// The value in each row, for the visitor to fill.
     values: &'a mut [f64],
 }
@@ -32,8 +35,8 @@ struct PositionStep<'a> {
 impl PositionStep<'_> {
     /// Takes the value from a row of x.
     fn observe(&mut self, lane: usize, x: &[f64]) -> EncodedValue {
-        self.values[lane] = x[self.place.column];
-        self.series.cell(self.lasts[lane], self.values[lane])
+        self.values[lane] = self.place.value(x);
+        self.place.cell(self.series, self.lasts[lane], self.values[lane])
     }
 
     /// Takes each lane's value from its row of x, and returns their log densities.
@@ -52,25 +55,35 @@ impl PositionStep<'_> {
 
     fn value_of(&self, lane: usize, residual: f64) -> f64 {
         let amount = self.series.encoding.decode(self.expected[lane] + self.unit * residual);
-        self.series.increments.value(self.lasts[lane], amount)
+        let value = self.place.censored(self.series.increments.value(self.lasts[lane], amount));
+        if self.is_past_end[lane] { f64::NAN } else { value }
     }
 }
 
 impl Sequence {
-    /// Visits the modelled values in order, for at most a block of rows.
-    fn walk(&self, context: &Matrix, rows: Range<usize>, mut visit: impl FnMut(PositionStep)) {
+    /// Visits the modelled values in order, for at most a block of rows. `given` has those that are only read.
+    fn walk(&self, context: &Matrix, rows: Range<usize>, given: &[f64], mut visit: impl FnMut(PositionStep)) {
         let mut histories = vec![SeriesHistory::of_each(&self.series); rows.len()];
         let (mut heads, mut features) = (Heads::default(), Vec::new());
         let (mut expected, mut values) = (vec![0.0; rows.len()], vec![0.0; rows.len()]);
         for place in places(&self.series, &self.omitted) {
             let (series, conditional) = (&self.series[place.series], &self.conditionals[place.series]);
             values.fill(f64::NAN);
-            if place.is_modelled {
+            let has_ended = |row: &Vec<SeriesHistory>| {
+                series
+                    .count()
+                    .is_some_and(|count| !row[count].is_blank() && row[count].last <= place.position as f64)
+            };
+            let is_past_end: Vec<bool> = histories.iter().map(has_ended).collect();
+            if place.position < series.given {
+                values.fill(place.value(given));
+            } else if place.is_modelled && is_past_end.contains(&false) {
                 Block::with(conditional.members[0].shape, |block| {
                     let lines = block.lines().0;
                     lines.fill(0.0);
                     for (lane, row) in rows.clone().enumerate() {
-                        history::features(&self.series, &histories[lane], place.series, &mut features);
+                        Past { series: &self.series, histories: &histories[lane], own: place.series }
+                            .features(&mut features);
                         let response = series.responding(place.position, context.row(row));
                         let (context, features) = (
                             conditional.context.centred(context.row(row)),
@@ -94,6 +107,7 @@ impl Sequence {
                     expected: &expected,
                     unit,
                     lasts: &lasts,
+                    is_past_end: &is_past_end,
                     values: &mut values,
                 });
             }
@@ -117,12 +131,15 @@ impl Sequence {
     pub(super) fn modelled_columns(&self) -> Vec<usize> {
         let is_modelled =
             |column: &usize| self.omitted.binary_search_by_key(column, |omitted| omitted.column).is_err();
-        self.series.iter().flat_map(Series::columns).filter(is_modelled).collect()
+        let mut columns: Vec<usize> =
+            self.series.iter().flat_map(|one| one.track.columns()).filter(is_modelled).collect();
+        columns.sort_unstable();
+        columns
     }
 
     pub(super) fn log_densities(&self, context: &Matrix, x: &Matrix) -> Vec<f64> {
         let fill = |rows: Range<usize>, totals: &mut Matrix| {
-            self.walk(context, rows.clone(), |mut step| {
+            self.walk(context, rows.clone(), &[], |mut step| {
                 stats::add_scaled(
                     totals.values_mut(),
                     1.0,
@@ -136,7 +153,7 @@ impl Sequence {
     pub(super) fn scores(&self, context: &Matrix, x: &Matrix) -> Matrix {
         let columns = self.modelled_columns();
         Self::by_blocks(context.height(), columns.len(), |rows, z| {
-            self.walk(context, rows.clone(), |mut step| {
+            self.walk(context, rows.clone(), &[], |mut step| {
                 let position = columns.partition_point(|column| *column < step.place.column);
                 for (lane, row) in rows.clone().enumerate() {
                     let cell = step.observe(lane, x.row(row));
@@ -151,9 +168,10 @@ impl Sequence {
     pub(super) fn values(&self, context: &Matrix, z: &Matrix) -> Matrix {
         let columns = self.modelled_columns();
         Self::by_blocks(context.height(), columns.len(), |rows, x| {
-            self.walk(context, rows.clone(), |step| {
+            x.values_mut().fill(f64::NAN);
+            self.walk(context, rows.clone(), &[], |step| {
                 let position = columns.partition_point(|column| *column < step.place.column);
-                for (lane, row) in rows.clone().enumerate() {
+                for (lane, row) in rows.clone().enumerate().filter(|(lane, _)| !step.is_past_end[*lane]) {
                     let residual = GaussianMixture::of_heads(step.heads, lane).invert(z.row(row)[position]);
                     step.values[lane] = step.value_of(lane, residual);
                     x.row_mut(lane)[position] = step.values[lane];
@@ -166,7 +184,7 @@ impl Sequence {
     pub(super) fn visit_values(&self, context: &Matrix, x: &[f64], visit: ValueVisitor) {
         for first in (0..context.height()).step_by(LANES) {
             let rows = first..context.height().min(first + LANES);
-            self.walk(context, rows.clone(), |mut step| {
+            self.walk(context, rows.clone(), x, |mut step| {
                 let logs = step.log_densities(|_| x);
                 for (lane, row) in rows.clone().enumerate() {
                     let other = visit(ValueStep {

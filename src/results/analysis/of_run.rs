@@ -55,7 +55,7 @@ pub fn of_run(context: RunContext, ledger: &Ledger, last: FinalFit) -> Result<An
     let pool = nearest(&data, &log_likelihoods, nearness.floor);
     let explosions = match plan.settings.is_amortized(profile) {
         true => Explosions::default(),
-        false => Explosions::find(&data.successes.x, observation),
+        false => Explosions::find(&data, observation),
     };
     let details = Details {
         stages: history.iter().map(|progress| progress.posterior.clone()).collect(),

@@ -19,6 +19,9 @@ const PREDICTIVE_DRAWS: usize = 500;
 const PREDICTIVE_ROWS: usize = 120_000;
 /// With a long series there are fewer predictive draws too, so that they hold this many values, or one for each chain.
 const PREDICTIVE_VALUES: usize = 200_000;
+/// A large image has not even that many: only so many values, or the last number of draws.
+const MOST_PREDICTIVE_VALUES: usize = 1_000_000;
+const FEWEST_PREDICTIVE_DRAWS: usize = 12;
 
 pub struct Results<'a> {
     pub problem: &'a Problem,
@@ -70,7 +73,9 @@ impl<'a> Results<'a> {
         );
 
         let length = draws.height() / chains;
-        let by_values = (PREDICTIVE_VALUES / observation.trials.values().len()).max(chains);
+        let values = observation.trials.values().len();
+        let fewest = chains.min((MOST_PREDICTIVE_VALUES / values).max(FEWEST_PREDICTIVE_DRAWS));
+        let by_values = (PREDICTIVE_VALUES / values).max(fewest);
         let wanted =
             (PREDICTIVE_ROWS / observation.trials.height()).min(by_values).clamp(1, PREDICTIVE_DRAWS);
         let (predictive_chains, predictive_draws) = (chains.min(wanted), (wanted / chains).clamp(1, length));
@@ -110,9 +115,14 @@ impl<'a> Results<'a> {
             .is_some_and(|output| !measurement.is_summarised(output))
     }
 
+    /// Whether an observable is the rows of a catalogue.
+    pub fn is_catalogue(&self, name: &str) -> bool {
+        self.problem.measurement.observables.iter().any(|one| one.name == name && one.is_catalogue())
+    }
+
     /// Those of the observable of this name, which has `length` values. A summary has none.
     pub fn coordinates(&self, name: &str, length: usize) -> Coordinates {
-        if self.is_output(name) {
+        if self.is_output(name) || self.is_catalogue(name) {
             self.problem.coordinates_of(name, length)
         } else {
             Coordinates::default().fitted_to(length)

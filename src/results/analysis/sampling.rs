@@ -123,7 +123,12 @@ impl Analyser<'_> {
             outliers: outliers.as_ref().map(OutlierTable::notable).unwrap_or_default(),
             evidence: Evidence::new(drawn.evidence, posterior, checked.unwrap_or(posterior), thetas, &errors),
             failures: Failures::default(),
-            notes: checks::notes(&layout, &outputs, &observation.lacking(), &surrogate.region),
+            notes: checks::notes(
+                &layout,
+                &outputs,
+                &observation.unobserved(&problem.measurement),
+                &surrogate.region,
+            ),
             checks: Vec::new(),
             warnings: Vec::new(),
         };

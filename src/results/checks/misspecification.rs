@@ -12,7 +12,7 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::base::seed::stratified;
 use crate::base::warning::Code;
-use crate::likelihood::{Likelihood, Omission, Surrogate};
+use crate::likelihood::{Likelihood, Oddity, Omission, Surrogate};
 use crate::posterior::Posterior;
 use crate::problem::{Joint, ValueName, name_ranges};
 
@@ -59,6 +59,7 @@ pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[ValueName]) -> Re
     };
     let mut results =
         vec![unmatched(&Vec::from_iter(BTreeSet::from_iter(columns.iter().copied())), names, &place)];
+    results.extend(texture(posterior));
     if has_trials && columns.is_empty() && !likelihood.profile().has_exact_noise {
         results.push(trials::impossible(
             &rare.iter().map(|one| one.value).collect::<Vec<_>>(),
@@ -67,6 +68,28 @@ pub fn learnt(posterior: &Posterior, thetas: &Matrix, names: &[ValueName]) -> Re
         ));
     }
     Ok(results)
+}
+
+/// Whether the observed images and maps look like the simulations'. `None` if there are none to judge.
+fn texture(Posterior { surrogate, observation, joint, .. }: &Posterior) -> Option<CheckResult> {
+    let measurement = &joint.problem.measurement;
+    let oddities = surrogate.region.oddities(measurement, observation).into_iter();
+    let Oddity { observable, trial, statistic, size, limit } =
+        oddities.max_by(|a, b| (a.size / a.limit).total_cmp(&(b.size / b.limit)))?;
+    let which =
+        if observation.trials.height() > 1 { format!(" in trial {}", trial + 1) } else { String::new() };
+    let message = format!(
+        "No simulation looks like the observed `{}`{which}: by {statistic}, it lies {size:.0} sd from those that are most like it. \
+         So the posterior should not be trusted. Check its units, the order of its values, and whether the simulator has all of its noise.",
+        measurement.observables[observable].name
+    );
+    Some(CheckResult::new(
+        Code::Misspecified,
+        "how far a map's texture is from the simulations', in sd",
+        size,
+        limit,
+        message,
+    ))
 }
 
 /// The values that the likelihood rules out, or that lie far from all that a flow was trained on.

@@ -33,7 +33,7 @@ pub fn notes(layout: &Layout, names: &[ValueName], lacking: &[bool], region: &Re
             }
             Omission::Summarised => (
                 Note::LearntSummaries,
-                "a series whose learnt summaries are modelled in its place".to_owned(),
+                "a series or an image whose learnt summaries are modelled in its place".to_owned(),
             ),
             Omission::Ignored if lacking[*column] => (Note::Missing, MISSING.to_owned()),
             Omission::Ignored => (Note::Ignored, "ignored in training".to_owned()),

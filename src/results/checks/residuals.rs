@@ -48,8 +48,7 @@ pub fn test(posterior: &Posterior, thetas: &Matrix, has_suspects: bool) -> Resul
 
     let mut results = Vec::new();
     for (observable, columns) in measurement.observables.iter().zip(observation.columns()) {
-        let own =
-            measurement.outputs.iter().enumerate().find(|(index, _)| observable.expression.is_output(*index));
+        let own = measurement.outputs.iter().enumerate().find(|(index, _)| observable.is_output(*index));
         let Some(noise) = own.and_then(|(_, output)| output.noise.as_ref()) else { continue };
         let columns: Vec<usize> = columns.collect();
         let scores = ResidualScores {

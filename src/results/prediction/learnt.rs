@@ -13,6 +13,8 @@ const FEWEST_ROWS: usize = 1000;
 /// The most values in the table, unless that would leave it fewer rows: if there are `predictions`, and if there are none.
 const MOST_VALUES: usize = 2_000_000;
 const MOST_UNASKED: usize = 400_000;
+/// The table of a very large output has fewer rows still.
+const MOST_VALUES_OF_ANY: usize = 25_000_000;
 /// The largest error of a prediction, in its posterior sd.
 const MOST_ERROR: f64 = 0.3;
 const LEAST_COVERAGE: f64 = 0.8;
@@ -40,6 +42,7 @@ impl Predictor<'_> {
         let width = self.joint.width()
             + example.map_or(observation.trials.width(), |lists| lists.iter().map(Vec::len).sum());
         let wanted = (if is_asked { MOST_VALUES } else { MOST_UNASKED } / width).max(FEWEST_ROWS);
+        let wanted = wanted.min(MOST_VALUES_OF_ANY / width);
         let selection = DrawSelection::by_chain(wanted, draws.height(), chains, observation.trials.height());
         let queries = selection.inputs(self.joint, draws);
         let mut parts = self.parts(&queries, is_asked)?;

@@ -8,6 +8,7 @@ mod conditional;
 mod continuation;
 mod draws;
 mod features;
+mod forecaster;
 mod learnt;
 mod nearby;
 mod predictor;

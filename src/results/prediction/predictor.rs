@@ -110,7 +110,7 @@ impl<'a> Predictor<'a> {
                 (setting.nearby.length_of(position), self.is_deterministic(&setting, position));
             let is_summarised = position < outputs && self.joint.problem.measurement.is_summarised(position);
             let is_fit = share >= LEAST_SHARE
-                && length <= limits::OUTPUTS
+                && length <= limits::PREDICTED
                 && (!is_summarised || (is_deterministic && is_asked));
             let follows = matches!(one.source, PredictandSource::Expression(_))
                 && one.operands(position).iter().all(|at| is_known[*at]);

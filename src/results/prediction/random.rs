@@ -1,9 +1,11 @@
-//! Draws the values that θ does not fix, given the data: the future of a series by a sequence, and any other by a flow.
+//! Draws the values that θ does not fix, given the data: the future of a series and the gaps of a map by a
+//! sequence, and any other by a flow.
 
 use super::conditional::{self, PredictiveFlows};
 use super::continuation::{Continuation, Continued};
 use super::draws::{FEWEST_RUNS, Method, PredictandDraws};
 use super::features::Features;
+use super::forecaster::Teaching;
 use super::nearby::NearbyRuns;
 use crate::base::error::Result;
 use crate::base::event::{Event, Stop};
@@ -51,23 +53,16 @@ impl RandomDraws<'_> {
             return Ok(());
         }
         let predictands = random.iter().map(|one| one.predictand).collect();
-        let continuation = Continuation {
-            joint,
-            nearby,
-            runs: &runs,
-            random: predictands,
-            seed: seed.child("continued", 0),
-            stop,
-        };
+        let teaching = Teaching { joint, nearby, runs: &runs, seed: seed.child("continued", 0), stop };
+        let continuation = Continuation { teaching, random: predictands };
         for Continued { predictand, positions, values, error, coverage } in continuation.draw(self.queries)? {
             let part = &mut parts[predictand];
-            part.values
-                .rows_mut()
-                .zip(values.rows())
-                .for_each(|(row, own)| row[positions.clone()].copy_from_slice(own));
+            for (row, own) in part.values.rows_mut().zip(values.rows()) {
+                positions.iter().zip(own).for_each(|(at, value)| row[*at] = *value);
+            }
             (part.method, part.error, part.coverage) = (Method::Sequence, Some(error), Some(coverage));
             let own = random.iter_mut().filter(|one| one.predictand == predictand);
-            own.for_each(|one| one.positions.retain(|at| !positions.contains(at)));
+            own.for_each(|one| one.positions.retain(|at| positions.binary_search(at).is_err()));
         }
         random.retain(|one| !one.positions.is_empty());
         if !random.is_empty() {

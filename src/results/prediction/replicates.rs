@@ -45,7 +45,7 @@ impl Predictor<'_> {
         let measurement = self.data.measurement;
         let emulate = |output: usize| {
             let (length, share) = setting.nearby.length_of(output);
-            let is_fit = share == 1.0 && length <= crate::base::limits::OUTPUTS;
+            let is_fit = share == 1.0 && length <= crate::base::limits::PREDICTED;
             is_fit
                 .then(|| self.emulate(setting, output, length))
                 .filter(|part| part.method == Method::Emulator)

@@ -5,11 +5,32 @@ use plotters::style::RGBColor;
 use super::axis::Axis;
 use super::figure::{Panel, PlotMark};
 use crate::base::math::stats;
-use crate::problem::{Domain, Levels};
+use crate::problem::{Coordinates, Domain, Field, Levels, Sites};
 
 /// A larger image is drawn as the means of blocks.
 const MOST_PIXELS: usize = 64;
 const SHADES: f64 = 24.0;
+
+/// The values of an array that are drawn: those of its first channel, if it has several.
+pub struct Picture {
+    pub shape: Vec<usize>,
+    pub positions: Vec<usize>,
+}
+
+impl Picture {
+    pub fn of(coordinates: &Coordinates) -> Option<Self> {
+        let length = coordinates.shape.iter().product();
+        (coordinates.shape.len() > 1 && coordinates.catalogue.is_none()).then(|| {
+            match Field::of(coordinates, length) {
+                Field { sites: Sites::Grid(shape), channels } => Self {
+                    positions: (0..shape.iter().product()).map(|site| channels[0].position(site)).collect(),
+                    shape,
+                },
+                _ => Self { shape: coordinates.shape.clone(), positions: (0..length).collect() },
+            }
+        })
+    }
+}
 
 /// From dark at the least of `scale` to light at its greatest.
 pub fn image_of_values(name: &str, shape: &[usize], values: &[f64], scale: &[f64]) -> Panel {

@@ -4,7 +4,7 @@ use plotters::style::RGBColor;
 
 use super::axis::{Axis, shortened};
 use super::figure::{BLUE, Figure, ORANGE, Panel, PlotMark, Points};
-use super::image::{image, image_of_values};
+use super::image::{Picture, image, image_of_values};
 use super::predictive::Predictive;
 use crate::base::math::stats;
 use crate::problem::{Coordinates, Locations};
@@ -88,8 +88,10 @@ fn map_of(name: &str, coordinates: &Coordinates, places: &Locations, residuals: 
 /// For each output that has a shape: the data, the predicted median and the residuals.
 pub fn images(results: &Results, predictive: &Predictive) -> Option<Figure> {
     let three = |(name, columns): (&str, std::ops::Range<usize>)| {
-        let shape = Some(results.coordinates(name, columns.len()).shape).filter(|shape| shape.len() > 1)?;
-        let of_each = |value: &dyn Fn(usize) -> f64| columns.clone().map(value).collect::<Vec<f64>>();
+        let Picture { shape, positions } = Picture::of(&results.coordinates(name, columns.len()))?;
+        let of_each = |value: &dyn Fn(usize) -> f64| {
+            Vec::from_iter(positions.iter().map(|at| value(columns.start + at)))
+        };
         let (observed, median) =
             (of_each(&|column| predictive.observed(column)), of_each(&|column| predictive.median(column)));
         let both = [&observed[..], &median].concat();

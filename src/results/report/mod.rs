@@ -4,6 +4,7 @@ mod axis;
 mod density;
 mod figure;
 mod forecast;
+mod generated;
 mod image;
 mod information;
 mod learning;
@@ -93,6 +94,9 @@ impl Report<'_> {
             ("residuals", residuals::figure(results)?),
             ("map", maps::of_places(results, &predictive)),
             ("images", maps::images(results, &predictive)),
+            ("generated", generated::images(results)),
+            ("variograms", generated::variograms(results)),
+            ("catalogues", generated::catalogues(results)),
             ("distributions", trials.distributions()),
             ("trials", trials.by_division()),
             ("forecast", predicted.series_figure()),

@@ -63,7 +63,9 @@ impl<'a> Predictive<'a> {
         let shown: Vec<_> = self
             .results
             .observables()
-            .filter(|(_, columns)| !trials::shows(self.results, columns))
+            .filter(|(name, columns)| {
+                !trials::shows(self.results, columns) && !self.results.is_catalogue(name)
+            })
             .take(MOST_PANELS)
             .collect();
         let panels = shown.iter().flat_map(|(name, columns)| match columns.len() {

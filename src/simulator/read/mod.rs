@@ -251,6 +251,12 @@ impl Output {
         match (reading.values.len(), self.length) {
             (0, None) if self.may_be_empty => Ok(reading),
             (0, _) => Err(self.emptiness()),
+            (found, _)
+                if let Some(width) =
+                    self.coordinates.catalogue.filter(|width| !found.is_multiple_of(*width)) =>
+            {
+                Err(Cause::Length.because(format!("{found} values do not make rows of {width}")))
+            }
             (found, Some(length)) if found != length => {
                 Err(Cause::Length.because(format!("{found} values, and `length` is {length}")))
             }

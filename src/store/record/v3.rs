@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::v1::model::{Encoding, Network, Omission, Region};
 use super::v1::{self, RoundPosterior};
 use super::v2::{self, Emulator};
-use super::v6::Plateau;
+use super::v6::{Plateau, StoredNeighbourhood};
 
 /// What follows the `v2::Censoring` in observation.bin: for each output, the positions that its summaries pass over.
 pub type Gaps = Vec<Vec<usize>>;
@@ -117,6 +117,15 @@ pub struct Series {
     /// Each pattern, position by position.
     pub forcing: Vec<Vec<f64>>,
     pub response: Option<Response>,
+    /// Since format 6: the columns of x from one value to the next, if not 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stride: Option<usize>,
+    /// Since format 6.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub neighbourhood: Option<StoredNeighbourhood>,
+    /// Since format 6: the limits at which values are censored, one pair for all or one for each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub limits: Vec<[Option<f64>; 2]>,
 }
 
 /// At each position, its slopes times the context less `centre`.

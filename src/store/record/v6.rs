@@ -2,7 +2,8 @@
 //!
 //! The journal may withdraw results, and has two more causes of failure. A model may have a `Plateau` and `v3::Crashes`.
 //! It marks the pilot's head start. run.json has a `Lineage`, an emulator may have `Block`s, kept.bin has `KeptRun`s, and
-//! coordinates.json holds `problem::NamedCoordinates`.
+//! coordinates.json holds `problem::NamedCoordinates`. A series may have a `StoredNeighbourhood`, a network regressors, a
+//! summariser a `StoredImage`, and a region `Textures`.
 
 use std::collections::BTreeSet;
 
@@ -121,4 +122,43 @@ pub struct RawArray {
     pub values: Vec<f64>,
     pub shape: Vec<usize>,
     pub labels: Vec<String>,
+}
+
+/// What the networks of a series read of it, if not its lags. `likelihood::sequence::map` defines the rest.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub enum StoredNeighbourhood {
+    Grid {
+        shape: Vec<usize>,
+        absent: Vec<usize>,
+    },
+    Places {
+        points: Vec<Vec<f64>>,
+        absent: Vec<usize>,
+    },
+    /// The map of this earlier series.
+    SameAs(usize),
+    /// With the series that counts the rows, unless their number is constant.
+    Catalogue {
+        count: Option<usize>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StoredImage {
+    pub shape: Vec<usize>,
+    /// Each one's first column of x, and the columns from one of its values to the next.
+    pub channels: Vec<[usize; 2]>,
+}
+
+/// Statistics of one channel of an image or a map, in some simulations. `likelihood::texture` defines them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Textures {
+    pub observable: usize,
+    pub channel: usize,
+    /// The sites that they leave out.
+    pub absent: Vec<usize>,
+    pub rows: Vec<Vec<f32>>,
 }

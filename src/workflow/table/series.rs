@@ -69,6 +69,28 @@ impl Table {
         }
     }
 
+    /// The rows of a catalogue: in these columns, or else the chosen ones, or those that the output reads, or all.
+    pub fn catalogue(&self, columns: &[Column], wanted: &Coordinates) -> Result<Vec<TableCell>> {
+        let (width, own) = (wanted.catalogue.unwrap_or(1), &wanted.timeline.columns);
+        let is_headed = |name: &String| !self.headings.find(name).is_empty();
+        let named: Vec<Column> =
+            own.iter().filter(|_| own.iter().any(is_headed)).cloned().map(Column::Named).collect();
+        let stated = [columns, &self.options.chosen, &named].into_iter().find(|columns| !columns.is_empty());
+        let columns = match stated {
+            Some(columns) => columns.iter().map(|column| self.position_of(column)).collect::<Result<_>>()?,
+            None => self.data_columns(),
+        };
+        let is_flat = self.shape.len() == 1 && self.shape[0].is_multiple_of(width);
+        if columns.len() != width && !is_flat {
+            return Err(self.fail(format!(
+                "it has {} columns of numbers, and a row of the catalogue has {width}; say which with `column`{}",
+                columns.len(),
+                self.comma_hint()
+            )));
+        }
+        self.values(&self.layout.rows, &columns)
+    }
+
     /// Whether a column has this heading, or a row this label.
     pub fn has_series(&self, name: &str) -> bool {
         !name.is_empty() && (!self.headings.find(name).is_empty() || !self.rows_labelled(name).is_empty())

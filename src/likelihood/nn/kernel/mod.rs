@@ -115,11 +115,26 @@ impl Kernels {
 
     dispatched! {
         /// Adds the gradient by the block's inputs, in lines, of a function that has these gradients by the members' heads.
+        /// The members have no regressors.
         fn pull_back(simd, members: &'a [Network], block: &'a mut Block, gradients: &'a HeadGradients, by_inputs: &'a mut [f32]) -> () {
             for (member, by_head) in members.iter().zip(gradients.of_members()) {
                 block.forward_to_head::<S, true>(simd, &member.weights);
                 block.backward_to_inputs(simd, &member.weights, by_head, by_inputs);
             }
+        }
+    }
+
+    dispatched! {
+        /// Adds each row of a matrix, times its factor, to `sums`.
+        fn add_rows(simd, matrix: &'a [f32], factors: &'a [f32], sums: &'a mut [f32]) -> () {
+            product::add_rows(simd, matrix, factors, sums);
+        }
+    }
+
+    dispatched! {
+        /// Each row of a matrix times `vector`.
+        fn dot_rows(simd, matrix: &'a [f32], vector: &'a [f32], products: &'a mut [f32]) -> () {
+            product::dot_rows(simd, matrix, vector, products);
         }
     }
 

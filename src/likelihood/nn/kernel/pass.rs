@@ -10,8 +10,9 @@ use super::product::{Addend, Finish, Strided, Unchanged, multiply};
 use super::transpose::transpose;
 use super::vector::Vector;
 use crate::likelihood::nn::buffer::Buffer;
-use crate::likelihood::nn::head::HEAD;
-use crate::likelihood::nn::shape::{Layer, Shape};
+use crate::likelihood::nn::head::{HEAD, LOCATION};
+use crate::likelihood::nn::scaling::SQUASH_KNEE;
+use crate::likelihood::nn::shape::{LARGEST_REGRESSOR, Layer, REGRESSOR_SCALE, Regressors, Shape};
 
 thread_local! {
     /// Evaluation memory for each shape of network met so far.
@@ -31,12 +32,16 @@ pub struct Block {
     /// The features again, stored row by row.
     transposed: Buffer,
     downstream: Buffer,
+    regressors: Buffer,
+    /// Of the regressors, and then the gradient by them.
+    coefficients: Buffer,
 }
 
 impl Block {
     pub fn new(shape: Shape) -> Self {
         let lines = |count: usize| Buffer::zeros(count * LANES);
-        let (hidden, widest) = (shape.depth * shape.width, shape.width.max(HEAD));
+        let regressors = shape.coefficients().map_or(0, |layer| layer.outputs);
+        let (hidden, widest) = (shape.depth * shape.width, shape.width.max(HEAD).max(regressors));
         Self {
             shape,
             features: lines(hidden + shape.inputs),
@@ -45,6 +50,8 @@ impl Block {
             upstream: lines(widest),
             transposed: lines(widest),
             downstream: lines(widest),
+            regressors: lines(regressors),
+            coefficients: lines(widest),
         }
     }
 
@@ -105,6 +112,32 @@ impl Block {
         let read = &self.features[head.reads * LANES..][..head.inputs * LANES];
         let bias = Addend::Bias(&weights[head.bias()]);
         multiply(simd, left, read, LANES, bias, Unchanged, &mut self.upstream[..HEAD * LANES]);
+        if let Some(layer) = self.shape.coefficients() {
+            self.add_regression(simd, weights, &layer);
+        }
+    }
+
+    /// Adds each regressor times its coefficient to the head's location.
+    #[inline(always)]
+    fn add_regression<S: Simd>(&mut self, simd: S, weights: &[f32], layer: &Layer) {
+        let Shape { width, depth, regressors: Regressors { first, count }, .. } = self.shape;
+        let left = Strided::transposed(&weights[layer.weights()], layer.outputs);
+        let (read, bias) = (&self.features[layer.reads * LANES..][..width * LANES], &weights[layer.bias()]);
+        let coefficients = &mut self.coefficients[..layer.outputs * LANES];
+        multiply(simd, left, read, LANES, Addend::Bias(bias), Unchanged, coefficients);
+        let inputs = &self.features[(depth * width + first) * LANES..];
+        for lane in (0..LANES).step_by(S::F32_LANES) {
+            let mut location = Vector::load(simd, &self.upstream, LOCATION * LANES + lane);
+            for at in (lane..count * LANES).step_by(LANES) {
+                let input = Vector::load(simd, inputs, at).clamp(-LARGEST_REGRESSOR, LARGEST_REGRESSOR);
+                let far = (input.abs() - SQUASH_KNEE).exp() + (SQUASH_KNEE - 1.0);
+                let far = (-far).when(input.below(0.0), far);
+                let regressor = input.when(input.abs().below(SQUASH_KNEE), far) * REGRESSOR_SCALE;
+                regressor.store(&mut self.regressors, at);
+                location = regressor.mul_add(Vector::load(simd, coefficients, at), location);
+            }
+            location.store(&mut self.upstream, LOCATION * LANES + lane);
+        }
     }
 
     /// The head, after a pass with no gradient.
@@ -119,10 +152,43 @@ impl Block {
         for index in (0..=self.shape.depth).rev() {
             let layer = self.shape.layer(index);
             self.add_layer_gradient(simd, &layer, gradient);
-            if index > 0 {
-                self.descend(simd, weights, index);
+            match self.shape.coefficients() {
+                Some(own) if index == self.shape.depth => {
+                    self.descend_from_both(simd, weights, &own, gradient)
+                }
+                _ if index > 0 => self.descend(simd, weights, index),
+                _ => {}
             }
         }
+    }
+
+    /// As `descend` from the head, and through the coefficients' layer, whose own gradient it adds.
+    #[inline(always)]
+    fn descend_from_both<S: Simd>(&mut self, simd: S, weights: &[f32], layer: &Layer, gradient: &mut [f32]) {
+        let (Shape { width, depth, .. }, lines) = (self.shape, layer.outputs * LANES);
+        for at in (0..lines).step_by(S::F32_LANES) {
+            let by_location = Vector::load(simd, &self.upstream, LOCATION * LANES + at % LANES);
+            (Vector::load(simd, &self.regressors, at) * by_location).store(&mut self.coefficients, at);
+        }
+        let (units, left) =
+            (width * LANES, Strided::plain(&weights[self.shape.layer(depth).weights()], HEAD));
+        let incoming = &self.upstream[..HEAD * LANES];
+        multiply(simd, left, incoming, LANES, Addend::Zero, Unchanged, &mut self.downstream[..units]);
+
+        std::mem::swap(&mut self.upstream, &mut self.coefficients);
+        self.add_layer_gradient(simd, layer, gradient);
+        let left = Strided::plain(&weights[layer.weights()], layer.outputs);
+        let gradients = Elementwise(&self.gradients[(depth - 1) * units..][..units]);
+        multiply(
+            simd,
+            left,
+            &self.upstream[..lines],
+            LANES,
+            Addend::Kept,
+            gradients,
+            &mut self.downstream[..units],
+        );
+        std::mem::swap(&mut self.upstream, &mut self.downstream);
     }
 
     /// From the gradient at the head to that at the inputs, which it adds to `by_inputs`. It follows a pass with gradients.

@@ -79,6 +79,30 @@ pub fn multiply<S: Simd>(
     }
 }
 
+/// Adds each row of a matrix, times its factor, to `sums`. Their number is a multiple of 16.
+#[inline(always)]
+pub fn add_rows<S: Simd>(simd: S, matrix: &[f32], factors: &[f32], sums: &mut [f32]) {
+    for at in (0..sums.len()).step_by(S::F32_LANES) {
+        let mut sum = Vector::load(simd, sums, at);
+        for (row, factor) in matrix.chunks_exact(sums.len()).zip(factors) {
+            sum = Vector::load(simd, row, at).mul_add(sum.constant(*factor), sum);
+        }
+        sum.store(sums, at);
+    }
+}
+
+/// Each row of a matrix times `vector`, whose length is a multiple of 16.
+#[inline(always)]
+pub fn dot_rows<S: Simd>(simd: S, matrix: &[f32], vector: &[f32], products: &mut [f32]) {
+    for (row, product) in matrix.chunks_exact(vector.len()).zip(products) {
+        let mut sum = Vector::splat(simd, 0.0);
+        for at in (0..vector.len()).step_by(S::F32_LANES) {
+            sum = Vector::load(simd, row, at).mul_add(Vector::load(simd, vector, at), sum);
+        }
+        *product = sum.sum();
+    }
+}
+
 /// # Safety
 /// `width` is a multiple of `VECTORS` registers, `result` has a multiple of `TILE_ROWS` rows, and
 /// `left` has an entry for every row of `result` and every row of `right`.

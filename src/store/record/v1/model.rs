@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::run::RoundPosterior;
+use crate::store::record::v6;
 
 /// What the weights mean also depends on these, which are not saved. The code that reads them uses or asserts each.
 pub mod constants {
@@ -56,6 +57,9 @@ pub struct Region {
     /// Since format 6.
     #[serde(default)]
     pub spreads: Vec<f64>,
+    /// Since format 6.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub textures: Vec<v6::Textures>,
     pub landmarks: Vec<Vec<f64>>,
     pub whitening: Vec<Vec<f64>>,
     pub reach: f64,
@@ -144,6 +148,9 @@ pub struct Shape {
     pub inputs: usize,
     pub width: usize,
     pub depth: usize,
+    /// Since format 6: the first input that it gives a coefficient for, and their number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub regressors: Option<[usize; 2]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -155,6 +162,9 @@ pub struct Summariser {
     pub scaling: Vec<[f64; 2]>,
     pub layers: Layers,
     pub readout: Vec<Vec<f64>>,
+    /// Since format 6, if it summarises an image.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<v6::StoredImage>,
 }
 
 #[derive(Serialize, Deserialize)]
