@@ -19,6 +19,16 @@ pub enum Warp {
         centre: f64,
         scale: f64,
     },
+    /// The logarithm of the distance from one hard edge, less that from the other. One of them may be lacking.
+    Between {
+        low: Option<f64>,
+        high: Option<f64>,
+    },
+}
+
+/// The logarithm of the distance between two points, or 0 if one is lacking.
+fn log_distance(from: Option<f64>, to: Option<f64>) -> f64 {
+    from.zip(to).map_or(0.0, |(from, to)| Warp::Log.apply(to - from))
 }
 
 impl Warp {
@@ -28,6 +38,7 @@ impl Warp {
             Self::Log => x.max(f64::MIN_POSITIVE).ln(),
             Self::Root { offset } => (x + offset).abs().sqrt().copysign(x + offset),
             Self::Asinh { centre, scale } => libm::asinh(((x - centre) / scale).clamp(f64::MIN, f64::MAX)),
+            Self::Between { low, high } => log_distance(low, Some(x)) - log_distance(Some(x), high),
         }
     }
 
@@ -37,6 +48,9 @@ impl Warp {
             Self::Log => t.exp().max(f64::MIN_POSITIVE),
             Self::Root { offset } => t * t.abs() - offset,
             Self::Asinh { centre, scale } => centre + scale * t.sinh(),
+            Self::Between { low: Some(low), high: Some(high) } => low + (high - low) / (1.0 + (-t).exp()),
+            Self::Between { low: Some(low), .. } => low + t.exp(),
+            Self::Between { high, .. } => high.unwrap_or(0.0) - (-t).exp(),
         };
         x.clamp(f64::MIN, f64::MAX)
     }
@@ -47,6 +61,9 @@ impl Warp {
             Self::Log => -self.apply(x),
             Self::Root { offset } => -(2.0 * (x + offset).abs().sqrt()).ln(),
             Self::Asinh { centre, scale } => -(x - centre).hypot(scale).ln(),
+            Self::Between { low, high } => {
+                log_distance(low, high) - log_distance(low, Some(x)) - log_distance(Some(x), high)
+            }
         }
     }
 
@@ -56,6 +73,7 @@ impl Warp {
             Self::Log => -x.recip(),
             Self::Root { offset } => -0.5 / (x + offset),
             Self::Asinh { centre, scale } => -(x - centre) / (x - centre).hypot(scale).powi(2),
+            Self::Between { low, high } => [low, high].iter().flatten().map(|edge| (edge - x).recip()).sum(),
         }
     }
 }
@@ -224,6 +242,7 @@ impl Encoding {
             Self::Coded { measured, codes } => codes.values.contains(&x) || measured.admits(x),
             Self::Continuous { warp, atoms, floored, capped, .. } => {
                 !(*warp == Warp::Log && x <= 0.0
+                    || matches!(*warp, Warp::Between { low, high } if low.is_some_and(|low| x <= low) || high.is_some_and(|high| x >= high))
                     || *floored && x < atoms[0]
                     || *capped && x > atoms[atoms.len() - 1])
             }
@@ -283,6 +302,7 @@ impl Encoding {
             }
             Self::Continuous { warp: Warp::Log, .. } => "positive".to_owned(),
             Self::Continuous { warp: Warp::Asinh { .. }, .. } => "heavy-tailed".to_owned(),
+            Self::Continuous { warp: Warp::Between { .. }, .. } => "bounded".to_owned(),
             Self::Continuous { .. } => "real".to_owned(),
             Self::Count { step: 1.0, .. } => "count".to_owned(),
             Self::Count { step, .. } => {

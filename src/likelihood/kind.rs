@@ -5,7 +5,7 @@ use super::encoding::{Encoding, Warp};
 use super::layout::Omission;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::regression::LeastSquares;
-use crate::base::math::stats;
+use crate::base::math::stats::{self, Interval};
 use crate::problem::Kind;
 
 const MOST_LEVELS: usize = 12;
@@ -15,6 +15,11 @@ const FEWEST_MEASURED: usize = 20;
 const WARP_MARGIN: f64 = 0.01;
 /// This warp has a fitted centre and scale, and the mixture copes with mild tails by itself.
 const ASINH_MARGIN: f64 = 0.25;
+const FEWEST_FOR_EDGES: usize = 2000;
+/// At a hard edge, the outermost 1% of the values span less than this share of what the next 10% do. Even ones span 0.1.
+const HARD_EDGE: f64 = 0.25;
+/// An edge is put this many mean spacings of the sample past the extreme, so that new data hardly ever lie beyond it.
+const EDGE_ALLOWANCE: f64 = 15.0;
 
 /// The distinct values in increasing order, each with the number of simulations that gave it in any copy.
 struct ValueCounts(Vec<ValueCount>);
@@ -170,6 +175,30 @@ fn detect_measured(
     })
 }
 
+/// Moves the hard edges of a continuous encoding to infinity, such as a survey's threshold, which no mixture of normals
+/// fits. `sorted` are many of its values, and all lie within `extremes`.
+pub fn within_edges(encoding: Encoding, sorted: &[f64], extremes: Interval) -> Encoding {
+    let is_plain = matches!(&encoding, Encoding::Continuous { atoms, .. } if atoms.is_empty());
+    if !is_plain || sorted.len() < FEWEST_FOR_EDGES {
+        return encoding;
+    }
+    let quantile = |share: f64| stats::quantile(sorted, share);
+    // Near a hard edge, the quantiles are evenly spaced. In a tail they spread out.
+    let edge = |extreme: f64, near: f64, further: f64| {
+        ((extreme - near).abs() < HARD_EDGE * (near - further).abs())
+            .then(|| extreme + (extreme - near) * EDGE_ALLOWANCE / (0.01 * sorted.len() as f64))
+    };
+    let low = edge(extremes.low, quantile(0.01), quantile(0.11));
+    let high = edge(extremes.high, quantile(0.99), quantile(0.89));
+    // The logarithm has dealt with an edge at 0.
+    let is_at_zero = encoding.warp() == Warp::Log && extremes.low < 0.1 * quantile(0.01);
+    if high.is_none() && (low.is_none() || is_at_zero) {
+        return encoding;
+    }
+    let warp = Warp::Between { low: low.or(is_at_zero.then_some(0.0)), high };
+    Encoding::Continuous { warp, atoms: Vec::new(), gap: 1.0, floored: false, capped: false }
+}
+
 /// The interquartile range of the distinct values, which is never zero.
 fn spread(counts: &ValueCounts) -> f64 {
     let distinct: Vec<f64> = counts.values().collect();
@@ -192,7 +221,7 @@ fn best_warp(warps: &[Warp], values: &[f64], atoms: &[f64], context: &LeastSquar
         let margin = match warp {
             Warp::Identity => 0.0,
             Warp::Asinh { .. } => ASINH_MARGIN,
-            Warp::Log | Warp::Root { .. } => WARP_MARGIN,
+            Warp::Log | Warp::Root { .. } | Warp::Between { .. } => WARP_MARGIN,
         };
         let score = log_derivative - spread.ln() - margin;
         if score.is_nan() { f64::NEG_INFINITY } else { score }
@@ -208,6 +237,39 @@ mod tests {
     use crate::testing::normal;
     use rand::RngExt;
     use rand_distr::{Cauchy, Poisson};
+
+    #[test]
+    fn hard_edges_are_found_and_tails_are_none() {
+        type Draw = fn(&mut Rng) -> f64;
+        let cases: [(Draw, [Option<f64>; 2]); 5] = [
+            (|rng| 3.0 / rng.random::<f64>(), [Some(3.0), None]),
+            (|rng| 24.0 + rng.random::<f64>().ln(), [None, Some(24.0)]),
+            (|rng| rng.random_range(-1.0..2.0), [Some(-1.0), Some(2.0)]),
+            (|rng| normal(rng), [None, None]),
+            (|rng| normal(rng).exp(), [None, None]),
+        ];
+        let plain = Encoding::Continuous {
+            warp: Warp::Identity,
+            atoms: Vec::new(),
+            gap: 1.0,
+            floored: false,
+            capped: false,
+        };
+        for (draw, edges) in cases {
+            let mut rng = Seed::new(2).rng();
+            let sorted = stats::sorted(&Vec::from_iter((0..20_000).map(|_| draw(&mut rng))));
+            let encoding =
+                within_edges(plain.clone(), &sorted, Interval { low: sorted[0], high: sorted[19_999] });
+            let warp = encoding.warp();
+            let found = if let Warp::Between { low, high } = warp { [low, high] } else { [None; 2] };
+            assert_eq!(found.map(|edge| edge.map(|edge| (100.0 * edge).round() / 100.0)), edges);
+            for value in [sorted[0], sorted[7000], sorted[19_999]] {
+                let slope = (warp.apply(value + 1e-7) - warp.apply(value - 1e-7)) / 2e-7;
+                assert!((slope.ln() - warp.log_derivative(value)).abs() < 1e-3);
+                assert!(encoding.admits(value) && (warp.invert(warp.apply(value)) - value).abs() < 1e-6);
+            }
+        }
+    }
 
     #[test]
     fn each_kind_is_recognised_and_its_values_round_trip() {

@@ -97,5 +97,5 @@ impl Encoding {
     }
 }
 
-same_variants!(Warp, record::Warp: Identity, Log, Root { offset }, Asinh { centre, scale });
+same_variants!(Warp, record::Warp: Identity, Log, Root { offset }, Asinh { centre, scale }, Between { low, high });
 same_variants!(Omission, record::Omission: Constant(value), AlmostConstant(value), Copy(original), Uninformative, Summarised, Ignored);

@@ -140,7 +140,10 @@ impl Coordinates {
             return Err(format!("its rows have {last} values, and its `shape` is [any, {width}]"));
         }
         let (own, other) = (proper_shape(&self.shape), proper_shape(shape));
-        if own.is_empty() || other.is_empty() || own == other {
+        // A text file has only rows and columns, so its rows run through the first two of three axes.
+        let is_stacked =
+            matches!((&own[..], &other[..]), ([a, b, c], [rows, columns]) if a * b == *rows && c == columns);
+        if own.is_empty() || other.is_empty() || own == other || is_stacked {
             return Ok(());
         }
         let text = |shape: &[usize]| shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");

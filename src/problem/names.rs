@@ -43,6 +43,13 @@ impl std::fmt::Display for ValueName {
 /// Columns in increasing order, as in "`x[1..9]` (W1 to W9), `y`".
 pub fn name_ranges(names: &[ValueName], columns: &[usize]) -> String {
     let stem = |column: usize| names[column].name.rsplit_once('[').map(|(stem, _)| stem);
+    if let [first, second, _, _, _, .., last] = *columns
+        && second > first + 1
+        && stem(first) == stem(last)
+        && columns.windows(2).all(|pair| pair[1] - pair[0] == second - first)
+    {
+        return format!("{}, {} and so on to {}", names[first], names[second], names[last]);
+    }
     let runs: Vec<&[usize]> =
         columns.chunk_by(|a, b| a + 1 == *b && stem(*a).is_some() && stem(*a) == stem(*b)).collect();
     let show = |run: &&[usize]| match run {

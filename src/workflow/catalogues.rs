@@ -6,7 +6,7 @@ use super::Data;
 use super::entry::Entry;
 use super::lists::{listed, record, table_at};
 use super::selectors;
-use super::table::{Table, TableCell};
+use super::table::TableCell;
 use crate::base::error::Result;
 use crate::problem::expression::Expression;
 use crate::problem::{Coordinates, Kind, Measurement, Observable, Portion, RawOutput};
@@ -72,7 +72,7 @@ pub fn observed_rows(entry: &Entry, coordinates: &Coordinates, directory: &Path)
             .iter()
             .filter_map(Column::name)
             .chain(coordinates.timeline.columns.iter().map(String::as_str));
-        let table: Table = table_at(entry, &["column"], &Vec::from_iter(named), directory)?;
+        let table = table_at(entry, &["column"], &Vec::from_iter(named), directory)?;
         return table.catalogue(&columns, coordinates).inspect(|_| record(entry, &table));
     }
     let lists = if entry.value[0].is_array() { entry.items() } else { vec![entry.clone()] };

@@ -155,7 +155,7 @@ fn counts_in_one_channel_that_follow_the_other_are_exact() {
             .collect()
     };
     let (observed, range) = (simulate(&[0.3], &mut Rng::seed_from_u64(4)), (-0.8, 0.8));
-    let inference = study(range, "shape: [10, 10, 2]", &csv(&observed, 2 * SIDE)).run_in_rust(simulate);
+    let inference = study(range, "shape: [10, 10, 2]", &csv(&observed, 2)).run_in_rust(simulate);
     assert_exact(&inference, range, |theta| {
         observed.chunks(2).map(|pixel| pixel[1] * rate(theta, pixel[0]).ln() - rate(theta, pixel[0])).sum()
     });

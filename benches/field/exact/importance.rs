@@ -13,9 +13,9 @@ use crate::{Fallible, Rng, prior};
 const FREEDOM: usize = 8;
 const DRAWS_PER_STAGE: usize = 400;
 const MOST_STAGES: usize = 40;
-/// As shares of the draws: what each stage keeps, and the least of the last sample.
-const STAGE_ESS: f64 = 0.15;
-const LEAST_ESS: f64 = 0.25;
+const STAGE_ESS: f64 = 60.0;
+const LEAST_ESS: usize = 4000;
+const MOST_EVALUATIONS: usize = 200_000;
 
 struct Weighted {
     points: Vec<DVector<f64>>,
@@ -30,7 +30,7 @@ pub fn sample(case: &Case, draws: usize, rng: &mut Rng) -> Fallible<Vec<Vec<f64>
     for _ in 0..MOST_STAGES {
         let stage = Weighted::from(&proposal, case, DRAWS_PER_STAGE, rng);
         let mut power = 1.0;
-        while ess_share(&stage.weights(power)) < STAGE_ESS && power > 1e-9 {
+        while ess(&stage.weights(power)) < STAGE_ESS && power > 1e-9 {
             power *= 0.9;
         }
         proposal = stage.moments(power).ok_or("the importance weights collapsed")?;
@@ -39,18 +39,22 @@ pub fn sample(case: &Case, draws: usize, rng: &mut Rng) -> Fallible<Vec<Vec<f64>
             break;
         }
     }
-    let sample = Weighted::from(&proposal, case, draws, rng);
-    let weights = sample.weights(1.0);
-    if ess_share(&weights) < LEAST_ESS {
-        return Err(format!("importance sampling kept only {:.2} of its draws", ess_share(&weights)).into());
+    let mut sample = Weighted::from(&proposal, case, LEAST_ESS, rng);
+    while ess(&sample.weights(1.0)) < LEAST_ESS as f64 {
+        if sample.points.len() > MOST_EVALUATIONS {
+            return Err("importance sampling found no proposal that fits".into());
+        }
+        let more = Weighted::from(&proposal, case, DRAWS_PER_STAGE, rng);
+        sample.points.extend(more.points);
+        sample.log_weights.extend(more.log_weights);
     }
-    let mut chosen = resample(&weights, draws, rng);
+    let mut chosen = resample(&sample.weights(1.0), draws, rng);
     chosen.shuffle(rng);
     Ok(chosen.iter().map(|&row| prior::constrain(&case.parameters, sample.points[row].as_slice())).collect())
 }
 
-fn ess_share(weights: &[f64]) -> f64 {
-    1.0 / (weights.iter().map(|weight| weight * weight).sum::<f64>() * weights.len() as f64)
+fn ess(weights: &[f64]) -> f64 {
+    1.0 / weights.iter().map(|weight| weight * weight).sum::<f64>()
 }
 
 impl Weighted {

@@ -1,6 +1,8 @@
 //! Gaussian fields that are not periodic, by Cholesky factors of their covariances.
 
-use faer::{Col, Mat, Side};
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::{MatMut, Par};
 use rand::RngExt;
 
 use super::image::{self, Imager, Layout};
@@ -51,24 +53,51 @@ pub fn scattered(rng: &mut Rng) -> Case {
     image::observe(parameters, Scattered { places, covariance }, layout, Reference::Importance, rng)
 }
 
-/// The lower Cholesky factor of a covariance.
-struct Factor(Mat<f64>);
+/// The lower Cholesky factor of a covariance, by columns. faer's own aligned matrices would fragment the heap, whose
+/// peak is reported.
+struct Factor {
+    size: usize,
+    values: Vec<f64>,
+}
 
 impl Factor {
     fn of(size: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
-        let lower =
-            Mat::from_fn(size, size, |row, column| if row < column { 0.0 } else { entry(row, column) });
-        Self(lower.llt(Side::Lower).map_or(Mat::full(size, size, f64::NAN), |llt| llt.L().to_owned()))
+        let mut values = vec![0.0; size * size];
+        for (column, own) in values.chunks_mut(size).enumerate() {
+            (column..size).for_each(|row| own[row] = entry(row, column));
+        }
+        let mut scratch =
+            MemBuffer::new(cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default()));
+        let (matrix, stack) =
+            (MatMut::from_column_major_slice_mut(&mut values, size, size), MemStack::new(&mut scratch));
+        if cholesky_in_place(matrix, Default::default(), Par::Seq, stack, Default::default()).is_err() {
+            values.fill(f64::NAN);
+        }
+        Self { size, values }
+    }
+
+    /// Each from its diagonal entry down.
+    fn columns(&self) -> impl Iterator<Item = (usize, &[f64])> {
+        self.values.chunks(self.size).enumerate().map(|(index, column)| (index, &column[index..]))
     }
 
     fn sample(&self, rng: &mut Rng) -> Vec<f64> {
-        (&self.0 * Col::from_fn(self.0.nrows(), |_| prior::normal(rng))).iter().copied().collect()
+        let mut draw = vec![0.0; self.size];
+        for (index, column) in self.columns() {
+            let z = prior::normal(rng);
+            draw[index..].iter_mut().zip(column).for_each(|(value, entry)| *value += z * entry);
+        }
+        draw
     }
 
     fn log_density(&self, values: impl Fn(usize) -> f64) -> f64 {
-        let mut white = Col::from_fn(self.0.nrows(), values);
-        self.0.solve_lower_triangular_in_place(&mut white);
-        -0.5 * white.squared_norm_l2() - (0..self.0.nrows()).map(|row| self.0[(row, row)].ln()).sum::<f64>()
+        let (mut rest, mut total) = (Vec::from_iter((0..self.size).map(values)), 0.0);
+        for (index, column) in self.columns() {
+            let z = rest[index] / column[0];
+            rest[index..].iter_mut().zip(column).for_each(|(value, entry)| *value -= z * entry);
+            total -= 0.5 * z * z + column[0].ln();
+        }
+        total
     }
 }
 

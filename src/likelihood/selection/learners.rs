@@ -99,7 +99,10 @@ impl Learner for SummariesLearner<'_> {
         // They are slow to learn, and the model of a proposal round need not be the best.
         let is_worthwhile = context.phase == Phase::Final || !context.allows(Form::Sequence);
         let applies = context.has_declared_summaries() || has_series && is_worthwhile;
-        Ok((applies && context.allows(Form::Summaries)).then(|| Terms::of_rank(5)))
+        // The errors of a briefly trained sequence add up over its values, and are gone once it is trained fully.
+        let length = context.data.successes.x.width() as f64 / sizes::FEW as f64;
+        let least_lead = if context.allows(Form::Sequence) { 0.12 * length.ln().max(0.0) } else { 0.0 };
+        Ok((applies && context.allows(Form::Summaries)).then(|| Terms { least_lead, ..Terms::of_rank(5) }))
     }
 
     fn fit(&self, positions: &[usize], served: &Observation, options: FlowOptions) -> Result<Learnt> {

@@ -90,8 +90,12 @@ impl OutputColumns<'_> {
         if values.is_empty() {
             return Err(Omission::Ignored);
         }
-        let encoding =
+        let mut encoding =
             kind::detect(&values, &sampled, &expected, self.kind, &context, &LeastSquares::new(&context))?;
+        if self.track.is_catalogue() && self.kind.is_none() {
+            let (low, high) = stats::range(&expected);
+            encoding = kind::within_edges(encoding, &sorted, Interval { low, high });
+        }
         let measured: Vec<f64> = sorted.into_iter().filter(|value| !encoding.is_code(*value)).collect();
         Ok(Series {
             track: self.track.clone(),

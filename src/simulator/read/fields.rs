@@ -5,12 +5,12 @@ use crate::problem::{Cause, Failure};
 use crate::simulator::number;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Field<'a> {
+pub enum TextField<'a> {
     Number(f64),
     Word(&'a str),
 }
 
-impl Field<'_> {
+impl TextField<'_> {
     pub fn number(self, line: usize) -> Result<f64, Failure> {
         let cause = match self {
             Self::Number(value) => return Ok(value),
@@ -77,9 +77,10 @@ impl Splitter {
         Some(cells)
     }
 
-    pub(super) fn fields<'a>(&self, line: &'a str, number: usize) -> Result<Vec<Field<'a>>, Failure> {
-        let field =
-            |cell| number::parse_field(cell, self.decimal_comma).map_or(Field::Word(cell), Field::Number);
+    pub(super) fn fields<'a>(&self, line: &'a str, number: usize) -> Result<Vec<TextField<'a>>, Failure> {
+        let field = |cell| {
+            number::parse_field(cell, self.decimal_comma).map_or(TextField::Word(cell), TextField::Number)
+        };
         if let Some(cells) = self.cells(line) {
             return Ok(cells.into_iter().map(field).collect());
         }
@@ -93,16 +94,16 @@ impl Splitter {
         // A line may open with a table's border, and end with a separator.
         for cell in line.trim().trim_start_matches('|').split_terminator(separators) {
             if cell.trim().is_empty() {
-                fields.push(Field::Word(""));
+                fields.push(TextField::Word(""));
             }
             for word in cell.split_whitespace() {
                 // Brackets hold a complex number or a list.
                 let bare = word.trim_matches(['(', ')', '[', ']', '"']);
                 if number::parse_run(bare, self.decimal_comma, &mut values) {
                     super::within_limit(fields.len() + values.len())?;
-                    fields.extend(values.drain(..).map(Field::Number));
+                    fields.extend(values.drain(..).map(TextField::Number));
                 } else if !bare.is_empty() {
-                    fields.push(Field::Word(word));
+                    fields.push(TextField::Word(word));
                 }
             }
             super::within_limit(fields.len())?;

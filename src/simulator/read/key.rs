@@ -1,6 +1,6 @@
 //! Matches a program's rows to the ones that are wanted, by a word, a number or a date.
 
-use super::fields::Field;
+use super::fields::TextField;
 use crate::problem::KeyIndex;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,16 +34,16 @@ impl Key {
         Self { column, values, firsts, index }
     }
 
-    pub(super) fn position(&self, field: Field) -> Option<usize> {
+    pub(super) fn position(&self, field: TextField) -> Option<usize> {
         match field {
-            Field::Word(word) => {
+            TextField::Word(word) => {
                 let unquoted = || {
                     ['"', '\''].into_iter().find_map(|quote| word.strip_prefix(quote)?.strip_suffix(quote))
                 };
                 let spellings = [word.to_owned(), unquoted().unwrap_or(word).replace("\"\"", "\"")];
                 spellings.iter().find_map(|word| self.index.of_word(word))
             }
-            Field::Number(value) => self.index.of_number(value),
+            TextField::Number(value) => self.index.of_number(value),
         }
     }
 }

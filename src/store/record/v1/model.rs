@@ -120,8 +120,18 @@ pub enum Encoding {
 pub enum Warp {
     Identity,
     Log,
-    Root { offset: f64 },
-    Asinh { centre: f64, scale: f64 },
+    Root {
+        offset: f64,
+    },
+    Asinh {
+        centre: f64,
+        scale: f64,
+    },
+    /// Since format 6.
+    Between {
+        low: Option<f64>,
+        high: Option<f64>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
