@@ -93,8 +93,9 @@ observed: {events: {file: events.csv}}"#,
     );
     study.write("events.awk", format!(r#"{EVENTS}BEGIN {{ draw(ARGV[1], ARGV[2], "\n") }}"#));
     study.write("events.csv", "size,time\n");
-    study.run(&[]).is(0, &[]);
-    assert_follows(&study.draws("theta"), SIMULATIONS, RANGE, |theta| likelihood(theta, &[]));
+    // The width of an exponential takes more draws to tell.
+    study.run(&["--set", "inference.simulations=3000", "--set", "inference.draws=8000"]).is(0, &[]);
+    assert_follows(&study.draws("theta"), 3000, RANGE, |theta| likelihood(theta, &[]));
 }
 
 #[test]

@@ -84,7 +84,7 @@ fn two_moons_from_a_stream_worker() {
 
 #[test]
 fn a_lattice_that_is_written_as_binary() {
-    let study = example("lattice", &["--set", "inference.simulations=500", "--set", "inference.rounds=2"]);
+    let study = example("lattice", &["--set", "inference.rounds=3"]);
     // By quadrature, with Kaufman's partition function.
     assert_near(&study, &[("coupling", 0.3744, 0.0147)]);
     assert_eq!(study.warnings(), [""; 0]);

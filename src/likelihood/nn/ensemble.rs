@@ -254,6 +254,9 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
         TrainingSchedule::new(examples.origins.len(), examples.independent, effort.length, pace);
     if is_summed {
         schedule = schedule.for_sums(examples.context, examples.independent);
+        if examples.regressors.count > 0 {
+            schedule = schedule.among_neighbours();
+        }
     }
     let (checks, (each, linear, gains, best_gains, origins)) = (schedule.checks, Default::default());
     let mut members =

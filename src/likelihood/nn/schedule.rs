@@ -28,6 +28,7 @@ const SHAPE_DECAY: f32 = 10.0;
 /// In a sum, all restraint eases past this many rows.
 const PLENTY: f32 = 20_000.0;
 const MOST_RESTRAINT: f32 = 100.0;
+const NEIGHBOUR_SPARSITY: f32 = 25.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {
@@ -97,6 +98,11 @@ impl TrainingSchedule {
             spared: context,
             ..self
         }
+    }
+
+    /// For networks that read a value's neighbours. Most of those are idle, and each adds noise to every term of the sum.
+    pub fn among_neighbours(self) -> Self {
+        Self { sparsity: self.sparsity * NEIGHBOUR_SPARSITY, ..self }
     }
 
     /// When the held-out gain falls, restraint rises if the training rows are fitted better, and eases if not.
