@@ -83,7 +83,7 @@ fn input_past_a_limit_is_refused() {
         format!("a: {}", "[".repeat(1 << 20)),
         format!("a0: &a0 [0]\n{aliases}"),
         TOY.replace("parameters:\n", &format!("parameters:\n{parameters}")),
-        TOY.replace("[0]", &format!("{:?}", vec![0; 20_001])),
+        TOY.replace("[0]", &format!("{:?}", vec![0; 300_001])),
         TOY.replace("simulations: 200", "simulations: 1e12"),
         format!("{TOY}derived: {{deep: {}theta{}}}", "(".repeat(5000), ")".repeat(5000)),
         format!("{TOY}executor: {{local: {{workers: 100000}}}}"),

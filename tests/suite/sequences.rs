@@ -152,7 +152,7 @@ fn summaries_that_were_asked_for_and_lose_information_are_said_to() {
 }
 
 #[test]
-fn a_censored_value_keeps_a_long_series_from_the_sequence_form_and_from_learnt_summaries() {
+fn a_censored_value_keeps_a_long_series_from_learnt_summaries() {
     let study = Study::new(&format!(
         "parameters: {{theta: {{uniform: {{min: -1, max: 1}}}}}}\nobserved: {{x: ['<-0.5'{}]}}\n\
          inference: {{simulations: 100, draws: 100, members: 1}}",
@@ -160,10 +160,6 @@ fn a_censored_value_keeps_a_long_series_from_the_sequence_form_and_from_learnt_s
     ));
     let inference = study.run_in_rust(|theta, rng| series(40, |past| theta[0] * lag(past, 1) + normal(rng)));
     let summary = inference.summary();
-    // A rival would have been named in the note of a comparison.
-    let is_of_a_rival = |code: &str| ["compared", "learnt_summaries"].contains(&code);
-    assert!(
-        summary.likelihood == "flow" && !summary.notes.iter().any(|note| is_of_a_rival(&note.code)),
-        "{summary}"
-    );
+    let compared = summary.notes.iter().find(|note| note.code == "compared").unwrap();
+    assert!(summary.likelihood == "sequence" && !compared.message.contains("summaries"), "{summary}");
 }

@@ -41,11 +41,19 @@ pub struct Effort {
     pub length: f64,
     /// How many of the networks' log densities a likelihood adds up. A small error in each then counts.
     pub terms: usize,
+    pub inputs: Relevance,
+}
+
+/// What is expected of a network's inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relevance {
+    Useful,
+    MostlyIdle,
 }
 
 impl Effort {
     pub const fn new(members: usize, length: f64) -> Self {
-        Self { members, length, terms: 1 }
+        Self { members, length, terms: 1, inputs: Relevance::Useful }
     }
 }
 
@@ -254,8 +262,8 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
         TrainingSchedule::new(examples.origins.len(), examples.independent, effort.length, pace);
     if is_summed {
         schedule = schedule.for_sums(examples.context, examples.independent);
-        if examples.regressors.count > 0 {
-            schedule = schedule.among_neighbours();
+        if effort.inputs == Relevance::MostlyIdle {
+            schedule = schedule.among_idle_inputs(examples.independent);
         }
     }
     let (checks, (each, linear, gains, best_gains, origins)) = (schedule.checks, Default::default());

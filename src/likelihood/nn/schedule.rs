@@ -28,7 +28,7 @@ const SHAPE_DECAY: f32 = 10.0;
 /// In a sum, all restraint eases past this many rows.
 const PLENTY: f32 = 20_000.0;
 const MOST_RESTRAINT: f32 = 100.0;
-const NEIGHBOUR_SPARSITY: f32 = 25.0;
+const MOST_PULL_ON_IDLE: f32 = 25.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {
@@ -100,9 +100,9 @@ impl TrainingSchedule {
         }
     }
 
-    /// For networks that read a value's neighbours. Most of those are idle, and each adds noise to every term of the sum.
-    pub fn among_neighbours(self) -> Self {
-        Self { sparsity: self.sparsity * NEIGHBOUR_SPARSITY, ..self }
+    /// An idle input adds noise to every term of a sum, so the pull that removes it eases less with plenty of rows.
+    pub fn among_idle_inputs(self, independent: usize) -> Self {
+        Self { sparsity: self.sparsity * (independent as f32 / PLENTY).clamp(1.0, MOST_PULL_ON_IDLE), ..self }
     }
 
     /// When the held-out gain falls, restraint rises if the training rows are fitted better, and eases if not.

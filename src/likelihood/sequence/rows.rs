@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::affine::{self, Regression};
 use super::features::Past;
 use super::history::SeriesHistory;
-use super::series::Series;
+use super::series::{Neighbourhood, Series};
 use super::{Place, SeriesNetworks};
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
@@ -14,7 +14,7 @@ use crate::base::seed::{scatter, stratified};
 use crate::likelihood::LEAST_WORTH;
 use crate::likelihood::encoding::EncodedValue;
 use crate::likelihood::flow::FlowOptions;
-use crate::likelihood::nn::ensemble::{self, Effort, Examples};
+use crate::likelihood::nn::ensemble::{self, Effort, Examples, Relevance};
 use crate::likelihood::nn::kernel::mixture::TARGET;
 use crate::likelihood::nn::{Losses, Network, Regressors, Shape};
 use crate::likelihood::training_set::TrainingSet;
@@ -197,7 +197,9 @@ impl<'a> TrainingRows<'a> {
             Examples { inputs, context: of_context, regressors, values, origins: &origins, independent };
         let terms = options.effort.terms * self.length;
         let length = options.effort.length * LENGTH / (self.series.len() as f64).sqrt();
-        let effort = Effort { terms, length, ..options.effort };
+        let is_series = matches!(one.track.neighbourhood, Neighbourhood::Lags(_));
+        let inputs = if is_series { Relevance::Useful } else { Relevance::MostlyIdle };
+        let effort = Effort { terms, length, inputs, ..options.effort };
         let ensemble =
             ensemble::train(&examples, effort, options.seed.child("series", self.own), options.stop)?;
         Ok((

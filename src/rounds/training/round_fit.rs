@@ -195,9 +195,9 @@ impl<'a> RoundFit<'a> {
     fn effort(&self, phase: Phase) -> Effort {
         let (members, terms) = (self.context.plan.settings.members, self.observation.trials.height());
         match phase {
-            Phase::Final => Effort { members, length: (terms as f64).powf(LENGTH_BY_TRIALS), terms },
+            Phase::Final => Effort { terms, ..Effort::new(members, (terms as f64).powf(LENGTH_BY_TRIALS)) },
             Phase::Proposal => {
-                Effort { members: members.div_ceil(2).max(2).min(members), length: PROPOSAL_LENGTH, terms }
+                Effort { terms, ..Effort::new(members.div_ceil(2).max(2).min(members), PROPOSAL_LENGTH) }
             }
         }
     }
