@@ -51,10 +51,12 @@ pub fn from_posterior(
     let (count, stop) = (round.ids.len(), context.stop);
     let thetas = match posterior.surrogate.likelihood.emulation() {
         None => particles.propose(&posterior, count, stop)?,
-        Some(emulation) => match acquisition::aim(round, budget, emulation.typical_error()) {
-            Aim::Test => particles.posterior.propose(&posterior, count, stop)?,
-            aim => most_informative(context, round, aim, emulation, posterior, particles, under_way)?,
-        },
+        Some(emulation) => {
+            match acquisition::aim(round, budget, emulation.typical_error(), &context.plan.problem) {
+                Aim::Test => particles.posterior.propose(&posterior, count, stop)?,
+                aim => most_informative(context, round, aim, emulation, posterior, particles, under_way)?,
+            }
+        }
     };
     Ok(ProposedBatch { thetas, origin: Origin::Posterior })
 }

@@ -125,6 +125,9 @@ fn data_far_from_its_runs_are_not_trusted() {
             "outputs.level.noise={normal: {sd: 0.01}}",
             "--set",
             "observed.level=[4.094,3.352,2.247,1.506,0.677,0.204]",
+            // With more, the search for other modes has learnt the whole prior.
+            "--set",
+            "inference.simulations=24",
         ])
         .is(0, &[]);
     assert_eq!(study.warnings(), [""; 0]);

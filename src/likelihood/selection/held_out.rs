@@ -72,6 +72,12 @@ impl<'a> HeldOut<'a> {
         Self { data, tests: (0..rows.len()).filter(is_unseen).take(most).collect(), rows, seed }
     }
 
+    /// Whether a member of it has held out each test.
+    pub fn is_unseen_by(&self, likelihood: &dyn Likelihood) -> bool {
+        let origin = |place: &usize| self.data.successes.origins[self.rows[*place]];
+        self.tests.iter().all(|place| likelihood.held_out_by(origin(place)).is_some())
+    }
+
     fn run(&self, likelihood: &dyn Likelihood) -> Vec<HeldOutTest> {
         let (Self { data, rows, .. }, members) = (self, likelihood.members());
         let position = |place: usize| data.successes.origins[rows[place % rows.len()]];

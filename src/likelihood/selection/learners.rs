@@ -12,6 +12,9 @@ use crate::likelihood::sequence::SequenceTrainer;
 use crate::likelihood::{Form, Region, sizes};
 use crate::problem::{Kind, Observation};
 
+/// A smaller lead over a form that is briefly trained is gone once that is trained fully.
+const LEAST_LEAD: f64 = 0.1;
+
 pub fn all<'a>(context: &'a FitContext<'a>) -> Vec<Box<dyn Learner + 'a>> {
     vec![
         Box::new(EmulatorLearner(context)),
@@ -71,8 +74,7 @@ impl Learner for FlowLearner<'_> {
             true => Effort { members: 0, ..usual.effort },
             false => Effort { length, ..usual.effort },
         };
-        // A smaller lead over a form that is briefly trained is gone once that is trained fully.
-        Ok(Some(Terms { rank: 4, least_lead: 0.1, effort }))
+        Ok(Some(Terms { rank: 4, least_lead: LEAST_LEAD, effort }))
     }
 
     fn fit(&self, positions: &[usize], served: &Observation, options: FlowOptions) -> Result<Learnt> {
@@ -99,9 +101,7 @@ impl Learner for SummariesLearner<'_> {
         // They are slow to learn, and the model of a proposal round need not be the best.
         let is_worthwhile = context.phase == Phase::Final || !context.allows(Form::Sequence);
         let applies = context.has_declared_summaries() || has_series && is_worthwhile;
-        // The errors of a briefly trained sequence add up over its values, and are gone once it is trained fully.
-        let length = context.data.successes.x.width() as f64 / sizes::FEW as f64;
-        let least_lead = if context.allows(Form::Sequence) { 0.12 * length.ln().max(0.0) } else { 0.0 };
+        let least_lead = if context.allows(Form::Sequence) { LEAST_LEAD } else { 0.0 };
         Ok((applies && context.allows(Form::Summaries)).then(|| Terms { least_lead, ..Terms::of_rank(5) }))
     }
 

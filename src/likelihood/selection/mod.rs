@@ -10,6 +10,7 @@ pub use held_out::HeldOut;
 pub use learner::{FitContext, Learnt, Phase};
 
 use super::flow::{FlowOptions, Parents};
+use super::nn::ensemble::Effort;
 use super::{Form, Likelihood};
 use crate::base::error::Result;
 use crate::problem::Observation;
@@ -63,10 +64,11 @@ impl<'a> Learners<'a> {
             return Ok(Ranking::unopposed(only, data.len()));
         }
         let (no_trials, seed) = (observation.select([]), options.seed.child("comparison", 0));
-        let brief = |(form, Terms { effort, .. }): &(Form, Terms)| {
-            let options = FlowOptions { effort: *effort, parents: Parents::Neighbours, seed, ..options };
-            Ok(self.fit(*form, positions, &no_trials, options)?.likelihood)
+        let train = |form: Form, effort: Effort| {
+            let options = FlowOptions { effort, parents: Parents::Neighbours, seed, ..options };
+            Ok(self.fit(form, positions, &no_trials, options)?.likelihood)
         };
+        let brief = |(form, terms): &(Form, Terms)| train(*form, terms.effort);
         let fitted: Vec<Box<dyn Likelihood>> = entrants.iter().map(brief).collect::<Result<_>>()?;
         let likelihoods: Vec<&dyn Likelihood> = fitted.iter().map(AsRef::as_ref).collect();
         let rows: Vec<usize> = positions
@@ -94,7 +96,17 @@ impl<'a> Learners<'a> {
                 log_posteriors,
             }
         };
-        Ok(Ranking::of(&entrants.iter().zip(&likelihoods).map(score).collect::<Vec<_>>(), data.len()))
+        let mut scored: Vec<Scored> = entrants.iter().zip(&likelihoods).map(score).collect();
+        // The errors of a briefly trained sequence add up over its values, so it is trained in full before summaries replace it.
+        if Ranking::of(&scored, data.len()).winner() == Form::Summaries
+            && let Some(at) = scored.iter().position(|one| one.form == Form::Sequence && one.is_allowed)
+        {
+            let full = train(Form::Sequence, Effort { length: 1.0, ..entrants[at].1.effort })?;
+            if held_out.is_unseen_by(&*full) {
+                scored[at] = score((&entrants[at], &&*full));
+            }
+        }
+        Ok(Ranking::of(&scored, data.len()))
     }
 
     /// Fits a form that applies, as [`Learner::fit`] does.

@@ -6,7 +6,7 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
 use crate::likelihood::Phase;
 use crate::likelihood::sizes::MOST_SEARCHED;
-use crate::problem::{Observation, Prior};
+use crate::problem::{Observation, Prior, Problem};
 
 /// The share of the budget after which no more runs are spent on looking for other modes.
 const EXPLORING_SHARE: f64 = 0.7;
@@ -30,13 +30,15 @@ pub fn seeks_modes(prior: &Prior, observation: &Observation) -> bool {
 }
 
 /// `error` is the emulator's at its best runs, in sd of the noise.
-pub fn aim(round: &Round, budget: usize, error: f64) -> Aim {
+pub fn aim(round: &Round, budget: usize, error: f64, problem: &Problem) -> Aim {
+    // Predictions are learnt from the runs in the posterior, however few of those the outputs need.
+    let serves_predictions = error < NEGLIGIBLE && !round.is_searching && !problem.predictions.is_empty();
     let (period, share) = match round.is_searching {
         true => (3, EXPLORING_SHARE),
         false if error < NEGLIGIBLE => (1, EXPLORING_SHARE_IF_ACCURATE),
         false => (2, EXPLORING_SHARE),
     };
-    if round.phase == Phase::Final {
+    if round.phase == Phase::Final || serves_predictions && !round.number.is_multiple_of(2) {
         Aim::Test
     } else if round.number.is_multiple_of(period) && (round.ids.start as f64) < share * budget as f64 {
         Aim::Explore
