@@ -51,7 +51,9 @@ def main() -> None:
         parser.add_argument(name, type=int)
     arguments = parser.parse_args()
     torch.manual_seed(arguments.seed)
-    observed = torch.tensor(np.loadtxt(io.StringIO(ask({"read": "x.csv"})), delimiter=","), dtype=torch.float32)
+    observed = torch.tensor(
+        np.loadtxt(io.StringIO(ask({"read": "x.csv"})), delimiter=","), dtype=torch.float32
+    )
     for rounds in ROUNDS:
         started = time.perf_counter()
         # sbi reports its progress on stdout, which is the protocol's.

@@ -140,10 +140,7 @@ impl Coordinates {
             return Err(format!("its rows have {last} values, and its `shape` is [any, {width}]"));
         }
         let (own, other) = (proper_shape(&self.shape), proper_shape(shape));
-        // A text file has only rows and columns, so its rows run through the first two of three axes.
-        let is_stacked =
-            matches!((&own[..], &other[..]), ([a, b, c], [rows, columns]) if a * b == *rows && c == columns);
-        if own.is_empty() || other.is_empty() || own == other || is_stacked {
+        if own.is_empty() || other.is_empty() || own == other {
             return Ok(());
         }
         let text = |shape: &[usize]| shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");

@@ -65,7 +65,8 @@ fn a_discrepancy_over_places_gives_the_exact_posterior_and_kriges_other_places()
     let places: [[f64; 2]; 8] =
         [[0., 0.], [1., 0.], [0., 2.], [3., 3.], [4., 1.], [2., 2.], [1., 0.5], [9., 9.]];
     let observed = [1.1, 1.3, 0.6, 0.2, 0.9, 0.3];
-    let kernels: [(&str, fn(f64) -> f64); 3] = [
+    type Correlation = fn(f64) -> f64;
+    let kernels: [(&str, Correlation); 3] = [
         ("exponential", |r| (-r).exp()),
         ("matern32", |r| (1.0 + 3_f64.sqrt() * r) * (-(3_f64.sqrt()) * r).exp()),
         ("gaussian", |r| (-r * r / 2.0).exp()),

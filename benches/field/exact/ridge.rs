@@ -16,8 +16,10 @@ const LEAST_ESS: f64 = 4000.0;
 const STAGES: usize = 8;
 const STEP: f64 = 1e-5;
 
+type Residuals = Box<dyn Fn(&[f64]) -> Vec<f64> + Send + Sync>;
+
 pub struct Ridge {
-    pub residuals: Box<dyn Fn(&[f64]) -> Vec<f64> + Send + Sync>,
+    pub residuals: Residuals,
     /// A θ within the mode.
     pub start: Vec<f64>,
 }

@@ -21,6 +21,7 @@ use crate::likelihood::nn::dense::{Descent, Layers, NewLayer, broken};
 use crate::likelihood::training_set::TrainingSet;
 
 const HIDDEN: usize = 48;
+const ROWS_FOR_A_FEATURE: usize = 4;
 const MOST_FOR_WARP: usize = 1_000_000;
 /// Steps of training when there are a thousand rows. They grow with the root of that number.
 const STEPS: f64 = 400.0;
@@ -123,7 +124,15 @@ impl Summariser {
         let linears = summariser.layers.linears().map_err(broken)?;
         let chunks =
             rows.par_chunks(64).map(|chunk| summariser.features(&linears, chunk.iter())?.to_vec2::<f32>());
-        summariser.readout = readout(&chunks.collect::<Result<Vec<_>>>().map_err(broken)?.concat(), &targets);
+        // With so few images the hidden units have learnt the targets by heart, and would displace the fixed features.
+        let unused =
+            if output.image.is_some() && rows.len() < ROWS_FOR_A_FEATURE * fixed { HIDDEN } else { 0 };
+        let features = chunks.collect::<Result<Vec<_>>>().map_err(broken)?.concat();
+        let used: Vec<Vec<f32>> = features.iter().map(|row| row[unused..].to_vec()).collect();
+        summariser.readout = readout(&used, &targets)
+            .into_iter()
+            .map(|weights| [vec![0.0; unused], weights].concat())
+            .collect();
         Ok(summariser)
     }
 
@@ -195,7 +204,17 @@ fn readout(features: &[Vec<f32>], targets: &[Vec<f32>]) -> Vec<Vec<f64>> {
         let wanted = stats::standardised(&column(targets, target));
         let cross: Vec<f64> =
             scaled.iter().map(|feature| stats::dot(feature, &wanted) / rows as f64).collect();
-        let weights = sparse_coefficients(&gram, &cross, rows);
+        // With more features than rows a regression tells nothing, so only the most correlated enter.
+        let mut entered = Vec::from_iter(0..size);
+        if size >= rows {
+            entered.sort_by(|a, b| cross[*b].abs().total_cmp(&cross[*a].abs()));
+            entered.truncate((rows / 3).max(1));
+        }
+        let own: Vec<f64> = entered.iter().map(|feature| cross[*feature]).collect();
+        let found =
+            sparse_coefficients(&gram.select(entered.iter().copied()).select_columns(&entered), &own, rows);
+        let mut weights = vec![0.0; size];
+        entered.iter().zip(found).for_each(|(feature, weight)| weights[*feature] = weight);
         Readout {
             explained: stats::dot(&weights, &cross),
             weights: weights.iter().zip(&spreads).map(|(weight, spread)| weight / spread).collect(),

@@ -155,6 +155,7 @@ struct Members<'a> {
     examples: &'a Examples<'a>,
     schedule: TrainingSchedule,
     is_summed: bool,
+    relevance: Relevance,
     seed: Seed,
     each: Vec<Member>,
     /// The linear fit's losses on each member's rows.
@@ -234,7 +235,9 @@ impl Trainee for Members<'_> {
 
     fn is_hopeless(&self, check: usize) -> bool {
         let TrainingSchedule { checks, steps_between_checks, boost, .. } = self.schedule;
-        self.kept.gain == 0.0
+        // θ may change each value of a map by less than the noise of the early steps, and the whole of it greatly.
+        self.relevance == Relevance::Useful
+            && self.kept.gain == 0.0
             && 10 * (check + 1) >= checks
             && ((check + 1) * steps_between_checks) as f32 * boost >= STEPS_OF_HOPE
     }
@@ -267,8 +270,19 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
         }
     }
     let (checks, (each, linear, gains, best_gains, origins)) = (schedule.checks, Default::default());
-    let mut members =
-        Members { examples, schedule, is_summed, seed, each, linear, gains, best_gains, origins, kept };
+    let mut members = Members {
+        examples,
+        schedule,
+        is_summed,
+        relevance: effort.inputs,
+        seed,
+        each,
+        linear,
+        gains,
+        best_gains,
+        origins,
+        kept,
+    };
     let mut block = Block::new(regression.shape);
     for fold in 0..effort.members {
         let member = members.start(fold, rate);
