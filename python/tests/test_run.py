@@ -127,3 +127,20 @@ def test_a_table_of_data_frames_is_matched_by_name_and_observed_names_the_output
     assert_posterior_of(simfer.run(workflow).draws["mu"], [1.2, -0.4])
     summarised = simfer.run({**SMALL, "observed": {"y": [1, 2]}, "summaries": {"m": "mean(y)"}}, shifted)
     assert simfer.load(summarised).outputs == ["m"]
+
+
+def test_a_function_may_return_a_catalogue_of_any_length(tmp_path):
+    def events(theta, rng):
+        return {"events": rng.normal(size=(rng.poisson(theta[0]), 2))}
+
+    workflow = {
+        "parameters": {"rate": {"uniform": {"min": 0, "max": 25}}},
+        "outputs": {"events": {"shape": ["any", 2]}},
+        "observed": {"events": np.random.default_rng(1).normal(size=(6, 2))},
+        "inference": {"simulations": 1500, "rounds": 2, "draws": 2000},
+    }
+    draws = simfer.run(workflow, events, out=tmp_path).draws["rate"]
+    # The exact posterior is a gamma of shape 7. Four simulations count as one exact draw.
+    allowed = 3.3 * np.sqrt(1 / 2000 + 4 / 1500)
+    assert abs(draws.mean() - 7) < allowed * np.sqrt(7)
+    assert abs(np.log(draws.std() / np.sqrt(7))) < allowed
