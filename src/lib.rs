@@ -60,6 +60,8 @@ pub use results::checks::{
     Outlier, PredictionEstimate, Score, Stopping, Summary, Verdict,
 };
 pub use results::compare::{Compared, Comparison};
+pub use results::sensitivity::{Over, Sensitivity, SobolIndex};
+pub use results::worth::{ValueWorth, Worth, WorthMethod};
 #[doc(hidden)]
 pub use simulator::end_process_group;
 #[doc(hidden)]
@@ -67,4 +69,4 @@ pub use simulator::end_process_group;
 pub use simulator::executor::slurm::workload::Shards;
 pub use simulator::{Array, Returned, Simulator};
 pub use store::{State, Status};
-pub use workflow::{Data, Workflow};
+pub use workflow::{Data, PestImport, Workflow};

@@ -46,3 +46,10 @@ pub const KEPT_BYTES: usize = 1 << 30;
 pub const TEST_SIMULATIONS: usize = 100_000;
 /// Tasks that share a round on a cluster.
 pub const JOBS: usize = 100_000;
+/// The folder of a PEST setup, which each run gets a copy of.
+pub const PEST_FILES: usize = 20_000;
+pub const PEST_BYTES: u64 = 4 << 30;
+/// Rows of sensitivity.csv.
+pub const INDICES: usize = 5_000_000;
+/// The values of one trial whose worth is worked out. Each is compared with every other.
+pub const WORTH_VALUES: usize = 4_000;

@@ -156,6 +156,7 @@ pub enum Note {
     Ignored,
     Kind,
     LearntSummaries,
+    Method,
     Missing,
     NoPredictive,
     NotPredicted,

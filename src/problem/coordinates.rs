@@ -175,6 +175,16 @@ impl Coordinates {
         self.fitted_to(length).of_each_value(length, Self::row_label)
     }
 
+    /// The label of each of `length` values, or else its time or place.
+    pub fn value_labels(&self, length: usize) -> Vec<String> {
+        let described = self.names("", length).into_iter().map(|value| value.label);
+        self.labels(length)
+            .into_iter()
+            .zip(described)
+            .map(|(own, other)| if own.is_empty() { other } else { own })
+            .collect()
+    }
+
     /// The name of each of `length` values, for messages.
     pub fn names(&self, name: &str, length: usize) -> Vec<ValueName> {
         let fitted = self.fitted_to(length);

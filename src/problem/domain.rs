@@ -101,3 +101,8 @@ pub fn as_cell(text: &str) -> String {
     let is_formula = text.len() > 1 && text.starts_with(['=', '+', '-', '@']) && !is_number;
     if is_formula { format!("'{text}") } else { text.to_owned() }
 }
+
+/// The text that `as_cell` was given.
+pub fn from_cell(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|text| as_cell(text) == cell).unwrap_or(cell)
+}

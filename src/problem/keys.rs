@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
+use super::domain::from_cell;
 use super::timeline::Timeline;
 use crate::base::dates;
 
@@ -117,7 +118,7 @@ pub struct KeyIndex {
 
 fn spelling(text: &str) -> String {
     let of_number = number(text).map(|number| (number + 0.0).to_string());
-    of_number.or_else(|| dates::parse(text).map(dates::text)).unwrap_or_else(|| text.to_owned())
+    of_number.or_else(|| dates::parse(text).map(dates::text)).unwrap_or_else(|| from_cell(text).to_owned())
 }
 
 impl KeyIndex {

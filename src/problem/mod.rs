@@ -28,7 +28,7 @@ mod variogram;
 pub use catalogue::{Portion, catalogue_room, catalogue_rows};
 pub use condenser::{Condenser, LONGEST_KEPT, MOST_COPIES};
 pub use coordinates::{Coordinates, Locations, NamedCoordinates, RowOrder, proper_shape};
-pub use domain::{Domain, Levels, as_cell};
+pub use domain::{Domain, Levels, as_cell, from_cell};
 pub use field::{Channel, Field, Sites, site_beside, squared_distance};
 pub use geometry::{Geometry, Lag, ValueList};
 pub use groups::{Grouping, Groups, Labels};

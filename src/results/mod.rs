@@ -8,3 +8,5 @@ pub mod compare;
 pub mod export;
 pub mod prediction;
 pub mod report;
+pub mod sensitivity;
+pub mod worth;

@@ -1,5 +1,6 @@
 //! One process for one job, and the verdict on how it ended.
 
+use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
@@ -73,7 +74,16 @@ impl Program {
         } else {
             tokio::task::block_in_place(|| self.fill(scratch, rendered))?;
         }
-        let (command, clock) = (rendered.launch(&rendered.command, scratch), self.clock());
+        let launch = |words: &[OsString]| rendered.launch(&self.preferring_own(words, scratch), scratch);
+        if !rendered.pre.is_empty() {
+            let clock = Clock::running(self.timeout);
+            let pre = child::run(launch(&rendered.pre), None, &clock, self.most_bytes, guardian).await?;
+            if let Some(outcome) = self.judge(&pre.ending, &pre.stderr, &[0], "the `pre` command") {
+                (sources.stdout, sources.stderr) = (pre.stdout, pre.stderr);
+                return Ok(Some(outcome));
+            }
+        }
+        let (command, clock) = (launch(&rendered.command), self.clock());
         let Ended { ending, stdout, stderr } =
             child::run(command, rendered.stdin.as_deref(), &clock, self.most_bytes, guardian).await?;
         let mut outcome = self.judge(&ending, &stderr, &self.exit_codes, "the program");
@@ -82,7 +92,7 @@ impl Program {
             outcome = self.staging.stale_result(job, scratch).map(Outcome::Failed);
         }
         if outcome.is_none() && !rendered.post.is_empty() {
-            let (command, clock) = (rendered.launch(&rendered.post, scratch), Clock::running(self.timeout));
+            let (command, clock) = (launch(&rendered.post), Clock::running(self.timeout));
             let post = child::run(command, Some(&stdout), &clock, self.most_bytes, guardian).await?;
             outcome = self.judge(&post.ending, &post.stderr, &[0], "the `post` command");
             sources.post = post.stdout;

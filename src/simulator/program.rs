@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
@@ -10,7 +10,7 @@ use tokio::process::Command;
 
 use super::clock::Clock;
 use super::read::{Pattern, Source};
-use super::{Build, Scratch, Staging, Template, Watched, child};
+use super::{Build, Format, Scratch, Staging, Template, Watched, child};
 use crate::base::error::{Error, Result};
 use crate::problem::expression::Inputs;
 use crate::problem::{Domain, Job};
@@ -37,20 +37,31 @@ pub struct Rule {
     pub required: bool,
 }
 
+/// How the program is given each input. Templates may have thousands of placeholders, so this is worked out once.
+#[derive(Clone, Debug, Default)]
+pub struct InputUse {
+    /// By these, whole numbers and words are written.
+    pub domains: Vec<Domain>,
+    is_received: Vec<bool>,
+    /// Those of the placeholders that are the input itself.
+    formats: Vec<Vec<Format>>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Program {
     /// The workflow's directory, as an absolute path.
     pub directory: PathBuf,
     pub mode: Mode,
     pub build: Option<Build>,
+    /// Run before the command; empty for none.
+    pub pre: Vec<Template>,
     pub command: Vec<Template>,
     /// Run after the command, which it reads on stdin; empty for none.
     pub post: Vec<Template>,
     pub stdin: Option<Template>,
     /// What follows the seed on a stream worker's line.
     pub line: Option<Template>,
-    /// The domains of the inputs, by which whole numbers and words are written.
-    pub domains: Vec<Domain>,
+    pub inputs: InputUse,
     pub templates: Vec<(PathBuf, Template)>,
     pub staging: Staging,
     /// The files that runs use where they lie.
@@ -68,6 +79,7 @@ pub struct Program {
 
 /// What one run is given.
 pub struct Rendered {
+    pub pre: Vec<OsString>,
     pub command: Vec<OsString>,
     pub post: Vec<OsString>,
     pub stdin: Option<Vec<u8>>,
@@ -91,7 +103,7 @@ impl Program {
             .map(|entry| &*entry.0)
             .chain(self.staging.entries.iter().map(|staged| &*staged.name));
         let own: Vec<&Path> = given.chain(written.iter().map(PathBuf::as_path)).collect();
-        for command in [&mut self.command, &mut self.post] {
+        for command in [&mut self.pre, &mut self.command, &mut self.post] {
             let typed: Vec<_> =
                 command.iter().map(|word| word.constant().and_then(|w| String::from_utf8(w).ok())).collect();
             for (position, word) in typed.iter().enumerate() {
@@ -142,7 +154,8 @@ impl Program {
 
     fn all_templates(&self) -> impl Iterator<Item = &Template> {
         let files = self.templates.iter().map(|entry| &entry.1).chain(self.env.iter().map(|entry| &entry.1));
-        self.command.iter().chain(&self.post).chain(&self.stdin).chain(&self.line).chain(files)
+        let commands = self.pre.iter().chain(&self.command).chain(&self.post);
+        commands.chain(&self.stdin).chain(&self.line).chain(files)
     }
 
     pub fn receives_seed(&self) -> bool {
@@ -150,39 +163,56 @@ impl Program {
             || self.all_templates().flat_map(Template::placeholders).any(|entry| entry.0.uses_seed())
     }
 
+    /// Tells it the domain of each input, once its templates are complete.
+    pub fn set_inputs(&mut self, domains: &[Domain]) {
+        let (mut is_received, mut formats) = (vec![false; domains.len()], vec![Vec::new(); domains.len()]);
+        for (expression, format) in self.all_templates().flat_map(Template::placeholders) {
+            expression.columns().into_iter().for_each(|column| is_received[column] = true);
+            for column in expression.as_parameters().unwrap_or_default() {
+                if !domains[column].is_discrete() && !formats[column].contains(&format) {
+                    formats[column].push(format);
+                }
+            }
+        }
+        self.inputs = InputUse { domains: domains.to_vec(), is_received, formats };
+    }
+
     pub fn receives_parameter(&self, column: usize) -> bool {
-        self.all_templates()
-            .flat_map(Template::expressions)
-            .any(|expression| expression.uses_parameter(column))
+        self.inputs.is_received[column]
     }
 
     /// A parameter's value as the program will read it. A value that does not fit is left for `render` to report.
     pub fn as_written(&self, column: usize, value: f64) -> f64 {
-        let direct = self.all_templates().flat_map(Template::placeholders);
-        let direct =
-            direct.filter(|entry| entry.0.as_parameters().is_some_and(|columns| columns.contains(&column)));
-        let formats = direct.map(|entry| entry.1).filter(|_| !self.domains[column].is_discrete());
-        formats.fold(value, |value, format| format.rounded(value).unwrap_or(value))
+        self.inputs.formats[column].iter().fold(value, |value, format| format.rounded(value).unwrap_or(value))
     }
 
     /// The line that a stream worker is sent.
     pub fn request(&self, job: &Job) -> Result<String, String> {
         let inputs = Inputs { theta: &job.theta, seed: job.seed, outputs: &[] };
-        let values = self.line.as_ref().map(|line| line.render(inputs, &self.domains)).transpose()?;
+        let values = self.line.as_ref().map(|line| line.render(inputs, &self.inputs.domains)).transpose()?;
         Ok(format!("{}{}\n", job.seed, String::from_utf8_lossy(&values.unwrap_or_default())))
     }
 
     pub fn render(&self, job: &Job) -> Result<Rendered, String> {
         let inputs = Inputs { theta: &job.theta, seed: job.seed, outputs: &[] };
-        let word = |template: &Template| template.render(inputs, &self.domains).map(OsString::from_vec);
+        let word =
+            |template: &Template| template.render(inputs, &self.inputs.domains).map(OsString::from_vec);
         let in_file = |name: &Path, cause: String| format!("in {}: {cause}", name.display());
         let file = |(name, template): &(PathBuf, Template)| {
-            Ok((name.clone(), template.render(inputs, &self.domains).map_err(|cause| in_file(name, cause))?))
+            Ok((
+                name.clone(),
+                template.render(inputs, &self.inputs.domains).map_err(|cause| in_file(name, cause))?,
+            ))
         };
         Ok(Rendered {
+            pre: self.pre.iter().map(word).collect::<Result<_, _>>()?,
             command: self.command.iter().map(word).collect::<Result<_, _>>()?,
             post: self.post.iter().map(word).collect::<Result<_, _>>()?,
-            stdin: self.stdin.as_ref().map(|template| template.render(inputs, &self.domains)).transpose()?,
+            stdin: self
+                .stdin
+                .as_ref()
+                .map(|template| template.render(inputs, &self.inputs.domains))
+                .transpose()?,
             files: self.templates.iter().map(file).collect::<Result<_, String>>()?,
             env: self
                 .env
@@ -203,6 +233,17 @@ impl Program {
             fs::write(target, bytes)?;
         }
         self.staging.mark_results(scratch)
+    }
+
+    /// An argument that was made absolute names the run's own file after all, if an earlier command has written one.
+    pub(super) fn preferring_own(&self, words: &[OsString], scratch: &Scratch) -> Vec<OsString> {
+        let own = |word: &OsString| {
+            let name = Path::new(word).strip_prefix(&self.directory).ok()?;
+            let is_inside = name.components().all(|part| matches!(part, Component::Normal(_)));
+            (is_inside && scratch.path().join(name).is_file()).then(|| name.into())
+        };
+        let arguments = words[1..].iter().map(|word| own(word).unwrap_or_else(|| word.clone()));
+        [words[0].clone()].into_iter().chain(arguments).collect()
     }
 
     pub(super) fn clock(&self) -> Clock {

@@ -37,6 +37,11 @@ impl Template {
         )
     }
 
+    /// One value, which messages call `typed`.
+    pub fn of_value(typed: String, expression: Expression, format: Format) -> Result<Self, String> {
+        Ok(Self(vec![segment(typed, expression, format)?]))
+    }
+
     pub fn joined(templates: Vec<Self>) -> Self {
         Self(templates.into_iter().flat_map(|template| template.0).collect())
     }
@@ -100,9 +105,7 @@ impl Template {
                             expression.as_parameters().and_then(|own| domains.get(own)).unwrap_or_default(),
                         )
                     });
-                    text.extend(
-                        written.map_err(|cause| format!("cannot write `{{{{{typed}}}}}`: {cause}"))?.bytes(),
-                    );
+                    text.extend(written.map_err(|cause| format!("cannot write {typed}: {cause}"))?.bytes());
                 }
             }
         }
@@ -112,6 +115,12 @@ impl Template {
 
 /// `domains` has one for each value, or none.
 fn write(values: &[f64], format: Format, domains: &[Domain]) -> Result<String, String> {
+    if format.is_field() && values.len() != 1 {
+        return Err(format!(
+            "a field holds one value, and this has {}; name one, as in `k[1]`",
+            values.len()
+        ));
+    }
     let one = |(at, value): (usize, &f64)| format.write_as(domains.get(at).unwrap_or(&Domain::Real), *value);
     Ok(values.iter().enumerate().map(one).collect::<Result<Vec<_>, _>>()?.join(" "))
 }
@@ -128,10 +137,14 @@ fn placeholder(typed: &str, scope: &Scope, verbatim: &IndexMap<String, String>) 
     };
     let expression = Expression::parse(text, scope)?;
     let format = format.unwrap_or(if expression.is_seed() { Format::INTEGER } else { Format::default() });
+    segment(format!("`{{{{{typed}}}}}`"), expression, format)
+}
+
+fn segment(typed: String, expression: Expression, format: Format) -> Result<Segment, String> {
     if expression.is_constant() {
         return Ok(Segment::Bytes(write(&expression.evaluate(Inputs::default())?, format, &[])?.into()));
     }
-    Ok(Segment::Placeholder { typed: typed.to_owned(), expression, format })
+    Ok(Segment::Placeholder { typed, expression, format })
 }
 
 #[cfg(test)]

@@ -23,7 +23,7 @@ pub use archive::Archive;
 pub use journal::{Batch, Journal, JournalContents, Keep, Origin};
 pub use kept::KeptRuns;
 pub use manifest::{IdentityChange, Manifest, VERSION};
-pub use results::{ModelOfResults, claim_for_results};
+pub use results::{ModelOfResults, claim_for_results, claim_for_tables};
 pub use status::{State, Status};
 
 use crate::base::error::{During, Error, Result};

@@ -1,4 +1,4 @@
-//! A folder for the results of `infer`, which must overwrite nothing but its own.
+//! A folder for the results of `infer`, `sensitivity` or `worth`, which must overwrite nothing but its own.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -24,12 +24,12 @@ fn has_own_summary(folder: &Path) -> bool {
     summary.is_some_and(|summary| summary["simfer"].is_string() && summary["verdict"].is_string())
 }
 
-fn refuse(folder: &Path, names: &[&str]) -> Result<()> {
+fn refuse(folder: &Path, command: &str, names: &[&str]) -> Result<()> {
     match names.iter().find(|name| folder.join(name).symlink_metadata().is_ok()) {
         Some(name) => Err(Error::folder(
             folder,
             format!(
-                "it holds `{name}`, which `simfer infer` did not write; choose another folder with `--out`"
+                "it holds `{name}`, which `simfer {command}` did not write; choose another folder with `--out`"
             ),
         )),
         None => Ok(()),
@@ -45,12 +45,23 @@ pub fn claim_for_results(out: &Path, parts: &[PathBuf]) -> Result<()> {
     } else if out.join(MARK).exists() {
         return Ok(());
     } else if !parts.is_empty() && !folders.iter().any(|folder| has_own_summary(folder)) {
-        refuse(out, &[ESTIMATES])?;
+        refuse(out, "infer", &[ESTIMATES])?;
     }
     for folder in folders.iter().filter(|folder| !has_own_summary(folder)) {
-        refuse(folder, &[POSTERIOR, SUMMARY, PREDICTIONS, BANDS, OUTLIERS, NETCDF, REPORT, PLOTS])?;
+        refuse(folder, "infer", &[POSTERIOR, SUMMARY, PREDICTIONS, BANDS, OUTLIERS, NETCDF, REPORT, PLOTS])?;
     }
     files::write_bytes(&out.join(MARK), "`simfer infer` may replace its results in this folder.\n")
+}
+
+/// Claims `out` for the tables and the report of this command.
+pub fn claim_for_tables(out: &Path, command: &str, tables: &[&str]) -> Result<()> {
+    let mark = out.join(format!(".simfer-{command}"));
+    if out.join(manifest::NAME).exists() {
+        return Err(Error::folder(out, "this is a run folder; choose another with `--out`"));
+    } else if !mark.exists() {
+        refuse(out, command, &[tables, &[REPORT, PLOTS]].concat())?;
+    }
+    files::write_bytes(&mark, format!("`simfer {command}` may replace its results in this folder.\n"))
 }
 
 /// What made the posterior in a folder of results.

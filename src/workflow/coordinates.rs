@@ -18,7 +18,7 @@ use crate::problem::{
     Coordinates, KeyColumn, KeyRole, Locations, NamedCoordinates, Replicated, RowMatch, RowOrder, Timeline,
     distinct_rows,
 };
-use crate::simulator::read::{Column, Key, Output, Selector, TextSelector, Which};
+use crate::simulator::read::{Column, Output, Selector, TextSelector, Which};
 
 /// The keys of an output or a prediction that only describe its values.
 pub const KEYS: [&str; 3] = ["times", "places", "shape"];
@@ -173,20 +173,19 @@ impl CoordinateReader<'_> {
             {
                 own.keys.push(KeyColumn::of_times(&own.timeline, names_at(["interpolate", "at"])));
             }
-        } else if let Some(key) = text.and_then(|text| text.selection.key.as_ref()) {
-            own.timeline =
-                Timeline::of_texts(key.column.name().unwrap_or("key"), &key.values).unwrap_or_default();
-            own.keys.push(KeyColumn::declared(
-                KeyRole::Label,
-                names_at(["key", "values"]),
-                key.values.clone(),
-            ));
+        } else if let Some(keys) = reader.reader.selector.keys() {
+            if let Some(key) = text.and_then(|text| text.selection.key.as_ref()) {
+                own.timeline =
+                    Timeline::of_texts(key.column.name().unwrap_or("key"), keys).unwrap_or_default();
+            }
+            own.keys.push(KeyColumn::declared(KeyRole::Label, names_at(["key", "values"]), keys.to_vec()));
         }
         let columns = text.map_or(&[][..], |text| &text.selection.columns);
         let names: Option<Vec<String>> =
             columns.iter().map(|column| column.name().map(str::to_owned)).collect();
         own.timeline.columns = names.filter(|names| names.len() > 1).unwrap_or_default();
-        own.width = Some(columns.len()).filter(|width| *width > 0);
+        let is_instructed = matches!(reader.reader.selector, Selector::Instructed(_));
+        own.width = Some(columns.len()).filter(|width| *width > 0).or(is_instructed.then_some(1));
     }
 
     fn stated_times(&self, times: &Entry, name: &str, own: &Coordinates) -> Result<Timeline> {
@@ -381,14 +380,10 @@ fn follow_order(reader: &mut Output, entry: &Entry, kept: &Coordinates) -> RowOr
             interpolation.at = kept.texts.iter().filter_map(|time| time.parse().ok()).collect();
             return RowOrder::OfFolder;
         }
-    } else if let Selector::Text(text) = &mut reader.reader.selector
-        && let Some(key) = text
-            .selection
-            .key
-            .as_mut()
-            .filter(|key| entry.value["key"]["values"].is_object() && is_reordered(&key.values))
+    } else if entry.value["key"]["values"].is_object()
+        && reader.reader.selector.keys().is_some_and(is_reordered)
     {
-        *key = Key::new(key.column.clone(), kept.texts.clone());
+        reader.reader.selector.reorder(&kept.texts);
         return RowOrder::OfFolder;
     }
     RowOrder::AsGiven
@@ -400,8 +395,7 @@ fn extend_to(own: &mut Coordinates, output: &Output, series: &TableSeries) {
     if declared == 0 || rows <= declared || !own.keys[0].is_declared {
         return;
     }
-    let is_selected =
-        output.interpolation.is_some() || text_of(output).is_some_and(|text| text.selection.key.is_some());
+    let is_selected = output.interpolation.is_some() || output.reader.selector.keys().is_some();
     let is_multiple = declared > 1 && rows.is_multiple_of(declared);
     let mut repeat = |row_of: &dyn Fn(usize) -> usize| {
         own.keys = own.keys.iter().map(|key| key.select((0..rows).map(row_of))).collect();
@@ -422,7 +416,9 @@ fn extend_to(own: &mut Coordinates, output: &Output, series: &TableSeries) {
         repeat(&|row| row % declared);
     } else if is_multiple
         && series.width == 1
-        && text_of(output).is_none_or(|text| [0, rows / declared].contains(&text.selection.columns.len()))
+        && text_of(output).map_or(output.interpolation.is_some(), |text| {
+            [0, rows / declared].contains(&text.selection.columns.len())
+        })
     {
         // The file has a row for each of the values at a key.
         repeat(&|row| row / (rows / declared));

@@ -22,7 +22,7 @@ pub struct Document {
     text: String,
     /// Only nulls, strings, lists and maps.
     pub tree: Value,
-    /// The keys that `set` has replaced.
+    /// The entries that are not in the text, each with where it came from.
     changed: Vec<(String, Vec<PathStep>)>,
     /// What has been read from each table, in words.
     accounts: Arc<Mutex<IndexSet<String>>>,
@@ -76,8 +76,13 @@ impl Document {
             };
         }
         *node = tree_of(value).map_err(|(_, cause)| fail(cause))?;
-        self.changed.push((key.to_owned(), path));
+        self.changed.push((format!("--set {}", excerpt(key)), path));
         Ok(())
+    }
+
+    /// Says that the entry under these keys is from another file.
+    pub fn came_from(&mut self, keys: [&str; 2], place: String) {
+        self.changed.push((place, keys.map(|key| PathStep::Key(key.to_owned())).to_vec()));
     }
 
     /// The sections that say how outputs become x, as text to compare.
@@ -99,7 +104,7 @@ impl Document {
         let responsible =
             |changed: &[PathStep]| path.starts_with(changed) || (!exact && changed.starts_with(path));
         match (self.changed.iter().rev().find(|(_, changed)| responsible(changed)), line) {
-            (Some((key, _)), _) => format!("--set {}", excerpt(key)),
+            (Some((place, _)), _) => place.clone(),
             (None, Some(line)) => format!("{}:{line}", self.name),
             (None, None) => self.name.clone(),
         }

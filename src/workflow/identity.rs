@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::lists::Lists;
-use super::words::{words, words_in_placeholders, words_in_values};
+use super::templates::TemplateText;
+use super::words::{words, words_in_values};
 use super::{outputs, selectors};
 use crate::base::digest;
 use crate::base::math::matrix::Matrix;
@@ -15,13 +16,14 @@ use crate::simulator::read::{Output, Selector};
 use crate::store::record::v4::WORDS;
 
 /// Keys under `simulator` that change what a run gives.
-const DECISIVE: [&str; 11] = [
+const DECISIVE: [&str; 12] = [
     "command",
     "mode",
     "inputs",
     "stdin",
     "templates",
     "env",
+    "pre",
     "post",
     "exit_codes",
     "require",
@@ -34,7 +36,7 @@ pub fn identity(
     lists: &Lists,
     problem: &Problem,
     outputs: &[Output],
-    templates: &[super::simulator::TemplateText],
+    templates: &[TemplateText],
 ) -> IndexMap<String, String> {
     let mut identity = IndexMap::new();
     let mut add = |name: String, value: String| identity.insert(name, value);
@@ -70,11 +72,11 @@ pub fn identity(
         add(format!("simulator.{key}"), canonical(&tree["simulator"][*key], false));
     }
 
-    for (file, text) in templates {
+    for TemplateText { file, digest, words } in templates {
         if let Some(file) = file {
-            add(format!("template:{file}"), digest::of_bytes(text));
+            add(format!("template:{file}"), digest.clone());
         }
-        used.extend(words_in_placeholders(text));
+        used.extend(words.iter().cloned());
     }
     // A derived value uses only names that come before it.
     for section in ["derived", "constants"] {
@@ -109,11 +111,16 @@ pub fn identity(
                 add(format!("{section}.{name}.{key}"), canonical(&value, outputs::CHECKS.contains(key)));
             }
         }
-        if let Selector::Text(text) = &reader.selector
-            && let Some(key) =
-                text.selection.key.as_ref().filter(|_| tree[section][name]["key"]["values"].is_object())
+        if let Selector::Instructed(own) = &reader.selector {
+            add(
+                format!("{section}.{name}.instructions"),
+                format!("a file with the digest {}", own.instructions.digest),
+            );
+        }
+        if let Some(keys) =
+            reader.selector.keys().filter(|_| tree[section][name]["key"]["values"].is_object())
         {
-            add(format!("keys:{name}"), digest::of_bytes(key.values.join("\n")));
+            add(format!("keys:{name}"), digest::of_bytes(keys.join("\n")));
         }
         if let Some(interpolation) = interpolation {
             let times: Vec<u8> = interpolation.at.iter().flat_map(|time| time.to_le_bytes()).collect();

@@ -24,8 +24,11 @@ mod observed;
 mod of_folder;
 mod other_keys;
 mod outputs;
+mod parameter_table;
 mod parameters;
 mod partial_rows;
+mod pest;
+mod pest_fields;
 mod plan;
 mod predictions;
 mod prior;
@@ -42,6 +45,7 @@ mod settings;
 mod simulator;
 mod spreadsheet;
 mod table;
+mod templates;
 #[cfg(test)]
 mod tests;
 mod translation;
@@ -54,6 +58,7 @@ use std::path::{Path, PathBuf};
 pub use data::Data;
 pub use identity::SelectorKey;
 pub use observed::Observed;
+pub use pest::PestImport;
 pub use plan::{Plan, SimulatorSource};
 pub use public::PublicWorkflow;
 pub use reading::is_reading_key;
@@ -88,6 +93,10 @@ impl Workflow {
         Self { document, directory, name: String::new(), kept: Kept::default(), new_data_keys: None }
     }
 
+    fn with_parameter_table(mut self) -> Result<Self> {
+        parameter_table::expand(&mut self.document, &self.directory).map(|()| self)
+    }
+
     /// Reads a workflow file. Paths in it are relative to that file.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
@@ -102,7 +111,8 @@ impl Workflow {
             .filter(|stem| *stem != "workflow")
             .or(directory.file_name())
             .unwrap_or("workflow".as_ref());
-        Ok(Self { name: name.to_string_lossy().into_owned(), ..Self::new(document, directory.clone()) })
+        Self { name: name.to_string_lossy().into_owned(), ..Self::new(document, directory.clone()) }
+            .with_parameter_table()
     }
 
     /// Reads a workflow from text. Paths in it are relative to the current directory.
@@ -110,7 +120,8 @@ impl Workflow {
         let name = "workflow".to_owned();
         let directory =
             std::env::current_dir().map_err(|error| Error::input("the current directory", error))?;
-        Ok(Self { name: name.clone(), ..Self::new(Document::parse(name, text)?, directory) })
+        Self { name: name.clone(), ..Self::new(Document::parse(name, text)?, directory) }
+            .with_parameter_table()
     }
 
     /// The workflow of a finished run, as it was then. Paths in it are relative to where it was, or has moved to with the run.
@@ -132,7 +143,7 @@ impl Workflow {
         // A list that a run folder has kept gives way to the file that is named now.
         let within = |outer: &str, inner: &str| format!("{inner}.").starts_with(&format!("{outer}."));
         self.kept.lists.retain(|kept, _| !within(key.trim(), kept) && !within(kept, key.trim()));
-        Ok(self)
+        self.with_parameter_table()
     }
 
     /// The JSON Schema of a workflow file, which gives editors completion.

@@ -10,7 +10,7 @@ use super::imported;
 use super::lists::{self, ConstantRows, ListReader, Owner};
 use super::noise::{self, NoiseReader};
 use super::parameters::Names;
-use super::selectors::{self, Keys};
+use super::selectors::{self, Keys, SelectorFiles};
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::problem::expression::{Expression, Inputs, Scope};
@@ -177,8 +177,8 @@ pub fn output(
         &[&selectors::KEYS[..], &CHECKS, &coordinates::KEYS, &["noise", "discrepancy", "kind"], further]
             .concat(),
     )?;
-    let keys_in_file = |values: &Entry| lists::keys_from_file(values, directory);
-    let reader = Keys(&[entry]).reader(&keys_in_file)?;
+    let files = SelectorFiles { directory, keys_in: lists::keys_from_file };
+    let reader = Keys(&[entry]).reader(&files)?;
     if reader.source != Source::Stdout && program.is_none_or(|program| program.mode == Mode::Stream) {
         return Err(entry
             .require("from")?
@@ -201,7 +201,7 @@ pub fn output(
             return Err(at.fail("a time is missing"));
         }
         let reach = settings.optional("reach", Entry::number)?.unwrap_or(0.0).abs();
-        Ok(Interpolation { times: Keys(&[settings, entry]).reader(&keys_in_file)?, at: times, reach })
+        Ok(Interpolation { times: Keys(&[settings, entry]).reader(&files)?, at: times, reach })
     };
     let bound = |key, default: f64| Ok(entry.optional(key, Entry::bound)?.unwrap_or(default));
     Ok(Output {

@@ -69,8 +69,10 @@ impl Names {
 
     /// One likelihood serves all groups only if a trial does not depend on the population's parameters.
     pub fn refuse_population(&self, expression: &Expression) -> Result<(), String> {
-        match (0..self.parameters.len())
-            .find(|column| self.prior.is_population[*column] && expression.uses_parameter(*column))
+        match expression
+            .columns()
+            .into_iter()
+            .find(|column| self.prior.is_population.get(*column) == Some(&true))
         {
             Some(column) => Err(format!(
                 "`{}` belongs to the population, since a prior with `per` depends on it, so neither the program nor the noise can use it. \

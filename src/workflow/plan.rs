@@ -17,7 +17,6 @@ use super::parameters::Names;
 use super::predictions::Predictions;
 use super::settings::Settings;
 use super::translation::{InputLine, Vocabulary};
-use super::words::words_in_placeholders;
 use super::{identity, imported, rounding, simulator};
 use crate::base::digest;
 use crate::base::error::{Error, Result};
@@ -123,11 +122,7 @@ impl Plan {
         let Names { prior, parameters, conditions, derived, scope, verbatim, .. } = names;
         let templates = templates.unwrap_or_default();
         let line = InputLine::of(&section.as_ref().map_or(Value::Null, |section| section.value.clone()));
-        // The line of a stream worker is among the templates, and has a place of its own here.
-        let of_process =
-            templates.iter().filter(|(_, text)| matches!(line, InputLine::None) || !text.starts_with(b" {{"));
-        let placeholders: IndexSet<String> =
-            of_process.flat_map(|(_, text)| words_in_placeholders(text)).collect();
+        let placeholders: IndexSet<String> = templates.iter().flat_map(|one| one.words.clone()).collect();
         let vocabulary = Vocabulary { scope, verbatim, placeholders: Vec::from_iter(placeholders), line };
         let of_conditions =
             if let Observed::Table(trials) = &observed { &trials.domains } else { &kept.domains };
@@ -148,7 +143,7 @@ impl Plan {
                 .map_err(|cause| Error::input(&trials.table.name, cause))?;
         }
         if let Some((program, section)) = program.as_mut().zip(external) {
-            program.domains.clone_from(&problem.domains);
+            program.set_inputs(&problem.domains);
             let theta =
                 [problem.prior.typical(), observed.conditions().first().map_or(&[], Vec::as_slice)].concat();
             let job = Job { id: 0, seed: 1, theta };

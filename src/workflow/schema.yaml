@@ -8,6 +8,8 @@ properties:
     description: The prior of each parameter.
     type: object
     minProperties: 1
+    properties:
+      file: {description: A table with a row for each parameter., anyOf: [{type: string}, {$ref: "#/definitions/prior"}]}
     additionalProperties: {$ref: "#/definitions/prior"}
   constraints:
     description: Comparisons of the parameters. The prior is cut to where all hold.
@@ -267,6 +269,10 @@ definitions:
       files: {description: Files to copy into each run's directory., $ref: "#/definitions/words"}
       links: {description: Files to link into each run's directory., $ref: "#/definitions/words"}
       env: {description: "Environment variables, with placeholders.", type: object, additionalProperties: *word}
+      substitutions:
+        description: Expressions for the fields of PEST templates, or the path of a table of them.
+        type: [object, string]
+      pre: {description: A command that runs before the program., $ref: "#/definitions/command"}
       post: {description: A command that runs after the program., $ref: "#/definitions/command"}
       exit_codes: {description: Those of a good run., type: [array, integer], items: {type: integer}, default: [0]}
       require: {description: What a good run prints., $ref: "#/definitions/rules"}
@@ -303,7 +309,7 @@ definitions:
       key: &key
         description: The rows that have these keys, in this order.
         type: object
-        required: [column, values]
+        required: [values]
         additionalProperties: false
         properties: {column: *column, values: {}}
       widths: &widths {description: Fixed field widths; the last repeats., type: [array, integer]}
@@ -311,6 +317,7 @@ definitions:
       decimal: &decimal {$ref: "#/definitions/decimal"}
       json: &json {description: A JSONPath., type: string}
       namelist: &namelist {description: A name or group.name., type: string}
+      instructions: &instructions {description: A PEST instruction file., type: string}
       binary: &binary
         description: npy, or the type and layout of raw values.
         anyOf:
@@ -359,6 +366,7 @@ definitions:
           decimal: *decimal
           json: *json
           namelist: *namelist
+          instructions: *instructions
           binary: *binary
       length: {description: The number of values from a good run., type: integer}
       min: *number

@@ -3,17 +3,19 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::entry::Entry;
-use crate::base::error::Result;
+use super::read_up_to;
+use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::problem::expression::{Inputs, Scope};
 use crate::simulator::read::{
-    Binary, Column, Element, JsonQuery, Key, Pattern, Reader, Selection, Selector, Source, Splitter,
-    TextSelector, Which,
+    Binary, Column, Element, Instructed, Instructions, JsonQuery, Key, Pattern, Reader, Selection, Selector,
+    Source, Splitter, TextSelector, Which,
 };
 
 /// Keys that say where a series is, and not which of its rows are taken.
-pub const PLACE: [&str; 8] = ["from", "find", "match", "column", "json", "namelist", "binary", "widths"];
-pub const KEYS: [&str; 15] = [
+pub const PLACE: [&str; 9] =
+    ["from", "find", "match", "column", "json", "namelist", "binary", "widths", "instructions"];
+pub const KEYS: [&str; 16] = [
     "from",
     "find",
     "match",
@@ -29,10 +31,23 @@ pub const KEYS: [&str; 15] = [
     "json",
     "namelist",
     "binary",
+    "instructions",
 ];
 const FARTHEST: isize = i32::MAX as isize;
 
-type KeysInFile<'a> = dyn Fn(&Entry) -> Result<Vec<String>> + 'a;
+/// How a selector comes by what it names beside the workflow.
+pub struct SelectorFiles<'a> {
+    pub directory: &'a Path,
+    /// Reads the `values` of a `key` that points to a file.
+    pub keys_in: fn(&Entry, &Path) -> Result<Vec<String>>,
+}
+
+impl SelectorFiles<'_> {
+    fn values_of(&self, key: &Entry) -> Result<Vec<String>> {
+        let typed = key.require("values")?;
+        if typed.value.is_object() { (self.keys_in)(&typed, self.directory) } else { key_values(&typed) }
+    }
+}
 
 /// Maps whose keys are sought in order, so that `interpolate` can vary its output's selector.
 pub struct Keys<'a, 'b>(pub &'a [&'a Entry<'b>]);
@@ -59,8 +74,7 @@ impl<'b> Keys<'_, 'b> {
         }
     }
 
-    /// `keys_in_file` reads the `values` of a `key` that points to a file.
-    pub fn reader(&self, keys_in_file: &KeysInFile) -> Result<Reader> {
+    pub fn reader(&self, files: &SelectorFiles) -> Result<Reader> {
         let decimal_comma = self.read("decimal", decimal_comma)?.unwrap_or(false);
         let which = self.read("match", which)?.unwrap_or_default();
         let selector = if let Some(path) = self.get("json") {
@@ -72,13 +86,33 @@ impl<'b> Keys<'_, 'b> {
         } else if let Some(layout) = self.get("binary") {
             self.only("binary", &["column"])?;
             Selector::Binary(binary(&layout, self.list("column", position)?)?)
+        } else if let Some(file) = self.get("instructions") {
+            self.only("instructions", &["key", "separator"])?;
+            Selector::Instructed(self.instructed(&file, files)?)
         } else {
-            Selector::Text(Box::new(self.text(which, decimal_comma, keys_in_file)?))
+            Selector::Text(Box::new(self.text(which, decimal_comma, files)?))
         };
         Ok(Reader { source: self.read("from", source)?.unwrap_or(Source::Stdout), selector })
     }
 
-    fn text(&self, which: Which, decimal_comma: bool, keys_in_file: &KeysInFile) -> Result<TextSelector> {
+    fn instructed(&self, file: &Entry, files: &SelectorFiles) -> Result<Instructed> {
+        let path = files.directory.join(file.text()?);
+        let source = read_up_to(&path, limits::FILE_BYTES).map_err(|cause| file.fail(cause))?;
+        let instructions = Instructions::parse(file.text()?, &source)
+            .map_err(|(line, cause)| Error::input(format!("{}:{line}", path.display()), cause))?;
+        if instructions.names.is_empty() {
+            return Err(file.fail(format!("{} names no value", path.display())));
+        }
+        let all = Instructed::new(instructions, self.read("separator", Entry::text)?.unwrap_or_default());
+        match self.get("key") {
+            Some(key) => {
+                all.taking(files.values_of(key.allow(&["values"])?)?).map_err(|cause| key.fail(cause))
+            }
+            None => Ok(all),
+        }
+    }
+
+    fn text(&self, which: Which, decimal_comma: bool, files: &SelectorFiles) -> Result<TextSelector> {
         if let Some(stray) = self.get("match").filter(|_| self.get("find").is_none()) {
             return Err(
                 stray.fail("`match` chooses among the lines that `find` finds, and there is no `find`")
@@ -90,8 +124,7 @@ impl<'b> Keys<'_, 'b> {
             _ => Err(entry.expected("one character, or `tab`")),
         };
         let key = |entry: &Entry| {
-            let typed = entry.allow(&["column", "values"])?.require("values")?;
-            let values = if typed.value.is_object() { keys_in_file(&typed)? } else { key_values(&typed)? };
+            let values = files.values_of(entry.allow(&["column", "values"])?)?;
             Ok(Key::new(column(&entry.require("column")?)?, values))
         };
         let widths = self.list("widths", |width| width.count(1..=1000))?;

@@ -34,7 +34,7 @@ fn ordinary_mistakes_do_not_validate() {
     for (right, wrong) in [
         ("sd: 1,", "std: 1,"),
         ("exponential", "exp"),
-        ("4000", "many"),
+        ("simulations: ", "simulations: many"),
         ("timeout", "time"),
         ("from:", "in:"),
     ] {

@@ -1,9 +1,11 @@
 //! What each command says on stdout when it is done, for people and as JSON.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use serde_json::{Value, json};
 use simfer::{
     Check, Comparison, Diagnosis, ForecastSummary, Frame, Inference, Labelled, State, Status, Summary,
@@ -64,15 +66,18 @@ impl Answer {
         Self::Message { text, json, ending: Closing::Done }
     }
 
-    pub fn started(folder: &Path, files: &[PathBuf]) -> Self {
+    pub fn started(folder: &Path, files: &[PathBuf], omitted: &[String]) -> Self {
         let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
         let workflow = folder.join(super::init::WORKFLOW);
+        let listed =
+            (!omitted.is_empty()).then(|| format!("Not carried over:\n  {}\n", omitted.join("\n  ")));
         let text = format!(
-            "Wrote\n  {}\nNext:\n  simfer check {workflow}\n  simfer run {workflow}\n",
+            "Wrote\n  {}\n{}Next:\n  simfer check {workflow}\n  simfer run {workflow}\n",
             files.join("\n  "),
+            listed.unwrap_or_default(),
             workflow = workflow.display()
         );
-        Self::new(text, json!({"files": files}))
+        Self::new(text, json!({"files": files, "omitted": omitted}))
     }
 
     pub fn check(check: &Check) -> Self {
@@ -149,6 +154,14 @@ impl Answer {
             ),
             json,
         )
+    }
+
+    /// Results that have one table, and a report.
+    pub fn table_of(results: &(impl Display + Serialize), table: &str, folder: &Path) -> Self {
+        let [table, report] = [table, "report.html"].map(|name| folder.join(name).display().to_string());
+        let mut json = json!(results);
+        json["folder"] = json!(folder.to_string_lossy());
+        Self::new(format!("{results}Every value is in {table}, and the report in {report}.\n"), json)
     }
 
     pub fn comparison(comparison: &Comparison) -> Self {

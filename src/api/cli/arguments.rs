@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::init::Example;
 
@@ -31,11 +31,19 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Start a study from an example, or from a small program in your language
-    #[command(after_help = examples(&["init flu study", "init fortran my-model"]))]
+    /// Start a study from an example, from a small program in your language, or from a PEST setup
+    #[command(allow_missing_positional = true, after_help = examples(&[
+        "init flu study",
+        "init fortran my-model",
+        "init --from case.pst study",
+    ]))]
     Init {
         /// What to start from
-        example: Example,
+        #[arg(required_unless_present = "from")]
+        example: Option<Example>,
+        /// A PEST control file
+        #[arg(long, value_name = "FILE", conflicts_with = "example")]
+        from: Option<PathBuf>,
         /// Where workflow.yaml and its files are written
         #[arg(value_name = "DIR")]
         folder: PathBuf,
@@ -108,6 +116,33 @@ pub enum Command {
         "predict runs/river --workflow forecast.yaml --observed later.csv --out runs/forecast",
     ]))]
     Predict(Predict),
+    /// Sobol indices of every output and prediction, with no simulator call
+    #[command(after_help = examples(&[
+        "sensitivity runs/river --out runs/indices",
+        "sensitivity runs/river --over prior --out runs/screening",
+    ]))]
+    Sensitivity {
+        #[command(flatten)]
+        trained: Finished,
+        /// The distribution of the parameters
+        #[arg(long, value_name = "WHERE", default_value = "posterior")]
+        over: OverOption,
+        /// The folder for the results
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
+    /// What each observed value told, and what each other would tell, with no simulator call
+    #[command(after_help = examples(&["worth runs/flu --for R0 --out runs/worth"]))]
+    Worth {
+        #[command(flatten)]
+        trained: Finished,
+        /// A parameter, a derived value or a prediction; or one of its values, by position or label
+        #[arg(long = "for", value_name = "NAME")]
+        target: String,
+        /// The folder for the results
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
     /// Bayes factors between runs of the same data
     #[command(after_help = examples(&["compare runs/simple runs/complex"]))]
     Compare {
@@ -239,8 +274,14 @@ pub struct EffortOptions {
     pub threads: Option<usize>,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum OverOption {
+    Posterior,
+    Prior,
+}
+
 #[derive(Args)]
-pub struct Trained {
+pub struct Finished {
     /// The folder of a finished run
     #[arg(value_name = "DIR")]
     pub folder: PathBuf,
@@ -250,6 +291,12 @@ pub struct Trained {
     /// Threads to work on [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<usize>,
+}
+
+#[derive(Args)]
+pub struct Trained {
+    #[command(flatten)]
+    pub finished: Finished,
     /// Change a prior or a derived value, as in 'parameters.beta={normal: {mean: 2, sd: 0.1}}'
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,

@@ -14,10 +14,10 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use clap::{CommandFactory, Parser};
-use simfer::{Comparison, Data, Error, Forecast, Frame, Model, Run, Status, Workflow};
+use simfer::{Comparison, Data, Error, Forecast, Frame, Model, Over, PestImport, Run, Status, Workflow};
 
 use answer::{Answer, Closing};
-use arguments::{Arguments, Command, Common, EffortOptions, Predict};
+use arguments::{Arguments, Command, Common, EffortOptions, OverOption, Predict};
 use progress::Progress;
 use signals::Signals;
 
@@ -83,7 +83,13 @@ struct Console {
 impl Console {
     fn perform(&self, command: Command) -> simfer::Result<Answer> {
         Ok(match command {
-            Command::Init { example, folder } => Answer::started(&folder, &init::write(example, &folder)?),
+            Command::Init { example: Some(example), folder, .. } => {
+                Answer::started(&folder, &init::write(example, &folder)?, &[])
+            }
+            Command::Init { from, folder, .. } => {
+                let import = PestImport::write(from.unwrap_or_default(), &folder)?;
+                Answer::started(&folder, &import.files, &import.omitted)
+            }
             Command::Check { common, workers } => Answer::check(
                 &self.attend(configure(common)?, EffortOptions { workers, threads: None }).check()?,
             ),
@@ -123,12 +129,24 @@ impl Console {
                     &out,
                 )
             }
+            Command::Sensitivity { trained, over, out } => {
+                let over = match over {
+                    OverOption::Posterior => Over::Posterior,
+                    OverOption::Prior => Over::Prior,
+                };
+                let model = self.watch(model::as_it_is(trained)?);
+                Answer::table_of(&model.sensitivity(over, &out)?, "sensitivity.csv", &out)
+            }
+            Command::Worth { trained, target, out } => Answer::table_of(
+                &self.watch(model::as_it_is(trained)?).worth(&target, &out)?,
+                "worth.csv",
+                &out,
+            ),
             Command::Compare { folders } => Answer::comparison(&Comparison::of(&folders)?),
             Command::Report { folder } => Answer::report(&Model::open(folder)?.report()?),
             Command::Infer { mut trained, observed, out, each, by, draws, .. } => {
                 trained.set.extend(draws.map(|draws| ("inference.draws".to_owned(), draws)));
-                let model =
-                    model::open(trained)?.stop(self.signals.stop()).on_event(self.progress.listener());
+                let model = self.watch(model::open(trained)?);
                 match observed.map(Data::from_file).transpose()? {
                     Some(data) if each => Answer::each(&model.infer_each(&data, &out)?, &out),
                     Some(data) if let Some(column) = by => {
@@ -159,6 +177,10 @@ impl Console {
                 Answer::Verbatim(String::new())
             }
         })
+    }
+
+    fn watch(&self, model: Model) -> Model {
+        model.stop(self.signals.stop()).on_event(self.progress.listener())
     }
 
     fn attend(&self, run: Run, EffortOptions { workers, threads }: EffortOptions) -> Run {

@@ -5,13 +5,16 @@ use std::path::PathBuf;
 use simfer::{At, Data, Error, Frame, Model, Result};
 
 use super::answer::Answer;
-use super::arguments::{Out, Trained};
+use super::arguments::{Finished, Out, Trained};
 
 const DRAWS: usize = 1000;
 
-pub fn open(Trained { folder, seed, threads, set }: Trained) -> Result<Model> {
-    let model = set.iter().try_fold(Model::open(folder)?, |model, (key, value)| model.set(key, value))?;
-    let model = seed.into_iter().fold(model, Model::seed);
+pub fn open(Trained { finished, set }: Trained) -> Result<Model> {
+    set.iter().try_fold(as_it_is(finished)?, |model, (key, value)| model.set(key, value))
+}
+
+pub fn as_it_is(Finished { folder, seed, threads }: Finished) -> Result<Model> {
+    let model = seed.into_iter().fold(Model::open(folder)?, Model::seed);
     Ok(threads.into_iter().fold(model, Model::threads))
 }
 

@@ -141,7 +141,7 @@ impl Model {
         Ok(analysis)
     }
 
-    fn draw(
+    pub(super) fn draw(
         &self,
         posterior: &mut Posterior,
         proposal: Option<&LearntProposal>,

@@ -1,6 +1,7 @@
 //! A finished run's likelihood, put to further use with no simulator.
 
 mod analyse;
+mod explain;
 mod frame;
 mod generate;
 mod infer;

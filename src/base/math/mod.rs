@@ -8,6 +8,7 @@ pub mod minimise;
 pub mod pareto;
 pub mod regression;
 pub mod semiseparable;
+pub mod smoother;
 pub mod stats;
 pub mod triangular;
 pub mod whitening;

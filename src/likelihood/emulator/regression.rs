@@ -25,6 +25,8 @@ enum ResponseScale {
     Identity,
     /// For columns that are positive in every run.
     Logarithm,
+    /// As they are, and not rounded, since a mean of whole numbers is none.
+    Mean,
 }
 
 pub struct ProcessRegression {
@@ -85,6 +87,11 @@ impl ProcessRegression {
         fits.into_iter().min_by(|a, b| a.0.abs().total_cmp(&b.0.abs())).expect("there is always a span").1
     }
 
+    /// Of the mean of random values. The first `judges` rows are theirs.
+    pub fn of_mean(inputs: &Matrix, values: Matrix, judges: usize) -> Self {
+        Self::on_scale(inputs, values, judges, ResponseScale::Mean)
+    }
+
     /// The first `judges` rows are theirs.
     fn on_scale(inputs: &Matrix, values: Matrix, judges: usize, scale: ResponseScale) -> Self {
         let holds = |test: fn(f64) -> bool| -> Vec<bool> {
@@ -103,7 +110,9 @@ impl ProcessRegression {
             reduce(scaled, &centre, MOST_COMPONENTS + inputs.width(), in_units);
         let process = GaussianProcess::fit(inputs, &scores, Bending::None);
         let unseen = stats::difference(scores.values(), process.left_out().errors.values());
-        let (is_unsigned, is_whole) = (holds(|value| value >= 0.0), holds(|value| value.fract() == 0.0));
+        let is_unsigned = holds(|value| value >= 0.0);
+        let is_whole =
+            holds(if scale == ResponseScale::Mean { |_| false } else { |value| value.fract() == 0.0 });
         let fit =
             Self { is_logarithmic, is_unsigned, is_whole, components, process, left_out: Matrix::default() };
         Self { left_out: fit.expand(&Matrix::from_values(scores.width(), unseen).select(0..judges)), ..fit }

@@ -104,6 +104,14 @@ impl Expression {
         }
     }
 
+    /// The columns of θ that it reads, perhaps more than once.
+    pub fn columns(&self) -> Vec<usize> {
+        match &*self.node {
+            Node::Parameters(columns) => columns.clone().collect(),
+            node => node.children().iter().flat_map(Self::columns).collect(),
+        }
+    }
+
     pub fn is_seed(&self) -> bool {
         matches!(*self.node, Node::Seed)
     }

@@ -2,9 +2,15 @@
 
 use crate::base::error::Result;
 use crate::base::math::matrix::Matrix;
-use crate::base::seed::stratified;
+use crate::base::math::stats;
+use crate::base::seed::{Seed, stratified};
 use crate::likelihood::Likelihood;
 use crate::problem::Joint;
+
+/// Draws of x that show each value's spread, and the share of that by which it is moved.
+const SPREAD_DRAWS: usize = 32;
+const STEP: f64 = 0.1;
+const CHUNK: usize = 128;
 
 pub struct NormalScores<'a> {
     likelihood: &'a dyn Likelihood,
@@ -41,6 +47,43 @@ impl<'a> NormalScores<'a> {
             trials,
             x,
         })
+    }
+
+    /// A row for each column of x: the direction, of length 1, in which it moves the scores of the fullest trial at this
+    /// joint θ. It is 0 for a value that has no score.
+    pub fn directions(&self, theta: &[f64], seed: Seed) -> Result<Matrix> {
+        let Self { likelihood, joint, trials, x } = self;
+        let gaps = |row: &usize| x.row(*row).iter().filter(|value| value.is_nan()).count();
+        let fullest = (0..x.height()).min_by_key(gaps).unwrap_or(0);
+        let (x, inputs, layout) = (x.row(fullest), joint.inputs(theta, trials[fullest]), likelihood.layout());
+        let repeated = |count: usize| Matrix::from_values(inputs.len(), inputs.repeat(count));
+        let drawn = likelihood.inverse(&repeated(SPREAD_DRAWS), &layout.draw_z(SPREAD_DRAWS, seed))?;
+        let (drawn, before) =
+            (layout.complete(SPREAD_DRAWS, &drawn), likelihood.forward(&repeated(1), &Matrix::of_row(x))?);
+        let mut directions = Matrix::filled(x.len(), x.len(), 0.0);
+        let modelled: Vec<_> =
+            likelihood.modelled(x).into_iter().filter(|one| !x[one.column].is_nan()).collect();
+        for values in modelled.chunks(CHUNK) {
+            let mut moved = Matrix::from_values(x.len(), x.repeat(values.len()));
+            for (row, one) in moved.rows_mut().zip(values) {
+                let own = drawn.column(one.column);
+                let size = if one.is_discrete { one.step.unwrap_or(1.0) } else { STEP * stats::sd(&own) };
+                row[one.column] += size.copysign(stats::mean(&own) - x[one.column]);
+            }
+            for (after, one) in likelihood.forward(&repeated(values.len()), &moved)?.rows().zip(values) {
+                let direction = directions.row_mut(one.column);
+                for (column, change) in
+                    layout.modelled_columns().zip(stats::difference(after, before.values()))
+                {
+                    direction[column] = if change.is_finite() && !x[column].is_nan() { change } else { 0.0 };
+                }
+                let length = stats::dot(direction, direction).sqrt();
+                direction.iter_mut().filter(|_| length > 0.0).for_each(|entry| *entry /= length);
+                // A score that is stuck at an edge is still its own.
+                direction[one.column] += f64::from(length == 0.0);
+            }
+        }
+        Ok(directions)
     }
 
     /// For each joint θ, a table like that of the trials, with NaN where a value has no score.

@@ -1,5 +1,6 @@
 //! Writes results in the forms that other tools read.
 
+pub mod explained;
 mod getdist;
 mod netcdf;
 mod netcdf_group;

@@ -280,7 +280,7 @@ impl<'a> Predictor<'a> {
 
 /// An expression in each row of `inputs` and of the tables of its operands. NaN where it has no value, and of no
 /// width if its length varies.
-fn of_rows(predictand: &Predictand, inputs: &Matrix, earlier: &[Option<&Matrix>]) -> Matrix {
+pub(super) fn of_rows(predictand: &Predictand, inputs: &Matrix, earlier: &[Option<&Matrix>]) -> Matrix {
     let operands = predictand.operands(earlier.len());
     let evaluate = |row: usize| {
         let own = |at: usize| {

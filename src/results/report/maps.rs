@@ -41,26 +41,32 @@ pub fn of_places(results: &Results, predictive: &Predictive) -> Option<Figure> {
         let each = residuals
             .chunks(residuals.len() / places.points.len())
             .map(|own| furthest(own).unwrap_or(f64::NAN));
-        Some(map_of(name, &coordinates, places, &each.collect::<Vec<_>>()))
+        Some(map_of([name, "residual, sd"], &coordinates, places, &each.collect::<Vec<_>>(), colour_of))
     };
     let shown = results.observables().filter(|_| !results.observation.is_absent());
     figure(shown.filter_map(map).take(2 * MOST_SHOWN).collect(), 2)
 }
 
-/// A single axis is drawn against the residual, and a third is left out.
-fn map_of(name: &str, coordinates: &Coordinates, places: &Locations, residuals: &[f64]) -> Panel {
+/// A single axis is drawn against the values, whose heading is `measure`, and a third is left out.
+pub fn map_of(
+    [name, measure]: [&str; 2],
+    coordinates: &Coordinates,
+    places: &Locations,
+    values: &[f64],
+    colour_of: fn(f64) -> Option<RGBColor>,
+) -> Panel {
     let point =
-        |row: usize| (places.points[row][0], places.points[row].get(1).copied().unwrap_or(residuals[row]));
-    // The worst come last, and so lie on top.
-    let mut rows: Vec<usize> = (0..residuals.len()).filter(|row| !residuals[*row].is_nan()).collect();
-    rows.sort_by(|a, b| residuals[*a].abs().total_cmp(&residuals[*b].abs()));
-    let alike = rows.chunk_by(|a, b| colour_of(residuals[*a]) == colour_of(residuals[*b]));
+        |row: usize| (places.points[row][0], places.points[row].get(1).copied().unwrap_or(values[row]));
+    // The largest come last, and so lie on top.
+    let mut rows: Vec<usize> = (0..values.len()).filter(|row| !values[*row].is_nan()).collect();
+    rows.sort_by(|a, b| values[*a].abs().total_cmp(&values[*b].abs()));
+    let alike = rows.chunk_by(|a, b| colour_of(values[*a]) == colour_of(values[*b]));
     let discs = alike.filter_map(|rows| {
-        Some(PlotMark::Discs(colour_of(residuals[rows[0]])?, rows.iter().copied().map(point).collect()))
+        Some(PlotMark::Discs(colour_of(values[rows[0]])?, rows.iter().copied().map(point).collect()))
     });
     let labelled =
         rows.iter().rev().take(if rows.len() > MOST_LABELS { MOST_LABELS / 3 } else { MOST_LABELS });
-    let labelled = labelled.filter(|_| coordinates.rows() == residuals.len());
+    let labelled = labelled.filter(|_| coordinates.rows() == values.len());
     let labels = labelled.map(|row| PlotMark::Text(shortened(&coordinates.row_label(*row)), point(*row)));
 
     let points: Points = rows.iter().copied().map(point).collect();
@@ -76,7 +82,7 @@ fn map_of(name: &str, coordinates: &Coordinates, places: &Locations, residuals: 
         );
         Axis::between(heading, middle - half, middle + half)
     };
-    let y = axis(1, places.axes.get(1).map_or("residual, sd", String::as_str));
+    let y = axis(1, places.axes.get(1).map_or(measure, String::as_str));
     Panel {
         x: axis(0, &places.axes[0]).followed_by(name),
         y,

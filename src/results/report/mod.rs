@@ -2,6 +2,8 @@
 
 mod axis;
 mod density;
+mod explained;
+mod explained_text;
 mod figure;
 mod forecast;
 mod generated;
@@ -15,6 +17,7 @@ mod predictions;
 mod predictive;
 mod residuals;
 mod series;
+mod shares;
 mod text;
 mod trials;
 mod vectors;
@@ -24,6 +27,7 @@ use std::path::Path;
 
 use serde_json::json;
 
+pub use explained::{of_sensitivity, of_worth};
 pub use forecast::ForecastReport;
 
 use crate::base::error::Result;
@@ -82,7 +86,6 @@ impl Report<'_> {
             "has_unbanded": predictive.has_unbanded(),
             "replicates": trials.replicates(),
             "proposed_for_some": self.proposed_for_some(),
-            "sources": information::sources(results, &informed)?,
         });
         let series =
             results.predicted.iter().flat_map(|predicted| &predicted.series).filter(|one| !one.is_output);

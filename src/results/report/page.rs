@@ -18,11 +18,13 @@ use crate::results::checks::Verdict;
 use crate::store::{PLOTS, REPORT};
 use crate::workflow::PublicWorkflow;
 
-const TEMPLATES: [(&str, &str); 4] = [
+const TEMPLATES: [(&str, &str); 6] = [
     ("page.html", include_str!("page.html")),
     ("parts.html", include_str!("parts.html")),
     ("report.html", include_str!("report.html")),
     ("forecast.html", include_str!("forecast.html")),
+    ("sensitivity.html", include_str!("sensitivity.html")),
+    ("worth.html", include_str!("worth.html")),
 ];
 
 pub fn broken(error: impl ToString) -> Error {

@@ -87,7 +87,7 @@ impl Backend {
 
     /// The lines of a message that say how a job was run.
     pub fn describe(&self, job: &Job, names: &[String]) -> String {
-        let domains = if let Self::Program(program) = self { &program.domains[..] } else { &[] };
+        let domains = if let Self::Program(program) = self { &program.inputs.domains[..] } else { &[] };
         let values = names.iter().zip(&job.theta).enumerate().map(|(column, (name, value))| {
             let typed = domains.get(column).and_then(|domain| domain.text(*value));
             format!("{name} = {}", typed.unwrap_or_else(|| crate::base::math::stats::rounded(*value, 6)))

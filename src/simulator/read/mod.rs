@@ -2,6 +2,8 @@
 
 mod binary;
 mod fields;
+mod instructed;
+mod instructions;
 mod interpolate;
 mod json;
 mod key;
@@ -13,6 +15,8 @@ mod text;
 
 pub use binary::{Binary, Element, npy};
 pub use fields::{Splitter, unbracketed};
+pub use instructed::Instructed;
+pub use instructions::Instructions;
 pub use interpolate::Interpolation;
 pub use json::JsonQuery;
 pub use key::{Column, Key};
@@ -67,6 +71,32 @@ pub enum Selector {
     Json(JsonQuery),
     Namelist { name: String, which: Which, decimal_comma: bool },
     Binary(Binary),
+    Instructed(Instructed),
+}
+
+impl Selector {
+    /// The keys of the rows that it takes, if it takes them by key.
+    pub fn keys(&self) -> Option<&[String]> {
+        match self {
+            Self::Text(text) => Some(&text.selection.key.as_ref()?.values),
+            Self::Instructed(instructed) => Some(&instructed.labels),
+            _ => None,
+        }
+    }
+
+    /// Takes the same keys in another order.
+    pub fn reorder(&mut self, keys: &[String]) {
+        match self {
+            Self::Text(text) => {
+                text.selection
+                    .key
+                    .iter_mut()
+                    .for_each(|key| *key = Key::new(key.column.clone(), keys.to_vec()));
+            }
+            Self::Instructed(own) if let Ok(reordered) = own.taking(keys.to_vec()) => *own = reordered,
+            _ => {}
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -86,6 +116,7 @@ impl Reader {
                 namelist::read(&text(), name, *which, *decimal_comma)
             }
             Selector::Binary(layout) => layout.read(bytes),
+            Selector::Instructed(instructed) => instructed.read(bytes),
         };
         let checked =
             reading.and_then(|reading| match reading.values.iter().position(|value| !value.is_finite()) {

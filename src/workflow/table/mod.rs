@@ -14,6 +14,7 @@ mod marks;
 mod matching;
 mod records;
 mod series;
+mod texts;
 mod totals;
 mod trials;
 
@@ -22,6 +23,7 @@ pub use dialect::{bare, is_missing};
 pub use filter::{Filter, RowTest};
 pub use layout::Role;
 pub use matching::{KeyChoice, Matching, TableSeries};
+pub use texts::{TextRow, TextTable};
 pub use trials::WantedList;
 
 use std::sync::OnceLock;

@@ -10,7 +10,9 @@ use crate::base::dates;
 use crate::base::error::{Error, Result};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
-use crate::problem::{Coordinates, KeyColumn, KeyKind, KeyRole, Timeline, distinct_rows, proper_shape};
+use crate::problem::{
+    Coordinates, KeyColumn, KeyKind, KeyRole, Timeline, distinct_rows, from_cell, proper_shape,
+};
 use crate::simulator::read::Column;
 
 /// A column of numbers with one of these headings, or its plural, holds times.
@@ -300,7 +302,7 @@ impl Table {
         } else if dates::is_date(&rows[0].cells[column]) {
             return Ok(self.dates_in(column)?.into_iter().map(dates::text).collect());
         }
-        Ok(rows.iter().map(|row| self.plain_text(row, column)).collect())
+        Ok(rows.iter().map(|row| from_cell(&self.plain_text(row, column)).to_owned()).collect())
     }
 }
 
