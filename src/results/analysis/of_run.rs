@@ -208,7 +208,7 @@ fn unchecked(checks: &[Finding], members: usize) -> Option<Warning> {
     let skipped: Vec<&str> =
         needs.into_iter().filter(|(was_made, _)| !was_made).map(|(_, why)| why).collect();
     let message = format!(
-        "The flow is not fully checked: {}. `simfer diagnose` tests it on fresh simulations.",
+        "The flow is not fully checked: {}. `simfer diagnose`, or `model.diagnose` in Python, tests it on fresh simulations.",
         skipped.join(", and ")
     );
     (!skipped.is_empty()).then(|| Warning::note(Note::Unchecked, message))

@@ -112,8 +112,9 @@ impl SobolDesign<'_> {
                     (share(|own| &own.first), share(|own| &own.total), share(|own| &own.excess));
                 let of_copula = if self.redraws.is_dependent(*column) { excess.value.abs() } else { 0.0 };
                 let scatter = (unexplained + noise / variance) / response.runs.max(1) as f64;
-                let of_regression =
-                    unexplained + 2.0 * (first.value.max(total.value) * scatter).max(0.0).sqrt();
+                // What the regression has missed is more likely a parameter's, the more of the rest is.
+                let weight = first.value.max(total.value).max((size as f64).recip()).sqrt();
+                let of_regression = weight * (unexplained + 2.0 * scatter.sqrt());
                 own.first.row_mut(input)[value] = first.value.clamp(0.0, 1.0);
                 own.total.row_mut(input)[value] = total.value.min(1.0);
                 own.error.row_mut(input)[value] =
