@@ -44,8 +44,9 @@ mod workflow;
 pub use api::check::Check;
 #[doc(hidden)]
 pub use api::cli;
+pub use api::frame::Frame;
 pub use api::inference::Inference;
-pub use api::model::{At, Frame, Labelled, Model};
+pub use api::model::{At, Axes, Labelled, LogLikelihood, Model, ValuesAndGradients};
 pub use api::run::{Forecast, Run};
 #[doc(hidden)]
 pub use api::slurm_task::run_task;

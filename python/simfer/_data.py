@@ -1,16 +1,19 @@
-"""Arrays, mappings and data frames as the files that simfer reads, and its tables as arrays."""
+"""Arrays, mappings and data frames as the files that simfer reads."""
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import datetime
 import functools
 import hashlib
 import io
+import operator
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+import uuid
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Union
 
@@ -34,12 +37,27 @@ def temporary(name: str) -> Path:
     return Path(_temporary().name, name)
 
 
+def folder_for(out: PathLike | None) -> Path:
+    return temporary(uuid.uuid4().hex) if out is None else Path(out).absolute()
+
+
+def whole(name: str, value: Any, least: int = 1, most: int = 2**64 - 1) -> int:
+    with contextlib.suppress(TypeError):
+        if least <= operator.index(value) <= most:
+            return operator.index(value)
+    raise ValueError(f"{name}: expected a whole number from {least} to {most}, found {value!r}")
+
+
 def digest(contents: bytes) -> str:
     return hashlib.sha256(contents).hexdigest()[:16]
 
 
 def is_frame(value: object) -> bool:
     return hasattr(value, "columns") and hasattr(value, "__getitem__")
+
+
+def is_dataset(value: object) -> bool:
+    return hasattr(value, "data_vars")
 
 
 def _column(values: Any) -> Array:
@@ -59,7 +77,7 @@ def index_of(value: Any) -> tuple[str, list[str]] | None:
     index: Any = getattr(value, "index", None)
     if index is None or callable(index) or (index.name is None and index.dtype.kind in "iu"):
         return None
-    keys = [", ".join(map(_cell, key)) if isinstance(key, tuple) else _cell(key) for key in index]
+    keys = [", ".join(map(cell, key)) if isinstance(key, tuple) else cell(key) for key in index]
     is_timed = index.dtype.kind in "mf"
     return str(index.name) if index.name is not None else "time" if is_timed else "label", keys
 
@@ -79,7 +97,7 @@ def as_numbers(value: Any, key: str) -> Array:
         raise ValueError(f"{key}: expected an array of numbers ({error})") from None
 
 
-def _cell(value: Any) -> str:
+def cell(value: Any) -> str:
     if isinstance(value, (datetime.timedelta, np.timedelta64)):
         return repr(float(in_days(value)))
     elif isinstance(value, (bool, np.bool_)):
@@ -110,7 +128,7 @@ def _as_csv(columns: Mapping[str, Array], key: str) -> bytes:
         raise ValueError(f"{key}: expected columns of one length, found lengths {sorted(lengths)}")
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerows([headings, *zip(*(map(_cell, values) for values in flat.values()))])
+    writer.writerows([headings, *zip(*(map(cell, values) for values in flat.values()))])
     return text.getvalue().encode()
 
 
@@ -118,7 +136,8 @@ def as_file(table: Any, key: str, folder: Path) -> Path:
     """A path is itself. Other tables are written into `folder`, under a name made from their contents."""
     if isinstance(table, (str, os.PathLike)):
         return Path(table).absolute()
-    elif (columns := labelled(table)) is not None:
+    table = table.to_dataframe() if is_dataset(table) else table
+    if (columns := labelled(table)) is not None:
         index = index_of(table) if is_frame(table) else None
         keys = {index[0]: np.array(index[1])} if index and index[0] not in columns else {}
         contents, ending = _as_csv({**keys, **columns}, key), "csv"
@@ -145,33 +164,43 @@ def with_index(series: Any, key: str, folder: Path) -> dict[str, str] | None:
     }
 
 
-class Columns(dict[str, Array]):
-    """Named arrays, with a row for each draw. `k` gives all of `k[1]`, `k[2]` and so on, side by side."""
-
-    def __missing__(self, name: str) -> Array:
-        matches = ((ELEMENT.fullmatch(own), values) for own, values in self.items())
-        elements = [values for match, values in matches if match and match[1] == name]
-        if not elements:
-            raise KeyError(f"there is no {name!r}; there are {', '.join(list(self)[:30])}")
-        return np.stack(elements, axis=1)
-
-    @classmethod
-    def of_bytes(cls, names: Sequence[str], rows: bytes) -> Columns:
-        return cls(zip(names, np.frombuffer(rows).reshape(-1, len(names)).T.copy()))
-
-    @classmethod
-    def of_csv(cls, path: Path) -> Columns:
-        with path.open(newline="", encoding="utf-8") as file:
-            return cls((_as_typed(column[0]), _parsed(column[1:])) for column in zip(*csv.reader(file)))
+def file_of(table: Any, key: str) -> Path | None:
+    return None if table is None else as_file(table, key, temporary("data"))
 
 
-def _parsed(cells: Iterable[str]) -> Array:
-    try:
-        return np.array([float(cell) for cell in cells])
-    except ValueError:
-        return np.array([_as_typed(cell) for cell in cells])
+def by_trial(columns: Mapping[str, Array], names: Sequence[str]) -> dict[str, Array]:
+    """An array of the size of one of the vectors among `names` is a single row."""
+    stems = [match[1] for match in map(ELEMENT.fullmatch, names) if match]
+    return {
+        name: values.reshape(1, -1) if values.size == stems.count(name) else values
+        for name, values in columns.items()
+    }
 
 
-def _as_typed(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from taking it for a formula."""
-    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+def with_shared_index(observed: Any) -> Any:
+    """A dict of pandas series as the columns of a table, with their keys."""
+    indexes = [index_of(one) for one in observed.values()] if isinstance(observed, Mapping) else []
+    if not indexes or indexes[0] is None:
+        return observed
+    elif any(index != indexes[0] for index in indexes):
+        raise ValueError("observed: its series have different indexes; join them in one data frame")
+    return {indexes[0][0]: np.array(indexes[0][1]), **observed}
+
+
+def as_rows(values: Any, names: Sequence[str], key: str) -> Array:
+    """By name if they have labels, and otherwise in order."""
+    width, named = len(names), labelled(values)
+    if named is not None:
+        columns = flat_columns(by_trial(named, names))
+        for stem in named:
+            # An array of a grouped parameter has its labels in order.
+            own = [name for name in names if name.startswith(f"{stem}[")]
+            if own and own[0] not in columns and named[stem].size % len(own) == 0:
+                columns.update(zip(own, named[stem].reshape(-1, len(own)).T))
+        if absent := [name for name in names if name not in columns]:
+            raise ValueError(f"{key}: it has labels, and `{absent[0]}` is not among them")
+        values = np.stack(np.broadcast_arrays(*(columns[name] for name in names)), axis=1)
+    array = as_numbers(values, key)
+    if array.ndim > 2 or (array.shape[-1:] != (width,) and (width > 1 or array.ndim == 2)):
+        raise ValueError(f"{key}: expected rows of {width} value(s), found the shape {array.shape}")
+    return array.reshape(-1, width)

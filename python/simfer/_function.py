@@ -10,11 +10,13 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from ._data import Array, index_of, is_frame, labelled
+from ._data import Array, index_of, is_frame, labelled, whole
+from ._dimensions import Dimensions, without_xarray
 from ._native import SimulatorError
 
 Simulator = Callable[[Array, np.random.Generator], Any]
 
+BATCH_SIZE = 1000
 # No value of θ can excuse these.
 MISTAKES = (NameError, AttributeError, TypeError, ImportError, SyntaxError)
 
@@ -55,7 +57,7 @@ class Block(NamedTuple):
 class Description(NamedTuple):
     version: str
     batch_size: int | None
-    is_forked: bool
+    is_copied: bool
 
 
 @dataclass(frozen=True)
@@ -66,11 +68,13 @@ class Function:
     version: str | None
     # The outputs that the last axis of a plain array is shared among, with the length of each.
     lengths: Mapping[str, int]
+    # Those of the outputs that were observed as xarrays.
+    dimensions: Dimensions
 
-    def describe(self, workers: int) -> Description:
+    def describe(self, is_copied: bool) -> Description:
         if not callable(self.simulator):
             raise ValueError(f"simulator: expected a function, found {type(self.simulator).__name__}")
-        return Description("" if self.version is None else str(self.version), self.batch_size, workers > 1)
+        return Description("" if self.version is None else str(self.version), self.batch_size, is_copied)
 
     def answer(self, thetas: bytes, seeds: Sequence[int]) -> list[Block]:
         rows = np.frombuffer(thetas).reshape(len(seeds), -1)
@@ -78,10 +82,15 @@ class Function:
             return [self._one(theta, seed) for theta, seed in zip(rows, seeds)]
         return self._many(rows, np.array(seeds, dtype=np.uint32))
 
+    def _call(self, theta: Array, seed: int | Array) -> Returned:
+        return _returned(
+            without_xarray(self.simulator(theta.copy(), np.random.default_rng(seed)), self.dimensions)
+        )
+
     def _one(self, theta: Array, seed: int) -> Block:
         _seed_global_generators(seed)
         try:
-            arrays, labels = _returned(self.simulator(theta.copy(), np.random.default_rng(seed)))
+            arrays, labels = self._call(theta, seed)
             return self._block(1, {name: array[None] for name, array in arrays.items()}, labels)
         except Exception as error:  # noqa: BLE001 - whatever it raises is a failed run
             return _failure(error, theta)
@@ -90,7 +99,7 @@ class Function:
         count = len(seeds)
         _seed_global_generators(int(seeds[0]))
         try:
-            arrays, _ = _returned(self.simulator(thetas.copy(), np.random.default_rng(seeds)))
+            arrays, _ = self._call(thetas, seeds)
         except Exception as error:  # noqa: BLE001 - as above
             if count == 1 or isinstance(error, MISTAKES):
                 return [_failure(error, thetas)]
@@ -120,6 +129,17 @@ class Function:
         return Block(rows, None, False, each)
 
 
+def as_function(
+    simulator: Simulator | None,
+    batched: bool | int,
+    version: str | None,
+    lengths: Mapping[str, int],
+    dimensions: Dimensions,
+) -> Function | None:
+    size = BATCH_SIZE if batched is True else whole("batched", batched) if batched else None
+    return None if simulator is None else Function(simulator, size, version, lengths, dimensions)
+
+
 def _returned(returned: Any) -> Returned:
     if returned is None:
         raise NoResult("the simulator returned None")
@@ -146,7 +166,9 @@ def _seed_global_generators(seed: int) -> None:
 
 
 def _failure(error: Exception, theta: Array) -> Block:
-    below_simfer = error.__traceback__.tb_next if error.__traceback__ else None
+    below_simfer = error.__traceback__
+    while below_simfer and below_simfer.tb_frame.f_globals is globals():
+        below_simfer = below_simfer.tb_next
     text = "".join(traceback.format_exception(type(error), error, below_simfer))
     if isinstance(error, MISTAKES):
         raise SimulatorError(
@@ -154,4 +176,6 @@ def _failure(error: Exception, theta: Array) -> Block:
             "Every finished simulation is kept, and the same call resumes the run. "
             "If such a θ cannot have given the data, raise `simfer.Failure`."
         ) from error
+    # An exception that is raised again would keep every earlier traceback.
+    error.__traceback__ = None
     return Block(1, text, isinstance(error, Failure), [])

@@ -1,92 +1,60 @@
-"""Processes that share the calls of a slow function."""
+"""Processes of this machine that share the calls of a slow function. They are started afresh, and not forked."""
 
 from __future__ import annotations
 
-import multiprocessing
 import os
 import signal
+import threading
+import time
 import uuid
-import warnings
-from concurrent.futures import Future, ThreadPoolExecutor
-from multiprocessing.connection import Connection
+from concurrent.futures import Executor, Future
 from queue import LifoQueue
+from typing import Any, Callable
 
 from . import _native
-from ._function import Function
+
+SECONDS_BETWEEN_LOOKS = 0.5
 
 
-def _serve(function: Function, own: Connection, inherited: list[Connection], mark: str) -> None:
+def _begin(parent: int) -> None:
     # Ctrl-C is for the parent, which finds what this has started by its group and its mark.
     os.setpgid(0, 0)
-    os.environ[mark] = "1"
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    # Without the other ends, this sees the parent's death.
-    for connection in inherited:
-        connection.close()
-    try:
-        while True:
-            thetas, seeds = own.recv()
-            try:
-                own.send(function.answer(thetas, seeds))
-            except (ValueError, _native.SimulatorError) as error:
-                own.send(error)
-    except (EOFError, OSError):
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(SECONDS_BETWEEN_LOOKS)
         os.killpg(0, signal.SIGKILL)
 
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
-class Processes:
-    """They are forked, since a function of a notebook cannot be imported by a new interpreter."""
 
-    def __init__(self, function: Function, count: int) -> None:
-        context = multiprocessing.get_context("fork")
-        self.connections: list[Connection] = []
+class Processes(Executor):
+    """It must be given no more calls at once than it has processes."""
+
+    def __init__(self, count: int) -> None:
+        import loky
+
+        self._mark = f"SIMFER_RUN_{uuid.uuid4().hex.upper()}"
+        options = {"initializer": _begin, "initargs": (os.getpid(),), "env": {self._mark: "1"}}
+        self._all = [loky.ProcessPoolExecutor(1, **options) for _ in range(count)]
+        self._pids = [one.submit(os.getpid) for one in self._all]
         # A replay then goes to a process that has been used, where a generator of its own would show.
-        self.idle: LifoQueue[Connection] = LifoQueue()
-        self.children = []
-        self.mark = f"SIMFER_RUN_{uuid.uuid4().hex.upper()}"
-        for _ in range(count):
-            ours, theirs = context.Pipe()
-            self.connections.append(ours)
-            self.idle.put(ours)
-            arguments = (function, theirs, self.connections, self.mark)
-            self.children.append(context.Process(target=_serve, args=arguments))
-            with warnings.catch_warnings():
-                # Every notebook has threads, of which Python warns at each fork.
-                warnings.simplefilter("ignore", DeprecationWarning)
-                self.children[-1].start()
-            theirs.close()
-        self.threads = ThreadPoolExecutor(count)
-        self.pending: list[Future[None]] = []
+        self._idle: LifoQueue[Executor] = LifoQueue()
+        for one in self._all:
+            self._idle.put(one)
 
-    def _answer(self, call: _native.Call) -> None:
-        connection = self.idle.get()
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
+        own = self._idle.get()
         try:
-            connection.send((call.thetas, call.seeds))
-            reply = connection.recv()
-        except (EOFError, OSError):
-            raise _native.SimulatorError(
-                "a process of the simulator died, perhaps for want of memory; every finished "
-                "simulation is kept, and the same call resumes the run"
-            ) from None
-        finally:
-            self.idle.put(connection)
-        if isinstance(reply, Exception):
-            raise reply
-        call.answer(reply)
+            future = own.submit(function, *arguments, **named)
+        except BaseException:
+            self._idle.put(own)
+            raise
+        future.add_done_callback(lambda _: self._idle.put(own))
+        return future
 
-    def submit(self, call: _native.Call) -> None:
-        self.pending.append(self.threads.submit(self._answer, call))
-
-    def check(self) -> None:
-        """Raises what went wrong in any of them."""
-        for ended in [future for future in self.pending if future.done()]:
-            self.pending.remove(ended)
-            ended.result()
-
-    def close(self) -> None:
-        _native.end_process_groups([child.pid for child in self.children if child.pid], self.mark)
-        for child in self.children:
-            child.kill()
-            child.join()
-        self.threads.shutdown(wait=False)
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        begun = [pid.result() for pid in self._pids if pid.done() and not pid.exception()]
+        _native.end_process_groups(begun, self._mark)
+        for one in self._all:
+            one.shutdown(wait=wait, kill_workers=True)

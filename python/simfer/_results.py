@@ -1,123 +1,108 @@
-"""What a run, an inference or a forecast has written, as Python values."""
+"""A posterior."""
 
 from __future__ import annotations
 
-import html
-import json
 import warnings
-from functools import cached_property
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from ._data import Columns
+import numpy as np
 
+from ._columns import Columns
+from ._forecast import Predicting
 
-class Note(NamedTuple):
-    """A warning: its code in the manual, and what it says."""
-
-    code: str
-    message: str
+if TYPE_CHECKING:
+    from ._native import Answer
 
 
 class VerdictWarning(UserWarning):
     """A posterior's verdict is `caution` or `failed`."""
 
 
-class Summary(dict[str, Any]):
-    """The contents of summary.json, which print as the command's table."""
-
-    text = ""
-
-    def __repr__(self) -> str:
-        return self.text or super().__repr__()
-
-
-class _Written:
-    def __init__(self, folder: Path, text: str = "") -> None:
-        self.folder = folder
-        """Holds report.html, summary.json and the tables."""
-        self._summary = Summary(json.loads((folder / "summary.json").read_bytes()))
-        self._summary.text = text
-
-    def summary(self) -> Summary:
-        """The estimates, checks and warnings, with the keys of summary.json."""
-        return self._summary
-
-    @property
-    def warnings(self) -> list[Note]:
-        """What to know before using the numbers."""
-        return [Note(one["code"], one["message"]) for one in self._summary["warnings"]]
-
-    @cached_property
-    def predictions(self) -> Columns:
-        """The parameters, outputs and predictions at posterior draws. Empty if nothing was predicted."""
-        return self._table("predictions.csv")
-
-    def _table(self, name: str) -> Columns:
-        return Columns.of_csv(self.folder / name) if (self.folder / name).exists() else Columns()
-
-    def to_arviz(self) -> Any:
-        """posterior.nc, as ArviZ reads it."""
-        import arviz
-
-        read: Any = arviz.from_netcdf
-        return read(self.folder / "posterior.nc").load()
-
-    def __repr__(self) -> str:
-        return self._summary.text or f"<simfer.{type(self).__name__} in {self.folder}>"
-
-    def _repr_html_(self) -> str | None:
-        report = self.folder / "report.html"
-        if not report.exists():
-            return None
-        page = html.escape(report.read_text(encoding="utf-8"))
-        return f'<div><iframe sandbox srcdoc="{page}" style="width: 100%; height: 700px; border: 0"></iframe></div>'
-
-
-class Result(_Written):
+class Result(Predicting):
     """A posterior. In a notebook it shows its report."""
 
-    def __init__(self, folder: Path, text: str = "") -> None:
-        super().__init__(folder, text)
+    draws: Columns
+    """An array for each parameter and derived value. The draws of a word are words."""
+
+    @classmethod
+    def of_folder(cls, folder: Path, run: Path, text: str = "") -> Result:
         # Read at once, since a later run may write the folder again.
-        self._columns = Columns.of_csv(folder / "posterior.csv")
-        self.draws = Columns(item for item in self._columns.items() if item[0] not in ("chain", "draw"))
-        """An array for each parameter and derived value. The draws of a word are words."""
+        result = cls((folder / "summary.json").read_bytes(), text, folder, run)
+        columns = Columns.of_csv(folder / "posterior.csv")
+        result.draws = Columns(item for item in columns.items() if item[0] not in ("chain", "draw"))
+        return result
+
+    @classmethod
+    def of_answer(cls, answer: Answer, run: Path) -> Result:
+        if answer["draws"] is None:
+            return cls.of_folder(Path(answer["folder"] or run), run, answer["text"])
+        result = cls(answer["json"], answer["text"], answer["folder"] and Path(answer["folder"]), run)
+        result.draws = Columns.of_table(answer["draws"], with_words=True)
+        return result
 
     @property
     def verdict(self) -> str:
         """`passed`, `caution` or `failed`."""
         return str(self._summary["verdict"])
 
+    def _chains(self) -> dict[str, Any]:
+        chains = self._summary["chains"]
+        return {"chain": np.arange(chains), "draw": np.arange(self._summary["draws"] // chains)}
+
     def to_pandas(self) -> Any:
         """The draws as a data frame, indexed by chain and draw."""
         import pandas
 
-        frame = pandas.DataFrame(dict(self._columns))
-        index = [name for name in ("chain", "draw") if name in frame]
-        return frame.astype(dict.fromkeys(index, int)).set_index(index) if index else frame
+        chains = self._chains()
+        return self.draws.to_pandas().set_index(
+            pandas.MultiIndex.from_product(chains.values(), names=list(chains))
+        )
+
+    def to_xarray(self) -> Any:
+        """The draws as a data set along `chain` and `draw`, with a dimension for each vector and grouping."""
+        import xarray
+
+        flat, chains = self.draws.to_xarray(), self._chains()
+        sizes = [len(one) for one in chains.values()]
+        arrays = {
+            name: ((*chains, *one.dims[1:]), one.to_numpy().reshape(*sizes, *one.shape[1:]))
+            for name, one in flat.items()
+        }
+        return xarray.Dataset(arrays, {**flat.coords, **chains})
+
+    def to_arviz(self) -> Any:
+        """posterior.nc, as ArviZ reads it. For one of `each`, which has no such file, the draws alone."""
+        if self._folder and (self._folder / "posterior.nc").exists():
+            return super().to_arviz()
+        import arviz
+        import xarray
+
+        library: Any = arviz
+        groups = {"posterior": self.to_xarray()}
+        return (
+            library.InferenceData(**groups)
+            if library.__version__.startswith("0.")
+            else xarray.DataTree.from_dict(groups)
+        )
 
 
-def announced(result: Result) -> Result:
-    """Warns the caller of `run` or `infer`, unless the posterior passed."""
-    if result.verdict != "passed":
-        heading = "do not trust this posterior yet" if result.verdict == "failed" else "read the warnings"
-        lines = [f"the verdict is `{result.verdict}`; {heading}"]
-        lines += [f"  {note.code}: {note.message}" for note in result.warnings]
-        warnings.warn("\n".join(lines), VerdictWarning, stacklevel=3)
-    return result
-
-
-class Forecast(_Written):
-    """Runs of the simulator at posterior draws. Its `summary()` has any scores."""
-
-    @cached_property
-    def differences(self) -> Columns:
-        """Each row of `predictions` less the baseline's. Empty if there was none."""
-        return self._table("differences.csv")
-
-    def to_pandas(self) -> Any:
-        """`predictions` as a data frame."""
-        import pandas
-
-        return pandas.DataFrame(dict(self.predictions))
+def announce(results: Sequence[Result]) -> None:
+    """Warns the caller of `run` or `infer` once, unless every posterior passed."""
+    doubted = [one for one in results if one.verdict != "passed"]
+    if len(results) == 1 and doubted:
+        heading = "do not trust this posterior yet" if doubted[0].verdict == "failed" else "read the warnings"
+        lines = [f"the verdict is `{doubted[0].verdict}`; {heading}"]
+        lines += [f"  {note.code}: {note.message}" for note in doubted[0].warnings]
+    elif doubted:
+        failed = sum(one.verdict == "failed" for one in doubted)
+        codes = Counter(code for one in doubted for code in {note.code for note in one.warnings})
+        lines = [
+            f"of {len(results)} posteriors, {failed} have the verdict `failed`, and {len(doubted) - failed} `caution`"
+        ]
+        lines += [f"  {code}: {count}" for code, count in sorted(codes.items())]
+    else:
+        return
+    warnings.warn("\n".join(lines), VerdictWarning, stacklevel=3)

@@ -4,26 +4,43 @@ from __future__ import annotations
 
 import contextlib
 import logging
-import operator
 import random
 import shutil
 import sys
 import sysconfig
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any, Callable, NamedTuple
+from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 
 import numpy as np
 
 from . import _native
+from ._data import whole
 from ._function import Description, Function
+from ._pool import Pool, as_executor, capacity
 from ._processes import Processes
 from ._progress import Progress
 from ._workflow import as_yaml
 
+if TYPE_CHECKING:
+    from ._native import Answer
+
 LOG = logging.getLogger("simfer")
 SECONDS_BETWEEN_LOOKS = 0.1
 MOST_PROCESSES = 1024
+MOST_IN_FLIGHT = 4096
+
+
+class Labour(NamedTuple):
+    """Who makes the simulations: a function or else the workflow's program, and how many at once."""
+
+    function: Function | None = None
+    workers: int | None = None
+    executor: Executor | None = None
+
+
+NO_LABOUR = Labour()
 
 
 class Options(NamedTuple):
@@ -34,13 +51,6 @@ class Options(NamedTuple):
     threads: int | None
     function: Description | None
     command: Path | None
-
-
-def whole(name: str, value: Any, least: int = 1, most: int = 2**64 - 1) -> int:
-    with contextlib.suppress(TypeError):
-        if least <= operator.index(value) <= most:
-            return operator.index(value)
-    raise ValueError(f"{name}: expected a whole number from {least} to {most}, found {value!r}")
 
 
 def checked_seed(seed: Any) -> int | None:
@@ -55,24 +65,16 @@ def installed_command() -> Path | None:
 
 
 def options(
-    out: Path,
-    data: Path,
-    changes: Mapping[str, Any] | None,
-    seed: int | None,
-    workers: int | None,
-    threads: int | None,
-    function: Function | None,
+    out: Path, data: Path, changes: Mapping[str, Any] | None, seed: int | None, threads: int | None
 ) -> Options:
     """`data` is the folder for any tables among the changes."""
-    if function:
-        workers = 1 if workers is None else whole("workers", workers, most=MOST_PROCESSES)
     return Options(
         out=out,
         changes=[(key, as_yaml(value, key, data)) for key, value in (changes or {}).items()],
         seed=checked_seed(seed),
-        workers=None if workers is None else whole("workers", workers),
+        workers=None,
         threads=None if threads is None else whole("threads", threads),
-        function=function.describe(workers or 1) if function else None,
+        function=None,
         command=installed_command(),
     )
 
@@ -82,9 +84,7 @@ def forward_log() -> None:
         LOG.warning("%s", line)
 
 
-def _serve(
-    task: _native.Task, function: Function | None, processes: Processes | None, progress: Progress
-) -> None:
+def _serve(task: _native.Task, function: Function | None, pool: Pool | None, progress: Progress) -> None:
     while True:
         try:
             call = task.next_call(SECONDS_BETWEEN_LOOKS)
@@ -94,35 +94,53 @@ def _serve(
         latest = task.progress()
         if latest:
             progress.show(latest[0], *latest[1])
-        if processes:
-            processes.check()
-        if call and processes:
-            processes.submit(call)
+        if pool:
+            pool.check()
+        if call and pool:
+            pool.submit(call)
         elif call and function:
             call.answer(function.answer(call.thetas, call.seeds))
 
 
+def _staffed(given: Options, labour: Labour, cleanup: contextlib.ExitStack) -> tuple[Options, Pool | None]:
+    function, workers, executor = labour
+    if function is None and executor is not None:
+        raise ValueError(
+            "executor: it runs a function; a program runs by `workers`, or by the workflow's `executor`"
+        )
+    elif function is None:
+        return given._replace(workers=None if workers is None else whole("workers", workers)), None
+    elif executor is not None:
+        executor = as_executor(executor)
+        workers = min(capacity(executor), MOST_IN_FLIGHT) if workers is None else workers
+    count = (
+        1
+        if workers is None
+        else whole("workers", workers, most=MOST_IN_FLIGHT if executor else MOST_PROCESSES)
+    )
+    given = given._replace(workers=count, function=function.describe(is_copied=count > 1))
+    if executor is None and count > 1:
+        executor = cleanup.enter_context(Processes(count))
+    pool = None if executor is None else cleanup.enter_context(contextlib.closing(Pool(function, executor)))
+    return given, pool
+
+
 def attend(
-    start: Callable[[Options], _native.Task], given: Options, function: Function | None, progress: bool
-) -> str:
-    """Returns the summary. Whatever interrupts it is raised once every finished simulation is saved."""
+    start: Callable[[Options], _native.Task], given: Options, progress: bool, labour: Labour = NO_LABOUR
+) -> list[Answer]:
+    """Whatever interrupts it is raised once every finished simulation is saved."""
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(forward_log)
-        if function:
+        if labour.function:
             # The function's calls seed these, and the caller's own draws should go on as they were.
             cleanup.callback(np.random.set_state, np.random.get_state())
             cleanup.callback(random.setstate, random.getstate())
         bar = Progress(progress)
         cleanup.callback(bar.clear)
-        # Forked before Rust starts its threads, or takes the folder's lock.
-        processes = (
-            Processes(function, given.workers) if function and given.workers and given.workers > 1 else None
-        )
-        if processes:
-            cleanup.callback(processes.close)
+        given, pool = _staffed(given, labour, cleanup)
         task = start(given)
         try:
-            _serve(task, function, processes, bar)
+            _serve(task, labour.function, pool, bar)
         except BaseException:
             task.stop()
             with contextlib.suppress(KeyboardInterrupt, Exception):

@@ -15,14 +15,18 @@ import numpy as np
 from ._data import (
     ELEMENT,
     UNNAMED,
+    PathLike,
     as_file,
     as_numbers,
     flat_columns,
     in_days,
+    is_dataset,
     is_frame,
     labelled,
     with_index,
 )
+from ._dimensions import is_data_array, without_xarray
+from ._scipy import as_prior, is_distribution
 
 # Longer lists go into files, since the text of a workflow is limited.
 MOST_INLINE = 1000
@@ -36,6 +40,9 @@ class Source(NamedTuple):
 
 
 def _plain(value: Any, key: str, folder: Path) -> Any:
+    if is_distribution(value) and key.startswith("parameters.") and key.count(".") == 1:
+        value = as_prior(value, key)
+    value = without_xarray(value, {}) if is_data_array(value) else value
     value = value if hasattr(value, "index") else in_days(value)
     if key.startswith(("observed.", "constants.")) or ".noise." in key:
         if (
@@ -80,7 +87,9 @@ def _is_list(value: Any) -> bool:
 
 
 def _is_table(value: Any) -> bool:
-    return is_frame(value) or isinstance(value, np.ndarray) or labelled(value) is not None
+    return (
+        is_frame(value) or is_dataset(value) or isinstance(value, np.ndarray) or labelled(value) is not None
+    )
 
 
 def as_yaml(value: Any, key: str, folder: Path) -> str:
@@ -110,6 +119,9 @@ def _simulations(halves: tuple[Any, ...]) -> Any:
 
 def _section(key: str, value: Any) -> Any:
     """`observed` or `table`, with any table in it under `file`."""
+    value = (
+        without_xarray(value, {}) if key == "observed" else {"file": value} if is_dataset(value) else value
+    )
     if key == "table" and isinstance(value, tuple):
         return {"file": _simulations(value)}
     elif isinstance(value, Mapping) and key == "observed" and "file" not in value:
@@ -152,7 +164,12 @@ def output_lengths(workflow: Mapping[str, Any]) -> dict[str, int]:
     return lengths if len(lengths) > 1 else {}
 
 
-def source(workflow: Mapping[str, Any], folder: Path, has_function: bool) -> Source:
+def source(workflow: PathLike | Mapping[str, Any], folder: Path, has_function: bool) -> Source:
+    """`folder` takes the tables."""
+    if isinstance(workflow, (str, os.PathLike)):
+        return Source(Path(workflow), "")
+    elif not isinstance(workflow, Mapping):
+        raise ValueError(f"workflow: expected a path or a dict, found {type(workflow).__name__}")
     sections = {
         key: _section(key, one) if key in ("observed", "table") else one for key, one in workflow.items()
     }

@@ -22,7 +22,7 @@ pub struct Description {
     version: String,
     /// Absent if it takes one θ at a time.
     batch_size: Option<usize>,
-    is_forked: bool,
+    is_copied: bool,
 }
 
 /// One output in several rows. Its shape and labels are those of one row.
@@ -126,7 +126,7 @@ impl Simulator for Function {
         self.description.version.clone()
     }
 
-    fn is_forked(&self) -> bool {
-        self.description.is_forked
+    fn is_copied(&self) -> bool {
+        self.description.is_copied
     }
 }

@@ -1,5 +1,7 @@
 //! `simfer._native`: the Rust library, as the Python package calls it. Arrays cross as the bytes of their numbers.
 
+mod answer;
+mod commands;
 mod function;
 mod log;
 mod model;
@@ -68,11 +70,13 @@ fn end_process_groups(py: Python, leaders: Vec<u32>, mark: &str) {
 mod _native {
     #[pymodule_export]
     use super::{
-        ChangedError, SimulatorError, command, end_process_groups,
+        ChangedError, SimulatorError, command,
+        commands::{check, compare, diagnose, infer, infer_by, infer_each, predict, run, sensitivity, worth},
+        end_process_groups,
         function::Call,
         log::take_log,
-        model::Model,
-        task::{Task, infer, predict, run},
+        model::{Likelihood, Model, simulations},
+        task::Task,
     };
 
     #[pymodule_export]

@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
-use simfer::{Data, Event, Forecast, Model, Result, Run, Stop, Workflow};
+use simfer::{Event, Model, Result, Run, Stop, Workflow};
 
+use crate::answer::Answer;
 use crate::function::{Call, Description, Function};
 use crate::{log, raised};
 
@@ -20,7 +21,7 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// What every task may be told. `changes` are dotted keys, with values in YAML.
 #[derive(FromPyObject)]
 pub struct Options {
-    out: PathBuf,
+    pub out: PathBuf,
     changes: Vec<(String, String)>,
     seed: Option<u64>,
     workers: Option<usize>,
@@ -30,7 +31,7 @@ pub struct Options {
 }
 
 /// The work's side of a task. Python learns that it has ended when this is dropped.
-struct Links {
+pub struct Links {
     calls: Sender<Call>,
     stop: Stop,
     latest: Arc<Mutex<Option<Event>>>,
@@ -42,7 +43,19 @@ impl Links {
         move |event| *locked(&latest) = Some(event)
     }
 
-    fn run(&self, workflow: Workflow, options: Options) -> Result<Run> {
+    pub fn model(&self, folder: PathBuf, options: &Options) -> Result<Model> {
+        let model = options
+            .changes
+            .iter()
+            .try_fold(Model::open(folder)?, |model, (key, value)| model.set(key, value))?;
+        let model = options
+            .seed
+            .into_iter()
+            .fold(model.stop(self.stop.clone()).on_event(self.listener()), Model::seed);
+        Ok(options.threads.into_iter().fold(model, Model::threads))
+    }
+
+    pub fn run(&self, workflow: Workflow, options: Options) -> Result<Run> {
         let workflow =
             options.changes.iter().try_fold(workflow, |workflow, (key, value)| workflow.set(key, value))?;
         let run = Run::new(workflow).out(options.out).stop(self.stop.clone()).on_event(self.listener());
@@ -62,11 +75,11 @@ pub struct Task {
     calls: Mutex<Receiver<Call>>,
     stop: Stop,
     latest: Arc<Mutex<Option<Event>>>,
-    thread: Mutex<Option<JoinHandle<Result<String>>>>,
+    thread: Mutex<Option<JoinHandle<Result<Vec<Answer>>>>>,
 }
 
 impl Task {
-    fn start(work: impl FnOnce(Links) -> Result<String> + Send + 'static) -> PyResult<Self> {
+    pub fn start(work: impl FnOnce(Links) -> Result<Vec<Answer>> + Send + 'static) -> PyResult<Self> {
         log::install();
         let ((sender, calls), stop, latest) = (mpsc::channel(), Stop::new(), Arc::default());
         let links = Links { calls: sender, stop: stop.clone(), latest: Arc::clone(&latest) };
@@ -94,65 +107,11 @@ impl Task {
         self.stop.request();
     }
 
-    /// Waits for the end, and returns the summary as the command prints it.
-    fn finish(&self, py: Python) -> PyResult<String> {
+    /// Waits for the end.
+    fn finish(&self, py: Python) -> PyResult<Vec<Answer>> {
         match py.detach(|| locked(&self.thread).take()?.join().ok()) {
             Some(result) => result.map_err(raised),
             None => Err(PyRuntimeError::new_err("simfer broke down; every finished simulation is kept")),
         }
     }
-}
-
-/// A path, or else the text of a workflow.
-#[derive(FromPyObject)]
-pub struct Source {
-    path: Option<PathBuf>,
-    text: String,
-}
-
-impl Source {
-    fn read(&self) -> Result<Workflow> {
-        self.path.as_ref().map_or_else(|| Workflow::from_yaml(&self.text), Workflow::from_file)
-    }
-}
-
-#[pyfunction]
-pub fn run(workflow: Source, options: Options) -> PyResult<Task> {
-    Task::start(move |links| Ok(links.run(workflow.read()?, options)?.execute()?.summary().to_string()))
-}
-
-/// With `each`, the task ends with the number of rows in the place of a summary.
-#[pyfunction]
-pub fn infer(folder: PathBuf, observed: Option<PathBuf>, each: bool, options: Options) -> PyResult<Task> {
-    Task::start(move |links| {
-        let model = options
-            .changes
-            .iter()
-            .try_fold(Model::open(folder)?, |model, (key, value)| model.set(key, value))?;
-        let model = options
-            .seed
-            .into_iter()
-            .fold(model.stop(links.stop.clone()).on_event(links.listener()), Model::seed);
-        let model = options.threads.into_iter().fold(model, Model::threads);
-        match observed.map(Data::from_file).transpose()? {
-            Some(data) if each => Ok(model.infer_each(&data, options.out)?.len().to_string()),
-            data => Ok(model.infer(data.as_ref(), options.out)?.summary().to_string()),
-        }
-    })
-}
-
-#[pyfunction]
-pub fn predict(
-    folder: PathBuf,
-    runs: usize,
-    held_back: Option<PathBuf>,
-    baseline: Option<PathBuf>,
-    options: Options,
-) -> PyResult<Task> {
-    Task::start(move |links| {
-        let forecast = baseline.into_iter().fold(Forecast::of(&folder).runs(runs), Forecast::baseline);
-        let forecast =
-            held_back.map(Data::from_file).transpose()?.into_iter().fold(forecast, Forecast::held_back);
-        Ok(links.run(Workflow::of_run(folder)?, options)?.predict(&forecast)?.to_string())
-    })
 }

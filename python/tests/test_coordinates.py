@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import simfer
+import xarray as xr
 
 WELLS = pd.Series([1.0, 2.0, 4.0], index=pd.Index(["p1", "p2", "p10"], name="well"))
 
@@ -84,3 +85,27 @@ def test_a_category_that_looks_like_a_formula_is_as_typed():
     workflow = line({"y": [1.0]})
     workflow["parameters"]["axis"] = {"categorical": {"values": ["-x", "+x"]}}
     assert set(run(workflow, lambda theta, _: theta[0] + 0.01 * theta[1]).draws["axis"]) == {"-x", "+x"}
+
+
+def test_xarrays_are_matched_by_dimension_and_coordinate_and_given_back():
+    grid = {"north": [10, 20], "east": ["a", "b"]}
+    image = xr.DataArray([[1.0, 2.0], [3.0, 4.0]], grid)
+    series = xr.DataArray([1.0, 2.0, 3.0], {"day": pd.date_range("2020-01-01", periods=3)})
+    noise = {"noise": {"normal": {"sd": 0.1}}}
+    workflow = line(xr.Dataset({"y": image, "level": series}), outputs={"y": noise, "level": noise})
+    turned = image.T.sortby("north", ascending=False)
+    result = run(workflow, lambda theta, _: theta[0] * xr.Dataset({"level": series[::-1], "y": turned}))
+    assert result.verdict == "passed" and abs(result.draws["a"].mean() - 1) < 0.01
+    assert result.to_xarray()["a"].dims == ("chain", "draw")
+
+    model = simfer.load(result)
+    assert abs(model.infer(xr.Dataset({"y": turned, "level": series}) / 2).draws["a"].mean() - 0.5) < 0.01
+    for columns in (result.predictions, model.sample(50)):
+        assert columns["y"].shape[1:] == (2, 2)
+        means = columns.to_xarray().mean("draw")
+        assert (
+            abs(means["y"].sel(north=20, east="a") - 3) < 0.1
+            and abs(means["level"].sel(day="2020-01-02") - 2) < 0.1
+        )
+    with pytest.raises(ValueError, match="lacks `east`"):
+        model.infer({"y": image.rename(east="west"), "level": series})

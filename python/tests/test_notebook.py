@@ -1,5 +1,6 @@
 """The manual's code, and an interruption, in a real Jupyter kernel."""
 
+import json
 import re
 from pathlib import Path
 
@@ -38,6 +39,13 @@ def test_the_manuals_code_runs_and_shows_its_progress_and_report(kernel):
         assert reply["status"] == "ok", reply
         pages += shown
     assert "<progress" in pages and "<iframe" in pages
+
+
+def test_the_notebook_runs(kernel):
+    for cell in json.loads((ROOT / "docs/notebook.ipynb").read_bytes())["cells"]:
+        if cell["cell_type"] == "code":
+            reply, _ = execute(kernel[1], "".join(cell["source"]))
+            assert reply["status"] == "ok" and cell["execution_count"], reply
 
 
 SLOW = """

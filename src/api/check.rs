@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde::{Serialize, Serializer};
+use serde_json::json;
+
 use crate::api::elapsed::{self, RunTimer};
 use crate::base::error::{Result, excerpt};
 use crate::base::math::stats::{self, rounded};
@@ -31,6 +34,18 @@ pub struct Check {
     /// How long `run` is likely to take from start to end, if it spends the whole budget in a new folder.
     pub elapsed: Duration,
     lines: Vec<String>,
+}
+
+impl Serialize for Check {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let fields = json!({
+            "ready": self.problems.is_empty(),
+            "problems": self.problems,
+            "seconds_per_simulation": self.run_time.as_secs_f64(),
+            "seconds_in_all": self.elapsed.as_secs_f64(),
+        });
+        fields.serialize(serializer)
+    }
 }
 
 impl std::fmt::Display for Check {

@@ -2,13 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::api::frame::Frame;
 use crate::results::analysis::Analysis;
 use crate::results::checks::Summary;
+use crate::results::export;
 
 /// The result of a run.
 pub struct Inference {
     pub(crate) analysis: Analysis,
     pub(crate) folder: PathBuf,
+    pub(crate) seed: u64,
 }
 
 impl Inference {
@@ -23,6 +26,23 @@ impl Inference {
         let Analysis { draws, summary, .. } = &self.analysis;
         let mut estimates = summary.parameters.iter().chain(&summary.derived);
         estimates.position(|estimate| estimate.name == name).map(|column| draws.column(column))
+    }
+
+    /// All the draws, chain after chain, with the columns of posterior.csv that follow `chain` and `draw`.
+    pub fn frame(&self) -> Frame {
+        let Analysis { draws, quantities, .. } = &self.analysis;
+        let domains: Vec<_> = quantities.iter().map(|one| one.domain.clone()).collect();
+        Frame::new(
+            quantities.iter().map(|one| one.name.clone()).collect(),
+            &domains,
+            draws.rows().map(<[f64]>::to_vec),
+            Vec::new(),
+        )
+    }
+
+    /// The contents of summary.json.
+    pub fn json(&self) -> String {
+        export::stamped(self.summary(), &self.summary().warnings, self.seed).to_string()
     }
 
     /// The folder that holds posterior.csv, summary.json and report.html.

@@ -127,6 +127,31 @@ fn a_sequence_and_replicates() {
 }
 
 #[test]
+fn an_emulator_that_discounts_what_it_does_not_know() {
+    let runs = simulations(25, |theta, _| {
+        vec![(3.0 * theta[0]).sin() + theta[1] * theta[2], (2.0 * theta[1]).cos()]
+    });
+    let mut problem = testing::problem(3, 2);
+    let noise =
+        Additive::new(AdditiveFamily::Normal, Expression::numbers(vec![0.01]), None, Default::default());
+    problem.measurement.outputs[0].noise = Some(Noise::Additive(noise));
+    let (data, stop) = (testing::dataset(&runs, &problem), Stop::new());
+    let observation = observed(&data, 1);
+    let options = EmulatorOptions {
+        inputs: &[0, 1, 2],
+        prior: &problem.prior,
+        coverage: TrainedFor::Prior,
+        nearness: None,
+        most_runs: 100,
+        stop: &stop,
+    };
+    let trials = observation.distinct_trials();
+    let emulator = Emulator::fit(&data, &trials, options).unwrap().emulator;
+    let discounted = emulator.emulation().unwrap().discounted(&trials, &normals(200, 3, 4)).unwrap();
+    assert_gradients(&*discounted, &observation, "a discount");
+}
+
+#[test]
 fn an_emulator_under_each_way_of_differentiating_its_noise() {
     let scope = Scope::from([
         ("s".to_owned(), Expression::parameters(2..3)),

@@ -154,6 +154,22 @@ impl<'a> Posterior<'a> {
         rows.values().par_chunks(CHUNK * rows.width()).flat_map_iter(of_chunk).collect()
     }
 
+    /// With its gradient by the joint θ.
+    pub fn log_likelihood_gradients(&self, thetas: &Matrix) -> Evaluations {
+        let mut total = Evaluations::zeros(thetas.height(), thetas.width());
+        for (index, cell) in self.cells.iter().enumerate() {
+            let own = cell.gradients(&self.in_cell(thetas, index));
+            stats::add_scaled(&mut total.values, 1.0, &own.values);
+            for (row, own) in total.gradients.rows_mut().zip(own.gradients.rows()) {
+                self.joint
+                    .columns_in(index)
+                    .zip(own)
+                    .for_each(|(column, derivative)| row[column] += derivative);
+            }
+        }
+        total
+    }
+
     /// The likelihood's own errors across these draws. In a hierarchy they are those of a typical cell.
     pub fn errors(&self, thetas: &Matrix, runs: Option<&Dataset>) -> Vec<ErrorEstimate> {
         let (thetas, runs) = (

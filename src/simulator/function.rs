@@ -43,7 +43,7 @@ pub trait Simulator: Send + Sync + 'static {
 
     /// Whether its calls run in copies of one process, which would share any generator that it had.
     #[doc(hidden)]
-    fn is_forked(&self) -> bool {
+    fn is_copied(&self) -> bool {
         false
     }
 }

@@ -81,18 +81,8 @@ impl Answer {
     }
 
     pub fn check(check: &Check) -> Self {
-        let ready = check.problems.is_empty();
-        let json = json!({
-            "ready": ready,
-            "problems": check.problems,
-            "seconds_per_simulation": check.run_time.as_secs_f64(),
-            "seconds_in_all": check.elapsed.as_secs_f64(),
-        });
-        Self::Message {
-            text: check.to_string(),
-            json,
-            ending: if ready { Closing::Done } else { Closing::Unready },
-        }
+        let ending = if check.problems.is_empty() { Closing::Done } else { Closing::Unready };
+        Self::Message { text: check.to_string(), json: json!(check), ending }
     }
 
     pub fn inference(inference: &Inference) -> Self {

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::{Model, table_rows};
+use super::Model;
+use crate::api::simulations::table_rows;
 use crate::base::error::{Error, Result};
 use crate::base::seed::Seed;
 use crate::base::warning::Warning;

@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::{Frame, Model};
+use super::Model;
+use crate::api::frame::Frame;
 use crate::base::error::{Error, Result, excerpt, suggest};
 use crate::base::limits;
 use crate::base::math::matrix::Matrix;

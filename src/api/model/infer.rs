@@ -12,10 +12,9 @@ use super::Model;
 use crate::api::inference::Inference;
 use crate::base::error::{Error, Result};
 use crate::base::event::{CONCLUDING_STEPS, Event};
-use crate::base::math::matrix::Matrix;
 use crate::base::seed::Seed;
 use crate::likelihood::Dataset;
-use crate::posterior::{LearntProposal, Posterior};
+use crate::posterior::LearntProposal;
 use crate::problem::{Groups, Joint, NamedCoordinates, Observation};
 use crate::results::analysis::{Analysis, prediction_seed};
 use crate::results::checks::Summary;
@@ -65,27 +64,44 @@ impl Model {
         claim_for_results(out, &[])?;
         let analysis =
             self.in_pool(|| model.answer(observation, Seed::new(self.seed), &*self.notify, out))?;
-        Ok(Inference { analysis, folder: out.to_owned() })
+        Ok(Inference { analysis, folder: out.to_owned(), seed: self.seed })
     }
 
     /// A posterior for each row of a table.
     ///
     /// Writes each one's posterior.csv and summary.json to `out/1`, `out/2` and so on, and all their estimates to `out/summary.csv`.
     pub fn infer_each(&self, observed: &Data, out: impl AsRef<Path>) -> Result<Vec<Summary>> {
-        let (model, all) = self.observe(Some(observed))?;
-        model.each_of(&all, observed, out.as_ref())
+        self.infer_each_with(observed, Some(out.as_ref()), |inference| inference.analysis.summary)
     }
 
-    fn each_of(&self, all: &Observation, observed: &Data, out: &Path) -> Result<Vec<Summary>> {
+    /// As [`Model::infer_each`], with whatever `keep` takes of each posterior. With no `out`, nothing is written.
+    pub fn infer_each_with<T: Send>(
+        &self,
+        observed: &Data,
+        out: Option<&Path>,
+        keep: impl Fn(Inference) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let (model, all) = self.observe(Some(observed))?;
+        model.each_of(&all, observed, out, keep)
+    }
+
+    fn each_of<T: Send>(
+        &self,
+        all: &Observation,
+        observed: &Data,
+        out: Option<&Path>,
+        keep: impl Fn(Inference) -> T + Sync,
+    ) -> Result<Vec<T>> {
         let (done, total) = (AtomicUsize::new(0), all.trials.height());
-        let folders: Vec<PathBuf> = (1..=total).map(|row| out.join(row.to_string())).collect();
+        let folders: Vec<PathBuf> =
+            (1..=total).map(|row| out.map(|out| out.join(row.to_string())).unwrap_or_default()).collect();
         if let Some(row) = all.trials.rows().position(|x| self.surrogate.likelihood.marginal(x).is_none()) {
             return Err(Error::input(
                 observed.name(),
                 format!("row {} lacks a value that others depend on in this model", row + 1),
             ));
         }
-        claim_for_results(out, &folders)?;
+        out.map(|out| claim_for_results(out, &folders)).transpose()?;
         let (seed, likelihood) = (Seed::new(self.seed), &*self.surrogate.likelihood);
         let progress = |done, total| (self.notify)(Event::Trained { round: 0, done, total });
         let proposal = self.in_pool(|| {
@@ -102,13 +118,19 @@ impl Model {
         let one = |row: usize| {
             let analysis =
                 self.analyse(&all.subset(&[row]), proposal.as_ref(), seed.child("observation", row), &drop)?;
-            export::write(&folders[row], &analysis, &self.plan.problem, self.seed)?;
+            out.map(|_| export::write(&folders[row], &analysis, &self.plan.problem, self.seed))
+                .transpose()?;
             (self.notify)(Event::Inferred { done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
-            Ok(analysis.summary)
+            Ok((
+                analysis.summary.clone(),
+                keep(Inference { analysis, folder: folders[row].clone(), seed: self.seed }),
+            ))
         };
-        let summaries: Vec<Summary> = self.in_pool(|| (0..total).into_par_iter().map(one).collect())?;
-        export::write_estimates(out, "observation", (1..).map(|row: usize| row.to_string()).zip(&summaries))?;
-        Ok(summaries)
+        let (summaries, kept): (Vec<Summary>, Vec<T>) =
+            self.in_pool(|| (0..total).into_par_iter().map(one).collect())?;
+        let numbered = (1..).map(|row: usize| row.to_string()).zip(&summaries);
+        out.map(|out| export::write_estimates(out, "observation", numbered)).transpose()?;
+        Ok(kept)
     }
 
     /// A separate posterior for the trials of each label in one column of a table.
@@ -139,50 +161,6 @@ impl Model {
         let results: Vec<Labelled> = self.in_pool(|| folders.par_iter().enumerate().map(one).collect())?;
         export::write_estimates(out, column, results.iter().map(|one| (one.label.clone(), &one.summary)))?;
         Ok(results)
-    }
-
-    /// The columns of θ that a posterior has, as in posterior.csv without its derived values.
-    pub fn parameters(&self) -> Vec<String> {
-        self.joint().names()
-    }
-
-    /// The columns of θ that [`Model::log_likelihood`] takes with these data.
-    ///
-    /// They are [`Model::parameters`], with further labels after the run's own. Data that have only new labels have no
-    /// columns for the run's.
-    pub fn parameters_for(&self, observed: Option<&Data>) -> Result<Vec<String>> {
-        Ok(Joint::new(&self.plan.problem, &self.in_order_of_the_run(observed)?.1).names())
-    }
-
-    fn in_order_of_the_run(&self, observed: Option<&Data>) -> Result<(Cow<'_, Self>, Observation)> {
-        let (model, observation) = self.observe(observed)?;
-        let groups = observation.groups.after(&self.observation.groups);
-        Ok((model, Observation { groups, ..observation }.without_empty_trials()))
-    }
-
-    /// The learnt log likelihood of a table of trials, or else of the run's own observation, at each θ in `thetas`.
-    ///
-    /// Those follow one another, each with a value for each of [`Model::parameters_for`]. Outside the prior's support,
-    /// where nothing was learnt, it is minus infinity.
-    pub fn log_likelihood(&self, observed: Option<&Data>, thetas: &[f64]) -> Result<Vec<f64>> {
-        let (model, observation) = self.in_order_of_the_run(observed)?;
-        self.check_limits(&observation)?;
-        let posterior = Posterior::new(&model.plan.problem, &model.surrogate, &observation)?;
-        let (joint, width) = (&posterior.joint, posterior.joint.width());
-        if !thetas.len().is_multiple_of(width) {
-            return Err(Error::input(
-                "θ",
-                format!("expected rows of {width} values, found {} in all", thetas.len()),
-            ));
-        }
-        let is_allowed =
-            |theta: &&[f64]| joint.log_density(theta).is_finite() && joint.meets_constraints(theta);
-        let allowed = Matrix::from_rows(width, thetas.chunks(width).filter(is_allowed));
-        let mut logs = self.in_pool(|| Ok(posterior.log_likelihood_at(&allowed)))?.into_iter();
-        Ok(thetas
-            .chunks(width)
-            .map(|theta| is_allowed(&theta).then(|| logs.next()).flatten().unwrap_or(f64::NEG_INFINITY))
-            .collect())
     }
 
     /// Analyses an observation, and writes all of its results.
@@ -250,7 +228,7 @@ impl Model {
     }
 
     /// New data or else the run's own, and the model as it serves them.
-    fn observe(&self, data: Option<&Data>) -> Result<(Cow<'_, Self>, Observation)> {
+    pub(super) fn observe(&self, data: Option<&Data>) -> Result<(Cow<'_, Self>, Observation)> {
         let Some(data) = data else { return Ok((Cow::Borrowed(self), self.own_observation()?)) };
         let mut observation = self.observation.read_alike(data, &self.reading, &self.plan.problem)?;
         // The run's own groups keep its order, whatever that of the rows.

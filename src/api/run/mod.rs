@@ -121,8 +121,9 @@ impl Run {
         on_own_threads(self.threads, || {
             let (backend, identity) = self.prepare(&plan)?;
             let analysis = self.execution().infer(plan, backend, identity, workers)?;
-            Model::open(&self.out)?.publish_run()?;
-            Ok(Inference { analysis, folder: self.out.clone() })
+            let model = Model::open(&self.out)?;
+            model.publish_run()?;
+            Ok(Inference { analysis, folder: self.out.clone(), seed: model.archive.manifest.seed })
         })
     }
 
@@ -130,7 +131,15 @@ impl Run {
     ///
     /// Writes diagnosis.json, and adds to report.html. Simulations from an earlier diagnosis are reused.
     pub fn diagnose(&self, simulations: usize) -> Result<Diagnosis> {
-        let (model, (plan, workers)) = (Model::open(&self.out)?, self.plan()?);
+        let model = Model::open(&self.out)?;
+        if self.simulator.is_none()
+            && model.archive.manifest.identity.contains_key(VERSION)
+            && !self.workflow.has_program()
+        {
+            let cause = "its simulator is a function, so give it that: `simfer.load(folder).diagnose(300, f)` in Python, or `Run::simulator` in Rust";
+            return Err(Error::folder(&self.out, cause));
+        }
+        let (plan, workers) = self.plan()?;
         let allowed = 2 * calibration::FEWEST..=limits::TEST_SIMULATIONS;
         if !allowed.contains(&simulations) {
             let cause = format!(

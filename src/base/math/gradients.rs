@@ -68,5 +68,5 @@ pub struct Linearised {
 
 /// For a function that is worked out in `f64`, of a value whose scale is not known.
 pub fn relative_step(value: f64) -> f64 {
-    1e-6 * value.abs().max(f64::MIN_POSITIVE.sqrt())
+    1e-6 * if value == 0.0 { 0.01 } else { value.abs().max(f64::MIN_POSITIVE.sqrt()) }
 }

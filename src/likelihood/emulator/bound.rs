@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use super::Emulator;
 use super::group::TrialGroup;
+use super::process::ProcessPrediction;
 use crate::base::math::gradients::{Evaluations, relative_step};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
@@ -36,6 +37,19 @@ impl<'a> BoundEmulator<'a> {
         }
     }
 
+    /// The misfit that a unit of the process's variance is expected to add.
+    fn misfit(&self) -> f64 {
+        0.5 * self.emulator.amplitudes.iter().sum::<f64>()
+    }
+
+    fn discounts(&self, prediction: &ProcessPrediction) -> Vec<f64> {
+        prediction
+            .variances()
+            .iter()
+            .map(|variance| (self.misfit() * variance - FREE_DISCOUNT).max(0.0))
+            .collect()
+    }
+
     /// The log likelihood of data without conditions, given each row's scores.
     pub fn of_scores(&self, inputs: &Matrix, scores: &Matrix) -> Vec<f64> {
         self.groups.first().map_or_else(|| vec![0.0; inputs.height()], |group| group.terms(inputs, scores))
@@ -51,16 +65,12 @@ impl BoundLikelihood for BoundEmulator<'_> {
             let terms = group.terms(&inputs, &prediction.means());
             stats::add_scaled(&mut totals, 1.0, &terms);
             if self.emulator.discounts_unknown {
-                let amplitude: f64 = self.emulator.amplitudes.iter().sum();
-                for (total, variance) in totals.iter_mut().zip(prediction.variances()) {
-                    *total -= (0.5 * amplitude * variance - FREE_DISCOUNT).max(0.0);
-                }
+                stats::add_scaled(&mut totals, -1.0, &self.discounts(&prediction));
             }
         }
         totals
     }
 
-    /// The gradients leave out any discount.
     fn gradients(&self, thetas: &Matrix) -> Evaluations {
         let Emulator { standardiser, features, process, .. } = self.emulator;
         let mut total = Evaluations::zeros(thetas.height(), thetas.width());
@@ -75,15 +85,24 @@ impl BoundLikelihood for BoundEmulator<'_> {
                 1.0,
                 &Evaluations::by_differences(&inputs, step, |inputs| group.terms(inputs, &prediction.means)),
             );
-            let by_read = prediction.pull_back(&group.by_scores(&inputs, &prediction.means));
+            let mut by_read = prediction.pull_back(&group.by_scores(&inputs, &prediction.means));
+            if self.emulator.discounts_unknown {
+                let uncertain = self.emulator.predict(&inputs);
+                let discounts = self.discounts(&uncertain);
+                stats::add_scaled(&mut total.values, -1.0, &discounts);
+                let slopes =
+                    discounts.iter().any(|own| *own > 0.0).then(|| prediction.variance_gradients(&uncertain));
+                for ((own, slopes), discount) in
+                    by_read.rows_mut().zip(slopes.iter().flat_map(Matrix::rows)).zip(discounts)
+                {
+                    stats::add_scaled(own, -self.misfit() * f64::from(discount > 0.0), slopes);
+                }
+            }
             let mut by_features = Evaluations::zeros(inputs.height(), standardiser.width());
             for (row, own) in by_features.gradients.rows_mut().zip(by_read.rows()) {
                 features.iter().zip(own).for_each(|(feature, derivative)| row[*feature] = *derivative);
             }
             total.add(1.0, &standardiser.pull_back(thetas, by_features));
-        }
-        if self.emulator.discounts_unknown {
-            total.values = self.log_likelihood(thetas);
         }
         total
     }

@@ -253,8 +253,28 @@ impl Differentiable<'_> {
 
     /// From a function's gradients by the means to those by the inputs.
     pub fn pull_back(&self, by_means: &Matrix) -> Matrix {
-        let GaussianProcess { map, kernel, points, weights, .. } = self.process;
-        let mut pulls = linalg::row_products(by_means, weights);
+        let linear = linalg::row_products(by_means, self.process.trend()).split(self.points.inputs.width()).0;
+        self.through_kernel(linalg::row_products(by_means, &self.process.weights), &linear)
+    }
+
+    /// The gradients of the variances by the inputs. `prediction` is at the same inputs.
+    pub fn variance_gradients(&self, prediction: &ProcessPrediction) -> Matrix {
+        let (process, whole) = (self.process, self.process.whole_points());
+        let mut weights = Matrix::filled(self.means.height(), process.weights.height(), 0.0);
+        if let Some(factor) = process.factor() {
+            let solved = factor.solve(&linalg::transposed(&prediction.with_runs.select_columns(&whole)));
+            for (run, own) in whole.iter().zip(solved.rows()) {
+                weights.rows_mut().zip(own).for_each(|(row, weight)| row[*run] = *weight);
+            }
+        }
+        let mut linear = linalg::product(&weights, &process.points.inputs);
+        stats::add_scaled(linear.values_mut(), -1.0, self.points.inputs.values());
+        self.through_kernel(weights, &linear.scaled(process.kernel.linear)).scaled(-2.0)
+    }
+
+    /// The gradients of a weighted sum of the kernel at the runs. `linear` are those of its linear part, in the kernel's inputs.
+    fn through_kernel(&self, mut pulls: Matrix, linear: &Matrix) -> Matrix {
+        let GaussianProcess { map, kernel, points, .. } = self.process;
         pulls
             .values_mut()
             .iter_mut()
@@ -265,17 +285,9 @@ impl Differentiable<'_> {
         {
             stats::add_scaled(row, -pulls.iter().sum::<f64>(), image);
         }
-        let (curved, linear) = (
-            linalg::product(&towards_runs, &kernel.metric),
-            linalg::row_products(by_means, self.process.trend()),
-        );
-        map.times_slopes(
-            &self.points.inputs,
-            &Matrix::from_values(
-                curved.width(),
-                stats::difference(linear.split(curved.width()).0.values(), curved.values()),
-            ),
-        )
+        let curved = linalg::product(&towards_runs, &kernel.metric);
+        let sums = Matrix::from_values(curved.width(), stats::difference(linear.values(), curved.values()));
+        map.times_slopes(&self.points.inputs, &sums)
     }
 }
 

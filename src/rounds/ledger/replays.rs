@@ -245,7 +245,7 @@ impl Runner<'_> {
 
         let is_batched = self.executor.backend.batch_size().is_some();
         // Two fresh copies of a process agree with each other, whatever generator they share.
-        let repeats_itself = match self.executor.backend.is_forked() && again.job.id >= self.first_new {
+        let repeats_itself = match self.executor.backend.is_copied() && again.job.id >= self.first_new {
             true => Some(false),
             false => self.repeats_itself(if is_batched { call } else { vec![again.clone()] }, intake)?,
         };
@@ -302,7 +302,7 @@ impl Runner<'_> {
     /// Copies of a process share any generator that it had, and so give the same noise.
     fn refuse_shared_generator(&mut self, intake: Intake) -> Result<()> {
         if self.history.audit.reproducibility != Reproducibility::Irreproducible
-            || !self.executor.backend.is_forked()
+            || !self.executor.backend.is_copied()
         {
             return Ok(());
         }

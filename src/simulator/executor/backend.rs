@@ -59,8 +59,8 @@ impl Backend {
         if let Self::Rust(function) = self { function.batch_size } else { None }
     }
 
-    pub fn is_forked(&self) -> bool {
-        matches!(self, Self::Rust(function) if function.simulator.is_forked())
+    pub fn is_copied(&self) -> bool {
+        matches!(self, Self::Rust(function) if function.simulator.is_copied())
     }
 
     /// The backend, working from copies in `directory` of the files that it is given.
