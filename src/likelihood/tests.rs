@@ -14,7 +14,7 @@ use crate::base::math::stats;
 use crate::base::seed::{Rng, Seed};
 use crate::problem::expression::{Expression, Scope};
 use crate::problem::noise::{Additive, AdditiveFamily, Discrepancy, Smoothness};
-use crate::problem::{Noise, Observation, Simulation};
+use crate::problem::{Censored, Noise, Observation, Side, Simulation};
 use crate::testing::{self, normal, normals};
 
 fn simulations(count: usize, simulate: impl Fn(&[f64], &mut Rng) -> Vec<f64>) -> Vec<Simulation> {
@@ -196,5 +196,54 @@ fn an_emulator_under_each_way_of_differentiating_its_noise() {
             &observation,
             name,
         );
+    }
+}
+
+#[test]
+fn the_quadratic_form_gives_the_noises_own_density_around_gaps_and_censored_values() {
+    let scope = Scope::from([("s".to_owned(), Expression::parameters(2..3))]);
+    let setting = |text: &str| Expression::parse(text, &scope).unwrap();
+    let runs = simulations(60, |theta, _| {
+        (1..=14).map(|at| (0.3 * (theta[0] + f64::from(at)).sin() + 0.2 * theta[1]).exp()).collect()
+    });
+    let each_its_own = Expression::numbers((1..=14).map(|at| 0.1 + 0.02 * f64::from(at)).collect());
+    for (scale, ar1) in [
+        (setting("0.3 * exp(s)"), Some(setting("0.9 * tanh(s)"))),
+        (setting("0.3 * exp(s)"), None),
+        (each_its_own, Some(setting("0.7"))),
+    ] {
+        let mut problem = testing::problem(3, 14);
+        let noise = Additive::new(AdditiveFamily::LogNormal, scale, ar1, Default::default());
+        problem.measurement.outputs[0].noise = Some(Noise::Additive(noise));
+        let (data, stop) = (testing::dataset(&runs, &problem), Stop::new());
+        let mut observation = observed(&data, 1);
+        let values = observation.trials.row_mut(0);
+        (values[5], values[10]) = (f64::NAN, f64::NAN);
+        // At both ends, in a stretch, before a gap, and one exact value apart.
+        let sides =
+            [(0, Side::Below), (3, Side::Below), (4, Side::Above), (7, Side::Below), (13, Side::Above)];
+        observation.censored = Vec::from(sides.map(|(position, side)| Censored {
+            trial: 0,
+            output: 0,
+            position,
+            side,
+            limit: values[position],
+        }));
+        let options = EmulatorOptions {
+            inputs: &[0, 1],
+            prior: &problem.prior,
+            coverage: TrainedFor::Prior,
+            nearness: None,
+            most_runs: 100,
+            stop: &stop,
+        };
+        let trials = observation.distinct_trials();
+        let emulator = Emulator::fit(&data, &trials, options).unwrap().emulator;
+        let (bound, thetas) = (emulator.bind(&trials).unwrap(), normals(50, 3, 5));
+        // The terms of trials never come from the form.
+        let plain = bound.terms(&thetas).unwrap();
+        for (quick, plain) in bound.log_likelihood(&thetas).iter().zip(plain.row(0)) {
+            assert!((quick - plain).abs() < 1e-8 * (1.0 + plain.abs()), "{quick} and {plain}");
+        }
     }
 }

@@ -37,7 +37,7 @@ pub struct Geometry {
 }
 
 /// The values as series in time. Each column, label and replicate is a series of its own.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct TimeSteps {
     /// Series by series, in time.
     pub order: Vec<usize>,
@@ -75,6 +75,15 @@ impl TimeSteps {
             steps: (self.at[a] - self.at[b]).abs().max(SHORTEST_LAG),
             is_odd: (nearest(a) - nearest(b)) % 2 != 0,
         })
+    }
+
+    /// Of these values alone, which are in time's order.
+    pub fn select(&self, values: &[usize]) -> Self {
+        Self {
+            order: Vec::from_iter(0..values.len()),
+            at: values.iter().map(|value| self.at[*value]).collect(),
+            series: values.iter().map(|value| self.series[*value]).collect(),
+        }
     }
 
     /// For each value, the first that has its series and its time.

@@ -30,7 +30,7 @@ pub use condenser::{Condenser, LONGEST_KEPT, MOST_COPIES};
 pub use coordinates::{Coordinates, Locations, NamedCoordinates, RowOrder, proper_shape};
 pub use domain::{Domain, Levels, as_cell, from_cell};
 pub use field::{Channel, Field, Sites, site_beside, squared_distance};
-pub use geometry::{Geometry, Lag, ValueList};
+pub use geometry::{Geometry, Lag, TimeSteps, ValueList};
 pub use groups::{Grouping, Groups, Labels};
 pub use joint::{Joint, Quantity, Variable};
 pub use keys::{KeyColumn, KeyIndex, KeyKind, KeyPair, KeyRole, Replicated, RowMatch, distinct_rows};

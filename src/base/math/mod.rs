@@ -12,3 +12,9 @@ pub mod smoother;
 pub mod stats;
 pub mod triangular;
 pub mod whitening;
+
+/// Does `work` with the widest vectors that this processor has. It must be `#[inline(always)]` to be compiled for them.
+#[inline(always)]
+pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(work)
+}

@@ -186,6 +186,16 @@ pub fn log_sum_exp(values: &[f64]) -> f64 {
     largest + values.iter().map(|value| (value - largest).exp()).sum::<f64>().ln()
 }
 
+/// exp(-x) to 13 digits, for x from 0 to 48, where it stops. Unlike the library's, it becomes vector instructions.
+#[inline(always)]
+pub fn decay(x: f64) -> f64 {
+    let small = if x < 48.0 { x } else { 48.0 } / -256.0;
+    let series = [10.0, 9.0, 8.0, 7.0, 6.0, 5.0, 4.0, 3.0, 2.0, 1.0]
+        .iter()
+        .fold(1.0, |sum, term: &f64| 1.0 + sum * small * term.recip());
+    (0..8).fold(series, |power, _| power * power)
+}
+
 pub fn normal_cdf(z: f64) -> f64 {
     0.5 * libm::erfc(-z / SQRT_2)
 }

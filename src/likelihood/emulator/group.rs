@@ -85,6 +85,9 @@ impl<'a> TrialGroup<'a> {
     /// The gradient of the log likelihood by the scores. A noise that has no formula for it is differenced.
     pub fn by_scores(&self, inputs: &Matrix, scores: &Matrix) -> Matrix {
         let Emulator { outputs, components, .. } = self.emulator;
+        let by_differences = || {
+            Evaluations::by_differences(scores, |_, _| STEP, |scores| self.terms(inputs, scores)).gradients
+        };
         let Some(quadratics) = &self.quadratics else {
             let emulated = components.expand(scores);
             let by_values = inputs
@@ -95,12 +98,12 @@ impl<'a> TrialGroup<'a> {
                 Some(rows) => {
                     linalg::row_products(&Matrix::from_rows(emulated.width(), rows), &components.basis)
                 }
-                None => {
-                    Evaluations::by_differences(scores, |_, _| STEP, |scores| self.terms(inputs, scores))
-                        .gradients
-                }
+                None => by_differences(),
             };
         };
+        if !quadratics.iter().all(|(_, quadratic)| quadratic.is_differentiable()) {
+            return by_differences();
+        }
         let mut total = Matrix::filled(scores.height(), scores.width(), 0.0);
         for (output, quadratic) in quadratics {
             let mut combinations = quadratic.combinations(scores);

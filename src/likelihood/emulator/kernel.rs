@@ -5,10 +5,12 @@
 
 use crate::base::math::linalg;
 use crate::base::math::matrix::Matrix;
-use crate::base::math::stats;
+use crate::base::math::{stats, vectorised};
 
 /// The share of the largest variance that the nugget has at least, so that the matrix can be factored.
 pub const JITTER: f64 = 1e-12;
+
+const BATCH: usize = 16;
 
 /// The smooth part has variance 1, and the others are relative to it.
 #[derive(Clone, Debug)]
@@ -57,18 +59,33 @@ pub struct KernelInputs {
     pub inputs: Matrix,
     /// The inputs as the metric maps them.
     pub images: Matrix,
-    squared_lengths: Vec<f64>,
+    /// The images again, `BATCH` at a time and axis by axis, so that a batch's distances stay in registers.
+    batches: Vec<[f64; BATCH]>,
 }
 
 impl KernelInputs {
+    /// From differences. Products of the images would be quicker, but their rounding makes a prediction jitter.
     pub fn squared_distances(&self, others: &Self) -> Matrix {
-        let mut distances = linalg::row_products(&self.images, &others.images);
-        for (row, own) in distances.rows_mut().zip(&self.squared_lengths) {
-            for (entry, other) in row.iter_mut().zip(&others.squared_lengths) {
-                let squared = own + other - 2.0 * *entry;
-                *entry = if squared > 0.0 { squared } else { 0.0 };
-            }
-        }
+        let mut distances = Matrix::filled(self.images.height(), others.images.height(), 0.0);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (row, image) in distances.rows_mut().zip(self.images.rows()) {
+                    for (entries, batch) in
+                        row.chunks_mut(BATCH).zip(others.batches.chunks(image.len().max(1)))
+                    {
+                        let mut sums = [0.0; BATCH];
+                        for (own, axis) in image.iter().zip(batch) {
+                            sums = std::array::from_fn(|place| sums[place] + (own - axis[place]).powi(2));
+                        }
+                        match <&mut [f64; BATCH]>::try_from(&mut *entries) {
+                            Ok(whole) => *whole = sums,
+                            Err(_) => entries.copy_from_slice(&sums[..entries.len()]),
+                        }
+                    }
+                }
+            },
+        );
         distances
     }
 }
@@ -76,11 +93,12 @@ impl KernelInputs {
 impl CovarianceKernel {
     pub fn points(&self, inputs: Matrix) -> KernelInputs {
         let images = linalg::row_products(&inputs, &self.metric);
-        KernelInputs {
-            squared_lengths: images.rows().map(|image| stats::dot(image, image)).collect(),
-            images,
-            inputs,
+        let mut batches = vec![[0.0; BATCH]; images.height().div_ceil(BATCH) * images.width()];
+        for (point, image) in images.rows().enumerate() {
+            let batch = &mut batches[point / BATCH * image.len()..];
+            batch.iter_mut().zip(image).for_each(|(axis, value)| axis[point % BATCH] = *value);
         }
+        KernelInputs { inputs, images, batches }
     }
 
     /// The smooth and the rough part together.
@@ -96,13 +114,15 @@ impl CovarianceKernel {
     /// A row for each of `points`, and a column for each of `others`.
     pub fn between(&self, points: &KernelInputs, others: &KernelInputs) -> Matrix {
         let mut covariance = linalg::row_products(&points.inputs, &others.inputs);
-        for (entry, squared) in
-            covariance.values_mut().iter_mut().zip(points.squared_distances(others).values())
-        {
-            *entry = self.linear * (1.0 + *entry)
-                + smooth(*squared).value
-                + self.rough * rough(*squared, self.rough_rate).value;
-        }
+        let distances = points.squared_distances(others);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (entry, squared) in covariance.values_mut().iter_mut().zip(distances.values()) {
+                    *entry = self.linear * (1.0 + *entry) + self.stationary(*squared).value;
+                }
+            },
+        );
         covariance
     }
 

@@ -4,6 +4,7 @@
 //! Gaussian `process` predicts their scores. docs/method/emulator.md has the reasons.
 
 mod bound;
+mod censored;
 mod components;
 mod emulation;
 mod error;

@@ -9,7 +9,7 @@ use super::inputs::InputMap;
 use super::kernel::{CovarianceKernel, KernelInputs, KernelTerm};
 use crate::base::math::linalg::{self, Cholesky};
 use crate::base::math::matrix::Matrix;
-use crate::base::math::stats;
+use crate::base::math::{stats, vectorised};
 use crate::base::seed::stratified;
 use crate::likelihood::nn::Scaling;
 use crate::store::record::v6::Block;
@@ -43,7 +43,10 @@ pub struct LeftOut {
 /// The functions in groups that have NaN in the same rows. Empty if none has any.
 pub fn blocks_of(values: &Matrix) -> Vec<Block> {
     let mut blocks: Vec<Block> = Vec::new();
-    for function in (0..values.width()).filter(|_| values.values().iter().any(|value| value.is_nan())) {
+    if !values.values().iter().any(|value| value.is_nan()) {
+        return blocks;
+    }
+    for function in 0..values.width() {
         let points: Vec<usize> =
             (0..values.height()).filter(|point| !values.row(*point)[function].is_nan()).collect();
         match blocks.iter_mut().find(|block| block.points == points) {
@@ -169,9 +172,14 @@ impl GaussianProcess {
         let points = self.kernel.points(self.map.apply(inputs));
         let mut values = points.squared_distances(&self.points);
         let mut gradients = values.clone();
-        for (value, derivative) in values.values_mut().iter_mut().zip(gradients.values_mut()) {
-            KernelTerm { value: *value, derivative: *derivative } = self.kernel.stationary(*value);
-        }
+        vectorised(
+            #[inline(always)]
+            || {
+                for (value, derivative) in values.values_mut().iter_mut().zip(gradients.values_mut()) {
+                    KernelTerm { value: *value, derivative: *derivative } = self.kernel.stationary(*value);
+                }
+            },
+        );
         let mut means = linalg::product(&values, &self.weights);
         stats::add_scaled(
             means.values_mut(),

@@ -3,6 +3,7 @@
 //! Each error is linear in the scores, so a sum of squared errors is that of a few combinations of them. With `ar1` the
 //! same holds for each value beside the one before it, with one block for each width of gap.
 
+use super::censored::{CensoredStretches, SeenValue};
 use super::components::Components;
 use super::outputs::EmulatedOutput;
 use crate::base::math::linalg;
@@ -15,6 +16,8 @@ pub struct Quadratic {
     /// Each row, times the scores and a final 1, is one combination of errors.
     rows: Matrix,
     blocks: Vec<LagBlock>,
+    /// Their errors are the last rows.
+    censored: Option<CensoredStretches>,
     constant: f64,
 }
 
@@ -52,9 +55,7 @@ impl Quadratic {
         components: &Components,
     ) -> Option<Self> {
         let transformed = observed.data.transformed.as_ref().filter(|_| output.is_direct())?;
-        if transformed.values.iter().any(|datum| datum.censored.is_some()) {
-            return None;
-        }
+        let has_censored = transformed.values.iter().any(|datum| datum.censored.is_some());
         let present: Vec<usize> = (0..transformed.values.len())
             .filter(|position| !transformed.values[*position].value.is_nan())
             .collect();
@@ -73,10 +74,11 @@ impl Quadratic {
         let mut form = Self {
             rows: Matrix::with_width(width),
             blocks: Vec::new(),
+            censored: None,
             constant: transformed.log_derivative,
         };
         match (output.noise.as_ref()?, noise, &observed.factored) {
-            (_, _, Some(factored)) if !present.is_empty() => {
+            (_, _, Some(factored)) if !present.is_empty() && !has_censored => {
                 let errors =
                     Matrix::from_rows(width, (0..transformed.values.len()).map(|value| error(value, 1.0)));
                 let whitened = (0..width).map(|column| factored.whiten(&errors.column(column)));
@@ -95,12 +97,21 @@ impl Quadratic {
                     steps.order.iter().copied().filter(|value| present.binary_search(value).is_ok()).collect()
                 });
                 let mut pairs: Vec<(Option<Lag>, Vec<f64>)> = Vec::new();
+                let mut seen: Vec<SeenValue> = Vec::new();
                 for (index, &position) in order.iter().enumerate() {
                     let before = index.checked_sub(1).map(|index| order[index]);
                     let lag = before.and_then(|before| steps?.lag(before, position));
                     let both = [position].into_iter().chain(before.filter(|_| lag.is_some()));
-                    pairs.push((lag, both.flat_map(|position| error(position, scale(position))).collect()));
-                    form.constant -= scale(position).ln() + LN_SQRT_2PI;
+                    let censored = transformed.values[position].censored;
+                    let needs_filter = both.clone().any(|own| transformed.values[own].censored.is_some());
+                    seen.push(SeenValue { position, censored, needs_filter });
+                    if censored.is_none() {
+                        form.constant -= scale(position).ln();
+                    }
+                    if !needs_filter {
+                        pairs.push((lag, both.flat_map(|own| error(own, scale(own))).collect()));
+                        form.constant -= LN_SQRT_2PI;
+                    }
                 }
                 pairs.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
                 for alike in pairs.chunk_by(|a, b| a.0 == b.0) {
@@ -108,6 +119,10 @@ impl Quadratic {
                         alike[0].0,
                         &Matrix::from_rows(alike[0].1.len(), alike.iter().map(|pair| &pair.1)),
                     );
+                }
+                form.censored = has_censored.then(|| CensoredStretches::among(&seen, steps));
+                for value in form.censored.iter().flat_map(|stretches| &stretches.values) {
+                    form.rows.push(&error(value.position, scale(value.position)));
                 }
             }
             _ => return None,
@@ -130,6 +145,10 @@ impl Quadratic {
     /// From gradients by the combinations to those by the scores, with one more column that means nothing.
     pub fn pull_back(&self, by_combinations: &Matrix) -> Matrix {
         linalg::product(by_combinations, &self.rows)
+    }
+
+    pub fn is_differentiable(&self) -> bool {
+        self.censored.is_none()
     }
 
     /// Turns one row of combinations into the gradient of `log_density` by them.
@@ -161,5 +180,6 @@ impl Quadratic {
             total -= 0.5 * (squares / variance + block.values as f64 * variance.ln());
         }
         total
+            + self.censored.as_ref().map_or(0.0, |stretches| stretches.log_density(combinations, scale, rho))
     }
 }

@@ -3,6 +3,7 @@
 use crate::base::math::linalg::Cholesky;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats;
+use crate::base::math::vectorised;
 
 pub const MOST_COMPONENTS: usize = 64;
 /// Components that are worked out together, in the lanes of a register.
@@ -94,7 +95,7 @@ impl Packed {
     pub fn densities(&self, point: &[f64]) -> Densities {
         let (size, mut relative) = (self.size, [0.0; MOST_COMPONENTS]);
         let blocks = self.lanes.chunks_exact(1 + size + size * (size + 1) / 2);
-        pulp::Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || {
                 for (block, densities) in blocks.zip(relative.as_chunks_mut::<WIDE>().0) {

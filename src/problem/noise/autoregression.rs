@@ -9,11 +9,12 @@ use super::data::{Datum, Side};
 use crate::base::math::linalg::Eigen;
 use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::{self, LN_SQRT_2PI};
+use crate::base::math::vectorised;
 use crate::problem::geometry::{Lag, TimeSteps};
 
 /// Rules of more and more nodes on (0, 1), from the eigenvectors of Legendre's recurrence (Golub and Welsch).
 static RULES: LazyLock<[Vec<QuadratureNode>; 3]> = LazyLock::new(|| {
-    [12, 24, 64].map(|size| {
+    [16, 24, 64].map(|size| {
         let coupling = |k: f64| k / (4.0 * k * k - 1.0).sqrt();
         let recurrence =
             Matrix::from_fn(
@@ -70,6 +71,32 @@ impl Carryover<'_> {
         self.log_mean_over(value, stats::normal_log_density) - self.sd.ln()
     }
 
+    fn log_chance_beyond(&self, limit: f64, side: Side) -> f64 {
+        match self.mean_over(limit, |z| stats::normal_cdf(side.sign() * z)) {
+            chance if chance > 1e-100 => chance.ln(),
+            _ => self.log_mean_over(limit, |z| stats::normal_log_cdf(side.sign() * z)),
+        }
+    }
+
+    /// The densities at `points`, up to a common factor.
+    #[inline(always)]
+    fn relative_densities(&self, points: &[f64]) -> Vec<f64> {
+        let rate = 0.5 / (self.sd * self.sd);
+        let fall = |point: f64, node: &QuadratureNode| rate * (point - self.correlation * node.at).powi(2);
+        let mut values = vec![f64::INFINITY; points.len()];
+        for node in self.nodes {
+            values.iter_mut().zip(points).for_each(|(least, point)| *least = least.min(fall(*point, node)));
+        }
+        let least = stats::range(&values).0;
+        values.fill(0.0);
+        for node in self.nodes {
+            for (density, point) in values.iter_mut().zip(points) {
+                *density += node.weight * stats::decay(fall(*point, node) - least);
+            }
+        }
+        values
+    }
+
     fn mean(&self) -> f64 {
         -self.sd * self.mean_over(0.0, |z| z)
     }
@@ -86,14 +113,18 @@ impl Carryover<'_> {
         let length = if edge > -2.0 { edge.max(0.0) + 5.0 } else { -10.0 / edge };
         let needed = 1.2 * length * spread / self.sd;
         let rule = RULES.iter().find(|rule| rule.len() as f64 >= needed).unwrap_or(&RULES[2]);
-        let top = self.log_density(mean + sign * spread * edge.min(0.0));
-        let node = |node: &QuadratureNode| {
-            let at = mean + sign * spread * (edge - length * node.at);
-            QuadratureNode { at, weight: node.weight * self.mean_over(at, |z| (-0.5 * z * z - top).exp()) }
+        let points: Vec<f64> =
+            rule.iter().map(|node| mean + sign * spread * (edge - length * node.at)).collect();
+        let densities = vectorised(
+            #[inline(always)]
+            || self.relative_densities(&points),
+        );
+        let total: f64 = rule.iter().zip(&densities).map(|(node, density)| node.weight * density).sum();
+        let node = |place: usize| QuadratureNode {
+            at: points[place],
+            weight: rule[place].weight * densities[place] / total,
         };
-        let nodes: Vec<QuadratureNode> = rule.iter().map(node).collect();
-        let total: f64 = nodes.iter().map(|node| node.weight).sum();
-        nodes.into_iter().map(|node| QuadratureNode { weight: node.weight / total, ..node }).collect()
+        (0..rule.len()).map(node).collect()
     }
 }
 
@@ -128,7 +159,7 @@ pub fn filter(series: &[Datum], rho: f64, steps: &TimeSteps, mut visit: impl FnM
             nodes = vec![QuadratureNode { at: value, weight: 1.0 }];
             continue;
         };
-        let log_density = prediction.log_mean_over(value, |z| stats::normal_log_cdf(side.sign() * z));
+        let log_density = prediction.log_chance_beyond(value, side);
         let half = 0.5 * log_density.exp();
         visit(Innovation {
             position,

@@ -2,6 +2,8 @@
 
 use super::setting::{NoiseSetting, one_number};
 use crate::base::math::semiseparable::Transition;
+use crate::base::math::stats::decay;
+use crate::base::math::vectorised;
 use crate::problem::expression::{Expression, Inputs};
 
 #[derive(Clone, Debug)]
@@ -49,20 +51,10 @@ impl Discrepancy {
 }
 
 fn map_quickly(values: &mut [f64], function: impl Fn(f64) -> f64) {
-    pulp::Arch::new().dispatch(
+    vectorised(
         #[inline(always)]
         || values.iter_mut().for_each(|value| *value = function(*value)),
     );
-}
-
-/// exp(-x) to 13 digits, for x ≥ 0. Unlike the library's, it becomes vector instructions, and a covariance needs millions.
-#[inline(always)]
-fn decay(x: f64) -> f64 {
-    let small = if x < 48.0 { x } else { 48.0 } / -256.0;
-    let series = [10.0, 9.0, 8.0, 7.0, 6.0, 5.0, 4.0, 3.0, 2.0, 1.0]
-        .iter()
-        .fold(1.0, |sum, term: &f64| 1.0 + sum * small * term.recip());
-    (0..8).fold(series, |power, _| power * power)
 }
 
 /// exp(-decay r) (cosine cos(frequency r) + sine sin(frequency r)).

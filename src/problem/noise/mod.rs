@@ -4,7 +4,7 @@
 //! independent standard normal scores z.
 
 mod additive;
-mod autoregression;
+pub mod autoregression;
 mod counts;
 mod covariance;
 mod data;
