@@ -16,6 +16,8 @@ mod prior;
 mod problems;
 mod race;
 mod report;
+#[path = "../smc/mod.rs"]
+mod smc;
 #[path = "../verdicts/mod.rs"]
 mod verdicts;
 

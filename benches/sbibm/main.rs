@@ -3,9 +3,14 @@
 mod amortized;
 #[path = "../judge/mod.rs"]
 mod judge;
+mod likelihoods;
 #[path = "../memory/mod.rs"]
 mod memory;
+mod observations;
+mod prior;
 mod published;
+#[path = "../smc/mod.rs"]
+mod smc;
 mod tasks;
 #[path = "../verdicts/mod.rs"]
 mod verdicts;
@@ -19,6 +24,7 @@ use rayon::prelude::*;
 use simfer::{Estimate, Event, Inference, Run, Verdict, Workflow};
 
 use judge::{Fallible, Judge, last_line, mean, read_table};
+use observations::FIRST_NEW;
 use published::Published;
 use tasks::Task;
 use verdicts::Judgement;
@@ -35,6 +41,7 @@ struct Options {
     tasks: Vec<String>,
     #[arg(long, value_delimiter = ',', default_value = "1000,10000")]
     budgets: Vec<usize>,
+    /// Those from 101 on are new, and are held against the paper's scores for its first five
     #[arg(long, value_delimiter = ',', default_value = "1,2,3,4,5")]
     observations: Vec<usize>,
     #[arg(long, default_value_t = 1)]
@@ -48,6 +55,9 @@ struct Options {
     /// Train one model of the whole prior for each task, and measure its further uses
     #[arg(long)]
     amortized: bool,
+    /// Score the sampler of the new observations' exact draws, on these of the benchmark's own
+    #[arg(long)]
+    check_exact: bool,
 }
 
 /// One posterior.
@@ -67,6 +77,14 @@ fn main() -> Fallible<()> {
     if options.tasks.is_empty() {
         options.tasks = tasks::SMALL.iter().chain(&tasks::WIDE).map(|name| (*name).to_owned()).collect();
     }
+    if options.check_exact {
+        return observations::check(&options);
+    }
+    let new: Vec<usize> =
+        options.observations.iter().copied().filter(|number| *number >= FIRST_NEW).collect();
+    for task in &options.tasks {
+        new.iter().try_for_each(|observation| observations::make(task, &options.folder, *observation))?;
+    }
     if options.amortized {
         return amortized::measure(&options);
     }
@@ -78,7 +96,11 @@ fn main() -> Fallible<()> {
         );
         let (mut small, mut speed_ups, mut all) = ([Vec::new(), Vec::new()], Vec::new(), Vec::new());
         for task in &options.tasks {
-            let best = published.best(task, budget, &options.observations);
+            let best = published.best(
+                task,
+                budget,
+                if new.is_empty() { &options.observations } else { &[1, 2, 3, 4, 5] },
+            );
             let row = options
                 .row(task, best, |observation, out| options.run_simfer(task, observation, budget, out))?;
             let (score, seconds) = means(&row);
@@ -169,18 +191,16 @@ impl Options {
     }
 
     fn file(&self, task: &str, observation: usize, name: &str) -> PathBuf {
-        self.folder.join(task).join(observation.to_string()).join(name)
+        match observation {
+            FIRST_NEW.. => observations::folder(task, observation).join(name),
+            _ => self.folder.join(task).join(observation.to_string()).join(name),
+        }
     }
 
     /// A task's workflow gives only the priors, the observation and the keys of `inference`.
     fn run(&self, name: &str, observation: usize, inference: &str) -> Fallible<Run> {
         let task = Task::named(name, &self.folder)?;
-        let priors: String = task
-            .priors
-            .iter()
-            .enumerate()
-            .map(|(index, prior)| format!("  theta{index}: {prior}\n"))
-            .collect();
+        let priors = task.prior.yaml();
         let observed = serde_json::to_string(&self.file(name, observation, "observation.csv"))?;
         let text = format!("parameters:\n{priors}observed: {observed}\ninference: {{{inference}}}");
         Ok(Run::new(Workflow::from_yaml(&text)?).simulator(task).seed(self.seed))

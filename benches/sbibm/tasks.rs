@@ -3,11 +3,12 @@
 use std::f64::consts::{FRAC_PI_2, SQRT_2};
 use std::path::Path;
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DVector;
 use rand::rngs::ChaCha8Rng as Rng;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Binomial, Exp1, StandardNormal};
 
+use crate::prior::Prior;
 use crate::{Fallible, read_table};
 
 pub const SMALL: [&str; 8] = [
@@ -25,8 +26,7 @@ pub const WIDE: [&str; 2] = ["bernoulli_glm_raw", "slcp_distractors"];
 type Model = Box<dyn Fn(&[f64], &mut Rng) -> Vec<f64> + Send + Sync>;
 
 pub struct Task {
-    /// Each parameter's prior, in YAML.
-    pub priors: Vec<String>,
+    pub prior: Prior,
     model: Model,
 }
 
@@ -39,27 +39,28 @@ impl simfer::Simulator for Task {
 impl Task {
     /// `folder` holds the benchmark's data.
     pub fn named(name: &str, folder: &Path) -> Fallible<Self> {
-        let uniform =
-            |count: usize, bound: f64| vec![format!("{{uniform: {{min: -{bound}, max: {bound}}}}}"); count];
-        let lognormal = |(mu, sigma): (f64, f64)| format!("{{lognormal: {{mu: {mu}, sigma: {sigma}}}}}");
-        let normal = format!("{{normal: {{mean: 0, sd: {}}}}}", 0.1_f64.sqrt());
-        let (priors, model): (Vec<String>, Model) = match name {
+        let uniform = |count, bound| Prior::Uniform { count, bound };
+        let (prior, model): (Prior, Model) = match name {
             "two_moons" => (uniform(2, 1.0), Box::new(two_moons)),
             "gaussian_mixture" => (uniform(2, 10.0), Box::new(gaussian_mixture)),
-            "gaussian_linear" => (vec![normal; 10], Box::new(gaussian_linear)),
+            "gaussian_linear" => (Prior::Normal { count: 10, sd: 0.1_f64.sqrt() }, Box::new(gaussian_linear)),
             "gaussian_linear_uniform" => (uniform(10, 1.0), Box::new(gaussian_linear)),
             "slcp" => (uniform(5, 3.0), Box::new(slcp)),
             "slcp_distractors" => (uniform(5, 3.0), slcp_distractors(&folder.join(name))?),
             "bernoulli_glm" | "bernoulli_glm_raw" => {
                 bernoulli_glm(&folder.join("bernoulli_glm"), name.ends_with("raw"))?
             }
-            "sir" => ([(0.4_f64.ln(), 0.5), (0.125_f64.ln(), 0.2)].map(lognormal).into(), Box::new(sir)),
-            "lotka_volterra" => {
-                ([-0.125, -3.0, -0.125, -3.0].map(|mu| lognormal((mu, 0.5))).into(), Box::new(lotka_volterra))
-            }
+            "sir" => (
+                Prior::LogNormal { mu: vec![0.4_f64.ln(), 0.125_f64.ln()], sigma: vec![0.5, 0.2] },
+                Box::new(sir),
+            ),
+            "lotka_volterra" => (
+                Prior::LogNormal { mu: vec![-0.125, -3.0, -0.125, -3.0], sigma: vec![0.5; 4] },
+                Box::new(lotka_volterra),
+            ),
             _ => return Err(format!("there is no task `{name}`").into()),
         };
-        Ok(Self { priors, model })
+        Ok(Self { prior, model })
     }
 }
 
@@ -111,18 +112,15 @@ fn slcp_distractors(folder: &Path) -> Fallible<Model> {
     }))
 }
 
-fn bernoulli_glm(folder: &Path, raw: bool) -> Fallible<(Vec<String>, Model)> {
+fn bernoulli_glm(folder: &Path, raw: bool) -> Fallible<(Prior, Model)> {
     let design = read_table(&folder.join("design_matrix.csv"), false)?;
-    let covariance: DMatrix<f64> = read_table(&folder.join("prior_covariance.csv"), false)?;
-    let rows: Vec<Vec<f64>> = covariance.row_iter().map(|row| row.iter().copied().collect()).collect();
-    let prior =
-        format!("{{multivariate_normal: {{mean: {:?}, covariance: {rows:?}}}}}", vec![0.0; rows.len()]);
+    let prior = Prior::correlated(read_table(&folder.join("prior_covariance.csv"), false)?)?;
     let model = move |theta: &[f64], rng: &mut Rng| {
         let drive = &design * DVector::from_column_slice(theta);
         let spikes = drive.map(|drive| f64::from(rng.random_bool(1.0 / (1.0 + (-drive).exp()))));
         if raw { spikes } else { design.tr_mul(&spikes) }.data.into()
     };
-    Ok((vec![prior], Box::new(model)))
+    Ok((prior, Box::new(model)))
 }
 
 /// Ten states, `interval` apart, by the classical Runge-Kutta method.
@@ -139,21 +137,29 @@ fn solve(start: [f64; 2], interval: f64, steps: usize, rate: impl Fn([f64; 2]) -
     std::iter::successors(Some(start), |state| Some((0..steps).fold(*state, advance))).take(10).collect()
 }
 
-fn sir(theta: &[f64], rng: &mut Rng) -> Vec<f64> {
+/// The share that is infected, at each time.
+pub fn infected(theta: &[f64]) -> Vec<f64> {
     let rate = |[susceptible, infected]: [f64; 2]| {
         [-theta[0] * susceptible * infected, (theta[0] * susceptible - theta[1]) * infected]
     };
-    let count = |state: &[f64; 2]| {
-        Binomial::new(1000, state[1].clamp(0.0, 1.0)).map_or(f64::NAN, |law| rng.sample(law) as f64)
-    };
-    solve([1.0 - 1e-6, 1e-6], 17.0, 68, rate).iter().map(count).collect()
+    solve([1.0 - 1e-6, 1e-6], 17.0, 68, rate).iter().map(|state| state[1].clamp(0.0, 1.0)).collect()
 }
 
-fn lotka_volterra(theta: &[f64], rng: &mut Rng) -> Vec<f64> {
+fn sir(theta: &[f64], rng: &mut Rng) -> Vec<f64> {
+    let count = |share| Binomial::new(1000, share).map_or(f64::NAN, |law| rng.sample(law) as f64);
+    infected(theta).into_iter().map(count).collect()
+}
+
+/// The prey at each time, and then the predators.
+pub fn populations(theta: &[f64]) -> Vec<f64> {
     let rate = |[prey, predators]: [f64; 2]| {
         [(theta[0] - theta[1] * predators) * prey, (theta[3] * prey - theta[2]) * predators]
     };
     let states = solve([30.0, 1.0], 2.1, 84, rate);
     let values = [0, 1].into_iter().flat_map(|species| states.iter().map(move |state| state[species]));
-    values.map(|value| value.clamp(1e-10, 1e4) * (0.1 * normal(rng)).exp()).collect()
+    values.map(|value| value.clamp(1e-10, 1e4)).collect()
+}
+
+fn lotka_volterra(theta: &[f64], rng: &mut Rng) -> Vec<f64> {
+    populations(theta).iter().map(|value| value * (0.1 * normal(rng)).exp()).collect()
 }

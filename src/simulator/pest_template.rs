@@ -25,6 +25,9 @@ pub(super) fn heading<'a>(source: &'a [u8], tags: [&str; 2]) -> Option<Result<(u
     let first = String::from_utf8_lossy(first);
     let mut words = first.split_whitespace();
     let tag = words.next().filter(|word| tags.iter().any(|tag| tag.eq_ignore_ascii_case(word)))?;
+    if first.trim_end().contains('\r') {
+        return Some(Err("its lines end in carriage returns alone; save it with line feeds".to_owned()));
+    }
     match words.map(str::as_bytes).collect::<Vec<_>>()[..] {
         [&[delimiter]] if delimiter.is_ascii_punctuation() => Some(Ok((delimiter, rest))),
         [] | [_] => Some(Err(format!("`{tag}` must be followed by one delimiter, as in `{tag} ~`"))),
@@ -76,6 +79,7 @@ mod tests {
         assert_eq!(mistake("ptf ~\n~a~\n\n ~b\n~"), (4, "a field has no closing `~` on its line".to_owned()));
         assert_eq!(mistake("PTF $\r\n$  $").0, 2);
         assert_eq!(mistake("ptf\n").0, 1);
+        assert!(mistake("ptf ~\r~a~\r").1.contains("carriage returns"));
         assert!(PestTemplate::parse(b"ptf = {{a}}\n").is_none());
     }
 

@@ -41,12 +41,29 @@ pub fn expand(document: &mut Document, directory: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Every column but `name` and `prior` is a setting. A fixed parameter has a `value`.
+/// Any other heading is taken for a setting, so that a misspelt one is refused.
+const NO_SETTINGS: [&str; 13] = [
+    "name",
+    "prior",
+    "unit",
+    "units",
+    "group",
+    "source",
+    "description",
+    "note",
+    "notes",
+    "comment",
+    "comments",
+    "remark",
+    "remarks",
+];
+
+/// A fixed parameter has a `value`.
 fn prior(row: &TextRow) -> Result<Value> {
     let kind = row.require(&["prior"])?.to_lowercase();
     if kind == "fixed" {
         return Ok(json!({"fixed": row.require(&["value"])?}));
     }
-    let settings = row.cells.iter().filter(|(heading, _)| !["name", "prior"].contains(&heading.as_str()));
+    let settings = row.cells.iter().filter(|(heading, _)| !NO_SETTINGS.contains(&heading.as_str()));
     Ok(json!({kind: settings.map(|(key, value)| (key.clone(), json!(value))).collect::<Map<_, _>>()}))
 }

@@ -61,6 +61,23 @@ fn the_page_on_predictions_can_be_followed() {
 }
 
 #[test]
+#[ignore = "needs gfortran"]
+fn the_page_on_sensitivity_can_be_followed() {
+    let (study, _) = follow("sensitivity.md");
+    // A value adds to what is known, on average.
+    let ratios = study.column("runs/worth/next.csv", "variance_ratio");
+    assert!(!ratios.is_empty() && ratios.iter().all(|ratio| (0.0..1.0).contains(ratio)), "{ratios:?}");
+}
+
+#[test]
+fn the_readme_shows_the_influenza_study_as_it_is() {
+    let (study, page) = (Study::new(""), fs::read_to_string(format!("{ROOT}/README.md")).unwrap());
+    shell(&study, "simfer init flu study").is(0, &["study/workflow.yaml"]);
+    let shown: Value = serde_yaml::from_str(blocks(&page, "yaml")[0]).unwrap();
+    assert_eq!(shown, serde_yaml::from_slice::<Value>(&study.read("study/workflow.yaml")).unwrap());
+}
+
+#[test]
 fn each_piece_of_a_workflow_validates() {
     let mut of_a_piece = schema();
     of_a_piece.as_object_mut().unwrap().remove("required");

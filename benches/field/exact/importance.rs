@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::gaussian::Gaussian;
-use super::smc::resample;
+use super::resample;
 use crate::case::Case;
 use crate::{Fallible, Rng, prior};
 

@@ -5,7 +5,6 @@ mod gaussian;
 mod hmc;
 mod importance;
 mod ridge;
-mod smc;
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -16,11 +15,12 @@ use rand::SeedableRng;
 
 use crate::case::{Case, Reference};
 use crate::draws::Draws;
+pub use crate::smc::resample;
+use crate::smc::{self, Target};
 use crate::{Fallible, Rng, prior};
 pub use gaussian::Gaussian;
 pub use hmc::{LeastSquares, Linearised};
 pub use ridge::Ridge;
-pub use smc::resample;
 
 const DRAWS: usize = 10_000;
 /// Enough for a posterior with one mode.
@@ -63,12 +63,12 @@ fn cached(problem: &str, case: &Case, replicate: Replicate) -> Fallible<Draws> {
 fn sample(case: &Case, replicate: Replicate, rng: &mut Rng) -> Fallible<Vec<Vec<f64>>> {
     let constrain = |z: DVector<f64>| prior::constrain(&case.parameters, z.as_slice());
     match &case.reference {
-        Reference::Smc { particles } => smc::sample(case, *particles, DRAWS, rng),
+        Reference::Smc { particles } => by_smc(case, *particles, DRAWS, rng),
         Reference::Importance => match replicate {
             Replicate::First => importance::sample(case, DRAWS, rng),
-            Replicate::Second => smc::sample(case, FEW_PARTICLES, DRAWS / 5, rng),
+            Replicate::Second => by_smc(case, FEW_PARTICLES, DRAWS / 5, rng),
         },
-        Reference::Published(_) => smc::sample(case, PARTICLES, DRAWS, rng),
+        Reference::Published(_) => by_smc(case, PARTICLES, DRAWS, rng),
         Reference::ClosedForm(posterior) => {
             Ok((0..DRAWS).map(|_| constrain(posterior.sample(rng))).collect())
         }
@@ -79,6 +79,14 @@ fn sample(case: &Case, replicate: Replicate, rng: &mut Rng) -> Fallible<Vec<Vec<
         Reference::Hierarchy(hierarchy) => Ok((hierarchy.sample)(DRAWS, rng)),
         Reference::Maximum(_) => Err("this problem has no exact draws".into()),
     }
+}
+
+fn by_smc(case: &Case, particles: usize, draws: usize, rng: &mut Rng) -> Fallible<Vec<Vec<f64>>> {
+    let target = Target { dimension: case.parameters.len(), log_likelihood: &|z| case.log_likelihood_at(z) };
+    Ok(smc::sample(&target, particles, draws, rng)?
+        .iter()
+        .map(|z| prior::constrain(&case.parameters, z))
+        .collect())
 }
 
 /// The likelihood at a few draws from the prior changes with the model, the prior and the data alike.

@@ -65,6 +65,7 @@ impl Sections {
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
         let directory = path.parent().unwrap_or(path).to_owned();
         let mut sections = Self { directory, unread: IndexMap::new(), options: IndexMap::new() };
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let lines = (1..).zip(text.lines()).map(|(number, line): (usize, &str)| {
             let comment = line
                 .match_indices('#')

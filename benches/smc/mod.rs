@@ -1,11 +1,12 @@
 //! Tempered sequential Monte Carlo (Del Moral, Doucet and Jasra 2006) with differential-evolution moves
-//! (ter Braak 2006), in the unconstrained space.
+//! (ter Braak 2006), where the prior is a standard normal.
 
+use rand::rngs::ChaCha8Rng as Rng;
 use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
-use crate::case::Case;
-use crate::{Fallible, Rng, prior};
+use crate::Fallible;
 
 /// As a share of the particles whose likelihood is not zero.
 const TARGET_ESS: f64 = 0.6;
@@ -13,15 +14,21 @@ const MOVES_PER_STAGE: usize = 25;
 /// Between the generations that are kept.
 const THINNING: usize = 40;
 
+pub struct Target<'a> {
+    pub dimension: usize,
+    pub log_likelihood: &'a (dyn Fn(&[f64]) -> f64 + Sync),
+}
+
 #[derive(Clone)]
 struct Particle {
     z: Vec<f64>,
     log_likelihood: f64,
 }
 
-pub fn sample(case: &Case, particles: usize, draws: usize, rng: &mut Rng) -> Fallible<Vec<Vec<f64>>> {
-    let mut population: Vec<Particle> =
-        (0..particles).map(|_| Particle::at(prior::normals(case.parameters.len(), rng), case)).collect();
+pub fn sample(target: &Target, particles: usize, draws: usize, rng: &mut Rng) -> Fallible<Vec<Vec<f64>>> {
+    let mut population: Vec<Particle> = (0..particles)
+        .map(|_| Particle::at(rng.sample_iter(StandardNormal).take(target.dimension).collect(), target))
+        .collect();
     population.retain(|particle| particle.log_likelihood.is_finite());
     if population.is_empty() {
         return Err("the exact likelihood is zero at every draw from the prior".into());
@@ -32,12 +39,12 @@ pub fn sample(case: &Case, particles: usize, draws: usize, rng: &mut Rng) -> Fal
         remaining -= step;
         let ancestors = resample(&weights(&population, step), particles, rng);
         population = ancestors.into_iter().map(|ancestor| population[ancestor].clone()).collect();
-        population = mutate(&population, case, 1.0 - remaining, MOVES_PER_STAGE, rng);
+        population = mutate(&population, target, 1.0 - remaining, MOVES_PER_STAGE, rng);
     }
     let mut rows = Vec::new();
     while rows.len() < draws {
-        population = mutate(&population, case, 1.0, THINNING, rng);
-        rows.extend(population.iter().map(|particle| prior::constrain(&case.parameters, &particle.z)));
+        population = mutate(&population, target, 1.0, THINNING, rng);
+        rows.extend(population.iter().map(|particle| particle.z.clone()));
     }
     Ok(rows)
 }
@@ -77,7 +84,7 @@ fn temperature_step(population: &[Particle], remaining: f64) -> f64 {
 
 fn mutate(
     population: &[Particle],
-    case: &Case,
+    target: &Target,
     temperature: f64,
     moves: usize,
     rng: &mut Rng,
@@ -89,7 +96,7 @@ fn mutate(
         rng.set_stream(index as u64);
         let mut current = start.clone();
         for _ in 0..moves {
-            let proposed = Particle::at(propose(&current.z, population, &mut rng), case);
+            let proposed = Particle::at(propose(&current.z, population, &mut rng), target);
             if rng.random::<f64>().ln() < proposed.log_target(temperature) - current.log_target(temperature) {
                 current = proposed;
             }
@@ -112,11 +119,11 @@ fn propose(z: &[f64], population: &[Particle], rng: &mut Rng) -> Vec<f64> {
 }
 
 impl Particle {
-    fn at(z: Vec<f64>, case: &Case) -> Self {
-        Self { log_likelihood: case.log_likelihood_at(&z), z }
+    fn at(z: Vec<f64>, target: &Target) -> Self {
+        Self { log_likelihood: (target.log_likelihood)(&z), z }
     }
 
     fn log_target(&self, temperature: f64) -> f64 {
-        prior::log_density(&self.z) + temperature * self.log_likelihood
+        temperature * self.log_likelihood - 0.5 * self.z.iter().map(|z| z * z).sum::<f64>()
     }
 }
