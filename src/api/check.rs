@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use crate::api::elapsed::{self, RunTimer};
-use crate::base::error::{Result, excerpt};
+use crate::base::error::{Result, excerpt, first_few};
 use crate::base::math::stats::{self, rounded};
 use crate::base::seed::Seed;
 use crate::problem::noise::Side;
@@ -103,6 +103,7 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
             Ok(observation) => check.show_observation(&mut measurement, &observation, &shown.simulation),
             Err(error) => check.problems.push(error.to_string()),
         }
+        check.lines.extend(unchanging_values(plan, &runs));
         let good: Vec<&Finished> =
             runs.iter().filter(|run| run.simulation.failure.is_none()).take(3).collect();
         let reseeded =
@@ -137,6 +138,29 @@ pub fn check(plan: &Plan, executor: &Executor, seed: Seed, workers: usize) -> Re
 
 fn has_same_outputs(measurement: &Measurement, a: &Finished, b: &Finished) -> bool {
     measurement.outputs_of(&a.simulation) == measurement.outputs_of(&b.simulation)
+}
+
+/// Values that are alike in every run, as a column of times is when it has been read by mistake.
+fn unchanging_values(plan: &Plan, runs: &[Finished]) -> Option<String> {
+    let good: Vec<&Simulation> =
+        runs.iter().map(|run| &run.simulation).filter(|run| run.failure.is_none()).collect();
+    let (first, others) = good.split_first().filter(|_| good.len() > 2)?;
+    let mut found = Vec::new();
+    for (index, (output, values)) in plan.outputs.iter().zip(&first.outputs).enumerate() {
+        let is_alike = |at: &usize| {
+            others.iter().all(|run| run.outputs.get(index).and_then(|own| own.get(*at)) == Some(&values[*at]))
+        };
+        let names = output.coordinates.names(&output.name, values.len());
+        // Zeros are common before anything has happened.
+        let alike = (0..values.len()).filter(|at| values[*at] != 0.0).filter(is_alike);
+        found.extend(alike.map(|at| format!("{}{}", names[at].name, names[at].aside())));
+    }
+    (!found.is_empty()).then(|| {
+        format!(
+            "\nThese were the same in every run, so see that they are read from the right place: {}.",
+            first_few(found.into_iter())
+        )
+    })
 }
 
 /// With no simulator, the first good row of the table stands in for a run.

@@ -9,7 +9,7 @@ use super::following::followed;
 use super::lists::{self, from_file, is_same_file, is_table, observed_entry, rows_at, table_at};
 use super::parameters::{Names, groupings};
 use super::selectors::{self, PLACE};
-use super::table::{KeyChoice, Matching, Table, TableCell, TableSeries};
+use super::table::{KeyChoice, Matching, Table, TableCell, TableSeries, is_time};
 use super::words::words_in_values;
 use crate::base::error::{Result, excerpt};
 use crate::base::limits;
@@ -18,7 +18,7 @@ use crate::problem::{
     Coordinates, KeyColumn, KeyRole, Locations, NamedCoordinates, Replicated, RowMatch, RowOrder, Timeline,
     distinct_rows,
 };
-use crate::simulator::read::{Column, Output, Selector, TextSelector, Which};
+use crate::simulator::read::{Column, KeyPart, Output, Selector, TextSelector, Which};
 
 /// The keys of an output or a prediction that only describe its values.
 pub const KEYS: [&str; 3] = ["times", "places", "shape"];
@@ -173,12 +173,18 @@ impl CoordinateReader<'_> {
             {
                 own.keys.push(KeyColumn::of_times(&own.timeline, names_at(["interpolate", "at"])));
             }
-        } else if let Some(keys) = reader.reader.selector.keys() {
+        } else if let [keys] = reader.reader.selector.keys()[..] {
             if let Some(key) = text.and_then(|text| text.selection.key.as_ref()) {
                 own.timeline =
-                    Timeline::of_texts(key.column.name().unwrap_or("key"), keys).unwrap_or_default();
+                    Timeline::of_texts(key.parts[0].column.name().unwrap_or("key"), keys).unwrap_or_default();
             }
             own.keys.push(KeyColumn::declared(KeyRole::Label, names_at(["key", "values"]), keys.to_vec()));
+        } else if let Some(key) = text.and_then(|text| text.selection.key.as_ref()) {
+            let in_file =
+                entry.get("key").and_then(|key| key.get("values")?.list("column", selectors::column).ok());
+            for (part, in_file) in key.parts.iter().zip(in_file.unwrap_or_default()) {
+                add_key_part(own, part, &in_file);
+            }
         }
         let columns = text.map_or(&[][..], |text| &text.selection.columns);
         let names: Option<Vec<String>> =
@@ -347,6 +353,19 @@ impl CoordinateReader<'_> {
     }
 }
 
+/// One of the several columns of a key. The first that holds times gives the output its times.
+fn add_key_part(own: &mut Coordinates, part: &KeyPart, in_file: &Column) {
+    let headings: Vec<String> =
+        [in_file, &part.column].into_iter().filter_map(Column::name).map(str::to_owned).collect();
+    let mut key = KeyColumn::declared(KeyRole::Label, headings, part.values.clone());
+    let times = Timeline::of_texts(key.heading().unwrap_or("date"), &key.texts)
+        .filter(|times| times.is_date || key.headings.iter().any(|heading| is_time(heading)));
+    if let Some(times) = times.filter(|_| !own.timeline.is_known()) {
+        (own.timeline, key.role) = (times, KeyRole::Time);
+    }
+    own.keys.push(key);
+}
+
 fn text_of(output: &Output) -> Option<&TextSelector> {
     if let Selector::Text(text) = &output.reader.selector { Some(text) } else { None }
 }
@@ -381,7 +400,7 @@ fn follow_order(reader: &mut Output, entry: &Entry, kept: &Coordinates) -> RowOr
             return RowOrder::OfFolder;
         }
     } else if entry.value["key"]["values"].is_object()
-        && reader.reader.selector.keys().is_some_and(is_reordered)
+        && matches!(reader.reader.selector.keys()[..], [only] if is_reordered(only))
     {
         reader.reader.selector.reorder(&kept.texts);
         return RowOrder::OfFolder;
@@ -395,7 +414,7 @@ fn extend_to(own: &mut Coordinates, output: &Output, series: &TableSeries) {
     if declared == 0 || rows <= declared || !own.keys[0].is_declared {
         return;
     }
-    let is_selected = output.interpolation.is_some() || output.reader.selector.keys().is_some();
+    let is_selected = output.interpolation.is_some() || !output.reader.selector.keys().is_empty();
     let is_multiple = declared > 1 && rows.is_multiple_of(declared);
     let mut repeat = |row_of: &dyn Fn(usize) -> usize| {
         own.keys = own.keys.iter().map(|key| key.select((0..rows).map(row_of))).collect();

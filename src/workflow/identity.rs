@@ -117,10 +117,9 @@ pub fn identity(
                 format!("a file with the digest {}", own.instructions.digest),
             );
         }
-        if let Some(keys) =
-            reader.selector.keys().filter(|_| tree[section][name]["key"]["values"].is_object())
-        {
-            add(format!("keys:{name}"), digest::of_bytes(keys.join("\n")));
+        let columns: Vec<String> = reader.selector.keys().iter().map(|keys| keys.join("\n")).collect();
+        if !columns.is_empty() && tree[section][name]["key"]["values"].is_object() {
+            add(format!("keys:{name}"), digest::of_bytes(columns.join("\n\n")));
         }
         if let Some(interpolation) = interpolation {
             let times: Vec<u8> = interpolation.at.iter().flat_map(|time| time.to_le_bytes()).collect();

@@ -238,11 +238,16 @@ pub fn from_file(entry: &Entry, name: &str, wanted: &Coordinates, directory: &Pa
     table.series(&columns, name, wanted).inspect(|_| record(entry, &table))
 }
 
-/// The keys of rows that `{file, column}` points to.
-pub fn keys_from_file(entry: &Entry, directory: &Path) -> Result<Vec<String>> {
-    let column = selectors::column(&entry.require("column")?)?;
-    let table = table_at(entry, &["column"], &Vec::from_iter(column.name()), directory)?;
-    table.keys_in(&column).inspect(|_| record(entry, &table))
+/// The keys of rows that `{file, column}` points to, a list for each column.
+pub fn keys_from_file(entry: &Entry, directory: &Path) -> Result<Vec<Vec<String>>> {
+    let columns = entry.require("column")?.each(selectors::column)?;
+    let names: Vec<&str> = columns.iter().filter_map(Column::name).collect();
+    let table = table_at(entry, &["column"], &names, directory)?;
+    columns
+        .iter()
+        .map(|column| table.keys_in(column))
+        .collect::<Result<_>>()
+        .inspect(|_| record(entry, &table))
 }
 
 pub fn numbers_from_file(entry: &Entry, name: &str, directory: &Path) -> Result<Vec<f64>> {

@@ -81,6 +81,9 @@ fn point_at(tree: &mut Value, name: &str, file: &Value, heading: &str) {
         false => output.get_mut("key").and_then(|key| key.get_mut("values")),
     };
     if let Some(selected) = selected.filter(|selected| !is_of_file(selected)) {
+        if selected["column"].is_array() {
+            keys["column"] = selected["column"].take();
+        }
         *selected = keys;
     }
     output.shift_remove("length");

@@ -8,8 +8,8 @@ use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::problem::expression::{Inputs, Scope};
 use crate::simulator::read::{
-    Binary, Column, Element, Instructed, Instructions, JsonQuery, Key, Pattern, Reader, Selection, Selector,
-    Source, Splitter, TextSelector, Which,
+    Binary, Column, Element, Instructed, Instructions, JsonQuery, Key, KeyPart, Pattern, Reader, Selection,
+    Selector, Source, Splitter, TextSelector, Which,
 };
 
 /// Keys that say where a series is, and not which of its rows are taken.
@@ -39,13 +39,22 @@ const FARTHEST: isize = i32::MAX as isize;
 pub struct SelectorFiles<'a> {
     pub directory: &'a Path,
     /// Reads the `values` of a `key` that points to a file.
-    pub keys_in: fn(&Entry, &Path) -> Result<Vec<String>>,
+    pub keys_in: fn(&Entry, &Path) -> Result<Vec<Vec<String>>>,
 }
 
 impl SelectorFiles<'_> {
-    fn values_of(&self, key: &Entry) -> Result<Vec<String>> {
+    /// A list for each of so many columns.
+    fn values_of(&self, key: &Entry, columns: usize) -> Result<Vec<Vec<String>>> {
         let typed = key.require("values")?;
-        if typed.value.is_object() { (self.keys_in)(&typed, self.directory) } else { key_values(&typed) }
+        let lists = match typed.value.is_object() {
+            true => (self.keys_in)(&typed, self.directory)?,
+            false if columns > 1 => return Err(typed.fail("a key of several columns takes them from a file, as in `{file: data.csv, column: [well, time]}`")),
+            false => vec![key_values(&typed)?],
+        };
+        match lists.len() {
+            count if count == columns && count > 0 => Ok(lists),
+            count => Err(typed.fail(format!("it has {count} column(s), and the key has {columns}"))),
+        }
     }
 }
 
@@ -105,9 +114,9 @@ impl<'b> Keys<'_, 'b> {
         }
         let all = Instructed::new(instructions, self.read("separator", Entry::text)?.unwrap_or_default());
         match self.get("key") {
-            Some(key) => {
-                all.taking(files.values_of(key.allow(&["values"])?)?).map_err(|cause| key.fail(cause))
-            }
+            Some(key) => all
+                .taking(files.values_of(key.allow(&["values"])?, 1)?.concat())
+                .map_err(|cause| key.fail(cause)),
             None => Ok(all),
         }
     }
@@ -124,8 +133,11 @@ impl<'b> Keys<'_, 'b> {
             _ => Err(entry.expected("one character, or `tab`")),
         };
         let key = |entry: &Entry| {
-            let values = files.values_of(entry.allow(&["column", "values"])?)?;
-            Ok(Key::new(column(&entry.require("column")?)?, values))
+            let columns = entry.allow(&["column", "values"])?.require("column")?.each(column)?;
+            let lists = files.values_of(entry, columns.len())?;
+            Ok(Key::new(
+                columns.into_iter().zip(lists).map(|(column, values)| KeyPart::new(column, values)).collect(),
+            ))
         };
         let widths = self.list("widths", |width| width.count(1..=1000))?;
         Ok(TextSelector {

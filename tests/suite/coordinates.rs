@@ -339,3 +339,35 @@ fn arviz_gets_labels_counts_and_censoring() {
         );
     }
 }
+
+/// Two wells at three times, of which the data have four.
+const PUMPING: &str = r#"parameters: {a: {uniform: {min: -2, max: 2}}}
+simulator:
+  command: [printf, 'well time s\nA 1.0 %s\nA 2.0 %s\nA 3.0 9\nB 1.0 %s\nB 2.0 9\nB 3.0 %s\n', "{{a}}", "{{2 * a}}", "{{3 * a}}", "{{4 * a}}"]
+outputs:
+  s:
+    column: s
+    key: {column: [well, time], values: {file: test.csv, column: [site, day]}}
+    noise: {normal: {sd: 0.5, ar1: 0.6}}
+observed: {s: {file: test.csv, column: s}}
+inference: {simulations: 30, draws: 2000}
+"#;
+
+#[test]
+fn a_key_of_wells_and_times_picks_the_rows_and_parts_the_series() {
+    let study = Study::new(PUMPING);
+    study.write("test.csv", "site,day,s\nB,3,2.3\nA,1,0.9\nB,1,1.2\nA,2,0.8\n");
+    let pair = |first: f64, second: f64, rho: f64| {
+        -0.5 * (first * first + (second - rho * first).powi(2) / (1.0 - rho * rho)) / 0.25
+    };
+    let exact = |a: f64| (pair(0.9 - a, 0.8 - 2.0 * a, 0.6) + pair(1.2 - 3.0 * a, 2.3 - 4.0 * a, 0.36)).exp();
+    study.posterior(&[]);
+    assert_follows(&study.column("out/posterior.csv", "a"), EMULATED, (-2.0, 2.0), exact);
+
+    // The wells are the same, so only the second column tells that other rows are read.
+    study.write("test.csv", "site,day,s\nB,2,2.3\nA,1,0.9\nB,1,1.2\nA,2,0.8\n");
+    study.line("check workflow.yaml").is(0, &["were the same in every run", "s[1]"]);
+    study.line("run workflow.yaml --out out").is(0, &["misspecified"]);
+    study.write("test.csv", "site,day,s\nB,4,2.3\nA,1,0.9\n");
+    study.line("check workflow.yaml").is(1, &["no row has the key `B, 4`, from line 2 on"]);
+}

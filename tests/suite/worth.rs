@@ -100,3 +100,19 @@ fn a_curved_model_is_sampled_again_and_its_candidates_are_not_linearised() {
     );
     assert!((found.values[2].variance_ratio - sum / mass / now).abs() < 0.03, "{found}");
 }
+
+#[test]
+fn a_noise_parameter_is_known_from_the_outputs_that_have_it() {
+    let study = Study::new(
+        "parameters: {a: {normal: {mean: 0, sd: 1}}, sigma: {loguniform: {min: 0.01, max: 10}}}\n\
+         outputs: {y: {column: [1, 2, 3, 4], noise: {normal: {sd: sigma}}}, z: {column: 5, noise: {normal: {sd: 3}}}}\n\
+         observed: {y: [0.5, 0.7, 0.4, 0.6], z: 1}\ninference: {simulations: 30}",
+    );
+    study.run_in_rust(|theta, _| vec![theta[0]; 5]);
+    let [y, z] = &worth(&study, "sigma").outputs[..] else { panic!("there are two outputs") };
+    // Without `y` it has its prior, whose variance is 5.1.
+    let variance = statrs::statistics::Statistics::variance(study.column("out/posterior.csv", "sigma"));
+    assert_eq!(y.method, WorthMethod::Resampled);
+    assert!(y.variance_ratio < 3.0 * variance / 5.1 && y.variance_ratio > variance / 5.1 / 3.0, "{y:?}");
+    assert!((z.variance_ratio - 1.0).abs() < 0.1, "{z:?}");
+}

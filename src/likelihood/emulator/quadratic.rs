@@ -127,6 +127,10 @@ impl Quadratic {
             }
             _ => return None,
         }
+        // A matrix has no rows without a column, and an output may be all gaps.
+        if form.rows.height() == 0 {
+            form.rows.push(&vec![0.0; width]);
+        }
         Some(form)
     }
 

@@ -22,8 +22,13 @@ impl Display for Sensitivity {
     fn fmt(&self, formatter: &mut Formatter) -> fmt::Result {
         writeln!(
             formatter,
-            "Sobol indices over the {}, of up to {MOST_ROWS} parameters. Those of a list are means over its values.\n",
-            self.over
+            "Sobol indices over the {}{}. Those of a list are means over its values.\n",
+            self.over,
+            if self.parameters.len() > MOST_ROWS {
+                format!(", of the {MOST_ROWS} parameters that matter most")
+            } else {
+                String::new()
+            }
         )?;
         for series in self.series.iter().take(MOST_SERIES) {
             let [first, total, error] =

@@ -9,6 +9,7 @@ mod setup;
 mod suspects;
 mod table;
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeBounds};
 use std::sync::Arc;
@@ -48,6 +49,8 @@ pub struct Ledger<'a> {
     budget: usize,
     /// Those that have been started and not yet waited for, by their first ids.
     parts: BTreeMap<usize, Part>,
+    /// The most that have been reported. A flight's results are briefly uncounted while they are taken in.
+    reported: Cell<usize>,
     /// The plan's, with the observation's lengths once they are known.
     pub measurement: Measurement,
     /// How many simulations the journal held at the start.
@@ -83,7 +86,16 @@ impl<'a> Ledger<'a> {
         let mut imported = plan.imported.clone();
         imported.iter_mut().for_each(|row| row.job.seed = seed.child("table", 0).for_simulation(row.job.id));
         let reused = runner.history.simulations.len();
-        Ok(Self { context, runner, imported, budget, parts: BTreeMap::new(), measurement, reused })
+        Ok(Self {
+            context,
+            runner,
+            imported,
+            budget,
+            parts: BTreeMap::new(),
+            reported: Cell::new(0),
+            measurement,
+            reused,
+        })
     }
 
     /// Measures the long outputs, now that the pilot has shown the observation's shape: the journal's, and those to come.
@@ -188,11 +200,13 @@ impl<'a> Ledger<'a> {
 
     /// Returns when those of these ids that have been started have results that can be believed.
     pub fn wait_for(&mut self, ids: impl RangeBounds<usize>) -> Result<()> {
-        let Self { context, runner, budget, measurement, parts, .. } = self;
+        let Self { context, runner, budget, measurement, parts, reported, .. } = self;
         for (_, Part { jobs, round, stage }) in parts.extract_if(ids, |_, _| true) {
             let total = *budget;
-            let progress =
-                |done: usize| (context.notify)(Event::Simulated { round, done: done.min(total), total });
+            let progress = |done: usize| {
+                reported.update(|most| most.max(done));
+                (context.notify)(Event::Simulated { round, done: reported.get().min(total), total });
+            };
             runner.run(&jobs, stage, Intake { measurement, progress: &progress })?;
         }
         Ok(())

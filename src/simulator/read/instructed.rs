@@ -11,6 +11,9 @@ use crate::base::error::{excerpt, suggest};
 use crate::problem::{Cause, Failure};
 use crate::simulator::number;
 
+/// Columns may leave out the last digits of a number, up to this share of it.
+const SPARE_DIGITS: f64 = 1e-4;
+
 /// Some of the values that an instruction file names.
 #[derive(Clone, Debug)]
 pub struct Instructed {
@@ -180,11 +183,33 @@ impl<'a> OutputCursor<'a> {
                         "been read up to column {column}, and instructions only go forward"
                     )));
                 }
+                if let (Extent::Fixed(_), Move::Read(_, Some(_))) = (extent, action) {
+                    self.check_whole(columns.clone(), next)?;
+                }
                 self.column = columns.end;
                 return Ok(&self.line[columns]);
             }
         }
         Ok(&[])
+    }
+
+    /// Columns that cut through a number give another one. Digits that the instructions pass or read are another field's.
+    fn check_whole(&self, columns: Range<usize>, next: Option<&Move>) -> Result<(), String> {
+        let before =
+            (self.column..columns.start).rev().take_while(|at| !self.blanks.contains(&self.line[*at]));
+        let is_followed =
+            matches!(next, Some(Move::Read(Extent::Fixed(next), _)) if next.start <= columns.end);
+        let end = if is_followed { columns.end } else { self.first(columns.end, true) };
+        let (word, part) = (&self.line[columns.start - before.count()..end], &self.line[columns]);
+        match number_in(word).zip(number_in(part)) {
+            Some((whole, own)) if (whole - own).abs() > SPARE_DIGITS * whole.abs() => Err(format!(
+                "on line {} those columns cut `{}` out of `{}`; widen them, or read the digits beside them as `[dum]`",
+                self.number,
+                shown(part),
+                shown(word)
+            )),
+            _ => Ok(()),
+        }
     }
 
     fn columns_of(&self, extent: &Extent, next: Option<&Move>) -> Range<usize> {
@@ -232,12 +257,14 @@ mod tests {
 
     #[test]
     fn each_instruction_moves_as_in_pest() {
-        let cases: [(&str, &str, &[f64]); 10] = [
+        let cases: [(&str, &str, &[f64]); 12] = [
             ("l2 w w !a! !b!", "title\n  day 1.5 2D1\n", &[1.5, 20.0]),
             ("l1 w !a!\nL1 !DUM! !b!", "x,1\r\ny|2\r\n", &[1.0, 2.0]),
             ("~time~ ~flux~\nl1 !a!", "time\n1\nflux time\n2\ntime flux\n3\n", &[3.0]),
             ("~h =~ !a!\n~h =~ !b!", "h = 1 h = 2\nh = 3", &[1.0, 3.0]),
             ("l1 [a]1:4 [b]5:9 [c]10:30", "1.25-2.50 0.5-100", &[1.25, -2.5, 0.5e-100]),
+            ("l1 [dum]1:2 [a]3:4 [dum]5:6", "123456", &[34.0]),
+            ("l1 [a]1:7", "1.608431", &[1.60843]),
             ("l1 (a)4:5 (b)8:12", " 123.5    77.25", &[123.5, 77.25]),
             ("l1 t5 ~=~ !a!", "a=1, b=2", &[2.0]),
             ("l1 !a! ~%(~ !b! ~)~", "12.5%(3)", &[12.5, 3.0]),
@@ -256,6 +283,8 @@ mod tests {
             ("l1 !a! ~=~ !b!", "1 2\n= 3", "`~=~` on line 2 of m.ins: line 1 has no such text"),
             ("l1 !a!\n~top~ !b!", "1 top 2\n", "on line 3 of m.ins: nothing from line 2"),
             ("l1 [a]3:3 [b]1:1", "1 2", "only go forward"),
+            ("l1 [a]2:4", " 1.608431", "cut `1.6` out of `1.608431`"),
+            ("l1 [a]3:6", " 12.50 7", "cut `2.50` out of `12.50`"),
             ("l3 !a!", "1\n2\n", "the output ends at line 2"),
             ("l1 !a!\nl1 !A!", "", "3: `A` is read twice"),
             ("l1 [a]5:2", "", "2: `[a]5:2` is no instruction"),

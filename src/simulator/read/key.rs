@@ -1,5 +1,7 @@
 //! Matches a program's rows to the ones that are wanted, by a word, a number or a date.
 
+use std::collections::HashMap;
+
 use super::fields::TextField;
 use crate::problem::KeyIndex;
 
@@ -16,25 +18,52 @@ impl Column {
     }
 }
 
-/// The rows whose `column` holds these values, in this order.
+/// The rows whose columns hold these values, in this order.
 #[derive(Clone, Debug)]
 pub struct Key {
+    /// There is at least one, and they have equally many values.
+    pub parts: Vec<KeyPart>,
+    /// For each row, the first that is spelt so, since replicates share a row.
+    pub(super) firsts: Vec<usize>,
+    /// The same, by where each of its values first stands in its part.
+    rows: HashMap<Vec<usize>, usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct KeyPart {
     pub column: Column,
     pub values: Vec<String>,
-    /// For each value, the position of the first that is spelt so, since replicates share a row.
-    pub(super) firsts: Vec<usize>,
     index: KeyIndex,
 }
 
 impl Key {
-    pub fn new(column: Column, values: Vec<String>) -> Self {
-        let index = KeyIndex::new(&values);
-        let firsts =
-            values.iter().enumerate().map(|(own, value)| index.of_word(value).unwrap_or(own)).collect();
-        Self { column, values, firsts, index }
+    pub fn new(parts: Vec<KeyPart>) -> Self {
+        let mut rows = HashMap::new();
+        let first = |row: usize| {
+            let places = parts.iter().map(|part| part.index.of_word(&part.values[row]).unwrap_or(row));
+            *rows.entry(places.collect()).or_insert(row)
+        };
+        let firsts = (0..parts[0].values.len()).map(first).collect();
+        Self { parts, firsts, rows }
     }
 
-    pub(super) fn position(&self, field: TextField) -> Option<usize> {
+    /// The wanted row that has these fields, one for each part.
+    pub(super) fn position(&self, fields: &[TextField]) -> Option<usize> {
+        let places = self.parts.iter().zip(fields).map(|(part, field)| part.position(*field));
+        self.rows.get(&places.collect::<Option<Vec<usize>>>()?).copied()
+    }
+
+    pub(super) fn describe(&self, row: usize) -> String {
+        self.parts.iter().map(|part| part.values[row].as_str()).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl KeyPart {
+    pub fn new(column: Column, values: Vec<String>) -> Self {
+        Self { index: KeyIndex::new(&values), column, values }
+    }
+
+    fn position(&self, field: TextField) -> Option<usize> {
         match field {
             TextField::Word(word) => {
                 let unquoted = || {

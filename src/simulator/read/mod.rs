@@ -19,7 +19,7 @@ pub use instructed::Instructed;
 pub use instructions::Instructions;
 pub use interpolate::Interpolation;
 pub use json::JsonQuery;
-pub use key::{Column, Key};
+pub use key::{Column, Key, KeyPart};
 pub use pattern::{Pattern, Which, offset};
 pub use sources::{Source, Sources};
 pub use table::Selection;
@@ -75,23 +75,24 @@ pub enum Selector {
 }
 
 impl Selector {
-    /// The keys of the rows that it takes, if it takes them by key.
-    pub fn keys(&self) -> Option<&[String]> {
+    /// The keys of the rows that it takes, a list for each of their columns. Empty if it takes none by key.
+    pub fn keys(&self) -> Vec<&[String]> {
         match self {
-            Self::Text(text) => Some(&text.selection.key.as_ref()?.values),
-            Self::Instructed(instructed) => Some(&instructed.labels),
-            _ => None,
+            Self::Text(text) => {
+                text.selection.key.iter().flat_map(|key| &key.parts).map(|part| &*part.values).collect()
+            }
+            Self::Instructed(instructed) => vec![&instructed.labels],
+            _ => Vec::new(),
         }
     }
 
-    /// Takes the same keys in another order.
+    /// Takes the same keys, of one column, in another order.
     pub fn reorder(&mut self, keys: &[String]) {
         match self {
             Self::Text(text) => {
-                text.selection
-                    .key
-                    .iter_mut()
-                    .for_each(|key| *key = Key::new(key.column.clone(), keys.to_vec()));
+                if let Some(key) = &mut text.selection.key {
+                    *key = Key::new(vec![KeyPart::new(key.parts[0].column.clone(), keys.to_vec())]);
+                }
             }
             Self::Instructed(own) if let Ok(reordered) = own.taking(keys.to_vec()) => *own = reordered,
             _ => {}

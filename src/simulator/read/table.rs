@@ -19,11 +19,13 @@ pub struct Selection {
 }
 
 impl Selection {
+    fn names(&self) -> impl Iterator<Item = &str> {
+        let of_key = self.key.iter().flat_map(|key| &key.parts).map(|part| &part.column);
+        self.columns.iter().chain(of_key).filter_map(Column::name)
+    }
+
     pub(super) fn has_named_columns(&self) -> bool {
-        self.columns
-            .iter()
-            .chain(self.key.as_ref().map(|key| &key.column))
-            .any(|column| matches!(column, Column::Named(_)))
+        self.names().next().is_some()
     }
 }
 
@@ -41,17 +43,20 @@ pub(super) struct TableSelector<'a> {
     /// Spaces may divide names or lie within them; each row's number of fields decides.
     headers: Vec<Header>,
     keyed: Vec<Option<Reading>>,
+    first_line: Option<usize>,
 }
 
 impl<'a> TableSelector<'a> {
     pub fn new(selection: &'a Selection) -> Self {
-        let keyed = vec![None; selection.key.as_ref().map_or(0, |key| key.values.len())];
-        Self { selection, header_line: None, spaced_names: Vec::new(), headers: Vec::new(), keyed }
-    }
-
-    fn names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let columns = self.selection.columns.iter().chain(self.selection.key.as_ref().map(|key| &key.column));
-        columns.filter_map(Column::name)
+        let keyed = vec![None; selection.key.as_ref().map_or(0, |key| key.firsts.len())];
+        Self {
+            selection,
+            header_line: None,
+            spaced_names: Vec::new(),
+            headers: Vec::new(),
+            keyed,
+            first_line: None,
+        }
     }
 
     /// Whether the line is the header, comes before it, or repeats it after a page break.
@@ -85,8 +90,9 @@ impl<'a> TableSelector<'a> {
             names: names.into_iter().map(str::to_owned).collect(),
             splitter,
         });
-        self.headers =
-            headers.filter(|header| self.names().all(|name| !header.positions(name).is_empty())).collect();
+        self.headers = headers
+            .filter(|header| self.selection.names().all(|name| !header.positions(name).is_empty()))
+            .collect();
         self.header_line = (!self.headers.is_empty()).then(|| line.trim().to_owned());
         let is_by_spaces = own.cells(line).is_none() && !line.contains([',', ';', '\t', '|']);
         let names = spans(line, "  ").into_iter().map(|span| (line[span.clone()].to_owned(), span));
@@ -99,6 +105,7 @@ impl<'a> TableSelector<'a> {
     }
 
     pub fn add(&mut self, (number, line): Line, reading: &mut Reading) -> Result<(), Failure> {
+        self.first_line.get_or_insert(number);
         let unreadable = |cause: String| Cause::Unreadable.because(format!("line {number}: {cause}"));
         let fitting = |header: &'_ Header| {
             header.splitter.fields(line, number).ok().filter(|fields| fields.len() == header.names.len())
@@ -135,12 +142,18 @@ impl<'a> TableSelector<'a> {
         let target = match &self.selection.key {
             None => reading,
             Some(key) => {
-                let found = field(&key.column)?;
-                let Some(index) = key.position(found) else {
+                let found: Vec<_> =
+                    key.parts.iter().map(|part| field(&part.column)).collect::<Result<_, _>>()?;
+                let Some(index) = key.position(&found) else {
                     return Ok(());
                 };
                 if self.keyed[index].is_some() {
-                    return Err(unreadable(format!("a second row has the key `{}`", key.values[index])));
+                    let advice =
+                        "list a further `column` of the key, or end the table with `until` or `rows`";
+                    return Err(unreadable(format!(
+                        "a second row has the key `{}`; {advice}",
+                        key.describe(index)
+                    )));
                 }
                 self.keyed[index].insert(Reading::default())
             }
@@ -156,13 +169,15 @@ impl<'a> TableSelector<'a> {
 
     pub fn finish(self, reading: &mut Reading) -> Result<(), Failure> {
         if self.selection.has_named_columns() && self.header_line.is_none() {
-            let names = self.names().collect::<Vec<_>>().join("` and `");
+            let names = self.selection.names().collect::<Vec<_>>().join("` and `");
             return Err(Cause::Missing.because(format!("no line is a header with `{names}`")));
         }
-        for (key, first) in self.selection.key.iter().flat_map(|key| key.values.iter().zip(&key.firsts)) {
-            let row = self.keyed[*first]
-                .as_ref()
-                .ok_or_else(|| Cause::Missing.because(format!("no row has the key `{key}`")))?;
+        let Some(key) = &self.selection.key else { return Ok(()) };
+        let among = self.first_line.map(|line| format!(", from line {line} on")).unwrap_or_default();
+        for first in &key.firsts {
+            let missing =
+                || Cause::Missing.because(format!("no row has the key `{}`{among}", key.describe(*first)));
+            let row = self.keyed[*first].as_ref().ok_or_else(missing)?;
             row.values.iter().zip(&row.lines).try_for_each(|(value, line)| reading.push(*value, *line))?;
         }
         Ok(())

@@ -23,6 +23,7 @@ pub use dialect::{bare, is_missing};
 pub use filter::{Filter, RowTest};
 pub use layout::Role;
 pub use matching::{KeyChoice, Matching, TableSeries};
+pub use series::is_time;
 pub use texts::{TextRow, TextTable};
 pub use trials::WantedList;
 

@@ -312,7 +312,7 @@ pub struct Square {
     pub columns: TableSeries,
 }
 
-fn is_time(heading: &str) -> bool {
+pub fn is_time(heading: &str) -> bool {
     TIMES
         .iter()
         .any(|name| is_named(heading, name) || (name.len() > 1 && is_named(heading, &format!("{name}s"))))
