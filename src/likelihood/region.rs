@@ -14,6 +14,8 @@ const UNBOUNDED: f64 = 1e300;
 const FEWEST_FOR_SPREADS: usize = 50;
 const MOST_FOR_SPREADS: usize = 1000;
 const LANDMARKS: usize = 400;
+/// In reaches.
+const REMOTE: f64 = 2.0;
 /// The share of a range by which a point may lie beyond it.
 const SLACK: f64 = 0.02;
 /// Among many trials a few lie beyond those that were drawn to simulate.
@@ -176,6 +178,12 @@ impl Region {
         };
         let sample = || stratified(inputs.height(), 1000).map(|row| inputs.row(row));
         1.0 - sample().filter(is_inside).count() as f64 / sample().count() as f64
+    }
+
+    /// Whether these inputs are several times as far from the simulations as any of those is from its neighbours.
+    pub fn is_remote(&self, inputs: &[f64]) -> bool {
+        let point = self.whitened(&self.standardiser.row(inputs));
+        !self.landmarks.is_empty() && self.distances(&point).all(|distance| distance > REMOTE * self.reach)
     }
 
     /// The greatest share of these inputs that lie beyond the simulations in one feature. It does not grow with their number.

@@ -10,6 +10,7 @@ mod outliers;
 mod quantiles;
 mod sample;
 pub mod sampler;
+mod strays;
 mod weighted_trials;
 
 use rayon::prelude::*;

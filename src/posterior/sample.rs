@@ -1,7 +1,7 @@
 //! Draws on their way from the prior to the posterior, by whichever sampler suits it.
 
-use super::Posterior;
 use super::hierarchy::GibbsChains;
+use super::{Posterior, strays};
 use crate::base::error::Result;
 use crate::base::event::Stop;
 use crate::base::math::matrix::Matrix;
@@ -72,8 +72,10 @@ impl Sample {
     ) -> Result<Chains> {
         match self {
             Self::Smc(population) => {
-                let chains = sampler::sample(posterior, population, draws, seed, stop, progress)?;
-                Ok(Chains { points: posterior.prior.constrain_rows(&chains.points), ..chains })
+                let mut chains = sampler::sample(posterior, population, draws, seed, stop, progress)?;
+                chains.points = posterior.prior.constrain_rows(&chains.points);
+                strays::reject(posterior, &mut chains);
+                Ok(chains)
             }
             Self::Gibbs(chains) => chains.sample(posterior, draws, seed, stop, progress),
         }

@@ -23,7 +23,7 @@ mod table;
 pub use carried::Fitted;
 pub use learnt::LearntPredictions;
 pub use predictor::Predictor;
-pub use response::{Response, Responses};
+pub use response::{LearntResponse, Responses};
 pub use scenario::{scenario_draws, scenario_trials};
 pub use scores::{score, unseen};
 pub use simulated::FromRuns;

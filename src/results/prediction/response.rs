@@ -19,7 +19,7 @@ const QUERIES: usize = 400;
 const RANDOM_QUERIES: usize = 1500;
 const MOST_RANDOM_RUNS: usize = 2000;
 
-pub struct Response {
+pub struct LearntResponse {
     pub name: String,
     pub coordinates: Coordinates,
     /// For each value: the variance of the program's own noise, and that of the regression's error.
@@ -35,7 +35,7 @@ enum MeanFunction {
     Learnt { regression: Box<ProcessRegression>, standardiser: Standardiser, features: Vec<usize> },
 }
 
-impl Response {
+impl LearntResponse {
     pub fn length(&self) -> usize {
         self.noise.len()
     }
@@ -52,7 +52,7 @@ impl Response {
 
 #[derive(Default)]
 pub struct Responses {
-    pub each: Vec<Response>,
+    pub each: Vec<LearntResponse>,
     /// The names of those that could not be learnt.
     pub lacking: Vec<String>,
 }
@@ -77,7 +77,7 @@ impl<'a> Predictor<'a> {
         let is_read = |column: &usize| !task.repeats.iter().any(|repeat| repeat.differing.contains(column));
         let is_random =
             measurement.adds_noise() || !(0..outputs).all(|output| self.is_deterministic(&task, output));
-        let mut add = |name: &str, response: Option<Response>| match response {
+        let mut add = |name: &str, response: Option<LearntResponse>| match response {
             Some(response) => all.each.push(response),
             None => all.lacking.push(name.to_owned()),
         };
@@ -122,11 +122,11 @@ impl<'a> Predictor<'a> {
         Ok(all)
     }
 
-    fn exact(&self, one: Predictand, position: usize, queries: &Matrix) -> Option<Response> {
+    fn exact(&self, one: Predictand, position: usize, queries: &Matrix) -> Option<LearntResponse> {
         let values = of_rows(&one, queries, &vec![None; position]);
         let length = Some(values.width())
             .filter(|length| *length > 0 && values.values().iter().all(|value| value.is_finite()))?;
-        Some(Response {
+        Some(LearntResponse {
             name: one.name.clone(),
             coordinates: self.joint.problem.coordinates_of(&one.name, length),
             noise: vec![0.0; length],
@@ -137,7 +137,7 @@ impl<'a> Predictor<'a> {
     }
 
     /// Each run tests it in proportion to the draws that it is the nearest to, however the runs were proposed.
-    fn response(&self, task: &PredictionTask, lesson: &Lesson) -> Option<Response> {
+    fn response(&self, task: &PredictionTask, lesson: &Lesson) -> Option<LearntResponse> {
         let Lesson { name, values, inputs, is_random } = lesson;
         let (standardiser, features) = (&self.data.standardiser, self.data.standardiser.features_of(inputs));
         let points =
@@ -184,7 +184,7 @@ impl<'a> Predictor<'a> {
                 error[at] += weights[*judge] * (unseen * unseen - own);
             }
         }
-        Some(Response {
+        Some(LearntResponse {
             name: (*name).to_owned(),
             coordinates: self.joint.problem.coordinates_of(name, length),
             noise,

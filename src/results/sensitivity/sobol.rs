@@ -12,7 +12,7 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::smoother::{Smoother, centred, column_squares};
 use crate::base::math::stats;
 use crate::problem::Coordinates;
-use crate::results::prediction::Response;
+use crate::results::prediction::LearntResponse;
 
 const BATCHES: usize = 8;
 /// About the multiplications that one response may take, for each kind of index.
@@ -53,7 +53,7 @@ pub struct SobolDesign<'a> {
 }
 
 impl SobolDesign<'_> {
-    pub fn indices(&self, response: &Response) -> Result<SeriesIndices> {
+    pub fn indices(&self, response: &LearntResponse) -> Result<SeriesIndices> {
         let (length, size) = (response.length(), self.columns.len());
         let affordable = WORK / (response.runs * (size + 50) + length * (size + 300));
         let stride = self.draws.height() / BATCHES;

@@ -199,8 +199,10 @@ impl Appraiser<'_> {
         worth: &mut Worth,
     ) -> Result<()> {
         let (observation, mut extrapolated) = (self.joint.observation, Vec::new());
+        // A value that is even in a parameter has no slope, and may tell much all the same.
+        let least = if all.len() <= MOST_RESAMPLED { f64::INFINITY } else { NEGLIGIBLE };
         let mut best: Vec<&mut LeftOutValues> =
-            all.iter_mut().filter(|one| one.row.variance_ratio < NEGLIGIBLE).collect();
+            all.iter_mut().filter(|one| one.row.variance_ratio < least).collect();
         best.sort_by(|a, b| a.row.variance_ratio.total_cmp(&b.row.variance_ratio));
         let can_resample = self.likelihood.profile().has_exact_noise && self.joint.width() <= MOST_PARAMETERS;
         let total = best.len().min(if can_resample { MOST_RESAMPLED } else { 0 });
