@@ -1,9 +1,9 @@
-//! Every form's gradient by θ, against differences of its values.
+//! Every form's gradient by θ against differences of its values, and its quick ways against the plain one.
 
 use rand::RngExt;
 
 use super::emulator::{Emulator, EmulatorOptions};
-use super::flow::{FlowLikelihood, Outline, Summarised};
+use super::flow::{Architecture, FlowLikelihood, FlowOptions, Map, Mask, Outline, Summarised};
 use super::replicates::ReplicatesTrainer;
 use super::sequence::SequenceTrainer;
 use super::{Dataset, Likelihood, TrainedFor};
@@ -89,6 +89,25 @@ fn a_flow_with_scores_pools_counts_or_an_edge() {
                 .unwrap();
         assert_eq!(flow.layout().modelled.iter().any(|one| one.kind.contains("edge")), trials > 1);
         assert_gradients(&flow, &observation, what);
+    }
+}
+
+#[test]
+fn a_stack_of_splines_with_and_without_a_count() {
+    for step in [0.0, 1.0] {
+        let simulations = simulations(600, |theta, rng| {
+            let second = 2.0 * theta[2].abs() + theta[0] + 0.5 * normal(rng);
+            vec![theta[0] * theta[1] + 0.3 * normal(rng), if step > 0.0 { second.round() } else { second }]
+        });
+        let problem = testing::problem(3, 2);
+        let (data, stop) = (testing::dataset(&simulations, &problem), Stop::new());
+        let observation = observed(&data, 2);
+        let outline = Outline::of(&data, &observation, Summarised::Declared).unwrap();
+        let architecture =
+            Some(Architecture { mask: Mask::Autoregressive, map: Map::Spline, layers: 2, width: 16 });
+        let (all, options) = (Vec::from_iter(0..600), FlowOptions { architecture, ..testing::brief(&stop) });
+        let flow = FlowLikelihood::fit(&data, &all, &outline, &observation, &observation, options).unwrap();
+        assert_gradients(&flow, &observation, "a stack");
     }
 }
 

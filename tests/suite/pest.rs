@@ -161,6 +161,6 @@ fn what_goes_wrong_in_a_run_is_named() {
     study.check(&[]).is(1, &["`~=~` on line 3 of heads.ins: line 2 has no such text"]);
     study.write("narrow.tpl", "ptf #\n\n#aa    #\n");
     study.check(&[]).is(2, &["narrow.tpl:3", "did you mean `a`"]);
-    study.write("priors.csv", "name,prior,min,most\na,uniform,0,1\n");
+    study.write("priors.csv", "name,prior,Remarks,min,most\na,uniform,a guess,0,1\n");
     study.check(&[]).is(2, &["priors.csv:2", "unknown key `most`"]);
 }

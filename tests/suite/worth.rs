@@ -116,3 +116,47 @@ fn a_noise_parameter_is_known_from_the_outputs_that_have_it() {
     assert!(y.variance_ratio < 3.0 * variance / 5.1 && y.variance_ratio > variance / 5.1 / 3.0, "{y:?}");
     assert!((z.variance_ratio - 1.0).abs() < 0.1, "{z:?}");
 }
+
+#[test]
+fn the_best_candidate_of_a_curved_model_is_the_best_by_brute_force() {
+    const SD: f64 = 0.05;
+    let level = |height: f64, rate: f64, time: f64| height * (-rate * time).exp() * (rate * time).cos();
+    let times = [0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 9.0];
+    let study = Study::new(
+        "parameters: {height: {uniform: {min: 0.5, max: 2}}, rate: {uniform: {min: 0.1, max: 1.5}}}\n\
+         outputs: {start: {column: 1, noise: {normal: {sd: 0.3}}}}\n\
+         predictions: {later: {column: [2, 3, 4, 5, 6, 7, 8, 9, 10], noise: {normal: {sd: 0.05}}}}\n\
+         observed: {start: 1.2}\ninference: {simulations: 100, rounds: 1}",
+    );
+    study.run_in_rust(move |theta, _| {
+        [0.0].iter().chain(&times).map(|time| level(theta[0], theta[1], *time)).collect()
+    });
+    let cell = |at: i32| {
+        (0.5 + 1.5 * (f64::from(at / 80) + 0.5) / 80.0, 0.1 + 1.4 * (f64::from(at % 80) + 0.5) / 80.0)
+    };
+    let grid: Vec<(f64, f64)> = (0..6400).map(cell).collect();
+    // The mass, and that times the variance of the rate.
+    let moments = |likelihood: &dyn Fn(f64, f64) -> f64| {
+        let term = |(height, rate): &(f64, f64), power| {
+            bell(1.2, *height, 0.3) * likelihood(*height, *rate) * rate.powi(power)
+        };
+        let [mass, first, second] =
+            [0, 1, 2].map(|power| grid.iter().map(|point| term(point, power)).sum::<f64>());
+        (mass, if mass > 1e-100 { second - first * first / mass } else { 0.0 })
+    };
+    let expected = |time: f64| {
+        let given =
+            |step: i32| moments(&|height, rate| bell(f64::from(step) * SD, level(height, rate, time), SD));
+        let (mass, sum) = (-10..45).map(given).fold((0.0, 0.0), |all, one| (all.0 + one.0, all.1 + one.1));
+        sum / mass
+    };
+    let (mass, sum) = moments(&|_, _| 1.0);
+    let exact = times.map(|time| expected(time) / (sum / mass));
+
+    let found = worth(&study, "rate");
+    for (row, exact) in found.values[1..].iter().zip(exact) {
+        assert!((row.variance_ratio - exact).abs() < 0.03, "{row:?} is not {exact}");
+    }
+    let chosen = found.values[1..].iter().position(|row| row.name == found.next[0].name).unwrap();
+    assert!(exact.iter().filter(|other| **other < exact[chosen]).count() < 2, "{exact:?}\n{found}");
+}

@@ -14,10 +14,6 @@ use crate::likelihood::encoding::EncodedValue;
 use crate::likelihood::nn::kernel::{Block, HeadGradients, Heads, Kernels, LANES};
 use crate::likelihood::nn::squash_derivative;
 
-/// The step of the finite differences through a stack, in sd of the context. A shorter one would drown in the rounding of
-/// `f32`.
-const STACK_STEP: f64 = 2e-3;
-
 type BlockValues = [f64; LANES];
 
 /// Given some trials and a block of rows, the sum of those trials' weights in each row.
@@ -55,17 +51,17 @@ struct Adjoint {
 impl Flow {
     /// The sum over the trials and its gradient, for each row of `context`.
     pub fn gradients(&self, context: &Matrix, trials: &[Counted]) -> Evaluations {
-        if self.stack.is_some() {
-            let step = |column: usize, _| STACK_STEP * self.variables[column].unit();
-            return Evaluations::by_differences(context, step, |context| {
-                self.log_likelihood(context, trials)
-            });
-        }
         let count = |sharing: Range<usize>, _| [trials[sharing].iter().map(|trial| trial.count).sum(); LANES];
-        self.weighted_gradients(context, trials, &count)
+        let mut total = self.weighted_gradients(context, trials, &count);
+        if let Some(stack) = &self.stack {
+            trials
+                .iter()
+                .for_each(|trial| total.add(trial.count, &self.stack_gradients(stack, context, &trial.x)));
+        }
+        total
     }
 
-    /// As `gradients` for a flow with no stack, where each trial has a weight of its own in each row.
+    /// As `gradients` without any stack, where each trial has a weight of its own in each row.
     pub fn weighted_gradients(
         &self,
         context: &Matrix,

@@ -87,7 +87,7 @@ pub fn of_worth(folder: &Path, worth: &Worth, problem: &Problem) -> Result<()> {
             shares::along([output, ""], &coordinates, &shares).into_iter().filter(|_| rows.len() > 1),
         );
     }
-    for (observed, title) in [(true, "share removed"), (false, "share expected to be removed")] {
+    for (observed, title) in [(true, "share removed"), (false, "expected share removed")] {
         let best = worth.best(observed, MOST_RANKED);
         let names: Vec<String> = best
             .iter()

@@ -4,7 +4,7 @@
 
 mod map;
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{Device, Result, Tensor, Var};
 use candle_nn::{Linear, Module};
 
 pub use map::Map;
@@ -14,7 +14,7 @@ use crate::base::math::matrix::Matrix;
 use crate::base::math::stats::LN_SQRT_2PI;
 use crate::base::seed::Seed;
 use crate::likelihood::nn::dense::{self, Descent, Layers, NewLayer};
-use crate::likelihood::nn::{Losses, Scaling};
+use crate::likelihood::nn::{Losses, Scaling, squash_derivative};
 use crate::store::record::v1::model::constants;
 
 /// Dense layers in each conditioner.
@@ -50,6 +50,13 @@ pub struct Stack {
 pub struct Transformed<Images, Logs> {
     pub images: Images,
     pub log_densities: Logs,
+}
+
+/// Each row's log density, and its gradients.
+pub struct StackGradients {
+    pub log_densities: Vec<f64>,
+    pub by_context: Matrix,
+    pub by_values: Matrix,
 }
 
 /// One layer's masks, for each of its dense layers.
@@ -109,6 +116,23 @@ impl Stack {
             self.transform(&self.conditioners(&context)?, &context, &values)?;
         let log_densities = log_densities.to_vec1::<f32>()?.into_iter().map(f64::from).collect();
         Ok(Transformed { images: self.matrix(&images)?, log_densities })
+    }
+
+    pub fn gradients(&self, context: &Matrix, values: &Matrix) -> Result<StackGradients> {
+        let (scaled, values) = self.tensors(context, values)?;
+        let (scaled, values) = (Var::from_tensor(&scaled)?, Var::from_tensor(&values)?);
+        let log_densities = self.transform(&self.conditioners(&scaled)?, &scaled, &values)?.log_densities;
+        let found = log_densities.sum_all()?.backward()?;
+        let by = |input: &Var| found.get(input).cloned().map_or_else(|| input.zeros_like(), Ok);
+        let (by_scaled, squashed) = (by(&scaled)?.to_vec2::<f32>()?, scaled.to_vec2::<f32>()?);
+        Ok(StackGradients {
+            log_densities: log_densities.to_vec1::<f32>()?.into_iter().map(f64::from).collect(),
+            by_context: Matrix::from_fn(context.height(), context.width(), |row, column| {
+                f64::from(by_scaled[row][column]) * squash_derivative(squashed[row][column])
+                    / self.scaling.0[column].spread
+            }),
+            by_values: self.matrix(&by(&values)?)?,
+        })
     }
 
     pub fn inverse(&self, context: &Matrix, images: &Matrix) -> Result<Matrix> {
@@ -200,8 +224,6 @@ fn masked(linears: &[Linear], masks: &[Masks]) -> Result<Vec<MaskedNetwork>> {
 
 #[cfg(test)]
 mod tests {
-    use candle_core::Var;
-
     use super::*;
 
     #[test]
