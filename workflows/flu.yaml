@@ -16,4 +16,4 @@ observed:
 derived:
   R0: beta / gamma
 inference:
-  simulations: 4000
+  simulations: 6000

@@ -18,4 +18,4 @@ observed:
 derived:
   R0: beta / gamma
 inference:
-  simulations: 4000
+  simulations: 6000

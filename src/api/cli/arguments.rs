@@ -123,7 +123,7 @@ pub enum Command {
     ]))]
     Sensitivity {
         #[command(flatten)]
-        trained: Finished,
+        trained: RunFolderArgument,
         /// The distribution of the parameters
         #[arg(long, value_name = "WHERE", default_value = "posterior")]
         over: OverOption,
@@ -135,7 +135,7 @@ pub enum Command {
     #[command(after_help = examples(&["worth runs/flu --for R0 --out runs/worth"]))]
     Worth {
         #[command(flatten)]
-        trained: Finished,
+        trained: RunFolderArgument,
         /// A parameter, a derived value or a prediction; or one of its values, by position or label
         #[arg(long = "for", value_name = "NAME")]
         target: String,
@@ -281,7 +281,7 @@ pub enum OverOption {
 }
 
 #[derive(Args)]
-pub struct Finished {
+pub struct RunFolderArgument {
     /// The folder of a finished run
     #[arg(value_name = "DIR")]
     pub folder: PathBuf,
@@ -296,7 +296,7 @@ pub struct Finished {
 #[derive(Args)]
 pub struct Trained {
     #[command(flatten)]
-    pub finished: Finished,
+    pub finished: RunFolderArgument,
     /// Change a prior or a derived value, as in 'parameters.beta={normal: {mean: 2, sd: 0.1}}'
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,

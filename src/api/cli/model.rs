@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use simfer::{At, Data, Error, Frame, Model, Result};
 
 use super::answer::Answer;
-use super::arguments::{Finished, Out, Trained};
+use super::arguments::{Out, RunFolderArgument, Trained};
 
 const DRAWS: usize = 1000;
 
@@ -13,7 +13,7 @@ pub fn open(Trained { finished, set }: Trained) -> Result<Model> {
     set.iter().try_fold(as_it_is(finished)?, |model, (key, value)| model.set(key, value))
 }
 
-pub fn as_it_is(Finished { folder, seed, threads }: Finished) -> Result<Model> {
+pub fn as_it_is(RunFolderArgument { folder, seed, threads }: RunFolderArgument) -> Result<Model> {
     let model = seed.into_iter().fold(Model::open(folder)?, Model::seed);
     Ok(threads.into_iter().fold(model, Model::threads))
 }

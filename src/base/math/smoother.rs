@@ -10,13 +10,13 @@ const MOST_RANGES: usize = 24;
 const ROWS_FOR_A_LEVEL: usize = 10;
 const MOST_LEVELS: usize = 100;
 
-struct Line {
+struct LocalLine {
     rows: Vec<usize>,
     /// The variable in those rows, centred and of length 1. Empty if it does not vary.
     slope: Vec<f64>,
 }
 
-pub struct Smoother(Vec<Line>);
+pub struct Smoother(Vec<LocalLine>);
 
 impl Smoother {
     pub fn new(variable: &[f64]) -> Self {
@@ -37,7 +37,7 @@ impl Smoother {
             let own: Vec<f64> = rows.iter().map(|row| variable[*row]).collect();
             let centred = if own[0] < own[own.len() - 1] { stats::standardised(&own) } else { Vec::new() };
             let length = stats::dot(&centred, &centred).sqrt().max(f64::MIN_POSITIVE);
-            Line { rows, slope: centred.iter().map(|value| value / length).collect() }
+            LocalLine { rows, slope: centred.iter().map(|value| value / length).collect() }
         };
         Self(parts.into_iter().map(line).collect())
     }
@@ -46,7 +46,7 @@ impl Smoother {
     /// and `squares` are their own sums of squares.
     pub fn explained(&self, values: &Matrix, squares: &[f64]) -> Vec<f64> {
         let mut explained = vec![0.0; values.width()];
-        for Line { rows, slope } in &self.0 {
+        for LocalLine { rows, slope } in &self.0 {
             let [mut level, mut tilt] = [(); 2].map(|()| vec![0.0; values.width()]);
             rows.iter().for_each(|row| stats::add_scaled(&mut level, 1.0, values.row(*row)));
             rows.iter()

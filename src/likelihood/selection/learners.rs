@@ -14,8 +14,6 @@ use crate::problem::{Kind, Observation};
 
 /// A smaller lead over a form that is briefly trained is gone once that is trained fully.
 const LEAST_LEAD: f64 = 0.1;
-/// A shared network is quick to learn a few values, and a flow that is trained fully then has the smaller bias.
-const LEAST_LEAD_AMONG_FEW: f64 = 0.3;
 
 pub fn all<'a>(context: &'a FitContext<'a>) -> Vec<Box<dyn Learner + 'a>> {
     vec![
@@ -143,9 +141,7 @@ impl Learner for SequenceLearner<'_> {
                 && !context.is_censored()
                 && context.allows(Form::Summaries)
         };
-        let least_lead =
-            if context.data.successes.x.width() <= sizes::FEW { LEAST_LEAD_AMONG_FEW } else { 0.0 };
-        Ok(applies.then(|| Terms { least_lead, ..Terms::of_rank(3) }))
+        Ok(applies.then(|| Terms::of_rank(3)))
     }
 
     fn fit(&self, positions: &[usize], _: &Observation, options: FlowOptions) -> Result<Learnt> {

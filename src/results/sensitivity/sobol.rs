@@ -103,7 +103,7 @@ impl SobolDesign<'_> {
             own.unexplained[value] = unexplained;
             for (input, column) in self.columns.iter().enumerate() {
                 let share = |part: fn(&BatchSquares) -> &[f64]| {
-                    Share::of(
+                    VarianceShare::of(
                         &batches.iter().map(|batch| part(&batch[input])[value]).collect::<Vec<_>>(),
                         &variances,
                     )
@@ -126,12 +126,12 @@ impl SobolDesign<'_> {
 }
 
 /// A ratio of two means over the batches, with its standard error.
-struct Share {
+struct VarianceShare {
     value: f64,
     error: f64,
 }
 
-impl Share {
+impl VarianceShare {
     fn of(parts: &[f64], wholes: &[f64]) -> Self {
         let value = stats::mean(parts) / stats::mean(wholes);
         let residuals: Vec<f64> =

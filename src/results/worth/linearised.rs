@@ -35,7 +35,7 @@ pub struct LinearisedModel {
     pub is_adequate: bool,
 }
 
-struct LinearFit {
+struct SlopeFit {
     /// A row for each regressor.
     slopes: Matrix,
     /// The variance that is left, and that of all, summed over the values.
@@ -44,14 +44,14 @@ struct LinearFit {
 }
 
 /// Both are centred.
-fn least_squares(design: &Matrix, values: &Matrix) -> Option<LinearFit> {
+fn least_squares(design: &Matrix, values: &Matrix) -> Option<SlopeFit> {
     let (gram, products) = (linalg::column_products(design, design), linalg::column_products(design, values));
     let ridged = gram.clone().plus_diagonal(|at| 1e-12 * gram.row(at)[at] + f64::MIN_POSITIVE);
     let (slopes, whole) =
         (Cholesky::of(&ridged)?.solve(&products), column_squares(values).iter().sum::<f64>());
     let (rows, left) =
         (design.height() as f64 - 1.0, (whole - stats::dot(slopes.values(), products.values())).max(0.0));
-    Some(LinearFit { left: left / (rows - design.width() as f64).max(1.0), whole: whole / rows, slopes })
+    Some(SlopeFit { left: left / (rows - design.width() as f64).max(1.0), whole: whole / rows, slopes })
 }
 
 /// The coordinates u: each varying parameter or its logarithm, whichever the prior skews less, in units of its sd there.

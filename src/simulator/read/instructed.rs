@@ -6,7 +6,7 @@ use std::sync::Arc;
 use memchr::memmem;
 
 use super::Reading;
-use super::instructions::{Extent, Instruction, Instructions, Move};
+use super::instructions::{CursorMove, Extent, Instruction, Instructions};
 use crate::base::error::{excerpt, suggest};
 use crate::problem::{Cause, Failure};
 use crate::simulator::number;
@@ -57,7 +57,7 @@ impl Instructed {
         let mut found: Vec<(Found, &Instruction)> = Vec::new();
         let needed = self.picks.iter().max().map_or(0, |last| last + 1);
         for line in &self.instructions.lines {
-            let markers = line.iter().take_while(|one| matches!(one.action, Move::Marker(_))).count();
+            let markers = line.iter().take_while(|one| matches!(one.action, CursorMove::Marker(_))).count();
             if markers > 0 && found.len() < needed {
                 cursor
                     .search(&line[..markers])
@@ -70,7 +70,7 @@ impl Instructed {
                 }
                 let text = cursor.follow(&one.action, line.get(position + 1).map(|next| &next.action));
                 let text = text.map_err(|cause| self.failure(one, Cause::Missing, &cause))?;
-                if matches!(one.action, Move::Read(_, Some(_))) {
+                if matches!(one.action, CursorMove::Read(_, Some(_))) {
                     found.push(((text, cursor.number), one));
                 }
             }
@@ -137,7 +137,7 @@ impl<'a> OutputCursor<'a> {
     fn search(&mut self, markers: &[Instruction]) -> Result<(), String> {
         let first = self.number + 1;
         while self.next_line() {
-            if markers.iter().all(|one| matches!(&one.action, Move::Marker(text) if self.pass(text))) {
+            if markers.iter().all(|one| matches!(&one.action, CursorMove::Marker(text) if self.pass(text))) {
                 return Ok(());
             }
         }
@@ -159,22 +159,22 @@ impl<'a> OutputCursor<'a> {
     }
 
     /// Returns any text that is read.
-    fn follow(&mut self, action: &Move, next: Option<&Move>) -> Result<&'a [u8], String> {
+    fn follow(&mut self, action: &CursorMove, next: Option<&CursorMove>) -> Result<&'a [u8], String> {
         let column = self.column;
         match action {
-            Move::Lines(count) if (0..*count).all(|_| self.next_line()) => {}
-            Move::Lines(_) => return Err(format!("the output ends at line {}", self.number)),
-            Move::Marker(text) if self.pass(text) => {}
-            Move::Marker(_) => return Err(self.lacks(&format!("no such text after column {column}"))),
-            Move::Whitespace => {
+            CursorMove::Lines(count) if (0..*count).all(|_| self.next_line()) => {}
+            CursorMove::Lines(_) => return Err(format!("the output ends at line {}", self.number)),
+            CursorMove::Marker(text) if self.pass(text) => {}
+            CursorMove::Marker(_) => return Err(self.lacks(&format!("no such text after column {column}"))),
+            CursorMove::Whitespace => {
                 self.column = self.first(self.first(column, true), false);
                 if self.column == self.line.len() {
                     return Err(self.lacks(&format!("no further word after column {column}")));
                 }
             }
-            Move::Tab(to) if (column..=self.line.len()).contains(to) => self.column = *to,
-            Move::Tab(_) => return Err(self.lacks(&format!("no such column after column {column}"))),
-            Move::Read(extent, _) => {
+            CursorMove::Tab(to) if (column..=self.line.len()).contains(to) => self.column = *to,
+            CursorMove::Tab(_) => return Err(self.lacks(&format!("no such column after column {column}"))),
+            CursorMove::Read(extent, _) => {
                 let columns = self.columns_of(extent, next);
                 if columns.is_empty() {
                     return Err(self.lacks("nothing there"));
@@ -183,7 +183,7 @@ impl<'a> OutputCursor<'a> {
                         "been read up to column {column}, and instructions only go forward"
                     )));
                 }
-                if let (Extent::Fixed(_), Move::Read(_, Some(_))) = (extent, action) {
+                if let (Extent::Fixed(_), CursorMove::Read(_, Some(_))) = (extent, action) {
                     self.check_whole(columns.clone(), next)?;
                 }
                 self.column = columns.end;
@@ -194,11 +194,11 @@ impl<'a> OutputCursor<'a> {
     }
 
     /// Columns that cut through a number give another one. Digits that the instructions pass or read are another field's.
-    fn check_whole(&self, columns: Range<usize>, next: Option<&Move>) -> Result<(), String> {
+    fn check_whole(&self, columns: Range<usize>, next: Option<&CursorMove>) -> Result<(), String> {
         let before =
             (self.column..columns.start).rev().take_while(|at| !self.blanks.contains(&self.line[*at]));
         let is_followed =
-            matches!(next, Some(Move::Read(Extent::Fixed(next), _)) if next.start <= columns.end);
+            matches!(next, Some(CursorMove::Read(Extent::Fixed(next), _)) if next.start <= columns.end);
         let end = if is_followed { columns.end } else { self.first(columns.end, true) };
         let (word, part) = (&self.line[columns.start - before.count()..end], &self.line[columns]);
         match number_in(word).zip(number_in(part)) {
@@ -212,7 +212,7 @@ impl<'a> OutputCursor<'a> {
         }
     }
 
-    fn columns_of(&self, extent: &Extent, next: Option<&Move>) -> Range<usize> {
+    fn columns_of(&self, extent: &Extent, next: Option<&CursorMove>) -> Range<usize> {
         let line = self.line;
         match extent {
             Extent::Fixed(columns) => {
@@ -232,7 +232,9 @@ impl<'a> OutputCursor<'a> {
             Extent::Free => {
                 let start = self.first(self.column, false);
                 let end = self.first(start, true);
-                let Some(Move::Marker(marker)) = next.filter(|_| start < end) else { return start..end };
+                let Some(CursorMove::Marker(marker)) = next.filter(|_| start < end) else {
+                    return start..end;
+                };
                 // The next marker ends the word, unless that is a whole number with the marker still to come.
                 let is_whole =
                     number_in(&line[start..end]).is_some() && memmem::find(&line[end..], marker).is_some();

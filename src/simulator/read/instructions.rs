@@ -20,7 +20,7 @@ pub(super) enum Extent {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Move {
+pub(super) enum CursorMove {
     Lines(usize),
     Marker(Vec<u8>),
     Whitespace,
@@ -31,7 +31,7 @@ pub(super) enum Move {
 
 #[derive(Clone, Debug)]
 pub(super) struct Instruction {
-    pub action: Move,
+    pub action: CursorMove,
     pub typed: String,
     pub line: usize,
 }
@@ -94,7 +94,7 @@ impl Instructions {
                 return Err("a marker is empty".to_owned());
             } else {
                 let typed = format!("{delimiter}{typed}{delimiter}");
-                own.push(Instruction { action: Move::Marker(part.to_vec()), typed, line });
+                own.push(Instruction { action: CursorMove::Marker(part.to_vec()), typed, line });
             }
         }
         match self.lines.last_mut().filter(|_| continued.is_some()) {
@@ -104,7 +104,7 @@ impl Instructions {
         Ok(())
     }
 
-    fn action(&mut self, word: &str) -> Result<Move, String> {
+    fn action(&mut self, word: &str) -> Result<CursorMove, String> {
         let count =
             |digits: &str| digits.parse().ok().filter(|count| (1..=limits::FILE_BYTES).contains(count));
         let in_columns = |open: char, close: char| {
@@ -113,11 +113,11 @@ impl Instructions {
             Some((name, count(first)? - 1..count(last)?)).filter(|(_, columns)| !columns.is_empty())
         };
         if word.eq_ignore_ascii_case("w") {
-            Ok(Move::Whitespace)
+            Ok(CursorMove::Whitespace)
         } else if let Some(lines) = word.strip_prefix(['l', 'L']).and_then(count) {
-            Ok(Move::Lines(lines))
+            Ok(CursorMove::Lines(lines))
         } else if let Some(column) = word.strip_prefix(['t', 'T']).and_then(count) {
-            Ok(Move::Tab(column))
+            Ok(CursorMove::Tab(column))
         } else if let Some(name) = word.strip_prefix('!').and_then(|rest| rest.strip_suffix('!')) {
             self.read(name, Extent::Free)
         } else if let Some((name, columns)) = in_columns('[', ']') {
@@ -132,14 +132,14 @@ impl Instructions {
         }
     }
 
-    fn read(&mut self, name: &str, extent: Extent) -> Result<Move, String> {
+    fn read(&mut self, name: &str, extent: Extent) -> Result<CursorMove, String> {
         if name.is_empty() || name.contains('!') {
             return Err(format!("`{}` is not a name; put a space between two instructions", excerpt(name)));
         } else if name.eq_ignore_ascii_case("dum") {
-            return Ok(Move::Read(extent, None));
+            return Ok(CursorMove::Read(extent, None));
         }
         match self.names.insert_full(name.to_lowercase(), name.to_owned()) {
-            (position, None) => Ok(Move::Read(extent, Some(position))),
+            (position, None) => Ok(CursorMove::Read(extent, Some(position))),
             _ => Err(format!("`{}` is read twice", excerpt(name))),
         }
     }
