@@ -182,8 +182,11 @@ impl Region {
 
     /// Whether these inputs are several times as far from the simulations as any of those is from its neighbours.
     pub fn is_remote(&self, inputs: &[f64]) -> bool {
+        if self.landmarks.is_empty() || self.reach >= UNBOUNDED {
+            return false;
+        }
         let point = self.whitened(&self.standardiser.row(inputs));
-        !self.landmarks.is_empty() && self.distances(&point).all(|distance| distance > REMOTE * self.reach)
+        self.distances(&point).all(|distance| distance > REMOTE * self.reach)
     }
 
     /// The greatest share of these inputs that lie beyond the simulations in one feature. It does not grow with their number.

@@ -14,7 +14,7 @@ use crate::base::math::stats;
 use crate::base::seed::{Rng, Seed};
 use crate::problem::expression::{Expression, Scope};
 use crate::problem::noise::{Additive, AdditiveFamily, Discrepancy, Smoothness};
-use crate::problem::{Censored, Noise, Observation, Side, Simulation};
+use crate::problem::{Censored, Noise, Observation, Prior, Side, Simulation};
 use crate::testing::{self, normal, normals};
 
 fn simulations(count: usize, simulate: impl Fn(&[f64], &mut Rng) -> Vec<f64>) -> Vec<Simulation> {
@@ -32,6 +32,10 @@ fn observed(data: &Dataset, trials: usize) -> Observation {
         conditions: vec![Vec::new(); trials],
         ..testing::first_as_observed(data)
     }
+}
+
+fn from_the_prior<'a>(inputs: &'a [usize], prior: &'a Prior, stop: &'a Stop) -> EmulatorOptions<'a> {
+    EmulatorOptions { inputs, prior, coverage: TrainedFor::Prior, nearness: None, most_runs: 100, stop }
 }
 
 /// A step of the differences straddles a kink now and then, so the median row is judged.
@@ -156,14 +160,7 @@ fn an_emulator_that_discounts_what_it_does_not_know() {
     problem.measurement.outputs[0].noise = Some(Noise::Additive(noise));
     let (data, stop) = (testing::dataset(&runs, &problem), Stop::new());
     let observation = observed(&data, 1);
-    let options = EmulatorOptions {
-        inputs: &[0, 1, 2],
-        prior: &problem.prior,
-        coverage: TrainedFor::Prior,
-        nearness: None,
-        most_runs: 100,
-        stop: &stop,
-    };
+    let options = from_the_prior(&[0, 1, 2], &problem.prior, &stop);
     let trials = observation.distinct_trials();
     let emulator = Emulator::fit(&data, &trials, options).unwrap().emulator;
     let discounted = emulator.emulation().unwrap().discounted(&trials, &normals(200, 3, 4)).unwrap();
@@ -202,14 +199,7 @@ fn an_emulator_under_each_way_of_differentiating_its_noise() {
         problem.measurement.outputs[0].noise = Some(noise);
         let (data, stop) = (testing::dataset(&runs, &problem), Stop::new());
         let observation = observed(&data, trials);
-        let options = EmulatorOptions {
-            inputs: &[0, 1],
-            prior: &problem.prior,
-            coverage: TrainedFor::Prior,
-            nearness: None,
-            most_runs: 100,
-            stop: &stop,
-        };
+        let options = from_the_prior(&[0, 1], &problem.prior, &stop);
         assert_gradients(
             &Emulator::fit(&data, &observation.distinct_trials(), options).unwrap().emulator,
             &observation,
@@ -248,14 +238,7 @@ fn the_quadratic_form_gives_the_noises_own_density_around_gaps_and_censored_valu
             side,
             limit: values[position],
         }));
-        let options = EmulatorOptions {
-            inputs: &[0, 1],
-            prior: &problem.prior,
-            coverage: TrainedFor::Prior,
-            nearness: None,
-            most_runs: 100,
-            stop: &stop,
-        };
+        let options = from_the_prior(&[0, 1], &problem.prior, &stop);
         let trials = observation.distinct_trials();
         let emulator = Emulator::fit(&data, &trials, options).unwrap().emulator;
         let (bound, thetas) = (emulator.bind(&trials).unwrap(), normals(50, 3, 5));

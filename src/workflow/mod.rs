@@ -245,6 +245,10 @@ impl Workflow {
     }
 }
 
+fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// UTF-8, unless a byte-order mark says UTF-16.
 fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()

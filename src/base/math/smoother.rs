@@ -76,11 +76,6 @@ pub fn centred(values: Matrix) -> Matrix {
 
 /// Each value's rank as a standard normal value.
 pub fn rank_scores(values: &[f64]) -> Vec<f64> {
-    let sorted = stats::sorted(values);
-    let score = |value: &f64| {
-        let middle =
-            sorted.partition_point(|other| other < value) + sorted.partition_point(|other| other <= value);
-        stats::normal_quantile(middle as f64 / (2 * values.len()) as f64)
-    };
-    values.iter().map(score).collect()
+    let score = |rank: &f64| stats::normal_quantile((rank - 0.5) / values.len() as f64);
+    stats::ranks(values).iter().map(score).collect()
 }

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use crate::base::error::{Error, Result, excerpt};
 use crate::workflow::table::{TextRow, TextTable};
+use crate::workflow::with_line_feeds;
 
 /// A line of a control file, without its comment.
 pub struct ControlLine {
@@ -65,7 +66,7 @@ impl Sections {
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
         let directory = path.parent().unwrap_or(path).to_owned();
         let mut sections = Self { directory, unread: IndexMap::new(), options: IndexMap::new() };
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = with_line_feeds(text);
         let lines = (1..).zip(text.lines()).map(|(number, line): (usize, &str)| {
             let comment = line
                 .match_indices('#')

@@ -36,6 +36,7 @@ use crate::base::digest;
 use crate::base::error::{Error, Result, excerpt, suggest};
 use crate::base::math::matrix::Matrix;
 use crate::simulator::read::{self, Column};
+use crate::workflow::with_line_feeds;
 use headings::{Headings, stem};
 use layout::TableLayout;
 use marks::Marks;
@@ -114,7 +115,7 @@ impl Table {
         names: &[&str],
     ) -> Result<Self> {
         let located = |(line, cause): dialect::Fault| Error::input(format!("{name}:{line}"), cause);
-        let lines = text.trim_end_matches('\u{1a}').replace("\r\n", "\n").replace('\r', "\n");
+        let lines = with_line_feeds(text.trim_end_matches('\u{1a}'));
         if lines.contains('\0') {
             return Err(located((
                 1,

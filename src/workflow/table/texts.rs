@@ -8,7 +8,7 @@ use super::{dialect, records};
 use crate::base::error::{Error, Result, excerpt};
 use crate::base::limits;
 use crate::problem::from_cell;
-use crate::workflow::{decode, read_up_to};
+use crate::workflow::{decode, read_up_to, with_line_feeds};
 
 pub struct TextTable(Vec<TextRow>);
 
@@ -40,7 +40,7 @@ impl TextTable {
         let place = |line: usize| format!("{}:{line}", path.display());
         let bytes =
             read_up_to(path, limits::FILE_BYTES).map_err(|cause| Error::input(path.display(), cause))?;
-        let text = decode(&bytes).trim_end_matches('\u{1a}').replace("\r\n", "\n").replace('\r', "\n");
+        let text = with_line_feeds(decode(&bytes).trim_end_matches('\u{1a}'));
         let separator = separator.unwrap_or_else(|| records::separator(&text, None, names));
         let rows =
             records::split(&text, separator).map_err(|(line, cause)| Error::input(place(line), cause))?;
