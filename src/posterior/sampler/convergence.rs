@@ -37,10 +37,16 @@ impl Convergence {
             .flatten()
             .copied()
             .collect();
-        let median = stats::quantile(&stats::sorted(&split), 0.5);
-        let bulk = normal_scores(&split);
-        let folded = normal_scores(&split.iter().map(|value| (value - median).abs()).collect::<Vec<_>>());
-        let sorted = stats::sorted(values);
+        let (order, table) = (stats::order(&split), NormalScores::for_count(split.len()));
+        let of_split: Vec<f64> = order.iter().map(|position| split[*position]).collect();
+        let median = stats::quantile(&of_split, 0.5);
+        let distances: Vec<f64> = split.iter().map(|value| (value - median).abs()).collect();
+        // That order falls and then rises in the distance, which a stable sort merges in one pass.
+        let mut outwards = order.clone();
+        outwards[..split.len() / 2].reverse();
+        outwards.sort_by(|a, b| distances[*a].total_cmp(&distances[*b]));
+        let (bulk, folded) = (table.of(&split, &order), table.of(&distances, &outwards));
+        let sorted = if split.len() == values.len() { of_split } else { stats::sorted(values) };
         let tail = |probability: f64| {
             let edge = stats::quantile(&sorted, probability);
             ess(&split.iter().map(|value| f64::from(*value <= edge)).collect::<Vec<_>>(), half)
@@ -53,9 +59,36 @@ impl Convergence {
     }
 }
 
-fn normal_scores(values: &[f64]) -> Vec<f64> {
-    let count = values.len() as f64;
-    stats::ranks(values).iter().map(|rank| stats::normal_quantile((rank - 0.375) / (count + 0.25))).collect()
+/// The normal scores of the ranks of so many values.
+struct NormalScores {
+    count: usize,
+    /// Those of the whole ranks up to the middle. The rest are their negatives.
+    lower: Vec<f64>,
+}
+
+impl NormalScores {
+    fn for_count(count: usize) -> Self {
+        Self { count, lower: (1..=count / 2).map(|rank| Self::exact(rank as f64, count)).collect() }
+    }
+
+    fn exact(rank: f64, count: usize) -> f64 {
+        stats::normal_quantile((rank - 0.375) / (count as f64 + 0.25))
+    }
+
+    /// `order` sorts the values, which are of an even number. Ties share the score of their mean rank.
+    fn of(&self, values: &[f64], order: &[usize]) -> Vec<f64> {
+        let (mut scores, mut below) = (vec![0.0; self.count], 0);
+        for ties in order.chunk_by(|a, b| values[*a] == values[*b]) {
+            let score = match ties.len() {
+                1 if below < self.lower.len() => self.lower[below],
+                1 => -self.lower[self.count - 1 - below],
+                tied => Self::exact(below as f64 + (tied as f64 + 1.0) / 2.0, self.count),
+            };
+            ties.iter().for_each(|position| scores[*position] = score);
+            below += ties.len();
+        }
+        scores
+    }
 }
 
 /// The mean variance within chains, and the estimate of the whole variance.
