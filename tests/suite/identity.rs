@@ -36,15 +36,28 @@ fn a_change_that_no_checksum_sees_is_refused_and_nothing_is_changed() {
     study.run(&MORE).is(0, &["(200 reused)"]);
 }
 
+/// The toy, whose file changes after so many calls.
+fn edited_after(calls: usize) -> Study {
+    let edit = r#"[ -z "$EDIT" ] || echo 1 >"$TRACES/shift""#;
+    shifted_by_a_file(&format!(r#"[ "$(cat "$TRACES/calls" | wc -l)" -lt {calls} ] || {edit}"#))
+        .env("EDIT", "yes")
+}
+
+#[test]
+fn a_change_is_noticed_even_in_a_round_that_could_spare_no_replay() {
+    for calls in [40, 90, 150] {
+        edited_after(calls).run(&["--workers", "1"]).is(2, &["the simulator has changed", "do not count"]);
+    }
+}
+
 #[test]
 fn a_change_in_mid_run_stops_it_and_the_runs_since_do_not_count() {
-    let study = shifted_by_a_file(
-        r#"[ "$(cat "$TRACES/calls" | wc -l)" -lt 150 ] || [ -z "$EDIT" ] || echo 1 >"$TRACES/shift""#,
-    );
-    let study = study.env("EDIT", "yes");
-    study.run(&["--workers", "1"]).is(2, &["the simulator has changed", "do not count"]);
+    let (study, in_two) = (edited_after(150), ["--set", "inference.rounds=2"]);
+    study
+        .run(&[&in_two[..], &["--workers", "1"]].concat())
+        .is(2, &["the simulator has changed", "do not count"]);
     study.write("shift", "0");
-    assert!(study.env("EDIT", "").posterior(&[]) == shifted_by_a_file("").posterior(&[]));
+    assert!(study.env("EDIT", "").posterior(&in_two) == shifted_by_a_file("").posterior(&in_two));
 }
 
 #[test]

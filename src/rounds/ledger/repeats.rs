@@ -185,9 +185,9 @@ impl Runner<'_> {
         Ok(withdrawn)
     }
 
-    /// Replays up to `count` of the latest successes. Returns one of them if all now fail.
+    /// Replays up to `count` successes. Returns one of them if all now fail.
     fn try_program(&mut self, count: usize, intake: Intake) -> Result<Option<Simulation>> {
-        let controls = self.replayable().rev().take(count).cloned().collect();
+        let controls = self.witnesses().take(count).cloned().collect();
         let replayed = self
             .dispatch(Dispatch { controls, ends_at_success: true, ..Dispatch::default() }, intake)?
             .controls;

@@ -69,15 +69,28 @@ impl Runner<'_> {
             .filter(|_| is_possible)
     }
 
-    /// Some of the latest successes, as many as it takes to test the program. Of an expensive one they are the quickest.
+    /// One that is itself in doubt may have been made after a change, so its replay says nothing of those before it.
+    fn can_vouch(&self, run: &Simulation) -> bool {
+        !self.unvouched.contains(&run.job.id) && !is_row(run)
+    }
+
+    /// The successes from the latest back, and first those that can vouch for others.
+    pub(super) fn witnesses(&self) -> impl Iterator<Item = &Simulation> {
+        let those = |can: bool| self.replayable().rev().filter(move |run| self.can_vouch(run) == can);
+        those(true).chain(those(false))
+    }
+
+    /// Some successes, as many as it takes to test the program. Of an expensive one they are the quickest.
     pub(super) fn controls(&self) -> Vec<Simulation> {
         let is_coarse = self.is_untested() && self.replayable().next_back().is_some_and(agreement::is_coarse);
         let count = if is_coarse { self.coarse_matches().saturating_sub(self.matches).max(1) } else { 1 };
-        let mut latest: Vec<&Simulation> = self.replayable().rev().take(RECENT.max(count)).collect();
+        let mut first: Vec<&Simulation> = self.witnesses().take(RECENT.max(count)).collect();
         if self.is_expensive() {
-            latest.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+            first.sort_by(|a, b| {
+                self.can_vouch(b).cmp(&self.can_vouch(a)).then(a.seconds.total_cmp(&b.seconds))
+            });
         }
-        latest.into_iter().take(count).cloned().collect()
+        first.into_iter().take(count).cloned().collect()
     }
 
     fn coarse_matches(&self) -> usize {
