@@ -9,6 +9,7 @@ use crate::posterior::Posterior;
 use crate::results::analysis::{Analysis, Results, prediction_seed};
 use crate::results::checks::{Details, Diagnosis};
 use crate::results::export;
+use crate::results::prediction::Predicted;
 use crate::results::report::Report;
 use crate::store::record::FORMAT;
 use crate::store::{DETAILS, DIAGNOSIS, Manifest, ModelOfResults, REPORT, SUMMARY};
@@ -17,7 +18,7 @@ use crate::workflow::Workflow;
 impl Model {
     /// Writes the run's report.html, its plots and posterior.nc again, and returns the report's path.
     pub fn report(&self) -> Result<PathBuf> {
-        self.in_pool(|| self.publish_run())
+        self.in_pool(|| self.publish_run(None))
     }
 
     /// Writes the run's posterior for GetDist, as `ROOT.txt`, `ROOT.paramnames` and `ROOT.ranges`.
@@ -33,7 +34,8 @@ impl Model {
         export::write_getdist(root.as_ref(), joint, &draws, &logs)
     }
 
-    pub(crate) fn publish_run(&self) -> Result<PathBuf> {
+    /// Predictions that are not at hand are read from the folder.
+    pub(crate) fn publish_run(&self, at_hand: Option<&Predicted>) -> Result<PathBuf> {
         let Self { archive, trained_for, surrogate, observation, .. } = self;
         let mut results = Results::new(
             trained_for,
@@ -44,14 +46,14 @@ impl Model {
         )?;
         if results.summary["predictions"].as_array().is_some_and(|all| !all.is_empty()) {
             let seed = prediction_seed(archive.manifest.root_seed());
-            results.predicted = export::predictions::read_run(
-                &archive.path,
-                &results.joint,
-                &results.draws,
-                results.chains,
-                surrogate.likelihood.emulation().is_some(),
-                seed,
-            )?;
+            let (Results { joint, draws, chains, .. }, is_emulated) =
+                (&results, surrogate.likelihood.emulation().is_some());
+            results.predicted = match at_hand {
+                Some(predicted) => Some(predicted.clone()),
+                None => {
+                    export::predictions::read_run(&archive.path, joint, draws, *chains, is_emulated, seed)?
+                }
+            };
         }
         let diagnosis: Option<Diagnosis> =
             archive.path.join(DIAGNOSIS).exists().then(|| archive.json(DIAGNOSIS)).transpose()?;

@@ -122,7 +122,7 @@ impl Run {
             let (backend, identity) = self.prepare(&plan)?;
             let analysis = self.execution().infer(plan, backend, identity, workers)?;
             let model = Model::open(&self.out)?;
-            model.publish_run()?;
+            model.publish_run(analysis.predicted.as_ref())?;
             Ok(Inference { analysis, folder: self.out.clone(), seed: model.archive.manifest.seed })
         })
     }
@@ -186,7 +186,7 @@ impl Run {
             };
             let diagnosis = finished.diagnose(simulations)?;
             files::write_json(&self.out.join(DIAGNOSIS), &diagnosis)?;
-            model.publish_run().map(|_| diagnosis)
+            model.publish_run(None).map(|_| diagnosis)
         })
     }
 

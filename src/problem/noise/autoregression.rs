@@ -52,6 +52,12 @@ struct Carryover<'a> {
     sd: f64,
 }
 
+/// A value on one side of a limit.
+struct Beyond {
+    nodes: Vec<QuadratureNode>,
+    log_chance: f64,
+}
+
 impl Carryover<'_> {
     fn mean_over(&self, value: f64, function: impl Fn(f64) -> f64) -> f64 {
         self.nodes
@@ -78,9 +84,9 @@ impl Carryover<'_> {
         }
     }
 
-    /// The densities at `points`, up to a common factor.
+    /// The densities at `points` up to a common factor, and the logarithm of that.
     #[inline(always)]
-    fn relative_densities(&self, points: &[f64]) -> Vec<f64> {
+    fn relative_densities(&self, points: &[f64]) -> (Vec<f64>, f64) {
         let rate = 0.5 / (self.sd * self.sd);
         let fall = |point: f64, node: &QuadratureNode| rate * (point - self.correlation * node.at).powi(2);
         let mut values = vec![f64::INFINITY; points.len()];
@@ -94,7 +100,7 @@ impl Carryover<'_> {
                 *density += node.weight * stats::decay(fall(*point, node) - least);
             }
         }
-        values
+        (values, -least - self.sd.ln() - LN_SQRT_2PI)
     }
 
     fn mean(&self) -> f64 {
@@ -106,7 +112,7 @@ impl Carryover<'_> {
     }
 
     /// The distribution of a value that is known only to lie on one side of a limit.
-    fn beyond(&self, limit: f64, side: Side) -> Vec<QuadratureNode> {
+    fn beyond(&self, limit: f64, side: Side) -> Beyond {
         let (mean, spread, sign) = (self.mean(), self.spread(), side.sign());
         let edge = (sign * (limit - mean) / spread).min(5.0);
         // Far out, the density falls by a factor of e in each 1 / |edge|.
@@ -115,7 +121,7 @@ impl Carryover<'_> {
         let rule = RULES.iter().find(|rule| rule.len() as f64 >= needed).unwrap_or(&RULES[2]);
         let points: Vec<f64> =
             rule.iter().map(|node| mean + sign * spread * (edge - length * node.at)).collect();
-        let densities = vectorised(
+        let (densities, log_factor) = vectorised(
             #[inline(always)]
             || self.relative_densities(&points),
         );
@@ -124,7 +130,12 @@ impl Carryover<'_> {
             at: points[place],
             weight: rule[place].weight * densities[place] / total,
         };
-        (0..rule.len()).map(node).collect()
+        // The sum is the chance too, and saves a distribution function at each node, if the rule resolves the densities.
+        let log_chance = match self.nodes.len() > 1 && rule.len() as f64 >= needed {
+            true => (log_factor + (total * length * spread).ln()).min(0.0),
+            false => self.log_chance_beyond(limit, side),
+        };
+        Beyond { nodes: (0..rule.len()).map(node).collect(), log_chance }
     }
 }
 
@@ -159,16 +170,18 @@ pub fn filter(series: &[Datum], rho: f64, steps: &TimeSteps, mut visit: impl FnM
             nodes = vec![QuadratureNode { at: value, weight: 1.0 }];
             continue;
         };
-        let log_density = prediction.log_chance_beyond(value, side);
+        let log_density;
+        if rho == 0.0 {
+            log_density = prediction.log_chance_beyond(value, side);
+        } else {
+            Beyond { nodes, log_chance: log_density } = prediction.beyond(value, side);
+        }
         let half = 0.5 * log_density.exp();
         visit(Innovation {
             position,
             log_density,
             score: side.sign() * stats::normal_score(half, 1.0 - half),
         });
-        if rho != 0.0 {
-            nodes = prediction.beyond(value, side);
-        }
     }
 }
 
