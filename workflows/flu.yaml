@@ -16,4 +16,4 @@ observed:
 derived:
   R0: beta / gamma
 inference:
-  simulations: 6000
+  simulations: 4000

@@ -31,9 +31,9 @@ pub struct Profile {
     pub picks_its_runs: bool,
     /// The share of a batch that runs while a model is trained, unless the workers need more.
     pub lag: f64,
+    /// Up to this many workers, or a batch, change no draw and cost no accuracy.
+    pub few_workers: usize,
     pub proposal_trials: TrialLimit,
-    /// The particles from which a round proposes.
-    pub particles: usize,
     pub tempering: Tempering,
     pub settling: Settling,
     /// The time of a fit grows with this power of the number of simulations.
@@ -86,9 +86,8 @@ const EMULATOR: Profile = Profile {
     has_exact_noise: true,
     picks_its_runs: true,
     lag: 1.0,
+    few_workers: 8,
     proposal_trials: TrialLimit::FEW,
-    // It has twice the rounds of a flow, and far fewer runs to place in each.
-    particles: 512,
     tempering: Tempering { wide: 0.5, near: 1.0, most_values: usize::MAX },
     settling: Settling {
         most_change: 0.2,
@@ -109,8 +108,8 @@ const FLOW: Profile = Profile {
     has_exact_noise: false,
     picks_its_runs: false,
     lag: 0.5,
+    few_workers: 100,
     proposal_trials: TrialLimit::MANY,
-    particles: 1024,
     tempering: Tempering { wide: 0.5, near: 1.0, most_values: sizes::MANY },
     settling: Settling {
         // The particles alone give half of this.

@@ -96,7 +96,7 @@ impl History {
 pub struct Rules {
     planned: Schedule,
     until: Until,
-    /// Whether rounds may be merged once the posterior has settled.
+    /// Whether rounds may be merged once the posterior has roughly settled.
     may_shorten: bool,
     /// Whether every simulation is from the prior.
     is_amortized: bool,
@@ -137,7 +137,9 @@ impl Rules {
     pub fn schedule(&self, History { results, .. }: &History) -> Schedule {
         let mut schedule = self.planned.clone();
         for (index, result) in results.iter().enumerate() {
-            if self.may_shorten && !result.profile.picks_its_runs && stopping::is_settled(&results[..=index])
+            if self.may_shorten
+                && !result.profile.picks_its_runs
+                && stopping::is_roughly_settled(&results[..=index])
             {
                 schedule.shorten(&result.round);
             }

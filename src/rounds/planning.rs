@@ -9,8 +9,6 @@ use crate::workflow::{Plan, Until};
 const LAG_FOR_A_WORKER: f64 = 2.5;
 /// The lag's greatest share of the budget. The rest is enough to be proposed from models.
 const MOST_LAG: f64 = 0.4;
-/// Up to this many workers, or a batch, change no draw, and cost no accuracy.
-const FEW_WORKERS: usize = 8;
 
 /// The forms that the pilot is likely to settle on.
 pub fn presumed_forms(plan: &Plan) -> Forms {
@@ -20,9 +18,9 @@ pub fn presumed_forms(plan: &Plan) -> Forms {
 
 /// `inference.concurrency` for so many workers, if the workflow has none.
 pub fn usual_concurrency(plan: &Plan, workers: usize) -> usize {
-    workers
-        .max(FEW_WORKERS)
-        .max(without_lag(plan, &presumed_forms(plan), plan.settings.simulations, 0).batch())
+    let forms = presumed_forms(plan);
+    let batch = without_lag(plan, &forms, plan.settings.simulations, 0).batch();
+    workers.max(forms.profile().few_workers).max(batch)
 }
 
 pub fn schedule(plan: &Plan, forms: &Forms, budget: usize) -> Schedule {
@@ -33,7 +31,7 @@ pub fn schedule(plan: &Plan, forms: &Forms, budget: usize) -> Schedule {
     }
     let (lag, least) = match concurrency {
         1 => (0.0, 0),
-        _ if concurrency <= plain.batch().max(FEW_WORKERS) => {
+        _ if concurrency <= plain.batch().max(profile.few_workers) => {
             (profile.lag * concurrency.min(plain.batch()) as f64, 0)
         }
         // Larger rounds then save fits, which could not keep up with the workers.

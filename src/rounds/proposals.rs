@@ -77,7 +77,7 @@ fn most_informative<'a>(
     {
         let powers = acquisition::exploring_powers(emulation.typical_error());
         (target.cells[0].likelihood, emulation) = (uncertain, emulation.overall());
-        let count = target.surrogate.likelihood.profile().particles;
+        let count = proposal::PROPOSAL_PARTICLES;
         particles = Particles::at(&target, powers, count, seed.child("exploration", round.number), stop)?;
     }
     let picked = round.ids.len().min(CANDIDATES / 2);

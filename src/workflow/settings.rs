@@ -15,7 +15,11 @@ use crate::simulator::raw::Keeping;
 const FEWEST_SIMULATIONS: usize = 20;
 /// By default there are this many rounds, unless they would be smaller than this.
 const ROUNDS: usize = 8;
-const FEWEST_IN_ROUND: usize = 100;
+/// Below this budget each simulation counts for more than the time of a fit, so there are more rounds.
+const SMALL_BUDGET: usize = 400;
+const ROUNDS_OF_SMALL: usize = 12;
+/// Even so few simulations show where the next are wanted.
+const FEWEST_IN_ROUND: usize = 8;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -48,7 +52,8 @@ pub enum Until {
 impl Settings {
     /// The rounds of a flow that spends its whole budget.
     pub fn flow_rounds(&self) -> usize {
-        self.rounds.unwrap_or((self.simulations / FEWEST_IN_ROUND).clamp(1, ROUNDS))
+        let most = if self.simulations < SMALL_BUDGET { ROUNDS_OF_SMALL } else { ROUNDS };
+        self.rounds.unwrap_or((self.simulations / FEWEST_IN_ROUND).clamp(1, most))
     }
 
     /// Whether every simulation is from the prior, so that the model serves any observation.

@@ -105,12 +105,13 @@ fn a_write_that_finds_no_room_is_an_error_and_the_run_resumes() {
     // Room for part of the journal, and then for all but the draws. The toy's own traces go nowhere.
     for (blocks, file) in [(8, "journal.bin"), (120, "posterior.csv")] {
         let script = format!(
-            "ulimit -f {blocks}; TRACES=/nowhere exec \"$0\" run workflow.yaml --out out --set inference.draws=4000"
+            "ulimit -f {blocks}; TRACES=/nowhere exec \"$0\" run workflow.yaml --out out --set inference.draws=4000 --set inference.rounds=2"
         );
         Ended::from(study.command("sh", &["-c", &script, SIMFER]).output().unwrap())
             .is(1, &["cannot write", file, "To resume"]);
     }
-    assert!(study.posterior(&[]) == Study::toy().posterior(&[]));
+    let in_two = ["--set", "inference.rounds=2"];
+    assert!(study.posterior(&in_two) == Study::toy().posterior(&in_two));
     assert!(study.calls().len() < most_extra(200));
 }
 
@@ -186,7 +187,7 @@ fn failures_that_a_limit_caused_are_repeated_when_it_is_raised() {
 #[test]
 fn one_round_on_top_of_several_is_not_called_amortized() {
     let study = Study::toy();
-    study.posterior(&[]);
+    study.posterior(&["--set", "inference.rounds=2"]);
     study.run(&["--set", "inference.rounds=1"]).is(0, &["not_amortized", "75 of the 200"]);
 }
 

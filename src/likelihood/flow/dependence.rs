@@ -10,6 +10,8 @@ use crate::base::math::regression::chi_squared_score;
 use crate::base::math::stats::{self, Interval};
 use crate::likelihood::training_set::TrainingSet;
 
+/// Earlier variables, apart from θ, that one output's networks may read.
+pub const MOST_PARENTS: usize = 10;
 /// Earlier outputs that are tested in every way, and those that are tested for plain correlation.
 const NEAR: usize = 32;
 const FAR: usize = 512;
@@ -112,7 +114,9 @@ pub fn find(data: &TrainingSet, spans: &[Interval]) -> Vec<Dependence> {
         candidates.sort_by(|a, b| b.excess.total_cmp(&a.excess));
         let near = chi_squared_score(&squares[squares.len().saturating_sub(NEAR)..]);
         let is_broad = near.max(chi_squared_score(&squares)) > SIGNIFICANT_BROAD;
-        let fewest = usize::from(is_broad || near > SIGNIFICANT_TOGETHER);
+        // A pair can be uncorrelated, and still depend on each other given a third.
+        let reads_all = is_broad && outputs <= MOST_PARENTS + 1;
+        let fewest = if reads_all { output } else { usize::from(is_broad || near > SIGNIFICANT_TOGETHER) };
         let count = candidates.partition_point(|candidate| candidate.excess > 0.0).max(fewest);
         Dependence {
             is_linear: false,

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::density::LastPass;
-use super::dependence::{self, Dependence};
+use super::dependence::{self, Dependence, MOST_PARENTS};
 use super::edge::{Edge, Edged};
-use super::linear::{self, LinearFit, LinearVariable, MOST_PARENTS, Response, VariableSource, Whitened};
+use super::linear::{self, LinearFit, LinearVariable, Response, VariableSource, Whitened};
 use super::members::teaches_summaries;
 use super::options::{FlowOptions, Parents};
 use super::outline::Outline;
@@ -26,11 +26,8 @@ use crate::likelihood::training_set::TrainingSet;
 use crate::likelihood::{kind, sizes};
 use crate::problem::Kind;
 
-/// An output whose networks gain fewer nats than this has nearly its linear residual for a score.
-const SCORED_GAIN: f64 = 0.2;
-
 /// The flow that tests for dependence has a brief training, and is tried on at most this many rows.
-const PROBE: Effort = Effort::new(2, 0.5);
+const PROBE: Effort = Effort::brief(0.5);
 const MOST_PROBED: usize = 8192;
 /// With this many simulations, or many outputs, one for which the probe adds nothing to the regression is left at that.
 const FEWEST_FOR_LINEAR: usize = 4000;
@@ -86,13 +83,25 @@ impl Flow {
     ) -> Result<Self> {
         let untrained = Self::with_encodings(data, outline);
         let outputs = untrained.conditionals.len();
-        let dependences =
-            if options.parents == Parents::Tested && outputs > 1 && options.architecture.is_none() {
-                untrained.test_dependence(data, options)?
-            } else {
-                let neighbours = if outputs > MOST_PARENTS + 1 { 2 } else { MOST_PARENTS };
-                (0..outputs).map(|output| Dependence::on_neighbours(output, neighbours)).collect()
-            };
+        if options.parents == Parents::Neighbours || outputs <= 1 || options.architecture.is_some() {
+            let neighbours = if outputs > MOST_PARENTS + 1 { 2 } else { MOST_PARENTS };
+            let dependences =
+                Vec::from_iter((0..outputs).map(|output| Dependence::on_neighbours(output, neighbours)));
+            return untrained.train(data, partial, &dependences, options);
+        }
+        (options.progress)(0, outputs);
+        let is_brief = options.effort.length <= PROBE.length;
+        let probing = FlowOptions {
+            effort: if is_brief { options.effort } else { PROBE },
+            seed: options.seed.child("probe", 0),
+            progress: &|_, _| {},
+            ..options
+        };
+        let probe = untrained.clone().train(data, partial, &vec![Dependence::default(); outputs], probing)?;
+        let dependences = probe.test_dependence(data, options.effort);
+        if is_brief && dependences.iter().all(|dependence| dependence.parents.is_empty()) {
+            return Ok(probe);
+        }
         untrained.train(data, partial, &dependences, options)
     }
 
@@ -126,30 +135,17 @@ impl Flow {
         flow
     }
 
-    fn test_dependence(&self, data: &TrainingSet, options: FlowOptions) -> Result<Vec<Dependence>> {
-        let outputs = self.conditionals.len();
-        (options.progress)(0, outputs);
-        let brief = FlowOptions {
-            effort: PROBE,
-            seed: options.seed.child("probe", 0),
-            progress: &|_, _| {},
-            ..options
-        };
-        let probe = self.clone().train(
-            data,
-            &TrainingSet::default(),
-            &vec![Dependence::default(); outputs],
-            brief,
-        )?;
+    /// What this flow, whose outputs read θ alone, shows of one that is to be trained with that effort.
+    fn test_dependence(&self, data: &TrainingSet, effort: Effort) -> Vec<Dependence> {
         let sample = data.sample(MOST_PROBED);
-        let mut dependences = dependence::find(&sample, &probe.probabilities(&sample.context, &sample.x));
+        let mut dependences = dependence::find(&sample, &self.probabilities(&sample.context, &sample.x));
         // In a sum over trials, a gain that is too small for the probe still counts.
-        if (data.simulations() >= FEWEST_FOR_LINEAR || outputs > sizes::MANY) && options.effort.terms == 1 {
-            for (dependence, probed) in dependences.iter_mut().zip(&probe.conditionals) {
+        if (data.simulations() >= FEWEST_FOR_LINEAR || dependences.len() > sizes::MANY) && effort.terms == 1 {
+            for (dependence, probed) in dependences.iter_mut().zip(&self.conditionals) {
                 dependence.is_linear = probed.members[0].shape.depth == 0 && dependence.parents.is_empty();
             }
         }
-        Ok(dependences)
+        dependences
     }
 
     fn train(
@@ -255,7 +251,7 @@ impl Flow {
                 let learnt = learn(conditional, variable, &table)?;
                 losses.push(learnt.losses);
                 let is_read = variables.iter().any(|later| later.inputs.contains(&variable.index));
-                if is_read && learnt.gain > SCORED_GAIN {
+                if is_read && learnt.gain > 0.0 {
                     conditional.add_scores(variable, &mut table, data);
                 }
             }

@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use super::dependence::Dependence;
+use super::dependence::{Dependence, MOST_PARENTS};
 use crate::base::math::matrix::Matrix;
 use crate::base::math::regression::{LeastSquares, sparse_coefficients};
 use crate::base::math::stats;
@@ -17,8 +17,6 @@ const WINDOW: usize = 32;
 const MOST_POOLS: usize = 4;
 /// Outputs between updates of the pools.
 const POOL_SPAN: usize = 8;
-/// Earlier variables, apart from θ, that one output's networks may read.
-pub const MOST_PARENTS: usize = 10;
 const MOST_SCORES: usize = constants::MOST_SCORES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

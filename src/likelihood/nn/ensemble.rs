@@ -26,6 +26,8 @@ const RATE: f32 = 6e-3;
 /// More rows than these for a member add cost and no certainty.
 const MOST_HELD_OUT: usize = 4096;
 const MOST_HELD_OUT_OF_SUMS: usize = 8192;
+/// Networks must beat the linear fit by a standard error, which fewer held-out rows than these could seldom show.
+const FEWEST_TO_PROVE: usize = 100;
 /// Numbers that fit in a core's cache.
 const CACHED: usize = 250_000;
 /// A likelihood of this many terms is trained as a sum.
@@ -39,6 +41,8 @@ pub struct Effort {
     pub members: usize,
     /// The schedule's length, relative to the full one.
     pub length: f64,
+    /// The number of hidden layers.
+    pub depth: usize,
     /// How many of the networks' log densities a likelihood adds up. A small error in each then counts.
     pub terms: usize,
     pub inputs: Relevance,
@@ -53,7 +57,12 @@ pub enum Relevance {
 
 impl Effort {
     pub const fn new(members: usize, length: f64) -> Self {
-        Self { members, length, terms: 1, inputs: Relevance::Useful }
+        Self { members, length, depth: DEPTH, terms: 1, inputs: Relevance::Useful }
+    }
+
+    /// For a model that only guides another: two members, the fewest that show an error, with a layer less.
+    pub const fn brief(length: f64) -> Self {
+        Self { depth: DEPTH - 1, ..Self::new(2, length) }
     }
 }
 
@@ -155,7 +164,7 @@ struct Members<'a> {
     examples: &'a Examples<'a>,
     schedule: TrainingSchedule,
     is_summed: bool,
-    relevance: Relevance,
+    effort: Effort,
     seed: Seed,
     each: Vec<Member>,
     /// The linear fit's losses on each member's rows.
@@ -170,8 +179,10 @@ struct Members<'a> {
 impl Members<'_> {
     fn start(&self, fold: usize, rate: f32) -> Member {
         let Examples { inputs, regressors, .. } = *self.examples;
-        let (shape, seed) =
-            (Shape { regressors, ..Shape::new(inputs, WIDTH, DEPTH) }, self.seed.child("member", fold));
+        let (shape, seed) = (
+            Shape { regressors, ..Shape::new(inputs, WIDTH, self.effort.depth) },
+            self.seed.child("member", fold),
+        );
         let most_held_out = if self.is_summed { MOST_HELD_OUT_OF_SUMS } else { MOST_HELD_OUT };
         let mut rng = seed.child("order", 0).rng();
         let rows = Split::new(self.examples.origins, fold, most_held_out, &mut rng);
@@ -223,7 +234,8 @@ impl Trainee for Members<'_> {
     }
 
     fn keep(&mut self, is_best: bool) -> Result<()> {
-        if stats::clustered_score(self.gains.iter().copied(), &self.origins) > 1.0 {
+        let least = if self.origins.len() < FEWEST_TO_PROVE { 0.0 } else { 1.0 };
+        if stats::clustered_score(self.gains.iter().copied(), &self.origins) > least {
             self.kept.members = self.each.iter().map(|member| member.optimiser.average.clone()).collect();
             self.kept.gain = stats::mean(&self.gains);
         }
@@ -236,7 +248,7 @@ impl Trainee for Members<'_> {
     fn is_hopeless(&self, check: usize) -> bool {
         let TrainingSchedule { checks, steps_between_checks, boost, .. } = self.schedule;
         // θ may change each value of a map by less than the noise of the early steps, and the whole of it greatly.
-        self.relevance == Relevance::Useful
+        self.effort.inputs == Relevance::Useful
             && self.kept.gain == 0.0
             && 10 * (check + 1) >= checks
             && ((check + 1) * steps_between_checks) as f32 * boost >= STEPS_OF_HOPE
@@ -274,7 +286,7 @@ fn train_at(rate: f32, examples: &Examples, effort: Effort, seed: Seed, stop: &S
         examples,
         schedule,
         is_summed,
-        relevance: effort.inputs,
+        effort,
         seed,
         each,
         linear,

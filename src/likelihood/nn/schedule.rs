@@ -71,7 +71,7 @@ impl TrainingSchedule {
             ((VISITS * growth / shortening * length) as usize, (CHECKS as f64 / shortening) as usize);
         let affordable = if pace == Pace::Steady { usize::MAX } else { visits / (FEWEST_STEPS * LANES) };
         let blocks_in_batch = (rows / ROWS_FOR_A_BLOCK).min(affordable).clamp(1, 4);
-        let scarcity = (1000.0 / independent.max(250) as f32).sqrt();
+        let scarcity = (1000.0 / independent.max(100) as f32).sqrt();
         Self {
             checks,
             boost: shortening.powf(RATE_BY_SHORTENING) as f32,

@@ -40,7 +40,7 @@ pub struct Terms {
 
 impl Terms {
     pub fn of_rank(rank: u8) -> Self {
-        Self { rank, least_lead: 0.0, effort: Effort::new(2, 0.4) }
+        Self { rank, least_lead: 0.0, effort: Effort::brief(0.4) }
     }
 }
 

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use super::learner::{FitContext, Learner, Learnt, Phase, Terms};
 use crate::base::error::Result;
 use crate::likelihood::emulator::{Emulator, EmulatorFit, EmulatorOptions};
-use crate::likelihood::flow::{FlowLikelihood, FlowOptions, Outline, Summarised};
+use crate::likelihood::flow::{FlowLikelihood, FlowOptions, Outline, Parents, Summarised};
 use crate::likelihood::nn::ensemble::Effort;
 use crate::likelihood::replicates::ReplicatesTrainer;
 use crate::likelihood::sequence::SequenceTrainer;
@@ -14,6 +14,8 @@ use crate::problem::{Kind, Observation};
 
 /// A smaller lead over a form that is briefly trained is gone once that is trained fully.
 const LEAST_LEAD: f64 = 0.1;
+/// A sequence's networks see so many rows that fewer members do, and each costs time in every evaluation.
+const MOST_IN_SEQUENCE: usize = 4;
 
 pub fn all<'a>(context: &'a FitContext<'a>) -> Vec<Box<dyn Learner + 'a>> {
     vec![
@@ -54,6 +56,13 @@ impl Learner for EmulatorLearner<'_> {
 
 struct FlowLearner<'a>(&'a FitContext<'a>);
 
+impl FlowLearner<'_> {
+    /// The number of values that it would model.
+    fn width(&self) -> Result<usize> {
+        Ok(self.0.outline()?.omissions.iter().filter(|omission| omission.is_none()).count())
+    }
+}
+
 impl Learner for FlowLearner<'_> {
     fn form(&self) -> Form {
         Form::Flow
@@ -63,8 +72,7 @@ impl Learner for FlowLearner<'_> {
         if !self.0.allows(Form::Flow) || self.0.has_declared_summaries() || self.0.is_too_large_for_flow() {
             return Ok(None);
         }
-        let width = self.0.outline()?.omissions.iter().filter(|omission| omission.is_none()).count();
-        let usual = Terms::of_rank(2);
+        let (width, usual) = (self.width()?, Terms::of_rank(2));
         if width <= sizes::FEW {
             return Ok(Some(usual));
         }
@@ -79,6 +87,10 @@ impl Learner for FlowLearner<'_> {
 
     fn fit(&self, positions: &[usize], served: &Observation, options: FlowOptions) -> Result<Learnt> {
         let FitContext { data, observation, .. } = *self.0;
+        // Such a flow cannot read every earlier value. With only its neighbours it is biased, and would lose to a sequence
+        // that it beats in the last round.
+        let needs_test = (sizes::SHORT..=sizes::FEW).contains(&self.width()?);
+        let options = if needs_test { FlowOptions { parents: Parents::Tested, ..options } } else { options };
         let flow = FlowLikelihood::fit(data, positions, self.0.outline()?, observation, served, options)?;
         Ok(self.0.learnt(flow, positions))
     }
@@ -145,9 +157,8 @@ impl Learner for SequenceLearner<'_> {
     }
 
     fn fit(&self, positions: &[usize], _: &Observation, options: FlowOptions) -> Result<Learnt> {
-        let FitContext { data, observation, phase, .. } = *self.context;
-        // Its networks see so many rows that fewer members do, and each costs time in every evaluation.
-        let members = options.effort.members.min(if phase == Phase::Final { 4 } else { 2 });
+        let FitContext { data, observation, .. } = *self.context;
+        let members = options.effort.members.min(MOST_IN_SEQUENCE);
         let options = FlowOptions { effort: Effort { members, ..options.effort }, ..options };
         let trainer =
             self.trainer.get_or_init(|| SequenceTrainer::new(data, observation, self.context.explosions()));

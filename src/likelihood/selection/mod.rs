@@ -101,7 +101,7 @@ impl<'a> Learners<'a> {
         if Ranking::of(&scored, data.len()).winner() == Form::Summaries
             && let Some(at) = scored.iter().position(|one| one.form == Form::Sequence && one.is_allowed)
         {
-            let full = train(Form::Sequence, Effort { length: 1.0, ..entrants[at].1.effort })?;
+            let full = train(Form::Sequence, Effort::new(entrants[at].1.effort.members, 1.0))?;
             if held_out.is_unseen_by(&*full) {
                 scored[at] = score((&entrants[at], &&*full));
             }

@@ -37,7 +37,7 @@ impl Convergence {
             .flatten()
             .copied()
             .collect();
-        let (order, table) = (stats::order(&split), NormalScores::for_count(split.len()));
+        let (order, table) = (stats::order(&split), RankScores::for_count(split.len()));
         let of_split: Vec<f64> = order.iter().map(|position| split[*position]).collect();
         let median = stats::quantile(&of_split, 0.5);
         let distances: Vec<f64> = split.iter().map(|value| (value - median).abs()).collect();
@@ -60,13 +60,13 @@ impl Convergence {
 }
 
 /// The normal scores of the ranks of so many values.
-struct NormalScores {
+struct RankScores {
     count: usize,
     /// Those of the whole ranks up to the middle. The rest are their negatives.
     lower: Vec<f64>,
 }
 
-impl NormalScores {
+impl RankScores {
     fn for_count(count: usize) -> Self {
         Self { count, lower: (1..=count / 2).map(|rank| Self::exact(rank as f64, count)).collect() }
     }

@@ -127,9 +127,8 @@ pub fn of_run(context: RunContext, ledger: &Ledger, last: FinalFit) -> Result<An
     ];
     summary.warnings.extend(found.into_iter().flatten());
     summary.warnings.extend(incidents(plan, ledger, &fit.surrogate));
-    summary
-        .warnings
-        .extend(warnings::more_needed(more_needed).filter(|_| summary.verdict() != Verdict::Failed));
+    let is_said = summary.verdict() == Verdict::Failed || summary.warns_of(Code::MoreNeeded);
+    summary.warnings.extend(warnings::more_needed(more_needed).filter(|_| !is_said));
     summary.blame_model_first();
     let mut analysis = Analysis {
         draws,

@@ -10,7 +10,7 @@ use crate::base::warning::Code;
 use crate::likelihood::ErrorEstimate;
 use crate::posterior::{NEAR_TRIALS, Posterior};
 
-/// The error, in posterior sd, that is worth a caution over many trials, and that which is a fault.
+/// The error, in posterior sd, that is worth a caution, and that which is a fault.
 const NOTABLE: f64 = 0.3;
 const MOST: f64 = 0.42;
 /// The free coefficients that an ensemble has for each input, in effect. Fitted to the errors of the benchmarks, as is
@@ -62,10 +62,11 @@ impl ExpectedError {
     /// The run had `simulations`.
     pub fn judge(self, simulations: usize) -> CheckResult {
         let Self { shift, trials, is_sampled } = self;
-        let (code, limit) = if shift > MOST || trials == 1 {
-            (Code::Undertrained, MOST)
-        } else {
-            (Code::ManyTrials, NOTABLE)
+        let (code, limit) = match trials {
+            _ if shift > MOST => (Code::Undertrained, MOST),
+            1 if shift > NOTABLE => (Code::MoreNeeded, NOTABLE),
+            1 => (Code::Undertrained, MOST),
+            _ => (Code::ManyTrials, NOTABLE),
         };
         let cause = match trials {
             1 if is_sampled => "The learnt likelihood's error adds up along x, and".to_owned(),

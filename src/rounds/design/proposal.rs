@@ -15,6 +15,8 @@ use crate::likelihood::{Tempering, TrialLimit};
 use crate::posterior::{NEAR_TRIALS, Posterior, Sample};
 use crate::problem::{Observation, Prior};
 
+/// The particles from which a round proposes.
+pub const PROPOSAL_PARTICLES: usize = 512;
 /// The wide proposals of a poor emulator differ by about this share of its squared error.
 const SHARE_OF_ERROR: f64 = 0.3;
 

@@ -140,7 +140,7 @@ impl Schedule {
         self.ends[..self.ends.len() - 1].iter().map(|end| end - self.lag).collect()
     }
 
-    /// For a posterior that has settled by the end of `last`. Large rounds then only cost time, so the rest of the budget
+    /// For a posterior that has roughly settled by the end of `last`. Large rounds then only cost time, so the rest of the budget
     /// goes to the untruncated round, if that is still to come, and the final one.
     pub fn shorten(&mut self, last: &Round) {
         let (done, budget) = (last.ids.end, self.budget());

@@ -17,9 +17,10 @@ const USELESS: f64 = 2.0;
 const STALLED: f64 = 0.7;
 /// A posterior has jumped if so much of one parameter's has moved.
 const JUMP: f64 = 0.7;
-/// The final networks may differ this much more from their baseline.
-const OF_BRIEF_BASELINE: f64 = 1.6;
 const UNTRUSTWORTHY: f64 = 0.8;
+/// Proposals are tempered, so they bear so many times the error and the change that a result may have.
+const ROUGH_ERROR: f64 = 3.0;
+const ROUGH_CHANGE: f64 = 1.5;
 
 /// What one round's model came to.
 #[derive(Clone)]
@@ -47,10 +48,12 @@ impl RoundResult {
         if self.round.phase == Phase::Proposal || self.profile.has_exact_noise {
             return Some(stats::range(&self.posterior.changes_from(&latest.posterior)).1 / most_change);
         }
-        // The earlier networks were trained briefly, and each has errors of its own.
-        let others = baselines.take_while(|other| 2 * other.simulations() > latest.simulations());
-        let baseline = latest.posterior.averaged_with(others.map(|other| &other.posterior));
-        Some(stats::range(&self.posterior.changes_from(&baseline)).1 / (OF_BRIEF_BASELINE * most_change))
+        // The earlier networks were trained briefly, and each has errors of its own, which their mean reduces.
+        let others =
+            Vec::from_iter(baselines.take_while(|other| 2 * other.simulations() > latest.simulations()));
+        let baseline = latest.posterior.averaged_with(others.iter().map(|other| &other.posterior));
+        let allowed = most_change * (1.0 + (1.0 + others.len() as f64).sqrt().recip());
+        Some(stats::range(&self.posterior.changes_from(&baseline)).1 / allowed)
     }
 
     fn relative_error(&self) -> f64 {
@@ -68,8 +71,18 @@ pub fn is_searching(history: &[RoundResult]) -> bool {
 }
 
 pub fn is_settled(history: &[RoundResult]) -> bool {
+    is_within(history, 1.0, 1.0)
+}
+
+/// Whether further models would propose much as the last one does.
+pub fn is_roughly_settled(history: &[RoundResult]) -> bool {
+    is_within(history, ROUGH_ERROR, ROUGH_CHANGE)
+}
+
+fn is_within(history: &[RoundResult], most_error: f64, most_change: f64) -> bool {
     let Some((last, earlier)) = history.split_last() else { return false };
-    last.relative_error() <= 1.0 && last.relative_change(earlier).is_some_and(|change| change <= 1.0)
+    last.relative_error() <= most_error
+        && last.relative_change(earlier).is_some_and(|change| change <= most_change)
 }
 
 /// Roughly how many more simulations the posterior needs to settle.

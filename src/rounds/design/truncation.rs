@@ -8,8 +8,12 @@ use crate::base::math::stats;
 use crate::likelihood::Phase;
 
 /// How far below the floor a truncation reaches, under the near proposals' power of the likelihood: at first, and if that fails.
-const MARGINS: [f64; 2] = [15.0, 60.0];
-const FEWEST_TRUNCATED: usize = 200;
+const MARGINS: [f64; 2] = [8.0, 60.0];
+/// A truncation keeps so many simulations, and so many for each parameter, unless they lie `USELESS` below the floor.
+const ENOUGH: [usize; 2] = [200, 20];
+const USELESS: f64 = 50.0;
+/// It keeps these wherever they lie.
+const FEWEST: [usize; 2] = [30, 6];
 /// With fewer successes than this there is nothing to train on.
 pub const FEWEST_SUCCESSES: usize = 10;
 /// The factor by which the draws outside the truncated region may raise a parameter's sd.
@@ -45,10 +49,13 @@ impl Truncation<'_> {
         let log_likelihoods = stats::sorted(
             &self.successes.iter().map(|position| self.log_likelihoods[*position]).collect::<Vec<_>>(),
         );
-        let fewest = FEWEST_TRUNCATED.max(20 * self.parameters);
-        let enough = stats::quantile(&log_likelihoods, 1.0 - fewest as f64 / log_likelihoods.len() as f64);
+        let keeping = |[in_all, for_each]: [usize; 2]| {
+            let count = in_all.max(for_each * self.parameters);
+            stats::quantile(&log_likelihoods, 1.0 - count as f64 / log_likelihoods.len() as f64)
+        };
+        let highest = keeping(ENOUGH).max(self.floor - USELESS / self.near_power).min(keeping(FEWEST));
         let choice = |margin: &f64| {
-            let threshold = (self.floor - margin / self.near_power).min(enough);
+            let threshold = (self.floor - margin / self.near_power).min(highest);
             let kept = log_likelihoods.iter().filter(|log| **log >= threshold).count();
             let positions = (0..self.log_likelihoods.len())
                 .filter(|position| self.log_likelihoods[*position] >= threshold);
@@ -116,15 +123,15 @@ mod tests {
 
     #[test]
     fn a_posterior_that_leaves_the_region_widens_it_and_then_ends_it() {
-        assert_eq!(attempts(Phase::Final, 0, 0.0, 0.0), (vec![301], Some(301)));
-        assert_eq!(attempts(Phase::Final, 50, 1.0, -30.0), (vec![301, 1201], Some(1201)));
-        assert_eq!(attempts(Phase::Final, 50, 1.0, -90.0), (vec![301, 1201], None));
-        assert_eq!(attempts(Phase::Proposal, 50, 1.0, -90.0), (vec![301], Some(301)));
+        assert_eq!(attempts(Phase::Final, 0, 0.0, 0.0), (vec![200], Some(200)));
+        assert_eq!(attempts(Phase::Final, 50, 1.0, -30.0), (vec![200, 1201], Some(1201)));
+        assert_eq!(attempts(Phase::Final, 50, 1.0, -90.0), (vec![200, 1201], None));
+        assert_eq!(attempts(Phase::Proposal, 50, 1.0, -90.0), (vec![200], Some(200)));
     }
 
     #[test]
     fn a_light_mode_outside_the_region_counts_if_it_is_far_away() {
-        assert_eq!(attempts(Phase::Final, 15, 2.0, -90.0).1, Some(301));
+        assert_eq!(attempts(Phase::Final, 15, 2.0, -90.0).1, Some(200));
         assert_eq!(attempts(Phase::Final, 15, 20.0, -90.0).1, None);
     }
 }

@@ -15,12 +15,13 @@ use crate::posterior::{Posterior, RoundPosterior};
 use crate::problem::{Joint, Observation};
 use crate::rounds::context::RunContext;
 use crate::rounds::design::nearness::Nearness;
-use crate::rounds::design::proposal::{Particles, proposal_trials};
+use crate::rounds::design::proposal::{PROPOSAL_PARTICLES, Particles, proposal_trials};
 use crate::rounds::design::truncation::{self, Attempt, Truncation};
 use crate::rounds::design::{Round, acquisition};
+use crate::workflow::Until;
 
 /// The share of the full training that the networks of a proposal round have.
-const PROPOSAL_LENGTH: f64 = 0.4;
+const PROPOSAL_LENGTH: f64 = 0.2;
 /// The final training grows with this power of the number of trials.
 const LENGTH_BY_TRIALS: f64 = 0.2;
 /// The last round fixes the modes' weights, so it has more particles than any other.
@@ -180,7 +181,7 @@ impl<'a> RoundFit<'a> {
     pub fn particles(&self, surrogate: &Surrogate) -> Result<Particles> {
         let RunContext { plan, seed, stop, notify, .. } = self.context;
         let count = match self.round.phase {
-            Phase::Proposal => surrogate.likelihood.profile().particles,
+            Phase::Proposal => PROPOSAL_PARTICLES,
             Phase::Final => FINAL_PARTICLES,
         };
         let mut target = Posterior::new(&plan.problem, surrogate, self.served())?;
@@ -193,19 +194,23 @@ impl<'a> RoundFit<'a> {
     }
 
     fn effort(&self, phase: Phase) -> Effort {
-        let (members, terms) = (self.context.plan.settings.members, self.observation.trials.height());
+        let (settings, terms) = (&self.context.plan.settings, self.observation.trials.height());
+        let members = settings.members;
         match phase {
             Phase::Final => Effort { terms, ..Effort::new(members, (terms as f64).powf(LENGTH_BY_TRIALS)) },
-            Phase::Proposal => {
-                Effort { terms, ..Effort::new(members.div_ceil(2).max(2).min(members), PROPOSAL_LENGTH) }
-            }
+            // These models also say when to stop, and their noise would cost simulations.
+            Phase::Proposal if settings.until == Until::Settled => Effort {
+                terms,
+                ..Effort::new(members.div_ceil(2).max(2).min(members), 2.0 * PROPOSAL_LENGTH)
+            },
+            Phase::Proposal => Effort { terms, members: members.min(2), ..Effort::brief(PROPOSAL_LENGTH) },
         }
     }
 
     /// Roughly how many times as long as a proposal round's the final training takes.
     pub fn final_effort(&self) -> f64 {
-        let [last, earlier] = [Phase::Final, Phase::Proposal].map(|phase| self.effort(phase));
-        let of_networks = last.members as f64 * last.length / (earlier.members as f64 * earlier.length);
+        let work = |effort: Effort| (effort.members * effort.depth) as f64 * effort.length;
+        let of_networks = work(self.effort(Phase::Final)) / work(self.effort(Phase::Proposal));
         if self.forms.profile().has_exact_noise { 1.0 } else { of_networks }
     }
 
