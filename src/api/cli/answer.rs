@@ -28,7 +28,7 @@ pub enum Answer {
         ending: Closing,
     },
     Table(Frame),
-    /// Text that is the same with and without `--json`.
+    /// Text that is printed as it is, whatever `--json` says.
     Verbatim(String),
 }
 
@@ -146,12 +146,22 @@ impl Answer {
         )
     }
 
-    /// Results that have one table, and a report.
-    pub fn table_of(results: &(impl Display + Serialize), table: &str, folder: &Path) -> Self {
+    /// Results that have one table, and a report. Its millions of rows are made into JSON only if that is wanted.
+    pub fn table_of(results: &(impl Display + Serialize), table: &str, folder: &Path, as_json: bool) -> Self {
+        #[derive(Serialize)]
+        struct InFolder<'a, T> {
+            #[serde(flatten)]
+            results: &'a T,
+            folder: &'a str,
+        }
         let [table, report] = [table, "report.html"].map(|name| folder.join(name).display().to_string());
-        let mut json = json!(results);
-        json["folder"] = json!(folder.to_string_lossy());
-        Self::new(format!("{results}Every value is in {table}, and the report in {report}.\n"), json)
+        Self::Verbatim(match as_json {
+            true => {
+                let whole = InFolder { results, folder: &folder.to_string_lossy() };
+                serde_json::to_string_pretty(&whole).expect("its keys are all text") + "\n"
+            }
+            false => format!("{results}Every value is in {table}, and the report in {report}.\n"),
+        })
     }
 
     pub fn comparison(comparison: &Comparison) -> Self {

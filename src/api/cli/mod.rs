@@ -48,7 +48,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathB
     };
     let console =
         Console { progress, signals: LazyLock::new(Box::new(|| Signals::listen(if_late))), program };
-    let result = console.perform(command);
+    let result = console.perform(command, json);
     console.progress.clear();
     let (complaint, code) = match result {
         Ok(answer) => match answer.write(BufWriter::new(std::io::stdout().lock()), json) {
@@ -81,7 +81,7 @@ struct Console {
 }
 
 impl Console {
-    fn perform(&self, command: Command) -> simfer::Result<Answer> {
+    fn perform(&self, command: Command, as_json: bool) -> simfer::Result<Answer> {
         Ok(match command {
             Command::Init { example: Some(example), folder, .. } => {
                 Answer::started(&folder, &init::write(example, &folder)?, &[])
@@ -135,12 +135,13 @@ impl Console {
                     OverOption::Prior => Over::Prior,
                 };
                 let model = self.watch(model::as_it_is(trained)?);
-                Answer::table_of(&model.sensitivity(over, &out)?, "sensitivity.csv", &out)
+                Answer::table_of(&model.sensitivity(over, &out)?, "sensitivity.csv", &out, as_json)
             }
             Command::Worth { trained, target, out } => Answer::table_of(
                 &self.watch(model::as_it_is(trained)?).worth(&target, &out)?,
                 "worth.csv",
                 &out,
+                as_json,
             ),
             Command::Compare { folders } => Answer::comparison(&Comparison::of(&folders)?),
             Command::Report { folder } => Answer::report(&Model::open(folder)?.report()?),

@@ -1,8 +1,7 @@
 //! Carries the errors that the data show into gaps, forecasts and unobserved places: first the discrepancy, which is part
 //! of a value, and then any correlated noise.
 
-use rayon::prelude::*;
-
+use super::by_row;
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::{Rng, Seed};
 use crate::base::warning::{Note, Warning};
@@ -277,18 +276,14 @@ pub fn add_discrepancy(
             };
             after.push(changed.unwrap_or_else(|| vec![f64::NAN; values.len()]));
         }
-        [after, outputs]
+        [after, outputs].concat()
     };
     let factors = || Vec::from_iter((0..predictands.len() + sharing.len()).map(|_| LastFactor::default()));
-    let rows: Vec<[Vec<Vec<f64>>; 2]> =
-        (0..inputs.height()).into_par_iter().map_init(factors, of_row).collect();
-    for (which, tables) in
-        [clean, fitted.map_or(&mut [], |fitted| &mut fitted.outputs[..])].into_iter().enumerate()
-    {
-        for (position, table) in tables.iter_mut().enumerate() {
-            *table = Matrix::from_rows(table.width(), rows.iter().map(|row| &row[which][position]));
-        }
-    }
+    let of_data = given.into_iter().flat_map(|fitted| &fitted.outputs);
+    let widths: Vec<usize> = tables.iter().chain(of_data).map(Matrix::width).collect();
+    let shifted = by_row::tables(inputs.height(), &widths, factors, of_row);
+    let of_data = fitted.into_iter().flat_map(|fitted| &mut fitted.outputs);
+    clean.iter_mut().chain(of_data).zip(shifted).for_each(|(table, shifted)| *table = shifted);
 }
 
 /// Draws the correlated noise of the values that were not observed, given the residuals of those that were.

@@ -3,6 +3,7 @@
 //! A value that θ fixes is emulated. Any other is drawn from a flow, given θ and the observed data. docs/method/predictions.md has
 //! the reasons.
 
+mod by_row;
 mod carried;
 mod conditional;
 mod continuation;

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
+use super::by_row;
 use super::carried::{CarriedNoise, Fitted};
 use crate::base::math::matrix::Matrix;
 use crate::base::seed::{Seed, scatter};
@@ -131,12 +130,14 @@ impl Predicted {
                 carried.as_ref().map(|carried| carried.scores(row, values.len(), seed)).unwrap_or_default();
             with_noise(&predictands, &is_noisy, inputs.row(row), &values, &scores, seed)
         };
-        let noisy: Vec<Vec<Vec<f64>>> = (0..inputs.height()).into_par_iter().map(noisy_row).collect();
+        let widths = Vec::from_iter(
+            clean.iter().zip(&is_noisy).map(|(table, is_noisy)| if *is_noisy { table.width() } else { 0 }),
+        );
+        let mut noisy = by_row::tables(inputs.height(), &widths, || (), |(), row| noisy_row(row));
         let series = |(position, (clean, one)): (usize, (Matrix, Predictand))| PredictedSeries {
             name: one.name,
             is_output: position < outputs,
-            noisy: is_noisy[position]
-                .then(|| Matrix::from_rows(clean.width(), noisy.iter().map(|row| &row[position]))),
+            noisy: is_noisy[position].then(|| std::mem::take(&mut noisy[position])),
             clean,
         };
         let all = clean.into_iter().zip(predictands).enumerate().map(series);

@@ -169,10 +169,11 @@ impl Sensitivity {
         }
         let Responses { each, lacking } = predictor.responses(&draws)?;
         if each.is_empty() || columns.is_empty() {
-            return Err(Error::input(
-                "the run",
-                "it has too few simulations that succeeded, or no list of one length, to learn indices from",
-            ));
+            let cause = format!(
+                "indices need enough simulations that succeeded, and a list of one length, up to the limit of {} values",
+                limits::PREDICTED
+            );
+            return Err(Error::input("the run", cause));
         }
         let is_dependent =
             |column: &usize| over == Over::Posterior || !is_independent(&problem.prior, *column);
