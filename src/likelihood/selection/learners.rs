@@ -16,6 +16,8 @@ use crate::problem::{Kind, Observation};
 const LEAST_LEAD: f64 = 0.1;
 /// A sequence's networks see so many rows that fewer members do, and each costs time in every evaluation.
 const MOST_IN_SEQUENCE: usize = 4;
+/// Its errors add up over its values, so a shorter training would not even find the posterior.
+const SHORTEST_FOR_SEQUENCE: f64 = 0.4;
 
 pub fn all<'a>(context: &'a FitContext<'a>) -> Vec<Box<dyn Learner + 'a>> {
     vec![
@@ -159,7 +161,8 @@ impl Learner for SequenceLearner<'_> {
     fn fit(&self, positions: &[usize], _: &Observation, options: FlowOptions) -> Result<Learnt> {
         let FitContext { data, observation, .. } = *self.context;
         let members = options.effort.members.min(MOST_IN_SEQUENCE);
-        let options = FlowOptions { effort: Effort { members, ..options.effort }, ..options };
+        let length = options.effort.length.max(SHORTEST_FOR_SEQUENCE);
+        let options = FlowOptions { effort: Effort { members, length, ..options.effort }, ..options };
         let trainer =
             self.trainer.get_or_init(|| SequenceTrainer::new(data, observation, self.context.explosions()));
         Ok(self.context.learnt(trainer.fit(positions, options)?, positions))

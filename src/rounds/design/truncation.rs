@@ -8,7 +8,9 @@ use crate::base::math::stats;
 use crate::likelihood::Phase;
 
 /// How far below the floor a truncation reaches, under the near proposals' power of the likelihood: at first, and if that fails.
-const MARGINS: [f64; 2] = [8.0, 60.0];
+const MARGINS: [f64; 2] = [15.0, 60.0];
+/// Untempered proposals are of one simulation's posterior. Its networks gain more from a small region than from far slopes.
+const UNTEMPERED_MARGINS: [f64; 2] = [8.0, 60.0];
 /// A truncation keeps so many simulations, and so many for each parameter, unless they lie `USELESS` below the floor.
 const ENOUGH: [usize; 2] = [200, 20];
 const USELESS: f64 = 50.0;
@@ -62,7 +64,8 @@ impl Truncation<'_> {
             (kept >= FEWEST_SUCCESSES && kept < log_likelihoods.len())
                 .then(|| (threshold, positions.collect()))
         };
-        MARGINS.iter().map_while(choice).collect()
+        let margins = if self.near_power < 1.0 { MARGINS } else { UNTEMPERED_MARGINS };
+        margins.iter().map_while(choice).collect()
     }
 
     /// The model from the tightest truncation that holds its own posterior. `None` if none does: train on everything.

@@ -198,8 +198,8 @@ impl<'a> RoundFit<'a> {
         let members = settings.members;
         match phase {
             Phase::Final => Effort { terms, ..Effort::new(members, (terms as f64).powf(LENGTH_BY_TRIALS)) },
-            // These models also say when to stop, and their noise would cost simulations.
-            Phase::Proposal if settings.until == Until::Settled => Effort {
+            // Errors add up over trials, and would cost simulations where these models say when to stop.
+            Phase::Proposal if terms > 1 || settings.until == Until::Settled => Effort {
                 terms,
                 ..Effort::new(members.div_ceil(2).max(2).min(members), 2.0 * PROPOSAL_LENGTH)
             },
