@@ -47,7 +47,10 @@ pub fn assert_opens_whole(study: &Study, name: &str) {
     study.line("infer out --out again").is(0, &["The draws are in"]);
     let again: serde_json::Value = serde_json::from_slice(&study.read("again/summary.json")).unwrap();
     // Learnt summaries are comparable with no other run's, and round differently on each processor.
-    assert!(name == "series" || again["evidence"]["basis"] == written["evidence"]["basis"], "{name}");
+    assert!(
+        ["series", "summaries"].contains(&name) || again["evidence"]["basis"] == written["evidence"]["basis"],
+        "{name}"
+    );
 
     let resumed = study.run(&[]).is(0, &[&format!("{} simulations", written["simulations"])]);
     assert!(!resumed.text.contains("damaged"), "{}", resumed.text);

@@ -21,6 +21,7 @@ mod format_2;
 mod format_3;
 mod format_4;
 mod format_5;
+mod format_6;
 mod golden;
 mod habits;
 mod hard;

@@ -1,0 +1,31 @@
+parameters:
+  a:
+    uniform:
+      min: 0
+      max: 0.9
+simulator:
+  command:
+  - awk
+  - -v
+  - a={{a}}
+  - -v
+  - seed={{seed}}
+  - -f
+  - model.awk
+  files:
+  - model.awk
+outputs:
+  x:
+    shape:
+    - 6
+    - 6
+    kind: series
+observed:
+  x:
+    file: x.txt
+inference:
+  simulations: 100
+  rounds: 1
+  draws: 100
+  members: 1
+  concurrency: 100
