@@ -14,11 +14,17 @@ use std::process::{Child, Command};
 use std::sync::LazyLock;
 
 use rustix::process::{Pid, Signal, kill_process};
-use study::{Ended, SIMFER, STREAM, Study, eventually, most_extra};
+use study::{Ended, SIMFER, STREAM, Study, TOY, eventually, most_extra};
 
 const BUDGET: usize = 200;
 const TWO_JOBS: [&str; 2] = ["--set", "executor={slurm: {jobs: 2}}"];
-static LOCAL: LazyLock<String> = LazyLock::new(|| Study::toy().posterior(&[]));
+static LOCAL: LazyLock<String> = LazyLock::new(|| in_two_rounds(Study::toy()).posterior(&[]));
+
+/// So that a job array lasts long enough for something to happen to it.
+fn in_two_rounds(study: Study) -> Study {
+    study.write("workflow.yaml", TOY.replace("inference:\n", "inference:\n  rounds: 2\n"));
+    study
+}
 
 fn private(study: Study) -> Study {
     assert!(std::env::var_os("PRIVATE_SLURM").is_some(), "run these through tests/with-slurm");
@@ -26,12 +32,12 @@ fn private(study: Study) -> Study {
 }
 
 fn toy() -> Study {
-    private(Study::toy())
+    private(in_two_rounds(Study::toy()))
 }
 
 /// Slow enough to be caught in the middle of a round.
 fn slow_toy() -> Study {
-    private(Study::faulty("slow_above_zero", 1).env("MILLISECONDS", "150"))
+    private(in_two_rounds(Study::faulty("slow_above_zero", 1).env("MILLISECONDS", "150")))
 }
 
 fn run_with(study: &Study, slurm: &str) -> Ended {
@@ -93,7 +99,8 @@ fn draws_equal_the_local_ones_and_settings_stay_text() {
 #[test]
 #[ignore = "needs Slurm"]
 fn stream_workers_run_in_tasks() {
-    assert_eq!(toy().posterior(&[&STREAM[..], &TWO_JOBS].concat()), Study::toy().posterior(&STREAM));
+    let study = private(Study::toy());
+    assert_eq!(study.posterior(&[&STREAM[..], &TWO_JOBS].concat()), Study::toy().posterior(&STREAM));
 }
 
 #[test]
@@ -107,7 +114,7 @@ fn an_emulator_gives_the_same_draws_as_locally() {
         "--set",
         "inference.simulations=24",
     ];
-    let study = toy();
+    let study = private(Study::toy());
     assert_eq!(
         study.posterior(&[&deterministic[..], &TWO_JOBS].concat()),
         Study::toy().posterior(&deterministic)
@@ -126,7 +133,7 @@ fn what_tasks_read_is_kept_for_other_selectors() {
         "--set",
         "inference.simulations=24",
     ];
-    let (study, local) = (toy(), Study::toy());
+    let (study, local) = (private(Study::toy()), Study::toy());
     study.posterior(&[&two_values[..], &TWO_JOBS].concat());
     local.posterior(&two_values);
     let other = [&two_values[..], &["--set", "outputs.x.column=2"]].concat();
@@ -306,6 +313,7 @@ exec "$TRACES/toy" "$@"
             &command,
             "simulator.timeout=8s",
             "inference.simulations=24",
+            "inference.rounds=1",
             "executor={slurm: {jobs: 1, ranks: 2}}",
         ];
         study
@@ -381,8 +389,9 @@ fn an_outage_on_the_cluster_leaves_the_local_draws() {
 #[ignore = "needs Slurm"]
 fn a_limit_that_running_tasks_or_drained_nodes_may_cause_is_waited_out() {
     for reason in ["AssocGrpCPUMinutesLimit", "PartitionNodeLimit"] {
-        // Limits need an accounting database, so the second task is listed as held for as long as it runs.
-        let squeue = format!(r#""$real" "$@" | sed -E 's/\|1\|RUNNING\|[^|]*/|1|PENDING|{reason}/'; exit"#);
+        // Limits need an accounting database, so the second of a study's running tasks is listed as held.
+        let hold = format!(r#"$3 == "RUNNING" && seen[$5]++ {{ $3 = "PENDING"; $4 = "{reason}" }} 1"#);
+        let squeue = format!(r#""$real" "$@" | awk -F'|' -v OFS='|' '{hold}'; exit"#);
         let study = intercepting(slow_toy(), &[("squeue", &squeue)]);
         study.run(&TWO_JOBS).is(0, &[reason]);
         assert_as_local(&study, 0);

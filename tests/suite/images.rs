@@ -78,6 +78,9 @@ fn a_masked_field_is_exact_and_its_gap_is_filled_as_kriging_fills_it() {
     let mut observed = field(&pixels(), 2.5, &mut Rng::seed_from_u64(1));
     [33, 34, 35, 43, 44, 45, 53, 54, 55, 7, 91].iter().for_each(|pixel| observed[*pixel] = f64::NAN);
     let study = study(RANGES, "shape: [10, 10]", &csv(&observed, SIDE));
+    // Each gap learns from one value of a simulation. The usual budget leaves it 0.1 sd off, too near the limit below.
+    let workflow = String::from_utf8(study.read("workflow.yaml")).unwrap();
+    study.write("workflow.yaml", workflow.replace(&SIMULATIONS.to_string(), &(3 * SIMULATIONS).to_string()));
     let inference = study.run_in_rust(|theta, rng| field(&pixels(), theta[0], rng));
     assert_exact(&inference, RANGES, |range| log_density(&pixels(), &observed, range));
 
